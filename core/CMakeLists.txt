@@ -1,0 +1,1 @@
+dl4cpp_module(core)

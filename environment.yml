@@ -1,0 +1,33 @@
+name: dl4cpp
+channels:
+  - conda-forge
+dependencies:
+  # Toolchain
+  - gxx=14
+  - cmake
+  - ninja
+  - ccache
+  - mold
+  - clang-tools=22
+  # Kernels and threads. The threadpool build of oneDNN runs on TBB, so the process has one pool.
+  - onednn=3.13.4=threadpool*
+  - tbb-devel
+  - eigen
+  - libhwy
+  # Files and the command line
+  - hdf5
+  - highfive
+  - yaml-cpp
+  - nlohmann_json
+  - cli11
+  - libprotobuf
+  - libzip
+  - zlib
+  - libjpeg-turbo
+  - libpng
+  - fast_float
+  # Tests
+  - gtest
+  - gmock
+  - rapidcheck
+  - benchmark

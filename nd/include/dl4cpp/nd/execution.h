@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace dl4cpp::nd {
+
+/// Calls, time and kernel per op, gathered while an `ExecutionConfig` points at it.
+class Profiler {
+ public:
+  struct Entry {
+    std::string op;
+    std::string kernel;
+    int64_t calls = 0;
+    double seconds = 0;
+  };
+
+  void add(std::string_view op, std::string_view kernel, double seconds);
+
+  /// The slowest first.
+  std::vector<Entry> entries() const;
+  std::string report() const;
+  void reset() { entries_.clear(); }
+
+ private:
+  std::vector<Entry> entries_;
+};
+
+enum class Precision : uint8_t {
+  Float32,
+  BFloat16,  ///< Float32 products round their operands to bfloat16, where `hasBFloat16Hardware()`.
+};
+
+/// How ops run.
+struct ExecutionConfig {
+  int threads = 0;  ///< 0 for the process's `threadCount()`.
+  Precision precision = Precision::Float32;
+  bool optimize = true;           ///< Whether plans are simplified and fused.
+  bool referenceKernels = false;  ///< Use only the plain kernels that the fast ones are tested against.
+  bool checkFinite = false;       ///< Throw a NumericError naming the first op that produces NaN or infinity.
+  Profiler* profiler = nullptr;
+  std::ostream* log = nullptr;  ///< Gets a line for each op, with its kernel and shapes.
+};
+
+/// The config in force on this thread.
+const ExecutionConfig& executionConfig();
+
+/// Puts a config in force on this thread until the scope ends.
+class ExecutionScope {
+ public:
+  explicit ExecutionScope(const ExecutionConfig& config);
+  ~ExecutionScope();
+  ExecutionScope(const ExecutionScope&) = delete;
+  ExecutionScope& operator=(const ExecutionScope&) = delete;
+
+ private:
+  ExecutionConfig outer_;
+};
+
+/// How many threads an op may use. It starts as the number of cores that the process may run on.
+int threadCount();
+void setThreadCount(int threads);
+
+bool hasBFloat16Hardware();
+
+/// How many buffers have been allocated for tensors and arenas since the process began.
+int64_t allocationCount();
+
+}  // namespace dl4cpp::nd

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+
+#include "dl4cpp/nd/tensor.h"
+
+namespace dl4cpp::nd {
+
+/// What the body of a `Function` uses to reach tensors that change between calls.
+class Tracer {
+ public:
+  virtual ~Tracer() = default;
+
+  /// A variable that reads `storage` afresh at every call. Any other array that the body uses is a constant.
+  virtual Variable state(const Tensor& storage) = 0;
+
+  /// Stores `value` in the storage behind `state` at every call. Everything else in that call sees the old value.
+  virtual void update(const Variable& state, const Variable& value) = 0;
+};
+
+/// Tensor code, compiled. The body runs once on symbolic inputs for each new set of input shapes and dtypes; the ops
+/// that it applies become a plan of ready kernel calls over one arena, kept in a bounded cache. A body that needs a
+/// value, through `eval`, control flow or a data-dependent shape, is interpreted at every call instead.
+///
+/// Inputs and outputs may be absent. Many threads may call one Function at once, unless it updates state.
+class Function {
+ public:
+  using Body = std::function<Tensors(Tracer&, const Tensors& inputs)>;
+
+  explicit Function(Body body);
+
+  Tensors operator()(const Tensors& inputs) const;
+
+  /// Writes into `outputs` where they already have the right shape and dtype, so that a loop allocates nothing.
+  void run(const Tensors& inputs, Tensors& outputs) const;
+
+  /// Bytes of working memory that a call on such inputs takes. Compiles but does not run.
+  int64_t arenaBytes(const Tensors& inputs) const;
+
+  /// How many times the body has been traced.
+  int64_t traceCount() const;
+
+ private:
+  class Cache;
+  std::shared_ptr<Cache> cache_;
+};
+
+/// The gradient of the scalar `y` with respect to each of `xs`, as new variables; zeros where `y` does not depend on
+/// one. All must be symbolic: inputs or state of a `Function`, or values of a `Graph`.
+Tensors gradients(const Variable& y, const Tensors& xs);
+
+}  // namespace dl4cpp::nd

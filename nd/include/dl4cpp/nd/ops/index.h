@@ -1,0 +1,44 @@
+#pragma once
+
+#include "dl4cpp/nd/tensor.h"
+
+// Ops that take or give indices. An index outside its axis throws.
+namespace dl4cpp::nd {
+
+/// The slices of `x` at `indices` along `axis`; the shape of `indices` takes the place of that axis.
+Tensor gather(const Tensor& x, const Tensor& indices, int64_t axis = 0);
+
+/// out[i, j] = x[i, indices[i, j]] for axis 1, and likewise for any other. `indices` has the rank of `x`.
+Tensor gatherElements(const Tensor& x, const Tensor& indices, int64_t axis);
+
+/// How `scatter` combines an update with what is there. Under Update, the last of repeated indices wins.
+enum class ScatterMode : uint8_t { Update, Add, Sub, Mul, Div, Min, Max };
+
+/// A copy of `x` with `updates` combined into the slices that `gather(x, indices, axis)` reads.
+Tensor scatter(const Tensor& x, const Tensor& indices, const Tensor& updates, ScatterMode mode = ScatterMode::Update,
+               int64_t axis = 0);
+
+/// 1 at each index along a new axis of size `depth`. An index outside [0, depth) gives all zeros.
+Tensor oneHot(const Tensor& indices, int64_t depth, int64_t axis = -1, DataType dtype = defaultFloatingType());
+
+struct TopK {
+  Tensor values;
+  Tensor indices;
+};
+
+/// The `k` largest along `axis`, largest first; of equal values, the earlier first.
+TopK topK(const Tensor& x, int64_t k, int64_t axis = -1, DataType indexType = DataType::Int64);
+
+struct Unique {
+  Tensor values;   ///< In order of first appearance.
+  Tensor indices;  ///< For each element of the input, its position in `values`.
+  Tensor counts;   ///< Only from `uniqueWithCounts`.
+};
+
+Unique unique(const Tensor& x, DataType indexType = DataType::Int64);
+Unique uniqueWithCounts(const Tensor& x, DataType indexType = DataType::Int64);
+
+/// How often each of 0, 1, ... occurs in `x`, or the sum of its `weights`; at least `minLength` bins.
+Tensor bincount(const Tensor& x, const Tensor& weights = {}, int64_t minLength = 0);
+
+}  // namespace dl4cpp::nd

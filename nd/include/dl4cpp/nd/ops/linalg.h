@@ -1,0 +1,24 @@
+#pragma once
+
+#include "dl4cpp/nd/tensor.h"
+
+// Matrix ops on the last two axes. Any axes before them are a batch.
+namespace dl4cpp::nd {
+
+/// [..., m, k] by [..., k, n], with the batch axes broadcast. A vector is a row on the left, a column on the right.
+Tensor matmul(const Tensor& a, const Tensor& b);
+
+struct Lu {
+  Tensor factors;      ///< U on and above the diagonal; below it L, whose own diagonal is all ones.
+  Tensor permutation;  ///< Row i of L U is row `permutation[i]` of the input.
+};
+
+Lu lu(const Tensor& a, DataType indexType = DataType::Int64);
+/// The lower triangular L with L L^T = a.
+Tensor cholesky(const Tensor& a);
+/// The x with a x = b.
+Tensor solve(const Tensor& a, const Tensor& b);
+Tensor inverse(const Tensor& a);
+Tensor determinant(const Tensor& a);
+
+}  // namespace dl4cpp::nd

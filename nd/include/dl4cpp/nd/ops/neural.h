@@ -1,0 +1,82 @@
+#pragma once
+
+#include "dl4cpp/nd/tensor.h"
+
+// The ops that layers are made of. Activations are [batch, channels, ...], whatever their layout in memory.
+// Every bias, mask and initial state may be absent.
+namespace dl4cpp::nd {
+
+/// x [B, in, ...] by weights [in, out] along the channel axis, plus bias [out], giving [B, out, ...].
+Tensor linear(const Tensor& x, const Tensor& weights, const Tensor& bias = {});
+
+/// How a kernel slides over one to three spatial axes. Each field has a value per axis, or none for the default.
+struct Sliding {
+  Shape stride;
+  Shape dilation;
+  Shape padBefore;
+  Shape padAfter;
+};
+
+/// Cross-correlation of x [B, in, ...] with weights [out, in / groups, kernel...].
+Tensor convolution(const Tensor& x, const Tensor& weights, const Tensor& bias = {}, const Sliding& sliding = {},
+                   int64_t groups = 1);
+
+/// The adjoint of `convolution`, with weights [in, out / groups, kernel...]. Each axis becomes
+/// stride (size - 1) + dilation (kernel - 1) + 1 - padBefore - padAfter; a negative `padAfter` lengthens it.
+Tensor transposedConvolution(const Tensor& x, const Tensor& weights, const Tensor& bias = {},
+                             const Sliding& sliding = {}, int64_t groups = 1);
+
+/// A convolution with a filter of its own at each output position: weights [positions, in * kernel cells, out], with
+/// positions in row-major order and a patch flattened as (channel, kernel...). The bias is [out].
+Tensor locallyConnected(const Tensor& x, const Tensor& weights, const Tensor& bias, const Shape& kernel,
+                        const Sliding& sliding = {});
+
+/// Every window of x [B, C, ...], as [B, C, kernel cells, positions...]. Cells in the padding hold `padding`.
+Tensor patches(const Tensor& x, const Shape& kernel, const Sliding& sliding = {}, double padding = 0);
+
+/// Ignores padded cells. Of equal maxima, the first gets the gradient.
+Tensor maxPool(const Tensor& x, const Shape& kernel, const Sliding& sliding = {});
+/// Divides by the number of real cells, or by the whole kernel's with `countPadding`.
+Tensor averagePool(const Tensor& x, const Shape& kernel, const Sliding& sliding = {}, bool countPadding = false);
+
+struct BatchNormResult {
+  Tensor output;
+  Tensor mean;      ///< [C]. No gradient flows through this or the variance.
+  Tensor variance;  ///< [C], divided by n.
+};
+
+/// gamma (x - mean) / sqrt(variance + epsilon) + beta, with each channel's statistics taken from this batch.
+BatchNormResult batchNorm(const Tensor& x, const Tensor& gamma, const Tensor& beta, double epsilon = 1e-5);
+
+/// The same formula with statistics taken along `axis` alone, whose size `gain` and `bias` have.
+Tensor layerNorm(const Tensor& x, const Tensor& gain, const Tensor& bias, int64_t axis = 1, double epsilon = 1e-5);
+
+Tensor softmax(const Tensor& x, int64_t axis = -1);
+Tensor logSoftmax(const Tensor& x, int64_t axis = -1);
+
+/// -sum(labels * logSoftmax(logits)) along `axis`, which the result lacks.
+Tensor softmaxCrossEntropy(const Tensor& logits, const Tensor& labels, int64_t axis = -1);
+
+struct LstmState {
+  Tensor hidden;  ///< [B, n]
+  Tensor cell;    ///< [B, n]
+};
+
+struct LstmResult {
+  Tensor output;  ///< [B, n, T]
+  LstmState last;
+};
+
+/// An LSTM with sigmoid gates and tanh over x [B, in, T]. The columns of weights [in, 4n], recurrent [n, 4n] and bias
+/// [4n] are in DL4J's order: candidate, forget, output, input. A step where mask [B, T] is 0 outputs zeros and leaves
+/// the state as it was.
+LstmResult lstm(const Tensor& x, const Tensor& weights, const Tensor& recurrent, const Tensor& bias,
+                const LstmState& initial = {}, const Tensor& mask = {});
+
+/// softmax(q k^T / sqrt(d)) v for each head, over queries [B, heads * d, Tq], keys [B, heads * d, Tk] and values
+/// [B, heads * e, Tk], giving [B, heads * e, Tq]. A query does not see keys where keyMask [B, Tk] is 0 nor, if
+/// `causal`, those after its own position; one that sees none gives zeros.
+Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values, int64_t heads,
+                 const Tensor& keyMask = {}, bool causal = false);
+
+}  // namespace dl4cpp::nd

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "dl4cpp/nd/tensor.h"
+
+// Ops that rearrange elements. The views (reshape, permute, slice and so on) are methods of Tensor.
+namespace dl4cpp::nd {
+
+Tensor concat(const Tensors& parts, int64_t axis);
+/// Joins along a new axis.
+Tensor stack(const Tensors& parts, int64_t axis = 0);
+
+/// Views of `count` equal parts.
+Tensors split(const Tensor& x, int64_t count, int64_t axis);
+/// Views of parts with the given sizes.
+Tensors splitSizes(const Tensor& x, Shape sizes, int64_t axis);
+/// A view of each index along `axis`, without that axis.
+Tensors unstack(const Tensor& x, int64_t axis = 0);
+
+enum class PadMode : uint8_t {
+  Constant,
+  Reflect,    ///< c b | a b c
+  Symmetric,  ///< b a | a b c
+};
+
+/// Adds `before[i]` and `after[i]` elements to axis i.
+Tensor pad(const Tensor& x, Shape before, Shape after, PadMode mode = PadMode::Constant, const Operand& value = 0);
+
+/// Whole copies of `x`, `repeats[i]` of them along axis i.
+Tensor tile(const Tensor& x, Shape repeats);
+/// Each element `count` times in a row along `axis`.
+Tensor repeat(const Tensor& x, int64_t count, int64_t axis);
+/// A view with the given axes, or all of them, running backward.
+Tensor reverse(const Tensor& x, Axes axes = {});
+
+/// The shape and the number of elements as tensors, for a `Graph` whose sizes are known only when it runs.
+Tensor shapeOf(const Tensor& x, DataType dtype = DataType::Int64);
+Tensor sizeOf(const Tensor& x, DataType dtype = DataType::Int64);
+
+}  // namespace dl4cpp::nd

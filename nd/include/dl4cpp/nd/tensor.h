@@ -1,0 +1,210 @@
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+#include <limits>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "dl4cpp/core/error.h"
+#include "dl4cpp/nd/dtype.h"
+
+namespace dl4cpp::nd {
+
+using Shape = std::vector<int64_t>;
+using Strides = std::vector<int64_t>;  ///< In elements. May be zero or negative.
+using Axes = std::vector<int64_t>;     ///< Wherever an axis or an index is taken, -1 is the last.
+
+/// Row-major or column-major.
+enum class Order : char { C = 'c', F = 'f' };
+
+inline constexpr int64_t kMaxRank = 32;
+
+/// As the `stop` of a slice: through the last element in the direction of the step.
+inline constexpr int64_t kEnd = std::numeric_limits<int64_t>::max();
+
+/// The product of the sizes. Throws if one is negative or the product overflows.
+int64_t elementCount(const Shape& shape);
+
+class Operand;
+
+/// An n-dimensional array. A Tensor is a handle: copies and views share its elements, and `dup` makes new ones.
+///
+/// A Tensor may also be symbolic, standing for a value in a `Graph` or a `Function`. Every op takes both kinds: on
+/// arrays it computes at once, and on a symbolic tensor it adds a node.
+class Tensor {
+ public:
+  /// An absent tensor, as for a mask or a bias that is not there.
+  Tensor() = default;
+
+  /// A view of the caller's memory, starting `offset` elements in; row-major without `strides`. The memory must
+  /// outlive every view, which `owner` can see to.
+  static Tensor wrap(void* data, DataType dtype, Shape shape, Strides strides = {}, int64_t offset = 0,
+                     std::shared_ptr<void> owner = {});
+
+  bool defined() const { return impl_ != nullptr; }
+  bool isSymbolic() const;
+
+  DataType dtype() const;
+  const Shape& shape() const;
+  int64_t rank() const;
+  int64_t dim(int64_t axis) const;
+  int64_t size() const;  ///< Number of elements.
+  const Strides& strides() const;
+  bool isContiguous(Order order = Order::C) const;
+
+  // Views. They share elements with this tensor.
+
+  /// Reads and writes elements in row-major order; one size may be -1. Copies if strides cannot express the result.
+  Tensor reshape(Shape shape) const;
+  Tensor permute(Axes axes) const;
+  Tensor transpose(int64_t first = -2, int64_t second = -1) const;
+  Tensor moveAxis(int64_t from, int64_t to) const;
+  /// Elements `start`, `start + step`, ... before `stop` along `axis`. Bounds past either end are clamped.
+  Tensor slice(int64_t axis, int64_t start, int64_t stop = kEnd, int64_t step = 1) const;
+  /// The elements at `index` along `axis`, without that axis.
+  Tensor select(int64_t axis, int64_t index) const;
+  Tensor operator[](int64_t index) const { return select(0, index); }
+  Tensor expandDims(int64_t axis) const;
+  /// Drops the given axes, which must have size 1, or all axes of size 1.
+  Tensor squeeze(Axes axes = {}) const;
+  Tensor broadcastTo(Shape shape) const;
+
+  // Copies.
+
+  Tensor dup(Order order = Order::C) const;
+  /// This tensor if it is already row-major without gaps, else a copy that is.
+  Tensor contiguous() const;
+  /// This tensor if it already has `dtype`, else a converted copy. docs/tensors.md has the rounding rules.
+  Tensor castTo(DataType dtype) const;
+
+  // Writes. They change every view of the same elements, and are right when the operands overlap.
+
+  /// Copies `source` in, broadcasting it and converting its dtype.
+  const Tensor& assign(const Operand& source) const;
+  const Tensor& operator+=(const Operand& other) const;
+  const Tensor& operator-=(const Operand& other) const;
+  const Tensor& operator*=(const Operand& other) const;
+  const Tensor& operator/=(const Operand& other) const;
+
+  // Elements.
+
+  /// The value of a symbolic tensor. An array returns itself.
+  Tensor eval() const;
+
+  /// The first element; step by `strides()` from it. `T` must match the dtype.
+  template <class T>
+  T* data() const {
+    return static_cast<T*>(checkedData(dataTypeOf<std::remove_const_t<T>>()));
+  }
+  void* rawData() const;
+
+  /// The element at `index`, converted to `T`.
+  template <class T = double>
+  T at(const std::vector<int64_t>& index) const {
+    T value{};
+    read(index, dataTypeOf<T>(), &value);
+    return value;
+  }
+  template <class T>
+  void set(const std::vector<int64_t>& index, const T& value) const {
+    write(index, dataTypeOf<T>(), &value);
+  }
+
+  /// The only element, converted to `T`.
+  template <class T = double>
+  T item() const {
+    T value{};
+    readAll(dataTypeOf<T>(), &value, 1);
+    return value;
+  }
+
+  /// All elements in row-major order, converted to `T`.
+  template <class T = double>
+  std::vector<T> toVector() const {
+    std::vector<std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>> values(size());
+    readAll(dataTypeOf<T>(), values.data(), size());
+    if constexpr (std::is_same_v<T, bool>) {
+      return {values.begin(), values.end()};
+    } else {
+      return values;
+    }
+  }
+
+  /// Whether the shapes, dtypes and elements are the same. NaN equals NaN.
+  bool equals(const Tensor& other) const;
+  /// Whether the shapes are the same and no two elements differ by more than `eps`, whatever the dtypes.
+  bool equalsWithEps(const Tensor& other, double eps = 1e-5) const;
+
+  struct Impl;
+  explicit Tensor(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
+  /// For the library's own use. Throws if the tensor is absent.
+  const Impl& impl() const;
+
+ private:
+  void* checkedData(DataType expected) const;
+  void read(const std::vector<int64_t>& index, DataType dtype, void* value) const;
+  void write(const std::vector<int64_t>& index, DataType dtype, const void* value) const;
+  void readAll(DataType dtype, void* values, int64_t count) const;
+
+  std::shared_ptr<const Impl> impl_;
+};
+
+/// A symbolic tensor. The name only documents intent.
+using Variable = Tensor;
+using Tensors = std::vector<Tensor>;
+
+/// A tensor or a plain number. A number takes the dtype of the tensor it meets, so `x * 0.5` keeps a half `x` half.
+class Operand : public Tensor {
+ public:
+  Operand(Tensor tensor) : Tensor(std::move(tensor)) {}
+
+  template <class T>
+    requires std::is_arithmetic_v<T>
+  Operand(T number) : Tensor(literal(dataTypeOf<T>(), &number)) {}
+
+ private:
+  static Tensor literal(DataType dtype, const void* number);
+};
+
+/// The elements as ND4J prints them; large tensors are elided.
+std::string toString(const Tensor& tensor);
+std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
+
+// Creation.
+
+/// A tensor whose elements are not yet set.
+Tensor empty(Shape shape, DataType dtype = defaultDataType(), Order order = Order::C);
+Tensor full(Shape shape, const Operand& value, DataType dtype = defaultDataType(), Order order = Order::C);
+Tensor zeros(Shape shape, DataType dtype = defaultDataType(), Order order = Order::C);
+Tensor ones(Shape shape, DataType dtype = defaultDataType(), Order order = Order::C);
+Tensor scalar(const Operand& value, DataType dtype = defaultDataType());
+
+Tensor fullLike(const Tensor& like, const Operand& value);
+Tensor zerosLike(const Tensor& like);
+Tensor onesLike(const Tensor& like);
+
+/// `count` evenly spaced values, with both ends included.
+Tensor linspace(double first, double last, int64_t count, DataType dtype = defaultFloatingType());
+/// `start`, `start + step`, ... before `stop`.
+Tensor arange(double start, double stop, double step = 1, DataType dtype = defaultDataType());
+Tensor eye(int64_t size, DataType dtype = defaultDataType());
+Tensor eye(int64_t rows, int64_t columns, DataType dtype = defaultDataType());
+
+/// A vector that holds a copy of `values`, with the dtype of `T`.
+template <class T>
+Tensor array(const std::vector<T>& values) {
+  Tensor result = empty({static_cast<int64_t>(values.size())}, dataTypeOf<T>());
+  T* next = result.data<T>();
+  for (const auto& value : values) *next++ = value;
+  return result;
+}
+
+/// A copy of `values`, read in row-major order.
+template <class T>
+Tensor array(const std::vector<T>& values, Shape shape) {
+  return array(values).reshape(std::move(shape));
+}
+
+}  // namespace dl4cpp::nd

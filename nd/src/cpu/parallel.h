@@ -1,0 +1,69 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+namespace dl4cpp::nd::cpu {
+
+/// Roughly the number of simple element operations below which waking another thread does not pay.
+inline constexpr int64_t kWorkPerThread = 32768;
+
+constexpr int64_t ceilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
+constexpr int64_t roundUp(int64_t a, int64_t multiple) { return ceilDiv(a, multiple) * multiple; }
+
+/// The threads that a kernel may use now: 1 inside another parallel loop.
+int availableThreads();
+
+/// How many threads to give `count` items that cost `work` each.
+inline int threadsFor(int64_t count, int64_t work) {
+  const double worthwhile = static_cast<double>(count) * static_cast<double>(work) / kWorkPerThread;
+  const int64_t most = std::min<int64_t>(availableThreads(), count);
+  return static_cast<int>(std::max(1.0, std::min(worthwhile, static_cast<double>(most))));
+}
+
+void runTasks(int tasks, void (*call)(const void* body, int task), const void* body);
+
+/// Calls `body(task)` for each task below `tasks`, in parallel. Tasks must not wait for one another.
+template <class Body>
+void parallelTasks(int tasks, const Body& body) {
+  if (tasks == 1) return body(0);
+  runTasks(tasks, [](const void* erased, int task) { (*static_cast<const Body*>(erased))(task); }, &body);
+}
+
+struct Range {
+  int64_t begin;
+  int64_t end;
+
+  int64_t size() const { return end - begin; }
+};
+
+/// Part `task` of [0, count), cut into `tasks` nearly equal parts.
+constexpr Range shareOf(int64_t count, int64_t task, int64_t tasks) {
+  const auto boundary = [&](int64_t part) { return count / tasks * part + std::min(part, count % tasks); };
+  return {boundary(task), boundary(task + 1)};
+}
+
+/// Calls `body(begin, end)` on ranges that cover [0, count), where one item costs `work`.
+template <class Body>
+void parallelFor(int64_t count, int64_t work, const Body& body) {
+  const int tasks = threadsFor(count, work);
+  parallelTasks(tasks, [&](int task) {
+    const Range range = shareOf(count, task, tasks);
+    body(range.begin, range.end);
+  });
+}
+
+/// Treats denormal floats as zero, on this thread and in the loops that it starts, until the scope ends. Decaying
+/// gradients and moments drift into that range, where arithmetic is many times slower.
+class FlushDenormals {
+ public:
+  FlushDenormals();
+  ~FlushDenormals();
+  FlushDenormals(const FlushDenormals&) = delete;
+  FlushDenormals& operator=(const FlushDenormals&) = delete;
+
+ private:
+  uint64_t outer_;
+};
+
+}  // namespace dl4cpp::nd::cpu

@@ -1,0 +1,114 @@
+#pragma once
+
+#include "dl4cpp/core/text.h"
+#include "engine/attributes.h"
+#include "tensor/layout.h"
+
+namespace dl4cpp::nd {
+
+/// All that is known of a value before it is computed.
+struct Spec {
+  DataType dtype = DataType::Float32;
+  Shape shape;
+
+  bool operator==(const Spec&) const = default;
+};
+using Specs = std::vector<Spec>;
+
+Spec specOf(const Tensor& tensor);
+
+/// `float32[2, 3]`
+std::string toString(const Spec& spec);
+
+/// What a gradient rule is given. Shapes are always known here.
+struct Backward {
+  const Tensors& inputs;
+  const Tensors& outputs;
+  const Tensors& gradients;  ///< Of each output. With several outputs, absent for those that the result ignores.
+  const Attributes& attributes;
+  const std::vector<bool>& wanted;  ///< Of each input. A rule may ignore this: what nobody reads is pruned.
+
+  const Tensor& input(size_t index = 0) const { return inputs[index]; }
+  const Tensor& output() const { return outputs[0]; }
+  const Tensor& gradient() const { return gradients[0]; }
+};
+
+/// What is done to the dtypes of an op's inputs before any of its functions sees them.
+enum class Promotion : uint8_t {
+  None,
+  Common,    ///< All become their promoted dtype.
+  Floating,  ///< Likewise, and then integers become the default floating type.
+};
+
+struct Elementwise;
+
+/// Everything about an op. It is one of five kinds, by the functions that it has:
+///
+///   composite  `expand`: written in other ops, which also give its gradient.
+///   primitive  `infer` and `kernel` (or `elementwise`), and `gradient` if it has one.
+///   view       `infer` and `view`, and `gradient`.
+///   fused      `infer`, `gradient` and `expand`. It stays whole where the backend has a kernel for it; elsewhere it
+///              expands, and that expansion is the reference for the kernel.
+///   dynamic    `evaluate`: its outputs' shapes depend on its inputs' values, so it is interpreted.
+///
+/// The functions see known shapes only. They throw InputError with the values involved; `apply` adds the op's name.
+struct OpDefinition {
+  std::string_view name;
+
+  int inputs = 1;          ///< How many it takes; -1 for one or more.
+  int optionalInputs = 0;  ///< How many of those, at the end, may be absent.
+  Promotion promotion = Promotion::None;
+  bool widensHalves = false;  ///< Half inputs become float32, and float32 outputs go back to half.
+
+  Tensors (*expand)(const Tensors& inputs, const Attributes&) = nullptr;
+  Specs (*infer)(const Tensors& inputs, const Attributes&) = nullptr;
+
+  /// The reference kernel. Inputs and outputs are contiguous and row-major unless `strided`.
+  void (*kernel)(const Tensors& inputs, const Tensors& outputs, const Attributes&) = nullptr;
+  bool strided = false;
+
+  /// Set for ops that work element by element, and so fuse.
+  const Elementwise* elementwise = nullptr;
+
+  /// The output as a view of the input; without one, the input is made contiguous and this is asked again.
+  std::optional<Layout> (*view)(const Layout& input, const Attributes&) = nullptr;
+
+  /// Takes arrays and lists, in any layout. Outputs may be lists or absent.
+  Tensors (*evaluate)(const Tensors& inputs, const Attributes&) = nullptr;
+
+  /// The gradient of each input, written in ops; absent, or left off the end, where it is zero. The engine sums over
+  /// the axes along which an input was broadcast. Without a rule, a gradient through the op is an error.
+  Tensors (*gradient)(const Backward&) = nullptr;
+};
+
+/// A registered op. Define each as a constant in its source file.
+class Op : public OpDefinition {
+ public:
+  explicit Op(const OpDefinition& definition);
+  Op(const Op&) = delete;
+  Op& operator=(const Op&) = delete;
+
+  /// Applies an op that has one output.
+  Tensor operator()(Tensors operands, const Attributes& attributes = {}) const;
+};
+
+/// Computes the outputs if the inputs are arrays, and records a node if any is symbolic.
+Tensors apply(const Op& op, Tensors inputs, const Attributes& attributes = {});
+
+/// Throws if there is none of that name.
+const Op& findOp(std::string_view name);
+std::vector<const Op*> registeredOps();
+
+/// The `infer` of an op whose output is like its first input.
+Specs likeInput(const Tensors& inputs, const Attributes& attributes);
+
+/// The `gradient` of an op that is flat wherever it is smooth.
+Tensors zeroGradient(const Backward& backward);
+
+/// Throws an InputError made of `parts` unless `condition` holds.
+template <class... Parts>
+void require(bool condition, const Parts&... parts) {
+  if (!condition) throw InputError(str(parts...));
+}
+
+}  // namespace dl4cpp::nd

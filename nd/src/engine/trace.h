@@ -1,0 +1,74 @@
+#pragma once
+
+#include <deque>
+
+#include "dl4cpp/nd/function.h"
+#include "engine/recorder.h"
+
+namespace dl4cpp::nd {
+
+/// The ops that some code applied, with every shape known. Composites are expanded as they arrive and ops on arrays
+/// never arrive, so what is left is what the compiler has to run. Make one with `std::make_shared`.
+class Trace final : public Recorder, public Tracer {
+ public:
+  static constexpr int kAbsent = -1;
+
+  enum class Source : uint8_t { Input, State, Constant, Node };
+
+  struct Value {
+    Spec spec;
+    Source source = Source::Node;
+    int node = -1;  ///< The producer, for Source::Node.
+    Tensor array;   ///< The storage, constant or feed; for a node's output, its value once `evaluate` has needed it.
+  };
+
+  struct Node {
+    const Op* op = nullptr;
+    std::vector<int> inputs;
+    std::vector<int> outputs;
+    Attributes attributes;
+  };
+
+  struct Update {
+    int state;
+    int value;
+  };
+
+  /// An input. Without a `feed` the trace can only work out shapes, and `evaluate` throws an InputError.
+  Tensor input(Spec spec, Tensor feed = {});
+
+  /// `tensor` as a symbolic tensor of this trace, so that a gradient can be taken with respect to it.
+  Tensor lift(const Tensor& tensor);
+
+  Variable state(const Tensor& storage) override;
+  void update(const Variable& state, const Variable& value) override;
+
+  Tensors record(const Op& op, Tensors inputs, const Attributes& attributes) override;
+  const Spec& spec(int value) override { return values_[value].spec; }
+  Tensor evaluate(int value) override;
+  Tensors gradients(const Tensor& y, const Tensors& xs) override;
+
+  /// The number of `tensor`'s value. An array becomes a constant.
+  int valueOf(const Tensor& tensor);
+  Tensor tensorOf(int value);
+  Tensors tensorsOf(const std::vector<int>& values);
+
+  /// Whether what was recorded holds only for this call's feeds, or has values that an arena cannot hold.
+  bool needsInterpreter() const { return needsInterpreter_; }
+
+  const std::deque<Value>& values() const { return values_; }
+  const std::deque<Node>& nodes() const { return nodes_; }
+  const std::vector<Update>& updates() const { return updates_; }
+
+ private:
+  int add(Value value);
+  Tensors addNode(const Op& op, const Tensors& inputs, const Attributes& attributes, const Specs& outputs);
+  Tensors addDynamicNode(const Op& op, const Tensors& inputs, const Attributes& attributes);
+
+  std::deque<Value> values_;
+  std::deque<Node> nodes_;
+  std::vector<Update> updates_;
+  bool needsInterpreter_ = false;
+};
+
+}  // namespace dl4cpp::nd

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+namespace dl4cpp::nd {
+
+/// Every buffer starts on a cache line.
+inline constexpr int64_t kAlignment = 64;
+
+constexpr int64_t aligned(int64_t bytes) { return (bytes + kAlignment - 1) / kAlignment * kAlignment; }
+
+/// Memory from the system, counted by `allocationCount`. Throws an InputError that gives the amount if there is not
+/// that much.
+std::shared_ptr<std::byte> allocateFromSystem(int64_t bytes);
+
+/// Memory for a new tensor's elements.
+std::shared_ptr<std::byte> allocate(int64_t bytes);
+
+}  // namespace dl4cpp::nd
