@@ -8,6 +8,7 @@ include(cmake/Module.cmake)
 
 add_subdirectory(core)
 add_subdirectory(nd)
+add_subdirectory(data)
 
 if(DL4CPP_BUILD_TESTS)
   enable_testing()

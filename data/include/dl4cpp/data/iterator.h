@@ -1,0 +1,135 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dl4cpp/data/dataset.h"
+
+namespace dl4cpp::data {
+
+/// A source of minibatches. To write your own, implement `hasNext`, `next` and `reset`.
+template <class Batch>
+class Iterator {
+ public:
+  virtual ~Iterator() = default;
+
+  virtual bool hasNext() = 0;
+  /// The caller may keep the batch, but must not write to its tensors, which may be views of the source's.
+  virtual Batch next() = 0;
+  /// Goes back to the first batch. Once a batch has been taken, this starts the next epoch, with a new shuffle.
+  virtual void reset() = 0;
+
+  /// Makes the next batch number `batch` of `epoch`, both from 0. What the library's iterators then give depends only
+  /// on their seed and this position, which is what lets training resume exactly. Override it if your epochs differ.
+  virtual void seek(int64_t /*epoch*/, int64_t batch) {
+    reset();
+    for (; batch > 0 && hasNext(); --batch) next();
+  }
+
+  /// Batches in an epoch, if known.
+  virtual std::optional<int64_t> numBatches() const { return std::nullopt; }
+  /// The names of an output's classes or columns, if known.
+  virtual std::vector<std::string> labelNames(size_t /*output*/) const { return {}; }
+};
+
+using DataSetIterator = Iterator<DataSet>;
+using MultiDataSetIterator = Iterator<MultiDataSet>;
+
+/// How examples are dealt into batches. A short last batch is kept.
+struct Batching {
+  int64_t batchSize = 32;
+  bool shuffle = false;  ///< Anew each epoch.
+  uint64_t seed = 0;
+  /// A last batch of one example joins the batch before it, since batch normalisation cannot learn from one.
+  bool mergeLoneExample = false;
+};
+
+/// Batches of a set in memory.
+template <class Batch>
+class ListIterator final : public Iterator<Batch> {
+ public:
+  ListIterator(Batch set, const Batching& batching);
+  ListIterator(Batch set, int64_t batchSize) : ListIterator(std::move(set), Batching{.batchSize = batchSize}) {}
+
+  bool hasNext() override;
+  Batch next() override;
+  void reset() override;
+  void seek(int64_t epoch, int64_t batch) override;
+  std::optional<int64_t> numBatches() const override;
+
+ private:
+  Batch set_;
+  Batching batching_;
+  int64_t examples_;
+  int64_t epoch_ = 0;
+  int64_t batch_ = 0;
+  std::vector<int64_t> order_;
+};
+
+using ListDataSetIterator = ListIterator<DataSet>;
+using ListMultiDataSetIterator = ListIterator<MultiDataSet>;
+
+/// The batches of `source`, each passed through a function. Like every adapter, it must not outlive its source.
+template <class From, class To = From>
+class MappedIterator : public Iterator<To> {
+ public:
+  MappedIterator(Iterator<From>& source, std::function<To(From)> map) : source_(source), map_(std::move(map)) {}
+
+  bool hasNext() override { return source_.hasNext(); }
+  To next() override { return map_(source_.next()); }
+  void reset() override { source_.reset(); }
+  void seek(int64_t epoch, int64_t batch) override { source_.seek(epoch, batch); }
+  std::optional<int64_t> numBatches() const override { return source_.numBatches(); }
+  std::vector<std::string> labelNames(size_t output) const override { return source_.labelNames(output); }
+
+ private:
+  Iterator<From>& source_;
+  std::function<To(From)> map_;
+};
+
+/// A DataSetIterator in the Multi form, with its masks, metadata and label names.
+class MultiDataSetIteratorAdapter final : public MappedIterator<DataSet, MultiDataSet> {
+ public:
+  explicit MultiDataSetIteratorAdapter(DataSetIterator& source) : MappedIterator(source, toMultiDataSet) {}
+};
+
+/// The batches of `source` in another dtype.
+template <class Batch>
+MappedIterator<Batch> castTo(Iterator<Batch>& source, nd::DataType dtype) {
+  return {source, [dtype](const Batch& batch) { return batch.castTo(dtype); }};
+}
+
+/// Reads up to `queueSize` batches of `source` ahead on a thread of its own. An error of the source is thrown from
+/// `hasNext` or `next` once the batches before it have been taken.
+template <class Batch>
+class AsyncIterator final : public Iterator<Batch> {
+ public:
+  explicit AsyncIterator(Iterator<Batch>& source, int64_t queueSize = 4);
+  ~AsyncIterator() override;
+  AsyncIterator(const AsyncIterator&) = delete;
+  AsyncIterator& operator=(const AsyncIterator&) = delete;
+
+  bool hasNext() override;
+  Batch next() override;
+  void reset() override;
+  void seek(int64_t epoch, int64_t batch) override;
+  std::optional<int64_t> numBatches() const override;
+  std::vector<std::string> labelNames(size_t output) const override;
+
+ private:
+  class Worker;
+  std::unique_ptr<Worker> worker_;
+};
+
+using AsyncDataSetIterator = AsyncIterator<DataSet>;
+using AsyncMultiDataSetIterator = AsyncIterator<MultiDataSet>;
+
+extern template class ListIterator<DataSet>;
+extern template class ListIterator<MultiDataSet>;
+extern template class AsyncIterator<DataSet>;
+extern template class AsyncIterator<MultiDataSet>;
+
+}  // namespace dl4cpp::data

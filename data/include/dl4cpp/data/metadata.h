@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace dl4cpp::data {
+
+/// Where one example came from.
+struct Origin {
+  std::string file;
+  int64_t line = 0;    ///< In a text file, from 1; else 0.
+  int64_t index = -1;  ///< In a file of arrays, from 0; else -1.
+
+  bool operator==(const Origin&) const = default;
+};
+
+/// `iris.csv:12`, `images.npy[17]` or `cats/1.jpg`.
+std::string toString(const Origin& origin);
+
+/// The origins of a set's examples, or nothing. File names are shared, so a batch copies no text.
+class Metadata {
+ public:
+  Metadata() = default;
+  Metadata(const std::vector<Origin>& origins);
+
+  /// An example at each of the `lines` of a text file.
+  static Metadata ofLines(std::string file, std::span<const int64_t> lines);
+  /// The examples from `first` on of a file of arrays.
+  static Metadata ofIndices(std::string file, int64_t count, int64_t first = 0);
+
+  bool empty() const { return places_.empty(); }
+  int64_t size() const { return std::ssize(places_); }
+  Origin operator[](int64_t example) const;
+
+  /// The origins of the given examples. Empty metadata stays empty.
+  Metadata get(std::span<const int64_t> examples) const;
+  void append(const Metadata& other);
+
+  bool operator==(const Metadata& other) const;
+
+ private:
+  struct Place {
+    int64_t file;
+    int64_t line;
+    int64_t index;
+  };
+
+  std::shared_ptr<const std::vector<std::string>> files_;
+  std::vector<Place> places_;
+};
+
+}  // namespace dl4cpp::data
