@@ -5,15 +5,15 @@
 
 namespace dl4cpp::data {
 
-std::string toString(const Origin& origin) {
+std::string toString(const Provenance& origin) {
   if (origin.line > 0) return str(origin.file, ':', origin.line);
   if (origin.index >= 0) return str(origin.file, '[', origin.index, ']');
   return origin.file;
 }
 
-Metadata::Metadata(const std::vector<Origin>& origins) {
+Metadata::Metadata(const std::vector<Provenance>& origins) {
   std::vector<std::string> files;
-  for (const Origin& origin : origins) {
+  for (const Provenance& origin : origins) {
     if (files.empty() || files.back() != origin.file) files.push_back(origin.file);
     places_.push_back({std::ssize(files) - 1, origin.line, origin.index});
   }
@@ -36,7 +36,7 @@ Metadata Metadata::ofIndices(std::string file, int64_t count, int64_t first) {
   return metadata;
 }
 
-Origin Metadata::operator[](int64_t example) const {
+Provenance Metadata::operator[](int64_t example) const {
   if (example < 0 || example >= size()) {
     throw InputError(str("no metadata for example ", example, ": there are ", size(), " entries."));
   }

@@ -9,22 +9,22 @@
 namespace dl4cpp::data {
 
 /// Where one example came from.
-struct Origin {
+struct Provenance {
   std::string file;
   int64_t line = 0;    ///< In a text file, from 1; else 0.
   int64_t index = -1;  ///< In a file of arrays, from 0; else -1.
 
-  bool operator==(const Origin&) const = default;
+  bool operator==(const Provenance&) const = default;
 };
 
 /// `iris.csv:12`, `images.npy[17]` or `cats/1.jpg`.
-std::string toString(const Origin& origin);
+std::string toString(const Provenance& origin);
 
 /// The origins of a set's examples, or nothing. File names are shared, so a batch copies no text.
 class Metadata {
  public:
   Metadata() = default;
-  Metadata(const std::vector<Origin>& origins);
+  Metadata(const std::vector<Provenance>& origins);
 
   /// An example at each of the `lines` of a text file.
   static Metadata ofLines(std::string file, std::span<const int64_t> lines);
@@ -33,7 +33,7 @@ class Metadata {
 
   bool empty() const { return places_.empty(); }
   int64_t size() const { return std::ssize(places_); }
-  Origin operator[](int64_t example) const;
+  Provenance operator[](int64_t example) const;
 
   /// The origins of the given examples. Empty metadata stays empty.
   Metadata get(std::span<const int64_t> examples) const;

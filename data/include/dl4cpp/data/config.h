@@ -1,0 +1,175 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dl4cpp/core/registry.h"
+
+// The `data` section of a run config. docs/data.md explains each key.
+namespace dl4cpp::data {
+
+enum class Task : uint8_t {
+  Classification,  ///< One class for each example or step.
+  MultiLabel,      ///< Any number of classes.
+  Regression,
+};
+enum class Missing : uint8_t { Error, Drop, Mean, Median, Zero };
+enum class Encoding : uint8_t { Utf8, Utf16Le, Utf16Be, Latin1 };
+enum class Resize : uint8_t { Stretch, Crop, Pad };
+enum class Normalize : uint8_t { None, Standardize, MinMax, Image };
+
+std::vector<std::string> enumNames(Task);
+std::vector<std::string> enumNames(Missing);
+std::vector<std::string> enumNames(Encoding);
+std::vector<std::string> enumNames(Resize);
+std::vector<std::string> enumNames(Normalize);
+
+/// Where examples come from, chosen by the key `format`.
+struct Source {
+  virtual ~Source() = default;
+  virtual void fields(Fields& f) = 0;
+  virtual std::string typeName() const = 0;
+  static Registry<Source>& registry();
+};
+
+/// A share of the training source, held out from it.
+struct SplitSource : Source {
+  explicit SplitSource(double split = 0) : split(split) {}
+  void fields(Fields& f) override;
+  std::string typeName() const override { return "split"; }
+
+  double split;
+};
+
+/// For a source that may be larger than memory.
+struct Streaming {
+  void fields(Fields& f);
+
+  std::optional<bool> stream;
+  int64_t shuffleBuffer = 50'000;
+};
+
+/// How a table is written. What is left empty is told from the file.
+struct CsvDialect {
+  void fields(Fields& f);
+
+  std::optional<std::string> delimiter;
+  std::optional<std::string> decimal;
+  std::optional<Encoding> encoding;
+  std::optional<bool> header;
+  std::optional<int64_t> skipRows;
+};
+
+/// The columns of one network output.
+struct Target {
+  void fields(Fields& f);
+
+  std::vector<std::string> label;
+  std::optional<Task> task;
+  std::vector<std::string> classes;
+  std::optional<std::string> labelSeparator;
+};
+
+/// Turns a series into examples: `length` rows in, and the labels of the next `horizon` rows out.
+struct Window {
+  void fields(Fields& f);
+
+  int64_t length = 0;
+  int64_t horizon = 1;
+  int64_t stride = 1;
+};
+
+/// A CSV or TSV file, or a folder with a file for each sequence. Columns are given by name or by number from 0.
+struct CsvSource : Source, Target, CsvDialect, Streaming {
+  explicit CsvSource(std::filesystem::path path = {}, std::vector<std::string> label = {})
+      : Target{.label = std::move(label)}, path(std::move(path)) {}
+  void fields(Fields& f) override;
+  std::string typeName() const override { return "csv"; }
+
+  std::filesystem::path path;
+  std::vector<std::string> features;
+  std::vector<std::string> ignore;
+  std::vector<std::string> categorical;
+  Named<std::vector<std::string>> inputs;
+  Named<Target> outputs;
+  Missing missing = Missing::Error;
+  int64_t maxCategories = 256;
+  std::optional<std::string> sequence;
+  std::optional<Window> window;
+};
+
+/// Arrays with an example at each index of axis 0: a file each for `idx` and `npy`, or names inside the one file at
+/// `path` for `npz` and `hdf5`. A list gives several inputs or outputs.
+struct ArraySource : Source, Streaming {
+  explicit ArraySource(std::string format = "npy") : format(std::move(format)) {}
+  void fields(Fields& f) override;
+  std::string typeName() const override { return format; }
+  bool isArchive() const { return format == "npz" || format == "hdf5"; }
+
+  std::string format;
+  std::filesystem::path path;
+  /// Features, labels and their masks.
+  template <class Name>
+  struct Parts {
+    std::vector<Name> features, labels, featuresMask, labelsMask;
+  };
+  Parts<std::filesystem::path> files;
+  Parts<std::string> names;
+  std::optional<Task> task;
+  std::vector<std::string> classes;
+  bool channelsLast = false;
+};
+
+/// JPEG and PNG files in a folder for each class.
+struct ImageSource : Source {
+  explicit ImageSource(std::filesystem::path path = {}) : path(std::move(path)) {}
+  void fields(Fields& f) override;
+  std::string typeName() const override { return "images"; }
+
+  std::filesystem::path path;
+  std::optional<int64_t> height;
+  std::optional<int64_t> width;
+  std::optional<int64_t> channels;
+  Resize resize = Resize::Stretch;
+  std::vector<std::string> classes;
+};
+
+/// A text cut into runs of characters, each labelled with the character after it.
+struct TextSource : Source {
+  explicit TextSource(std::filesystem::path path = {}) : path(std::move(path)) {}
+  void fields(Fields& f) override;
+  std::string typeName() const override { return "text"; }
+
+  std::filesystem::path path;
+  int64_t length = 64;
+  std::optional<int64_t> stride;
+  bool oneHot = true;
+  std::optional<Encoding> encoding;
+};
+
+/// Random changes to training images.
+struct Augment {
+  void fields(Fields& f);
+
+  bool flip = false;
+  bool flipVertical = false;
+  int64_t crop = 0;
+};
+
+struct DataConfig {
+  void fields(Fields& f);
+  void check() const;
+
+  std::shared_ptr<const Source> train;
+  /// These two say only where the examples are. They are read the way the training source is.
+  std::shared_ptr<const Source> validation;
+  std::shared_ptr<const Source> test;
+  std::vector<Normalize> normalize{Normalize::None};  ///< One for all inputs, or one each.
+  std::optional<bool> normalizeLabels;
+  std::optional<Augment> augment;
+};
+
+}  // namespace dl4cpp::data

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "dl4cpp/data/config.h"
+#include "dl4cpp/nd/tensor.h"
+
+namespace dl4cpp::data {
+
+/// Larger images are refused.
+inline constexpr int64_t kMostImagePixels = int64_t{1} << 27;
+
+/// A size or a channel count of 0 keeps the file's own.
+struct ImageOptions {
+  int64_t height = 0;
+  int64_t width = 0;
+  int64_t channels = 0;  ///< 1 for grey, 3 for RGB, 4 for RGBA. Without alpha, what is transparent becomes white.
+  Resize resize = Resize::Stretch;
+  nd::DataType dtype = nd::DataType::UInt8;
+};
+
+/// A JPEG or PNG file as [channels, height, width] from 0 to 255, turned upright as its EXIF data say.
+nd::Tensor loadImage(const std::filesystem::path& file, const ImageOptions& options = {});
+
+/// The bytes of a PNG file of `image`, which is [1, 3 or 4 channels, height, width] from 0 to 255.
+std::string encodePng(const nd::Tensor& image);
+
+}  // namespace dl4cpp::data
