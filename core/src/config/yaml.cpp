@@ -1,0 +1,161 @@
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <algorithm>
+#include <map>
+#include <sstream>
+
+#include "config/tree_builder.h"
+#include "dl4cpp/core/error.h"
+#include "dl4cpp/core/file.h"
+#include "dl4cpp/core/node.h"
+
+namespace dl4cpp {
+namespace {
+
+/// A long string counts as several values against the alias limit.
+constexpr size_t kBytesPerValue = 128;
+
+struct Extent {
+  size_t values = 0;
+  size_t depth = 0;
+};
+
+Extent extentOf(const Node& node) {
+  Extent total{1 + ((node.key().size() + (node.isScalar() ? node.asString().size() : 0)) / kBytesPerValue), 0};
+  if (node.size() == 0) return total;
+  for (const Node& child : node.isMap() ? node.entries() : node.items()) {
+    const Extent part = extentOf(child);
+    total = {total.values + part.values, std::max(total.depth, part.depth + 1)};
+  }
+  return total;
+}
+
+/// `<<: *other` brings in the entries of other maps, where this one lacks their keys.
+void applyMergeKey(Node& map) {
+  const Node* found = map.find("<<");
+  if (found == nullptr) return;
+  const std::vector<Node> others = found->isList() ? found->items() : std::vector{*found};
+  map.erase("<<");
+  std::unordered_set<std::string> keys;
+  for (const Node& entry : map.entries()) keys.insert(entry.key());
+  for (const Node& other : others) {
+    for (const Node& entry : other.entries()) {
+      if (keys.insert(entry.key()).second) map.append(entry.key(), entry, entry.keyLocation());
+    }
+  }
+}
+
+class YamlEvents : public YAML::EventHandler {
+ public:
+  explicit YamlEvents(TreeBuilder& tree) : tree_(tree) {}
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (++documents_ > 2) rejectExtra(mark);
+  }
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    if (documents_ > 1) return;  // A closing `---`.
+    add(placed(tree_.expectsKey() ? Node("null") : Node(), mark), anchor);
+  }
+
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& text) override {
+    const bool quoted = tag == "!" || tag == "tag:yaml.org,2002:str";
+    Node node = placed(quoted ? Node(text) : Node::scalar(text), mark);
+    if (tag.size() > 1 && !tag.starts_with("tag:yaml.org,2002:")) node.fail(str("the tag ", tag, " has no meaning."));
+    add(std::move(node), anchor);
+  }
+
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const Node place = placed({}, mark);
+    if (!anchors_.contains(anchor)) place.fail("an alias may not refer to a value that holds it.");
+    const Node& value = anchors_.at(anchor);
+    if (tree_.depth() + chargeCopy(value, place).depth > kDeepestNesting) {
+      place.fail(str("nested deeper than the limit of ", kDeepestNesting, '.'));
+    }
+    tree_.add(value);
+  }
+
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    open(placed(Node::list(), mark), anchor);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    open(placed(Node::map(), mark), anchor);
+  }
+  void OnSequenceEnd() override { close(); }
+  void OnMapEnd() override { close(); }
+
+ private:
+  [[noreturn]] void rejectExtra(const YAML::Mark& mark) const {
+    throw InputError(tree_.locate(mark.line + 1, mark.column + 1).prefix() +
+                     "this follows the end of the YAML document. Check its indentation, and remove any `---`.");
+  }
+
+  Node placed(Node node, const YAML::Mark& mark) const {
+    if (documents_ > 1) rejectExtra(mark);
+    node.setLocation(tree_.locate(mark.line + 1, mark.column + 1));
+    return node;
+  }
+
+  Extent chargeCopy(const Node& value, const Node& place) {
+    const Extent extent = extentOf(value);
+    copied_ += extent.values;
+    if (copied_ > kMostAliasedNodes) place.fail(str("aliases expand past the limit of ", kMostAliasedNodes, " values."));
+    return extent;
+  }
+
+  void add(Node node, YAML::anchor_t anchor) {
+    if (anchor != YAML::NullAnchor) {
+      chargeCopy(node, node);
+      anchors_[anchor] = node;
+    }
+    tree_.add(std::move(node));
+  }
+
+  void open(Node collection, YAML::anchor_t anchor) {
+    tree_.open(std::move(collection));
+    openAnchors_.push_back(anchor);
+  }
+
+  void close() {
+    Node collection = tree_.close();
+    applyMergeKey(collection);
+    add(std::move(collection), openAnchors_.back());
+    openAnchors_.pop_back();
+  }
+
+  TreeBuilder& tree_;
+  std::map<YAML::anchor_t, Node> anchors_;
+  std::vector<YAML::anchor_t> openAnchors_;
+  size_t copied_ = 0;
+  int documents_ = 0;
+};
+
+}  // namespace
+
+Node parseYaml(std::string_view text, Origin origin) {
+  TreeBuilder tree(std::move(origin), text.size(), kMostYamlBytes);
+  try {
+    std::istringstream stream{std::string(text)};
+    YAML::Parser parser(stream);
+    YamlEvents events(tree);
+    while (parser.HandleNextDocument(events)) {
+    }
+  } catch (const YAML::Exception& error) {
+    const bool tabs = text.find("\n\t") != std::string_view::npos;
+    throw InputError(str(tree.locate(error.mark.line + 1, error.mark.column + 1).prefix(), "not valid YAML: ",
+                         error.msg, '.', tabs ? " Indent with spaces, not tabs." : ""));
+  }
+  return tree.finish();
+}
+
+Node readYaml(const std::filesystem::path& file) {
+  return parseYaml(readFile(file, kMostYamlBytes), {file.string(), file.parent_path()});
+}
+
+}  // namespace dl4cpp
