@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+
+#include "dl4cpp/nd/tensor.h"
+
+namespace dl4cpp::nd {
+
+/// An element fails when both of its errors are over their limits.
+struct GradientCheckConfig {
+  double epsilon = 1e-6;           ///< The step of the central difference.
+  double maxRelativeError = 1e-5;  ///< Of |analytic - numeric| / (|analytic| + |numeric|).
+  double minAbsoluteError = 1e-8;  ///< Smaller differences are put down to rounding.
+  int64_t maxPerInput = 0;         ///< Checks only this many elements, spread over each input; 0 for all.
+};
+
+struct GradientCheck {
+  struct Failure {
+    int64_t input = 0;
+    std::vector<int64_t> index;
+    double analytic = 0;
+    double numeric = 0;
+  };
+
+  int64_t checked = 0;  ///< Number of elements.
+  std::vector<Failure> failures;
+
+  bool passed() const { return failures.empty(); }
+};
+
+/// A summary that names the elements that failed.
+std::string toString(const GradientCheck& check);
+
+/// Compares `gradients` of the scalar `function` with central differences at `inputs`, which are left unchanged.
+/// Floating inputs must be float64. Integer, bool and absent ones are passed through and not checked.
+GradientCheck checkGradients(const std::function<Tensor(const Tensors&)>& function, const Tensors& inputs,
+                             const GradientCheckConfig& config = {});
+
+}  // namespace dl4cpp::nd
