@@ -16,8 +16,8 @@ TEST(Text, SuggestsTheNearestName) {
 }
 
 TEST(Text, ListsTheKnownNamesWhenNoneIsClose) {
-  EXPECT_EQ(unknownName("mode", "exact", {"same", "strict"}),
-            R"(unknown mode "exact". The nearest is "strict"; known: same, strict.)");
+  EXPECT_EQ(unknownName("mode", "restrictive", {"same", "strict"}),
+            R"(unknown mode "restrictive". The nearest is "strict"; known: same, strict.)");
 }
 
 }  // namespace

@@ -57,6 +57,7 @@ struct OpDefinition {
 
   int inputs = 1;          ///< How many it takes; -1 for one or more.
   int optionalInputs = 0;  ///< How many of those, at the end, may be absent.
+  int outputs = 1;         ///< -1 where the attribute "outputs" says. Any that `expand` leaves off the end are absent.
   Promotion promotion = Promotion::None;
   bool widensHalves = false;  ///< Half inputs become float32, and float32 outputs go back to half.
 
@@ -88,8 +89,12 @@ class Op : public OpDefinition {
   Op(const Op&) = delete;
   Op& operator=(const Op&) = delete;
 
-  /// Applies an op that has one output.
+  /// Applies the op and gives its first output.
   Tensor operator()(Tensors operands, const Attributes& attributes = {}) const;
+
+  int64_t outputCount(const Attributes& attributes) const {
+    return outputs < 0 ? attributes.integer("outputs") : outputs;
+  }
 };
 
 /// Computes the outputs if the inputs are arrays, and records a node if any is symbolic.
