@@ -60,7 +60,8 @@ std::shared_ptr<void> RegistryBase::readObject(const Node& node) const {
   if (const std::string guessed = knownName || guess_ == nullptr ? "" : guess_(node); !guessed.empty()) {
     return build(entry(guessed, node.location()), node);
   }
-  if (node.isMap()) node.fail(str("this ", kind_, " needs the key ", quote(typeKey_), ", one of: ", join(names()), '.'));
+  if (node.isMap())
+    node.fail(str("this ", kind_, " needs the key ", quote(typeKey_), ", one of: ", join(names()), '.'));
   if (!node.isString()) node.expected(str("a name, or keys that include ", quote(typeKey_)));
 
   Node defaults;

@@ -49,7 +49,9 @@ std::string escaped(std::string_view text) {
 }
 
 bool readsBackUnquoted(const std::string& text) {
-  const auto startsWord = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == '/'; };
+  const auto startsWord = [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == '/';
+  };
   const auto continuesWord = [&](char c) { return startsWord(c) || (c >= '0' && c <= '9') || c == '.' || c == '-'; };
   // Readers of YAML 1.1 take these for booleans.
   const bool oldBoolean = text == "yes" || text == "no" || text == "on" || text == "off";

@@ -105,7 +105,8 @@ class YamlEvents : public YAML::EventHandler {
   Extent chargeCopy(const Node& value, const Node& place) {
     const Extent extent = extentOf(value);
     copied_ += extent.values;
-    if (copied_ > kMostAliasedNodes) place.fail(str("aliases expand past the limit of ", kMostAliasedNodes, " values."));
+    if (copied_ > kMostAliasedNodes)
+      place.fail(str("aliases expand past the limit of ", kMostAliasedNodes, " values."));
     return extent;
   }
 
@@ -148,8 +149,8 @@ Node parseYaml(std::string_view text, Origin origin) {
     }
   } catch (const YAML::Exception& error) {
     const bool tabs = text.find("\n\t") != std::string_view::npos;
-    throw InputError(str(tree.locate(error.mark.line + 1, error.mark.column + 1).prefix(), "not valid YAML: ",
-                         error.msg, '.', tabs ? " Indent with spaces, not tabs." : ""));
+    throw InputError(str(tree.locate(error.mark.line + 1, error.mark.column + 1).prefix(),
+                         "not valid YAML: ", error.msg, '.', tabs ? " Indent with spaces, not tabs." : ""));
   }
   return tree.finish();
 }
