@@ -9,6 +9,7 @@ include(cmake/Module.cmake)
 add_subdirectory(core)
 add_subdirectory(nd)
 add_subdirectory(data)
+add_subdirectory(eval)
 
 if(DL4CPP_BUILD_TESTS)
   enable_testing()

@@ -1,0 +1,1 @@
+dl4cpp_module(eval PUBLIC dl4cpp::data)

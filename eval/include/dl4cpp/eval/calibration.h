@@ -1,0 +1,67 @@
+#pragma once
+
+#include "dl4cpp/eval/evaluator.h"
+
+namespace dl4cpp::eval {
+
+/// The predictions whose probability is above `lower` (or is 0) and at most `upper`.
+struct ReliabilityBin {
+  double lower;
+  double upper;
+  int64_t count;
+  double meanProbability;
+  double frequency;  ///< How often they came true.
+};
+
+struct CalibrationOptions {
+  bool multiLabel = false;  ///< Whether each column is a yes or a no by itself.
+  int64_t bins = 10;
+};
+
+/// Whether probabilities mean what they say. Every metric is NaN if a prediction was outside [0, 1].
+class EvaluationCalibration : public Evaluator {
+ public:
+  explicit EvaluationCalibration(std::vector<std::string> names = {}, CalibrationOptions options = {});
+
+  /// The bins that are not empty, of one class's probability.
+  std::vector<ReliabilityBin> reliability(int64_t index) const;
+  /// The same for the predicted class's probability, or with `multiLabel` for all labels together.
+  std::vector<ReliabilityBin> reliability() const;
+
+  /// The mean gap between probability and frequency in `reliability()`, weighted by the bins' counts.
+  double expectedCalibrationError() const;
+  /// The mean squared error of the probabilities: summed over three or more classes, else of each yes or no.
+  double brierScore() const;
+  /// The mean of -ln(probability of the truth), the probability being taken as at least 2^-52.
+  double logLoss() const;
+
+  std::string stats() const override;
+  Node metrics() const override;
+
+ private:
+  struct Bin {
+    int64_t count = 0;
+    int64_t positives = 0;
+    double probabilitySum = 0;
+  };
+
+  void resize(size_t count) override { bins_.resize((count + 1) * options_.bins); }
+  void add(const Row& row) override;
+  void addAll(const Evaluator& other) override;
+  bool countsEqual(const Evaluator& other) const override;
+  Node settings() const override;
+  Node save() const override;
+  void load(const Node& counts) override;
+
+  void addTo(size_t diagram, double probability, bool positive);
+  std::vector<ReliabilityBin> diagram(size_t index) const;
+  double perAnswer(double sum) const;
+
+  CalibrationOptions options_;
+  std::vector<Bin> bins_;  ///< A diagram for each class, then the overall one.
+  double squaredError_ = 0;
+  double surprise_ = 0;
+  bool probabilities_ = true;
+};
+
+}  // namespace dl4cpp::eval

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+
+#include "dl4cpp/data/dataset.h"
+#include "dl4cpp/data/preprocessing.h"
+#include "dl4cpp/eval/suite.h"
+
+namespace dl4cpp::eval {
+
+/// A plot of training's progress, such as the score by epoch with a line for training and one for validation.
+struct Curves {
+  struct Line {
+    std::string name;
+    std::vector<double> x;
+    std::vector<double> y;  ///< Any number of points; a long line is averaged down.
+  };
+
+  std::string title;
+  std::string xLabel;
+  std::vector<Line> lines;
+};
+
+/// Evaluates all of a model's outputs, and presents the result as text, JSON and one offline HTML page.
+///
+///     eval::Report report(preprocessing);
+///     while (auto batch = batches.next()) report.eval(*batch, outputsFor(*batch));
+///     std::cout << report.stats();
+///     report.write("runs/iris");
+class Report {
+ public:
+  /// `preprocessing` tells each output's task and names, and how to get back to the user's units.
+  explicit Report(data::Preprocessing preprocessing);
+
+  /// Counts a batch as the network saw it, with the network's outputs in order. A sequence without a labels mask takes
+  /// the first features mask of its length.
+  void eval(const data::MultiDataSet& batch, const nd::Tensors& outputs);
+
+  /// One for each output. To add another process's share, merge its suites into these.
+  std::vector<EvaluationSuite>& outputs() { return outputs_; }
+  const std::vector<EvaluationSuite>& outputs() const { return outputs_; }
+
+  std::string stats() const;
+  /// The first output's metrics. Where there are several, "outputs" also has each one's by name.
+  Node metrics() const;
+  /// Reads the files that the worst mistakes came from, where it still can, to quote their lines.
+  std::string html() const;
+  /// Writes evaluation.json and report.html, each atomically.
+  void write(const std::filesystem::path& folder) const;
+
+  // What else the page shows. Any of it may be left empty.
+
+  std::string title;
+  std::vector<std::pair<std::string, std::string>> facts;  ///< Under the title, such as {"Epochs", "3"}.
+  std::vector<Curves> curves;
+  std::string modelSummary;
+
+ private:
+  std::string outputName(size_t output) const;
+  void keepPictures(const data::MultiDataSet& batch, const data::Metadata& metadata);
+
+  data::Preprocessing preprocessing_;
+  std::vector<EvaluationSuite> outputs_;
+  std::map<std::string, nd::Tensor> pictures_;  ///< Of the worst mistakes so far, by source.
+  int64_t examples_ = 0;
+};
+
+}  // namespace dl4cpp::eval

@@ -1,0 +1,75 @@
+#pragma once
+
+#include "dl4cpp/eval/evaluator.h"
+
+namespace dl4cpp::eval {
+
+/// What follows from calling every score at or above `threshold` positive.
+struct OperatingPoint {
+  double threshold;
+  double falsePositiveRate;
+  double recall;  ///< The true positive rate.
+  double precision;
+};
+
+struct RocOptions {
+  bool multiLabel = false;  ///< Whether each column is a yes or a no by itself, as in DL4J's ROCBinary.
+  /// A class with more distinct scores than this has them rounded until they fit, which bounds the memory.
+  int64_t mostScores = kUnlimited;
+};
+
+/// Exact ROC and precision-recall curves, of each class against the rest. An area is NaN where it is undefined: ROC's
+/// needs positive and negative examples, and precision-recall's positive ones.
+class ROC : public Evaluator {
+ public:
+  explicit ROC(std::vector<std::string> names = {}, RocOptions options = {});
+
+  /// Both curves: a point for each distinct score, falling, after one at infinity with recall 0 and precision 1.
+  std::vector<OperatingPoint> curve(int64_t index) const;
+
+  /// The area under the ROC curve.
+  double auc(int64_t index) const;
+  /// The area under the precision-recall curve, as steps: the sum of precision times the gain in recall.
+  double averagePrecision(int64_t index) const;
+
+  /// Of class 1 where there are two classes, else the mean over the classes for which it is defined.
+  double auc() const;
+  double averagePrecision() const;
+
+  /// False once `mostScores` has had scores rounded.
+  bool exact() const;
+
+  std::string stats() const override;
+  Node metrics() const override;
+
+ private:
+  struct Tally {
+    double score;
+    int64_t positives;
+    int64_t negatives;
+  };
+
+  /// One class's scores.
+  struct Scores {
+    std::vector<Tally> tallies;
+    size_t settled = 0;   ///< The first so many tallies are distinct and falling.
+    int droppedBits = 0;  ///< Of each score, by rounding.
+
+    void settle(int64_t mostScores);
+  };
+
+  void resize(size_t count) override { scores_.resize(count); }
+  void add(const Row& row) override;
+  void addAll(const Evaluator& other) override;
+  Node settings() const override;
+  Node save() const override;
+  void load(const Node& counts) override;
+
+  Scores settled(int64_t index) const;
+  double overall(double (ROC::*area)(int64_t) const) const;
+
+  RocOptions options_;
+  std::vector<Scores> scores_;
+};
+
+}  // namespace dl4cpp::eval

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "dl4cpp/data/config.h"
+#include "dl4cpp/eval/calibration.h"
+#include "dl4cpp/eval/classification.h"
+#include "dl4cpp/eval/regression.h"
+#include "dl4cpp/eval/roc.h"
+
+namespace dl4cpp::eval {
+
+/// Every evaluation that suits one output, in memory that does not grow with the number of examples.
+class EvaluationSuite : public Evaluator {
+ public:
+  explicit EvaluationSuite(data::Task task, std::vector<std::string> names = {});
+
+  data::Task task() const { return task_; }
+
+  /// The part of that kind, or null: `suite.find<Evaluation>()->accuracy()`.
+  template <class Kind>
+  const Kind* find() const {
+    for (const auto& part : parts_) {
+      if (const auto* found = dynamic_cast<const Kind*>(part.get())) return found;
+    }
+    return nullptr;
+  }
+
+  std::string stats() const override;
+  /// The first part's metrics, with the others' under "roc" and "calibration".
+  Node metrics() const override;
+
+ private:
+  void resize(size_t count) override;
+  void add(const Row& row) override;
+  void addAll(const Evaluator& other) override;
+  bool countsEqual(const Evaluator& other) const override;
+  Node settings() const override;
+  Node save() const override;
+  void load(const Node& counts) override;
+
+  data::Task task_;
+  std::vector<std::unique_ptr<Evaluator>> parts_;
+};
+
+}  // namespace dl4cpp::eval
