@@ -10,6 +10,7 @@ add_subdirectory(core)
 add_subdirectory(nd)
 add_subdirectory(data)
 add_subdirectory(eval)
+add_subdirectory(nn)
 
 if(DL4CPP_BUILD_TESTS)
   enable_testing()

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "dl4cpp/nn/layer.h"
+#include "dl4cpp/nn/loss.h"
+
+namespace dl4cpp::nn {
+
+/// A layer in its place in a network.
+struct Vertex {
+  std::string name;  ///< If empty, its type and position, such as `dense_2`.
+  AnyLayer layer;
+  std::vector<std::string> inputs;  ///< If empty, the layer before, or for the first the network's inputs.
+  Node source;                      ///< What it was read from, if anything, so that errors can point there.
+};
+
+/// The `model` section of a config.
+struct Architecture {
+  void fields(Fields& f);
+
+  Settings defaults;
+  Named<InputType> inputs;
+  std::vector<Vertex> layers;
+  std::vector<std::string> outputs;              ///< If empty, the layers that no other reads.
+  std::vector<std::string> channelsLastOutputs;  ///< Outputs that, like their labels, are [examples, extent..., size].
+  std::optional<int64_t> tbpttLength;            ///< Sequences are trained in pieces of this many steps.
+  bool miniBatch = true;                         ///< Whether losses are divided by the batch size.
+  /// The order of the layers in the flat vectors. If empty, DL4J's: breadth first from the inputs.
+  std::vector<std::string> parameterOrder;
+};
+
+/// One layer of a network whose shapes have been inferred.
+struct LayerInfo {
+  std::string name;
+  std::string type;
+  std::vector<std::string> inputs;
+  InputType output;
+  std::optional<Activation> activation;
+  std::optional<Loss> loss;
+  std::vector<Parameter> parameters;  ///< None for a `Shared` layer.
+  int64_t numParams = 0;
+  bool frozen = false;
+};
+
+/// All that defines a network but its parameters. As YAML it has the keys `seed`, `dtype` and `model`.
+struct GraphConfig {
+  static GraphConfig fromYaml(std::string_view text);
+  std::string toYaml() const;
+
+  /// With the names, inputs and outputs that were left out. Infers no shapes, so sizes may still be missing.
+  GraphConfig named() const;
+  /// As `named`, and with each layer's defaults and inferred fields filled in. Throws if the layers do not fit
+  /// together, as do the two below.
+  GraphConfig resolved() const;
+  /// In the order of the flat vectors.
+  std::vector<LayerInfo> describe() const;
+  /// A table of the layers with their shapes and parameter counts.
+  std::string summary() const;
+
+  void fields(Fields& f);
+  void check() const;
+
+  uint64_t seed = 0;
+  nd::DataType dataType = nd::DataType::Float32;
+  Architecture model;
+};
+
+/// Builds a GraphConfig. The inherited setters give defaults for all layers.
+class GraphBuilder : public SettingsSetters<GraphBuilder> {
+ public:
+  GraphBuilder() = default;
+  explicit GraphBuilder(GraphConfig start) : config_(std::move(start)) {}
+
+  GraphBuilder& seed(uint64_t value);
+  GraphBuilder& dataType(nd::DataType dtype);
+  GraphBuilder& convolutionMode(ConvolutionMode mode);
+  GraphBuilder& tbpttLength(int64_t steps);
+  GraphBuilder& miniBatch(bool divide);
+  Settings& settings() { return config_.model.defaults; }
+
+  GraphBuilder& addInput(std::string name, InputType type);
+
+  /// Adds a layer or a vertex. Without inputs, it reads the layer before.
+  GraphBuilder& addLayer(std::string name, AnyLayer layer, std::vector<std::string> inputs);
+  template <std::convertible_to<std::string>... Names>
+  GraphBuilder& addLayer(std::string name, AnyLayer layer, Names... inputs) {
+    return addLayer(std::move(name), std::move(layer), std::vector<std::string>{std::string(std::move(inputs))...});
+  }
+  GraphBuilder& addLayer(AnyLayer layer) { return addLayer("", std::move(layer)); }
+
+  GraphBuilder& setOutputs(std::vector<std::string> names);
+  template <std::convertible_to<std::string>... Names>
+  GraphBuilder& setOutputs(Names... names) {
+    return setOutputs(std::vector<std::string>{std::string(std::move(names))...});
+  }
+
+  /// Throws if the layers do not fit together.
+  GraphConfig build() const;
+
+ private:
+  GraphConfig config_;
+};
+
+}  // namespace dl4cpp::nn
+
+/// A layer's own keys, with `name` and `inputs` beside them.
+template <>
+struct dl4cpp::Codec<dl4cpp::nn::Vertex> {
+  static void read(const Node& node, nn::Vertex& vertex);
+  static Node write(const nn::Vertex& vertex);
+  static Node schema();
+};

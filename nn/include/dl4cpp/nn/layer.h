@@ -1,0 +1,299 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "dl4cpp/nd/ops.h"
+#include "dl4cpp/nn/input_type.h"
+#include "dl4cpp/nn/settings.h"
+
+/// A layer is a config. `setUp` infers its output type and declares its parameters, and `forward` composes nd ops; the
+/// gradient follows from those. Yours is written as the built-in ones are:
+///
+///     class Gain : public nn::LayerOf<Gain, nn::TrainableLayer> {
+///       nn::InputType setUp(nn::Setup& setup) override {
+///         setup.parameter("g", {1}, 1.0);
+///         return setup.input();
+///       }
+///       nd::Tensor forward(nn::Pass& pass) const override { return pass.input() * pass.parameter("g"); }
+///     };
+///     const bool kRegistered = nn::Layer::registry().add<Gain>("gain", "Scales by one learnt number.");
+namespace dl4cpp::nn {
+
+class Layer;
+class Loss;
+
+/// One array of a layer.
+struct Parameter {
+  enum class Role : uint8_t {
+    Weight,     ///< Starts by `weightInit`, and takes l1, l2, weight decay, weight noise and constraints.
+    Bias,       ///< Starts at `biasInit`, and takes the bias penalties and `biasUpdater`.
+    Plain,      ///< Trained but never regularised, as the gain of a normalisation is.
+    Statistic,  ///< Not trained: the layer changes it through `Pass::update`.
+  };
+
+  std::string name;  ///< DL4J's, such as `W`.
+  nd::Shape shape;
+  Role role = Role::Weight;
+  nd::Order order = nd::Order::C;  ///< How it is laid out in the flat vectors.
+  Fans fans;
+  std::optional<WeightInit> init;                 ///< In place of the one that the role implies.
+  std::function<void(const nd::Tensor&)> adjust;  ///< Writes to the first values once they are drawn.
+  bool pretrainOnly = false;
+};
+
+/// What a layer is told and may declare while a network is put together. An InputError thrown meanwhile gains the
+/// layer's name and place.
+class Setup {
+ public:
+  virtual ~Setup() = default;
+
+  /// All inputs, for a layer that takes several.
+  virtual const InputTypes& inputs() const = 0;
+  /// The only input. Fails if there are more.
+  virtual InputType input() const = 0;
+  /// The only input if it is of an accepted kind. Otherwise it is reshaped to the first of them that it can be:
+  /// anything flattens to FeedForward, and a flat row or an image's pixels become a Recurrent sequence.
+  virtual InputType inputAs(const std::vector<InputType::Kind>& accepted) = 0;
+  /// The name of the layer that an input comes from, for messages.
+  virtual std::string inputName(size_t index = 0) const = 0;
+  /// For a layer that reads indices: inputs arrive in their own dtype, and get no dropout.
+  virtual void takesIndices() = 0;
+
+  /// The network's settings.
+  virtual const Settings& defaults() const = 0;
+
+  /// Parameters are declared in the order of DL4J's flat vector. The reference lasts as long as this Setup.
+  virtual Parameter& declare(Parameter parameter) = 0;
+  Parameter& weight(std::string name, nd::Shape shape, Fans fans, nd::Order order = nd::Order::C);
+  Parameter& bias(std::string name, nd::Shape shape);
+  Parameter& parameter(std::string name, nd::Shape shape, double initial);
+  Parameter& statistic(std::string name, nd::Shape shape, double initial);
+
+  /// Declares a tensor that is carried from one piece of a sequence to the next.
+  virtual void state(const std::string& name) = 0;
+
+  /// Sets up a layer that this one holds. The names of its parameters and state gain `prefix`.
+  virtual InputType nested(const std::string& prefix, Layer& layer, const InputTypes& inputs) = 0;
+  /// Keeps what this layer and those nested in it have declared from being trained.
+  virtual void freeze() = 0;
+
+  /// Throws an InputError that points at the layer's `key` in its config file.
+  [[noreturn]] void fail(std::string_view key, const std::string& message) const;
+};
+
+/// A batch of activations, and its mask or none. A mask is [B, T] for sequences, else [B, 1], and 0 hides.
+struct Signal {
+  nd::Tensor value;
+  nd::Tensor mask;
+};
+
+/// What a layer reads and writes in `forward`. Tensors are symbolic but have their shapes, and are in `dataType()`.
+class Pass {
+ public:
+  virtual ~Pass() = default;
+
+  /// After any reshaping and dropout.
+  virtual const std::vector<Signal>& inputs() const = 0;
+  const nd::Tensor& input(size_t index = 0) const { return inputs().at(index).value; }
+  const nd::Tensor& mask(size_t index = 0) const { return inputs().at(index).mask; }
+  nd::Tensors inputValues() const;
+  /// The mask of the output. Without a call, the first input's is passed on if it still fits.
+  virtual void setMask(nd::Tensor mask) = 0;
+
+  /// The dtype to compute in: the network's, or float32 for a half network.
+  virtual nd::DataType dataType() const = 0;
+  virtual bool training() const = 0;
+  /// Draws differ from step to step, and depend only on the seed and the iteration.
+  virtual nd::Random& random() = 0;
+
+  /// Absent if `setUp` did not declare it, as with a bias that is turned off.
+  virtual nd::Tensor parameter(const std::string& name) = 0;
+  /// Gives a statistic its value for the next step. Only a training step stores it.
+  virtual void update(const std::string& name, const nd::Tensor& value) = 0;
+
+  /// Whether the input is one piece of a longer sequence, as under truncated BPTT and `rnnTimeStep`.
+  virtual bool carriesState() const = 0;
+  /// What the piece before left, or absent at the start of a sequence.
+  virtual nd::Tensor state(const std::string& name) const = 0;
+  virtual void setState(const std::string& name, const nd::Tensor& value) = 0;
+
+  /// The labels of this layer's output and their mask. Either may be absent.
+  virtual const Signal& labels() const = 0;
+  /// Adds the sum of `terms` [B, ...], over the batch size, to the score.
+  virtual void addLoss(const nd::Tensor& terms) = 0;
+
+  /// Runs a layer that `Setup::nested` set up with the same prefix. With `inference`, it is told it is not training.
+  virtual Signal nested(const std::string& prefix, const Layer& layer, std::vector<Signal> inputs,
+                        bool inference = false) = 0;
+
+  /// `activation(x)`, with random draws in training if it takes any.
+  nd::Tensor activate(const Activation& activation, const nd::Tensor& x);
+};
+
+/// `x` with zeros wherever `mask` hides it, even over NaN. Without a mask, `x` itself.
+nd::Tensor applyMask(const nd::Tensor& x, const nd::Tensor& mask);
+
+/// The base of all layers and vertices. Derive from it through `LayerOf`.
+class Layer {
+ public:
+  virtual ~Layer() = default;
+
+  /// Called once, on the network's own copy of the layer, so it may fill in the fields that it infers.
+  virtual InputType setUp(Setup& setup) = 0;
+  virtual nd::Tensor forward(Pass& pass) const = 0;
+
+  /// An override calls that of its base too.
+  virtual void fields(Fields& /*f*/) {}
+  /// Rules across fields.
+  virtual void check() const {}
+
+  /// The loss, if this layer takes labels.
+  virtual const Loss* lossFunction() const { return nullptr; }
+
+  /// A layer that can learn without labels gives its loss [B, ...] here.
+  virtual bool isPretrainable() const { return false; }
+  virtual nd::Tensor pretrainLoss(Pass& /*pass*/) const { return {}; }
+
+  virtual std::unique_ptr<Layer> clone() const = 0;
+
+  static Registry<Layer>& registry();
+};
+
+/// Holds any layer by value.
+class AnyLayer {
+ public:
+  AnyLayer() = default;
+  AnyLayer(const Layer& layer) : layer_(layer.clone()) {}
+  AnyLayer(const AnyLayer& other) : layer_(other ? other->clone() : nullptr) {}
+  AnyLayer(AnyLayer&&) = default;
+  AnyLayer& operator=(const AnyLayer& other) { return *this = AnyLayer(other); }
+  AnyLayer& operator=(AnyLayer&&) = default;
+  ~AnyLayer() = default;
+
+  explicit operator bool() const { return layer_ != nullptr; }
+  Layer& operator*() { return *layer_; }
+  const Layer& operator*() const { return *layer_; }
+  Layer* operator->() { return layer_.get(); }
+  const Layer* operator->() const { return layer_.get(); }
+
+ private:
+  std::unique_ptr<Layer> layer_;
+};
+
+/// A layer with parameters. By the time of `setUp`, the network's defaults fill what its settings left empty.
+class TrainableLayer : public Layer {
+ public:
+  void fields(Fields& f) override;
+  void check() const override { settings_.check(); }
+
+  Settings& settings() { return settings_; }
+  const Settings& settings() const { return settings_; }
+
+  /// Fills in the settings. This one ignores the defaults' activation and dropout.
+  virtual void inherit(const Settings& defaults);
+
+ protected:
+  /// Applies the layer's activation.
+  nd::Tensor activate(Pass& pass, const nd::Tensor& x) const;
+
+ private:
+  Settings settings_;
+};
+
+/// A layer that maps `nIn` features or channels to `nOut`. It takes the network's default activation and dropout.
+class FeedForwardLayer : public TrainableLayer {
+ public:
+  void fields(Fields& f) override;
+  void inherit(const Settings& defaults) override;
+
+  /// `nOut`, or 0 while it is unset.
+  int64_t outputSize() const { return nOut_.value_or(0); }
+  void setOutputSize(int64_t size) { nOut_ = size; }
+  /// Lets `nIn` be inferred again.
+  void clearInputSize() { nIn_.reset(); }
+
+ protected:
+  struct Sizes {
+    int64_t nIn;
+    int64_t nOut;
+  };
+
+  /// Infers `nIn` from `input` or checks it, and fails if `nOut` is unset.
+  Sizes sizes(Setup& setup, const InputType& input);
+
+  /// For when neither the layer nor the network names one.
+  virtual Activation defaultActivation() const { return Activation::Identity; }
+
+  std::optional<int64_t> nIn_;
+  std::optional<int64_t> nOut_;
+  bool hasBias_ = true;
+};
+
+/// A layer around another, which it runs through `Setup::nested` and `Pass::nested`.
+class WrapperLayer : public Layer {
+ public:
+  WrapperLayer() = default;
+  explicit WrapperLayer(AnyLayer layer) : layer_(std::move(layer)) {}
+
+  void fields(Fields& f) override;
+
+  Layer& inner() { return *layer_; }
+  const Layer& inner() const { return *layer_; }
+
+ private:
+  AnyLayer layer_;
+};
+
+namespace detail {
+struct NoSetters {};
+}  // namespace detail
+
+/// Gives the layer `Self` its `clone`, and the chainable setters that suit `Base`.
+template <class Self, class Base = Layer>
+class LayerOf
+    : public Base,
+      public std::conditional_t<std::derived_from<Base, TrainableLayer>, SettingsSetters<Self>, detail::NoSetters> {
+ public:
+  using Base::Base;
+
+  std::unique_ptr<Layer> clone() const override {
+    return std::unique_ptr<Layer>(new Self(static_cast<const Self&>(*this)));
+  }
+
+  Self& nIn(int64_t size)
+    requires std::derived_from<Base, FeedForwardLayer>
+  {
+    return set(this->nIn_, size);
+  }
+  Self& nOut(int64_t size)
+    requires std::derived_from<Base, FeedForwardLayer>
+  {
+    return set(this->nOut_, size);
+  }
+  Self& hasBias(bool value)
+    requires std::derived_from<Base, FeedForwardLayer>
+  {
+    return set(this->hasBias_, value);
+  }
+
+ protected:
+  /// The body of a setter: `Self& stride(int64_t value) { return set(stride_, value); }`
+  template <class Member, class Value>
+  Self& set(Member& member, Value value) {
+    member = std::move(value);
+    return static_cast<Self&>(*this);
+  }
+};
+
+}  // namespace dl4cpp::nn
+
+template <>
+struct dl4cpp::Codec<dl4cpp::nn::AnyLayer> {
+  static void read(const Node& node, nn::AnyLayer& layer);
+  static Node write(const nn::AnyLayer& layer);
+  static void validate(const nn::AnyLayer& layer);
+  static Node schema();
+};

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "dl4cpp/nn/layer.h"
+
+namespace dl4cpp::nn {
+
+/// activation(x W + b). An image is flattened first, and a sequence is mapped step by step.
+class Dense : public LayerOf<Dense, FeedForwardLayer> {
+ public:
+  /// Standardises x W over the units and scales it by a gain `g` before the bias is added.
+  Dense& hasLayerNorm(bool value) { return set(hasLayerNorm_, value); }
+
+  void fields(Fields& f) override;
+  InputType setUp(Setup& setup) override;
+  nd::Tensor forward(Pass& pass) const override;
+
+ private:
+  bool hasLayerNorm_ = false;
+};
+
+class ActivationLayer : public LayerOf<ActivationLayer> {
+ public:
+  ActivationLayer() = default;
+  explicit ActivationLayer(Activation function) : activation_(function) {}
+
+  ActivationLayer& activation(Activation function) { return set(activation_, function); }
+
+  void fields(Fields& f) override;
+  InputType setUp(Setup& setup) override;
+  nd::Tensor forward(Pass& pass) const override;
+
+ private:
+  std::optional<Activation> activation_;
+};
+
+/// Keeps a layer's parameters as they are and runs it as in inference. Gradients still flow through it.
+class Frozen : public LayerOf<Frozen, WrapperLayer> {
+ public:
+  using LayerOf::LayerOf;
+
+  InputType setUp(Setup& setup) override;
+  nd::Tensor forward(Pass& pass) const override;
+  const Loss* lossFunction() const override { return inner().lossFunction(); }
+};
+
+/// Applies another layer of the network, with the same parameters, to other inputs.
+class Shared : public LayerOf<Shared> {
+ public:
+  Shared() = default;
+  explicit Shared(std::string original) : original_(std::move(original)) {}
+
+  const std::string& original() const { return original_; }
+
+  void fields(Fields& f) override;
+  InputType setUp(Setup& setup) override;
+  nd::Tensor forward(Pass& pass) const override;
+
+ private:
+  std::string original_;
+};
+
+}  // namespace dl4cpp::nn

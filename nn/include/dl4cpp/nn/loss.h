@@ -1,0 +1,72 @@
+#pragma once
+
+#include "dl4cpp/nn/activation.h"
+#include "dl4cpp/nn/handle.h"
+
+namespace dl4cpp::nn {
+
+/// What an output layer computed, [B, C, ...].
+struct Prediction {
+  nd::Tensor preOutput;
+  Activation activation;
+  nd::Tensor output;  ///< activation(preOutput)
+};
+
+/// The base of losses. To write your own, implement `terms` and `fields`, and add it to the registry.
+class LossFunction {
+ public:
+  virtual ~LossFunction() = default;
+
+  /// The terms that add up to the loss: [B, C, ...], or without axis 1 where the columns cannot be told apart.
+  virtual nd::Tensor terms(const nd::Tensor& labels, const Prediction& prediction) const = 0;
+
+  /// The terms after masking. `mask` is absent, or [B, 1 or C, ...]. What it hides reaches neither the result nor its
+  /// gradient. A loss of the batch as a whole overrides this and gives a scalar.
+  virtual nd::Tensor score(const nd::Tensor& labels, const nd::Tensor& preOutput, const Activation& activation,
+                           const nd::Tensor& mask) const;
+
+  /// The activation of an output layer that names none.
+  virtual Activation impliedActivation() const { return {}; }
+  /// The size of the labels' axis 1 for a layer of `nOut` units. Throws if the loss cannot serve such a layer.
+  virtual int64_t labelSize(int64_t nOut) const { return nOut; }
+
+  virtual void fields(Fields& /*f*/) {}
+  virtual void check() const {}
+
+  static Registry<LossFunction>& registry();
+};
+
+/// `Loss::MSE`, `Loss(Loss::MCXENT, {1, 5})` with a weight for each column, or an object of your own class.
+/// docs/training.md has the formulas.
+class Loss : public Handle<LossFunction> {
+ public:
+  enum Kind : uint8_t {
+    MCXENT,
+    NegativeLogLikelihood,
+    SparseMCXENT,
+    XENT,
+    MSE,
+    L2,
+    MAE,
+    L1,
+    MAPE,
+    MSLE,
+    KLD,
+    Poisson,
+    Hinge,
+    SquaredHinge,
+    Wasserstein,
+    CosineProximity,
+    MultiLabel,
+    FMeasure,
+  };
+
+  using Handle::Handle;
+  Loss(Kind kind = MCXENT, const std::vector<double>& weights = {});
+
+  static Loss fMeasure(double beta);
+  /// For a layer of `mixtures` (label size + 2) units: the mixing logits, the log deviations, then the means.
+  static Loss mixtureDensity(int64_t mixtures);
+};
+
+}  // namespace dl4cpp::nn

@@ -1,0 +1,8 @@
+#pragma once
+
+// Everything needed to build, train and run a network.
+#include "dl4cpp/nn/computation_graph.h"
+#include "dl4cpp/nn/early_stopping.h"
+#include "dl4cpp/nn/layers/core.h"
+#include "dl4cpp/nn/layers/output.h"
+#include "dl4cpp/nn/transfer_learning.h"

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "dl4cpp/nn/handle.h"
+
+namespace dl4cpp::nn {
+
+/// How far training has come. Both count from 0.
+struct Clock {
+  int64_t iteration = 0;
+  int64_t epoch = 0;
+};
+
+/// The base of schedules. To write your own, implement `at` and `fields`, and add it to the registry.
+class ScheduleFunction {
+ public:
+  virtual ~ScheduleFunction() = default;
+
+  virtual double at(Clock clock) const = 0;
+  virtual void fields(Fields& /*f*/) {}
+  virtual void check() const {}
+
+  static Registry<ScheduleFunction>& registry();
+};
+
+/// What a schedule counts.
+enum class Per : uint8_t { Iteration, Epoch };
+std::vector<std::string> enumNames(Per);
+
+/// A number that may change as training goes on. A plain number is one that does not. Below, i is the count.
+class Schedule : public Handle<ScheduleFunction> {
+ public:
+  using Handle::Handle;
+  Schedule(double value = 0);
+
+  /// The entry with the largest key that is at most i.
+  static Schedule map(const std::map<int64_t, double>& values, Per per = Per::Iteration);
+  /// initial gamma^i
+  static Schedule exponential(double initial, double gamma, Per per = Per::Iteration);
+  /// initial / (1 + gamma i)^power
+  static Schedule inverse(double initial, double gamma, double power, Per per = Per::Iteration);
+  /// initial decayRate^floor(i / step)
+  static Schedule step(double initial, double decayRate, double step, Per per = Per::Iteration);
+  /// initial / (1 + exp(-gamma (i - step)))
+  static Schedule sigmoid(double initial, double gamma, double step, Per per = Per::Iteration);
+  /// initial (1 + i / length)^power, and 0 from `length` on. The plus is DL4J's.
+  static Schedule poly(double initial, double power, int64_t length, Per per = Per::Iteration);
+  /// base min(1, (iteration + 1) / iterations)
+  static Schedule ramp(Schedule base, int64_t iterations);
+  /// Up from `initial` to `max` and back, then down by `annealingDecay` a step; again every `length` steps.
+  static Schedule cycle(double initial, double max, int64_t length, int64_t annealingLength, double annealingDecay,
+                        Per per = Per::Iteration);
+  /// Linearly up to `max` over `warmUp` steps, then along half a cosine to `min` at step `length`.
+  static Schedule cosine(double max, int64_t length, int64_t warmUp = 0, double min = 0, Per per = Per::Iteration);
+
+  double at(Clock clock) const { return (*this)->at(clock); }
+  /// The value, if it is a plain number.
+  std::optional<double> constant() const;
+};
+
+}  // namespace dl4cpp::nn
+
+/// A number, or `{type: step, initial: 0.1, decay_rate: 0.5, step: 10, per: epoch}`.
+template <>
+struct dl4cpp::Codec<dl4cpp::nn::Schedule> {
+  static void read(const Node& node, nn::Schedule& schedule);
+  static Node write(const nn::Schedule& schedule);
+  static void validate(const nn::Schedule& schedule);
+  static Node schema();
+};

@@ -1,0 +1,146 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "dl4cpp/nn/activation.h"
+#include "dl4cpp/nn/updater.h"
+#include "dl4cpp/nn/weight_init.h"
+
+namespace dl4cpp::nn {
+
+enum class ConvolutionMode : uint8_t { Truncate, Strict, Same, Causal };
+std::vector<std::string> enumNames(ConvolutionMode);
+
+/// How a layer's gradient g is limited, by a threshold t.
+enum class GradientNormalization : uint8_t {
+  None,
+  RenormalizeL2PerLayer,         ///< g / |g|
+  RenormalizeL2PerParamType,     ///< The same for each parameter by itself.
+  ClipElementWiseAbsoluteValue,  ///< Each element into [-t, t].
+  ClipL2PerLayer,                ///< g t / |g| where |g| is above t.
+  ClipL2PerParamType,
+};
+std::vector<std::string> enumNames(GradientNormalization);
+
+/// Random damage to a layer's input in training. It keeps the mean, so inference needs no correction.
+struct Dropout {
+  enum class Kind : uint8_t {
+    Plain,
+    Spatial,   ///< Drops whole channels.
+    Gaussian,  ///< Multiplies by a normal draw of mean 1 and variance rate / (1 - rate).
+    Alpha,     ///< Keeps the variance of Selu activations too.
+  };
+
+  /// Whether any field was given, be it to turn dropout off.
+  bool isSet() const { return dropRate || keepProbability || noiseStddev; }
+  nd::Tensor operator()(const nd::Tensor& x, nd::Random& random) const;
+
+  void fields(Fields& f);
+  void check() const;
+
+  std::optional<Kind> kind;
+  std::optional<double> dropRate;
+  std::optional<double> keepProbability;  ///< Instead of `dropRate`.
+  std::optional<double> noiseStddev;      ///< Of Gaussian noise to add.
+};
+std::vector<std::string> enumNames(Dropout::Kind);
+
+/// A rule that is enforced on parameters after every update.
+struct Constraint {
+  enum class Kind : uint8_t { MaxNorm, MinMaxNorm, UnitNorm, NonNegative };
+
+  static Constraint maxNorm(double max, nd::Axes axes = {});
+  static Constraint minMaxNorm(double min, double max, double rate = 1, nd::Axes axes = {});
+  static Constraint unitNorm(nd::Axes axes = {});
+  static Constraint nonNegative();
+
+  nd::Tensor operator()(const nd::Tensor& parameter) const;
+
+  void fields(Fields& f);
+  void check() const;
+
+  Kind kind = Kind::MaxNorm;
+  std::optional<double> min;
+  std::optional<double> max;
+  std::optional<double> rate;  ///< How much of the way to the allowed norm one step goes; 1 by default.
+  /// What a norm is taken over. By default each unit's incoming weights: axis 0 of a matrix, else all but axis 0.
+  nd::Axes axes;
+  /// Names such as `W` and `b`. By default the layer's weights.
+  std::vector<std::string> parameters;
+};
+std::vector<std::string> enumNames(Constraint::Kind);
+
+/// What a layer may set for itself, and the network for all its layers. What is empty falls back on the network's.
+struct Settings {
+  /// Fills in what is empty here.
+  void inherit(const Settings& defaults);
+
+  /// All of them, as in `model.defaults`.
+  void fields(Fields& f);
+  /// Those that concern parameters.
+  void trainingFields(Fields& f);
+  void check() const;
+
+  std::optional<Activation> activation;
+  Dropout dropout;
+  std::optional<ConvolutionMode> convolutionMode;
+
+  std::optional<WeightInit> weightInit;
+  std::optional<double> biasInit;
+  AnyUpdater updater;
+  AnyUpdater biasUpdater;
+  std::optional<Schedule> l1;
+  std::optional<Schedule> l2;
+  std::optional<Schedule> weightDecay;
+  std::optional<Schedule> l1Bias;
+  std::optional<Schedule> l2Bias;
+  std::optional<Schedule> weightDecayBias;
+  std::optional<bool> weightDecayAppliesRate;
+  std::optional<GradientNormalization> gradientNormalization;
+  std::optional<double> gradientNormalizationThreshold;
+  std::optional<std::vector<Constraint>> constraints;
+  std::optional<double> weightDropRate;
+  std::optional<double> weightNoiseStddev;
+};
+
+/// Chainable setters for a class that has `Settings& settings()`.
+template <class Self>
+class SettingsSetters {
+ public:
+  Self& activation(Activation value) { return put(&Settings::activation, value); }
+  Self& weightInit(WeightInit value) { return put(&Settings::weightInit, value); }
+  Self& biasInit(double value) { return put(&Settings::biasInit, value); }
+  Self& updater(AnyUpdater value) { return put(&Settings::updater, std::move(value)); }
+  Self& biasUpdater(AnyUpdater value) { return put(&Settings::biasUpdater, std::move(value)); }
+  Self& l1(Schedule value) { return put(&Settings::l1, std::move(value)); }
+  Self& l2(Schedule value) { return put(&Settings::l2, std::move(value)); }
+  Self& l1Bias(Schedule value) { return put(&Settings::l1Bias, std::move(value)); }
+  Self& l2Bias(Schedule value) { return put(&Settings::l2Bias, std::move(value)); }
+  Self& weightDecay(Schedule value, bool appliesRate = true) {
+    put(&Settings::weightDecayAppliesRate, appliesRate);
+    return put(&Settings::weightDecay, std::move(value));
+  }
+  Self& weightDecayBias(Schedule value) { return put(&Settings::weightDecayBias, std::move(value)); }
+  Self& gradientNormalization(GradientNormalization kind, double threshold = 1) {
+    put(&Settings::gradientNormalizationThreshold, threshold);
+    return put(&Settings::gradientNormalization, kind);
+  }
+  Self& constraints(std::vector<Constraint> value) { return put(&Settings::constraints, std::move(value)); }
+  Self& dropout(Dropout value) { return put(&Settings::dropout, value); }
+  Self& dropRate(double value) { return dropout({.dropRate = value}); }
+  Self& keepProbability(double value) { return dropout({.keepProbability = value}); }
+  /// DropConnect: the share of weights that each training step sets to zero.
+  Self& weightDropRate(double value) { return put(&Settings::weightDropRate, value); }
+  Self& weightNoiseStddev(double value) { return put(&Settings::weightNoiseStddev, value); }
+
+ private:
+  template <class Member, class Value>
+  Self& put(Member Settings::* member, Value value) {
+    auto& self = static_cast<Self&>(*this);
+    self.settings().*member = std::move(value);
+    return self;
+  }
+};
+
+}  // namespace dl4cpp::nn

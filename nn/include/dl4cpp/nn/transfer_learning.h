@@ -1,0 +1,45 @@
+#pragma once
+
+#include <set>
+
+#include "dl4cpp/nn/computation_graph.h"
+
+namespace dl4cpp::nn {
+
+/// Builds a new network from a trained one, which is left as it is. Layers that are kept keep their parameters, unless
+/// their shapes change; updater state and progress start afresh. The inherited setters override every layer's own.
+class TransferLearning : public SettingsSetters<TransferLearning> {
+ public:
+  explicit TransferLearning(const ComputationGraph& original);
+
+  Settings& settings() { return overrides_; }
+  TransferLearning& seed(uint64_t value);
+
+  /// Freezes this layer and all that lead to it.
+  TransferLearning& setFeatureExtractor(const std::string& layer);
+  TransferLearning& freeze(const std::string& layer);
+  TransferLearning& unfreeze(const std::string& layer);
+
+  /// Gives a layer another `nOut` and new parameters.
+  TransferLearning& nOutReplace(const std::string& layer, int64_t nOut, std::optional<WeightInit> init = {});
+  /// Puts a new layer in the place of another, with its name and connections.
+  TransferLearning& replaceLayer(const std::string& name, AnyLayer layer);
+  /// Layers that read it read its first input instead.
+  TransferLearning& removeLayer(const std::string& name);
+  /// Without inputs, it reads the last layer. An output that it reads hands that role on to it.
+  TransferLearning& addLayer(std::string name, AnyLayer layer, std::vector<std::string> inputs = {});
+  TransferLearning& setOutputs(std::vector<std::string> names);
+
+  ComputationGraph build() const;
+
+ private:
+  Vertex& vertex(const std::string& name);
+
+  GraphConfig config_;
+  Settings overrides_;
+  NamedTensors parameters_;
+  std::optional<data::Preprocessing> preprocessing_;
+  std::set<std::string> renewed_;
+};
+
+}  // namespace dl4cpp::nn

@@ -1,0 +1,65 @@
+#include "dl4cpp/nn/layers/core.h"
+
+namespace dl4cpp::nn {
+namespace {
+
+const bool kRegistered =
+    Layer::registry().add<Dense>("dense",
+                                 "activation(x W + b). Flattens an image, and maps a sequence step by step.") &&
+    Layer::registry().add<ActivationLayer>("activation", "Applies an activation function.") &&
+    Layer::registry().add<Frozen>("frozen", "Keeps a layer's parameters as they are and runs it as in inference.") &&
+    Layer::registry().add<Shared>("shared", "Applies another layer, with the same parameters, to other inputs.");
+
+}  // namespace
+
+void Dense::fields(Fields& f) {
+  FeedForwardLayer::fields(f);
+  f("has_layer_norm", hasLayerNorm_, "Whether x W is standardised and scaled by a gain before the bias is added.");
+}
+
+InputType Dense::setUp(Setup& setup) {
+  const InputType input = setup.inputAs({InputType::Kind::FeedForward, InputType::Kind::Recurrent});
+  const auto [nIn, nOut] = sizes(setup, input);
+  setup.weight("W", {nIn, nOut}, Fans::of(nIn, nOut), nd::Order::F);
+  if (hasBias_) setup.bias("b", {nOut});
+  if (hasLayerNorm_) setup.parameter("g", {nOut}, 1);
+  return input.withSize(nOut);
+}
+
+nd::Tensor Dense::forward(Pass& pass) const {
+  const nd::Tensor weights = pass.parameter("W");
+  const nd::Tensor bias = pass.parameter("b");
+  const nd::Tensor z = hasLayerNorm_ ? nd::layerNorm(nd::linear(pass.input(), weights), pass.parameter("g"), bias)
+                                     : nd::linear(pass.input(), weights, bias);
+  return applyMask(activate(pass, z), pass.mask());
+}
+
+void ActivationLayer::fields(Fields& f) { f("activation", activation_, "By default the network's, or else identity."); }
+
+InputType ActivationLayer::setUp(Setup& setup) {
+  if (!activation_) activation_ = setup.defaults().activation.value_or(Activation::Identity);
+  return setup.input();
+}
+
+nd::Tensor ActivationLayer::forward(Pass& pass) const { return pass.activate(*activation_, pass.input()); }
+
+InputType Frozen::setUp(Setup& setup) {
+  InputType output = setup.nested("", inner(), setup.inputs());
+  setup.freeze();
+  return output;
+}
+
+nd::Tensor Frozen::forward(Pass& pass) const {
+  const Signal output = pass.nested("", inner(), pass.inputs(), /*inference=*/true);
+  pass.setMask(output.mask);
+  return output.value;
+}
+
+void Shared::fields(Fields& f) { f("original", original_, "The name of the layer to apply again.").required(); }
+
+// The network puts a copy of the original in this layer's place, so these run only where it cannot.
+InputType Shared::setUp(Setup& setup) { setup.fail("original", "a shared layer cannot stand inside another layer."); }
+
+nd::Tensor Shared::forward(Pass& /*pass*/) const { throw Error("a shared layer runs only as its original."); }
+
+}  // namespace dl4cpp::nn
