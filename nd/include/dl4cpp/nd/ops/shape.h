@@ -11,9 +11,9 @@ Tensor stack(const Tensors& parts, int64_t axis = 0);
 
 /// Views of `count` equal parts.
 Tensors split(const Tensor& x, int64_t count, int64_t axis);
-/// Views of parts with the given sizes.
+/// Views of parts with the given sizes, of which one may be -1 for the rest.
 Tensors splitSizes(const Tensor& x, Shape sizes, int64_t axis);
-/// A view of each index along `axis`, without that axis.
+/// A view of each index along `axis`, without that axis, whose size must be known.
 Tensors unstack(const Tensor& x, int64_t axis = 0);
 
 enum class PadMode : uint8_t {

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <istream>
+
+#include "dl4cpp/nd/tensor.h"
+
+namespace dl4cpp::nd {
+
+/// What an npy file says about the elements that follow.
+struct NpyHeader {
+  DataType dtype = DataType::Float32;
+  int64_t itemBytes = 0;
+  bool isUtf32 = false;  ///< For strings, which are otherwise bytes.
+  bool isSwapped = false;
+  Order order = Order::C;
+  Shape shape;
+};
+
+/// Reads up to the first element.
+NpyHeader readNpyHeader(std::istream& stream);
+
+/// The header of row-major elements in this machine's byte order.
+std::string encodeNpyHeader(DataType dtype, int64_t itemBytes, const Shape& shape);
+
+}  // namespace dl4cpp::nd
