@@ -4,3 +4,13 @@ find_package(hwy CONFIG REQUIRED)
 find_package(Eigen3 CONFIG REQUIRED)
 
 dl4cpp_module(nd PUBLIC dl4cpp::core PRIVATE DNNL::dnnl TBB::tbb hwy::hwy Eigen3::Eigen)
+
+# Integer ops wrap around by definition. Nothing reads errno, and keeping it up to date blocks vectorisation.
+target_compile_options(dl4cpp_nd PRIVATE -fwrapv -fno-math-errno)
+set_source_files_properties(src/cpu/convert.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+
+# Each Highway target is another compilation of every SIMD kernel. These add nothing for float32 over the ones that
+# remain, and the kernels' register blocks need vectors of a fixed size.
+set(unused_targets HWY_SSSE3 HWY_SSE4 HWY_AVX3_DL HWY_AVX3_ZEN4 HWY_AVX3_SPR HWY_AVX10_2 HWY_ALL_SVE HWY_NEON_BF16 HWY_RVV)
+list(JOIN unused_targets "+" unused_targets)
+target_compile_definitions(dl4cpp_nd PRIVATE "HWY_DISABLED_TARGETS=(${unused_targets})")

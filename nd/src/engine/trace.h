@@ -67,6 +67,7 @@ class Trace final : public Recorder, public Tracer {
 
   std::deque<Value> values_;
   std::deque<Node> nodes_;
+  std::vector<int> states_;
   std::vector<Update> updates_;
   bool needsInterpreter_ = false;
 };

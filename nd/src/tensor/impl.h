@@ -33,6 +33,9 @@ Tensor viewOf(const Tensor& tensor, Layout layout);
 /// A new array, not yet set, whose axes nest in `order`.
 Tensor emptyInOrder(const Shape& shape, DataType dtype, const Axes& order);
 
+/// Whether the spans of memory that two arrays reach meet.
+bool mayOverlap(const Tensor& a, const Tensor& b);
+
 Tensor symbolic(std::shared_ptr<Recorder> recorder, int value);
 
 /// A list, which reads as a vector of `dtype` with one element per item. Items may be absent.

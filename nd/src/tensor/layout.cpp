@@ -55,6 +55,16 @@ bool isDense(const Layout& layout, const Axes& order) {
   return true;
 }
 
+bool isRowMajor(const Layout& layout) {
+  int64_t stride = 1;
+  bool dense = true;
+  for (size_t axis = layout.shape.size(); axis-- > 0;) {
+    dense &= layout.shape[axis] == 1 || layout.strides[axis] == stride;
+    stride *= layout.shape[axis];
+  }
+  return dense || stride == 0;
+}
+
 Axes axisOrder(const Layout& layout) {
   const auto moves = [&](int64_t axis) { return layout.shape[axis] > 1 && layout.strides[axis] != 0; };
   Axes order = allAxes(std::ssize(layout.shape));
@@ -65,6 +75,36 @@ Axes axisOrder(const Layout& layout) {
     }
   }
   return order;
+}
+
+Layout permuted(const Layout& layout, const Axes& axes) {
+  Layout result{.offset = layout.offset};
+  for (const int64_t axis : axes) {
+    result.shape.push_back(layout.shape[axis]);
+    result.strides.push_back(layout.strides[axis]);
+  }
+  return result;
+}
+
+void coalesce(std::vector<Layout>& layouts) {
+  const Shape shape = layouts.front().shape;
+  size_t kept = 0;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) continue;
+    const bool continues = kept > 0 && std::ranges::all_of(layouts, [&](const Layout& layout) {
+                             return layout.strides[kept - 1] == layout.strides[axis] * shape[axis];
+                           });
+    if (!continues) ++kept;
+    for (Layout& layout : layouts) {
+      layout.shape[kept - 1] = continues ? layout.shape[kept - 1] * shape[axis] : shape[axis];
+      layout.strides[kept - 1] = layout.strides[axis];
+    }
+  }
+  for (Layout& layout : layouts) {
+    layout.shape.resize(kept);
+    layout.strides.resize(kept);
+    if (kept == 0) layout = {{1}, {1}, layout.offset};
+  }
 }
 
 std::optional<Layout> reshaped(const Layout& layout, const Shape& shape) {

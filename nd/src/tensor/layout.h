@@ -27,9 +27,15 @@ Layout denseLayout(const Shape& shape);
 
 /// Whether `layout` has no gaps and nests its axes in `order`. Axes of size 1 fit anywhere.
 bool isDense(const Layout& layout, const Axes& order);
+bool isRowMajor(const Layout& layout);
 
 /// The axes from the largest stride to the smallest. Those that do not move in memory keep their places.
 Axes axisOrder(const Layout& layout);
+
+Layout permuted(const Layout& layout, const Axes& axes);
+
+/// Rewrites layouts of one shape with as few axes as walk their elements in the same row-major order; at least one.
+void coalesce(std::vector<Layout>& layouts);
 
 /// The same elements under a new shape, if strides can express that.
 std::optional<Layout> reshaped(const Layout& layout, const Shape& shape);

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 namespace dl4cpp::nd {
 
@@ -52,6 +53,9 @@ int64_t sizeOf(DataType dtype);
 /// The name used in configs and messages: `float32`, `uint8`, `bool`.
 std::string toString(DataType dtype);
 DataType parseDataType(std::string_view name);
+
+/// Every name, in the order of the enumerators.
+std::vector<std::string> enumNames(DataType);
 
 /// The dtype of a result that mixes `a` and `b`; docs/tensors.md has the rules.
 DataType promote(DataType a, DataType b);

@@ -34,6 +34,8 @@ enum class Precision : uint8_t {
   BFloat16,  ///< Float32 products round their operands to bfloat16, where `hasBFloat16Hardware()`.
 };
 
+inline std::vector<std::string> enumNames(Precision) { return {"f32", "bf16"}; }
+
 /// How ops run.
 struct ExecutionConfig {
   int threads = 0;  ///< 0 for the process's `threadCount()`.

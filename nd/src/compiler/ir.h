@@ -1,0 +1,84 @@
+#pragma once
+
+#include "engine/backend.h"
+#include "engine/trace.h"
+
+// The compiler's two forms of a program, and the passes over them in the order that they run.
+namespace dl4cpp::nd::compiler {
+
+inline constexpr int kAbsent = Trace::kAbsent;
+
+struct Node : Trace::Node {
+  Program program;  ///< For elementwise ops, once they are grouped.
+};
+
+/// Ops on values. Nodes are in an order that they can run in.
+struct Dataflow {
+  std::vector<Trace::Value> values;
+  std::vector<Node> nodes;
+  std::vector<int> inputs;
+  std::vector<int> outputs;
+  std::vector<Trace::Update> updates;
+
+  /// For each value, the nodes that read it, once per read. An output or an update counts as the node past the last.
+  std::vector<std::vector<int>> readers() const;
+};
+
+/// Drops the nodes that no output or update needs.
+void prune(Dataflow& flow);
+
+/// Keeps one of each set of equal scalar constants, and of equal ops on the same values.
+void shareDuplicates(Dataflow& flow);
+
+/// Lets kernels take over the cheap ops around them, such as the ReLU after a convolution.
+void fuseEpilogues(Dataflow& flow);
+
+/// Gives every elementwise node a program; with `fuse`, one program for each chain of them.
+void groupElementwise(Dataflow& flow, bool fuse);
+
+/// A piece of memory.
+struct Buffer {
+  enum class Kind : uint8_t { Arena, Input, Output, Array };
+
+  Kind kind = Kind::Arena;
+  int64_t bytes = 0;     ///< In the arena.
+  int64_t position = 0;  ///< The offset in the arena, or the number of the input or output.
+  Tensor array;          ///< A constant or state.
+};
+
+/// A kernel call. Its arguments' layouts are within the buffers that it names, inputs first.
+struct Step {
+  Call call;
+  std::vector<int> buffers;
+  Kernel kernel;
+  int scratch = kAbsent;
+
+  size_t inputCount() const { return call.inputs.size(); }
+  const Argument& argument(size_t index) const {
+    return index < inputCount() ? call.inputs[index] : call.outputs[index - inputCount()];
+  }
+};
+
+/// Kernel calls on memory.
+struct Schedule {
+  std::vector<Buffer> buffers;
+  std::vector<Step> steps;
+  std::vector<std::optional<Spec>> outputs;
+  int64_t arenaBytes = 0;
+};
+
+/// Chooses a layout for every value. Views vanish, and a copy appears wherever a kernel needs another layout.
+Schedule assignLayouts(const Dataflow& flow);
+
+/// Has elementwise steps write new state over the old, and runs them as soon as nothing else needs the old.
+void updateInPlace(Schedule& schedule);
+
+/// Has elementwise steps write over an intermediate that they are the last to read.
+void reuseInputs(Schedule& schedule);
+
+void prepareKernels(Schedule& schedule);
+
+/// Gives every intermediate an offset in one arena. Those that are never alive together share memory.
+void planArena(Schedule& schedule);
+
+}  // namespace dl4cpp::nd::compiler

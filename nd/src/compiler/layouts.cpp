@@ -1,0 +1,145 @@
+#include <algorithm>
+
+#include "compiler/ir.h"
+#include "tensor/impl.h"
+
+namespace dl4cpp::nd::compiler {
+namespace {
+
+/// Where a value lies.
+struct Place {
+  int buffer = kAbsent;
+  Argument argument;
+};
+
+/// Walks the nodes once. Each kernel sees how its inputs lie and says how its outputs will, so a layout such as
+/// channels-last spreads from a convolution through every op that does not mind it.
+class Placement {
+ public:
+  explicit Placement(const Dataflow& flow) : flow_(flow), places_(flow.values.size()) {}
+
+  Schedule run() && {
+    for (size_t i = 0; i < flow_.inputs.size(); ++i) {
+      if (flow_.inputs[i] != kAbsent) places_[flow_.inputs[i]] = external(Buffer::Kind::Input, i, flow_.inputs[i]);
+    }
+    for (const Node& node : flow_.nodes) {
+      if (node.op->view) {
+        placeView(node);
+      } else {
+        placeCall(node);
+      }
+    }
+    deliverOutputs();
+    deliverUpdates();
+    return std::move(schedule_);
+  }
+
+ private:
+  int addBuffer(Buffer buffer) {
+    schedule_.buffers.push_back(std::move(buffer));
+    return static_cast<int>(schedule_.buffers.size()) - 1;
+  }
+
+  Argument rowMajor(int value) const {
+    const Spec& spec = flow_.values[value].spec;
+    return {true, spec.dtype, denseLayout(spec.shape)};
+  }
+
+  Place external(Buffer::Kind kind, size_t index, int value) {
+    return {addBuffer({.kind = kind, .position = static_cast<int64_t>(index)}), rowMajor(value)};
+  }
+
+  Place inArray(const Tensor& array) {
+    return {addBuffer({.kind = Buffer::Kind::Array, .array = array}), {true, array.dtype(), layoutOf(array)}};
+  }
+
+  Place inArena(const Argument& argument) {
+    int64_t bytes = 0;
+    require(!__builtin_mul_overflow(argument.size(), sizeOf(argument.dtype), &bytes) && bytes < kEnd / 1024,
+            "a value of shape ", argument.shape(), " is too large for any memory");
+    return {addBuffer({.bytes = bytes}), argument};
+  }
+
+  Place placeOf(int value) {
+    if (value == kAbsent) return {};
+    if (places_[value].buffer == kAbsent) places_[value] = inArray(flow_.values[value].array);
+    return places_[value];
+  }
+
+  void copy(const Place& from, const Place& to) {
+    if (to.argument.size() == 0) return;
+    schedule_.steps.push_back({.call = {.op = &castOp(), .inputs = {from.argument}, .outputs = {to.argument}},
+                               .buffers = {from.buffer, to.buffer}});
+  }
+
+  /// `value` in the layout `wanted`, copied at most once however many kernels ask. Constants are copied now.
+  Place relaid(int value, const Argument& wanted) {
+    const Place from = placeOf(value);
+    if (from.argument.layout == wanted.layout) return from;
+    for (const auto& [original, place] : copies_) {
+      if (original == value && place.argument.layout == wanted.layout) return place;
+    }
+    if (value != kAbsent && flow_.values[value].source == Trace::Source::Constant) {
+      const Tensor array = emptyInOrder(wanted.shape(), wanted.dtype, axisOrder(wanted.layout));
+      return copies_.emplace_back(value, inArray(array.assign(flow_.values[value].array))).second;
+    }
+    const Place to = inArena(wanted);
+    copy(from, to);
+    return copies_.emplace_back(value, to).second;
+  }
+
+  void placeView(const Node& node) {
+    Place place = placeOf(node.inputs[0]);
+    if (!node.op->view(place.argument.layout, node.attributes)) place = relaid(node.inputs[0], rowMajor(node.inputs[0]));
+    place.argument.layout = node.op->view(place.argument.layout, node.attributes).value();
+    places_[node.outputs[0]] = place;
+  }
+
+  void placeCall(const Node& node) {
+    Step step{.call = {node.op, node.attributes, node.program}};
+    Call& call = step.call;
+    for (const int input : node.inputs) call.inputs.push_back(placeOf(input).argument);
+    for (const int output : node.outputs) call.outputs.push_back(rowMajor(output));
+    backend::arrange(call);
+
+    for (size_t i = 0; i < node.inputs.size(); ++i) step.buffers.push_back(relaid(node.inputs[i], call.inputs[i]).buffer);
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      places_[node.outputs[i]] = inArena(call.outputs[i]);
+      step.buffers.push_back(places_[node.outputs[i]].buffer);
+    }
+    if (std::ranges::any_of(call.outputs, [](const Argument& output) { return output.size() > 0; })) {
+      schedule_.steps.push_back(std::move(step));
+    }
+  }
+
+  void deliverOutputs() {
+    for (size_t i = 0; i < flow_.outputs.size(); ++i) {
+      const int value = flow_.outputs[i];
+      schedule_.outputs.push_back(value == kAbsent ? std::nullopt : std::optional(flow_.values[value].spec));
+      if (value != kAbsent) copy(placeOf(value), external(Buffer::Kind::Output, i, value));
+    }
+  }
+
+  void deliverUpdates() {
+    // A new value that is a view of some state has to be read before any state is written.
+    std::vector<Place> sources;
+    for (const Trace::Update& update : flow_.updates) {
+      const Place source = placeOf(update.value);
+      const bool isSafe = schedule_.buffers[source.buffer].kind == Buffer::Kind::Arena;
+      sources.push_back(isSafe ? source : inArena(rowMajor(update.value)));
+      if (!isSafe) copy(source, sources.back());
+    }
+    for (size_t i = 0; i < sources.size(); ++i) copy(sources[i], placeOf(flow_.updates[i].state));
+  }
+
+  const Dataflow& flow_;
+  Schedule schedule_;
+  std::vector<Place> places_;
+  std::vector<std::pair<int, Place>> copies_;
+};
+
+}  // namespace
+
+Schedule assignLayouts(const Dataflow& flow) { return Placement(flow).run(); }
+
+}  // namespace dl4cpp::nd::compiler

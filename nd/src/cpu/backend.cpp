@@ -1,0 +1,111 @@
+#include "engine/backend.h"
+
+#include <algorithm>
+#include <map>
+
+#include "cpu/copy.h"
+#include "cpu/fast_kernel.h"
+#include "cpu/program.h"
+#include "dl4cpp/nd/execution.h"
+#include "tensor/memory.h"
+
+namespace dl4cpp::nd {
+namespace {
+
+using cpu::FastKernel;
+
+std::map<std::string_view, const FastKernel*>& registry() {
+  static std::map<std::string_view, const FastKernel*> kernels;
+  return kernels;
+}
+
+const FastKernel* willingKernel(const Call& call) {
+  const auto found = registry().find(call.op->name);
+  if (found == registry().end() || executionConfig().referenceKernels) return nullptr;
+  const auto isEmpty = [](const Argument& input) { return input.present && input.size() == 0; };
+  if (call.inputs[0].dtype != DataType::Float32 || std::ranges::any_of(call.inputs, isEmpty)) return nullptr;
+  return !found->second->accepts || found->second->accepts(call) ? found->second : nullptr;
+}
+
+/// Null where the reference kernel runs. An op without one is only ever applied where it has a fast kernel.
+const FastKernel* fastKernel(const Call& call) {
+  if (call.op->kernel) return willingKernel(call);
+  const auto found = registry().find(call.op->name);
+  require(found != registry().end() && call.inputs[0].dtype == DataType::Float32, "has no kernel for these inputs");
+  return found->second;
+}
+
+bool isCopy(const Call& call) { return call.op == &castOp() && call.program.instructions.size() <= 1; }
+bool isProgram(const Call& call) { return call.op->elementwise && call.inputs[0].dtype != DataType::String; }
+
+/// Points `tensors` at `addresses`. In a steady loop they already do.
+void rebind(Tensors& tensors, const std::vector<Argument>& arguments, std::byte* const* addresses) {
+  tensors.resize(arguments.size());
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (!arguments[i].present || (tensors[i].defined() && tensors[i].rawData() == addresses[i])) continue;
+    tensors[i] = Tensor::wrap(addresses[i], arguments[i].dtype, arguments[i].shape(), arguments[i].layout.strides);
+  }
+}
+
+Kernel referenceKernel(const Call& call) {
+  return {"reference", 0, [call, inputs = Tensors(), outputs = Tensors()](const Buffers& buffers) mutable {
+            rebind(inputs, call.inputs, buffers.inputs);
+            rebind(outputs, call.outputs, buffers.outputs);
+            naming(*call.op, [&] {
+              call.op->kernel(inputs, outputs, call.attributes);
+              return Tensors();
+            });
+          }};
+}
+
+}  // namespace
+
+cpu::FastKernel::FastKernel(const FastKernelDefinition& definition) : FastKernelDefinition(definition) {
+  registry().emplace(op, this);
+}
+
+void cpu::arrangeAll(Call& call, const Axes& order) {
+  for (std::vector<Argument>* arguments : {&call.inputs, &call.outputs}) {
+    for (Argument& argument : *arguments) {
+      argument.makeDense(argument.rank() == std::ssize(order) ? order : allAxes(argument.rank()));
+    }
+  }
+}
+
+cpu::ScratchPlan::Piece cpu::ScratchPlan::floats(int64_t count, int64_t copies) {
+  const Piece piece{bytes_, aligned(count * static_cast<int64_t>(sizeof(float)))};
+  bytes_ += piece.bytesEach * copies;
+  return piece;
+}
+
+bool backend::hasKernel(const Op& op, const Tensors& inputs, const Attributes& attributes) {
+  Call call{.op = &op, .attributes = attributes};
+  for (const Tensor& input : inputs) {
+    call.inputs.push_back(input.defined() ? Argument{true, input.dtype(), denseLayout(input.shape())} : Argument());
+  }
+  return willingKernel(call) != nullptr;
+}
+
+void backend::arrange(Call& call) {
+  if (isProgram(call)) return cpu::arrangeProgram(call);
+  if (const FastKernel* kernel = fastKernel(call)) return kernel->arrange(call);
+  if (!call.op->strided) {
+    std::ranges::for_each(call.inputs, &Argument::makeRowMajor);
+    return;
+  }
+
+  // Keeps a layout such as channels-last going through ops that take any.
+  const Argument& first = call.inputs[0];
+  for (Argument& output : call.outputs) {
+    if (first.present && output.rank() == first.rank()) output.makeDense(axisOrder(first.layout));
+  }
+}
+
+Kernel backend::prepare(const Call& call) {
+  if (isCopy(call)) return cpu::prepareCopy(call.inputs[0], call.outputs[0]);
+  if (isProgram(call)) return cpu::prepareProgram(call);
+  const FastKernel* kernel = fastKernel(call);
+  return kernel ? kernel->prepare(call) : referenceKernel(call);
+}
+
+}  // namespace dl4cpp::nd

@@ -1,0 +1,73 @@
+#include "cpu/convert.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "cpu/simd/loops.h"
+#include "tensor/dispatch.h"
+#include "tensor/half.h"
+
+namespace dl4cpp::nd::cpu {
+namespace {
+
+/// Floats become integers by truncating and saturating, with NaN as 0. Integers wrap. Anything else rounds to nearest.
+template <class To, class From>
+To convertOne(const From& value) {
+  if constexpr (std::is_same_v<To, From>) {
+    return value;
+  } else if constexpr (std::is_same_v<From, Float16>) {
+    return convertOne<To>(widenFloat16(value.bits));
+  } else if constexpr (std::is_same_v<From, BFloat16>) {
+    return convertOne<To>(widenBFloat16(value.bits));
+  } else if constexpr (std::is_same_v<To, BFloat16> && std::is_same_v<From, float>) {
+    return std::bit_cast<BFloat16>(narrowToBFloat16(value));
+  } else if constexpr (std::is_class_v<To>) {
+    return To(static_cast<double>(value));
+  } else if constexpr (std::is_same_v<To, bool>) {
+    return value != 0;
+  } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
+    using Limits = std::numeric_limits<To>;
+    if (value >= static_cast<From>(Limits::max())) return Limits::max();
+    if (value <= static_cast<From>(Limits::min())) return Limits::min();
+    return value == value ? static_cast<To>(value) : 0;
+  } else {
+    return static_cast<To>(value);
+  }
+}
+
+template <class From, class To>
+void convertMany(const void* source, int64_t fromStride, void* target, int64_t toStride, int64_t count) {
+  const auto* from = static_cast<const From*>(source);
+  auto* to = static_cast<To*>(target);
+  if (fromStride == 0 && toStride == 1 && count > 0) {
+    std::fill_n(to, count, convertOne<To>(*from));
+  } else if (fromStride != 1 || toStride != 1) {
+    for (int64_t i = 0; i < count; ++i) to[i * toStride] = convertOne<To>(from[i * fromStride]);
+  } else if constexpr (std::is_same_v<From, To>) {
+    std::copy_n(from, count, to);
+  } else if constexpr (requires { simd::convert(from, to, count); }) {
+    simd::convert(from, to, count);
+  } else {
+    std::transform(from, from + count, to, convertOne<To, From>);
+  }
+}
+
+template <class Action>
+Convert onNumeric(DataType dtype, Action action) {
+  return dispatch<float, double, int64_t, bool, int8_t, int16_t, int32_t, uint8_t, uint16_t, uint32_t, uint64_t, Float16,
+                  BFloat16>(dtype, action);
+}
+
+}  // namespace
+
+Convert converter(DataType from, DataType to) {
+  if (from == DataType::String || to == DataType::String) {
+    if (from != to) throw InputError(str("cannot convert ", from, " to ", to));
+    return convertMany<std::string, std::string>;
+  }
+  return onNumeric(from, [to]<class From>(std::type_identity<From>) {
+    return onNumeric(to, []<class To>(std::type_identity<To>) -> Convert { return convertMany<From, To>; });
+  });
+}
+
+}  // namespace dl4cpp::nd::cpu

@@ -1,0 +1,132 @@
+#include "cpu/copy.h"
+
+#include <cstring>
+
+#include "cpu/convert.h"
+#include "cpu/parallel.h"
+#include "cpu/walk.h"
+
+namespace dl4cpp::nd::cpu {
+namespace {
+
+/// A square of this side stays in cache while it is read along one axis and written along the other.
+constexpr int64_t kBlock = 64;
+
+/// Rows shorter than this cost more to start than to copy.
+constexpr int64_t kShortRow = 8;
+
+using Quad [[gnu::vector_size(16)]] = uint32_t;
+
+void transposeQuads(const float* from, int64_t fromStride, float* to, int64_t toStride) {
+  Quad rows[4];
+  for (int i = 0; i < 4; ++i) std::memcpy(&rows[i], from + i * fromStride, sizeof(Quad));
+  for (int round = 0; round < 2; ++round) {
+    const Quad mixed[4] = {
+        __builtin_shufflevector(rows[0], rows[2], 0, 4, 1, 5), __builtin_shufflevector(rows[0], rows[2], 2, 6, 3, 7),
+        __builtin_shufflevector(rows[1], rows[3], 0, 4, 1, 5), __builtin_shufflevector(rows[1], rows[3], 2, 6, 3, 7)};
+    std::copy_n(mixed, 4, rows);
+  }
+  for (int i = 0; i < 4; ++i) std::memcpy(to + i * toStride, &rows[i], sizeof(Quad));
+}
+
+struct Copy {
+  Layout from;
+  Layout to;
+  DataType fromType;
+  DataType toType;
+  int64_t fromBytes = sizeOf(fromType);
+  int64_t toBytes = sizeOf(toType);
+  Convert convert = converter(fromType, toType);
+};
+
+Kernel copyRows(Copy copy) {
+  const int64_t count = elementCount(copy.to.shape);
+  return {"copy", 0, [copy = std::move(copy), count](const Buffers& buffers) {
+            parallelFor(count, 1, [&](int64_t begin, int64_t end) {
+              Cursor from(copy.from, begin);
+              Cursor to(copy.to, begin);
+              while (begin < end) {
+                const int64_t run = std::min(to.leftInRow(), end - begin);
+                copy.convert(buffers.inputs[0] + from.offset() * copy.fromBytes, copy.from.strides.back(),
+                             buffers.outputs[0] + to.offset() * copy.toBytes, copy.to.strides.back(), run);
+                from.advance(run);
+                to.advance(run);
+                begin += run;
+              }
+            });
+          }};
+}
+
+/// Copies planes made of the last axis, which the target runs along, and `across`, which the source runs along.
+Kernel copyBlocks(Copy copy, int64_t across) {
+  struct Side {
+    int64_t size, fromStride, toStride;
+  };
+  const int64_t last = std::ssize(copy.to.shape) - 1;
+  const Side rows{copy.to.shape[last], copy.from.strides[last], copy.to.strides[last]};
+  const Side columns{copy.to.shape[across], copy.from.strides[across], copy.to.strides[across]};
+  copy.from = withoutAxis(withoutAxis(copy.from, last), across);
+  copy.to = withoutAxis(withoutAxis(copy.to, last), across);
+  const bool isFloatTranspose = copy.fromType == DataType::Float32 && copy.toType == DataType::Float32 &&
+                                rows.toStride == 1 && columns.fromStride == 1;
+  const int64_t width = rows.size < kShortRow ? kBlock * kBlock : kBlock;
+  const int64_t strips = ceilDiv(columns.size, width);
+
+  const auto copyBlock = [=](const std::byte* from, std::byte* to, int64_t height, int64_t length) {
+    if (isFloatTranspose) {
+      return transpose(reinterpret_cast<const float*>(from), rows.fromStride, reinterpret_cast<float*>(to),
+                       columns.toStride, height, length);
+    }
+    for (int64_t r = 0; r < height; ++r) {
+      copy.convert(from + r * rows.fromStride * copy.fromBytes, columns.fromStride, to + r * rows.toStride * copy.toBytes,
+                   columns.toStride, length);
+    }
+  };
+  return {"transpose", 0, [=, planes = elementCount(copy.to.shape)](const Buffers& buffers) {
+            parallelFor(planes * strips, rows.size * std::min(width, columns.size), [&](int64_t begin, int64_t end) {
+              for (int64_t strip = begin; strip < end; ++strip) {
+                const int64_t c = strip % strips * width;
+                const int64_t from = offsetOf(copy.from, strip / strips) + c * columns.fromStride;
+                const int64_t to = offsetOf(copy.to, strip / strips) + c * columns.toStride;
+                for (int64_t r = 0; r < rows.size; r += kBlock) {
+                  copyBlock(buffers.inputs[0] + (from + r * rows.fromStride) * copy.fromBytes,
+                            buffers.outputs[0] + (to + r * rows.toStride) * copy.toBytes,
+                            std::min(kBlock, rows.size - r), std::min(width, columns.size - c));
+                }
+              }
+            });
+          }};
+}
+
+}  // namespace
+
+void transpose(const float* from, int64_t fromStride, float* to, int64_t toStride, int64_t rows, int64_t columns) {
+  // Sixteen rows fill a cache line of the target.
+  const int64_t wholeRows = rows / 4 * 4;
+  const int64_t wholeColumns = columns / 4 * 4;
+  for (int64_t band = 0; band < wholeRows; band += 16) {
+    for (int64_t c = 0; c < wholeColumns; c += 4) {
+      for (int64_t r = band; r < std::min(band + 16, wholeRows); r += 4) {
+        transposeQuads(from + r * fromStride + c, fromStride, to + c * toStride + r, toStride);
+      }
+    }
+  }
+  for (int64_t r = wholeColumns < columns ? 0 : wholeRows; r < rows; ++r) {
+    for (int64_t c = r < wholeRows ? wholeColumns : 0; c < columns; ++c) to[c * toStride + r] = from[r * fromStride + c];
+  }
+}
+
+Kernel prepareCopy(const Argument& from, const Argument& to) {
+  const Axes order = axisOrder(to.layout);
+  std::vector<Layout> layouts{permuted(from.layout, order), permuted(to.layout, order)};
+  coalesce(layouts);
+  Copy copy{layouts[0], layouts[1], from.dtype, to.dtype};
+
+  const int64_t last = std::ssize(copy.to.shape) - 1;
+  const int64_t across = axisOrder(copy.from).back();
+  if (across != last) return copyBlocks(std::move(copy), across);
+  if (last > 0 && copy.to.shape[last] < kShortRow) return copyBlocks(std::move(copy), last - 1);
+  return copyRows(std::move(copy));
+}
+
+}  // namespace dl4cpp::nd::cpu

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "engine/backend.h"
+
+namespace dl4cpp::nd::cpu {
+
+/// A float32 implementation of an op. It is never given an empty input.
+struct FastKernelDefinition {
+  std::string_view op;
+
+  /// Whether it takes these shapes and attributes; layouts are not yet known. Without this it takes all.
+  bool (*accepts)(const Call&) = nullptr;
+
+  /// As `backend::arrange`.
+  void (*arrange)(Call&) = nullptr;
+
+  Kernel (*prepare)(const Call&) = nullptr;
+};
+
+/// A registered fast kernel. Define each as a constant in its source file.
+struct FastKernel : FastKernelDefinition {
+  explicit FastKernel(const FastKernelDefinition& definition);
+};
+
+/// The order [batch, positions..., channels].
+inline Axes channelsLast(int64_t rank) { return withInnermost(allAxes(rank), 1); }
+
+/// The order that `argument` lies in, but with `axis` innermost. This is the least that a kernel over rows needs.
+inline Axes rowsAlong(const Argument& argument, int64_t axis) { return withInnermost(axisOrder(argument.layout), axis); }
+
+/// Makes every argument of the first input's rank dense in `order`, and all others row-major.
+void arrangeAll(Call& call, const Axes& order);
+
+/// Cuts a kernel's scratch memory into pieces as the kernel is prepared.
+class ScratchPlan {
+ public:
+  struct Piece {
+    int64_t offset = 0;
+    int64_t bytesEach = 0;
+
+    float* in(const Buffers& buffers, int64_t copy = 0) const {
+      return reinterpret_cast<float*>(buffers.scratch + offset + copy * bytesEach);
+    }
+  };
+
+  /// Room for `count` floats, as many times as there are `copies`: usually one per task.
+  Piece floats(int64_t count, int64_t copies = 1);
+
+  int64_t bytes() const { return bytes_; }
+
+ private:
+  int64_t bytes_ = 0;
+};
+
+}  // namespace dl4cpp::nd::cpu

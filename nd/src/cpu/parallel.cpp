@@ -1,0 +1,88 @@
+#include "cpu/parallel.h"
+
+#include <oneapi/tbb/info.h>
+#include <oneapi/tbb/parallel_for.h>
+
+#include <atomic>
+
+#include "dl4cpp/nd/execution.h"
+#include "engine/op.h"
+
+namespace dl4cpp::nd {
+namespace {
+
+constexpr int kMostThreads = 1024;
+
+std::atomic<int> processThreads = 0;
+thread_local bool insideTask = false;
+
+#if defined(__x86_64__)
+constexpr uint64_t kFlushBits = 0x8040;  // Flush to zero, denormals are zero.
+uint64_t floatMode() { return __builtin_ia32_stmxcsr(); }
+void setFloatMode(uint64_t mode) { __builtin_ia32_ldmxcsr(mode); }
+#elif defined(__aarch64__)
+constexpr uint64_t kFlushBits = 1 << 24;
+uint64_t floatMode() {
+  uint64_t mode = 0;
+  asm volatile("mrs %0, fpcr" : "=r"(mode));
+  return mode;
+}
+void setFloatMode(uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
+#else
+constexpr uint64_t kFlushBits = 0;
+uint64_t floatMode() { return 0; }
+void setFloatMode(uint64_t) {}
+#endif
+
+/// Runs a task in the floating-point mode of the thread that started the loop, so that it matters not who takes it.
+class TaskScope {
+ public:
+  explicit TaskScope(uint64_t mode) {
+    insideTask = true;
+    setFloatMode(mode);
+  }
+  ~TaskScope() {
+    insideTask = wasInside_;
+    setFloatMode(outerMode_);
+  }
+  TaskScope(const TaskScope&) = delete;
+  TaskScope& operator=(const TaskScope&) = delete;
+
+ private:
+  bool wasInside_ = insideTask;
+  uint64_t outerMode_ = floatMode();
+};
+
+}  // namespace
+
+int threadCount() {
+  static const int kCores = tbb::info::default_concurrency();
+  const int chosen = processThreads;
+  return chosen > 0 ? chosen : kCores;
+}
+
+void setThreadCount(int threads) {
+  require(threads >= 1 && threads <= kMostThreads, "the number of threads must be from 1 to ", kMostThreads, ", not ",
+          threads);
+  processThreads = threads;
+}
+
+int cpu::availableThreads() {
+  if (insideTask) return 1;
+  return executionConfig().threads > 0 ? std::min(executionConfig().threads, kMostThreads) : threadCount();
+}
+
+void cpu::runTasks(int tasks, void (*call)(const void* body, int task), const void* body) {
+  const uint64_t mode = floatMode();
+  const auto runTask = [&](int task) {
+    const TaskScope scope(mode);
+    call(body, task);
+  };
+  // The static partitioner sends task i to the same thread each time, where its data is still in cache.
+  tbb::parallel_for(0, tasks, runTask, tbb::static_partitioner());
+}
+
+cpu::FlushDenormals::FlushDenormals() : outer_(floatMode()) { setFloatMode(outer_ | kFlushBits); }
+cpu::FlushDenormals::~FlushDenormals() { setFloatMode(outer_); }
+
+}  // namespace dl4cpp::nd

@@ -1,0 +1,241 @@
+#include "cpu/program.h"
+
+#include "cpu/convert.h"
+#include "cpu/parallel.h"
+#include "cpu/simd/loops.h"
+#include "cpu/walk.h"
+#include "dl4cpp/nd/execution.h"
+#include "tensor/memory.h"
+
+namespace dl4cpp::nd::cpu {
+namespace {
+
+constexpr int64_t kTile = 512;
+
+/// From this size on, a blocked transpose beats reading an input against its grain.
+constexpr int64_t kWorthTransposing = 4096;
+
+bool isBroadcast(const Argument& input, const Shape& shape) {
+  const auto repeats = [&](int64_t axis) { return input.dim(axis) > 1 && input.stride(axis) == 0; };
+  return input.shape() != shape || std::ranges::any_of(allAxes(input.rank()), repeats);
+}
+
+Loop loopFor(const Op& op, DataType type) {
+  const bool fast = type == DataType::Float32 && !executionConfig().referenceKernels;
+  if (const Loop loop = fast ? simd::findLoop(op.name) : nullptr) return loop;
+  const Elementwise& loops = *op.elementwise;
+  const Loop loop = type == DataType::Float32   ? loops.float32
+                    : type == DataType::Float64 ? loops.float64
+                    : type == DataType::Int64   ? loops.int64
+                                                : loops.uint64;
+  require(loop != nullptr, "does not take ", type);
+  return loop;
+}
+
+/// An input or output, as the program walks it.
+struct Stream {
+  Layout layout;
+  DataType dtype;
+  int64_t bytes = sizeOf(dtype);
+  Convert convert = nullptr;
+  int index = 0;  ///< Among the inputs or the outputs.
+  int tile = 0;   ///< The register that it fills or empties.
+
+  bool isPlain(DataType type) const { return dtype == type && layout.strides == Strides{1}; }
+
+  /// The number of elements after which it repeats itself.
+  int64_t period() const {
+    return elementCount(layout.shape) / (layout.strides.front() == 0 ? layout.shape.front() : 1);
+  }
+};
+
+Stream streamOf(const Argument& argument, const Shape& shape, const Axes& order, int index) {
+  std::vector<Layout> layouts{permuted(broadcast(argument.layout, shape), order)};
+  coalesce(layouts);
+  return {.layout = layouts[0], .dtype = argument.dtype, .index = index, .tile = index};
+}
+
+class Machine {
+ public:
+  explicit Machine(const Call& call)
+      : type_(call.program.computeType), bytes_(sizeOf(type_)), count_(call.outputs[0].size()) {
+    const Shape& shape = call.outputs[0].shape();
+    const Axes order = axisOrder(call.outputs[0].layout);
+    std::vector<Stream> inputs;
+    std::vector<Stream> outputs;
+    for (const Argument& input : call.inputs) inputs.push_back(streamOf(input, shape, order, std::ssize(inputs)));
+    for (const Argument& output : call.outputs) outputs.push_back(streamOf(output, shape, order, std::ssize(outputs)));
+
+    homes_.resize(inputs.size() + call.program.instructions.size());
+    chooseTile(inputs);
+    placeInputs(inputs);
+    placeResults(call.program, std::move(outputs), std::ssize(inputs));
+    tasks_ = threadsFor(ceilDiv(count_, tile_), tile_ * (std::ssize(instructions_) + 1) / 2);
+  }
+
+  int64_t scratchBytes() const { return tasks_ * bytesPerTask(); }
+
+  void operator()(const Buffers& buffers) const {
+    parallelTasks(tasks_, [&](int task) {
+      const Range tiles = shareOf(ceilDiv(count_, tile_), task, tasks_);
+      run(buffers, buffers.scratch + task * bytesPerTask(), tiles.begin * tile_, std::min(tiles.end * tile_, count_));
+    });
+  }
+
+ private:
+  /// Where a register's tile is: within an input or output, moving along it, or in a slot of scratch memory.
+  struct Home {
+    enum class In : uint8_t { Scratch, Input, Output } in = In::Scratch;
+    int index = 0;
+  };
+
+  struct Instruction {
+    Loop loop;
+    std::array<int, 3> operands;
+    int result;
+  };
+
+  int64_t slotBytes() const { return aligned(tile_ * bytes_); }
+  int64_t bytesPerTask() const { return slots_ * slotBytes() + aligned(std::ssize(homes_) * sizeof(std::byte*)); }
+
+  /// With a whole number of periods in a tile, an input such as a bias is expanded once and then only read.
+  void chooseTile(const std::vector<Stream>& inputs) {
+    int64_t period = 1;
+    for (const Stream& input : inputs) {
+      if (input.period() <= 2 * kTile && input.period() < count_) period = std::max(period, input.period());
+    }
+    tile_ = std::min(roundUp(kTile, period), count_);
+  }
+
+  void placeInputs(std::vector<Stream>& inputs) {
+    for (Stream& input : inputs) {
+      input.convert = converter(input.dtype, type_);
+      if (input.isPlain(type_)) {
+        homes_[input.tile] = {Home::In::Input, input.index};
+      } else {
+        homes_[input.tile].index = slots_++;
+        (tile_ % input.period() == 0 ? loadedOnce_ : loaded_).push_back(input);
+      }
+    }
+  }
+
+  void placeResults(const Program& program, std::vector<Stream> outputs, int first) {
+    std::vector<int> lastRead(homes_.size());
+    for (int i = 0; i < std::ssize(program.instructions); ++i) {
+      for (const int operand : program.instructions[i].operands) lastRead[operand] = first + i;
+    }
+    for (Stream& output : outputs) {
+      const auto [source, overwrites] = program.results[output.index];
+      output.tile = source;
+      output.convert = converter(type_, output.dtype);
+      if (output.isPlain(type_) && (overwrites < 0 || lastRead[overwrites] <= source)) {
+        homes_[source] = {Home::In::Output, output.index};
+      } else {
+        stored_.push_back(output);
+      }
+    }
+    for (const Stream& output : stored_) lastRead[output.tile] = std::ssize(homes_);
+
+    std::vector<int> spare;
+    for (const Program::Instruction& given : program.instructions) {
+      const int result = first + static_cast<int>(instructions_.size());
+      Instruction instruction{loopFor(*given.op, type_), {}, result};
+      std::ranges::copy(given.operands, instruction.operands.begin());
+      instructions_.push_back(instruction);
+      for (const int operand : given.operands) {
+        if (operand < first || lastRead[operand] != result || homes_[operand].in != Home::In::Scratch) continue;
+        spare.push_back(homes_[operand].index);
+        lastRead[operand] = -1;
+      }
+      if (homes_[result].in != Home::In::Scratch) continue;
+      if (spare.empty()) spare.push_back(slots_++);
+      homes_[result].index = spare.back();
+      spare.pop_back();
+    }
+  }
+
+  /// Calls `move(address, stride, done, count)` for each run of `stream` within the tile that starts at `begin`.
+  template <class Move>
+  static void forEachRun(const Stream& stream, std::byte* base, int64_t begin, int64_t count, Move move) {
+    Cursor cursor(stream.layout, begin);
+    for (int64_t done = 0; done < count;) {
+      const int64_t run = std::min(cursor.leftInRow(), count - done);
+      move(base + cursor.offset() * stream.bytes, stream.layout.strides.back(), done, run);
+      cursor.advance(run);
+      done += run;
+    }
+  }
+
+  void run(const Buffers& buffers, std::byte* scratch, int64_t begin, int64_t end) const {
+    auto** tiles = reinterpret_cast<std::byte**>(scratch + slots_ * slotBytes());
+    const auto load = [&](const Stream& input, int64_t start, int64_t count) {
+      forEachRun(input, buffers.inputs[input.index], start, count, [&](auto* from, auto stride, auto done, auto run) {
+        input.convert(from, stride, tiles[input.tile] + done * bytes_, 1, run);
+      });
+    };
+    for (size_t i = 0; i < homes_.size(); ++i) {
+      const auto [in, index] = homes_[i];
+      tiles[i] = in == Home::In::Scratch ? scratch + index * slotBytes()
+                                         : (in == Home::In::Input ? buffers.inputs : buffers.outputs)[index] + begin * bytes_;
+    }
+    for (const Stream& input : loadedOnce_) load(input, 0, tile_);
+
+    for (; begin < end; begin += tile_) {
+      const int64_t count = std::min(tile_, end - begin);
+      for (const Stream& input : loaded_) load(input, begin, count);
+      for (const auto& [loop, operands, result] : instructions_) {
+        loop(tiles[operands[0]], tiles[operands[1]], tiles[operands[2]], tiles[result], count);
+      }
+      for (const Stream& output : stored_) {
+        forEachRun(output, buffers.outputs[output.index], begin, count, [&](auto* to, auto stride, auto done, auto run) {
+          output.convert(tiles[output.tile] + done * bytes_, 1, to, stride, run);
+        });
+      }
+      for (size_t i = 0; i < homes_.size(); ++i) tiles[i] += homes_[i].in == Home::In::Scratch ? 0 : count * bytes_;
+    }
+  }
+
+  DataType type_;
+  int64_t bytes_;
+  int64_t count_;
+  int64_t tile_ = kTile;
+  int slots_ = 0;
+  int tasks_ = 1;
+  std::vector<Home> homes_;
+  std::vector<Stream> loadedOnce_;
+  std::vector<Stream> loaded_;
+  std::vector<Stream> stored_;
+  std::vector<Instruction> instructions_;
+};
+
+std::string nameOf(const Program& program) {
+  std::vector<std::string> names;
+  for (const Program::Instruction& instruction : program.instructions) names.emplace_back(instruction.op->name);
+  return "tiles:" + join(names, "+");
+}
+
+}  // namespace
+
+void arrangeProgram(Call& call) {
+  const Shape& shape = call.outputs[0].shape();
+  std::vector<Axes> orders;
+  for (const Argument& input : call.inputs) {
+    if (!isBroadcast(input, shape)) orders.push_back(axisOrder(input.layout));
+  }
+  if (orders.empty()) return;
+  const Axes order = *std::ranges::max_element(orders, {}, [&](const Axes& o) { return std::ranges::count(orders, o); });
+
+  for (Argument& output : call.outputs) output.makeDense(order);
+  if (call.outputs[0].size() < kWorthTransposing) return;
+  for (Argument& input : call.inputs) {
+    if (!isBroadcast(input, shape) && axisOrder(input.layout).back() != order.back()) input.makeDense(order);
+  }
+}
+
+Kernel prepareProgram(const Call& call) {
+  Machine machine(call);
+  const int64_t scratchBytes = machine.scratchBytes();
+  return {nameOf(call.program), scratchBytes, std::move(machine)};
+}
+
+}  // namespace dl4cpp::nd::cpu

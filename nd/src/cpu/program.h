@@ -1,0 +1,13 @@
+#pragma once
+
+#include "engine/backend.h"
+
+namespace dl4cpp::nd::cpu {
+
+/// Lays the outputs out like the inputs.
+void arrangeProgram(Call& call);
+
+/// Runs a call's elementwise program tile by tile, so that what passes between its ops never leaves the cache.
+Kernel prepareProgram(const Call& call);
+
+}  // namespace dl4cpp::nd::cpu

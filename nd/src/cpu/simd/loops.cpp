@@ -1,0 +1,141 @@
+#include "cpu/simd/loops.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd/loops.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/simd/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace dl4cpp::nd::cpu::simd::HWY_NAMESPACE {
+namespace {
+
+template <auto kFunction>
+void loop(const void* first, const void* second, const void* third, void* result, int64_t count) {
+  const auto* a = static_cast<const float*>(first);
+  const auto* b = static_cast<const float*>(second);
+  const auto* c = static_cast<const float*>(third);
+  auto* out = static_cast<float*>(result);
+  forVectors(count, [&](int64_t i, auto lanes) HWY_ATTR {
+    if constexpr (std::is_invocable_v<decltype(kFunction), Vec>) {
+      lanes.store(kFunction(lanes.load(a + i)), out + i);
+    } else if constexpr (std::is_invocable_v<decltype(kFunction), Vec, Vec>) {
+      lanes.store(kFunction(lanes.load(a + i), lanes.load(b + i)), out + i);
+    } else {
+      lanes.store(kFunction(lanes.load(a + i), lanes.load(b + i), lanes.load(c + i)), out + i);
+    }
+  });
+}
+
+HWY_INLINE Vec truth(hn::Mask<Floats> mask) { return hn::IfThenElseZero(mask, splat(1)); }
+
+HWY_INLINE Vec add(Vec a, Vec b) { return a + b; }
+HWY_INLINE Vec sub(Vec a, Vec b) { return a - b; }
+HWY_INLINE Vec mul(Vec a, Vec b) { return a * b; }
+HWY_INLINE Vec div(Vec a, Vec b) { return a / b; }
+HWY_INLINE Vec neg(Vec x) { return hn::Neg(x); }
+HWY_INLINE Vec abs(Vec x) { return hn::Abs(x); }
+HWY_INLINE Vec square(Vec x) { return x * x; }
+HWY_INLINE Vec sqrt(Vec x) { return hn::Sqrt(x); }
+HWY_INLINE Vec floor(Vec x) { return hn::Floor(x); }
+HWY_INLINE Vec ceil(Vec x) { return hn::Ceil(x); }
+HWY_INLINE Vec round(Vec x) { return hn::Round(x); }
+HWY_INLINE Vec equal(Vec a, Vec b) { return truth(hn::Eq(a, b)); }
+HWY_INLINE Vec notEqual(Vec a, Vec b) { return truth(hn::Not(hn::Eq(a, b))); }
+HWY_INLINE Vec less(Vec a, Vec b) { return truth(hn::Lt(a, b)); }
+HWY_INLINE Vec lessEqual(Vec a, Vec b) { return truth(hn::Le(a, b)); }
+HWY_INLINE Vec select(Vec condition, Vec a, Vec b) { return hn::IfThenElse(hn::Eq(condition, zero()), b, a); }
+
+HWY_INLINE Vec normalDensity(Vec x) { return splat(0.3989422804F) * exp(splat(-0.5F) * x * x); }
+
+/// Abramowitz and Stegun 26.2.17, within 7.5e-8.
+HWY_INLINE Vec normalDistribution(Vec x, Vec density) {
+  const Vec t = splat(1) / hn::MulAdd(hn::Abs(x), splat(0.2316419F), splat(1));
+  Vec series = splat(1.330274429F);
+  for (const float term : {-1.821255978F, 1.781477937F, -0.356563782F, 0.319381530F}) {
+    series = hn::MulAdd(series, t, splat(term));
+  }
+  const Vec tail = density * series * t;
+  return hn::IfThenElse(hn::Lt(x, zero()), tail, splat(1) - tail);
+}
+
+HWY_INLINE Vec gelu(Vec x) { return x * normalDistribution(x, normalDensity(x)); }
+
+HWY_INLINE Vec geluGradient(Vec gradient, Vec x) {
+  const Vec density = normalDensity(x);
+  return gradient * hn::MulAdd(x, density, normalDistribution(x, density));
+}
+
+Loop lookUp(std::string_view op) {
+  static constexpr std::pair<std::string_view, Loop> kLoops[] = {
+      {"add", loop<add>},
+      {"sub", loop<sub>},
+      {"mul", loop<mul>},
+      {"div", loop<div>},
+      {"minimum", loop<smaller>},
+      {"maximum", loop<larger>},
+      {"neg", loop<neg>},
+      {"abs", loop<abs>},
+      {"square", loop<square>},
+      {"sqrt", loop<sqrt>},
+      {"floor", loop<floor>},
+      {"ceil", loop<ceil>},
+      {"round", loop<round>},
+      {"exp", loop<exp>},
+      {"log", loop<log>},
+      {"tanh", loop<tanh>},
+      {"sigmoid", loop<sigmoid>},
+      {"relu", loop<relu>},
+      {"relu_gradient", loop<throughRelu>},
+      {"gelu", loop<gelu>},
+      {"gelu_gradient", loop<geluGradient>},
+      {"equal", loop<equal>},
+      {"not_equal", loop<notEqual>},
+      {"less", loop<less>},
+      {"less_equal", loop<lessEqual>},
+      {"select", loop<select>},
+  };
+  for (const auto& [name, found] : kLoops) {
+    if (name == op) return found;
+  }
+  return nullptr;
+}
+
+constexpr hn::Rebind<hwy::float16_t, Floats> kHalves;
+
+// Where Highway emulates the conversion, it does not keep infinities.
+constexpr bool kHasHalfInstructions = HWY_ARCH_ARM_A64 || (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2);
+
+void narrow(const float* from, Float16* to, int64_t count) {
+  int64_t i = 0;
+  for (; kHasHalfInstructions && i + kLanes <= count; i += kLanes) {
+    hn::StoreU(hn::DemoteTo(kHalves, Whole::load(from + i)), kHalves, reinterpret_cast<hwy::float16_t*>(to + i));
+  }
+  for (; i < count; ++i) to[i] = Float16(from[i]);
+}
+
+void widen(const Float16* from, float* to, int64_t count) {
+  int64_t i = 0;
+  for (; kHasHalfInstructions && i + kLanes <= count; i += kLanes) {
+    Whole::store(hn::PromoteTo(kFloats, hn::LoadU(kHalves, reinterpret_cast<const hwy::float16_t*>(from + i))), to + i);
+  }
+  for (; i < count; ++i) to[i] = static_cast<float>(from[i]);
+}
+
+}  // namespace
+}  // namespace dl4cpp::nd::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace dl4cpp::nd::cpu::simd {
+
+HWY_EXPORT(lookUp);
+HWY_EXPORT(narrow);
+HWY_EXPORT(widen);
+
+Loop findLoop(std::string_view op) { return HWY_DYNAMIC_DISPATCH(lookUp)(op); }
+void convert(const float* from, Float16* to, int64_t count) { HWY_DYNAMIC_DISPATCH(narrow)(from, to, count); }
+void convert(const Float16* from, float* to, int64_t count) { HWY_DYNAMIC_DISPATCH(widen)(from, to, count); }
+
+}  // namespace dl4cpp::nd::cpu::simd
+#endif

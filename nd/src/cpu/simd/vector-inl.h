@@ -1,0 +1,79 @@
+// Float vectors for the target being compiled. Highway includes each kernel file once per target, and this with it.
+#if defined(DL4CPP_VECTOR_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef DL4CPP_VECTOR_INL_H
+#undef DL4CPP_VECTOR_INL_H
+#else
+#define DL4CPP_VECTOR_INL_H
+#endif
+
+#include <hwy/contrib/math/math-inl.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace dl4cpp::nd::cpu::simd::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Floats = hn::ScalableTag<float>;
+using Vec = hn::Vec<Floats>;
+inline constexpr Floats kFloats;
+inline constexpr int64_t kLanes = hn::MaxLanes(kFloats);
+
+HWY_INLINE Vec splat(float value) { return hn::Set(kFloats, value); }
+HWY_INLINE Vec zero() { return hn::Zero(kFloats); }
+HWY_INLINE float total(Vec v) { return hn::ReduceSum(kFloats, v); }
+
+/// Access to a whole vector's worth of memory.
+struct Whole {
+  HWY_INLINE static Vec load(const float* from) { return hn::LoadU(kFloats, from); }
+  HWY_INLINE static void store(Vec v, float* to) { hn::StoreU(v, kFloats, to); }
+  HWY_INLINE static Vec padded(Vec v, Vec /*padding*/) { return v; }
+};
+
+/// Access to the first `count` lanes alone. The rest load as zero.
+struct Part {
+  size_t count;
+
+  HWY_INLINE Vec load(const float* from) const { return hn::LoadN(kFloats, from, count); }
+  HWY_INLINE void store(Vec v, float* to) const { hn::StoreN(v, kFloats, to, count); }
+  HWY_INLINE Vec padded(Vec v, Vec padding) const { return hn::IfThenElse(hn::FirstN(kFloats, count), v, padding); }
+};
+
+/// Calls `body(i, lanes)` for each vector of [0, count), where `lanes` is a Whole or, at the end, a Part.
+template <class Body>
+HWY_INLINE void forVectors(int64_t count, Body body) {
+  int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) body(i, Whole());
+  if (i < count) body(i, Part{static_cast<size_t>(count - i)});
+}
+
+/// The larger of the two, or NaN if either is.
+HWY_INLINE Vec larger(Vec a, Vec b) { return hn::IfThenElse(hn::Or(hn::Ge(a, b), hn::IsNaN(a)), a, b); }
+HWY_INLINE Vec smaller(Vec a, Vec b) { return hn::IfThenElse(hn::Or(hn::Le(a, b), hn::IsNaN(a)), a, b); }
+
+/// NaN passes, so that a diverging run is noticed.
+HWY_INLINE Vec relu(Vec x) { return hn::IfThenZeroElse(hn::Le(x, zero()), x); }
+
+/// `gradient` where the ReLU that gave `y` was open.
+HWY_INLINE Vec throughRelu(Vec gradient, Vec y) { return hn::IfThenElseZero(hn::Gt(y, zero()), gradient); }
+
+// Highway's functions hold within a range. These extend them to every float.
+
+HWY_INLINE Vec exp(Vec x) { return hn::IfThenElse(hn::IsNaN(x), x, hn::Exp(kFloats, hn::Min(x, splat(100)))); }
+
+HWY_INLINE Vec tanh(Vec x) {
+  return hn::IfThenElse(hn::IsNaN(x), x, hn::Tanh(kFloats, hn::Clamp(x, splat(-20), splat(20))));
+}
+
+HWY_INLINE Vec log(Vec x) {
+  const Vec infinity = hn::Inf(kFloats);
+  const Vec outside = hn::IfThenElse(hn::Eq(x, zero()), hn::Neg(infinity), hn::Sqrt(x));  // NaN below 0.
+  return hn::IfThenElse(hn::And(hn::Gt(x, zero()), hn::Lt(x, infinity)), hn::Log(kFloats, x), outside);
+}
+
+HWY_INLINE Vec sigmoid(Vec x) { return splat(1) / (splat(1) + exp(hn::Neg(x))); }
+
+}  // namespace dl4cpp::nd::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

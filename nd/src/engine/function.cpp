@@ -1,0 +1,170 @@
+#include "dl4cpp/nd/function.h"
+
+#include <algorithm>
+#include <atomic>
+#include <list>
+#include <mutex>
+
+#include "compiler/plan.h"
+#include "cpu/parallel.h"
+#include "dl4cpp/nd/execution.h"
+#include "engine/trace.h"
+#include "tensor/impl.h"
+
+namespace dl4cpp::nd {
+namespace {
+
+constexpr size_t kMostPlans = 64;
+
+/// Everything besides the inputs that a plan depends on.
+struct Settings {
+  int threads = cpu::availableThreads();
+  Precision precision = executionConfig().precision;
+  bool optimize = executionConfig().optimize && !executionConfig().checkFinite;  // A fused op cannot be blamed.
+  bool referenceKernels = executionConfig().referenceKernels;
+  DataType dtype = defaultDataType();
+  DataType floating = defaultFloatingType();
+
+  bool operator==(const Settings&) const = default;
+};
+
+struct Entry {
+  Settings settings;
+  std::vector<std::optional<Spec>> inputs;
+  Plan plan;
+
+  bool serves(const Settings& wanted, const Tensors& given) const {
+    const auto fits = [](const std::optional<Spec>& spec, const Tensor& tensor) {
+      return spec ? tensor.defined() && tensor.dtype() == spec->dtype && tensor.shape() == spec->shape
+                  : !tensor.defined();
+    };
+    return settings == wanted && std::ranges::equal(inputs, given, fits);
+  }
+};
+
+/// The outcome of running the body once.
+struct Recording {
+  std::shared_ptr<Trace> trace = std::make_shared<Trace>();
+  std::vector<int> inputs;
+  std::vector<int> outputs;
+};
+
+Tensors interpret(const Recording& recording) {
+  // Copies, since a result may be a view of an input, of a constant or of state that is about to change.
+  const auto result = [&](int value) {
+    if (value == Trace::kAbsent) return Tensor();
+    const Tensor array = recording.trace->evaluate(value);
+    return array.impl().items ? array : array.dup();
+  };
+  Tensors outputs;
+  Tensors updated;
+  for (const int output : recording.outputs) outputs.push_back(result(output));
+  const std::vector<Trace::Update>& updates = recording.trace->updates();
+  for (const Trace::Update& update : updates) updated.push_back(result(update.value));
+  for (size_t i = 0; i < updates.size(); ++i) recording.trace->values()[updates[i].state].array.assign(updated[i]);
+  return outputs;
+}
+
+/// Items that one thread at a time may use, the most recently used first. Lending one allocates nothing.
+template <class T>
+class Pool {
+ public:
+  /// Holds at most one item, and gives it back when it ends.
+  struct Loan {
+    Pool& pool;
+    std::list<T> item;
+
+    ~Loan() {
+      const std::scoped_lock lock(pool.mutex_);
+      pool.idle_.splice(pool.idle_.begin(), item);
+      if (pool.idle_.size() > kMostPlans) pool.idle_.pop_back();
+    }
+  };
+
+  template <class Predicate>
+  Loan borrow(Predicate suits) {
+    const std::scoped_lock lock(mutex_);
+    std::list<T> item;
+    if (const auto found = std::ranges::find_if(idle_, suits); found != idle_.end()) {
+      item.splice(item.end(), idle_, found);
+    }
+    return {*this, std::move(item)};
+  }
+
+ private:
+  std::mutex mutex_;
+  std::list<T> idle_;
+};
+
+}  // namespace
+
+class Function::Cache {
+ public:
+  explicit Cache(Body body) : body_(std::move(body)) {}
+
+  void run(const Tensors& inputs, Tensors& outputs) {
+    const Settings settings;
+    auto entry = plans_.borrow([&](const Entry& candidate) { return candidate.serves(settings, inputs); });
+    if (entry.item.empty()) {
+      const Recording recording = record(inputs);
+      if (recording.trace->needsInterpreter()) {
+        outputs = interpret(recording);
+        return;
+      }
+      entry.item.push_back({settings, {}, compile(recording)});
+      for (const Tensor& input : inputs) {
+        entry.item.front().inputs.push_back(input.defined() ? std::optional(specOf(input)) : std::nullopt);
+      }
+    }
+    // Plans for all shapes share the arenas, of which there are as many as there have been callers at once.
+    auto arena = arenas_.borrow([](const Arena&) { return true; });
+    if (arena.item.empty()) arena.item.emplace_back();
+    entry.item.front().plan.run(inputs, outputs, arena.item.front());
+  }
+
+  Recording record(const Tensors& inputs) {
+    ++traces_;
+    Recording recording;
+    Tensors variables;
+    for (const Tensor& input : inputs) {
+      require(!input.isSymbolic(), "a Function takes arrays, not symbolic tensors");
+      variables.push_back(input.defined() ? recording.trace->input(specOf(input), input) : Tensor());
+      recording.inputs.push_back(recording.trace->valueOf(variables.back()));
+    }
+    for (const Tensor& output : body_(*recording.trace, variables)) {
+      recording.outputs.push_back(recording.trace->valueOf(output));
+    }
+    return recording;
+  }
+
+  static Plan compile(const Recording& recording) {
+    return nd::compile(*recording.trace, recording.inputs, recording.outputs, Settings().optimize);
+  }
+
+  int64_t traces() const { return traces_; }
+
+ private:
+  Body body_;
+  Pool<Entry> plans_;
+  Pool<Arena> arenas_;
+  std::atomic<int64_t> traces_ = 0;
+};
+
+Function::Function(Body body) : cache_(std::make_shared<Cache>(std::move(body))) {}
+
+Tensors Function::operator()(const Tensors& inputs) const {
+  Tensors outputs;
+  run(inputs, outputs);
+  return outputs;
+}
+
+void Function::run(const Tensors& inputs, Tensors& outputs) const { cache_->run(inputs, outputs); }
+
+int64_t Function::arenaBytes(const Tensors& inputs) const {
+  const Recording recording = cache_->record(inputs);
+  return recording.trace->needsInterpreter() ? 0 : Cache::compile(recording).arenaBytes();
+}
+
+int64_t Function::traceCount() const { return cache_->traces(); }
+
+}  // namespace dl4cpp::nd

@@ -1,0 +1,121 @@
+#include "engine/trace.h"
+
+#include <algorithm>
+#include <set>
+
+#include "engine/backend.h"
+#include "tensor/impl.h"
+
+namespace dl4cpp::nd {
+
+int Trace::add(Value value) {
+  const bool isList = value.array.defined() && value.array.impl().items;
+  needsInterpreter_ |= isList || value.spec.dtype == DataType::String;
+  values_.push_back(std::move(value));
+  return static_cast<int>(values_.size()) - 1;
+}
+
+Tensor Trace::input(Spec spec, Tensor feed) {
+  return tensorOf(add({.spec = std::move(spec), .source = Source::Input, .array = std::move(feed)}));
+}
+
+Tensor Trace::lift(const Tensor& tensor) { return tensorOf(valueOf(tensor)); }
+
+Variable Trace::state(const Tensor& storage) {
+  const Layout& layout = layoutOf(storage);
+  const auto known = std::ranges::find_if(states_, [&](int state) {
+    const Tensor& other = values_[state].array;
+    return other.impl().buffer == storage.impl().buffer && layoutOf(other) == layout;
+  });
+  if (known != states_.end()) return tensorOf(*known);
+  states_.push_back(add({.spec = specOf(storage), .source = Source::State, .array = storage}));
+  return tensorOf(states_.back());
+}
+
+void Trace::update(const Variable& state, const Variable& value) {
+  const int target = valueOf(state);
+  require(target != kAbsent && values_[target].source == Source::State, "update: the target must come from state()");
+  require(value.shape() == state.shape(), "update: a value of shape ", value.shape(), " does not fit state of shape ",
+          state.shape());
+  std::erase_if(updates_, [&](const Update& earlier) { return earlier.state == target; });
+  updates_.push_back({target, valueOf(value.castTo(state.dtype()))});
+}
+
+int Trace::valueOf(const Tensor& tensor) {
+  if (!tensor.defined()) return kAbsent;
+  if (!tensor.isSymbolic()) return add({.spec = specOf(tensor), .source = Source::Constant, .array = tensor});
+  require(tensor.impl().recorder.get() == this, "a symbolic tensor belongs to another graph or function");
+  return tensor.impl().value;
+}
+
+Tensor Trace::tensorOf(int value) { return value == kAbsent ? Tensor() : symbolic(shared_from_this(), value); }
+
+Tensors Trace::tensorsOf(const std::vector<int>& values) {
+  Tensors tensors;
+  for (const int value : values) {
+    // As arrays, constants fold in whatever is computed from them.
+    const bool isConstant = value != kAbsent && values_[value].source == Source::Constant;
+    tensors.push_back(isConstant ? values_[value].array : tensorOf(value));
+  }
+  return tensors;
+}
+
+Tensors Trace::record(const Op& op, Tensors inputs, const Attributes& attributes) {
+  return resolve(op, std::move(inputs), attributes, [&](const Tensors& resolved) {
+    if (op.evaluate) return addDynamicNode(op, resolved, attributes);
+    return addNode(op, resolved, attributes, op.infer(resolved, attributes));
+  });
+}
+
+Tensors Trace::addNode(const Op& op, const Tensors& inputs, const Attributes& attributes, const Specs& outputs) {
+  Node node{.op = &op, .attributes = attributes};
+  for (const Tensor& input : inputs) node.inputs.push_back(valueOf(input));
+  for (const Spec& spec : outputs) {
+    elementCount(spec.shape);
+    node.outputs.push_back(add({.spec = spec, .node = static_cast<int>(nodes_.size())}));
+  }
+  nodes_.push_back(std::move(node));
+  return tensorsOf(nodes_.back().outputs);
+}
+
+Tensors Trace::addDynamicNode(const Op& op, const Tensors& inputs, const Attributes& attributes) {
+  Tensors arrays;
+  for (const Tensor& input : inputs) arrays.push_back(input.eval());
+  const Tensors results = compute(op, std::move(arrays), attributes);
+
+  Node node{.op = &op, .attributes = attributes};
+  for (const Tensor& input : inputs) node.inputs.push_back(valueOf(input));
+  const int index = static_cast<int>(nodes_.size());
+  for (const Tensor& result : results) {
+    node.outputs.push_back(result.defined() ? add({.spec = specOf(result), .node = index, .array = result}) : kAbsent);
+  }
+  nodes_.push_back(std::move(node));
+  needsInterpreter_ = true;
+  return tensorsOf(nodes_.back().outputs);
+}
+
+Tensor Trace::evaluate(int value) {
+  needsInterpreter_ = true;
+
+  // Nodes are numbered in an order that they can run in.
+  std::set<int> needed;
+  for (std::vector<int> pending{value}; !pending.empty();) {
+    const int next = pending.back();
+    pending.pop_back();
+    if (next == kAbsent || values_[next].array.defined()) continue;
+    require(values_[next].source == Source::Node, "this value is known only when the graph runs");
+    const std::vector<int>& inputs = nodes_[values_[next].node].inputs;
+    if (needed.insert(values_[next].node).second) pending.insert(pending.end(), inputs.begin(), inputs.end());
+  }
+
+  for (const int index : needed) {
+    const Node& node = nodes_[index];
+    Tensors inputs;
+    for (const int input : node.inputs) inputs.push_back(input == kAbsent ? Tensor() : values_[input].array);
+    const Tensors outputs = naming(*node.op, [&] { return compute(*node.op, std::move(inputs), node.attributes); });
+    for (size_t i = 0; i < outputs.size(); ++i) values_[node.outputs[i]].array = outputs[i];
+  }
+  return values_[value].array;
+}
+
+}  // namespace dl4cpp::nd

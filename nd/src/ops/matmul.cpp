@@ -1,0 +1,82 @@
+#include <Eigen/Core>
+
+#include "cpu/parallel.h"
+#include "cpu/walk.h"
+#include "dl4cpp/nd/ops/linalg.h"
+#include "engine/op.h"
+#include "tensor/dispatch.h"
+
+namespace dl4cpp::nd {
+namespace {
+
+Shape batchOf(const Tensor& matrices) { return {matrices.shape().begin(), matrices.shape().end() - 2}; }
+
+template <class T>
+void multiply(const Tensor& a, const Tensor& b, const Tensor& c) {
+  using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+  const int64_t m = a.dim(-2);
+  const int64_t k = a.dim(-1);
+  const int64_t n = b.dim(-1);
+  const Layout aBatch = broadcast(denseLayout(batchOf(a)), batchOf(c));
+  const Layout bBatch = broadcast(denseLayout(batchOf(b)), batchOf(c));
+
+  // The rows of all the products are shared out together, so that one large product uses every thread too.
+  cpu::parallelFor(c.size() / n, n * k / 4, [&](int64_t row, int64_t end) {
+    while (row < end) {
+      const int64_t rows = std::min(m - row % m, end - row);
+      const Eigen::Map<const Matrix> left(a.data<T>() + (cpu::offsetOf(aBatch, row / m) * m + row % m) * k, rows, k);
+      const Eigen::Map<const Matrix> right(b.data<T>() + cpu::offsetOf(bBatch, row / m) * k * n, k, n);
+      Eigen::Map<Matrix> result(c.data<T>() + row * n, rows, n);
+      if constexpr (std::is_same_v<T, double>) {
+        result.noalias() = left * right;
+      } else {
+        result = left.lazyProduct(right);
+      }
+      row += rows;
+    }
+  });
+}
+
+/// The product of two stacks of matrices.
+const Op kMatrixProduct({
+    .name = "matrix_product",
+    .inputs = 2,
+    .infer = [](const Tensors& in, const Attributes&) -> Specs {
+      Shape shape = broadcastShapes(batchOf(in[0]), batchOf(in[1]));
+      shape.insert(shape.end(), {in[0].dim(-2), in[1].dim(-1)});
+      return {{in[0].dtype(), shape}};
+    },
+    .kernel =
+        [](const Tensors& in, const Tensors& out, const Attributes&) {
+          dispatchCompute(out[0].dtype(), [&]<class T>(std::type_identity<T>) { multiply<T>(in[0], in[1], out[0]); });
+        },
+    .gradient = [](const Backward& b) -> Tensors {
+      return {matmul(b.gradient(), b.input(1).transpose()), matmul(b.input(0).transpose(), b.gradient())};
+    },
+});
+
+Tensors expandMatmul(const Tensors& in, const Attributes& /*attributes*/) {
+  const Tensor& a = in[0];
+  const Tensor& b = in[1];
+  require(a.rank() > 0 && b.rank() > 0 && a.dim(-1) == b.dim(b.rank() > 1 ? -2 : 0), "cannot multiply shapes ",
+          a.shape(), " and ", b.shape());
+  if (a.rank() == 1) return {matmul(a.expandDims(0), b).squeeze({b.rank() > 1 ? -2 : -1})};
+  if (b.rank() == 1) return {matmul(a, b.expandDims(1)).squeeze({-1})};
+  if (a.rank() > 2 && b.rank() == 2) {
+    // One tall product, whose gradient for b then needs no sum over the batch.
+    Shape shape(a.shape().begin(), a.shape().end() - 1);
+    const Tensor rows = a.reshape({elementCount(shape), a.dim(-1)});
+    shape.push_back(b.dim(1));
+    return {matmul(rows, b).reshape(shape)};
+  }
+  const DataType type = computeType(a.dtype());
+  return {kMatrixProduct({a.castTo(type), b.castTo(type)}).castTo(a.dtype())};
+}
+
+const Op kMatmul({.name = "matmul", .inputs = 2, .promotion = Promotion::Common, .expand = expandMatmul});
+
+}  // namespace
+
+Tensor matmul(const Tensor& a, const Tensor& b) { return kMatmul({a, b}); }
+
+}  // namespace dl4cpp::nd

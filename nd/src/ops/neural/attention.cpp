@@ -1,0 +1,78 @@
+#include <cmath>
+
+#include "dl4cpp/nd/ops/linalg.h"
+#include "dl4cpp/nd/ops/neural.h"
+#include "ops/neural/channels.h"
+
+namespace dl4cpp::nd {
+namespace {
+
+/// Low enough for a weight of exactly 0, yet finite, so that a query that sees no key gives no NaN.
+constexpr double kHiddenScore = -1e30;
+
+/// The output's gradient, the queries, keys and values, and the saved weights give the gradients of the middle three.
+const Op kAttentionGradient({
+    .name = "attention_gradient",
+    .inputs = 5,
+    .outputs = 3,
+    .infer = [](const Tensors& in, const Attributes&) -> Specs { return {specOf(in[1]), specOf(in[2]), specOf(in[3])}; },
+});
+
+Specs infer(const Tensors& in, const Attributes& attributes) {
+  const Tensor& queries = in[0];
+  const Tensor& values = in[2];
+  const int64_t heads = attributes.integer("heads");
+  require(queries.rank() == 3 && values.rank() == 3 && queries.dim(0) == values.dim(0), "queries ", queries.shape(),
+          " and values ", values.shape(), " must both be [batch, size, steps]");
+  require(heads >= 1 && queries.dim(1) % heads == 0 && values.dim(1) % heads == 0, "sizes ", queries.dim(1), " and ",
+          values.dim(1), " do not divide among ", heads, " heads");
+  requireShape("the keys", in[1], {queries.dim(0), queries.dim(1), values.dim(2)});
+  requireShape("the mask", in[3], {values.dim(0), values.dim(2)});
+  return {{queries.dtype(), {queries.dim(0), values.dim(1), queries.dim(2)}},
+          {queries.dtype(), {queries.dim(0), heads, queries.dim(2), values.dim(2)}}};
+}
+
+Tensors expand(const Tensors& in, const Attributes& attributes) {
+  const int64_t heads = attributes.integer("heads");
+  const auto byHead = [&](const Tensor& x) { return x.reshape({x.dim(0), heads, x.dim(1) / heads, x.dim(2)}); };
+  const Tensor queries = byHead(in[0]);
+
+  Tensor visible = scalar(true, DataType::Bool);  // Broadcasts to [B, heads, Tq, Tk].
+  if (in[3].defined()) visible = in[3].expandDims(1).expandDims(1);
+  if (attributes.flag("causal")) {
+    const auto steps = [](const Tensor& x) { return arange(0, static_cast<double>(x.dim(2)), 1, DataType::Int64); };
+    visible = logicalAnd(visible, lessEqual(steps(in[1]), steps(in[0]).expandDims(1)));
+  }
+  const Tensor scores = matmul(queries.transpose(), byHead(in[1])) / std::sqrt(static_cast<double>(queries.dim(2)));
+  const Tensor weights = where(visible, softmax(where(visible, scores, kHiddenScore)), 0);
+  return {matmul(byHead(in[2]), weights.transpose()).reshape(infer(in, attributes)[0].shape)};
+}
+
+/// The second output saves the weights [B, heads, Tq, Tk].
+const Op kAttention({
+    .name = "attention",
+    .inputs = 4,
+    .optionalInputs = 1,
+    .outputs = 2,
+    .promotion = Promotion::Floating,
+    .widensHalves = true,
+    .expand = expand,
+    .infer = infer,
+    .gradient =
+        [](const Backward& b) {
+          return nd::apply(kAttentionGradient, {b.gradient(), b.input(0), b.input(1), b.input(2), b.outputs[1]},
+                           b.attributes);
+        },
+});
+
+}  // namespace
+
+Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values, int64_t heads, const Tensor& keyMask,
+                 bool causal) {
+  const Attributes attributes{{"heads", heads}, {"causal", causal}};
+  if (!keyMask.defined()) return kAttention({queries, keys, values, {}}, attributes);
+  const auto real = [&](const Tensor& x) { return where(keyMask.expandDims(1), x, 0); };  // Padding may hold NaN.
+  return kAttention({queries, real(keys), real(values), keyMask.castTo(DataType::Bool)}, attributes);
+}
+
+}  // namespace dl4cpp::nd

@@ -1,0 +1,52 @@
+#include "dl4cpp/nd/ops/linalg.h"
+#include "ops/neural/channels.h"
+#include "ops/neural/window.h"
+
+namespace dl4cpp::nd {
+namespace {
+
+/// The output's gradient, the input and the weights give the gradients of the last two.
+const Op kLocallyConnectedGradient({
+    .name = "locally_connected_gradient",
+    .inputs = 3,
+    .outputs = 2,
+    .infer = [](const Tensors& in, const Attributes&) -> Specs { return {specOf(in[1]), specOf(in[2])}; },
+});
+
+Specs infer(const Tensors& in, const Attributes& attributes) {
+  const Tensor& x = in[0];
+  const Window window(x.shape(), attributes.integers("kernel"), attributes);
+  const int64_t out = in[1].dim(-1);
+  requireShape("the weights", in[1], {window.positionCount(), x.dim(1) * window.cellCount(), out});
+  requireShape("the bias", in[2], {out});
+  return {{x.dtype(), window.outputShape({x.dim(0), out})}};
+}
+
+const Op kLocallyConnected({
+    .name = "locally_connected",
+    .inputs = 3,
+    .optionalInputs = 1,
+    .promotion = Promotion::Floating,
+    .widensHalves = true,
+    .expand = [](const Tensors& in, const Attributes& attributes) -> Tensors {
+      const Tensor& weights = in[1];
+      const Tensor cells = patchesOf(in[0], attributes.integers("kernel"), attributes);
+      const Tensor byPosition = cells.reshape({in[0].dim(0), weights.dim(1), weights.dim(0)}).moveAxis(2, 0);
+      return {plusBias(matmul(byPosition, weights).moveAxis(0, 2).reshape(infer(in, attributes)[0].shape), in[2])};
+    },
+    .infer = infer,
+    .gradient = [](const Backward& b) {
+      Tensors gradients = nd::apply(kLocallyConnectedGradient, {b.gradient(), b.input(0), b.input(1)}, b.attributes);
+      gradients.push_back(biasGradient(b.gradient()));
+      return gradients;
+    },
+});
+
+}  // namespace
+
+Tensor locallyConnected(const Tensor& x, const Tensor& weights, const Tensor& bias, const Shape& kernel,
+                        const Sliding& sliding) {
+  return kLocallyConnected({x, weights, bias}, attributesOf(sliding).set({"kernel", kernel}));
+}
+
+}  // namespace dl4cpp::nd

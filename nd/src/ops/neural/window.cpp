@@ -1,0 +1,116 @@
+#include "ops/neural/window.h"
+
+#include <algorithm>
+
+namespace dl4cpp::nd {
+namespace {
+
+constexpr int64_t kLargestSetting = int64_t{1} << 30;
+
+/// Calls `visit(inside, cells)` for each cell of the kernel, with views of the same shape: the elements of `x` that the
+/// cell reads, and where they go in `patches`.
+template <class Visit>
+void forEachCell(const Tensor& x, const Tensor& patches, const Attributes& attributes, Visit visit) {
+  const Window window(x.shape(), attributes.integers("kernel"), attributes);
+  for (int64_t index = 0; index < window.cellCount(); ++index) {
+    Tensor inside = x;
+    Tensor cells = patches.select(2, index);
+    int64_t rest = index;
+    for (int64_t i = std::ssize(window.axes) - 1; i >= 0; --i) {
+      const WindowAxis& axis = window.axes[i];
+      const int64_t cell = rest % axis.kernel;
+      rest /= axis.kernel;
+      int64_t first = 0;
+      int64_t end = axis.positions();
+      while (first < end && axis.source(first, cell) < 0) ++first;
+      while (first < end && axis.source(end - 1, cell) >= axis.size) --end;
+      inside = inside.slice(2 + i, axis.source(first, cell), kEnd, axis.stride).slice(2 + i, 0, end - first);
+      cells = cells.slice(2 + i, first, end);
+    }
+    visit(inside, cells);
+  }
+}
+
+const Op kPatches({
+    .name = "patches",
+    .infer = [](const Tensors& in, const Attributes& attributes) -> Specs {
+      const Window window(in[0].shape(), attributes.integers("kernel"), attributes);
+      return {{in[0].dtype(), window.outputShape({in[0].dim(0), in[0].dim(1), window.cellCount()})}};
+    },
+    .kernel =
+        [](const Tensors& in, const Tensors& out, const Attributes& attributes) {
+          out[0].assign(attributes.real("padding"));
+          forEachCell(in[0], out[0], attributes, [](const Tensor& inside, const Tensor& cells) { cells.assign(inside); });
+        },
+    .strided = true,
+    .gradient = [](const Backward& b) -> Tensors {
+      return {foldPatches(b.gradient(), b.input().shape(), b.attributes.integers("kernel"), b.attributes)};
+    },
+});
+
+const Op kFoldPatches({
+    .name = "fold_patches",
+    .infer = [](const Tensors& in, const Attributes& attributes) -> Specs {
+      return {{in[0].dtype(), attributes.integers("input")}};
+    },
+    .kernel =
+        [](const Tensors& in, const Tensors& out, const Attributes& attributes) {
+          out[0].assign(0);
+          forEachCell(out[0], in[0], attributes, [](const Tensor& inside, const Tensor& cells) { inside += cells; });
+        },
+    .strided = true,
+    .gradient = [](const Backward& b) -> Tensors {
+      return {patchesOf(b.gradient(), b.attributes.integers("kernel"), b.attributes)};
+    },
+});
+
+}  // namespace
+
+Window::Window(const Shape& input, const Shape& kernel, const Attributes& attributes) : axes(kernel.size()) {
+  require(!kernel.empty() && kernel.size() <= 3 && input.size() == kernel.size() + 2, "kernel ", kernel,
+          " does not suit an input of shape ", input, ", which must be [batch, channels] and one to three more axes");
+  const auto fill = [&](std::string_view name, const Shape& values, int64_t WindowAxis::* member, int64_t lowest) {
+    const auto isValid = [&](int64_t value) { return value >= lowest && value <= kLargestSetting; };
+    require((values.empty() || values.size() == axes.size()) && std::ranges::all_of(values, isValid), name, ' ', values,
+            " is not valid for ", axes.size(), " spatial axes");
+    for (size_t i = 0; i < values.size(); ++i) axes[i].*member = values[i];
+  };
+  fill("size", spatial(input), &WindowAxis::size, 0);
+  fill("kernel", kernel, &WindowAxis::kernel, 1);
+  fill("stride", attributes.integers("stride"), &WindowAxis::stride, 1);
+  fill("dilation", attributes.integers("dilation"), &WindowAxis::dilation, 1);
+  fill("padding", attributes.integers("pad_before"), &WindowAxis::before, -kLargestSetting);
+  fill("padding", attributes.integers("pad_after"), &WindowAxis::after, -kLargestSetting);
+  for (const WindowAxis& axis : axes) {
+    require(axis.extent() <= axis.before + axis.size + axis.after, "a kernel that spans ", each(&WindowAxis::extent),
+            " is larger than its input, ", spatial(input), " with its padding");
+  }
+}
+
+Shape Window::outputShape(Shape leading) const {
+  for (const WindowAxis& axis : axes) leading.push_back(axis.positions());
+  return leading;
+}
+
+Attributes attributesOf(const Sliding& sliding) {
+  return {{"stride", sliding.stride},
+          {"dilation", sliding.dilation},
+          {"pad_before", sliding.padBefore},
+          {"pad_after", sliding.padAfter}};
+}
+
+Shape spatial(const Shape& shape) { return {shape.begin() + std::min<int64_t>(2, std::ssize(shape)), shape.end()}; }
+
+Tensor patchesOf(const Tensor& x, const Shape& kernel, const Attributes& sliding, double padding) {
+  return kPatches({x}, sliding.with({"kernel", kernel}).set({"padding", padding}));
+}
+
+Tensor foldPatches(const Tensor& cells, const Shape& input, const Shape& kernel, const Attributes& sliding) {
+  return kFoldPatches({cells}, sliding.with({"kernel", kernel}).set({"input", input}));
+}
+
+Tensor patches(const Tensor& x, const Shape& kernel, const Sliding& sliding, double padding) {
+  return patchesOf(x, kernel, attributesOf(sliding), padding);
+}
+
+}  // namespace dl4cpp::nd
