@@ -53,41 +53,63 @@ std::string utf8ToUtf32(std::string_view text) {
   return bytes;
 }
 
-void readElements(std::istream& stream, const NpyHeader& header, char* target, int64_t bytes) {
+/// Reads the header and checks it against the `bytes` that the stream holds, so that nothing larger is allocated.
+NpyHeader openArray(std::istream& stream, int64_t bytes) {
+  NpyHeader header = readNpyHeader(stream);
+  const int64_t count = elementCount(header.shape);
+  const int64_t present = (bytes - header.start) / header.itemBytes;
+  require(count <= present, "is cut short: shape ", header.shape, " has ", count, " elements, but ", present,
+          " follow the header");
+  return header;
+}
+
+void readItems(std::istream& stream, const NpyHeader& header, char* target, int64_t count) {
+  const int64_t bytes = count * header.itemBytes;
   if (bytes > 0 && !stream.read(target, bytes)) throw InputError("cannot be read to its end");
   const int64_t word = header.dtype != DataType::String ? header.itemBytes : header.isUtf32 ? 4 : 1;
   for (int64_t i = 0; header.isSwapped && i < bytes; i += word) std::reverse(target + i, target + i + word);
   for (int64_t i = 0; header.dtype == DataType::Bool && i < bytes; ++i) target[i] = static_cast<char>(target[i] != 0);
 }
 
-Tensor readArray(std::istream& stream, const std::function<int64_t()>& bytesLeft) {
-  const NpyHeader header = readNpyHeader(stream);
-  const int64_t count = elementCount(header.shape);
-  const int64_t present = bytesLeft() / header.itemBytes;
-  require(count <= present, "is cut short: shape ", header.shape, " has ", count, " elements, but ", present,
-          " follow the header");
-  Tensor result = empty(header.shape, header.dtype, header.order);
+/// Reads the next `count` elements into the memory of `target`, from element `first` on.
+void readElements(std::istream& stream, const NpyHeader& header, const Tensor& target, int64_t first, int64_t count) {
   if (header.dtype != DataType::String) {
-    readElements(stream, header, static_cast<char*>(result.rawData()), count * header.itemBytes);
-    return result;
+    return readItems(stream, header, static_cast<char*>(target.rawData()) + first * header.itemBytes, count);
   }
-  for (std::string& text : elementsOf<std::string>(result)) {
+  for (std::string& text : elementsOf<std::string>(target).subspan(first, count)) {
     text.resize(header.itemBytes);
-    readElements(stream, header, text.data(), header.itemBytes);
+    readItems(stream, header, text.data(), 1);
     if (header.isUtf32) text = utf32ToUtf8(text);
     text.erase(text.find_last_not_of('\0') + 1);
   }
+}
+
+Tensor readAll(std::istream& stream, const NpyHeader& header) {
+  Tensor result = empty(header.shape, header.dtype, header.order);
+  readElements(stream, header, result, 0, result.size());
   return result;
 }
 
-Tensor readNamed(std::istream& stream, std::string_view source, const std::function<int64_t()>& bytesLeft) {
+/// Puts `source` before the message of any error in `action`.
+template <class Action>
+auto named(std::string_view source, const Action& action) {
   try {
-    return readArray(stream, bytesLeft);
+    return action();
   } catch (const UnsupportedError& error) {
     throw UnsupportedError(str(source, ": ", error.what()));
   } catch (const InputError& error) {
     throw InputError(str(source, ": ", error.what()));
   }
+}
+
+template <class Action>
+auto withFile(const std::filesystem::path& path, const Action& action) {
+  requireFile(path);
+  return named(path.string(), [&] {
+    require(std::filesystem::is_regular_file(path), "must be a regular file to be read in parts");
+    std::ifstream stream(path, std::ios::binary);
+    return action(stream, openArray(stream, static_cast<int64_t>(std::filesystem::file_size(path))));
+  });
 }
 
 std::string encodeStrings(const Tensor& tensor) {
@@ -105,18 +127,38 @@ std::string encodeStrings(const Tensor& tensor) {
 }  // namespace
 
 Tensor readNpy(const std::filesystem::path& path) {
-  requireFile(path);
   // A pipe has no size to check the header against.
-  if (!std::filesystem::is_regular_file(path)) return decodeNpy(readFile(path), path.string());
-  std::ifstream stream(path, std::ios::binary);
-  const auto size = static_cast<int64_t>(std::filesystem::file_size(path));
-  return readNamed(stream, path.string(), [&] { return size - static_cast<int64_t>(stream.tellg()); });
+  std::error_code unknown;
+  if (!std::filesystem::is_regular_file(path, unknown)) return decodeNpy(readFile(path), path.string());
+  return withFile(path, readAll);
+}
+
+Shape readNpyShape(const std::filesystem::path& path) {
+  return withFile(path, [](std::istream&, const NpyHeader& header) { return header.shape; });
+}
+
+Tensor readNpyRows(const std::filesystem::path& path, int64_t first, int64_t count) {
+  return withFile(path, [&](std::istream& stream, const NpyHeader& header) {
+    Shape shape = header.shape;
+    require(!shape.empty() && first >= 0 && count >= 0 && count <= shape[0] - first, "shape ", shape, " does not have ",
+            count, " rows from row ", first);
+    shape[0] = count;
+    Tensor result = empty(shape, header.dtype, header.order);
+    // The rows are one run of the file in C order, and a run in each column in Fortran order.
+    const int64_t width = AroundAxis(shape, 0).inner;
+    const int64_t step = header.order == Order::C ? width : 1;
+    for (int64_t run = 0; run * step * count < result.size(); ++run) {
+      stream.seekg(header.start + (run * header.shape[0] + first) * step * header.itemBytes);
+      readElements(stream, header, result, run * step * count, step * count);
+    }
+    return result;
+  });
 }
 
 Tensor decodeNpy(std::string_view bytes, std::string_view source) {
   MemoryBuffer buffer(bytes);
   std::istream stream(&buffer);
-  return readNamed(stream, source, [&] { return buffer.in_avail(); });
+  return named(source, [&] { return readAll(stream, openArray(stream, std::ssize(bytes))); });
 }
 
 std::string encodeNpy(const Tensor& tensor) {

@@ -143,7 +143,9 @@ NpyHeader readNpyHeader(std::istream& stream) {
   size_t length = 0;
   for (size_t i = field.size(); i-- > 0;) length = length << 8 | static_cast<uint8_t>(field[i]);
   require(length <= kMostHeaderBytes, "a header of ", length, " bytes is over the limit of ", kMostHeaderBytes);
-  return parseHeader(readBytes(stream, length));
+  NpyHeader header = parseHeader(readBytes(stream, length));
+  header.start = static_cast<int64_t>(kMagic.size() + 2 + field.size() + length);
+  return header;
 }
 
 std::string encodeNpyHeader(DataType dtype, int64_t itemBytes, const Shape& shape) {

@@ -14,6 +14,7 @@ struct NpyHeader {
   bool isSwapped = false;
   Order order = Order::C;
   Shape shape;
+  int64_t start = 0;  ///< The first element's place in the file.
 };
 
 /// Reads up to the first element.

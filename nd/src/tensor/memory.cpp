@@ -42,8 +42,6 @@ std::shared_ptr<std::byte> allocateFromSystem(int64_t bytes) {
   return {static_cast<std::byte*>(memory), std::free};
 }
 
-std::shared_ptr<std::byte> allocate(int64_t bytes) { return allocateFromSystem(bytes); }
-
 int64_t allocationCount() { return allocations; }
 
 }  // namespace dl4cpp::nd

@@ -15,7 +15,7 @@ constexpr int64_t aligned(int64_t bytes) { return (bytes + kAlignment - 1) / kAl
 /// that much.
 std::shared_ptr<std::byte> allocateFromSystem(int64_t bytes);
 
-/// Memory for a new tensor's elements.
+/// Memory for a new tensor's elements, from the open workspace if there is one.
 std::shared_ptr<std::byte> allocate(int64_t bytes);
 
 }  // namespace dl4cpp::nd

@@ -12,6 +12,10 @@ namespace dl4cpp::nd {
 Tensor readNpy(const std::filesystem::path& path);
 void writeNpy(const std::filesystem::path& path, const Tensor& tensor);
 
+/// For files larger than memory: the shape alone, and `count` indexes of the first axis, starting at `first`.
+Shape readNpyShape(const std::filesystem::path& path);
+Tensor readNpyRows(const std::filesystem::path& path, int64_t first, int64_t count);
+
 /// The same format in memory. `source` names the bytes in error messages.
 Tensor decodeNpy(std::string_view bytes, std::string_view source = "npy data");
 std::string encodeNpy(const Tensor& tensor);
