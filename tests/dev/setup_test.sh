@@ -8,7 +8,7 @@ cd "$work"
 
 # A PATH without any conda program.
 mkdir bin release
-for tool in bash cat chmod cksum curl cut dirname flock head mkdir mv nproc readlink rm sed sha256sum touch true uname; do
+for tool in bash cat chmod cksum curl cut dirname flock head mkdir mv nproc readlink rm sed sha256sum touch uname; do
   ln -s "$(command -v $tool)" bin/ || { echo "skipped: needs $tool" && exit 77; }
 done
 
@@ -20,10 +20,10 @@ while [[ $1 != --prefix ]]; do shift; done
 mkdir "$2" && [[ -z ${INTERRUPT:-} ]]
 SCRIPT
 
-# expect STATUS PATTERN: what `./dev exec true` exits with and says. It must keep stdout for the command.
+# expect STATUS PATTERN: what ./dev exits with and says before an empty command. It must keep stdout for the command.
 expect() {
   local status=0
-  PATH=$work/bin DL4CPP_CACHE=cache DL4CPP_MICROMAMBA_URL=file://$work/release "$dev" exec true >out 2>err || status=$?
+  PATH=$work/bin DL4CPP_CACHE=cache DL4CPP_MICROMAMBA_URL=file://$work/release "$dev" exec bash -c : >out 2>err || status=$?
   [[ $status == "$1" && $(<err) =~ $2 && ! -s out ]] && return
   echo "expected status $1 and /$2/, but got $status and:" && cat out err && exit 1
 }

@@ -32,4 +32,7 @@ double meanOfDefined(int64_t count, ValueAt valueAt) {
 /// Whether two sums of terms of about `scale` differ by no more than the order of addition explains.
 inline bool sameSum(double a, double b, double scale) { return a == b || std::abs(a - b) <= 1e-9 * scale; }
 
+/// The same for sums whose terms are all of one sign.
+inline bool sameSum(double a, double b) { return sameSum(a, b, std::abs(a)); }
+
 }  // namespace dl4cpp::eval

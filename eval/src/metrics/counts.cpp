@@ -5,6 +5,14 @@
 
 namespace dl4cpp::eval {
 
+Counts& Counts::operator+=(const Counts& other) {
+  truePositives += other.truePositives;
+  falsePositives += other.falsePositives;
+  falseNegatives += other.falseNegatives;
+  trueNegatives += other.trueNegatives;
+  return *this;
+}
+
 double Counts::accuracy() const {
   return share(truePositives + trueNegatives, support() + falsePositives + trueNegatives);
 }

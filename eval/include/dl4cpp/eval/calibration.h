@@ -43,9 +43,13 @@ class EvaluationCalibration : public Evaluator {
     int64_t count = 0;
     int64_t positives = 0;
     double probabilitySum = 0;
+
+    void add(const Bin& other) {
+      *this = {count + other.count, positives + other.positives, probabilitySum + other.probabilitySum};
+    }
   };
 
-  void resize(size_t count) override { bins_.resize((count + 1) * options_.bins); }
+  void resize(size_t count) override;
   void add(const Row& row) override;
   void addAll(const Evaluator& other) override;
   bool countsEqual(const Evaluator& other) const override;

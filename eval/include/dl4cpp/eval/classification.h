@@ -38,6 +38,7 @@ struct Counts {
   double falseNegativeRate() const;
   double matthewsCorrelation() const;
 
+  Counts& operator+=(const Counts& other);
   bool operator==(const Counts&) const = default;
 };
 
@@ -96,7 +97,6 @@ class ClassEvaluator : public Evaluator {
  protected:
   ClassEvaluator(Reading reading, std::vector<std::string> names, ClassificationOptions options);
 
-  bool twoClasses() const { return reading() == Reading::Classes && names().size() == 2; }
   void keep(Mistake mistake);
 
  private:

@@ -33,7 +33,7 @@ class Evaluator {
   /// Counts a batch, of any dtypes. `predictions` is [examples, columns] or [examples, columns, time], where each step
   /// counts as an example, as does each position along any further axes. `labels` has that shape, or holds class
   /// numbers and has no column axis, or one of size 1. `mask` has either shape or is [examples]; 0 leaves a value out.
-  /// A batch that is refused changes nothing.
+  /// A one-hot row that marks no class is left out too. A batch that is refused changes nothing.
   void eval(const nd::Tensor& labels, const nd::Tensor& predictions, const nd::Tensor& mask = {},
             const data::Metadata& metadata = {});
 
@@ -70,8 +70,10 @@ class Evaluator {
   Evaluator& operator=(Evaluator&&) = default;
 
   Reading reading() const { return reading_; }
+  bool twoClasses() const { return reading_ == Reading::Classes && names_.size() == 2; }
   /// Throws unless `index` is that of a name.
   size_t checked(int64_t index) const;
+  static void requireAtLeast(std::string_view option, int64_t value, int64_t least);
 
   /// Makes room for `count` names. Called before rows are added, merged or loaded.
   virtual void resize(size_t count) = 0;

@@ -57,6 +57,7 @@ class RegressionEvaluation : public Evaluator {
     double absoluteError = 0;
 
     void add(const Moments& other);
+    bool matches(const Moments& other) const;
   };
 
   struct Totals {

@@ -1,0 +1,86 @@
+#include <tuple>
+
+#include "dl4cpp/eval/classification.h"
+#include "metrics/arithmetic.h"
+#include "metrics/shortlist.h"
+
+namespace dl4cpp::eval {
+namespace {
+
+struct Metric {
+  double (Counts::*value)() const;
+  bool needsPredictions;
+  bool needsExamples;
+
+  bool omits(const Counts& counts, Undefined undefined) const {
+    return undefined == Undefined::Omit && ((needsPredictions && counts.truePositives + counts.falsePositives == 0) ||
+                                            (needsExamples && counts.support() == 0));
+  }
+};
+
+constexpr Metric kPrecision{&Counts::precision, true, false};
+constexpr Metric kRecall{&Counts::recall, false, true};
+constexpr Metric kF1{&Counts::f1, true, true};
+constexpr Metric kMatthews{&Counts::matthewsCorrelation, false, false};
+
+double average(const ClassEvaluator& evaluation, const Metric& metric, Averaging averaging) {
+  Counts pooled;
+  double sum = 0;
+  double weights = 0;
+  for (int64_t i = 0; i < std::ssize(evaluation.names()); ++i) {
+    const Counts counts = evaluation.counts(i);
+    pooled += counts;
+    if (metric.omits(counts, evaluation.options().undefined)) continue;
+    const double weight = averaging == Averaging::Weighted ? counts.support() : 1;
+    sum += weight * (counts.*metric.value)();
+    weights += weight;
+  }
+  return averaging == Averaging::Micro ? (pooled.*metric.value)() : share(sum, weights);
+}
+
+auto mostConfident(const Mistake& m) {
+  return std::tuple_cat(std::tuple(-m.confidence),
+                        std::tie(m.source.file, m.source.line, m.source.index, m.step, m.label, m.actual, m.predicted));
+}
+
+}  // namespace
+
+ClassEvaluator::ClassEvaluator(Reading reading, std::vector<std::string> names, ClassificationOptions options)
+    : Evaluator(reading, std::move(names)), options_(options) {
+  requireAtLeast("topN", options.topN, 1);
+  requireAtLeast("mostMistakes", options.mostMistakes, 0);
+  if (std::isnan(options.threshold)) throw InputError("evaluation: threshold must be a number");
+}
+
+double ClassEvaluator::precision(Averaging averaging) const { return average(*this, kPrecision, averaging); }
+
+double ClassEvaluator::recall(Averaging averaging) const { return average(*this, kRecall, averaging); }
+
+double ClassEvaluator::f1(Averaging averaging) const { return average(*this, kF1, averaging); }
+
+double ClassEvaluator::matthewsCorrelation(Averaging averaging) const { return average(*this, kMatthews, averaging); }
+
+std::string ClassEvaluator::convention() const {
+  const char* kind = reading() == Reading::Classes ? "classes" : "labels";
+  std::string text = twoClasses() ? str("Precision, recall and F1 are those of the class ", quote(names()[1]), '.')
+                                  : str("Precision, recall and F1 are macro averages: plain means over the ", kind, '.');
+  const auto undefined = [&](const Metric& metric) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < std::ssize(names()); ++i) count += metric.omits(counts(i), Undefined::Omit);
+    return count;
+  };
+  if (undefined(kF1) == 0) return text;
+  return str(text, " Of the ", names().size(), ' ', kind, ", never predicted: ", undefined(kPrecision),
+             "; never present: ", undefined(kRecall), ". Averages ",
+             options_.undefined == Undefined::Omit ? "omit those whose precision or recall is 0/0." : "take 0/0 as 0.");
+}
+
+std::vector<Mistake> ClassEvaluator::mistakes() const {
+  return shortlist(mistakes_, options_.mostMistakes, mostConfident);
+}
+
+void ClassEvaluator::keep(Mistake mistake) {
+  nominate(mistakes_, std::move(mistake), options_.mostMistakes, mostConfident);
+}
+
+}  // namespace dl4cpp::eval

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <algorithm>
+
+#include "dl4cpp/eval/evaluator.h"
+
+// Reads rows that Evaluator::eval has already checked.
+namespace dl4cpp::eval {
+
+inline int64_t firstLargest(std::span<const double> values) {
+  return std::ranges::max_element(values) - values.begin();
+}
+
+/// Labels may be smoothed, or be -1 and 1.
+inline bool isYes(double label) { return label > 0.5; }
+
+inline int64_t actualClass(const Row& row) {
+  if (row.predictions.size() == 1) return isYes(row.labels[0]);
+  return row.labels.size() == 1 ? static_cast<int64_t>(row.labels[0]) : firstLargest(row.labels);
+}
+
+inline int64_t predictedClass(const Row& row, double threshold = 0.5) {
+  return row.predictions.size() == 1 ? row.predictions[0] > threshold : firstLargest(row.predictions);
+}
+
+inline double classScore(const Row& row, int64_t index) {
+  if (row.predictions.size() > 1) return row.predictions[index];
+  return index == 1 ? row.predictions[0] : 1 - row.predictions[0];
+}
+
+/// Calls `answer(index, score, truth)` for each class against the rest, or for each label that is not masked.
+template <class Answer>
+void forEachAnswer(const Row& row, bool multiLabel, Answer answer) {
+  const int64_t columns = std::ssize(row.predictions);
+  if (multiLabel) {
+    for (int64_t i = 0; i < columns; ++i) {
+      if (row.mask[i] != 0) answer(i, row.predictions[i], isYes(row.labels[i]));
+    }
+  } else {
+    const int64_t actual = actualClass(row);
+    for (int64_t i = 0; i < std::max<int64_t>(columns, 2); ++i) answer(i, classScore(row, i), i == actual);
+  }
+}
+
+inline data::Provenance sourceOf(const Row& row) { return (*row.metadata)[row.example]; }
+
+}  // namespace dl4cpp::eval

@@ -1,0 +1,67 @@
+#include "report/format.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "dl4cpp/core/text.h"
+
+namespace dl4cpp::eval {
+namespace {
+
+constexpr double kLargestInFull = 1e12;
+
+std::string digitsOf(double value, std::chars_format format, int precision) {
+  if (std::isnan(value)) return "n/a";
+  std::array<char, 64> text{};
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value + 0.0, format, precision).ptr};
+}
+
+bool startsCharacter(char byte) { return (byte & 0xC0) != 0x80; }
+
+}  // namespace
+
+std::string fixed(double value, int decimals) {
+  return digitsOf(value, std::abs(value) < kLargestInFull ? std::chars_format::fixed : std::chars_format::general,
+                  decimals);
+}
+
+std::string percent(double share, int decimals) { return fixed(100 * share, decimals) + (std::isnan(share) ? "" : "%"); }
+
+std::string significant(double value, int digits) {
+  const bool whole = std::abs(value) >= std::pow(10, digits) && std::abs(value) < kLargestInFull;
+  return whole ? fixed(value, 0) : digitsOf(value, std::chars_format::general, digits);
+}
+
+std::string grouped(int64_t count) {
+  std::string text = str(count);
+  for (int64_t at = std::ssize(text) - 3; at > 0; at -= 3) text.insert(at, ",");
+  return text;
+}
+
+size_t width(std::string_view text) { return std::ranges::count_if(text, startsCharacter); }
+
+std::string printable(std::string_view text, size_t most) {
+  constexpr std::string_view kHex = "0123456789abcdef";
+  std::string result;
+  size_t characters = 0;
+  for (const char c : text) {
+    if (startsCharacter(c) && ++characters > most) return result + "…";
+    if (c == '\n' || c == '\t' || c == '\r') {
+      result += c == '\n' ? "\\n" : c == '\t' ? "\\t" : "\\r";
+    } else if (static_cast<unsigned char>(c) < ' ' || c == '\x7f') {
+      result += str("\\x", kHex[c >> 4], kHex[c & 15]);
+    } else {
+      result += c;
+    }
+  }
+  return result;
+}
+
+std::string displayName(std::string_view name, size_t most) {
+  const bool blankEnds = name.empty() || name.starts_with(' ') || name.ends_with(' ');
+  return blankEnds ? str('"', printable(name, most), '"') : printable(name, most);
+}
+
+}  // namespace dl4cpp::eval

@@ -1,0 +1,118 @@
+// Every evaluation's `stats()`.
+
+#include <algorithm>
+#include <cmath>
+
+#include "report/format.h"
+#include "report/tables.h"
+
+namespace dl4cpp::eval {
+namespace {
+
+constexpr int64_t kMostRows = 30;
+constexpr int64_t kMostMatrixClasses = 20;
+constexpr int64_t kConfusionsListed = 10;
+constexpr size_t kWidestCell = 32;
+constexpr size_t kWidestMatrixHeading = 10;
+constexpr size_t kFigureNameWidth = 19;
+
+std::string padding(std::string_view text, size_t wanted) {
+  std::string spaces(wanted - std::min(wanted, width(text)), ' ');
+  return spaces;
+}
+
+std::string figure(std::string_view name, const std::string& value) {
+  return str(name, padding(name, kFigureNameWidth), ' ', value, '\n');
+}
+
+std::string aligned(Table table) {
+  table.rows.insert(table.rows.begin(), table.header);
+  std::vector<size_t> widths(table.header.size());
+  for (auto& row : table.rows) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      row[i] = printable(row[i], kWidestCell);
+      widths[i] = std::max(widths[i], width(row[i]));
+    }
+  }
+  std::string text;
+  for (const auto& row : table.rows) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      const std::string spaces = padding(row[i], widths[i]);
+      text += str(i == 0 ? "" : "  ", i < table.nameColumns ? row[i] + spaces : spaces + row[i]);
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+std::string confusionText(const Evaluation& evaluation) {
+  if (evaluation.numClasses() > kMostMatrixClasses) {
+    const Table table = confusionsTable(evaluation, kConfusionsListed);
+    return table.rows.empty() ? "" : "\nThe most common confusions:\n" + aligned(table);
+  }
+  // Long names would make the columns too wide, so those go by number.
+  const auto& names = evaluation.names();
+  const bool numbered = std::ranges::any_of(names, [](const auto& name) { return width(name) > kWidestMatrixHeading; });
+  Table table{{""}};
+  for (int64_t i = 0; i < evaluation.numClasses(); ++i) {
+    table.header.push_back(numbered ? str('#', i) : displayName(names[i]));
+    auto& row = table.rows.emplace_back(1, (numbered ? str('#', i, ' ') : "") + displayName(names[i]));
+    for (int64_t j = 0; j < evaluation.numClasses(); ++j) row.push_back(str(evaluation.count(i, j)));
+  }
+  return "\nConfusion matrix, with a row for each actual class and a column for each predicted one:\n" + aligned(table);
+}
+
+std::string classFigures(const ClassEvaluator& evaluation) {
+  return figure("Precision", fixed(evaluation.precision())) + figure("Recall", fixed(evaluation.recall())) +
+         figure("F1", fixed(evaluation.f1()));
+}
+
+std::string classTables(const ClassEvaluator& evaluation, const char* kind) {
+  const int64_t count = std::ssize(evaluation.names());
+  return str(printable(evaluation.convention(), 400), "\n\n", aligned(averagesTable(evaluation)), '\n',
+             count > kMostRows ? str("The ", kMostRows, " of ", count, " with the lowest F1:\n") : "",
+             aligned(classTable(evaluation, kind, kMostRows)));
+}
+
+}  // namespace
+
+std::string Evaluation::stats() const {
+  std::string text = figure("Examples", str(numExamples()));
+  if (numExamples() == 0) return text;
+  text += figure("Accuracy", fixed(accuracy()));
+  if (options().topN > 1) text += figure(str("Top-", options().topN, " accuracy"), fixed(topNAccuracy()));
+  return text + classFigures(*this) + figure("MCC", fixed(matthewsCorrelation())) + classTables(*this, "Class") +
+         confusionText(*this);
+}
+
+std::string EvaluationBinary::stats() const {
+  std::string text = figure("Examples", str(numExamples()));
+  if (numExamples() == 0) return text;
+  return text + figure("Accuracy", fixed(accuracy())) + figure("Exact match", fixed(exactMatch())) +
+         classFigures(*this) + classTables(*this, "Label");
+}
+
+std::string ROC::stats() const {
+  const std::string note = str(" (", twoClasses() ? "class " + displayName(names()[1], kWidestCell) : "macro average",
+                               exact() ? ")" : ", from rounded scores)");
+  return figure("ROC AUC", fixed(auc()) + note) + figure("Average precision", fixed(averagePrecision()) + note);
+}
+
+std::string EvaluationCalibration::stats() const {
+  if (!probabilities_) return figure("Calibration", "n/a (the predictions are not probabilities)");
+  return figure("Log loss", fixed(logLoss())) + figure("Brier score", fixed(brierScore())) +
+         figure("Calibration error", str(fixed(expectedCalibrationError()), " (", options_.bins, " bins)"));
+}
+
+std::string RegressionEvaluation::stats() const {
+  std::string text = figure("Examples", str(numExamples()));
+  return numExamples() == 0 ? text : str(text, '\n', aligned(regressionTable(*this, kMostRows)));
+}
+
+std::string EvaluationSuite::stats() const {
+  std::string text = parts_[0]->stats();
+  for (size_t i = 1; i < parts_.size() && numExamples() > 0; ++i) text += (i == 1 ? "\n" : "") + parts_[i]->stats();
+  return text;
+}
+
+}  // namespace dl4cpp::eval

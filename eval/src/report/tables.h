@@ -1,0 +1,31 @@
+#pragma once
+
+#include "dl4cpp/eval/suite.h"
+
+// The tables that both the text and the HTML page show.
+namespace dl4cpp::eval {
+
+/// Cells are plain text.
+struct Table {
+  std::vector<std::string> header;
+  std::vector<std::vector<std::string>> rows;
+  size_t nameColumns = 1;  ///< The columns after these hold numbers.
+};
+
+struct Confusion {
+  int64_t actual;
+  int64_t predicted;
+  int64_t count;
+};
+
+/// The cells off the diagonal that are not 0, largest first.
+std::vector<Confusion> confusions(const Evaluation& evaluation, int64_t most);
+
+/// A row for each class, or for the `most` with the lowest F1. `roc` adds its two areas.
+Table classTable(const ClassEvaluator& evaluation, std::string kind, int64_t most, const ROC* roc = nullptr);
+Table averagesTable(const ClassEvaluator& evaluation);
+Table confusionsTable(const Evaluation& evaluation, int64_t most);
+/// A row for each of the first `most` columns.
+Table regressionTable(const RegressionEvaluation& evaluation, int64_t most);
+
+}  // namespace dl4cpp::eval
