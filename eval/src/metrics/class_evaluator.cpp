@@ -62,8 +62,9 @@ double ClassEvaluator::matthewsCorrelation(Averaging averaging) const { return a
 
 std::string ClassEvaluator::convention() const {
   const char* kind = reading() == Reading::Classes ? "classes" : "labels";
-  std::string text = twoClasses() ? str("Precision, recall and F1 are those of the class ", quote(names()[1]), '.')
-                                  : str("Precision, recall and F1 are macro averages: plain means over the ", kind, '.');
+  std::string text = twoClasses()
+                         ? str("Precision, recall and F1 are those of the class ", quote(names()[1]), '.')
+                         : str("Precision, recall and F1 are macro averages: plain means over the ", kind, '.');
   const auto undefined = [&](const Metric& metric) {
     int64_t count = 0;
     for (int64_t i = 0; i < std::ssize(names()); ++i) count += metric.omits(counts(i), Undefined::Omit);

@@ -27,7 +27,9 @@ std::string fixed(double value, int decimals) {
                   decimals);
 }
 
-std::string percent(double share, int decimals) { return fixed(100 * share, decimals) + (std::isnan(share) ? "" : "%"); }
+std::string percent(double share, int decimals) {
+  return fixed(100 * share, decimals) + (std::isnan(share) ? "" : "%");
+}
 
 std::string significant(double value, int digits) {
   const bool whole = std::abs(value) >= std::pow(10, digits) && std::abs(value) < kLargestInFull;

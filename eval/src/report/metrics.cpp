@@ -125,7 +125,8 @@ Node RegressionEvaluation::metrics() const {
 Node EvaluationSuite::metrics() const {
   Node node = parts_[0]->metrics();
   node.set("task", toNode(task_));
-  for (size_t i = 1; i < parts_.size(); ++i) node.set(parts_[i]->settings().at("type").asString(), parts_[i]->metrics());
+  for (size_t i = 1; i < parts_.size(); ++i)
+    node.set(parts_[i]->settings().at("type").asString(), parts_[i]->metrics());
   return node;
 }
 
