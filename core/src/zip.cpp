@@ -38,15 +38,16 @@ ZipReader::ZipReader(const std::filesystem::path& path) : path_(path) {
 
 bool ZipReader::contains(std::string_view name) const { return std::ranges::find(names_, name) != names_.end(); }
 
-std::string ZipReader::read(std::string_view name) const {
+std::string ZipReader::read(std::string_view name, size_t mostBytes) const {
   if (!contains(name)) throw InputError(str(path_, ": ", unknownName("entry", name, names_)));
-  const auto unreadable = [&](const char* cause) {
+  const auto unreadable = [&](std::string_view cause) {
     return InputError(str(path_, ": entry ", quote(name), " cannot be read (", cause, ")"));
   };
   auto* archive = static_cast<zip_t*>(archive_.get());
   const std::string entry(name);
   zip_stat_t claimed;
   if (zip_stat(archive, entry.c_str(), 0, &claimed) != 0) throw unreadable(zip_strerror(archive));
+  if (claimed.size > mostBytes) throw unreadable(str("its ", claimed.size, " bytes are over the limit of ", mostBytes));
   const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(zip_fopen(archive, entry.c_str(), 0), zip_fclose);
   if (!file) throw unreadable(zip_strerror(archive));
 
