@@ -1,5 +1,6 @@
 find_package(GTest CONFIG REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
+find_package(Eigen3 CONFIG REQUIRED)
 
 # The work under test happens in the libraries, and unoptimised test code compiles several times faster.
 add_compile_options(-O0)
@@ -15,3 +16,4 @@ function(dl4cpp_tests module)
 endfunction()
 
 dl4cpp_tests(core)
+dl4cpp_tests(nd Eigen3::Eigen)
