@@ -105,6 +105,15 @@ TEST(Npy, BadFilesAreNamedWithTheCause) {
   }
   const std::string whole = encodeNpy(counting({3}));
   for (size_t size = 0; size < whole.size(); ++size) EXPECT_THROW(decodeNpy(whole.substr(0, size)), InputError);
+  for (size_t i = 0; i < whole.size(); ++i) {
+    for (const char damage : std::string_view("9-'(,U\xff")) {
+      try {
+        EXPECT_LE(decodeNpy(std::string(whole).replace(i, 1, 1, damage)).size(), 3);
+      } catch (const InputError& error) {
+        EXPECT_THAT(error.what(), testing::StartsWith("npy data: "));
+      }
+    }
+  }
   EXPECT_THAT(errorOf([] { encodeNpy(array<std::string>({"caf\xe9"})); }), HasSubstr("is not UTF-8"));
 }
 

@@ -4,7 +4,6 @@
 #include <array>
 #include <utility>
 
-#include "cpu/parallel.h"
 #include "dl4cpp/nd/ops/math.h"
 #include "dl4cpp/nd/ops/reduce.h"
 
@@ -40,20 +39,16 @@ Tensor Reduction::fromRows(const Tensor& rows) const {
 
 namespace {
 
-/// Floats accumulate in double. Integers accumulate without sign, which wraps around where the sign would overflow.
-template <class T>
-using Total = std::conditional_t<std::is_floating_point_v<T>, double, uint64_t>;
-
 template <class T>
 struct Sum {
   Total<T> value = 0;
-  void add(T x) { value += x; }
+  void add(Total<T> x) { value += x; }
 };
 
 template <class T>
 struct Product {
   Total<T> value = 1;
-  void add(T x) { value *= x; }
+  void add(Total<T> x) { value *= x; }
 };
 
 template <class T, class Limits = std::numeric_limits<T>>
@@ -98,9 +93,30 @@ struct Walk {
   int64_t inner = 1;
 };
 
+/// Several totals side by side, since each step of a single one would wait for the last.
+template <class Accumulator, class T>
+Accumulator totalOf(const T* x, int64_t count) {
+  constexpr int64_t kLanes = 8;
+  std::array<Accumulator, kLanes> lanes;
+  Accumulator total;
+  for (int64_t i = 0; i + kLanes <= count; i += kLanes) {
+    for (int64_t lane = 0; lane < kLanes; ++lane) lanes[lane].add(x[i + lane]);
+  }
+  for (int64_t i = count - count % kLanes; i < count; ++i) total.add(x[i]);
+  for (const Accumulator& lane : lanes) total.add(lane.value);
+  return total;
+}
+
 template <class Accumulator, class T>
 void reduce(const Walk& walk, const T* x, T* out) {
-  constexpr int64_t kBlock = 64;
+  constexpr int64_t kBlock = 512;
+  if (walk.outer * walk.inner == 1) {
+    Accumulator total;
+    const auto totalOfPiece = [x](cpu::Range piece) { return totalOf<Accumulator>(x + piece.begin, piece.size()); };
+    for (const Accumulator& piece : mapPieces(walk.runs * walk.run, totalOfPiece)) total.add(piece.value);
+    *out = static_cast<T>(total.value);
+    return;
+  }
   const int64_t blocks = cpu::ceilDiv(walk.inner, kBlock);
   const int64_t work = walk.runs * walk.run * std::min(walk.inner, kBlock);
   cpu::parallelFor(walk.outer * blocks, work, [&](int64_t begin, int64_t end) {
@@ -113,13 +129,8 @@ void reduce(const Walk& walk, const T* x, T* out) {
       std::fill_n(totals.begin(), width, Accumulator{});
       for (int64_t run = 0; run < walk.runs && walk.run > 0; ++run) {
         const T* rows = x + start + walk.offset(run, true);
-        if (walk.inner == 1) {
-          Accumulator total = totals[0];
-          for (int64_t i = 0; i < walk.run; ++i) total.add(rows[i]);
-          totals[0] = total;
-          continue;
-        }
-        for (int64_t i = 0; i < walk.run; ++i) {
+        if (walk.inner == 1) totals[0].add(totalOf<Accumulator>(rows, walk.run).value);
+        for (int64_t i = 0; i < walk.run && walk.inner > 1; ++i) {
           for (int64_t j = 0; j < width; ++j) totals[j].add(rows[i * walk.inner + j]);
         }
       }

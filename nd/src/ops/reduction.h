@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+
+#include "cpu/parallel.h"
 #include "ops/common.h"
 
 namespace dl4cpp::nd {
@@ -21,6 +24,21 @@ struct Reduction {
 };
 
 inline Attributes over(Axes axes, bool keepDims) { return {{"axes", std::move(axes)}, {"keep_dims", keepDims}}; }
+
+/// Floats accumulate in double. Integers accumulate without sign, which wraps around where the sign would overflow.
+template <class T>
+using Total = std::conditional_t<std::is_floating_point_v<T>, double, uint64_t>;
+
+/// The result of `function` on each piece of [0, count), in parallel. The pieces do not depend on the threads.
+template <class Function>
+auto mapPieces(int64_t count, const Function& function) {
+  constexpr int64_t kPieces = 16;
+  std::array<decltype(function(cpu::Range{})), kPieces> results{};
+  cpu::parallelFor(kPieces, count / kPieces, [&](int64_t begin, int64_t end) {
+    for (int64_t piece = begin; piece < end; ++piece) results[piece] = function(cpu::shareOf(count, piece, kPieces));
+  });
+  return results;
+}
 
 // The primitives. Their attribute "axes" is sorted, non-negative and not empty, and those axes stay with size 1.
 extern const Op kReduceSum;

@@ -1,9 +1,10 @@
+#include <algorithm>
 #include <functional>
+#include <utility>
 
-#include "cpu/parallel.h"
 #include "dl4cpp/nd/ops/math.h"
 #include "dl4cpp/nd/ops/reduce.h"
-#include "ops/common.h"
+#include "ops/reduction.h"
 
 namespace dl4cpp::nd {
 namespace {
@@ -14,18 +15,30 @@ void scanKernel(const Tensors& inputs, const Tensors& outputs, const Attributes&
   const bool exclusive = attributes.flag("exclusive");
   const bool reversed = attributes.flag("reversed");
   dispatchCompute(inputs[0].dtype(), [&]<class T>(std::type_identity<T>) {
-    using Total = std::conditional_t<std::is_floating_point_v<T>, double, uint64_t>;
     const T* x = inputs[0].data<const T>();
     T* out = outputs[0].data<T>();
-    cpu::parallelFor(shape.outer * shape.inner, shape.size, [&](int64_t begin, int64_t end) {
-      for (int64_t line = begin; line < end; ++line) {
-        const int64_t start = line / shape.inner * shape.size * shape.inner + line % shape.inner;
-        Total total = kIdentity;
+    const auto step = [&](Total<T>& total, int64_t start, int64_t i) {
+      const int64_t at = start + (reversed ? shape.size - 1 - i : i) * shape.inner;
+      const Total<T> before = std::exchange(total, Combine{}(total, static_cast<Total<T>>(x[at])));
+      out[at] = static_cast<T>(exclusive ? before : total);
+    };
+    // Neighbouring lines advance together, so that memory is read in runs.
+    constexpr int64_t kBlock = 512;
+    const int64_t blocks = cpu::ceilDiv(shape.inner, kBlock);
+    cpu::parallelFor(shape.outer * blocks, shape.size * std::min(shape.inner, kBlock), [&](int64_t begin, int64_t end) {
+      std::array<Total<T>, kBlock> totals;
+      for (int64_t item = begin; item < end; ++item) {
+        const int64_t first = item % blocks * kBlock;
+        const int64_t width = std::min(kBlock, shape.inner - first);
+        const int64_t start = item / blocks * shape.size * shape.inner + first;
+        if (width == 1) {
+          Total<T> total = kIdentity;  // In a register.
+          for (int64_t i = 0; i < shape.size; ++i) step(total, start, i);
+          continue;
+        }
+        std::fill_n(totals.begin(), width, kIdentity);
         for (int64_t i = 0; i < shape.size; ++i) {
-          const int64_t at = start + (reversed ? shape.size - 1 - i : i) * shape.inner;
-          const Total next = Combine{}(total, static_cast<Total>(x[at]));
-          out[at] = static_cast<T>(exclusive ? total : next);
-          total = next;
+          for (int64_t j = 0; j < width; ++j) step(totals[j], start + j, i);
         }
       }
     });

@@ -2,10 +2,9 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numeric>
+#include <ranges>
 #include <unordered_map>
 
-#include "cpu/parallel.h"
 #include "dl4cpp/nd/ops/index.h"
 #include "dl4cpp/nd/ops/math.h"
 #include "dl4cpp/nd/ops/reduce.h"
@@ -14,18 +13,45 @@
 namespace dl4cpp::nd {
 namespace {
 
-/// Fills `positions` with those of the best elements of `row`, best first.
-template <class T, class Beats>
-void rankRow(std::span<const T> row, std::span<int64_t> positions, std::vector<int64_t>& scratch, Beats beats) {
-  if (positions.size() == 1) {
-    positions[0] = std::min_element(row.begin(), row.end(), beats) - row.begin();
-    return;
+template <bool kLargest, class T>
+bool beats(T a, T b) {
+  return kLargest ? isAbove(a, b) : isBelow(a, b);
+}
+
+/// The first best among element 0 and `range`. Most blocks hold none better than the best so far, which a vector loop
+/// can tell.
+template <bool kLargest, class T>
+int64_t bestIn(const T* row, cpu::Range range) {
+  constexpr int64_t kBlock = 64;
+  int64_t position = 0;
+  T best = row[0];
+  for (int64_t first = range.begin; first < range.end; first += kBlock) {
+    if (first + kBlock <= range.end) {
+      std::conditional_t<sizeof(T) == 4, int32_t, int64_t> beaten = 0;
+      for (int64_t i = 0; i < kBlock; ++i) beaten += kLargest ? row[first + i] <= best : row[first + i] >= best;
+      if (beaten == kBlock) continue;
+    }
+    for (int64_t i = first; i < std::min(first + kBlock, range.end); ++i) {
+      if (!beats<kLargest>(row[i], best)) continue;
+      best = row[i];
+      position = i;
+    }
   }
-  scratch.resize(row.size());
-  std::iota(scratch.begin(), scratch.end(), 0);
-  std::partial_sort_copy(scratch.begin(), scratch.end(), positions.begin(), positions.end(), [&](int64_t a, int64_t b) {
-    return beats(row[a], row[b]) || (a < b && !beats(row[b], row[a]));
-  });
+  return position;
+}
+
+/// Fills `positions` with those of the best elements of `row`, best first.
+template <bool kLargest, class T>
+void rankRow(const T* row, int64_t size, std::span<int64_t> positions) {
+  const auto precedes = [row](int64_t a, int64_t b) {
+    return beats<kLargest>(row[a], row[b]) || (a < b && !beats<kLargest>(row[b], row[a]));
+  };
+  const auto best = [row](cpu::Range range) { return bestIn<kLargest>(row, range); };
+  if (positions.size() != 1) {
+    std::ranges::partial_sort_copy(std::views::iota(int64_t{0}, size), positions, precedes);
+  } else {
+    positions[0] = size < cpu::kWorkPerThread ? best({0, size}) : std::ranges::min(mapPieces(size, best), precedes);
+  }
 }
 
 /// The positions of the k largest or smallest along the last axis.
@@ -45,13 +71,11 @@ const Op kRank({
           const bool largest = attributes.flag("largest");
           const auto positions = elementsOf<int64_t>(outputs[0]);
           dispatchCompute(inputs[0].dtype(), [&]<class T>(std::type_identity<T>) {
-            const auto x = elementsOf<const T>(inputs[0]);
+            const T* x = inputs[0].data<const T>();
+            const auto rank = largest ? rankRow<true, T> : rankRow<false, T>;
             cpu::parallelFor(shape.outer, shape.size, [&](int64_t begin, int64_t end) {
-              std::vector<int64_t> scratch;
-              for (int64_t row = begin; row < end; ++row) {
-                rankRow(x.subspan(row * shape.size, shape.size), positions.subspan(row * k, k), scratch,
-                        [largest](T a, T b) { return largest ? isAbove(a, b) : isBelow(a, b); });
-              }
+              for (int64_t row = begin; row < end; ++row)
+                rank(x + row * shape.size, shape.size, positions.subspan(row * k, k));
             });
           });
         },

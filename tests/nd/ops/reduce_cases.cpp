@@ -59,7 +59,7 @@ void addReductions(OpCases& cases) {
   }
 
   // Long enough for several threads, with ragged ends for vector loops.
-  for (const Row& row : {table[0], table[3], table[4]}) {
+  for (const Row& row : {table[0], table[3], table[4], table[15], table[16]}) {
     for (const Axes& axes : axisSets()) {
       cases.push_back({ND(row.function(a, axes, false)),
                        str(row.numpy, ", ", over(axes), ")"),
@@ -71,6 +71,7 @@ void addReductions(OpCases& cases) {
   const OpCases rows{
       {ND(sum(a)), "a", {real({})}},
       {ND(max(a)), "a", {real({})}},
+      {ND(argMax(a)), "a.argmax()", {whole({40000}, 0, 5000)}},
       {ND(argMax(a)), "0", {real({})}},
       {ND(sum(a, {0})), "a.sum(0)", {real({0, 3})}},
       {ND(prod(a, {0})), "a.prod(0)", {real({0, 3})}},
@@ -119,6 +120,7 @@ void addScans(OpCases& cases) {
     }
   }
   cases.push_back({ND(cumsum(a, 0)), "a.cumsum(0)", {whole({5, 2}, -9, 9)}});
+  cases.push_back({ND(cumsum(a, 1)), "a.cumsum(1)", {real({2, 40, 600})}, Gradient::Skipped});
   cases.push_back({ND(cumsum(a, 1)), "a", {real({3, 0})}});
 }
 
