@@ -25,7 +25,7 @@ struct Curves {
 /// Evaluates all of a model's outputs, and presents the result as text, JSON and one offline HTML page.
 ///
 ///     eval::Report report(preprocessing);
-///     for (const data::MultiDataSet& batch : batches) report.eval(batch, outputsFor(batch));
+///     report.eval(batch, outputs);  // for each batch
 ///     std::cout << report.stats();
 ///     report.write("runs/iris");
 class Report {

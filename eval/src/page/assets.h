@@ -1,0 +1,144 @@
+#pragma once
+
+// The fixed parts of report.html.
+namespace dl4cpp::eval {
+
+/// The policy keeps the page from loading anything.
+inline constexpr const char* kHead = R"html(<!doctype html>
+<html lang=en><head><meta charset=utf-8>
+<meta name=viewport content="width=device-width, initial-scale=1">
+<meta http-equiv=Content-Security-Policy
+      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
+)html";
+
+inline constexpr const char* kStyle = R"css(
+:root { color-scheme: light dark; --page: #f5f6f8; --card: #fff; --ink: #1b2230; --soft: #626c7e; --rule: #e3e6ec;
+        --right: 37 99 205; --wrong: 214 76 28; }
+@media (prefers-color-scheme: dark) {
+  :root { --page: #12151b; --card: #1b2029; --ink: #e6e9ef; --soft: #98a2b4; --rule: #2d3442;
+          --right: 84 140 240; --wrong: 238 112 66; }
+}
+* { box-sizing: border-box; }
+body { margin: 0; background: var(--page); color: var(--ink); font: 14px/1.45 Inter, system-ui, sans-serif;
+       print-color-adjust: exact; }
+main { max-width: 1240px; margin: auto; padding: 28px clamp(10px, 3vw, 32px) 48px; }
+h1, h2, h3, p, dd { overflow-wrap: anywhere; }
+h1 { margin: 0 0 6px; font-size: 28px; line-height: 1.2; letter-spacing: -.02em; }
+h2 { margin: 32px 0 12px; font-size: 20px; }
+h3 { margin: 0 0 8px; font-size: 15px; }
+header p { margin: 0; color: rgb(var(--right)); font-weight: 600; }
+dl, dd, figure { margin: 0; }
+dt, small, .note { color: var(--soft); }
+.note { margin: 0 0 14px; font-size: 13px; }
+h3 + .note { margin: -6px 0 10px; }
+.facts { display: flex; flex-wrap: wrap; gap: 2px 22px; margin-bottom: 20px; }
+.facts dt, .facts dd { display: inline; }
+.facts dt { margin-right: 6px; }
+
+.card, .tiles div { min-width: 0; background: var(--card); border: 1px solid var(--rule); border-radius: 10px; }
+.card { margin: 0 0 14px; padding: 16px; break-inside: avoid; }
+.tiles { display: grid; grid-template-columns: repeat(auto-fit, minmax(130px, 1fr)); gap: 10px; margin-bottom: 10px; }
+.tiles div { padding: 11px 14px; }
+.tiles dt { font-size: 13px; }
+.tiles dd { font-size: 23px; font-weight: 600; letter-spacing: -.02em; }
+.tiles div:first-child dd { color: rgb(var(--right)); }
+.columns { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(320px, 100%), 1fr)); gap: 0 14px; }
+.split { display: flex; flex-wrap: wrap; gap: 0 14px; }
+.split > .card { flex: 3 1 auto; max-width: 100%; }
+.split > .card:has(.overview) { flex-basis: 480px; }
+.split > .card:has(details[open]) { flex-basis: 100%; }
+.split > div { display: flex; flex: 2 1 380px; flex-direction: column; min-width: 0; }
+.split > div > :last-child { flex: 1; }
+.scroll { max-height: max(85vh, 720px); overflow: auto; }
+pre, code { font: 12px/1.5 ui-monospace, "DejaVu Sans Mono", monospace; }
+pre { overflow: auto; }
+summary { margin: 10px 0; color: rgb(var(--right)); cursor: pointer; }
+
+table { border-spacing: 0; font-variant-numeric: tabular-nums; }
+th { position: sticky; background: var(--card); }
+thead th { top: 0; }
+.figures { width: 100%; font-size: 13px; }
+.figures th, .figures td { padding: 5px 8px; border-bottom: 1px solid var(--rule); text-align: right; white-space: nowrap; }
+.figures tr:last-child td { border: 0; }
+.figures tbody tr:hover { background: var(--page); }
+.figures .name { text-align: left; }
+.figures td.name { min-width: 90px; max-width: 240px; white-space: pre-wrap; overflow-wrap: anywhere; }
+.figures button { all: unset; color: var(--soft); font-weight: 500; cursor: pointer; }
+.figures button:focus-visible { outline: auto; }
+[aria-sort=ascending] button::after { content: " ↑"; }
+[aria-sort=descending] button::after { content: " ↓"; }
+
+.right { --hue: var(--right); } .wrong { --hue: var(--wrong); }
+.s1 { --depth: .1; } .s2 { --depth: .2; } .s3 { --depth: .31; } .s4 { --depth: .43; }
+.s5 { --depth: .55; } .s6 { --depth: .76; } .s7 { --depth: .88; } .s8 { --depth: 1; }
+.matrix { margin: auto; font-size: 13px; line-height: 1.15; }
+.matrix td { width: 50px; min-width: 44px; height: 42px; border: 1px solid var(--card); border-radius: 5px;
+             background: rgb(var(--hue) / var(--depth)); font-weight: 600; text-align: center; }
+.matrix td:empty { background: var(--page); }
+.matrix small { display: block; color: inherit; font-size: 10px; font-weight: 400; }
+.matrix :is(.s6, .s7, .s8) { color: #fff; }
+.matrix th { padding: 4px 6px; font-weight: 500; }
+.matrix th span { display: block; max-inline-size: min(130px, 24vw); overflow: hidden; text-overflow: ellipsis; white-space: pre; }
+.matrix tbody th, .matrix .corner { left: 0; text-align: right; }
+.matrix tbody th span { margin-left: auto; }
+.matrix thead th { vertical-align: bottom; }
+.matrix .corner { z-index: 1; color: var(--soft); font-size: 11px; font-weight: 400; white-space: nowrap; }
+.upright thead span { margin: auto; writing-mode: vertical-rl; rotate: 180deg; }
+.few td { width: 112px; height: 80px; font-size: 20px; }
+.few small { font-size: 12px; }
+.many td { min-width: 36px; height: 30px; font-size: 11px; }
+.overview { display: block; width: 100%; max-width: 640px; margin: auto; outline: 1px solid var(--rule); }
+.overview path { fill: rgb(var(--hue) / calc(.3 + .7 * var(--depth))); }
+.overview path:hover { stroke: var(--ink); stroke-width: 2px; vector-effect: non-scaling-stroke; }
+.card:has(details[open]) .overview { display: none; }
+
+.c0 { color: #2f6fd6; } .c1 { color: #e8802a; } .c2 { color: #2f9e62; } .c3 { color: #d8434e; } .c4 { color: #8b62cc; }
+.c5 { color: #96684c; } .c6 { color: #dd6fb5; } .c7 { color: #7c8698; } .c8 { color: #a9a81f; } .c9 { color: #1fabc0; }
+.plot { display: block; width: 100%; max-width: 520px; margin: auto; overflow: visible; }
+.plot text { fill: var(--soft); font-size: 12px; text-anchor: middle; }
+.plot .y { text-anchor: end; dominant-baseline: central; }
+.plot .label { fill: var(--ink); }
+.plot path { fill: none; stroke: currentColor; stroke-linecap: round; stroke-linejoin: round; }
+.plot .grid { stroke: var(--rule); }
+.plot .guide { stroke: var(--soft); stroke-dasharray: 3 5; }
+.plot .line { stroke-width: 1.8; }
+.plot g:hover .line { stroke-width: 3.5; }
+.plot .marks { stroke-width: 6; }
+.plot .dots { stroke-width: 4; opacity: .6; }
+.plot .bars { fill: currentColor; stroke: none; opacity: .45; }
+.legend { display: flex; flex-wrap: wrap; justify-content: center; gap: 1px 14px; margin: 6px 0 0; padding: 0; font-size: 12px; }
+.legend li { display: flex; align-items: center; gap: 5px; }
+.legend i { width: 9px; height: 9px; border-radius: 50%; background: currentColor; }
+.legend span { max-width: 160px; overflow: hidden; text-overflow: ellipsis; white-space: pre; }
+.legend b { color: var(--soft); font-weight: 400; }
+
+.gallery { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(126px, 28%), 1fr)); gap: 14px; font-size: 12px; }
+.gallery img { display: block; width: 100%; aspect-ratio: 1; margin-bottom: 5px; border-radius: 6px;
+               background: var(--page); object-fit: contain; image-rendering: pixelated; }
+.gallery :is(b, span) { display: block; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+.gallery small { font-size: 10px; overflow-wrap: anywhere; }
+.listing { margin: 0; padding: 0; font-size: 13px; overflow-wrap: anywhere; }
+.listing li { display: flex; flex-wrap: wrap; align-items: baseline; gap: 0 16px; padding: 6px 0; border-top: 1px solid var(--rule); }
+.listing small { min-width: 120px; font-size: inherit; }
+.listing b:empty { display: none; }
+.listing code { flex-basis: 100%; white-space: pre-wrap; }
+:is(.gallery, .listing) i { color: var(--soft); font-style: normal; }
+.miss { color: rgb(var(--wrong)); }
+)css";
+
+/// Sorts a table by the clicked column. The page is complete without it.
+inline constexpr const char* kScript = R"js(
+for (const heading of document.querySelectorAll(".figures th")) heading.onclick = () => {
+  const sign = heading.ariaSort === "ascending" ? -1 : 1;
+  for (const other of heading.parentNode.cells) other.ariaSort = null;
+  heading.ariaSort = sign > 0 ? "ascending" : "descending";
+  const text = row => row.cells[heading.cellIndex].textContent;
+  const number = row => text(row) === "n/a" ? sign * Number.MAX_VALUE : parseFloat(text(row));
+  const compare = heading.className === "name" ? (a, b) => text(a).localeCompare(text(b), undefined, {numeric: true})
+                                               : (a, b) => number(a) - number(b);
+  const body = heading.closest("table").tBodies[0];
+  body.append(...[...body.rows].sort((a, b) => sign * compare(a, b)));
+};
+)js";
+
+}  // namespace dl4cpp::eval

@@ -1,0 +1,130 @@
+#include <algorithm>
+#include <cmath>
+
+#include "dl4cpp/data/image.h"
+#include "page/sections.h"
+#include "report/format.h"
+
+namespace dl4cpp::eval {
+namespace {
+
+constexpr size_t kLongestQuote = 300;
+
+std::string base64(std::string_view bytes) {
+  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  for (size_t i = 0; i < bytes.size(); i += 3) {
+    const size_t count = std::min<size_t>(3, bytes.size() - i);
+    uint32_t bits = 0;
+    for (size_t j = 0; j < count; ++j) bits |= static_cast<uint8_t>(bytes[i + j]) << (16 - 8 * j);
+    for (size_t j = 0; j < 4; ++j) text += j <= count ? kDigits[bits >> (18 - 6 * j) & 63] : '=';
+  }
+  return text;
+}
+
+std::vector<Exhibit> classExhibits(const ClassEvaluator& evaluation) {
+  std::vector<Exhibit> exhibits;
+  for (const Mistake& mistake : evaluation.mistakes()) {
+    if (std::ssize(exhibits) == kMistakesShown) break;
+    const bool label = mistake.label >= 0;
+    const auto name = [&](int64_t index) { return displayName(evaluation.names()[index]); };
+    const auto answer = [&](int64_t index) { return !label ? name(index) : index == 1 ? "yes" : "no"; };
+    const bool probability = mistake.confidence >= 0 && mistake.confidence <= 1;
+    exhibits.push_back({mistake.source, mistake.step, label ? name(mistake.label) : "", answer(mistake.actual),
+                        answer(mistake.predicted),
+                        probability ? percent(mistake.confidence) : significant(mistake.confidence)});
+  }
+  return exhibits;
+}
+
+/// Columns have units of their own, so they take turns.
+std::vector<Exhibit> regressionExhibits(const RegressionEvaluation& evaluation) {
+  const auto& names = evaluation.names();
+  const int64_t columns = std::min(std::ssize(names), kMistakesShown);
+  std::vector<Exhibit> exhibits;
+  for (int64_t column = 0; column < columns; ++column) {
+    const auto worst = evaluation.mistakes(column);
+    for (const Residual& r : std::span(worst).first(std::min(std::ssize(worst), kMistakesShown / columns))) {
+      exhibits.push_back({r.source, r.step, columns > 1 ? displayName(names[column]) : "", significant(r.actual),
+                          significant(r.predicted), significant(r.actual - r.predicted)});
+    }
+  }
+  return exhibits;
+}
+
+/// By `toString` of the source. Each file is read once.
+std::map<std::string, std::string> sourceLines(const std::vector<Exhibit>& exhibits) {
+  std::map<std::string, std::vector<int64_t>> wanted;
+  for (const Exhibit& exhibit : exhibits) {
+    if (exhibit.source.line > 0) wanted[exhibit.source.file].push_back(exhibit.source.line);
+  }
+  std::map<std::string, std::string> quotes;
+  for (const auto& [file, lines] : wanted) {
+    std::error_code ignored;
+    if (!std::filesystem::is_regular_file(file, ignored)) continue;  // A pipe cannot be read twice.
+    try {
+      const auto texts = data::readLines(file, lines);
+      for (size_t i = 0; i < texts.size(); ++i) quotes[toString(data::Provenance{file, lines[i]})] = texts[i];
+    } catch (const Error&) {
+      continue;  // The file has changed since it was evaluated, and the place alone must do.
+    }
+  }
+  return quotes;
+}
+
+/// Without the folders, which say little to whoever is handed the page, except an image's own.
+std::string placeOf(const Exhibit& exhibit) {
+  data::Provenance source = exhibit.source;
+  const std::filesystem::path file = source.file;
+  const bool wholeFile = source.line == 0 && source.index < 0;
+  source.file = (wholeFile ? file.parent_path().filename() / file.filename() : file.filename()).string();
+  return printable(toString(source), 200) + (exhibit.step < 0 ? "" : str(", step ", exhibit.step));
+}
+
+Html gallery(const std::vector<Exhibit>& exhibits, const Pictures& pictures) {
+  Html html("<div class=gallery>");
+  for (const Exhibit& exhibit : exhibits) {
+    html.add("\n<figure>");
+    if (const auto picture = pictures.find(toString(exhibit.source)); picture != pictures.end()) {
+      html.add("<img alt='' src='data:image/png;base64,", base64(data::encodePng(picture->second)), "'>");
+    }
+    html.add("<figcaption><b>", exhibit.subject, "</b><span title='Actual: ", exhibit.actual, "'><i>is</i> <bdi>",
+             exhibit.actual, "</bdi></span><span class=miss title='Predicted: ", exhibit.predicted,
+             "'><i>said</i> <bdi>", exhibit.predicted, "</bdi></span><span>", exhibit.figure, "</span><small>",
+             placeOf(exhibit), "</small></figcaption></figure>");
+  }
+  return html.add("</div>");
+}
+
+Html listing(const std::vector<Exhibit>& exhibits, const char* figureName) {
+  const auto quotes = sourceLines(exhibits);
+  Html html("<ol class=listing>");
+  for (const Exhibit& exhibit : exhibits) {
+    html.add("\n<li><small>", placeOf(exhibit), "</small><b>", exhibit.subject, "</b><span><i>is</i> <bdi>",
+             exhibit.actual, "</bdi></span><span class=miss><i>said</i> <bdi>", exhibit.predicted,
+             "</bdi></span><span><i>", figureName, "</i> ", exhibit.figure, "</span>");
+    if (const auto quote = quotes.find(toString(exhibit.source)); quote != quotes.end()) {
+      html.add("<code>", printable(quote->second, kLongestQuote), "</code>");
+    }
+    html.add("</li>");
+  }
+  return html.add("</ol>");
+}
+
+}  // namespace
+
+std::vector<Exhibit> exhibitsOf(const EvaluationSuite& suite) {
+  const auto* classes = suite.find<ClassEvaluator>();
+  return classes ? classExhibits(*classes) : regressionExhibits(*suite.find<RegressionEvaluation>());
+}
+
+Html mistakesCard(const EvaluationSuite& suite, const Pictures& pictures) {
+  const auto exhibits = exhibitsOf(suite);
+  if (exhibits.empty()) return {};
+  const bool regression = suite.task() == data::Task::Regression;
+  return card(
+      regression ? "Largest errors" : "Most confident mistakes", "Where the model was most wrong, or where a label is.",
+      pictures.empty() ? listing(exhibits, regression ? "residual" : "confidence") : gallery(exhibits, pictures));
+}
+
+}  // namespace dl4cpp::eval

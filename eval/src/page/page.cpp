@@ -1,0 +1,104 @@
+#include "metrics/arithmetic.h"
+#include "page/assets.h"
+#include "page/sections.h"
+#include "report/format.h"
+
+namespace dl4cpp::eval {
+namespace {
+
+constexpr int64_t kMostTableRows = 1000;
+constexpr int64_t kMostColumnsPlotted = 8;
+constexpr int64_t kConfusionsListed = 10;
+
+/// A headline figure, unless it is undefined.
+Html tile(const std::string& name, double value, std::string (*show)(double)) {
+  return std::isnan(value) ? Html() : Html("<div><dt>", name, "</dt><dd>", show(value), "</dd></div>");
+}
+
+std::string asShare(double value) { return percent(value, 2); }
+std::string asScore(double value) { return fixed(value); }
+std::string asAmount(double value) { return significant(value); }
+
+Html headline(const EvaluationSuite& suite) {
+  Html tiles;
+  if (const auto* classes = suite.find<Evaluation>()) {
+    const int64_t topN = classes->options().topN;
+    tiles.add(tile("Accuracy", classes->accuracy(), asShare),
+              tile(str("Top-", topN, " accuracy"), topN > 1 ? classes->topNAccuracy() : kUndefined, asShare));
+  }
+  if (const auto* labels = suite.find<EvaluationBinary>()) {
+    tiles.add(tile("Accuracy", labels->accuracy(), asShare), tile("Exact match", labels->exactMatch(), asShare));
+  }
+  const auto* either = suite.find<ClassEvaluator>();
+  if (either) {
+    tiles.add(tile("Precision", either->precision(), asScore), tile("Recall", either->recall(), asScore),
+              tile("F1", either->f1(), asScore));
+  }
+  if (const auto* roc = suite.find<ROC>()) tiles.add(tile("ROC AUC", roc->auc(), asScore));
+  if (const auto* fit = suite.find<EvaluationCalibration>()) tiles.add(tile("Log loss", fit->logLoss(), asScore));
+  if (const auto* values = suite.find<RegressionEvaluation>()) {
+    tiles.add(tile("R²", values->rSquared(), asScore), tile("RMSE", values->rootMeanSquaredError(), asAmount),
+              tile("MAE", values->meanAbsoluteError(), asAmount),
+              tile("Correlation", values->pearsonCorrelation(), asScore));
+  }
+  const std::string note = either                     ? printable(either->convention(), 500)
+                           : suite.names().size() > 1 ? "Each figure is the mean over the columns."
+                                                      : "";
+  return Html("<dl class=tiles>", tiles, "<div><dt>Examples</dt><dd>", grouped(suite.numExamples()),
+              "</dd></div></dl><p class=note>", note, "</p>\n");
+}
+
+Html regressionDetails(const RegressionEvaluation& evaluation) {
+  const int64_t count = std::ssize(evaluation.names());
+  Html html = card("By column", count > kMostTableRows ? str("The first ", kMostTableRows, '.') : "",
+                   tableOf(regressionTable(evaluation, kMostTableRows)));
+  for (int64_t i = 0; i < std::min(count, kMostColumnsPlotted); ++i) html.add(columns(residualCards(evaluation, i)));
+  return html;
+}
+
+Html classDetails(const EvaluationSuite& suite) {
+  const auto& evaluation = *suite.find<ClassEvaluator>();
+  const auto* classes = suite.find<Evaluation>();
+  const auto* roc = suite.find<ROC>();
+  Html beside = card("Averages", "", tableOf(averagesTable(evaluation)));
+  Html html;
+  if (classes) {
+    beside.add(card("Most common confusions", "", tableOf(confusionsTable(*classes, kConfusionsListed))));
+    html.add("<div class=split>", confusionCard(*classes), "<div>", beside, "</div></div>");
+  } else {
+    html = beside;
+  }
+  const bool some = std::ssize(suite.names()) > kMostTableRows;
+  html.add(card(classes ? "By class" : "By label", some ? str("The ", kMostTableRows, " with the lowest F1.") : "",
+                tableOf(classTable(evaluation, classes ? "Class" : "Label", kMostTableRows, roc))));
+  return html.add(columns(Html(roc ? rocCards(*roc, classes && classes->numClasses() == 2) : Html(),
+                               calibrationCard(*suite.find<EvaluationCalibration>(), !classes))));
+}
+
+}  // namespace
+
+std::string Report::html() const {
+  const std::string heading = title.empty() ? "Evaluation" : title;
+  Html page(kHead, "<title>", heading, "</title>\n<style>", kStyle,
+            "</style></head><body><main>\n<header><p>dl4cpp</p><h1>", heading, "</h1><dl class=facts>");
+  for (const auto& [name, value] : facts) page.add("<div><dt>", name, "</dt><dd>", value, "</dd></div>");
+  page.add("</dl></header>\n");
+
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    const EvaluationSuite& suite = outputs_[i];
+    if (outputs_.size() > 1) page.add("<h2>Output ", outputName(i), "</h2>");
+    if (suite.numExamples() == 0) {
+      page.add("<p class=note>No examples were evaluated.</p>");
+      continue;
+    }
+    const auto* regression = suite.find<RegressionEvaluation>();
+    page.add(headline(suite), regression ? regressionDetails(*regression) : classDetails(suite),
+             mistakesCard(suite, pictures_));
+  }
+
+  if (const Html cards = trainingCards(curves); !cards.empty()) page.add("<h2>Training</h2>", columns(cards));
+  if (!modelSummary.empty()) page.add("<h2>Model</h2><pre class=card>", modelSummary, "</pre>\n");
+  return page.add("</main><script>", kScript, "</script></body></html>\n").markup();
+}
+
+}  // namespace dl4cpp::eval

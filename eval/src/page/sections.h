@@ -1,0 +1,35 @@
+#pragma once
+
+#include "dl4cpp/eval/report.h"
+#include "page/html.h"
+
+// The parts of report.html. Each is empty where it has nothing to show.
+namespace dl4cpp::eval {
+
+inline constexpr int64_t kMistakesShown = 24;
+
+/// Images as [channels, height, width] from 0 to 255, by `toString` of their source.
+using Pictures = std::map<std::string, nd::Tensor>;
+
+/// A mistake of any kind of output, in words.
+struct Exhibit {
+  data::Provenance source;
+  int64_t step;
+  std::string subject;  ///< The label or column, where the output has several.
+  std::string actual;
+  std::string predicted;
+  std::string figure;  ///< The confidence or the error.
+};
+
+/// The `kMistakesShown` worst.
+std::vector<Exhibit> exhibitsOf(const EvaluationSuite& suite);
+Html mistakesCard(const EvaluationSuite& suite, const Pictures& pictures);
+
+Html confusionCard(const Evaluation& evaluation);
+
+Html trainingCards(const std::vector<Curves>& curves);
+Html rocCards(const ROC& roc, bool twoClasses);
+Html calibrationCard(const EvaluationCalibration& calibration, bool multiLabel);
+Html residualCards(const RegressionEvaluation& evaluation, int64_t column);
+
+}  // namespace dl4cpp::eval

@@ -1,0 +1,117 @@
+#include "dl4cpp/eval/report.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "dl4cpp/core/file.h"
+#include "page/sections.h"
+#include "report/format.h"
+
+namespace dl4cpp::eval {
+namespace {
+
+constexpr int64_t kThumbnailSide = 160;
+
+bool holdsImages(const nd::Tensor& features) {
+  return features.defined() && features.rank() == 4 && features.size() > 0 &&
+         (features.dim(1) == 1 || features.dim(1) == 3);
+}
+
+/// Values that are not plainly bytes, such as 0 to 1 or 0 to 16, are stretched to be seen.
+nd::Tensor thumbnailOf(const nd::Tensor& image) {
+  const int64_t step = (std::max(image.dim(1), image.dim(2)) + kThumbnailSide - 1) / kThumbnailSide;
+  const nd::Tensor small = image.slice(1, 0, nd::kEnd, step).slice(2, 0, nd::kEnd, step);
+  std::vector<double> values = small.toVector();
+  std::ranges::replace_if(values, [](double value) { return !std::isfinite(value); }, 0);
+  const auto [low, high] = std::ranges::minmax(values);
+  const bool bytes = low > -1 && high > 32 && high < 256;
+  std::vector<uint8_t> pixels;
+  for (const double value : values) {
+    const double level = bytes || low == high ? value : (value - low) / (high - low) * 255;
+    pixels.push_back(std::lround(std::clamp(level, 0.0, 255.0)));
+  }
+  return nd::array(pixels, small.shape());
+}
+
+nd::Tensor maskFor(const data::MultiDataSet& batch, size_t output, const nd::Tensor& predictions) {
+  if (batch.labelsMask(output).defined() || predictions.rank() != 3) return batch.labelsMask(output);
+  for (const nd::Tensor& mask : batch.featuresMasks) {
+    if (mask.defined() && mask.shape() == nd::Shape{predictions.dim(0), predictions.dim(2)}) return mask;
+  }
+  return {};
+}
+
+}  // namespace
+
+Report::Report(data::Preprocessing preprocessing) : preprocessing_(std::move(preprocessing)) {
+  for (const data::OutputInfo& output : preprocessing_.outputs()) {
+    // Two classes that share one unit have two names even so, and a lone name says nothing about the other class.
+    const bool named = output.task != data::Task::Classification || output.names.size() > 1;
+    outputs_.emplace_back(output.task, named ? output.names : std::vector<std::string>());
+  }
+}
+
+void Report::eval(const data::MultiDataSet& batch, const nd::Tensors& outputs) {
+  if (batch.labels.size() != outputs_.size() || outputs.size() != outputs_.size()) {
+    throw InputError(str("evaluation: the report is of ", outputs_.size(), " outputs, but was given ", outputs.size(),
+                         " with ", batch.labels.size(), " arrays of labels"));
+  }
+  const int64_t count = batch.numExamples();
+  const data::Metadata metadata =
+      batch.metadata.empty() ? data::Metadata::ofIndices("example", count, examples_) : batch.metadata;
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    const auto inUsersUnits = [&](const nd::Tensor& values) {
+      return outputs_[i].task() == data::Task::Regression ? preprocessing_.revertLabels(values, i) : values;
+    };
+    outputs_[i].eval(inUsersUnits(batch.labels[i]), inUsersUnits(outputs[i]), maskFor(batch, i, outputs[i]), metadata);
+  }
+  examples_ += count;
+  keepPictures(batch, metadata);
+}
+
+void Report::keepPictures(const data::MultiDataSet& batch, const data::Metadata& metadata) {
+  const auto images = std::ranges::find_if(batch.features, holdsImages);
+  if (images == batch.features.end()) return;
+  std::set<std::string> wanted;
+  for (const EvaluationSuite& suite : outputs_) {
+    for (const Exhibit& exhibit : exhibitsOf(suite)) wanted.insert(toString(exhibit.source));
+  }
+  std::erase_if(pictures_, [&](const auto& picture) { return !wanted.contains(picture.first); });
+  for (int64_t i = 0; i < metadata.size(); ++i) {
+    const std::string source = toString(metadata[i]);
+    if (!wanted.contains(source)) continue;
+    const nd::Tensor image = preprocessing_.revertFeatures(images->slice(0, i, i + 1), images - batch.features.begin());
+    pictures_[source] = thumbnailOf(image[0]);
+  }
+}
+
+std::string Report::outputName(size_t output) const {
+  const std::string& name = preprocessing_.outputs()[output].name;
+  return name.empty() ? str(output) : name;
+}
+
+std::string Report::stats() const {
+  if (outputs_.size() == 1) return outputs_[0].stats();
+  std::vector<std::string> parts;
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    parts.push_back(str("== Output ", displayName(outputName(i)), " ==\n", outputs_[i].stats()));
+  }
+  return join(parts, "\n");
+}
+
+Node Report::metrics() const {
+  Node node = outputs_.empty() ? Node::map() : outputs_[0].metrics();
+  if (outputs_.size() > 1) {
+    Node& all = node.set("outputs", Node::map());
+    for (size_t i = 0; i < outputs_.size(); ++i) all.set(outputName(i), outputs_[i].metrics());
+  }
+  return node;
+}
+
+void Report::write(const std::filesystem::path& folder) const {
+  writeFile(folder / "evaluation.json", toJson(metrics()));
+  writeFile(folder / "report.html", html());
+}
+
+}  // namespace dl4cpp::eval
