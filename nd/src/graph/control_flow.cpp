@@ -1,0 +1,172 @@
+#include "graph/builder.h"
+#include "tensor/impl.h"
+
+namespace dl4cpp::nd {
+namespace {
+
+bool isTrue(const Tensor& predicate) {
+  require(predicate.defined(), "the condition is absent");
+  require(predicate.dtype() == DataType::Bool && predicate.size() == 1, "the condition must be a single bool, not ",
+          specOf(predicate));
+  return predicate.eval().item<bool>();
+}
+
+Tensors joined(Tensors first, const Tensors& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+/// One body of a node. The node's inputs are its own, and then what each of its bodies captured.
+class BoundBody {
+ public:
+  BoundBody(const Subgraph& graph, const Tensors& inputs, int64_t start, int64_t stateSize)
+      : graph_(graph), schedule_(graph, graph.outputs, graph.arguments) {
+    end_ = start + std::ssize(graph.arguments) - stateSize;
+    require(start <= end_ && end_ <= std::ssize(inputs), "its inputs do not match its body");
+    captured_.assign(inputs.begin() + start, inputs.begin() + end_);
+  }
+
+  /// Where the next body's captures start.
+  int64_t end() const { return end_; }
+
+  Tensors operator()(const Tensors& state = {}) const { return schedule_.run(joined(state, captured_)); }
+
+  std::vector<Forecast> forecasts(const Specs& state = {}) const {
+    Inference inference(graph_, [&](size_t position) {
+      return Forecast::of(position < state.size() ? state[position] : specOf(captured_[position - state.size()]));
+    });
+    std::vector<Forecast> outputs;
+    for (const int output : graph_.outputs) {
+      outputs.push_back(output == Subgraph::kAbsent ? Forecast::unknown("it may be absent") : inference[output]);
+    }
+    return outputs;
+  }
+
+ private:
+  const Subgraph& graph_;
+  Schedule schedule_;
+  Tensors captured_;
+  int64_t end_;
+};
+
+struct Branches {
+  Branches(const Tensors& inputs, const Attributes& attributes)
+      : ifTrue(attributes.subgraph("if_true"), inputs, 1, 0),
+        ifFalse(attributes.subgraph("if_false"), inputs, ifTrue.end(), 0) {}
+
+  BoundBody ifTrue;
+  BoundBody ifFalse;
+};
+
+const Op kCond({
+    .name = "cond",
+    .inputs = -1,
+    .outputs = -1,
+    .infer =
+        [](const Tensors& inputs, const Attributes& attributes) {
+          const Branches branches(inputs, attributes);
+          const std::vector<Forecast> first = branches.ifTrue.forecasts();
+          const std::vector<Forecast> second = branches.ifFalse.forecasts();
+          Specs specs;
+          for (size_t i = 0; i < std::min(first.size(), second.size()); ++i) {
+            require(first[i].isKnown(), first[i].obstacle);
+            require(second[i].isKnown(), second[i].obstacle);
+            specs.push_back(common(first[i].spec, second[i].spec));
+          }
+          return specs;
+        },
+    .evaluate =
+        [](const Tensors& inputs, const Attributes& attributes) {
+          const Branches branches(inputs, attributes);
+          return isTrue(inputs[0]) ? branches.ifTrue() : branches.ifFalse();
+        },
+});
+
+struct Loop {
+  Loop(const Tensors& inputs, const Attributes& attributes)
+      : size(attributes.integer("outputs")),
+        condition(attributes.subgraph("condition"), inputs, size, size),
+        body(attributes.subgraph("body"), inputs, condition.end(), size) {
+    require(
+        attributes.subgraph("condition").outputs.size() == 1 && std::ssize(attributes.subgraph("body").outputs) == size,
+        "its state does not match its body");
+  }
+
+  int64_t size;
+  BoundBody condition;
+  BoundBody body;
+};
+
+/// Widens the state's shapes until a pass through the body leaves them as they are.
+Specs inferLoop(const Tensors& inputs, const Attributes& attributes) {
+  const Loop loop(inputs, attributes);
+  Specs state;
+  for (int64_t i = 0; i < loop.size; ++i) state.push_back(specOf(inputs[i]));
+  for (Specs before; before != state;) {
+    before = state;
+    const std::vector<Forecast> next = loop.body.forecasts(state);
+    for (int64_t i = 0; i < loop.size; ++i) {
+      state[i] =
+          common(state[i], next[i].isKnown() ? next[i].spec : Spec{state[i].dtype, Shape(state[i].shape.size(), -1)});
+    }
+  }
+  return state;
+}
+
+Tensors runLoop(const Tensors& inputs, const Attributes& attributes) {
+  const Loop loop(inputs, attributes);
+  Tensors state(inputs.begin(), inputs.begin() + loop.size);
+  while (isTrue(loop.condition(state)[0])) {
+    state = loop.body(state);
+    for (int64_t i = 0; i < loop.size; ++i) {
+      require(state[i].defined(), "the body left part ", i, " of the state absent");
+      require(state[i].dtype() == inputs[i].dtype(), "the body turned part ", i, " of the state from ",
+              inputs[i].dtype(), " into ", state[i].dtype());
+    }
+  }
+  return state;
+}
+
+const Op kWhile({.name = "while", .inputs = -1, .outputs = -1, .infer = inferLoop, .evaluate = runLoop});
+
+Tensors applied(const Application& application) {
+  return nd::apply(application.op, application.inputs, application.attributes);
+}
+
+}  // namespace
+
+Application recordCond(const Tensor& predicate, const Branch& ifTrue, const Branch& ifFalse) {
+  const Body first({}, [&](const Tensors&) { return ifTrue(); });
+  const Body second({}, [&](const Tensors&) { return ifFalse(); });
+  const size_t count = first.graph->outputs.size();
+  require(count == second.graph->outputs.size(), "cond: one branch gives ", count, " results and the other ",
+          second.graph->outputs.size());
+  return {kCond,
+          joined(joined({predicate}, first.captured), second.captured),
+          {{"outputs", count}, {"if_true", first.graph}, {"if_false", second.graph}}};
+}
+
+Application recordWhile(const Tensors& initial, const LoopCondition& condition, const LoopBody& body) {
+  require(!initial.empty(), "while: the state is empty");
+  for (const Tensor& part : initial) require(part.defined(), "while: a part of the state is absent");
+  const Body test(initial, [&](const Tensors& state) { return Tensors{condition(state)}; });
+  const Body step(initial, body);
+  require(step.graph->outputs.size() == initial.size(), "while: the state has ", initial.size(),
+          " parts, but the body gives ", step.graph->outputs.size());
+  return {kWhile,
+          joined(joined(initial, test.captured), step.captured),
+          {{"outputs", initial.size()}, {"condition", test.graph}, {"body", step.graph}}};
+}
+
+Tensors cond(const Tensor& predicate, const Branch& ifTrue, const Branch& ifFalse) {
+  if (dynamic_cast<Builder*>(predicate.impl().recorder.get()) != nullptr) {
+    return applied(recordCond(predicate, ifTrue, ifFalse));
+  }
+  return withPlace([] { return "cond"; }, [&] { return isTrue(predicate); }) ? ifTrue() : ifFalse();
+}
+
+Tensors whileLoop(const Tensors& initial, const LoopCondition& condition, const LoopBody& body) {
+  return applied(recordWhile(initial, condition, body));
+}
+
+}  // namespace dl4cpp::nd

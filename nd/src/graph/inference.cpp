@@ -1,0 +1,209 @@
+#include "graph/inference.h"
+
+#include <algorithm>
+#include <set>
+
+#include "dl4cpp/nd/execution.h"
+#include "engine/trace.h"
+#include "tensor/impl.h"
+
+namespace dl4cpp::nd {
+namespace {
+
+using Trial = Forecast::Trial;
+using Trials = std::vector<std::optional<Trial>>;  ///< Of a node's inputs or outputs, which may be absent.
+
+/// They divide in many ways, and are large enough to outlast a few strided convolutions.
+constexpr std::array<int64_t, 2> kStandInSizes{480, 960};
+constexpr int64_t kLargestKeptArray = 256;
+constexpr int64_t kLargestStandInArray = 1 << 22;
+
+Trial withStandIns(Spec spec, int round) {
+  std::ranges::replace(spec.shape, -1, kStandInSizes[round]);
+  return {std::move(spec)};
+}
+
+Trial trialOf(const Tensor& tensor) {
+  const bool isKept = !tensor.isSymbolic() && !tensor.impl().items && tensor.size() <= kLargestKeptArray;
+  return {specOf(tensor), isKept ? tensor : Tensor()};
+}
+
+/// All ones in the first round and varied in the second, so that sizes which depend on values disagree.
+Tensor standInArray(const Spec& spec, int round) {
+  const int64_t count = elementCount(spec.shape);
+  if (count > kLargestStandInArray) return {};
+  if (spec.dtype != DataType::String) {
+    const Tensor values = round == 0 ? ones({count}) : arange(2, static_cast<double>(count + 2));
+    return values.castTo(spec.dtype).reshape(spec.shape);
+  }
+  std::vector<std::string> texts(count);
+  for (int64_t i = 0; i < count; ++i) texts[i] = str(i * round);
+  return array(texts, spec.shape);
+}
+
+/// The op's outputs for such inputs. `needsValues` is set if it asked for the value of one.
+Trials attempt(const Subgraph::Node& node, const Trials& inputs, int round, bool& needsValues) {
+  const bool feed = needsValues;
+  const auto trace = std::make_shared<Trace>();
+  Tensors operands;
+  for (const auto& input : inputs) {
+    operands.push_back(!input ? Tensor()
+                       : input->array.defined()
+                           ? input->array
+                           : trace->input(input->spec, feed ? standInArray(input->spec, round) : Tensor()));
+  }
+  Trials outputs;
+  if (node.op->evaluate != nullptr) {
+    // Running it could take any time.
+    needsValues = true;
+    require(node.op->infer != nullptr, node.op->name, " gives shapes that depend on values");
+    for (const Spec& spec : node.op->infer(operands, node.attributes)) outputs.emplace_back(withStandIns(spec, round));
+  } else {
+    try {
+      for (const Tensor& output : nd::apply(*node.op, operands, node.attributes)) {
+        outputs.push_back(output.defined() ? std::optional(trialOf(output)) : std::nullopt);
+        if (feed && output.defined()) outputs.back()->array = {};
+      }
+    } catch (const InputError&) {
+      needsValues = feed || trace->needsInterpreter();
+      if (feed || !needsValues) throw;
+      return attempt(node, inputs, round, needsValues);
+    }
+  }
+  outputs.resize(node.outputCount);
+  return outputs;
+}
+
+/// Both rounds of a node.
+class Experiment {
+ public:
+  Experiment(const Subgraph::Node& node, const std::vector<const Forecast*>& inputs) : node_(node) {
+    for (int round = 0; round < 2; ++round) {
+      for (const Forecast* input : inputs) {
+        inputs_[round].push_back(input != nullptr ? std::optional(input->trials[round]) : std::nullopt);
+      }
+    }
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      for (size_t axis = 0; inputs[i] != nullptr && axis < inputs[i]->spec.shape.size(); ++axis) {
+        const int64_t size = inputs[i]->spec.shape[axis];
+        if (size < 0) unknownSizes_.emplace_back(i, axis);
+        if (size >= 0) knownSizes_.insert(size);
+      }
+    }
+  }
+
+  std::vector<Forecast> run() {
+    try {
+      return outcome(inputs_);
+    } catch (const InputError& error) {
+      if (auto forecasts = withOneSizePinned()) return *forecasts;
+      Forecast failed = Forecast::unknown(error.what());
+      if (unknownSizes_.empty() && !needsValues_) failed.mistake = std::current_exception();
+      return {static_cast<size_t>(node_.outputCount), failed};
+    }
+  }
+
+ private:
+  std::vector<Forecast> outcome(const std::array<Trials, 2>& inputs) {
+    const Trials first = attempt(node_, inputs[0], 0, needsValues_);
+    const Trials second = attempt(node_, inputs[1], 1, needsValues_);
+    std::vector<Forecast> forecasts;
+    for (size_t i = 0; i < first.size(); ++i) {
+      forecasts.push_back(first[i] && second[i] ? Forecast{.spec = common(first[i]->spec, second[i]->spec),
+                                                           .trials = {*first[i], *second[i]}}
+                                                : Forecast::unknown("it may be absent"));
+    }
+    return forecasts;
+  }
+
+  /// An unknown size may have to equal a known one, as in a product of [-1, -1] by [4, 3].
+  std::optional<std::vector<Forecast>> withOneSizePinned() {
+    for (const auto& [input, axis] : unknownSizes_) {
+      for (const int64_t size : knownSizes_) {
+        std::array<Trials, 2> inputs = inputs_;
+        for (Trials& round : inputs) {
+          round[input]->spec.shape[axis] = size;
+          round[input]->array = {};
+        }
+        try {
+          if (size != 1) return outcome(inputs);
+        } catch (const InputError&) {
+          continue;
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
+  const Subgraph::Node& node_;
+  std::array<Trials, 2> inputs_;
+  std::vector<std::pair<size_t, size_t>> unknownSizes_;
+  std::set<int64_t> knownSizes_;
+  bool needsValues_ = false;
+};
+
+}  // namespace
+
+Spec common(Spec a, const Spec& b) {
+  require(a.dtype == b.dtype && a.shape.size() == b.shape.size(), "its dtype or rank may vary");
+  for (size_t axis = 0; axis < a.shape.size(); ++axis) {
+    if (a.shape[axis] != b.shape[axis]) a.shape[axis] = -1;
+  }
+  return a;
+}
+
+Forecast Forecast::of(const Spec& spec) {
+  return {.spec = spec, .trials = {withStandIns(spec, 0), withStandIns(spec, 1)}};
+}
+Forecast Forecast::ofConstant(const Tensor& array) {
+  return {.spec = specOf(array), .trials = {trialOf(array), trialOf(array)}};
+}
+Forecast Forecast::unknown(std::string obstacle) { return {.obstacle = std::move(obstacle)}; }
+
+const Forecast& Inference::operator[](int value) {
+  while (std::ssize(forecasts_) <= value) {
+    const Subgraph::Value& next = graph_.values[forecasts_.size()];
+    if (next.role != Subgraph::Role::Result) {
+      forecasts_.push_back(ofSource(next));
+    } else {
+      std::ranges::move(ofOutputs(graph_.nodes[next.node]), std::back_inserter(forecasts_));
+    }
+  }
+  return forecasts_[value];
+}
+
+Forecast Inference::ofSource(const Subgraph::Value& source) {
+  switch (source.role) {
+    case Subgraph::Role::Argument:
+      return argument_(argumentsSeen_++);
+    case Subgraph::Role::Constant:
+      return Forecast::ofConstant(source.array);
+    case Subgraph::Role::Variable:
+      return Forecast::of(specOf(source.array));
+    default:
+      if (source.shape) return Forecast::of({source.dtype, *source.shape});
+      return Forecast::unknown(str("placeholder ", quote(source.name), " takes any rank"));
+  }
+}
+
+std::vector<Forecast> Inference::ofOutputs(const Subgraph::Node& node) {
+  std::vector<const Forecast*> inputs;
+  for (const int input : node.inputs) inputs.push_back(input == Subgraph::kAbsent ? nullptr : &forecasts_[input]);
+
+  std::vector<Forecast> outputs;
+  if (node.op == &gradientsOp()) {
+    for (size_t i = 1; i < inputs.size() && inputs[i] != nullptr; ++i) {
+      outputs.push_back(inputs[i]->isKnown() ? Forecast::of(inputs[i]->spec) : *inputs[i]);
+    }
+    outputs.resize(node.outputCount, Forecast::unknown("it is absent"));
+    return outputs;
+  }
+  for (const Forecast* input : inputs) {
+    if (input != nullptr && !input->isKnown()) outputs.assign(node.outputCount, Forecast::unknown(input->obstacle));
+  }
+  // What is tried here is no part of any run, so it stays out of profiles and logs.
+  const ExecutionScope quiet(ExecutionConfig{});
+  return outputs.empty() ? Experiment(node, inputs).run() : outputs;
+}
+
+}  // namespace dl4cpp::nd
