@@ -16,4 +16,5 @@ function(dl4cpp_tests module)
 endfunction()
 
 dl4cpp_tests(core)
-dl4cpp_tests(nd Eigen3::Eigen)
+find_package(hwy CONFIG REQUIRED)
+dl4cpp_tests(nd Eigen3::Eigen hwy::hwy)

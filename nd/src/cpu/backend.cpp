@@ -7,7 +7,6 @@
 #include "cpu/fast_kernel.h"
 #include "cpu/program.h"
 #include "dl4cpp/nd/execution.h"
-#include "tensor/memory.h"
 
 namespace dl4cpp::nd {
 namespace {
@@ -62,20 +61,6 @@ Kernel referenceKernel(const Call& call) {
 
 cpu::FastKernel::FastKernel(const FastKernelDefinition& definition) : FastKernelDefinition(definition) {
   registry().emplace(op, this);
-}
-
-void cpu::arrangeAll(Call& call, const Axes& order) {
-  for (std::vector<Argument>* arguments : {&call.inputs, &call.outputs}) {
-    for (Argument& argument : *arguments) {
-      argument.makeDense(argument.rank() == std::ssize(order) ? order : allAxes(argument.rank()));
-    }
-  }
-}
-
-cpu::ScratchPlan::Piece cpu::ScratchPlan::floats(int64_t count, int64_t copies) {
-  const Piece piece{bytes_, aligned(count * static_cast<int64_t>(sizeof(float)))};
-  bytes_ += piece.bytesEach * copies;
-  return piece;
 }
 
 bool backend::hasKernel(const Op& op, const Tensors& inputs, const Attributes& attributes) {

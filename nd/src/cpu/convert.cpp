@@ -1,6 +1,7 @@
 #include "cpu/convert.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "cpu/simd/loops.h"
@@ -21,10 +22,20 @@ To convertOne(const From& value) {
     return convertOne<To>(widenBFloat16(value.bits));
   } else if constexpr (std::is_same_v<To, BFloat16> && std::is_same_v<From, float>) {
     return std::bit_cast<BFloat16>(narrowToBFloat16(value));
+  } else if constexpr (std::is_class_v<To> && std::is_integral_v<From> && sizeof(From) == 8) {
+    // Bits that a double would round away are kept as one odd bit, so that the value is rounded only once.
+    constexpr From kLow = 2047;
+    const bool isExact = std::abs(static_cast<double>(value)) < 0x1p53 || (value & kLow) == 0;
+    return To(static_cast<double>(isExact ? value : (value & ~kLow) | (kLow + 1)));
   } else if constexpr (std::is_class_v<To>) {
     return To(static_cast<double>(value));
   } else if constexpr (std::is_same_v<To, bool>) {
     return value != 0;
+  } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From> && sizeof(To) <= 2) {
+    // The limits are exact as floats, which allows a form that vectorises.
+    using Limits = std::numeric_limits<To>;
+    const From number = value == value ? value : 0;
+    return static_cast<To>(static_cast<int32_t>(std::min<From>(std::max<From>(number, Limits::min()), Limits::max())));
   } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
     using Limits = std::numeric_limits<To>;
     if (value >= static_cast<From>(Limits::max())) return Limits::max();
@@ -54,8 +65,8 @@ void convertMany(const void* source, int64_t fromStride, void* target, int64_t t
 
 template <class Action>
 Convert onNumeric(DataType dtype, Action action) {
-  return dispatch<float, double, int64_t, bool, int8_t, int16_t, int32_t, uint8_t, uint16_t, uint32_t, uint64_t, Float16,
-                  BFloat16>(dtype, action);
+  return dispatch<float, double, int64_t, bool, int8_t, int16_t, int32_t, uint8_t, uint16_t, uint32_t, uint64_t,
+                  Float16, BFloat16>(dtype, action);
 }
 
 }  // namespace

@@ -1,9 +1,8 @@
 #include "cpu/copy.h"
 
-#include <cstring>
-
 #include "cpu/convert.h"
 #include "cpu/parallel.h"
+#include "cpu/simd/transpose.h"
 #include "cpu/walk.h"
 
 namespace dl4cpp::nd::cpu {
@@ -14,20 +13,6 @@ constexpr int64_t kBlock = 64;
 
 /// Rows shorter than this cost more to start than to copy.
 constexpr int64_t kShortRow = 8;
-
-using Quad [[gnu::vector_size(16)]] = uint32_t;
-
-void transposeQuads(const float* from, int64_t fromStride, float* to, int64_t toStride) {
-  Quad rows[4];
-  for (int i = 0; i < 4; ++i) std::memcpy(&rows[i], from + i * fromStride, sizeof(Quad));
-  for (int round = 0; round < 2; ++round) {
-    const Quad mixed[4] = {
-        __builtin_shufflevector(rows[0], rows[2], 0, 4, 1, 5), __builtin_shufflevector(rows[0], rows[2], 2, 6, 3, 7),
-        __builtin_shufflevector(rows[1], rows[3], 0, 4, 1, 5), __builtin_shufflevector(rows[1], rows[3], 2, 6, 3, 7)};
-    std::copy_n(mixed, 4, rows);
-  }
-  for (int i = 0; i < 4; ++i) std::memcpy(to + i * toStride, &rows[i], sizeof(Quad));
-}
 
 struct Copy {
   Layout from;
@@ -74,12 +59,12 @@ Kernel copyBlocks(Copy copy, int64_t across) {
 
   const auto copyBlock = [=](const std::byte* from, std::byte* to, int64_t height, int64_t length) {
     if (isFloatTranspose) {
-      return transpose(reinterpret_cast<const float*>(from), rows.fromStride, reinterpret_cast<float*>(to),
-                       columns.toStride, height, length);
+      return simd::transpose(reinterpret_cast<const float*>(from), rows.fromStride, reinterpret_cast<float*>(to),
+                             columns.toStride, height, length);
     }
     for (int64_t r = 0; r < height; ++r) {
-      copy.convert(from + r * rows.fromStride * copy.fromBytes, columns.fromStride, to + r * rows.toStride * copy.toBytes,
-                   columns.toStride, length);
+      copy.convert(from + r * rows.fromStride * copy.fromBytes, columns.fromStride,
+                   to + r * rows.toStride * copy.toBytes, columns.toStride, length);
     }
   };
   return {"transpose", 0, [=, planes = elementCount(copy.to.shape)](const Buffers& buffers) {
@@ -99,22 +84,6 @@ Kernel copyBlocks(Copy copy, int64_t across) {
 }
 
 }  // namespace
-
-void transpose(const float* from, int64_t fromStride, float* to, int64_t toStride, int64_t rows, int64_t columns) {
-  // Sixteen rows fill a cache line of the target.
-  const int64_t wholeRows = rows / 4 * 4;
-  const int64_t wholeColumns = columns / 4 * 4;
-  for (int64_t band = 0; band < wholeRows; band += 16) {
-    for (int64_t c = 0; c < wholeColumns; c += 4) {
-      for (int64_t r = band; r < std::min(band + 16, wholeRows); r += 4) {
-        transposeQuads(from + r * fromStride + c, fromStride, to + c * toStride + r, toStride);
-      }
-    }
-  }
-  for (int64_t r = wholeColumns < columns ? 0 : wholeRows; r < rows; ++r) {
-    for (int64_t c = r < wholeRows ? wholeColumns : 0; c < columns; ++c) to[c * toStride + r] = from[r * fromStride + c];
-  }
-}
 
 Kernel prepareCopy(const Argument& from, const Argument& to) {
   const Axes order = axisOrder(to.layout);

@@ -26,10 +26,15 @@ struct FastKernel : FastKernelDefinition {
 inline Axes channelsLast(int64_t rank) { return withInnermost(allAxes(rank), 1); }
 
 /// The order that `argument` lies in, but with `axis` innermost. This is the least that a kernel over rows needs.
-inline Axes rowsAlong(const Argument& argument, int64_t axis) { return withInnermost(axisOrder(argument.layout), axis); }
+inline Axes rowsAlong(const Argument& argument, int64_t axis) {
+  return withInnermost(axisOrder(argument.layout), axis);
+}
 
 /// Makes every argument of the first input's rank dense in `order`, and all others row-major.
 void arrangeAll(Call& call, const Axes& order);
+
+/// Makes the first `inputs` inputs and `outputs` outputs channels-last, and all others row-major.
+void arrangeChannelsLast(Call& call, size_t inputs, size_t outputs);
 
 /// Cuts a kernel's scratch memory into pieces as the kernel is prepared.
 class ScratchPlan {
@@ -41,6 +46,9 @@ class ScratchPlan {
     float* in(const Buffers& buffers, int64_t copy = 0) const {
       return reinterpret_cast<float*>(buffers.scratch + offset + copy * bytesEach);
     }
+
+    /// Sums the copies into `total`, which may be the first of them.
+    void addUp(const Buffers& buffers, int64_t copies, int64_t count, float* total) const;
   };
 
   /// Room for `count` floats, as many times as there are `copies`: usually one per task.

@@ -1,5 +1,7 @@
 #include "cpu/simd/loops.h"
 
+#include <cmath>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/loops.cpp"
 #include <hwy/foreach_target.h>
@@ -46,6 +48,16 @@ HWY_INLINE Vec less(Vec a, Vec b) { return truth(hn::Lt(a, b)); }
 HWY_INLINE Vec lessEqual(Vec a, Vec b) { return truth(hn::Le(a, b)); }
 HWY_INLINE Vec select(Vec condition, Vec a, Vec b) { return hn::IfThenElse(hn::Eq(condition, zero()), b, a); }
 
+/// Highway's sine and cosine lose accuracy on large angles, and those go to the standard library.
+template <bool kSine>
+HWY_INLINE Vec wave(Vec x) {
+  if (hn::AllTrue(kFloats, hn::Lt(hn::Abs(x), splat(10'000)))) return kSine ? hn::Sin(kFloats, x) : hn::Cos(kFloats, x);
+  float angles[kLanes];
+  Whole::store(x, angles);
+  for (float& angle : angles) angle = kSine ? std::sin(angle) : std::cos(angle);
+  return Whole::load(angles);
+}
+
 HWY_INLINE Vec normalDensity(Vec x) { return splat(0.3989422804F) * exp(splat(-0.5F) * x * x); }
 
 /// Abramowitz and Stegun 26.2.17, within 7.5e-8.
@@ -83,6 +95,8 @@ Loop lookUp(std::string_view op) {
       {"round", loop<round>},
       {"exp", loop<exp>},
       {"log", loop<log>},
+      {"sin", loop<wave<true>>},
+      {"cos", loop<wave<false>>},
       {"tanh", loop<tanh>},
       {"sigmoid", loop<sigmoid>},
       {"relu", loop<relu>},

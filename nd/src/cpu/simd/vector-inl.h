@@ -47,6 +47,14 @@ HWY_INLINE void forVectors(int64_t count, Body body) {
   if (i < count) body(i, Part{static_cast<size_t>(count - i)});
 }
 
+/// As `forVectors`, but the last vector is a whole one that overlaps the one before, which is quicker than a Part.
+/// For bodies that can safely do an element twice.
+template <class Body>
+HWY_INLINE void forOverlappingVectors(int64_t count, Body body) {
+  if (count < kLanes) return body(0, Part{static_cast<size_t>(count)});
+  for (int64_t i = 0; i < count; i += kLanes) body(HWY_MIN(i, count - kLanes), Whole());
+}
+
 /// The larger of the two, or NaN if either is.
 HWY_INLINE Vec larger(Vec a, Vec b) { return hn::IfThenElse(hn::Or(hn::Ge(a, b), hn::IsNaN(a)), a, b); }
 HWY_INLINE Vec smaller(Vec a, Vec b) { return hn::IfThenElse(hn::Or(hn::Le(a, b), hn::IsNaN(a)), a, b); }

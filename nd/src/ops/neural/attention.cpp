@@ -11,11 +11,13 @@ namespace {
 constexpr double kHiddenScore = -1e30;
 
 /// The output's gradient, the queries, keys and values, and the saved weights give the gradients of the middle three.
-const Op kAttentionGradient({
-    .name = "attention_gradient",
+const Op kAttendGradient({
+    .name = "attend_gradient",
     .inputs = 5,
     .outputs = 3,
-    .infer = [](const Tensors& in, const Attributes&) -> Specs { return {specOf(in[1]), specOf(in[2]), specOf(in[3])}; },
+    .infer = [](const Tensors& in, const Attributes&) -> Specs {
+      return {specOf(in[1]), specOf(in[2]), specOf(in[3])};
+    },
 });
 
 Specs infer(const Tensors& in, const Attributes& attributes) {
@@ -49,30 +51,42 @@ Tensors expand(const Tensors& in, const Attributes& attributes) {
 }
 
 /// The second output saves the weights [B, heads, Tq, Tk].
-const Op kAttention({
-    .name = "attention",
+const Op kAttend({
+    .name = "attend",
     .inputs = 4,
     .optionalInputs = 1,
     .outputs = 2,
-    .promotion = Promotion::Floating,
-    .widensHalves = true,
     .expand = expand,
     .infer = infer,
     .gradient =
         [](const Backward& b) {
-          return nd::apply(kAttentionGradient, {b.gradient(), b.input(0), b.input(1), b.input(2), b.outputs[1]},
+          return nd::apply(kAttendGradient, {b.gradient(), b.input(0), b.input(1), b.input(2), b.outputs[1]},
                            b.attributes);
         },
+});
+
+const Op kAttention({
+    .name = "attention",
+    .inputs = 4,
+    .optionalInputs = 1,
+    .promotion = Promotion::Floating,
+    .widensHalves = true,
+    .expand = [](const Tensors& in, const Attributes& attributes) -> Tensors {
+      if (!in[3].defined()) return {kAttend(in, attributes)};
+      infer(in, attributes);
+      const Tensor mask = in[3].castTo(DataType::Bool);
+      const auto real = [&](const Tensor& x) { return where(mask.expandDims(1), x, 0); };  // Padding may hold NaN.
+      return {kAttend({in[0], real(in[1]), real(in[2]), mask}, attributes)};
+    },
 });
 
 }  // namespace
 
 Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values, int64_t heads, const Tensor& keyMask,
                  bool causal) {
-  const Attributes attributes{{"heads", heads}, {"causal", causal}};
-  if (!keyMask.defined()) return kAttention({queries, keys, values, {}}, attributes);
-  const auto real = [&](const Tensor& x) { return where(keyMask.expandDims(1), x, 0); };  // Padding may hold NaN.
-  return kAttention({queries, real(keys), real(values), keyMask.castTo(DataType::Bool)}, attributes);
+  // As bool, the mask has no say in the dtype of the rest.
+  const Tensor mask = keyMask.defined() ? keyMask.castTo(DataType::Bool) : keyMask;
+  return kAttention({queries, keys, values, mask}, {{"heads", heads}, {"causal", causal}});
 }
 
 }  // namespace dl4cpp::nd

@@ -12,7 +12,9 @@ const Op kLstmStepsGradient({
     .inputs = 7,
     .optionalInputs = 1,
     .outputs = 3,
-    .infer = [](const Tensors& in, const Attributes&) -> Specs { return {specOf(in[3]), specOf(in[1]), specOf(in[2])}; },
+    .infer = [](const Tensors& in, const Attributes&) -> Specs {
+      return {specOf(in[3]), specOf(in[1]), specOf(in[2])};
+    },
 });
 
 Tensors unroll(const Tensors& in, const Attributes& /*attributes*/) {
@@ -59,7 +61,8 @@ const Op kLstmSteps({
 Tensors expandLstm(const Tensors& in, const Attributes& /*attributes*/) {
   Tensor x = in[0];
   const Tensor& mask = in[6];
-  require(x.rank() == 3 && x.dim(2) > 0, "the input must be [batch, size, steps] with at least one step, not ", x.shape());
+  require(x.rank() == 3 && x.dim(2) > 0, "the input must be [batch, size, steps] with at least one step, not ",
+          x.shape());
   const int64_t size = in[2].dim(0);
   const Shape state{x.dim(0), size};
   requireShape("the weights", in[1], {x.dim(1), 4 * size});
@@ -68,9 +71,10 @@ Tensors expandLstm(const Tensors& in, const Attributes& /*attributes*/) {
   requireShape("the initial cell state", in[5], state);
   requireShape("the mask", mask, {x.dim(0), x.dim(2)});
 
-  if (mask.defined()) x = where(mask.expandDims(1), x, 0);  // Padding may hold anything, NaN included.
+  const Tensor steps = mask.defined() ? mask.castTo(DataType::Bool) : mask;
+  if (mask.defined()) x = where(steps.expandDims(1), x, 0);  // Padding may hold anything, NaN included.
   const auto orZeros = [&](const Tensor& given) { return given.defined() ? given : zeros(state, x.dtype()); };
-  Tensors results = nd::apply(kLstmSteps, {linear(x, in[1], in[3]), in[2], orZeros(in[4]), orZeros(in[5]), mask});
+  Tensors results = nd::apply(kLstmSteps, {linear(x, in[1], in[3]), in[2], orZeros(in[4]), orZeros(in[5]), steps});
   results.resize(3);
   return results;
 }

@@ -1,0 +1,43 @@
+#include "cpu/fast_kernel.h"
+
+#include "cpu/parallel.h"
+#include "cpu/simd/loops.h"
+#include "tensor/memory.h"
+
+namespace dl4cpp::nd::cpu {
+
+void arrangeAll(Call& call, const Axes& order) {
+  for (std::vector<Argument>* arguments : {&call.inputs, &call.outputs}) {
+    for (Argument& argument : *arguments) {
+      argument.makeDense(argument.rank() == std::ssize(order) ? order : allAxes(argument.rank()));
+    }
+  }
+}
+
+void arrangeChannelsLast(Call& call, size_t inputs, size_t outputs) {
+  const auto arrange = [](std::vector<Argument>& arguments, size_t count) {
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      arguments[i].makeDense(i < count ? channelsLast(arguments[i].rank()) : allAxes(arguments[i].rank()));
+    }
+  };
+  arrange(call.inputs, inputs);
+  arrange(call.outputs, outputs);
+}
+
+ScratchPlan::Piece ScratchPlan::floats(int64_t count, int64_t copies) {
+  const Piece piece{bytes_, aligned(count * static_cast<int64_t>(sizeof(float)))};
+  bytes_ += piece.bytesEach * copies;
+  return piece;
+}
+
+void ScratchPlan::Piece::addUp(const Buffers& buffers, int64_t copies, int64_t count, float* total) const {
+  static const Loop kAdd = simd::findLoop("add");
+  if (copies == 1 && total != in(buffers)) std::copy_n(in(buffers), count, total);
+  parallelFor(count, copies - 1, [&](int64_t begin, int64_t end) {
+    for (int64_t copy = 1; copy < copies; ++copy) {
+      kAdd((copy == 1 ? in(buffers) : total) + begin, in(buffers, copy) + begin, nullptr, total + begin, end - begin);
+    }
+  });
+}
+
+}  // namespace dl4cpp::nd::cpu

@@ -1,0 +1,174 @@
+#include <cmath>
+#include <numeric>
+
+#include "cpu/fast_kernel.h"
+#include "cpu/parallel.h"
+#include "cpu/simd/normalize.h"
+#include "cpu/simd/reduce.h"
+
+// Each direction is two passes over the batch: one for each channel's sums, and one that applies them.
+namespace dl4cpp::nd::cpu {
+namespace {
+
+/// Rows summed in float32 before their sums move to float64.
+constexpr int64_t kRowsPerBlock = 256;
+
+/// Rows whose mean stands in for the batch's while the deviations are summed, so that little cancels.
+constexpr int64_t kPilotRows = 16;
+
+constexpr int64_t kWidestVector = 16;
+constexpr int64_t kLeastWidth = 64;
+
+class BatchNorm {
+ public:
+  BatchNorm(const Argument& x, const Attributes& attributes)
+      : channels_(x.dim(1)),
+        count_(x.size()),
+        width_(channels_ < 4 * kLeastWidth ? roundUp(kLeastWidth, std::lcm(channels_, kWidestVector)) : channels_),
+        tasks_(threadsFor(ceilDiv(count_, width_), width_)),
+        epsilon_(attributes.real("epsilon")),
+        relu_(attributes.has("relu")),
+        constants_(scratch_.floats(width_, kConstants)),
+        blockSums_(scratch_.floats(2 * width_, tasks_)),
+        sums_(tasks_, std::vector<double>(2 * width_)) {}
+
+  int64_t scratchBytes() const { return scratch_.bytes(); }
+
+  /// x, gamma, beta give y, mean, variance.
+  void forward(const Buffers& buffers) {
+    const float* x = buffers.in(0);
+    float* mean = buffers.out(1);
+    float* variance = buffers.out(2);
+    const int64_t pilots = std::min(kPilotRows, rows());
+    simd::reduceColumns(simd::Reduction::Sum, x, pilots, channels_, rows() / pilots * channels_, mean);
+    for (int64_t c = 0; c < channels_; ++c) mean[c] /= static_cast<float>(pilots);
+    spread(buffers, kMean, [&](int64_t c) { return mean[c]; });
+
+    sum(buffers, x, [](const simd::ChannelRun& run, int64_t, float* a, float* b) { simd::sumDeviations(run, a, b); });
+    for (int64_t c = 0; c < channels_; ++c) {
+      const double offset = average(0, c);
+      mean[c] = static_cast<float>(mean[c] + offset);
+      variance[c] = static_cast<float>(std::max(average(1, c) - offset * offset, 0.0));
+    }
+
+    setAffine(buffers, mean, variance, buffers.in(1), buffers.in(2));
+    apply(buffers, x,
+          [&](const simd::ChannelRun& run, int64_t at) { simd::normalizeChannels(run, buffers.out(0) + at); });
+  }
+
+  /// g, x, mean, variance, gamma, beta give dx = scale (g - mean(g) - (x - mean) mean(g (x - mean)) / (variance + eps))
+  /// and the gradients of gamma and beta.
+  void backward(const Buffers& buffers) {
+    const float* gradient = buffers.in(0);
+    const float* variance = buffers.in(3);
+    setAffine(buffers, buffers.in(2), variance, buffers.in(4), buffers.in(5));
+    sum(buffers, buffers.in(1), [&](const simd::ChannelRun& run, int64_t at, float* first, float* second) {
+      simd::sumGradients(run, gradient + at, first, second);
+    });
+
+    const float* scale = constants_.in(buffers, kScale);
+    spread(buffers, kOffset, [&](int64_t c) { return -scale[c] * average(0, c); });
+    spread(buffers, kSlope, [&](int64_t c) { return -scale[c] * average(1, c) / (variance[c] + epsilon_); });
+    for (int64_t c = 0; c < channels_; ++c) {
+      buffers.out(1)[c] = static_cast<float>(total(1, c) / std::sqrt(variance[c] + epsilon_));
+      buffers.out(2)[c] = static_cast<float>(total(0, c));
+    }
+    apply(buffers, buffers.in(1), [&](const simd::ChannelRun& run, int64_t at) {
+      simd::channelGradient(run, gradient + at, constants_.in(buffers, kSlope), constants_.in(buffers, kOffset),
+                            buffers.out(0) + at);
+    });
+  }
+
+ private:
+  enum Constant : uint8_t { kMean, kScale, kShift, kSlope, kOffset, kConstants };
+
+  int64_t rows() const { return count_ / channels_; }
+
+  template <class Value>
+  void spread(const Buffers& buffers, Constant constant, Value value) const {
+    float* values = constants_.in(buffers, constant);
+    for (int64_t c = 0; c < width_; ++c)
+      values[c] = c < channels_ ? static_cast<float>(value(c)) : values[c - channels_];
+  }
+
+  void setAffine(const Buffers& buffers, const float* mean, const float* variance, const float* gamma,
+                 const float* beta) const {
+    spread(buffers, kMean, [&](int64_t c) { return mean[c]; });
+    spread(buffers, kScale, [&](int64_t c) { return (gamma ? gamma[c] : 1) / std::sqrt(variance[c] + epsilon_); });
+    spread(buffers, kShift, [&](int64_t c) { return beta ? beta[c] : 0; });
+  }
+
+  Range share(int task) const {
+    const Range wideRows = shareOf(ceilDiv(count_, width_), task, tasks_);
+    return {wideRows.begin * width_, std::min(wideRows.end * width_, count_)};
+  }
+
+  simd::ChannelRun runOver(const Buffers& buffers, const float* x, Range range) const {
+    return {range.size(),
+            width_,
+            x + range.begin,
+            constants_.in(buffers, kMean),
+            constants_.in(buffers, kScale),
+            constants_.in(buffers, kShift),
+            relu_};
+  }
+
+  template <class Body>
+  void apply(const Buffers& buffers, const float* x, Body body) const {
+    parallelTasks(tasks_, [&](int task) { body(runOver(buffers, x, share(task)), share(task).begin); });
+  }
+
+  template <class Body>
+  void sum(const Buffers& buffers, const float* x, Body body) {
+    parallelTasks(tasks_, [&](int task) {
+      std::vector<double>& sums = sums_[task];
+      std::ranges::fill(sums, 0);
+      float* block = blockSums_.in(buffers, task);
+      const Range range = share(task);
+      for (int64_t at = range.begin; at < range.end; at += kRowsPerBlock * width_) {
+        std::fill_n(block, 2 * width_, 0.0F);
+        body(runOver(buffers, x, {at, std::min(at + kRowsPerBlock * width_, range.end)}), at, block, block + width_);
+        for (int64_t i = 0; i < 2 * width_; ++i) sums[i] += block[i];
+      }
+    });
+  }
+
+  /// The first or second sum of a channel.
+  double total(int which, int64_t channel) const {
+    double result = 0;
+    for (const std::vector<double>& sums : sums_) {
+      for (int64_t c = channel; c < width_; c += channels_) result += sums[which * width_ + c];
+    }
+    return result;
+  }
+
+  double average(int which, int64_t channel) const { return total(which, channel) / static_cast<double>(rows()); }
+
+  int64_t channels_;
+  int64_t count_;
+  int64_t width_;
+  int tasks_;
+  double epsilon_;
+  bool relu_;
+  ScratchPlan scratch_;
+  ScratchPlan::Piece constants_;
+  ScratchPlan::Piece blockSums_;
+  std::vector<std::vector<double>> sums_;
+};
+
+template <size_t kInput, void (BatchNorm::*kPass)(const Buffers&)>
+FastKernelDefinition pass(std::string_view op) {
+  return {.op = op,
+          .arrange = [](Call& call) { arrangeAll(call, rowsAlong(call.inputs[kInput], 1)); },
+          .prepare = [](const Call& call) -> Kernel {
+            BatchNorm norm(call.inputs[kInput], call.attributes);
+            return {"channels last", norm.scratchBytes(),
+                    [norm](const Buffers& buffers) mutable { (norm.*kPass)(buffers); }};
+          }};
+}
+
+const FastKernel kBatchNorm(pass<0, &BatchNorm::forward>("batch_norm"));
+const FastKernel kBatchNormGradient(pass<1, &BatchNorm::backward>("batch_norm_gradient"));
+
+}  // namespace
+}  // namespace dl4cpp::nd::cpu

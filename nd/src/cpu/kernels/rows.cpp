@@ -1,0 +1,104 @@
+#include "cpu/fast_kernel.h"
+#include "cpu/parallel.h"
+#include "cpu/simd/normalize.h"
+#include "cpu/simd/softmax.h"
+
+// Ops that treat each run along one axis by itself.
+namespace dl4cpp::nd::cpu {
+namespace {
+
+/// What an element costs, in the units of `threadsFor`.
+constexpr int64_t kElementWork = 4;
+
+int64_t axisOf(const Call& call) { return checkedAxis(call.attributes.integer("axis"), call.inputs[0].rank()); }
+
+struct RowShape {
+  explicit RowShape(const Call& call)
+      : length(call.inputs[0].dim(axisOf(call))),
+        rows(call.inputs[0].size() / length),
+        tasks(threadsFor(rows, length * kElementWork)) {}
+
+  /// Calls `body(task, first row, number of rows, offset of the first row)`.
+  template <class Body>
+  void share(Body body) const {
+    parallelTasks(tasks, [&](int task) {
+      const Range range = shareOf(rows, task, tasks);
+      body(task, range.begin, range.size(), range.begin * length);
+    });
+  }
+
+  int64_t length;
+  int64_t rows;
+  int tasks;
+};
+
+void arrangeRows(Call& call) { arrangeAll(call, rowsAlong(call.inputs[0], axisOf(call))); }
+
+Kernel prepareSoftmax(const Call& call) {
+  return {"rows", 0, [shape = RowShape(call)](const Buffers& buffers) {
+            shape.share([&](int, int64_t, int64_t rows, int64_t at) {
+              simd::softmaxRows(buffers.in(0) + at, rows, shape.length, 1, buffers.out(0) + at);
+            });
+          }};
+}
+
+void arrangeCrossEntropy(Call& call) {
+  const int64_t reduced = axisOf(call);
+  Axes order = rowsAlong(call.inputs[0], reduced);
+  arrangeAll(call, order);
+  order.pop_back();
+  for (int64_t& axis : order) axis -= axis > reduced ? 1 : 0;
+  call.outputs[0].makeDense(order);
+}
+
+Kernel prepareCrossEntropy(const Call& call) {
+  return {"rows", 0, [shape = RowShape(call)](const Buffers& buffers) {
+            shape.share([&](int, int64_t first, int64_t rows, int64_t at) {
+              simd::crossEntropyRows(buffers.in(0) + at, buffers.in(1) + at, rows, shape.length, buffers.out(0) + first,
+                                     buffers.out(1) + at);
+            });
+          }};
+}
+
+float epsilonOf(const Call& call) { return static_cast<float>(call.attributes.real("epsilon")); }
+
+Kernel prepareLayerNorm(const Call& call) {
+  return {"rows", 0, [shape = RowShape(call), epsilon = epsilonOf(call)](const Buffers& buffers) {
+            shape.share([&](int, int64_t, int64_t rows, int64_t at) {
+              simd::normalizeRows({rows, shape.length, buffers.in(0) + at, buffers.in(1), epsilon}, buffers.in(2),
+                                  buffers.out(0) + at);
+            });
+          }};
+}
+
+Kernel prepareLayerNormGradient(const Call& call) {
+  const RowShape shape(call);
+  ScratchPlan scratch;
+  const auto gainSums = scratch.floats(shape.length, shape.tasks);
+  const auto biasSums = scratch.floats(shape.length, shape.tasks);
+  return {"rows", scratch.bytes(), [=, epsilon = epsilonOf(call)](const Buffers& buffers) {
+            shape.share([&](int task, int64_t, int64_t rows, int64_t at) {
+              std::fill_n(gainSums.in(buffers, task), shape.length, 0.0F);
+              std::fill_n(biasSums.in(buffers, task), shape.length, 0.0F);
+              simd::rowGradient({rows, shape.length, buffers.in(1) + at, buffers.in(2), epsilon}, buffers.in(0) + at,
+                                buffers.out(0) + at, gainSums.in(buffers, task), biasSums.in(buffers, task));
+            });
+            gainSums.addUp(buffers, shape.tasks, shape.length, buffers.out(1));
+            biasSums.addUp(buffers, shape.tasks, shape.length, buffers.out(2));
+          }};
+}
+
+const FastKernel kSoftmax({.op = "softmax", .arrange = arrangeRows, .prepare = prepareSoftmax});
+const FastKernel kCrossEntropy({.op = "softmax_cross_entropy",
+                                .arrange = arrangeCrossEntropy,
+                                .prepare = prepareCrossEntropy});
+const FastKernel kLayerNorm({.op = "layer_norm", .arrange = arrangeRows, .prepare = prepareLayerNorm});
+
+const FastKernel kLayerNormGradient({
+    .op = "layer_norm_gradient",
+    .arrange = [](Call& call) { arrangeAll(call, rowsAlong(call.inputs[1], axisOf(call))); },
+    .prepare = prepareLayerNormGradient,
+});
+
+}  // namespace
+}  // namespace dl4cpp::nd::cpu

@@ -1,0 +1,60 @@
+#include "cpu/padded_image.h"
+
+#include <algorithm>
+
+#include "cpu/walk.h"
+
+namespace dl4cpp::nd::cpu {
+namespace {
+
+std::vector<int64_t> offsetsOf(const Layout& layout) {
+  std::vector<int64_t> offsets(elementCount(layout.shape));
+  for (int64_t i = 0; i < std::ssize(offsets); ++i) offsets[i] = layout.offset + offsetOf(layout, i);
+  return offsets;
+}
+
+}  // namespace
+
+PaddedImage::PaddedImage(const Window& window, int64_t channels)
+    : unpaddedSize_(elementCount(window.each(&WindowAxis::size)) * channels),
+      lineSize_(window.axes.back().size * channels) {
+  Shape shape = window.each([](const WindowAxis& axis) { return axis.before + axis.size + axis.after; });
+  shape.push_back(channels);
+  size_ = elementCount(shape);
+  const Strides strides = denseLayout(shape).strides;
+
+  Layout inside{window.each(&WindowAxis::size)};
+  Layout positions{window.each(&WindowAxis::positions)};
+  Layout cells{window.each(&WindowAxis::kernel)};
+  for (size_t i = 0; i < window.axes.size(); ++i) {
+    inside.strides.push_back(strides[i]);
+    inside.offset += strides[i] * window.axes[i].before;
+    positions.strides.push_back(strides[i] * window.axes[i].stride);
+    cells.strides.push_back(strides[i] * window.axes[i].dilation);
+  }
+  lines_ = offsetsOf(withoutAxis(inside, std::ssize(window.axes) - 1));
+  positions_ = offsetsOf(positions);
+  cells_ = offsetsOf(cells);
+}
+
+void PaddedImage::prepare(float* padded, float padding) const {
+  if (hasPadding()) std::fill_n(padded, size_, padding);
+}
+
+const float* PaddedImage::place(const float* image, float* padded) const {
+  if (!hasPadding()) return image;
+  for (size_t i = 0; i < lines_.size(); ++i) std::copy_n(image + i * lineSize_, lineSize_, padded + lines_[i]);
+  return padded;
+}
+
+void PaddedImage::crop(const float* padded, float* image) const {
+  for (size_t i = 0; i < lines_.size(); ++i) std::copy_n(padded + lines_[i], lineSize_, image + i * lineSize_);
+}
+
+bool hasPlainPadding(const Attributes& attributes) {
+  const auto crops = [](int64_t padding) { return padding < 0; };
+  return std::ranges::none_of(attributes.integers("pad_before"), crops) &&
+         std::ranges::none_of(attributes.integers("pad_after"), crops);
+}
+
+}  // namespace dl4cpp::nd::cpu

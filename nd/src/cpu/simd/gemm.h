@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+namespace dl4cpp::nd::cpu::simd {
+
+/// Where the rows of a matrix start: evenly spaced, or wherever a table says.
+struct Rows {
+  int64_t stride = 0;
+  const int64_t* table = nullptr;
+
+  int64_t operator[](int64_t row) const { return table ? table[row] : row * stride; }
+};
+
+/// Offsets into a and b.
+struct Segment {
+  int64_t a = 0;
+  int64_t b = 0;
+};
+
+/// What happens to a product on its way to memory, in this order.
+struct Epilogue {
+  const float* bias = nullptr;    ///< One per column.
+  const float* addend = nullptr;  ///< Laid out like c, and may be c.
+  bool relu = false;
+};
+
+/// c[cRows[i] + j] = sum over segments s and p < depth of a[aRows[i] + s.a + p aStep] * b[s.b + p bStep + j]
+///
+/// Row tables and segments let the one kernel read sliding windows in place, so convolutions copy no patches.
+struct Gemm {
+  int64_t rows = 0;
+  int64_t columns = 0;
+  int64_t depth = 0;
+
+  const float* a = nullptr;
+  Rows aRows;
+  int64_t aStep = 1;
+
+  const float* b = nullptr;
+  int64_t bStep = kPacked;
+
+  float* c = nullptr;
+  Rows cRows;
+
+  std::span<const Segment> segments;  ///< None means one, at no offset.
+  Epilogue epilogue;
+
+  /// As `bStep`: b comes from `pack`, and there are no segments.
+  static constexpr int64_t kPacked = INT64_MIN;
+};
+
+/// Runs on the calling thread.
+void multiply(const Gemm& gemm);
+
+/// Copies b[p * rowStride + j * columnStride] into `depth * columns` floats, in the order that `multiply` reads them.
+void pack(const float* b, int64_t rowStride, int64_t columnStride, int64_t depth, int64_t columns, float* packed);
+
+}  // namespace dl4cpp::nd::cpu::simd

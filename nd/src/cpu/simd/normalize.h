@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+
+namespace dl4cpp::nd::cpu::simd {
+
+/// A run of `count` channels-last values, and the constants that apply to it. Each constant is an array of `width`: the
+/// channels, repeated so that even a few of them fill whole vectors.
+struct ChannelRun {
+  int64_t count;
+  int64_t width;
+  const float* x;
+  const float* mean;
+  const float* scale;
+  const float* shift;
+  bool relu;  ///< Whether a ReLU follows (x - mean) scale + shift.
+};
+
+/// Adds x - mean to `first` and its square to `second`, both of `width`.
+void sumDeviations(const ChannelRun& run, float* first, float* second);
+
+void normalizeChannels(const ChannelRun& run, float* y);
+
+/// Adds the gradient g, behind the ReLU if there is one, to `first` and g (x - mean) to `second`.
+void sumGradients(const ChannelRun& run, const float* gradient, float* first, float* second);
+
+/// target = scale g + slope (x - mean) + offset
+void channelGradient(const ChannelRun& run, const float* gradient, const float* slope, const float* offset,
+                     float* target);
+
+/// `rows` rows of `length`, each standardised by itself. Gain and bias may be null.
+struct NormalizedRows {
+  int64_t rows;
+  int64_t length;
+  const float* x;
+  const float* gain;
+  float epsilon;
+};
+
+void normalizeRows(const NormalizedRows& rows, const float* bias, float* y);
+
+/// Adds to the gradients of the gain and the bias.
+void rowGradient(const NormalizedRows& rows, const float* gradient, float* target, float* gainSum, float* biasSum);
+
+}  // namespace dl4cpp::nd::cpu::simd

@@ -1,0 +1,98 @@
+#include "cpu/simd/softmax.h"
+
+#include <cmath>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd/softmax.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/simd/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace dl4cpp::nd::cpu::simd::HWY_NAMESPACE {
+namespace {
+
+HWY_INLINE Vec largest(const float* x, int64_t length) {
+  Vec best = hn::Neg(hn::Inf(kFloats));
+  forOverlappingVectors(
+      length, [&](int64_t i, auto lanes) HWY_ATTR { best = hn::Max(best, lanes.padded(lanes.load(x + i), best)); });
+  return hn::MaxOfLanes(kFloats, best);
+}
+
+/// Writes exp(scale (x - top)) and gives its sum.
+HWY_INLINE float exponentiate(const float* x, int64_t length, Vec top, Vec scale, float* y) {
+  Vec sum = zero();
+  forVectors(length, [&](int64_t i, auto lanes) HWY_ATTR {
+    const Vec value = lanes.padded(exp((lanes.load(x + i) - top) * scale), zero());
+    lanes.store(value, y + i);
+    sum += value;
+  });
+  return total(sum);
+}
+
+void softmaxRows(const float* x, int64_t rows, int64_t length, float scale, float* y) {
+  for (; rows > 0; --rows, x += length, y += length) {
+    const Vec share = splat(1 / exponentiate(x, length, largest(x, length), splat(scale), y));
+    forVectors(length, [&](int64_t i, auto lanes) HWY_ATTR { lanes.store(lanes.load(y + i) * share, y + i); });
+  }
+}
+
+void softmaxGradientRows(const float* y, int64_t rows, int64_t length, float scale, float* gradient) {
+  for (; rows > 0; --rows, y += length, gradient += length) {
+    Vec sum = zero();
+    forVectors(length, [&](int64_t i, auto lanes)
+                           HWY_ATTR { sum = hn::MulAdd(lanes.load(y + i), lanes.load(gradient + i), sum); });
+    sum = hn::SumOfLanes(kFloats, sum);
+    forVectors(length, [&](int64_t i, auto lanes) HWY_ATTR {
+      lanes.store((lanes.load(gradient + i) - sum) * lanes.load(y + i) * splat(scale), gradient + i);
+    });
+  }
+}
+
+/// With s = logits - top: loss = sum(labels) log(sum(exp(s))) - sum(labels s).
+void crossEntropyRows(const float* logits, const float* labels, int64_t rows, int64_t length, float* losses,
+                      float* gradient) {
+  for (; rows > 0; --rows, logits += length, labels += length, gradient += length) {
+    const Vec top = largest(logits, length);
+    const float sum = exponentiate(logits, length, top, splat(1), gradient);
+    Vec masses = zero();
+    Vec scores = zero();
+    forVectors(length, [&](int64_t i, auto lanes) HWY_ATTR {
+      const Vec label = lanes.load(labels + i);
+      masses += label;
+      scores = hn::MulAdd(label, lanes.load(logits + i) - top, scores);
+    });
+    const float mass = total(masses);
+    *losses++ = mass * std::log(sum) - total(scores);
+    forVectors(length, [&](int64_t i, auto lanes) HWY_ATTR {
+      lanes.store(hn::MulSub(lanes.load(gradient + i), splat(mass / sum), lanes.load(labels + i)), gradient + i);
+    });
+  }
+}
+
+}  // namespace
+}  // namespace dl4cpp::nd::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace dl4cpp::nd::cpu::simd {
+
+HWY_EXPORT(softmaxRows);
+HWY_EXPORT(softmaxGradientRows);
+HWY_EXPORT(crossEntropyRows);
+
+void softmaxRows(const float* x, int64_t rows, int64_t length, float scale, float* y) {
+  HWY_DYNAMIC_DISPATCH(softmaxRows)(x, rows, length, scale, y);
+}
+
+void softmaxGradientRows(const float* y, int64_t rows, int64_t length, float scale, float* gradient) {
+  HWY_DYNAMIC_DISPATCH(softmaxGradientRows)(y, rows, length, scale, gradient);
+}
+
+void crossEntropyRows(const float* logits, const float* labels, int64_t rows, int64_t length, float* losses,
+                      float* gradient) {
+  HWY_DYNAMIC_DISPATCH(crossEntropyRows)(logits, labels, rows, length, losses, gradient);
+}
+
+}  // namespace dl4cpp::nd::cpu::simd
+#endif

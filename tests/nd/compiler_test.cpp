@@ -1,0 +1,159 @@
+#include <gtest/gtest.h>
+
+#include <random>
+#include <thread>
+
+#include "dl4cpp/nd/execution.h"
+#include "dl4cpp/nd/function.h"
+#include "dl4cpp/nd/ops.h"
+#include "dl4cpp/nd/random.h"
+
+namespace dl4cpp::nd {
+namespace {
+
+constexpr int64_t kSide = 6;
+
+/// Seeded ops on [2, 6, 6, 6] values, which reuse and rearrange one another so that fusion, layouts and in-place
+/// updates all get in each other's way.
+Tensors randomProgram(unsigned seed, Tracer& tracer, const Tensors& inputs, const Tensors& storage) {
+  std::mt19937 engine(seed);
+  Tensors states;
+  for (const Tensor& array : storage) states.push_back(tracer.state(array));
+  Tensors values = inputs;
+  values.insert(values.end(), states.begin(), states.end());
+  const auto pick = [&] {
+    return values[values.size() - 1 - std::min(engine() % values.size(), engine() % values.size())];
+  };
+  const Sliding same{.padBefore = {1, 1}, .padAfter = {1, 1}};
+  const Tensor filters = Random(seed).normal({kSide, kSide, 3, 3}, 0, 0.1);
+
+  using X = const Tensor&;
+  const std::vector<std::function<Tensor(X, X)>> steps{
+      [](X a, X b) { return (a + b) * 0.5; },
+      [](X a, X b) { return tanh(a) * b; },
+      [](X a, X) { return relu(a); },
+      [](X a, X b) { return where(greater(a, 0), a, b); },
+      [](X a, X) { return a.transpose(1, 3); },
+      [](X a, X) { return reverse(a, {2}); },
+      [](X a, X b) { return a - mean(b, {0, 2}, /*keepDims=*/true); },
+      [](X a, X b) { return concat({a.slice(3, 1), b.slice(3, 0, 1)}, 3); },
+      [&](X a, X) { return relu(convolution(a, filters, {}, same)); },
+      [&](X a, X) { return maxPool(relu(a), {3, 3}, same); },
+      [](X a, X) { return relu(batchNorm(a, {}, {}, 0.1).output); },
+      [](X a, X) { return softmax(a, 1); },
+  };
+  for (int i = 0; i < 14; ++i) {
+    const Tensor a = pick();
+    const Tensor b = pick();
+    values.push_back(steps[engine() % steps.size()](a, b));
+  }
+  const Tensors slopes = gradients(mean(square(values.back())), states);
+  tracer.update(states[0], states[0] - slopes[0]);
+  tracer.update(states[1], pick());
+  tracer.update(states[2], sigmoid(states[2] + slopes[2]));
+  return {values.back(), pick(), slopes[1]};
+}
+
+TEST(Compiler, OptimisedPlansAgreeWithPlainOnes) {
+  for (unsigned seed = 0; seed < 150; ++seed) {
+    const auto runTwice = [&](bool optimize) {
+      const ExecutionScope scope({.optimize = optimize});
+      Random random(seed);
+      const auto draw = [&] { return random.normal({2, kSide, kSide, kSide}); };
+      Tensors storage{draw(), draw(), draw().dup(Order::F)};
+      const Function step([&](Tracer& tracer, const Tensors& in) { return randomProgram(seed, tracer, in, storage); });
+      step({draw()});
+      for (const Tensor& output : step({draw()})) storage.push_back(output);
+      return storage;
+    };
+    const Tensors expected = runTwice(false);
+    const Tensors actual = runTwice(true);
+    for (size_t i = 0; i < expected.size(); ++i) {
+      EXPECT_TRUE(actual[i].equalsWithEps(expected[i], 1e-5)) << "seed " << seed << ", result " << i;
+    }
+  }
+}
+
+TEST(Compiler, UpdatesSeeOnlyOldState) {
+  const Tensor a = array<float>({1, 2, 3, 4}, {2, 2});
+  const Tensor b = array<float>({10, 20, 30, 40}, {2, 2});
+  const Function step([&](Tracer& tracer, const Tensors&) -> Tensors {
+    const Variable first = tracer.state(a);
+    const Variable second = tracer.state(b);
+    tracer.update(first, first.transpose() + second);
+    tracer.update(second, first);
+    return {second};
+  });
+  EXPECT_EQ(step({})[0].toVector(), (std::vector<double>{10, 20, 30, 40}));
+  EXPECT_EQ(a.toVector(), (std::vector<double>{11, 23, 32, 44}));
+  EXPECT_EQ(b.toVector(), (std::vector<double>{1, 2, 3, 4}));
+}
+
+TEST(Compiler, FusionKeepsTheRoundingOfCasts) {
+  const Function roundTrip([](Tracer&, const Tensors& in) -> Tensors {
+    return {(in[0] + 1).castTo(DataType::Float16).castTo(DataType::Float32) - 1, in[0].castTo(DataType::Bool) * in[0]};
+  });
+  const Tensors results = roundTrip({array<float>({1e-4F, 2})});
+  EXPECT_EQ(results[0].toVector(), (std::vector<double>{0, 2}));
+  EXPECT_EQ(results[1].toVector<float>(), (std::vector<float>{1e-4F, 2}));
+}
+
+TEST(Compiler, AChainIsOneKernelAndReusesItsMemory) {
+  const Function chain([](Tracer&, const Tensors& in) -> Tensors {
+    Tensor x = in[0];
+    for (int i = 0; i < 20; ++i) x = softmax(tanh(x) * 2 + 1);
+    return {x};
+  });
+  const Tensor x = ones({100, 1000});
+  Profiler profiler;
+  const ExecutionScope scope({.profiler = &profiler});
+  chain({x});
+  const std::vector<Profiler::Entry> entries = profiler.entries();
+  const auto fused = std::ranges::find(entries, "tiles:tanh+mul+add", &Profiler::Entry::kernel);
+  ASSERT_NE(fused, entries.end());
+  EXPECT_EQ(fused->calls, 20);
+  EXPECT_LT(chain.arenaBytes({x}), 3 * x.size() * 4);
+}
+
+TEST(Function, TracesOncePerShapeAndThenAllocatesNothing) {
+  const Function twice([](Tracer&, const Tensors& in) -> Tensors { return {sum(in[0] * 2)}; });
+  const Tensors small{ones({3})};
+  const Tensors large{ones({5})};
+  Tensors outputs;
+  twice.run(small, outputs);
+  twice.run(large, outputs);
+  const int64_t allocations = allocationCount();
+  twice.run(small, outputs);
+  EXPECT_EQ(outputs[0].item(), 6);
+  twice.run(large, outputs);
+  EXPECT_EQ(outputs[0].item(), 10);
+  EXPECT_EQ(allocationCount(), allocations);
+  EXPECT_EQ(twice.traceCount(), 2);
+}
+
+TEST(Function, InterpretsABodyThatReadsValues) {
+  const Function branching(
+      [](Tracer&, const Tensors& in) -> Tensors { return {sum(in[0]).eval().item() > 0 ? in[0] * 10 : -in[0]}; });
+  EXPECT_EQ(branching({scalar(2)})[0].item(), 20);
+  EXPECT_EQ(branching({scalar(-2)})[0].item(), 2);
+}
+
+TEST(Function, GivesEachOfManyThreadsItsOwnAnswer) {
+  const Function rowSums([](Tracer&, const Tensors& in) -> Tensors { return {linear(in[0], ones({256, 64}))}; });
+  std::vector<std::jthread> threads;
+  for (int id = 1; id <= 4; ++id) {
+    threads.emplace_back([&rowSums, id] {
+      for (int call = 0; call < 30; ++call)
+        EXPECT_TRUE(rowSums({full({96, 256}, id)})[0].equals(full({96, 64}, 256 * id)));
+    });
+  }
+}
+
+TEST(Function, LeavesTheCallersDenormalsAlone) {
+  const Function identity([](Tracer&, const Tensors& in) -> Tensors { return {in[0] * 1}; });
+  identity({ones({100'000})});
+  EXPECT_GT((full({100'000}, 1e-30) * 1e-10).at({-1}), 0);
+}
+
+}  // namespace
+}  // namespace dl4cpp::nd

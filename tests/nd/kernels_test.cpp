@@ -1,0 +1,179 @@
+// The fast kernels against the reference, on shapes large and odd enough to reach every block, tail and thread split.
+#include <gtest/gtest.h>
+#include <hwy/targets.h>
+
+#include <random>
+
+#include "dl4cpp/core/text.h"
+#include "dl4cpp/nd/execution.h"
+#include "dl4cpp/nd/function.h"
+#include "dl4cpp/nd/ops.h"
+#include "dl4cpp/nd/random.h"
+
+namespace dl4cpp::nd {
+namespace {
+
+using Computation = std::function<Tensor(const Tensors&)>;
+
+/// The result, then each input's gradient under a weighted sum of it.
+Tensors resultAndGradients(const Computation& computation, const Tensors& inputs) {
+  return Function([&](Tracer&, const Tensors& in) {
+    const Tensor y = computation(in);
+    Tensors all = gradients(sum(y * Random(7).normal(y.shape(), 0, 1, DataType::Float32)), in);
+    all.insert(all.begin(), y);
+    return all;
+  })(inputs);
+}
+
+/// Compares float32, on each instruction set and on several thread counts, with float64.
+void expectAgreement(const std::string& name, const std::vector<Shape>& shapes, const Computation& computation) {
+  Random random(3);
+  Tensors singles;
+  Tensors doubles;
+  for (const Shape& shape : shapes) {
+    singles.push_back(random.normal(shape, 0, 0.5, DataType::Float32));
+    doubles.push_back(singles.back().castTo(DataType::Float64));
+  }
+  const Tensors expected = resultAndGradients(computation, doubles);
+  const auto check = [&](int threads, const char* target) {
+    const ExecutionScope scope({.threads = threads});
+    const Tensors actual = resultAndGradients(computation, singles);
+    for (size_t i = 0; i < expected.size(); ++i) {
+      EXPECT_LE(normMax(actual[i] - expected[i]).item(), 2e-5 * std::max(normMax(expected[i]).item(), 1.0))
+          << str(name, ' ', shapes, ": result ", i, " on ", threads, " threads, ", target);
+    }
+  };
+  for (const int threads : {1, 2, 8}) check(threads, "best target");
+  for (const int64_t target : {int64_t{HWY_AVX2}, int64_t{HWY_STATIC_TARGET}}) {
+    if ((hwy::SupportedTargets() & target) == 0) continue;
+    hwy::SetSupportedTargetsForTest(target);
+    check(3, hwy::TargetName(target));
+    hwy::SetSupportedTargetsForTest(0);
+  }
+}
+
+/// Seeded whole numbers from `low` to `high`.
+int64_t draw(int64_t low, int64_t high) {
+  static std::mt19937 engine(1);  // NOLINT(bugprone-random-generator-seed)
+  return low + static_cast<int64_t>(engine() % (high - low + 1));
+}
+
+struct RandomWindow {
+  explicit RandomWindow(int64_t axes) {
+    for (int64_t i = 0; i < axes; ++i) {
+      kernel.push_back(draw(1, 3));
+      sliding.stride.push_back(std::max<int64_t>(draw(-1, 3), 1));
+      sliding.dilation.push_back(std::max<int64_t>(draw(-1, 2), 1));
+      sliding.padBefore.push_back(draw(0, kernel.back() / 2));
+      sliding.padAfter.push_back(draw(0, kernel.back() / 2));
+      size.push_back(draw(5, axes == 3 ? 6 : 11));
+    }
+  }
+
+  Shape input(int64_t batch, int64_t channels) const { return after({batch, channels}, size); }
+  Shape filters(int64_t out, int64_t in) const { return after({out, in}, kernel); }
+
+  static Shape after(Shape leading, const Shape& rest) {
+    leading.insert(leading.end(), rest.begin(), rest.end());
+    return leading;
+  }
+
+  Shape size;
+  Shape kernel;
+  Sliding sliding;
+};
+
+TEST(Kernels, Linear) {
+  for (const auto& [rows, in, out] : std::vector<std::array<int64_t, 3>>{
+           {1, 700, 133}, {3, 5, 2}, {14, 650, 70}, {203, 77, 41}, {410, 330, 530}, {64, 128, 10}, {37, 9, 1}}) {
+    expectAgreement("linear", {{rows, in}, {in, out}, {out}},
+                    [](const Tensors& x) { return relu(linear(x[0], x[1], x[2])); });
+  }
+  expectAgreement("over time", {{5, 19, 23}, {19, 35}}, [](const Tensors& x) { return linear(x[0], x[1]); });
+}
+
+TEST(Kernels, Matmul) {
+  expectAgreement("transposed", {{90, 61}, {75, 90}},
+                  [](const Tensors& x) { return matmul(x[0].transpose(), x[1].transpose()); });
+  expectAgreement("batched", {{3, 1, 40, 50}, {4, 50, 45}}, [](const Tensors& x) { return matmul(x[0], x[1]); });
+}
+
+TEST(Kernels, Convolution) {
+  for (int trial = 0; trial < 24; ++trial) {
+    const RandomWindow window(1 + trial % 3);
+    const int64_t groups = trial % 4 == 3 ? draw(2, 3) : 1;
+    const int64_t in = draw(1, 24 / groups);
+    const int64_t out = draw(1, 52 / groups) * groups;
+    expectAgreement("convolution", {window.input(draw(1, 9), in * groups), window.filters(out, in), {out}},
+                    [&](const Tensors& x) { return relu(convolution(x[0], x[1], x[2], window.sliding, groups)); });
+  }
+  const Sliding same{.padBefore = {1, 1}, .padAfter = {1, 1}};
+  const auto padded = [&](const Tensors& x) { return convolution(x[0], x[1], {}, same); };
+  expectAgreement("tall", {{3, 5, 40, 21}, {20, 5, 3, 3}}, padded);
+  expectAgreement("wide", {{2, 100, 5, 4}, {110, 100, 3, 3}}, padded);
+  expectAgreement("depthwise", {{2, 19, 9, 8}, {19, 1, 3, 3}},
+                  [&](const Tensors& x) { return convolution(x[0], x[1], {}, same, 19); });
+}
+
+TEST(Kernels, LocallyConnected) {
+  for (int trial = 0; trial < 8; ++trial) {
+    const RandomWindow window(1 + trial % 2);
+    const Shape input = window.input(draw(1, 33), draw(1, 20));
+    const Shape cells = patches(zeros(input), window.kernel, window.sliding).shape();
+    const int64_t out = draw(1, 35);
+    expectAgreement(
+        "locally connected", {input, {elementCount({cells.begin() + 3, cells.end()}), cells[1] * cells[2], out}, {out}},
+        [&](const Tensors& x) { return relu(locallyConnected(x[0], x[1], x[2], window.kernel, window.sliding)); });
+  }
+}
+
+TEST(Kernels, Pooling) {
+  for (int trial = 0; trial < 12; ++trial) {
+    const RandomWindow window(1 + trial % 3);
+    const Shape input = window.input(draw(1, 17), draw(1, 40));
+    expectAgreement("max", {input},
+                    [&](const Tensors& x) { return maxPool(relu(x[0]), window.kernel, window.sliding); });
+    expectAgreement("average", {input},
+                    [&](const Tensors& x) { return averagePool(x[0], window.kernel, window.sliding, trial % 2 == 0); });
+  }
+  expectAgreement("tiling", {{9, 20, 24, 24}},
+                  [](const Tensors& x) { return maxPool(x[0], {2, 2}, {.stride = {2, 2}}); });
+}
+
+TEST(Kernels, Normalization) {
+  for (const Shape& shape : std::vector<Shape>{{7, 3, 50, 61}, {33, 20, 9}, {300, 271}, {5, 16}}) {
+    expectAgreement("batch norm", {shape, {shape[1]}, {shape[1]}},
+                    [](const Tensors& x) { return relu(batchNorm(x[0], x[1], x[2]).output); });
+    expectAgreement("bare batch norm", {shape}, [](const Tensors& x) { return batchNorm(x[0] + 3, {}, {}).output; });
+    expectAgreement("layer norm", {shape, {shape[1]}, {shape[1]}},
+                    [](const Tensors& x) { return layerNorm(x[0], x[1], x[2], 1, 0.01); });
+    expectAgreement("softmax", {shape}, [](const Tensors& x) { return softmax(x[0] * 8, 1); });
+    expectAgreement("cross entropy", {shape, shape},
+                    [](const Tensors& x) { return softmaxCrossEntropy(x[0], x[1], 1); });
+  }
+}
+
+TEST(Kernels, Reductions) {
+  for (const Axes& axes : std::vector<Axes>{{0}, {1}, {2}, {0, 2}, {0, 1}, {}}) {
+    expectAgreement("mean", {{601, 37, 5}}, [&](const Tensors& x) { return mean(x[0], axes); });
+    expectAgreement("max", {{3, 41, 1100}}, [&](const Tensors& x) { return max(x[0].transpose(0, 1), axes); });
+  }
+}
+
+TEST(Kernels, Sequences) {
+  const Tensor mask = Random(5).bernoulli({9, 13}, 0.7);
+  for (const Tensor& steps : {Tensor(), mask}) {
+    expectAgreement(
+        "lstm", {{9, 11, 13}, {11, 4 * 37}, {37, 4 * 37}, {4 * 37}, {9, 37}, {9, 37}}, [&](const Tensors& x) {
+          const LstmResult result = lstm(x[0], x[1], x[2] * 0.3, x[3], {x[4], x[5]}, steps);
+          return concat({result.output, result.last.hidden.expandDims(2), result.last.cell.expandDims(2)}, 2);
+        });
+    for (const bool causal : {false, true}) {
+      expectAgreement("attention", {{9, 60, 35}, {9, 60, 13}, {9, 21, 13}},
+                      [&](const Tensors& x) { return attention(x[0], x[1], x[2], 3, steps, causal); });
+    }
+  }
+}
+
+}  // namespace
+}  // namespace dl4cpp::nd
