@@ -79,9 +79,9 @@ class ComputationGraph {
   eval::Evaluation evaluate(data::MultiDataSetIterator& batches) const;
   eval::RegressionEvaluation evaluateRegression(data::DataSetIterator& batches) const;
   eval::RegressionEvaluation evaluateRegression(data::MultiDataSetIterator& batches) const;
-  /// Adds all batches to an evaluation of any kind.
+  /// Adds all batches to an evaluation of any kind, for the output at `index`.
   void doEvaluation(data::DataSetIterator& batches, eval::Evaluator& evaluation) const;
-  void doEvaluation(data::MultiDataSetIterator& batches, eval::Evaluator& evaluation, size_t output = 0) const;
+  void doEvaluation(data::MultiDataSetIterator& batches, eval::Evaluator& evaluation, size_t index = 0) const;
 
   // Training. A score that is not finite throws a NumericError; by then it has spoilt the parameters.
 
@@ -113,8 +113,8 @@ class ComputationGraph {
 
   // A step in two halves, between which gradients can be inspected, accumulated or averaged.
 
-  void setInputs(nd::Tensors inputs, nd::Tensors masks = {});
-  void setLabels(nd::Tensors labels, nd::Tensors masks = {});
+  void setInputs(const nd::Tensors& inputs, const nd::Tensors& masks = {});
+  void setLabels(const nd::Tensors& labels, const nd::Tensors& masks = {});
   /// On the inputs and labels that were set, in training mode. Changes no parameter.
   double computeGradientAndScore();
   double computeGradientAndScore(const data::MultiDataSet& batch);

@@ -8,7 +8,7 @@
 
 namespace dl4cpp::nn {
 
-/// A length, height, width or depth that is known only once data arrives.
+/// A size, length, height, width or depth that is known only once data arrives.
 inline constexpr int64_t kUnknown = -1;
 
 /// The shape of one example, as a network's input or a layer's output. A batch is [examples, size, extent...].

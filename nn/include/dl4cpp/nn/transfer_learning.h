@@ -36,6 +36,7 @@ class TransferLearning : public SettingsSetters<TransferLearning> {
   Vertex& vertex(const std::string& name);
 
   GraphConfig config_;
+  std::vector<std::string> outputs_;  ///< The original's.
   Settings overrides_;
   NamedTensors parameters_;
   std::optional<data::Preprocessing> preprocessing_;

@@ -1,0 +1,174 @@
+#include "dl4cpp/nn/config.h"
+
+#include <algorithm>
+#include <set>
+
+#include "network/layer_error.h"
+#include "network/summary.h"
+#include "network/topology.h"
+
+namespace dl4cpp::nn {
+namespace {
+
+void nameLayers(Architecture& model) {
+  std::set<std::string> taken;
+  for (const auto& input : model.inputs) taken.insert(input.first);
+  for (const Vertex& vertex : model.layers) taken.insert(vertex.name);
+  for (size_t i = 0; i < model.layers.size(); ++i) {
+    Vertex& vertex = model.layers[i];
+    if (!vertex.layer) throw InputError(str("layer ", i + 1, " is empty."));
+    if (!vertex.name.empty()) continue;
+    vertex.name = str(typeNameOf(*vertex.layer), '_', i + 1);
+    while (!taken.insert(vertex.name).second) vertex.name += '_';
+  }
+}
+
+void chainLayers(Architecture& model) {
+  std::vector<std::string> before;
+  for (const auto& input : model.inputs) before.push_back(input.first);
+  for (Vertex& vertex : model.layers) {
+    if (vertex.inputs.empty()) vertex.inputs = before;
+    before = {vertex.name};
+  }
+}
+
+std::vector<std::string> unreadLayers(const Architecture& model) {
+  std::set<std::string> read;
+  for (const Vertex& vertex : model.layers) read.insert(vertex.inputs.begin(), vertex.inputs.end());
+  std::vector<std::string> unread;
+  for (const Vertex& vertex : model.layers) {
+    if (!read.contains(vertex.name)) unread.push_back(vertex.name);
+  }
+  return unread;
+}
+
+}  // namespace
+
+std::string placeOf(const Vertex& vertex, std::string_view key) {
+  // The key of a layer inside a wrapper is further down.
+  const Node* source = &vertex.source;
+  while (source->find(key) == nullptr && source->find("layer") != nullptr) source = source->find("layer");
+  return str(source->locationOf(key).prefix(), "layer ", quote(vertex.name), ": ");
+}
+
+void Architecture::fields(Fields& f) {
+  f("defaults", defaults, "Settings for every layer that has none of its own.");
+  f("inputs", inputs, "The name and the type of each input.");
+  f("layers", layers, "Each reads the one before, unless it lists its inputs.");
+  f("outputs", outputs, "By default the layers that no other reads.");
+  f("channels_last_outputs", channelsLastOutputs, "Outputs that, like their labels, have the size as their last axis.");
+  f("tbptt_length", tbpttLength, "Sequences are trained in pieces of this many steps.").atLeast(1);
+  f("mini_batch", miniBatch, "Whether losses are divided by the batch size.");
+  f("parameter_order", parameterOrder, "The order of the layers in the flat vectors; by default DL4J's.");
+}
+
+void GraphConfig::fields(Fields& f) {
+  f("seed", seed, "Decides the first parameters and every random draw.");
+  f("dtype", dataType, "float64, float32, float16 or bfloat16.");
+  f("model", model, "The inputs and the layers.");
+}
+
+void GraphConfig::check() const {
+  if (!nd::isFloating(dataType)) {
+    throw InputError(str("a network's dtype is float64, float32, float16 or bfloat16, not ", dataType, '.'));
+  }
+}
+
+GraphConfig GraphConfig::fromYaml(std::string_view text) { return fromNode<GraphConfig>(parseYaml(text)); }
+
+std::string GraphConfig::toYaml() const { return dl4cpp::toYaml(toNode(*this)); }
+
+GraphConfig GraphConfig::named() const {
+  GraphConfig config = *this;
+  nameLayers(config.model);
+  chainLayers(config.model);
+  if (model.outputs.empty()) config.model.outputs = unreadLayers(config.model);
+  return config;
+}
+
+GraphConfig GraphConfig::resolved() const {
+  const Topology topology(*this);
+  GraphConfig config = topology.config;
+  for (const Stage& stage : topology.stages) {
+    if (!stage.isShared) config.model.layers[stage.vertex].layer = stage.layer;
+  }
+  return config;
+}
+
+std::vector<LayerInfo> GraphConfig::describe() const { return describeLayers(Topology(*this)); }
+
+std::string GraphConfig::summary() const { return summarize(Topology(*this)); }
+
+GraphBuilder& GraphBuilder::seed(uint64_t value) {
+  config_.seed = value;
+  return *this;
+}
+
+GraphBuilder& GraphBuilder::dataType(nd::DataType dtype) {
+  config_.dataType = dtype;
+  return *this;
+}
+
+GraphBuilder& GraphBuilder::convolutionMode(ConvolutionMode mode) {
+  settings().convolutionMode = mode;
+  return *this;
+}
+
+GraphBuilder& GraphBuilder::tbpttLength(int64_t steps) {
+  config_.model.tbpttLength = steps;
+  return *this;
+}
+
+GraphBuilder& GraphBuilder::miniBatch(bool divide) {
+  config_.model.miniBatch = divide;
+  return *this;
+}
+
+GraphBuilder& GraphBuilder::addInput(std::string name, InputType type) {
+  config_.model.inputs.emplace_back(std::move(name), std::move(type));
+  return *this;
+}
+
+GraphBuilder& GraphBuilder::addLayer(std::string name, AnyLayer layer, std::vector<std::string> inputs) {
+  config_.model.layers.push_back({std::move(name), std::move(layer), std::move(inputs)});
+  return *this;
+}
+
+GraphBuilder& GraphBuilder::setOutputs(std::vector<std::string> names) {
+  config_.model.outputs = std::move(names);
+  return *this;
+}
+
+GraphConfig GraphBuilder::build() const { return Topology(config_).config; }
+
+}  // namespace dl4cpp::nn
+
+namespace dl4cpp {
+
+void Codec<nn::Vertex>::read(const Node& node, nn::Vertex& vertex) {
+  Node own = node;
+  if (const Node* name = node.find("name")) vertex.name = name->asString();
+  if (const Node* inputs = node.find("inputs")) vertex.inputs = fromNode<std::vector<std::string>>(*inputs);
+  if (node.isMap()) {
+    own.erase("name");
+    own.erase("inputs");
+  }
+  vertex.layer = fromNode<nn::AnyLayer>(own);
+  vertex.source = node;
+}
+
+Node Codec<nn::Vertex>::write(const nn::Vertex& vertex) {
+  const Node own = toNode(vertex.layer);
+  Node node = Node::map();
+  if (!vertex.name.empty()) node.set("name", vertex.name);
+  node.set("type", own.isMap() ? own.at("type") : own);
+  if (!vertex.inputs.empty()) node.set("inputs", Node::listOf(vertex.inputs));
+  if (own.isMap()) {
+    for (const Node& entry : own.entries()) node.set(entry.key(), entry);
+  }
+  return node;
+}
+
+Node Codec<nn::Vertex>::schema() { return schemaOf<nn::AnyLayer>(); }
+
+}  // namespace dl4cpp

@@ -1,0 +1,102 @@
+#include "dl4cpp/core/file.h"
+#include "file/archive.h"
+#include "network/network.h"
+#include "network/summary.h"
+
+// The layout is in docs/networks.md.
+namespace dl4cpp::nn {
+namespace {
+
+constexpr const char* kVersionAttribute = "dl4cpp_format_version";
+constexpr int64_t kVersion = 1;
+
+/// Runs `action`, which reads from the archive, and says that any fault it meets is damage.
+template <class Action>
+auto reading(const std::filesystem::path& file, Action action) {
+  try {
+    return action();
+  } catch (const InputError& error) {
+    throw InputError(str(file, ": the model file is damaged: ", error.what()));
+  }
+}
+
+bool startsAsHdf5(const std::filesystem::path& file) { return readFileStart(file, 8) == "\x89HDF\r\n\x1a\n"; }
+
+void readArrays(const ArchiveReader& archive, const ComputationGraph::Impl& net) {
+  const bool hasState = archive.has({"updater_state"});
+  for (size_t i = 0; i < net.parameters.size(); ++i) {
+    const std::string& name = net.topology.slots[i].name;
+    archive.read({"parameters", name}, net.parameters[i]);
+    if (!hasState) continue;
+    for (const StateArray& array : net.optimizer.state(i)) {
+      const nd::Tensor values = nd::zerosLike(array.get());
+      archive.read({"updater_state", name, array.name()}, values);
+      array.set(values);
+    }
+  }
+}
+
+}  // namespace
+
+void ComputationGraph::save(const std::filesystem::path& file, bool withUpdaterState) const {
+  ArchiveWriter archive;
+  archive.attribute(kVersionAttribute, kVersion);
+  archive.text({"config"}, toJson(toNode(config())));
+  archive.text({"progress"}, toJson(toNode(progress())));
+  if (impl_->preprocessing) archive.text({"preprocessing"}, toJson(toNode(*impl_->preprocessing), false));
+  if (!extras().isNull()) archive.text({"extras"}, toJson(extras(), false));
+  for (size_t i = 0; i < impl_->parameters.size(); ++i) {
+    const std::string& name = impl_->topology.slots[i].name;
+    archive.array({"parameters", name}, impl_->parameters[i]);
+    if (!withUpdaterState) continue;
+    for (const StateArray& array : impl_->optimizer.state(i))
+      archive.array({"updater_state", name, array.name()}, array.get());
+  }
+  writeFile(file, archive.bytes());
+}
+
+ComputationGraph ComputationGraph::load(const std::filesystem::path& file) {
+  requireFile(file);
+  const auto foreign = [&] { return InputError(str(file, ": this is not a dl4cpp model file.")); };
+  if (!startsAsHdf5(file)) throw foreign();
+  const ArchiveReader archive = reading(file, [&] { return ArchiveReader(file); });
+  const std::optional<int64_t> version = reading(file, [&] { return archive.attribute(kVersionAttribute); });
+  if (!version || *version < 1) throw foreign();
+  if (*version > kVersion) {
+    throw UnsupportedError(str(file, ": the model file has format version ", *version, ", but this dl4cpp reads up to ",
+                               kVersion, ". Use a newer dl4cpp."));
+  }
+
+  const auto section = [&](const std::string& name, bool required) {
+    return reading(file, [&] {
+      return required || archive.has({name}) ? parseJson(archive.text({name}), {str(file, '/', name)}) : Node();
+    });
+  };
+  Topology topology(fromNode<GraphConfig>(section("config", true)));
+  const double bytes =
+      static_cast<double>(topology.numParams()) * static_cast<double>(nd::sizeOf(topology.config.dataType));
+  reading(file, [&] {
+    if (bytes > static_cast<double>(std::filesystem::file_size(file))) {
+      throw InputError(str("it is too short for the ", bytesText(bytes), " of parameters that its config has."));
+    }
+  });
+
+  ComputationGraph net(std::make_unique<Impl>(std::move(topology)));
+  reading(file, [&] { readArrays(archive, *net.impl_); });
+  net.setProgress(fromNode<Progress>(section("progress", true)));
+  if (const Node fitted = section("preprocessing", false); !fitted.isNull()) {
+    net.setPreprocessing(fromNode<data::Preprocessing>(fitted));
+  }
+  net.extras() = section("extras", false);
+  return net;
+}
+
+bool ComputationGraph::isModelFile(const std::filesystem::path& file) {
+  try {
+    return startsAsHdf5(file) && ArchiveReader(file).attribute(kVersionAttribute).has_value();
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+}  // namespace dl4cpp::nn

@@ -1,0 +1,126 @@
+#include "dl4cpp/nn/layer.h"
+
+#include "layers/mask.h"
+#include "network/layer_error.h"
+
+namespace dl4cpp::nn {
+
+Registry<Layer>& Layer::registry() {
+  static Registry<Layer> layers("layer");
+  return layers;
+}
+
+Parameter& Setup::weight(std::string name, nd::Shape shape, Fans fans, nd::Order order) {
+  return declare({.name = std::move(name), .shape = std::move(shape), .order = order, .fans = fans});
+}
+
+Parameter& Setup::bias(std::string name, nd::Shape shape) {
+  return declare({.name = std::move(name), .shape = std::move(shape), .role = Parameter::Role::Bias});
+}
+
+Parameter& Setup::parameter(std::string name, nd::Shape shape, double initial) {
+  return declare({.name = std::move(name),
+                  .shape = std::move(shape),
+                  .role = Parameter::Role::Plain,
+                  .init = WeightInit::constant(initial)});
+}
+
+Parameter& Setup::statistic(std::string name, nd::Shape shape, double initial) {
+  Parameter& declared = parameter(std::move(name), std::move(shape), initial);
+  declared.role = Parameter::Role::Statistic;
+  return declared;
+}
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static)
+void Setup::fail(std::string_view key, const std::string& message) const { throw KeyError(key, message); }
+
+nd::Tensors Pass::inputValues() const {
+  nd::Tensors values;
+  for (const Signal& signal : inputs()) values.push_back(signal.value);
+  return values;
+}
+
+nd::Tensor Pass::activate(const Activation& activation, const nd::Tensor& x) {
+  return activation(x, activation.kind == Activation::RRelu && training() ? &random() : nullptr);
+}
+
+nd::Tensor alignMask(const nd::Tensor& mask, const nd::Tensor& x) {
+  nd::Shape shape = mask.shape();
+  if (mask.rank() > 0 && mask.size() == mask.dim(0)) {
+    shape.resize(x.rank(), 1);
+  } else if (mask.rank() > 0 && mask.rank() == x.rank() - 1) {
+    shape.insert(shape.begin() + 1, 1);
+  }
+  bool fits = std::ssize(shape) == x.rank() && shape[0] == x.dim(0);
+  for (int64_t axis = 1; fits && axis < x.rank(); ++axis) fits = shape[axis] == 1 || shape[axis] == x.dim(axis);
+  if (!fits) throw InputError(str("a mask of shape ", mask.shape(), " does not fit values of shape ", x.shape(), '.'));
+  return mask.reshape(shape);
+}
+
+nd::Tensor applyMask(const nd::Tensor& x, const nd::Tensor& mask) {
+  return mask.defined() ? nd::where(alignMask(mask, x), x, 0) : x;
+}
+
+void TrainableLayer::fields(Fields& f) {
+  settings_.dropout.fields(f);
+  settings_.trainingFields(f);
+}
+
+void TrainableLayer::inherit(const Settings& defaults) {
+  Settings training = defaults;
+  training.activation.reset();
+  training.dropout = {};
+  settings_.inherit(training);
+}
+
+nd::Tensor TrainableLayer::activate(Pass& pass, const nd::Tensor& x) const {
+  return settings_.activation ? pass.activate(*settings_.activation, x) : x;
+}
+
+void FeedForwardLayer::fields(Fields& f) {
+  f("n_in", nIn_, "The features or channels of the input; inferred if left out.").atLeast(1);
+  f("n_out", nOut_, "The features or channels of the output.").atLeast(1);
+  f("activation", settings().activation, "Applied to the output.");
+  f("has_bias", hasBias_, "Whether a bias is added.");
+  TrainableLayer::fields(f);
+}
+
+void FeedForwardLayer::inherit(const Settings& defaults) {
+  settings().inherit(defaults);
+  if (!settings().activation) settings().activation = defaultActivation();
+}
+
+FeedForwardLayer::Sizes FeedForwardLayer::sizes(Setup& setup, const InputType& input) {
+  if (!nOut_) setup.fail("n_out", "n_out is missing. Give the size of the layer's output.");
+  const auto source = [&] { return str(setup.inputs()[0], " from ", quote(setup.inputName())); };
+  if (input.size == kUnknown) {
+    if (!nIn_)
+      setup.fail("n_in", str("the size of its input, ", source(), ", is unknown. Give the input's sizes, or n_in."));
+  } else if (nIn_.value_or(input.size) != input.size) {
+    setup.fail("n_in",
+               str("n_in is ", *nIn_, ", but its input is ", source(), ". Leave n_in out to have it inferred."));
+  } else {
+    nIn_ = input.size;
+  }
+  return {*nIn_, *nOut_};
+}
+
+void WrapperLayer::fields(Fields& f) { f("layer", layer_, "The layer inside.").required(); }
+
+}  // namespace dl4cpp::nn
+
+namespace dl4cpp {
+
+void Codec<nn::AnyLayer>::read(const Node& node, nn::AnyLayer& layer) { layer = *nn::Layer::registry().read(node); }
+
+Node Codec<nn::AnyLayer>::write(const nn::AnyLayer& layer) {
+  return layer ? nn::Layer::registry().write(*layer) : Node();
+}
+
+void Codec<nn::AnyLayer>::validate(const nn::AnyLayer& layer) {
+  if (layer) Fields::of(*layer).validate();
+}
+
+Node Codec<nn::AnyLayer>::schema() { return nn::Layer::registry().reference(); }
+
+}  // namespace dl4cpp

@@ -1,0 +1,218 @@
+#include "network/forward.h"
+
+#include <algorithm>
+
+#include "network/entry.h"
+#include "network/feed.h"
+#include "network/layer_error.h"
+
+namespace dl4cpp::nn {
+namespace {
+
+/// What the Passes of one trace have in common.
+struct Run {
+  const Topology& topology;
+  const nd::Tensors& parameters;
+  const nd::Tensor& key;
+  Variables& variables;
+  const nd::Tensors& feed;
+  const ForwardMode& mode;
+  Forward result;
+  std::optional<nd::Random> random;
+};
+
+nd::Tensor reshaped(const nd::Tensor& x, InputType::Kind kind) {
+  const int64_t first = kind == InputType::Kind::FeedForward ? 1 : 2;
+  nd::Shape shape(x.shape().begin(), x.shape().begin() + first);
+  shape.push_back(nd::elementCount({x.shape().begin() + first, x.shape().end()}));
+  return x.reshape(shape);
+}
+
+class LayerPass final : public Pass {
+ public:
+  LayerPass(Run& run, const Layer& layer, const Wiring& wiring, std::vector<Signal> inputs, Signal labels,
+            bool training)
+      : run_(run),
+        layer_(layer),
+        wiring_(wiring),
+        inputs_(std::move(inputs)),
+        labels_(std::move(labels)),
+        training_(training) {
+    if (wiring.reshape) inputs_[0].value = reshaped(inputs_[0].value, *wiring.reshape);
+    if (wiring.takesIndices) return;
+    const auto* trainable = dynamic_cast<const TrainableLayer*>(&layer);
+    for (auto& [value, mask] : inputs_) {
+      value = value.castTo(run.topology.computeType());
+      mask = maskIfFitting(mask, value);
+      if (training && trainable != nullptr && trainable->settings().dropout.isSet()) {
+        value = trainable->settings().dropout(value, LayerPass::random());
+      }
+    }
+  }
+
+  Signal forward() {
+    const nd::Tensor output = layer_.forward(*this);
+    if (!output.defined() || output.rank() < 2) throw InputError("its output must be [examples, size, ...].");
+    return {output, outputMask_.value_or(maskIfFitting(mask(), output))};
+  }
+
+  const std::vector<Signal>& inputs() const override { return inputs_; }
+  void setMask(nd::Tensor mask) override { outputMask_ = mask.defined() ? mask.castTo(dataType()) : mask; }
+  nd::DataType dataType() const override { return run_.topology.computeType(); }
+  bool training() const override { return training_; }
+
+  nd::Random& random() override {
+    if (!run_.random) run_.random.emplace(run_.variables.read(run_.key));
+    return *run_.random;
+  }
+
+  nd::Tensor parameter(const std::string& name) override {
+    const auto found = wiring_.parameters.find(name);
+    if (found == wiring_.parameters.end()) return {};
+    const size_t index = found->second;
+    // A layer that is used twice goes on from the statistics that its first use left.
+    if (run_.result.statistics[index].defined()) return run_.result.statistics[index];
+    nd::Tensor& value = seen_[index];
+    if (!value.defined()) value = withNoise(run_.topology.slots[index], run_.variables.read(run_.parameters[index]));
+    return value;
+  }
+
+  void update(const std::string& name, const nd::Tensor& value) override {
+    const size_t index = declared(wiring_.parameters, name);
+    const Slot& slot = run_.topology.slots[index];
+    if (slot.parameter.role != Parameter::Role::Statistic) throw InputError(str(quote(name), " is not a statistic."));
+    if (training_ && !slot.frozen) updates_[index] = nd::stopGradient(value.reshape(slot.parameter.shape));
+  }
+
+  /// Makes the statistics that this layer updated known.
+  void finish() {
+    for (const auto& [index, value] : updates_) run_.result.statistics[index] = value;
+  }
+
+  bool carriesState() const override { return run_.mode.carriesState; }
+
+  nd::Tensor state(const std::string& name) const override {
+    const nd::Tensor& carried = run_.feed[Feed(run_.topology).state(declared(wiring_.states, name))];
+    if (!carried.defined()) return {};
+    if (carried.rank() == 0 || carried.dim(0) != input().dim(0)) {
+      throw InputError(str("the state that it carries has shape ", carried.shape(), ", but the batch has ",
+                           input().dim(0), " examples. Call rnnClearPreviousState first."));
+    }
+    return carried.castTo(dataType());
+  }
+
+  void setState(const std::string& name, const nd::Tensor& value) override {
+    run_.result.states[declared(wiring_.states, name)] = value;
+  }
+
+  const Signal& labels() const override { return labels_; }
+  void addLoss(const nd::Tensor& terms) override { run_.result.losses.push_back(terms); }
+
+  Signal nested(const std::string& prefix, const Layer& layer, std::vector<Signal> inputs, bool inference) override {
+    const auto wiring = std::ranges::find(wiring_.nested, prefix, &Wiring::prefix);
+    if (wiring == wiring_.nested.end())
+      throw InputError(str("it set up no layer under the prefix ", quote(prefix), '.'));
+    LayerPass pass(run_, layer, *wiring, std::move(inputs), labels_, training_ && !inference);
+    Signal output = pass.forward();
+    pass.finish();
+    return output;
+  }
+
+ private:
+  static size_t declared(const std::map<std::string, size_t>& indices, const std::string& name) {
+    const auto found = indices.find(name);
+    if (found == indices.end()) throw InputError(str("its setUp did not declare ", quote(name), '.'));
+    return found->second;
+  }
+
+  nd::Tensor withNoise(const Slot& slot, const nd::Tensor& value) {
+    const Dropout noise{.dropRate = slot.settings.weightDropRate, .noiseStddev = slot.settings.weightNoiseStddev};
+    return training_ && slot.parameter.role == Parameter::Role::Weight && noise.isSet() ? noise(value, random())
+                                                                                        : value;
+  }
+
+  Run& run_;
+  const Layer& layer_;
+  const Wiring& wiring_;
+  std::vector<Signal> inputs_;
+  Signal labels_;
+  bool training_;
+  std::optional<nd::Tensor> outputMask_;
+  std::map<size_t, nd::Tensor> seen_;
+  std::map<size_t, nd::Tensor> updates_;
+};
+
+void enterInputs(Run& run) {
+  const Feed feed(run.topology);
+  const Named<InputType>& inputs = run.topology.config.model.inputs;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Signal given{run.feed[Feed::features(i)], run.feed[feed.featuresMask(i)]};
+    run.result.values[i] = enter(inputs[i].first, inputs[i].second, given, run.topology.computeType());
+    const int64_t examples = run.result.values[i].value.dim(0);
+    if (i > 0 && examples != run.result.examples) {
+      throw InputError(str("input ", quote(inputs[i].first), " has ", examples, " examples, but ",
+                           quote(inputs[0].first), " has ", run.result.examples, '.'));
+    }
+    run.result.examples = examples;
+  }
+  if (run.result.examples == 0) throw InputError("the batch has no examples.");
+}
+
+Signal labelsOf(const Run& run, const Stage& stage) {
+  const Topology& topology = run.topology;
+  const auto found = std::ranges::find(topology.outputs, topology.numInputs() + stage.vertex);
+  if (found == topology.outputs.end() || stage.layer->lossFunction() == nullptr) return {};
+
+  const size_t output = found - topology.outputs.begin();
+  const auto rank = std::ssize(stage.output.extent) + 2;
+  const auto prepare = [&](const nd::Tensor& given) {
+    if (!given.defined()) return given;
+    const nd::Tensor cast = given.castTo(topology.computeType());
+    return topology.isChannelsLast(output) && cast.rank() == rank ? cast.moveAxis(-1, 1) : cast;
+  };
+  const Feed feed(topology);
+  const nd::Tensor& labels = run.feed[feed.labels(output)];
+  if (run.mode.scoring && !labels.defined()) throw InputError("the batch has no labels for it.");
+  return {run.mode.scoring ? prepare(labels) : nd::Tensor(), prepare(run.feed[feed.labelsMask(output)])};
+}
+
+void runStage(Run& run, const Stage& stage) {
+  std::vector<Signal> inputs;
+  for (const size_t source : run.topology.sources[stage.vertex]) inputs.push_back(run.result.values[source]);
+  const bool pretraining = &stage == run.mode.pretrained;
+  LayerPass pass(run, *stage.layer, stage.wiring, std::move(inputs), labelsOf(run, stage),
+                 run.mode.training || pretraining);
+  if (pretraining) {
+    run.result.losses = {stage.layer->pretrainLoss(pass)};
+  } else {
+    Signal output = pass.forward();
+    // A half network's activations are rounded to its dtype between layers.
+    output.value = output.value.castTo(run.topology.config.dataType).castTo(run.topology.computeType());
+    run.result.values[run.topology.numInputs() + stage.vertex] = output;
+  }
+  pass.finish();
+}
+
+}  // namespace
+
+Forward runForward(const Topology& topology, const nd::Tensors& parameters, const nd::Tensor& key, Variables& variables,
+                   const nd::Tensors& feed, const ForwardMode& mode) {
+  // Tensors that a layer creates then have the right dtype, whatever the global default.
+  const nd::DataTypeScope dtype(topology.computeType());
+  Run run{topology, parameters, key, variables, feed, mode};
+  run.result.values.resize(topology.numInputs() + topology.stages.size());
+  run.result.statistics.resize(topology.slots.size());
+  run.result.states.resize(topology.states.size());
+
+  enterInputs(run);
+  for (const Stage& stage : topology.stages) {
+    within(topology.vertexOf(stage), [&] { runStage(run, stage); });
+    if (&stage == mode.pretrained) break;
+  }
+  if (mode.scoring && run.result.losses.empty()) {
+    throw InputError("the network has no loss. Give it an output or a loss layer as one of its outputs.");
+  }
+  return std::move(run.result);
+}
+
+}  // namespace dl4cpp::nn

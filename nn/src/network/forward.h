@@ -1,0 +1,28 @@
+#pragma once
+
+#include "network/topology.h"
+#include "network/variables.h"
+
+namespace dl4cpp::nn {
+
+struct ForwardMode {
+  bool training = false;
+  bool scoring = false;  ///< Labels must be there, and give losses.
+  bool carriesState = false;
+  const Stage* pretrained = nullptr;  ///< Stops at this stage, the only one in training, and takes its own loss.
+};
+
+/// What one pass through the network gave, all in the compute dtype.
+struct Forward {
+  int64_t examples = 0;
+  std::vector<Signal> values;  ///< Numbered as in Topology.
+  nd::Tensors losses;
+  nd::Tensors statistics;  ///< For each slot, its next value or absent.
+  nd::Tensors states;
+};
+
+/// Traces the layers on a `Feed`. `key` is the storage of (seed, iteration), which is read only if a layer draws.
+Forward runForward(const Topology& topology, const nd::Tensors& parameters, const nd::Tensor& key, Variables& variables,
+                   const nd::Tensors& feed, const ForwardMode& mode);
+
+}  // namespace dl4cpp::nn

@@ -1,0 +1,184 @@
+#include "network/setup.h"
+
+#include <algorithm>
+
+#include "dl4cpp/nn/layers/core.h"
+
+namespace dl4cpp::nn {
+namespace {
+
+using Kind = InputType::Kind;
+
+std::string describe(Kind kind) {
+  static const std::array<const char*, 4> kNames{"a flat row", "a sequence", "an image", "a volume"};
+  return kNames[static_cast<size_t>(kind)];
+}
+
+/// The network's defaults, over those of the library.
+Settings completeDefaults(const Settings& given) {
+  static const Settings kLibrary{.weightInit = WeightInit::Xavier, .biasInit = 0, .updater = Sgd()};
+  Settings defaults = given;
+  defaults.inherit(kLibrary);
+  return defaults;
+}
+
+/// What the Setups of one vertex have in common.
+struct Site {
+  Topology& topology;
+  const Vertex& vertex;
+  size_t owner;  ///< The vertex that the parameters belong to: another one, if this is a shared layer.
+  Settings defaults;
+  std::deque<Slot> declared;
+};
+
+class LayerSetup final : public Setup {
+ public:
+  LayerSetup(Site& site, Wiring& wiring, std::string prefix, InputTypes inputs)
+      : site_(site),
+        wiring_(wiring),
+        prefix_(std::move(prefix)),
+        inputs_(std::move(inputs)),
+        first_(site.declared.size()) {}
+
+  InputType run(Layer& layer) {
+    settings_ = &site_.defaults;
+    if (auto* trainable = dynamic_cast<TrainableLayer*>(&layer)) {
+      trainable->inherit(site_.defaults);
+      settings_ = &trainable->settings();
+    }
+    InputType output = layer.setUp(*this);
+    const nd::Shape shape = output.shape();
+    if (std::ranges::any_of(shape, [](int64_t size) { return size < 1 && size != kUnknown; })) {
+      throw InputError(str("its output would be ", output, ", from ", inputs_[0], '.'));
+    }
+    return output;
+  }
+
+  const InputTypes& inputs() const override { return inputs_; }
+
+  InputType input() const override {
+    if (inputs_.size() != 1) {
+      fail("inputs", str("it takes one input, but has ", inputs_.size(), ": ", join(site_.vertex.inputs),
+                         ". Join them with a merge layer first."));
+    }
+    return inputs_[0];
+  }
+
+  InputType inputAs(const std::vector<Kind>& accepted) override {
+    InputType given = input();
+    if (std::ranges::count(accepted, given.kind()) > 0) return given;
+    for (const Kind kind : accepted) {
+      wiring_.reshape = kind;
+      if (kind == Kind::FeedForward) return InputType::feedForward(given.elements());
+      if (kind == Kind::Recurrent) return InputType::recurrent(given.size, given.withSize(1).elements());
+    }
+    fail("inputs", str("it needs ", describe(accepted.at(0)), ", but its input is ", describe(given.kind()), ", ",
+                       given, " from ", quote(inputName(0)), ". Declare the input as one, or add a reshape layer."));
+  }
+
+  std::string inputName(size_t index) const override {
+    return site_.vertex.inputs[std::min(index, site_.vertex.inputs.size() - 1)];
+  }
+
+  void takesIndices() override { wiring_.takesIndices = true; }
+
+  const Settings& defaults() const override { return site_.defaults; }
+
+  Parameter& declare(Parameter parameter) override {
+    if (std::ranges::any_of(parameter.shape, [](int64_t size) { return size < 1; })) {
+      throw InputError(str("its parameter ", quote(parameter.name), " would have shape ", parameter.shape,
+                           ". Give all the sizes of the network's input."));
+    }
+    nd::elementCount(parameter.shape);
+    wiring_.parameters[parameter.name] = site_.declared.size();
+    std::string ownName = parameter.name;
+    parameter.name.insert(0, prefix_);
+    std::string name = str(site_.topology.config.model.layers[site_.owner].name, '_', parameter.name);
+    if (std::ranges::count(site_.declared, name, &Slot::name) > 0) {
+      throw InputError(str("it declares the parameter ", quote(parameter.name), " twice."));
+    }
+    site_.declared.push_back({std::move(parameter), std::move(name), std::move(ownName), site_.owner, *settings_});
+    return site_.declared.back().parameter;
+  }
+
+  void state(const std::string& name) override {
+    wiring_.states[name] = site_.topology.states.size();
+    site_.topology.states.push_back(str(site_.vertex.name, '_', prefix_, name));
+  }
+
+  InputType nested(const std::string& prefix, Layer& layer, const InputTypes& inputs) override {
+    Wiring wiring{prefix};
+    InputType output = LayerSetup(site_, wiring, prefix_ + prefix, inputs).run(layer);
+    wiring_.takesIndices |= wiring.takesIndices;
+    wiring_.nested.push_back(std::move(wiring));
+    return output;
+  }
+
+  void freeze() override {
+    for (size_t i = first_; i < site_.declared.size(); ++i) site_.declared[i].frozen = true;
+  }
+
+ private:
+  Site& site_;
+  Wiring& wiring_;
+  std::string prefix_;
+  InputTypes inputs_;
+  size_t first_;
+  const Settings* settings_ = nullptr;
+};
+
+/// The vertex whose layer and parameters `vertex` uses.
+size_t ownerOf(const std::vector<Vertex>& vertices, size_t vertex, const Setup& setup) {
+  const auto* shared = dynamic_cast<const Shared*>(&*vertices[vertex].layer);
+  if (shared == nullptr) return vertex;
+  std::vector<std::string> originals;
+  for (size_t i = 0; i < vertices.size(); ++i) {
+    if (dynamic_cast<const Shared*>(&*vertices[i].layer) != nullptr) continue;
+    if (vertices[i].name == shared->original()) return i;
+    originals.push_back(vertices[i].name);
+  }
+  setup.fail("original", unknownName("layer", shared->original(), originals));
+}
+
+/// The index of `slot` in the topology, where another use of the same layer may have put it already.
+size_t place(Topology& topology, Slot slot) {
+  const auto known = std::ranges::find(topology.slots, slot.name, &Slot::name);
+  if (known == topology.slots.end()) {
+    topology.slots.push_back(std::move(slot));
+    return topology.slots.size() - 1;
+  }
+  if (known->vertex != slot.vertex)
+    throw InputError(str("two parameters are named ", quote(slot.name), ". Rename a layer."));
+  if (known->parameter.shape != slot.parameter.shape) {
+    throw InputError(str("the shared parameter ", quote(slot.name), " has shape ", known->parameter.shape,
+                         ", but this input needs ", slot.parameter.shape, '.'));
+  }
+  return known - topology.slots.begin();
+}
+
+void renumber(Wiring& wiring, const std::vector<size_t>& places) {
+  for (auto& entry : wiring.parameters) entry.second = places[entry.second];
+  for (Wiring& nested : wiring.nested) renumber(nested, places);
+}
+
+}  // namespace
+
+Stage setUpStage(Topology& topology, size_t vertex, const InputTypes& inputs) {
+  const Architecture& model = topology.config.model;
+  validate(model.layers[vertex].layer);
+
+  Stage stage{vertex};
+  Site site{topology, model.layers[vertex], vertex, completeDefaults(model.defaults)};
+  LayerSetup setup(site, stage.wiring, "", inputs);
+  site.owner = ownerOf(model.layers, vertex, setup);
+  stage.isShared = site.owner != vertex;
+  stage.layer = model.layers[site.owner].layer;
+  stage.output = setup.run(*stage.layer);
+
+  std::vector<size_t> places;
+  for (Slot& slot : site.declared) places.push_back(place(topology, std::move(slot)));
+  renumber(stage.wiring, places);
+  return stage;
+}
+
+}  // namespace dl4cpp::nn

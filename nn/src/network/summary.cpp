@@ -1,0 +1,113 @@
+#include "network/summary.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "training/optimizer.h"
+
+namespace dl4cpp::nn {
+namespace {
+
+using Row = std::vector<std::string>;
+
+/// The activation among the fields of a layer, or of the one that it wraps.
+std::optional<Activation> activationOf(const Layer& layer) {
+  if (const auto* wrapper = dynamic_cast<const WrapperLayer*>(&layer)) return activationOf(wrapper->inner());
+  if (const auto* trainable = dynamic_cast<const TrainableLayer*>(&layer)) return trainable->settings().activation;
+  try {
+    const Node fields = Fields::of(layer).write();
+    if (const Node* activation = fields.find("activation")) return fromNode<Activation>(*activation);
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): a user's layer need not be writable.
+  }
+  return std::nullopt;
+}
+
+std::string grouped(int64_t count) {
+  std::string digits = str(count);
+  for (int64_t i = std::ssize(digits) - 3; i > 0; i -= 3) digits.insert(i, ",");
+  return digits;
+}
+
+/// In characters of UTF-8.
+size_t widthOf(const std::string& text) {
+  return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; });
+}
+
+/// The first row is the heading, and the last column is set to the right.
+std::string table(const std::vector<Row>& rows) {
+  std::vector<size_t> widths(rows[0].size());
+  for (const Row& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], widthOf(row[i]));
+  }
+  std::vector<std::string> lines;
+  for (Row row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      row[i].insert(i + 1 == row.size() ? 0 : row[i].size(), widths[i] - widthOf(row[i]), ' ');
+    }
+    lines.push_back(join(row, "  "));
+  }
+  const std::string rule(lines[0].size(), '-');
+  lines.insert(lines.begin() + 1, rule);
+  return str(join(lines, "\n"), '\n', rule, '\n');
+}
+
+}  // namespace
+
+std::vector<LayerInfo> describeLayers(const Topology& topology) {
+  std::vector<LayerInfo> layers;
+  std::vector<size_t> positions(topology.stages.size());
+  for (const Stage& stage : topology.stages) {
+    const Vertex& vertex = topology.vertexOf(stage);
+    positions[stage.vertex] = layers.size();
+    layers.push_back({vertex.name, typeNameOf(*vertex.layer), vertex.inputs, stage.output, activationOf(*stage.layer)});
+    if (const Loss* loss = stage.layer->lossFunction()) layers.back().loss = *loss;
+  }
+  for (const Slot& slot : topology.slots) {
+    LayerInfo& layer = layers[positions[slot.vertex]];
+    layer.parameters.push_back(slot.parameter);
+    layer.numParams += nd::elementCount(slot.parameter.shape);
+    layer.frozen |= slot.frozen;
+  }
+  return layers;
+}
+
+double storageBytes(const Topology& topology) {
+  double values = 0;
+  for (const Slot& slot : topology.slots) {
+    const size_t arrays = 1 + (slot.isTrained() ? updaterOf(slot)->state().size() : 0);
+    values += static_cast<double>(nd::elementCount(slot.parameter.shape)) * static_cast<double>(arrays);
+  }
+  return values * static_cast<double>(nd::sizeOf(topology.config.dataType));
+}
+
+std::string bytesText(double bytes) {
+  static const std::array<const char*, 5> kUnits{"bytes", "kB", "MB", "GB", "TB"};
+  size_t unit = 0;
+  for (; bytes >= 1000 && unit + 1 < kUnits.size(); ++unit) bytes /= 1000;
+  return str(std::round(bytes * 10) / 10, ' ', kUnits[unit]);
+}
+
+std::string summarize(const Topology& topology) {
+  const Architecture& model = topology.config.model;
+  std::vector<Row> rows{{"Layer", "Type", "Inputs", "Output", "Activation", "Parameters"}};
+  for (const auto& [name, type] : model.inputs) rows.push_back({name, "input", "", toString(type), "", "0"});
+  // Rows follow the config, which reads better than the breadth-first order does.
+  const std::vector<LayerInfo> layers = describeLayers(topology);
+  rows.resize(rows.size() + layers.size());
+  for (size_t i = 0; i < layers.size(); ++i) {
+    const LayerInfo& layer = layers[i];
+    rows[1 + model.inputs.size() + topology.stages[i].vertex] = {layer.name,
+                                                                 layer.type,
+                                                                 join(layer.inputs),
+                                                                 toString(layer.output),
+                                                                 layer.activation ? toString(*layer.activation) : "",
+                                                                 grouped(layer.numParams)};
+  }
+
+  int64_t trained = 0;
+  for (const Slot& slot : topology.slots) trained += slot.isTrained() ? nd::elementCount(slot.parameter.shape) : 0;
+  return str(table(rows), "Parameters: ", grouped(topology.numParams()), " (", grouped(trained), " trained) in ",
+             topology.config.dataType, "; ", bytesText(storageBytes(topology)), " with the updater's state\n");
+}
+
+}  // namespace dl4cpp::nn

@@ -1,0 +1,173 @@
+#include "network/topology.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "network/layer_error.h"
+#include "network/setup.h"
+
+namespace dl4cpp::nn {
+namespace {
+
+/// From a name to its value's number.
+class Names {
+ public:
+  explicit Names(const Architecture& model) {
+    for (const auto& input : model.inputs) add(input.first, "");
+    for (const Vertex& vertex : model.layers) add(vertex.name, placeOf(vertex, "name"));
+  }
+
+  size_t find(const std::string& name, const std::string& place) const {
+    const auto found = numbers_.find(name);
+    if (found == numbers_.end()) throw InputError(place + unknownName("layer or input", name, all_));
+    return found->second;
+  }
+
+ private:
+  void add(const std::string& name, const std::string& place) {
+    if (!numbers_.emplace(name, all_.size()).second)
+      throw InputError(str(place, "the name ", quote(name), " is used twice."));
+    all_.push_back(name);
+  }
+
+  std::map<std::string, size_t> numbers_;
+  std::vector<std::string> all_;
+};
+
+/// DL4J visits a vertex's readers as Java's HashSet lists them: by their number modulo the size of its table.
+void sortAsJava(std::vector<size_t>& values) {
+  const size_t table = std::max<size_t>(16, std::bit_ceil((values.size() * 4 + 2) / 3));
+  std::ranges::stable_sort(values, {}, [&](size_t value) { return value % table; });
+}
+
+/// The vertices, breadth first from the inputs.
+std::vector<size_t> breadthFirst(const Topology& topology) {
+  const size_t inputs = topology.numInputs();
+  std::vector<std::vector<size_t>> readers(inputs + topology.sources.size());
+  std::vector<size_t> waiting(topology.sources.size());
+  for (size_t vertex = 0; vertex < topology.sources.size(); ++vertex) {
+    for (const size_t source : topology.sources[vertex]) {
+      if (!readers[source].empty() && readers[source].back() == inputs + vertex) continue;
+      readers[source].push_back(inputs + vertex);
+      ++waiting[vertex];
+    }
+  }
+
+  std::vector<size_t> order;
+  for (size_t next = 0; next < inputs + order.size(); ++next) {
+    std::vector<size_t>& values = readers[next < inputs ? next : inputs + order[next - inputs]];
+    sortAsJava(values);
+    for (const size_t value : values) {
+      if (--waiting[value - inputs] == 0) order.push_back(value - inputs);
+    }
+  }
+  if (order.size() == waiting.size()) return order;
+  const auto stuck = std::ranges::find_if(waiting, [](size_t count) { return count > 0; }) - waiting.begin();
+  throw InputError(placeOf(topology.config.model.layers[stuck], "inputs") + "its inputs lead round in a circle.");
+}
+
+std::vector<size_t> givenOrder(const Topology& topology, const Names& names) {
+  std::vector<size_t> order;
+  std::vector<bool> done(topology.numInputs() + topology.sources.size());
+  std::fill_n(done.begin(), topology.numInputs(), true);
+  bool valid = true;
+  for (const std::string& name : topology.config.model.parameterOrder) {
+    const size_t value = names.find(name, "parameter_order: ");
+    if (value < topology.numInputs()) continue;
+    order.push_back(value - topology.numInputs());
+    valid =
+        valid && !done[value] && std::ranges::all_of(topology.sources[order.back()], [&](size_t i) { return done[i]; });
+    done[value] = true;
+  }
+  if (!valid || order.size() != topology.sources.size()) {
+    throw InputError("parameter_order must list every layer once, after the layers that it reads.");
+  }
+  return order;
+}
+
+/// Beside an output layer, another that nothing reads is a slip in the wiring and not a second output.
+void refuseLooseEnds(const Topology& topology) {
+  std::vector<const Vertex*> loose;
+  for (const size_t value : topology.outputs) {
+    const Stage& stage = topology.stageNamed(topology.nameOf(value));
+    if (stage.layer->lossFunction() == nullptr) loose.push_back(&topology.vertexOf(stage));
+  }
+  if (!loose.empty() && loose.size() < topology.outputs.size()) {
+    throw InputError(placeOf(*loose[0]) +
+                     "no layer reads it. Add it to a layer's inputs, or list the model's outputs.");
+  }
+}
+
+}  // namespace
+
+Topology::Topology(const GraphConfig& given) : config(given.named()) {
+  const Architecture& model = config.model;
+  validate(config);
+  if (model.inputs.empty()) throw InputError("the model has no inputs.");
+  if (model.layers.empty()) throw InputError("the model has no layers.");
+
+  const Names names(model);
+  for (const Vertex& vertex : model.layers) {
+    std::vector<size_t>& values = sources.emplace_back();
+    for (const std::string& name : vertex.inputs) values.push_back(names.find(name, placeOf(vertex, "inputs")));
+  }
+  for (const std::string& name : model.outputs) outputs.push_back(names.find(name, "outputs: "));
+  for (const std::string& name : model.channelsLastOutputs) {
+    if (std::ranges::count(model.outputs, name) == 0) {
+      throw InputError("channels_last_outputs: " + unknownName("output", name, model.outputs));
+    }
+  }
+
+  InputTypes types;
+  for (const auto& input : model.inputs) types.push_back(input.second.withSize(input.second.size));
+  types.resize(numInputs() + sources.size());
+  for (const size_t vertex : model.parameterOrder.empty() ? breadthFirst(*this) : givenOrder(*this, names)) {
+    InputTypes inputs;
+    for (const size_t source : sources[vertex]) inputs.push_back(types[source]);
+    stages.push_back(within(model.layers[vertex], [&] { return setUpStage(*this, vertex, inputs); }));
+    types[numInputs() + vertex] = stages.back().output;
+  }
+  if (given.model.outputs.empty()) refuseLooseEnds(*this);
+}
+
+const std::string& Topology::nameOf(size_t value) const {
+  return value < numInputs() ? config.model.inputs[value].first : config.model.layers[value - numInputs()].name;
+}
+
+const Stage& Topology::stageNamed(const std::string& name) const {
+  std::vector<std::string> known;
+  for (const Stage& stage : stages) {
+    if (vertexOf(stage).name == name) return stage;
+    known.push_back(vertexOf(stage).name);
+  }
+  throw InputError(unknownName("layer", name, known));
+}
+
+bool Topology::isChannelsLast(size_t output) const {
+  return std::ranges::count(config.model.channelsLastOutputs, config.model.outputs[output]) > 0;
+}
+
+int64_t Topology::numParams() const {
+  int64_t total = 0;
+  for (const Slot& slot : slots) {
+    if (__builtin_add_overflow(total, nd::elementCount(slot.parameter.shape), &total)) {
+      throw InputError("the network has too many parameters to count.");
+    }
+  }
+  return total;
+}
+
+std::string typeNameOf(const Layer& layer) {
+  try {
+    return Layer::registry().nameOf(layer);
+  } catch (const UnsupportedError&) {
+    return "layer";
+  }
+}
+
+void forEachSettings(Layer& layer, const std::function<void(Settings&)>& visit) {
+  if (auto* trainable = dynamic_cast<TrainableLayer*>(&layer)) visit(trainable->settings());
+  if (auto* wrapper = dynamic_cast<WrapperLayer*>(&layer)) forEachSettings(wrapper->inner(), visit);
+}
+
+}  // namespace dl4cpp::nn
