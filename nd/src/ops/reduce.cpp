@@ -1,6 +1,7 @@
 #include "dl4cpp/nd/ops/reduce.h"
 
 #include "dl4cpp/nd/ops/math.h"
+#include "engine/backend.h"
 #include "ops/reduction.h"
 
 namespace dl4cpp::nd {
@@ -56,7 +57,10 @@ Tensor logSumExpOf(const Tensor& x, const Attributes& attributes) {
 Tensor varianceOf(const Tensor& x, const Attributes& attributes) {
   const Reduction reduction(x.shape(), attributes);
   const int64_t divisor = std::max<int64_t>(reduction.count - (attributes.flag("bias_corrected") ? 1 : 0), 0);
-  return sumOf(square(x - mean(x, reduction.axes, true)), attributes) / divisor;
+  const Tensor deviations = x - mean(x, reduction.axes, true);
+  if (deviations.isSymbolic()) return sumOf(square(deviations), attributes) / divisor;
+  computeInto(findOp("square"), {deviations}, deviations);  // A second array would cost as much as all the rest.
+  return sumOf(deviations, attributes) / divisor;
 }
 
 Tensor deviationOf(const Tensor& x, const Attributes& attributes) { return rootOf(varianceOf(x, attributes)); }

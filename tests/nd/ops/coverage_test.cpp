@@ -43,7 +43,8 @@ class Witness final : public Recorder {
 
   const Spec& spec(int value) override { return values_[value].first; }
   Tensor evaluate(int value) override { return values_[value].second; }
-  Tensors gradients(const Tensor& /*y*/, const Tensors& /*xs*/) override { throw Error("cases take no gradients"); }
+  /// Values of the right shapes, which is all that matters here.
+  Tensors gradients(const Tensor& /*y*/, const Tensors& xs) override { return xs; }
 
  private:
   std::set<std::string_view>& seen_;

@@ -1,7 +1,15 @@
+#include "dl4cpp/nd/function.h"
+#include "graph/subgraph.h"
 #include "nd/ops/op_cases.h"
 
 namespace dl4cpp::nd::test {
 namespace {
+
+/// The derivative of sin, through the op that a Graph records for one. Its own gradient is a second derivative.
+Tensor slopeOfSine(const Tensor& x) {
+  if (x.isSymbolic()) return gradientsOp()({sum(sin(x)), x}, {{"outputs", 1}});
+  return Function([](Tracer&, const Tensors& xs) { return Tensors{slopeOfSine(xs[0])}; })({x})[0];
+}
 
 void addUnary(OpCases& cases) {
   struct Unary {
@@ -128,6 +136,7 @@ void addOthers(OpCases& cases) {
       {ND(gelu(a)), "F.gelu(a)", {x}},
       {ND(gelu(a, GeluForm::Tanh)), "F.gelu(a, approximate='tanh')", {x}},
       {ND(gelu(a, GeluForm::Sigmoid)), "a * F.sigmoid(1.702 * a)", {x}},
+      {ND(slopeOfSine(a)), "cos(a)", {x}},
       {ND(stopGradient(a)), "a", {x}, Gradient::Skipped},
       {ND(a.castTo(DataType::Int16)), "trunc(a)", {real({7}, -9, 9)}},
       {ND(a * b), "a * b", {x, whole({5}, -3, 3)}},

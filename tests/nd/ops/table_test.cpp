@@ -108,6 +108,7 @@ TEST(OpTable, ShapeOpsHaveRightGradientsInEveryLayout) {
 TEST(OpTable, ViewsGiveWhatCompactCopiesGive) {
   forEachCase([](const OpCase& opCase) {
     for (const DataType dtype : {DataType::Float32, DataType::Float64}) {
+      const DataTypeScope defaults(dtype);
       const Tensors inputs = withFloats(opCase.drawInputs(), dtype);
       const Tensors expected = opCase(inputs);
       for (const std::string& layout : kLayouts) {
@@ -120,6 +121,7 @@ TEST(OpTable, ViewsGiveWhatCompactCopiesGive) {
 
 TEST(OpTable, FastAndCompiledKernelsMatchTheReference) {
   forEachCase([](const OpCase& opCase) {
+    const DataTypeScope defaults(DataType::Float64);
     const Tensors doubles = opCase.drawInputs();
     const Tensors floats = withFloats(doubles, DataType::Float32);
     const Function function = compiled(opCase);
