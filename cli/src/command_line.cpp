@@ -1,0 +1,180 @@
+#include <CLI/CLI.hpp>
+
+#include "commands/commands.h"
+#include "dl4cpp/cli/cli.h"
+#include "dl4cpp/core/error.h"
+#include "dl4cpp/core/text.h"
+#include "dl4cpp/nd/execution.h"
+
+namespace dl4cpp::cli {
+namespace {
+
+constexpr int kBadInput = 2;
+constexpr int kMostThreads = 4096;
+
+/// The parser, and the commands that it fills in and runs.
+class CommandLine {
+ public:
+  explicit CommandLine(Console& console) : console_(console) {
+    app_.set_version_flag("--version", "dl4cpp " DL4CPP_VERSION);
+    app_.require_subcommand(1);
+    addThreads(app_);
+    addTrain();
+    addEvaluate();
+    addPredict();
+    addRun();
+    addSummary();
+    addConvert();
+    addBench();
+  }
+
+  void run(const std::vector<std::string>& arguments) {
+    try {
+      app_.parse(std::vector(arguments.rbegin(), arguments.rend()));
+    } catch (const CLI::Success& request) {
+      app_.exit(request, console_.out());
+    } catch (const CLI::ParseError& error) {
+      throw InputError(explain(error, arguments));
+    }
+  }
+
+ private:
+  std::string explain(const CLI::ParseError& error, const std::vector<std::string>& arguments) {
+    std::vector<std::string> known;
+    if (app_.get_subcommands().empty()) {
+      for (const CLI::App* command : app_.get_subcommands({})) known.push_back(command->get_name());
+      const bool named = !arguments.empty() && !arguments[0].starts_with('-');
+      return str(named ? unknownName("command", arguments[0], known) : "give a command: " + join(known) + '.',
+                 "\nSee dl4cpp --help.");
+    }
+    const CLI::App& command = *app_.get_subcommands().front();
+    for (const CLI::Option* option : command.get_options()) known.push_back(option->get_name());
+    const std::vector<std::string> extras = command.remaining();
+    const bool flag = !extras.empty() && extras[0].starts_with("--");
+    return str(flag ? unknownName("option", extras[0], known) : str(error.what(), '.'), "\nSee dl4cpp ",
+               command.get_name(), " --help.");
+  }
+
+  template <class Command>
+  CLI::App& add(const char* name, const Command& command, const char* description, const char* example) {
+    CLI::App& app = *app_.add_subcommand(name, description);
+    app.footer(str("Example: dl4cpp ", name, ' ', example));
+    addThreads(app);
+    app.callback([this, &command] {
+      if (threads_ > 0) nd::setThreadCount(threads_);
+      command.run(console_);
+    });
+    return app;
+  }
+
+  void addThreads(CLI::App& app) {
+    app.add_option("--threads", threads_, "How many threads to use; by default one for each core")
+        ->check(CLI::Range(1, kMostThreads))
+        ->option_text("N");
+  }
+
+  static void addPath(CLI::App& app, const char* name, std::filesystem::path& path, const char* description) {
+    app.add_option(name, path, description)->required()->option_text(" ");
+  }
+
+  static void addSettings(CLI::App& app, std::vector<std::string>& settings) {
+    app.add_option("--set", settings, "Change one value of the config; may be repeated")
+        ->allow_extra_args(false)
+        ->option_text("KEY.PATH=VALUE");
+  }
+
+  void addTrain() {
+    CLI::App& app = add("train", train_, "Train a network, evaluate it and write a run folder",
+                        "configs/digits.yaml --set train.epochs=5");
+    addPath(app, "CONFIG", train_.config, "A YAML file");
+    app.add_option("--out", train_.out, "The run folder; by default a new one in runs/")->option_text("DIR");
+    CLI::Option* resume = app.add_flag("--resume", train_.resume, "Go on from the folder's last checkpoint");
+    app.add_flag("--overwrite", train_.overwrite, "Replace the run that is in the folder")->excludes(resume);
+    addSettings(app, train_.settings);
+  }
+
+  void addEvaluate() {
+    CLI::App& app = add("evaluate", evaluate_, "Measure a model on labelled data", "runs/iris test.csv --out report");
+    addPath(app, "MODEL", evaluate_.model, "A model file or a run folder");
+    addPath(app, "DATA", evaluate_.data, "A data file, a folder of images, or a config with a test set");
+    app.add_option("--out", evaluate_.out, "A folder for evaluation.json and report.html")->option_text("DIR");
+  }
+
+  void addPredict() {
+    CLI::App& app =
+        add("predict", predict_, "Answer for raw rows or images, as CSV", "runs/iris new.csv --out answers.csv");
+    addPath(app, "MODEL", predict_.model, "A model file or a run folder");
+    addPath(app, "DATA", predict_.data, "A data file, a folder of images, or a config with a test set");
+    app.add_option("--out", predict_.out, "Where to write; by default standard output")->option_text("FILE.csv");
+  }
+
+  void addRun() {
+    CLI::App& app =
+        add("run", run_, "Pass tensors through a model as they are", "model.h5 --input x.npy --output y.npy");
+    addPath(app, "MODEL", run_.model, "A model file or a run folder");
+    app.add_option("--input", run_.inputs, "One for each input, by name or in order")->option_text("[NAME=]X.npy");
+    app.add_option("--output", run_.outputs, "One for each result wanted, by name or in order")
+        ->required()
+        ->option_text("[NAME=]Y.npy");
+  }
+
+  void addSummary() {
+    CLI::App& app = add("summary", summary_, "List layers, shapes, parameters and memory", "configs/digits.yaml");
+    addPath(app, "MODEL_OR_CONFIG", summary_.file, "A model file, a run folder or a YAML file");
+    addSettings(app, summary_.settings);
+  }
+
+  void addConvert() {
+    CLI::App& app =
+        add("convert", convert_, "Save any readable model as a dl4cpp model", "old.zip new.h5 --dtype float16");
+    addPath(app, "MODEL", convert_.model, "A model file or a run folder");
+    addPath(app, "OUT", convert_.out, "The file to write");
+    app.add_option("--dtype", convert_.dtype, "float16, bfloat16, float32 or float64")->option_text("TYPE");
+  }
+
+  void addBench() {
+    CLI::App& app =
+        add("bench", bench_, "Time training steps on random batches", "configs/fashion-lenet.yaml --profile");
+    addPath(app, "CONFIG", bench_.config, "A YAML file");
+    app.add_option("--precision", bench_.precision, "In place of the config's train.precision")
+        ->option_text("f32|bf16");
+    app.add_option("--seconds", bench_.seconds, "How long to measure; 1.5 by default")
+        ->check(CLI::PositiveNumber)
+        ->option_text("S");
+    app.add_flag("--json", bench_.json, "Print one line of JSON");
+    app.add_flag("--profile", bench_.profile, "Also show the time that each op takes");
+    addSettings(app, bench_.settings);
+  }
+
+  Console& console_;
+  CLI::App app_{"Trains and runs neural networks.", "dl4cpp"};
+  int threads_ = 0;
+  TrainCommand train_;
+  EvaluateCommand evaluate_;
+  PredictCommand predict_;
+  RunCommand run_;
+  SummaryCommand summary_;
+  ConvertCommand convert_;
+  BenchCommand bench_;
+};
+
+}  // namespace
+
+int main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err) {
+  Console console(out, err);
+  try {
+    CommandLine(console).run(arguments);
+    if (!out.flush()) throw IoError("cannot write to standard output.");
+    return 0;
+  } catch (const InputError& error) {
+    console.error(error.what());
+    return kBadInput;
+  } catch (const std::bad_alloc&) {
+    console.error("out of memory. Try a smaller batch or a smaller network.");
+  } catch (const std::exception& error) {
+    console.error(error.what());
+  }
+  return 1;
+}
+
+}  // namespace dl4cpp::cli

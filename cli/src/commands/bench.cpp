@@ -1,0 +1,105 @@
+#include <algorithm>
+#include <cmath>
+
+#include "commands/commands.h"
+#include "model/experiment.h"
+#include "model/fitting.h"
+
+namespace dl4cpp::cli {
+namespace {
+
+constexpr int64_t kBatches = 32;
+constexpr size_t kFewestSteps = 5;
+/// Warming up and profiling each take this share of the time that measuring does.
+constexpr double kSideShare = 0.2;
+
+/// Trains on the batches in turn.
+class Stepper {
+ public:
+  Stepper(nn::ComputationGraph& network, int64_t batchSize)
+      : network_(network), batches_(randomBatches(network.config(), batchSize, kBatches)) {}
+
+  void step() { network_.fit(batches_[next_++ % batches_.size()]); }
+
+  /// The milliseconds that each step took, sorted.
+  std::vector<double> time(double seconds) {
+    std::vector<double> times;
+    for (const Stopwatch all; times.size() < kFewestSteps || all.seconds() < seconds;) {
+      const Stopwatch one;
+      step();
+      times.push_back(1000 * one.seconds());
+    }
+    std::ranges::sort(times);
+    return times;
+  }
+
+ private:
+  nn::ComputationGraph& network_;
+  std::vector<data::MultiDataSet> batches_;
+  size_t next_ = 0;
+};
+
+Node profileNode(const nd::Profiler& profiler, double steps) {
+  Node ops = Node::list();
+  for (const nd::Profiler::Entry& entry : profiler.entries()) {
+    ops.push(Node::map({{"op", entry.op},
+                        {"kernel", entry.kernel},
+                        {"calls_per_step", static_cast<double>(entry.calls) / steps},
+                        {"ms_per_step", 1000 * entry.seconds / steps}}));
+  }
+  return ops;
+}
+
+}  // namespace
+
+void BenchCommand::run(Console& console) const {
+  RunConfig given = RunConfig::read(config, settings);
+  if (!precision.empty()) given.train.precision = fromNode<nd::Precision>(Node().set("precision", precision));
+  nd::ExecutionConfig execution = executionFor(given.train.precision, console);
+  const nd::ExecutionScope scope(execution);
+  nn::ComputationGraph network = Experiment::open(given, Experiment::Data::IfNeeded, console).network;
+  for (const auto& [name, type] : network.config().model.inputs) {
+    if (type.elements() != nn::kUnknown) continue;
+    console.note(str("The input ", quote(name), " has a size that varies, which is taken to be ", kAssumedExtent, '.'));
+  }
+
+  Stepper stepper(network, given.train.batchSize);
+  const Stopwatch compiling;
+  stepper.step();
+  const double firstStep = 1000 * compiling.seconds();
+  const double firstScore = network.score();
+  stepper.time(kSideShare * seconds);
+  const std::vector<double> times = stepper.time(seconds);
+  const double median = times[times.size() / 2];
+  const double speed = 1000 * static_cast<double>(given.train.batchSize) / median;
+  Node result = Node::map({{"step_ms", median},
+                           {"first_score", firstScore},
+                           {"last_score", network.score()},
+                           {"steps", times.size()},
+                           {"first_step_ms", firstStep},
+                           {"examples_per_second", speed},
+                           {"batch_size", given.train.batchSize},
+                           {"threads", nd::threadCount()},
+                           {"precision", toNode(execution.precision)}});
+  std::string text =
+      str(significant(median, 4), " ms a step, ", grouped(std::llround(speed)), " examples/s (batch of ",
+          given.train.batchSize, ", ", counted(nd::threadCount(), "thread"), ", ", toNode(execution.precision),
+          ")\nThe median of ", counted(std::ssize(times), "step"), "; 80% took ",
+          significant(times[times.size() / 10], 4), " to ", significant(times[times.size() * 9 / 10], 4),
+          " ms. The first, which compiles, took ", fixed(firstStep, 0), " ms.\nThe score went from ",
+          significant(firstScore, 4), " to ", significant(network.score(), 4), ".\n");
+
+  if (profile) {
+    nd::Profiler profiler;
+    execution.profiler = &profiler;
+    const nd::ExecutionScope profiling(execution);
+    stepper.step();
+    profiler.reset();
+    const auto steps = std::ssize(stepper.time(kSideShare * seconds));
+    result.set("profile", profileNode(profiler, static_cast<double>(steps)));
+    text += str("\nOver ", counted(steps, "more step"), ":\n", profiler.report());
+  }
+  console.out() << (json ? toJson(result, false) + '\n' : text);
+}
+
+}  // namespace dl4cpp::cli

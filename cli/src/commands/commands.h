@@ -1,0 +1,72 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "console.h"
+
+// Each command's arguments, and the function that carries it out. What is empty was not given.
+namespace dl4cpp::cli {
+
+struct TrainCommand {
+  void run(Console& console) const;
+
+  std::filesystem::path config;
+  std::filesystem::path out;
+  std::vector<std::string> settings;
+  bool resume = false;
+  bool overwrite = false;
+};
+
+struct EvaluateCommand {
+  void run(Console& console) const;
+
+  std::filesystem::path model;
+  std::filesystem::path data;
+  std::filesystem::path out;
+};
+
+struct PredictCommand {
+  void run(Console& console) const;
+
+  std::filesystem::path model;
+  std::filesystem::path data;
+  std::filesystem::path out;
+};
+
+struct RunCommand {
+  void run(Console& console) const;
+
+  std::filesystem::path model;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+};
+
+struct SummaryCommand {
+  void run(Console& console) const;
+
+  std::filesystem::path file;
+  std::vector<std::string> settings;
+};
+
+struct ConvertCommand {
+  void run(Console& console) const;
+
+  std::filesystem::path model;
+  std::filesystem::path out;
+  std::string dtype;
+};
+
+struct BenchCommand {
+  void run(Console& console) const;
+
+  std::filesystem::path config;
+  std::vector<std::string> settings;
+  std::string precision;
+  double seconds = 1.5;
+  bool json = false;
+  bool profile = false;
+};
+
+}  // namespace dl4cpp::cli

@@ -1,0 +1,87 @@
+#include "config/run_config.h"
+
+#include "config/key_paths.h"
+
+namespace dl4cpp::cli {
+
+std::vector<std::string> enumNames(Monitor /*monitor*/) { return {"score", "accuracy"}; }
+
+void Pretrained::fields(Fields& f) {
+  f("from", from, "A model file of any readable format, or a run folder.").required();
+  f("freeze_through", freezeThrough, "A layer that, with all that lead to it, is not trained further.");
+  f("new_outputs", newOutputs, "Whether the output layers start afresh, sized for this data's labels.");
+}
+
+void CheckpointConfig::fields(Fields& f) {
+  f("every_iterations", everyIterations, "Also save after this many iterations.").atLeast(1);
+  f("every_epochs", everyEpochs, "Also save after this many epochs.").atLeast(1);
+  f("every_seconds", everySeconds, "The longest time between checkpoints.").above(0);
+  f("keep", keep, "How many of the newest stay on disk.").atLeast(2);
+}
+
+void EarlyStoppingConfig::fields(Fields& f) {
+  f("patience", patience, "Stop after this many epochs in a row without an improvement.").atLeast(1).shorthand();
+  f("min_improvement", minImprovement, "A smaller gain does not renew the patience.").atLeast(0);
+  f("monitor", monitor, "What is measured on the validation set.");
+}
+
+void TrainConfig::fields(Fields& f) {
+  f("updater", updater, "How gradients become steps. By default `adam`, or that of the model in `from`.");
+  f("batch_size", batchSize, "Examples in a step.").atLeast(1);
+  f("epochs", epochs, "Passes over the training data.").atLeast(1);
+  f("shuffle", shuffle, "Whether each epoch has a new order.");
+  f("precision", precision, "With `bf16`, products take bfloat16 operands and the weights stay float32.");
+  f("early_stopping", earlyStopping, "Ends the run once validation stops improving, and keeps the best epoch.");
+  f("checkpoint", checkpoint, "When to save the state that `--resume` goes on from.");
+}
+
+void RunConfig::fields(Fields& f) {
+  f("seed", seed, "Decides the first parameters, splits, shuffling, augmentation and dropout.");
+  f("dtype", dtype, "Of the network. By default `float32`, or that of the model in `from`.");
+  f("model", model, "The layers, or a model file to go on from.").required();
+  f("data", data, "Where the examples are, and how they are prepared.");
+  f("train", train, "How the network is trained.");
+  f.source(source);
+}
+
+void RunConfig::check() const {
+  if (dtype && !nd::isFloating(*dtype)) fail("dtype", str("a network's dtype must be floating, not ", *dtype, '.'));
+  if (train.updater && model.architecture.defaults.updater) {
+    fail("train.updater", "the updater is also given in model.defaults. Keep one of the two.");
+  }
+  if (train.earlyStopping && data && !data->validation) {
+    fail("train.early_stopping", "early stopping needs data to judge by. Add `validation: {split: 0.1}` to `data`.");
+  }
+}
+
+void RunConfig::fail(std::string_view path, std::string_view message) const { nearest(source, path).fail(message); }
+
+RunConfig RunConfig::read(const std::filesystem::path& file, const std::vector<std::string>& settings) {
+  Node tree = readYaml(file);
+  if (!tree.isMap()) tree.fail("this is not a config, which has the keys `model`, `data` and `train`.");
+  for (const std::string& setting : settings) applySetting(tree, setting);
+  return fromNode<RunConfig>(tree);
+}
+
+}  // namespace dl4cpp::cli
+
+namespace dl4cpp {
+
+void Codec<cli::ModelConfig>::read(const Node& node, cli::ModelConfig& model) {
+  if (node.find("from") != nullptr) {
+    model.pretrained = fromNode<cli::Pretrained>(node);
+  } else {
+    model.architecture = fromNode<nn::Architecture>(node);
+  }
+}
+
+Node Codec<cli::ModelConfig>::write(const cli::ModelConfig& model) {
+  return model.pretrained ? toNode(model.pretrained) : toNode(model.architecture);
+}
+
+Node Codec<cli::ModelConfig>::schema() {
+  return Node::map(
+      {{"title", "model"}, {"oneOf", Node::list({schemaOf<nn::Architecture>(), schemaOf<cli::Pretrained>()})}});
+}
+
+}  // namespace dl4cpp

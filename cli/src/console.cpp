@@ -1,0 +1,96 @@
+#include "console.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
+#include <iostream>
+#include <utility>
+
+#include "dl4cpp/core/text.h"
+
+namespace dl4cpp::cli {
+namespace {
+
+constexpr std::string_view kEraseRestOfLine = "\033[K";
+constexpr int kUsualColumns = 80;
+
+bool isTerminal(const std::ostream& stream) {
+  const char* kind = std::getenv("TERM");  // NOLINT(concurrency-mt-unsafe)
+  return &stream == &std::cerr && ::isatty(STDERR_FILENO) == 1 && kind != nullptr && std::string_view(kind) != "dumb";
+}
+
+std::string formatted(double value, std::chars_format format, int precision) {
+  std::array<char, 400> digits{};
+  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value, format, precision).ptr};
+}
+
+}  // namespace
+
+Console::Console(std::ostream& out, std::ostream& err) : out_(out), err_(err), live_(isTerminal(err)) {}
+
+void Console::note(std::string_view line) {
+  err_ << (std::exchange(statusShown_, false) ? str('\r', kEraseRestOfLine, line, '\n') : str(line, '\n'))
+       << std::flush;
+}
+
+void Console::labelled(std::string_view label, std::string_view message) {
+  std::string text(label);
+  for (const char c : message) {
+    text += c;
+    if (c == '\n') text.append(label.size(), ' ');
+  }
+  note(text);
+}
+
+std::function<void(const std::string&)> Console::warner() {
+  return [this](const std::string& message) { warn(message); };
+}
+
+int Console::columns() const {
+  winsize size{};
+  return live_ && ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : kUsualColumns;
+}
+
+void Console::status(std::string_view line) {
+  statusShown_ = true;
+  err_ << str('\r', line, kEraseRestOfLine) << std::flush;
+}
+
+std::string fixed(double value, int decimals) { return formatted(value, std::chars_format::fixed, decimals); }
+
+std::string significant(double value, int digits) { return formatted(value, std::chars_format::general, digits); }
+
+std::string grouped(int64_t count) {
+  std::string text = str(count);
+  for (auto end = std::ssize(text) - 3; end > 0; end -= 3) text.insert(end, ",");
+  return text;
+}
+
+std::string counted(int64_t count, std::string_view noun) {
+  return str(grouped(count), ' ', noun, count == 1 ? "" : "s");
+}
+
+std::string duration(double seconds) {
+  if (seconds < 59.5) return fixed(seconds, seconds < 10 ? 1 : 0) + " s";
+  const auto pair = [](int64_t total, const char* large, const char* small) {
+    return str(total / 60, large, total % 60 < 10 ? "0" : "", total % 60, small);
+  };
+  return seconds < 3599.5 ? pair(std::llround(seconds), " min ", " s")
+                          : pair(std::llround(seconds / 60), " h ", " min");
+}
+
+std::string byteSize(int64_t bytes) {
+  if (bytes < 1000) return str(bytes, " B");
+  auto size = static_cast<double>(bytes);
+  for (const char* unit : {" kB", " MB", " GB"}) {
+    size /= 1000;
+    if (size < 1000) return fixed(size, 1) + unit;
+  }
+  return fixed(size / 1000, 1) + " TB";
+}
+
+}  // namespace dl4cpp::cli

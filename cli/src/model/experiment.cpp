@@ -1,0 +1,135 @@
+#include "model/experiment.h"
+
+#include <algorithm>
+
+#include "dl4cpp/nn/transfer_learning.h"
+#include "model/fitting.h"
+#include "model/model.h"
+
+namespace dl4cpp::cli {
+namespace {
+
+data::Splits openData(const RunConfig& config, const nn::GraphConfig& graph, data::ModelHints hints,
+                      std::optional<data::Preprocessing> fitted, Console& console) {
+  if (!config.data) {
+    config.fail("data",
+                "the key \"data\" is missing. It names the examples, as in\n"
+                "data: {train: {format: csv, path: iris.csv, label: species}}");
+  }
+  const data::Batching batching{.batchSize = config.train.batchSize,
+                                .shuffle = config.train.shuffle,
+                                .seed = config.seed,
+                                .mergeLoneExample = hasLayer(graph, "batch_norm")};
+  return data::open(*config.data, {.batching = batching,
+                                   .dtype = batchTypeFor(graph.dataType),
+                                   .model = std::move(hints),
+                                   .fitted = std::move(fitted),
+                                   .warn = console.warner()});
+}
+
+Experiment fromLayers(RunConfig config, Experiment::Data when, Console& console) {
+  nn::Settings& defaults = config.model.architecture.defaults;
+  if (!config.train.updater) config.train.updater = defaults.updater ? defaults.updater : nn::Adam();
+  nn::GraphConfig graph{config.seed, config.dtype.value_or(nd::DataType::Float32), config.model.architecture};
+  graph.model.defaults.updater = config.train.updater;
+
+  if (when == Experiment::Data::IfNeeded && !(config.data && needsData(graph))) {
+    return {std::move(config), nn::ComputationGraph(graph), {data::Preprocessing()}};
+  }
+  data::Splits splits = openData(config, graph, hintsOf(graph), std::nullopt, console);
+  nn::ComputationGraph network(sizedFor(graph, splits.preprocessing));
+  network.setPreprocessing(splits.preprocessing);
+  return {std::move(config), std::move(network), std::move(splits)};
+}
+
+data::Splits openDataFor(const RunConfig& config, const nn::ComputationGraph& network, Console& console) {
+  data::ModelHints hints = hintsOf(network.config());
+  if (config.model.pretrained->newOutputs) {
+    for (auto& output : hints.outputs) output.size = 0;
+    return openData(config, network.config(), hints, std::nullopt, console);
+  }
+  // The outputs already mean something, so the labels must stay on their scale.
+  for (auto& output : hints.outputs) {
+    if (output.form == data::LabelForm::Values) output.form = data::LabelForm::RawValues;
+  }
+  if (!network.preprocessing()) return openData(config, network.config(), hints, std::nullopt, console);
+  if (config.data && config.data->normalize != std::vector{data::Normalize::None}) {
+    console.note("The model brings its own normalizer, which is used in place of data.normalize.");
+  }
+  return openData(config, network.config(), hints, preprocessingOf(network), console);
+}
+
+Experiment fromFile(const RunConfig& config, Experiment::Data when, Console& console) {
+  const Pretrained& pretrained = *config.model.pretrained;
+  nn::ComputationGraph network = openNetwork(pretrained.from);
+  if (config.dtype && config.dtype != network.dataType()) network = network.convertDataType(*config.dtype);
+  const bool withData = when == Experiment::Data::Always || pretrained.newOutputs;
+  data::Splits splits = withData ? openDataFor(config, network, console) : data::Splits{data::Preprocessing()};
+
+  if (config.train.updater || pretrained.freezeThrough || pretrained.newOutputs) {
+    nn::TransferLearning changes(network);
+    changes.seed(config.seed);
+    if (config.train.updater) changes.updater(config.train.updater).biasUpdater(config.train.updater);
+    if (pretrained.freezeThrough) changes.setFeatureExtractor(*pretrained.freezeThrough);
+    const std::vector<std::string>& outputs = network.config().model.outputs;
+    for (size_t i = 0; pretrained.newOutputs && i < outputs.size(); ++i) {
+      changes.nOutReplace(outputs[i], splits.preprocessing.outputs().at(i).size);
+    }
+    network = changes.build();
+  }
+  // The file may be a checkpoint from the middle of another run's epoch.
+  network.setProgress({.iteration = network.progress().iteration, .epoch = network.progress().epoch});
+  network.extras() = {};
+  if (withData) network.setPreprocessing(splits.preprocessing);
+  return {config, std::move(network), std::move(splits)};
+}
+
+/// Leaves `updater` to be said once, in `train`, so that changing it there reaches every layer.
+void dropUpdater(Node& layer, const Node& updater) {
+  for (const char* key : {"updater", "bias_updater"}) {
+    if (const Node* own = layer.find(key); own != nullptr && *own == updater) layer.erase(key);
+  }
+  if (Node* inner = layer.find("layer")) dropUpdater(*inner, updater);
+}
+
+}  // namespace
+
+Experiment Experiment::open(const RunConfig& config, Data data, Console& console) {
+  return config.model.pretrained ? fromFile(config, data, console) : fromLayers(config, data, console);
+}
+
+Node Experiment::fullConfig() const {
+  RunConfig full = config;
+  full.dtype = network.dataType();
+  if (full.model.pretrained) return toNode(full);
+
+  full.model.architecture = network.config().resolved().model;
+  full.model.architecture.defaults.updater = {};
+  Node tree = toNode(full);
+  for (Node& layer : tree.find("model")->find("layers")->items()) dropUpdater(layer, toNode(full.train.updater));
+  return tree;
+}
+
+nd::ExecutionConfig executionFor(nd::Precision precision, Console& console) {
+  nd::ExecutionConfig execution = nd::executionConfig();
+  execution.precision = precision;
+  if (precision == nd::Precision::BFloat16 && !nd::hasBFloat16Hardware()) {
+    console.warn("this processor has no bfloat16 instructions, so float32 is used.");
+    execution.precision = nd::Precision::Float32;
+  }
+  return execution;
+}
+
+data::Part openExamples(const data::Preprocessing& preprocessing, const std::filesystem::path& path,
+                        const data::Preprocessing::Options& options) {
+  if (path.extension() != ".yaml" && path.extension() != ".yml") return preprocessing.open(path, options);
+  const RunConfig config = RunConfig::read(path);
+  if (!config.data || !config.data->test || config.data->test->typeName() == "split") {
+    config.fail("data.test", "this config has no test files of its own. Give the path of the data instead.");
+  }
+  return preprocessing.open(*config.data->test, options);
+}
+
+nd::DataType batchTypeFor(nd::DataType network) { return nd::isHalf(network) ? nd::DataType::Float32 : network; }
+
+}  // namespace dl4cpp::cli

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "config/run_config.h"
+#include "console.h"
+#include "dl4cpp/nn/computation_graph.h"
+
+namespace dl4cpp::cli {
+
+/// What a config describes, made real: a network that is ready to train, and its data.
+struct Experiment {
+  enum class Data : uint8_t {
+    Always,
+    IfNeeded,  ///< Only where sizes were left for the data to tell.
+  };
+
+  static Experiment open(const RunConfig& config, Data data, Console& console);
+
+  /// The config with every default and every inferred size filled in.
+  Node fullConfig() const;
+
+  RunConfig config;
+  nn::ComputationGraph network;
+  data::Splits data;
+};
+
+/// How to run training steps. Warns and gives float32 where bfloat16 is asked for and cannot be had.
+nd::ExecutionConfig executionFor(nd::Precision precision, Console& console);
+
+/// The examples in a raw file or folder, or in the test set of a config, prepared as in training.
+data::Part openExamples(const data::Preprocessing& preprocessing, const std::filesystem::path& path,
+                        const data::Preprocessing::Options& options);
+
+/// The dtype that a network's batches come in. Halves cannot hold indices or class numbers, so they take float32.
+nd::DataType batchTypeFor(nd::DataType network);
+
+}  // namespace dl4cpp::cli

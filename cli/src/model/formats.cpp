@@ -1,0 +1,63 @@
+#include <algorithm>
+#include <array>
+
+#include "dl4cpp/core/file.h"
+#include "model/model.h"
+#include "train/run_folder.h"
+
+namespace dl4cpp::cli {
+namespace {
+
+using std::filesystem::path;
+
+struct Format {
+  const char* name;
+  bool (*recognises)(const path& file);
+  std::unique_ptr<Model> (*open)(const path& file);
+};
+
+/// Every format that a model may come in. The first that recognises a file opens it.
+constexpr std::array kFormats = {
+    Format{"dl4cpp", nn::ComputationGraph::isModelFile,
+           [](const path& file) { return asModel(nn::ComputationGraph::load(file)); }},
+};
+
+path fileOf(const path& model) {
+  path file = std::filesystem::is_directory(model) ? model / RunFolder::kModel : model;
+  requireFile(file);
+  return file;
+}
+
+const Format* formatOf(const path& file) {
+  const auto* found = std::ranges::find_if(kFormats, [&](const Format& format) { return format.recognises(file); });
+  return found == kFormats.end() ? nullptr : found;
+}
+
+}  // namespace
+
+bool isModel(const path& path) {
+  // A damaged model is no config either, and the error should say so. Text has zero bytes only in UTF-16.
+  const auto file = fileOf(path);
+  const std::string start = readFileStart(file, 256);
+  const bool binary =
+      start.find('\0') != std::string::npos && !start.starts_with("\xFF\xFE") && !start.starts_with("\xFE\xFF");
+  return binary || formatOf(file) != nullptr;
+}
+
+std::unique_ptr<Model> openModel(const path& path) {
+  const auto file = fileOf(path);
+  if (const Format* format = formatOf(file)) return format->open(file);
+  std::vector<std::string> names;
+  std::ranges::transform(kFormats, std::back_inserter(names), &Format::name);
+  throw InputError(str(file, ": this is damaged, or is not a model in a known format (", join(names), ")."));
+}
+
+nn::ComputationGraph openNetwork(const path& path) {
+  const std::unique_ptr<Model> model = openModel(path);
+  if (model->network() == nullptr) {
+    throw UnsupportedError(str(path, ": this is a graph of ops, without layers or a loss. Use `dl4cpp run` on it."));
+  }
+  return std::move(*model->network());
+}
+
+}  // namespace dl4cpp::cli

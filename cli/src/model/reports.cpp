@@ -1,0 +1,20 @@
+#include "model/reports.h"
+
+#include "console.h"
+
+namespace dl4cpp::cli {
+
+eval::Report reportOn(const nn::ComputationGraph& network, const data::Preprocessing& preprocessing,
+                      const data::Part& examples) {
+  eval::Report report(preprocessing);
+  report.modelSummary = network.summary();
+  report.facts = {{"Parameters", grouped(network.numParams())}};
+  if (!examples.batches) return report;
+  for (examples.batches->seek(0, 0); examples.batches->hasNext();) {
+    const data::MultiDataSet batch = examples.batches->next();
+    report.eval(batch, network.output(batch.features, batch.featuresMasks));
+  }
+  return report;
+}
+
+}  // namespace dl4cpp::cli

@@ -1,0 +1,130 @@
+#include "train/run_folder.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <charconv>
+
+#include "dl4cpp/core/error.h"
+#include "dl4cpp/core/text.h"
+
+namespace dl4cpp::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kCheckpoints = "checkpoints";
+constexpr std::string_view kLatest = "iteration-";
+constexpr std::string_view kBest = "best-";
+constexpr size_t kDigits = 9;
+constexpr std::array kFiles = {RunFolder::kModel,  RunFolder::kConfig,     RunFolder::kHistory,
+                               RunFolder::kEpochs, RunFolder::kEvaluation, RunFolder::kReport};
+
+/// The number that follows `prefix` in a file's name, or -1.
+int64_t numberIn(const fs::path& file, std::string_view prefix) {
+  const std::string name = file.filename().string();
+  int64_t number = -1;
+  if (name.starts_with(prefix)) std::from_chars(name.data() + prefix.size(), name.data() + name.size(), number);
+  return number;
+}
+
+/// What a killed process was in the middle of writing.
+void removePartialFiles(const fs::path& folder) {
+  for (const fs::path& file : fs::directory_iterator(folder)) {
+    const auto isOf = [&](std::string_view name) { return file.filename().string().starts_with(str('.', name)); };
+    if (file.extension() == ".partial" && (std::ranges::any_of(kFiles, isOf) || isOf(kLatest) || isOf(kBest))) {
+      fs::remove(file);
+    }
+  }
+}
+
+}  // namespace
+
+fs::path RunFolder::defaultFor(const fs::path& config, bool existing) {
+  const std::string name = config.stem().string();
+  const auto folder = [&](int64_t number) { return fs::path("runs") / (number <= 1 ? name : str(name, '-', number)); };
+  int64_t last = isTaken(folder(1)) ? 1 : 0;
+  std::error_code noRunsYet;
+  for (const fs::path& other : fs::directory_iterator("runs", noRunsYet)) {
+    const int64_t number = numberIn(other, name + '-');
+    if (number > last && other == folder(number) && isTaken(other)) last = number;
+  }
+  return folder(existing ? last : last + 1);
+}
+
+bool RunFolder::isTaken(const fs::path& folder) {
+  const bool checkpoints = holdsRun(folder) && !fs::is_empty(folder / kCheckpoints);
+  return checkpoints || std::ranges::any_of(kFiles, [&](const char* name) { return fs::exists(folder / name); });
+}
+
+bool RunFolder::holdsRun(const fs::path& folder) { return fs::is_directory(folder / kCheckpoints); }
+
+RunFolder::RunFolder(fs::path path) : path_(std::move(path)) {
+  if (fs::exists(path_) && !fs::is_directory(path_)) throw InputError(str(path_, ": this is a file, not a folder."));
+  std::error_code error;
+  fs::create_directories(path_ / kCheckpoints, error);
+  if (error) throw IoError(str("cannot make the run folder ", path_, ": ", error.message(), '.'));
+
+  // Where the file system has no locks, the run goes ahead without one.
+  lock_ = ::open((path_ / kCheckpoints).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (::flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    ::close(lock_);
+    throw InputError(str(path_, ": another process is training in this folder."));
+  }
+  removePartialFiles(path_);
+  removePartialFiles(path_ / kCheckpoints);
+}
+
+RunFolder::~RunFolder() { ::close(lock_); }
+
+fs::path RunFolder::numbered(std::string_view kind, int64_t number) const {
+  const std::string digits = str(number);
+  return path_ / kCheckpoints / str(kind, std::string(kDigits - std::min(kDigits, digits.size()), '0'), digits, ".h5");
+}
+
+std::set<int64_t, std::greater<>> RunFolder::numbersOf(std::string_view kind) const {
+  std::set<int64_t, std::greater<>> numbers;
+  for (const fs::path& file : fs::directory_iterator(path_ / kCheckpoints)) {
+    const int64_t number = numberIn(file, kind);
+    if (number >= 0 && file.filename() == numbered(kind, number).filename()) numbers.insert(number);
+  }
+  return numbers;
+}
+
+fs::path RunFolder::checkpoint(int64_t iteration) const { return numbered(kLatest, iteration); }
+
+fs::path RunFolder::best(int64_t iteration) const { return numbered(kBest, iteration); }
+
+std::vector<fs::path> RunFolder::checkpoints() const {
+  std::vector<fs::path> files;
+  for (const int64_t iteration : numbersOf(kLatest)) files.push_back(checkpoint(iteration));
+  return files;
+}
+
+void RunFolder::prune(int64_t iteration, int64_t keep) const {
+  int64_t oldest = iteration;
+  for (const int64_t number : numbersOf(kLatest)) {
+    if (number > iteration || keep-- <= 0) {
+      fs::remove(checkpoint(number));
+    } else {
+      oldest = number;
+    }
+  }
+  // One saved at the very end of an epoch may not have judged that epoch yet, and refer to the best before it.
+  bool covered = false;
+  for (const int64_t number : numbersOf(kBest)) {
+    if (covered || number > iteration) fs::remove(best(number));
+    covered = covered || number < oldest;
+  }
+}
+
+void RunFolder::clear() const {
+  prune(-1, 0);
+  for (const char* name : kFiles) fs::remove(path_ / name);
+}
+
+}  // namespace dl4cpp::cli

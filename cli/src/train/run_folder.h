@@ -1,0 +1,53 @@
+#pragma once
+
+#include <filesystem>
+#include <set>
+#include <vector>
+
+namespace dl4cpp::cli {
+
+/// The folder of one training run, which no other process may use while this lives.
+class RunFolder {
+ public:
+  static constexpr const char* kModel = "model.h5";
+  static constexpr const char* kConfig = "config.yaml";
+  static constexpr const char* kHistory = "history.csv";
+  static constexpr const char* kEpochs = "epochs.csv";
+  static constexpr const char* kEvaluation = "evaluation.json";
+  static constexpr const char* kReport = "report.html";
+
+  /// `runs/NAME` or `runs/NAME-2` and so on: the first that is free, or to resume, the last that is not.
+  static std::filesystem::path defaultFor(const std::filesystem::path& config, bool existing);
+  /// Whether a run here would replace anything.
+  static bool isTaken(const std::filesystem::path& folder);
+  static bool holdsRun(const std::filesystem::path& folder);
+
+  /// Makes the folder if need be.
+  explicit RunFolder(std::filesystem::path path);
+  ~RunFolder();
+  RunFolder(const RunFolder&) = delete;
+  RunFolder& operator=(const RunFolder&) = delete;
+
+  const std::filesystem::path& path() const { return path_; }
+  std::filesystem::path operator/(const char* name) const { return path_ / name; }
+
+  std::filesystem::path checkpoint(int64_t iteration) const;
+  /// The newest first.
+  std::vector<std::filesystem::path> checkpoints() const;
+  /// The model that early stopping kept, by the iterations it had made.
+  std::filesystem::path best(int64_t iteration) const;
+
+  /// Leaves the newest checkpoints up to `iteration`, and the best models that they may refer to.
+  void prune(int64_t iteration, int64_t keep) const;
+  /// Removes what an earlier run wrote, and nothing else.
+  void clear() const;
+
+ private:
+  std::filesystem::path numbered(std::string_view kind, int64_t number) const;
+  std::set<int64_t, std::greater<>> numbersOf(std::string_view kind) const;
+
+  std::filesystem::path path_;
+  int lock_ = -1;
+};
+
+}  // namespace dl4cpp::cli
