@@ -53,6 +53,7 @@ void convertMany(const void* source, int64_t fromStride, void* target, int64_t t
   if (fromStride == 0 && toStride == 1 && count > 0) {
     std::fill_n(to, count, convertOne<To>(*from));
   } else if (fromStride != 1 || toStride != 1) {
+#pragma GCC unroll 4
     for (int64_t i = 0; i < count; ++i) to[i * toStride] = convertOne<To>(from[i * fromStride]);
   } else if constexpr (std::is_same_v<From, To>) {
     std::copy_n(from, count, to);

@@ -37,13 +37,18 @@ PaddedImage::PaddedImage(const Window& window, int64_t channels)
   cells_ = offsetsOf(cells);
 }
 
-void PaddedImage::prepare(float* padded, float padding) const {
-  if (hasPadding()) std::fill_n(padded, size_, padding);
+void PaddedImage::prepare(float* padded, float padding, int64_t examples) const {
+  if (hasPadding()) std::fill_n(padded, examples * size_, padding);
 }
 
-const float* PaddedImage::place(const float* image, float* padded) const {
+const float* PaddedImage::place(const float* image, float* padded, int64_t examples) const {
   if (!hasPadding()) return image;
-  for (size_t i = 0; i < lines_.size(); ++i) std::copy_n(image + i * lineSize_, lineSize_, padded + lines_[i]);
+  for (int64_t example = 0; example < examples; ++example) {
+    for (const int64_t line : lines_) {
+      std::copy_n(image, lineSize_, padded + example * size_ + line);
+      image += lineSize_;
+    }
+  }
   return padded;
 }
 

@@ -19,10 +19,10 @@ class PaddedImage {
   const std::vector<int64_t>& cells() const { return cells_; }
 
   /// Gives `padded` its padding, which `place` then leaves alone.
-  void prepare(float* padded, float padding) const;
+  void prepare(float* padded, float padding, int64_t examples = 1) const;
 
   /// The image with its padding: copied into a prepared `padded`, or itself if there is none.
-  const float* place(const float* image, float* padded) const;
+  const float* place(const float* image, float* padded, int64_t examples = 1) const;
 
   /// Has `fill(target)` write a padded image, and leaves the part inside the padding in `image`.
   template <class Fill>

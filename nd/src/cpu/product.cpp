@@ -5,13 +5,10 @@
 namespace dl4cpp::nd::cpu {
 namespace {
 
-// A panel of b, kDepthBlock long, stays in the first-level cache while a block of a passes from the second.
+// A strip of a stays in the first-level cache while a packed block of b streams past it from the second.
+constexpr int64_t kStripRows = 24;
 constexpr int64_t kDepthBlock = 320;
-constexpr int64_t kRowBlock = 192;
-
-// With one block of rows, b is packed just before its only use. With several, a wide block spares rereading a.
-constexpr int64_t kNarrowBlock = 64;
-constexpr int64_t kWideBlock = 512;
+constexpr int64_t kBlockFloats = 40 * int64_t{1024};
 
 /// Shares of c start on a cache line.
 constexpr int64_t kColumnUnit = 16;
@@ -36,6 +33,7 @@ struct Product::Part {
   float* c;
   simd::Epilogue epilogue;
   float* packed;
+  float* strip;
 };
 
 Product::Product(const ProductShape& shape, int tasks, ScratchPlan& scratch)
@@ -43,12 +41,13 @@ Product::Product(const ProductShape& shape, int tasks, ScratchPlan& scratch)
       tasks_(tasks),
       packs_(isWorthPacking(shape)),
       depthBlock_(evenBlock(shape.depth, kDepthBlock, 1)),
-      columnBlock_(std::min(packs_ && shape.rows <= kRowBlock ? kNarrowBlock : kWideBlock, shape.columns)),
-      packed_(scratch.floats(packs_ ? depthBlock_ * roundUp(columnBlock_, kColumnUnit) : 0, tasks)) {}
+      columnBlock_(std::min(kBlockFloats / depthBlock_, shape.columns)),
+      packed_(scratch.floats(packs_ ? depthBlock_ * roundUp(columnBlock_, kColumnUnit) : 0, tasks)),
+      strip_(scratch.floats(depthBlock_ * kStripRows, tasks)) {}
 
 void Product::run(const Part& part) const {
   if (part.rows.size() == 0 || part.columns.size() <= 0) return;
-  const int64_t rowBlock = evenBlock(part.rows.size(), kRowBlock, 12);
+  const bool gathers = shape_.a.row == 1 && shape_.a.column > 1 && part.columns.size() > 32;
   const int64_t columnBlock = evenBlock(part.columns.size(), columnBlock_, kColumnUnit);
 
   for (int64_t p = 0; p < shape_.depth; p += depthBlock_) {
@@ -59,15 +58,18 @@ void Product::run(const Part& part) const {
       const float* b = part.b + p * shape_.b.row + j * shape_.b.column;
       if (packs_) simd::pack(b, shape_.b.row, shape_.b.column, depth, columns, part.packed);
 
-      for (int64_t i = part.rows.begin; i < part.rows.end; i += rowBlock) {
+      for (int64_t i = part.rows.begin; i < part.rows.end; i += kStripRows) {
         const int64_t corner = i * shape_.columns + j;
         const float* addend = p > 0 ? part.c : part.epilogue.addend;
-        simd::multiply({.rows = std::min(rowBlock, part.rows.end - i),
+        const int64_t rows = std::min(kStripRows, part.rows.end - i);
+        const float* a = part.a + i * shape_.a.row + p * shape_.a.column;
+        if (gathers) simd::gatherRows(a, shape_.a.column, depth, rows, part.strip);
+        simd::multiply({.rows = rows,
                         .columns = columns,
                         .depth = depth,
-                        .a = part.a + i * shape_.a.row + p * shape_.a.column,
+                        .a = gathers ? part.strip : a,
                         .aRows = {shape_.a.row},
-                        .aStep = shape_.a.column,
+                        .aStep = gathers ? rows : shape_.a.column,
                         .b = packs_ ? part.packed : b,
                         .bStep = packs_ ? simd::Gemm::kPacked : shape_.b.row,
                         .c = part.c + corner,
@@ -81,7 +83,7 @@ void Product::run(const Part& part) const {
 }
 
 void Product::runAlone(const Buffers& buffers, int task, const float* a, const float* b, float* c) const {
-  run({{0, shape_.rows}, {0, shape_.columns}, a, b, c, {}, packed_.in(buffers, task)});
+  run({{0, shape_.rows}, {0, shape_.columns}, a, b, c, {}, packed_.in(buffers, task), strip_.in(buffers, task)});
 }
 
 void Product::runShared(const Buffers& buffers, const float* a, const float* b, float* c,
@@ -92,7 +94,8 @@ void Product::runShared(const Buffers& buffers, const float* a, const float* b, 
   const bool sharesColumns = shape_.rows < 8 * tasks_ || (splitsEvenly && shape_.rows < 2 * shape_.columns);
 
   parallelTasks(tasks_, [&](int task) {
-    Part part{{0, shape_.rows}, {0, shape_.columns}, a, b, c, epilogue, packed_.in(buffers, task)};
+    Part part{{0, shape_.rows},          {0, shape_.columns},     a, b, c, epilogue,
+              packed_.in(buffers, task), strip_.in(buffers, task)};
     if (sharesColumns) {
       const Range share = shareOf(units, task, tasks_);
       part.columns = {share.begin * kColumnUnit, std::min(share.end * kColumnUnit, shape_.columns)};

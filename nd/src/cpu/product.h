@@ -47,6 +47,7 @@ class Product {
   int64_t depthBlock_;
   int64_t columnBlock_;
   ScratchPlan::Piece packed_;
+  ScratchPlan::Piece strip_;
 };
 
 }  // namespace dl4cpp::nd::cpu

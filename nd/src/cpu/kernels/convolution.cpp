@@ -13,8 +13,8 @@ namespace {
 /// Up to here, the weights stay in the second-level cache from one example to the next.
 constexpr int64_t kMostDirectWeights = 80'000;
 
-/// The weight gradient takes about this many floats of the output's gradient at a time, to keep them in the first.
-constexpr int64_t kGradientBlock = 4096;
+/// The weight gradient packs about this many positions of the output's gradient at a time.
+constexpr int64_t kBlockPositions = 256;
 
 constexpr int64_t kOutAxis = 0;
 constexpr int64_t kInAxis = 1;
@@ -47,7 +47,7 @@ struct Geometry {
 bool isDirect(const Call& call, const Geometry& geometry) {
   const bool usesAllThreads = geometry.tasks() == threadsFor(geometry.batch * geometry.work(), 1);
   return call.attributes.integer("groups") == 1 && geometry.weightCount() <= kMostDirectWeights && usesAllThreads &&
-         !(onednn::usesBFloat16() && geometry.in >= 16) && !getenv("XDNN");
+         !(onednn::usesBFloat16() && geometry.in >= 16);
 }
 
 /// The order [kernel..., summed, last `runAxes` of the kernel, other], where `summed` is the channel axis that the
@@ -168,42 +168,53 @@ Kernel directWeightGradient(const Geometry& geometry) {
     sources.push_back(image.cells()[row / geometry.in] + row % geometry.in);
     targets.push_back((row % geometry.in * cells + row / geometry.in) * geometry.out);
   }
+
+  // A block is some lines of a large example, or several small examples.
+  const int64_t positions = geometry.window.positionCount();
+  const int64_t group = std::max<int64_t>(kBlockPositions / positions, 1);
+  const int64_t linesPerBlock = ceilDiv(kBlockPositions, along.positions());
+  const int64_t blockSize = linesPerBlock * along.positions();
   std::vector<simd::Segment> lines;
-  for (int64_t position = 0; position < geometry.window.positionCount(); position += along.positions()) {
-    lines.push_back({image.positions()[position], position * geometry.out});
+  for (int64_t at = 0; at < group * positions; at += along.positions()) {
+    lines.push_back({at / positions * image.size() + image.positions()[at % positions], at % blockSize});
   }
-  const size_t linesPerBlock = ceilDiv(kGradientBlock, along.positions() * std::min<int64_t>(geometry.out, 32));
 
   ScratchPlan scratch;
   const int tasks = geometry.tasks();
   const int64_t count = geometry.weightCount();
-  const auto padded = scratch.floats(image.hasPadding() ? image.size() : 0, tasks);
+  const auto padded = scratch.floats(image.hasPadding() ? group * image.size() : 0, tasks);
+  const auto packed = scratch.floats(blockSize * geometry.out, tasks);
   const auto sums = scratch.floats(count, tasks);
 
-  const auto accumulate = [=](const float* x, const float* gradient, float* sum) {
-    for (size_t line = 0; line < lines.size(); line += linesPerBlock) {
+  const auto accumulate = [=](const float* x, const float* gradient, int64_t examples, float* block, float* sum) {
+    const int64_t lineCount = examples * positions / along.positions();
+    for (int64_t line = 0; line < lineCount; line += linesPerBlock) {
+      const auto segments = std::span(lines).subspan(line, std::min(linesPerBlock, lineCount - line));
+      simd::pack(gradient + line * along.positions() * geometry.out, geometry.out, 1,
+                 std::ssize(segments) * along.positions(), geometry.out, block);
       simd::multiply({.rows = std::ssize(sources),
                       .columns = geometry.out,
                       .depth = along.positions(),
                       .a = x,
                       .aRows = {.table = sources.data()},
                       .aStep = along.stride * geometry.in,
-                      .b = gradient,
-                      .bStep = geometry.out,
+                      .b = block,
                       .c = sum,
                       .cRows = {.table = targets.data()},
-                      .segments = {&lines[line], std::min(linesPerBlock, lines.size() - line)},
+                      .segments = segments,
                       .epilogue = {.addend = sum}});
     }
   };
   return {nameOf("direct", geometry), scratch.bytes(), [=, outputSize = geometry.outputSize()](const Buffers& buffers) {
             parallelTasks(tasks, [&](int task) {
-              image.prepare(padded.in(buffers, task), 0);
+              image.prepare(padded.in(buffers, task), 0, group);
               std::fill_n(sums.in(buffers, task), count, 0.0F);
               const Range share = shareOf(geometry.batch, task, tasks);
-              for (int64_t example = share.begin; example < share.end; ++example) {
-                accumulate(image.place(buffers.in(0) + example * image.unpaddedSize(), padded.in(buffers, task)),
-                           buffers.in(1) + example * outputSize, sums.in(buffers, task));
+              for (int64_t first = share.begin; first < share.end; first += group) {
+                const int64_t examples = std::min(group, share.end - first);
+                accumulate(
+                    image.place(buffers.in(0) + first * image.unpaddedSize(), padded.in(buffers, task), examples),
+                    buffers.in(1) + first * outputSize, examples, packed.in(buffers, task), sums.in(buffers, task));
               }
             });
             sums.addUp(buffers, tasks, count, sums.in(buffers));

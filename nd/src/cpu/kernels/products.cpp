@@ -22,7 +22,7 @@ void arrangeMatrices(Argument& matrices) {
 Kernel prepareOne(const Call& call, const ProductShape& shape) {
   const bool hasBias = call.inputs.size() > 2 && call.inputs[2].present;
   const bool relu = call.attributes.has("relu");
-  if ((onednn::usesBFloat16() || getenv("XDNN")) && shape.work() >= kLeastBFloat16Work) {
+  if (onednn::usesBFloat16() && shape.work() >= kLeastBFloat16Work) {
     const Layout a{{shape.rows, shape.depth}, {shape.a.row, shape.a.column}};
     const Layout b{{shape.depth, shape.columns}, {shape.b.row, shape.b.column}};
     if (auto kernel = onednn::prepareProduct(a, b, hasBias, relu)) return *kernel;

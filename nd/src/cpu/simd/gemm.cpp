@@ -25,6 +25,7 @@ struct Panel {
   int64_t width;
   const float* b;
   int64_t bStep;
+  int64_t segmentUnit = 1;
 };
 
 /// The width of the next panel. No panel after the first is left with a single vector, which would be slow and would
@@ -55,7 +56,7 @@ HWY_INLINE void multiplyTile(const Gemm& gemm, const Panel& panel, int64_t first
   const int64_t bStep = panel.bStep;
   for (const Segment& segment : gemm.segments) {
     int64_t at = segment.a;
-    const float* b = panel.b + segment.b;
+    const float* b = panel.b + segment.b * panel.segmentUnit;
     for (int64_t left = gemm.depth; left > 0; --left, at += aStep, b += bStep) {
       Vec row[kVectors];
 #pragma GCC unroll 8
@@ -101,10 +102,11 @@ void multiplyAll(const Gemm& given) {
   static constexpr Segment kWhole;
   Gemm gemm = given;
   if (gemm.segments.empty()) gemm.segments = {&kWhole, 1};
+  const int64_t packedRows = gemm.depth * std::ssize(gemm.segments);
 
   for (int64_t start = 0; start < gemm.columns;) {
     const int64_t width = panelWidth(gemm.columns - start);
-    const Panel panel = gemm.bStep == Gemm::kPacked ? Panel{start, width, gemm.b + start * gemm.depth, width}
+    const Panel panel = gemm.bStep == Gemm::kPacked ? Panel{start, width, gemm.b + start * packedRows, width, width}
                                                     : Panel{start, width, gemm.b + start, gemm.bStep};
     if (width < kLanes) {
       multiplyPanel<1>(gemm, panel, Part{static_cast<size_t>(width)});
@@ -121,16 +123,21 @@ void multiplyAll(const Gemm& given) {
   }
 }
 
+void gatherRows(const float* from, int64_t stride, int64_t rows, int64_t width, float* to) {
+  constexpr int64_t kRowsAhead = 16;  // The processor does not see long strides coming.
+  for (; rows > 0; --rows, from += stride, to += width) {
+    hwy::Prefetch(from + kRowsAhead * stride + width - 1);
+    forOverlappingVectors(width, [&](int64_t j, auto lanes) HWY_ATTR { lanes.store(lanes.load(from + j), to + j); });
+  }
+}
+
 void packAll(const float* b, int64_t rowStride, int64_t columnStride, int64_t depth, int64_t columns, float* packed) {
   for (int64_t start = 0; start < columns;) {
     const int64_t width = panelWidth(columns - start);
     const float* from = b + start * columnStride;
     float* to = packed + start * depth;
     if (columnStride == 1) {
-      for (int64_t p = 0; p < depth; ++p, from += rowStride, to += width) {
-        forOverlappingVectors(width,
-                              [&](int64_t j, auto lanes) HWY_ATTR { lanes.store(lanes.load(from + j), to + j); });
-      }
+      gatherRows(from, rowStride, depth, width, to);
     } else if (rowStride == 1) {
       transpose(from, columnStride, to, width, width, depth);
     } else {
@@ -149,8 +156,13 @@ namespace dl4cpp::nd::cpu::simd {
 
 HWY_EXPORT(multiplyAll);
 HWY_EXPORT(packAll);
+HWY_EXPORT(gatherRows);
 
 void multiply(const Gemm& gemm) { HWY_DYNAMIC_DISPATCH(multiplyAll)(gemm); }
+
+void gatherRows(const float* from, int64_t stride, int64_t rows, int64_t width, float* to) {
+  HWY_DYNAMIC_DISPATCH(gatherRows)(from, stride, rows, width, to);
+}
 
 void pack(const float* b, int64_t rowStride, int64_t columnStride, int64_t depth, int64_t columns, float* packed) {
   HWY_DYNAMIC_DISPATCH(packAll)(b, rowStride, columnStride, depth, columns, packed);

@@ -47,7 +47,7 @@ struct Gemm {
   std::span<const Segment> segments;  ///< None means one, at no offset.
   Epilogue epilogue;
 
-  /// As `bStep`: b comes from `pack`, and there are no segments.
+  /// As `bStep`: b comes from `pack`, with `depth` rows for each segment, and their offsets into it count rows.
   static constexpr int64_t kPacked = INT64_MIN;
 };
 
@@ -56,5 +56,8 @@ void multiply(const Gemm& gemm);
 
 /// Copies b[p * rowStride + j * columnStride] into `depth * columns` floats, in the order that `multiply` reads them.
 void pack(const float* b, int64_t rowStride, int64_t columnStride, int64_t depth, int64_t columns, float* packed);
+
+/// Copies `rows` runs of `width`, which lie `stride` apart, to be one after another.
+void gatherRows(const float* from, int64_t stride, int64_t rows, int64_t width, float* to);
 
 }  // namespace dl4cpp::nd::cpu::simd

@@ -115,6 +115,16 @@ Loop lookUp(std::string_view op) {
   return nullptr;
 }
 
+void toTruth(const float* from, bool* to, int64_t count) {
+  const hn::Rebind<uint8_t, Floats> bytes;
+  int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    const auto truths = hn::ConvertTo(hn::RebindToSigned<Floats>(), notEqual(Whole::load(from + i), zero()));
+    hn::StoreU(hn::DemoteTo(bytes, truths), bytes, reinterpret_cast<uint8_t*>(to + i));
+  }
+  for (; i < count; ++i) to[i] = from[i] != 0;
+}
+
 constexpr hn::Rebind<hwy::float16_t, Floats> kHalves;
 
 // Where Highway emulates the conversion, it does not keep infinities.
@@ -144,10 +154,12 @@ HWY_AFTER_NAMESPACE();
 namespace dl4cpp::nd::cpu::simd {
 
 HWY_EXPORT(lookUp);
+HWY_EXPORT(toTruth);
 HWY_EXPORT(narrow);
 HWY_EXPORT(widen);
 
 Loop findLoop(std::string_view op) { return HWY_DYNAMIC_DISPATCH(lookUp)(op); }
+void convert(const float* from, bool* to, int64_t count) { HWY_DYNAMIC_DISPATCH(toTruth)(from, to, count); }
 void convert(const float* from, Float16* to, int64_t count) { HWY_DYNAMIC_DISPATCH(narrow)(from, to, count); }
 void convert(const Float16* from, float* to, int64_t count) { HWY_DYNAMIC_DISPATCH(widen)(from, to, count); }
 

@@ -11,6 +11,7 @@ using Loop = void (*)(const void* a, const void* b, const void* c, void* out, in
 /// The vectorised float32 loop of an elementwise op, or null.
 Loop findLoop(std::string_view op);
 
+void convert(const float* from, bool* to, int64_t count);
 void convert(const float* from, Float16* to, int64_t count);
 void convert(const Float16* from, float* to, int64_t count);
 

@@ -42,6 +42,24 @@ const Op kLogSoftmax({
     },
 });
 
+Tensors crossEntropyGradient(const Backward& b) {
+  const int64_t axis = b.attributes.integer("axis");
+  Tensors gradients(2);
+  if (b.gradient().defined()) {
+    const Tensor gradient = b.gradient().expandDims(axis);
+    gradients = {b.outputs[1] * gradient, b.wanted[1] ? -gradient * logSoftmax(b.input(0), axis) : Tensor()};
+  }
+  // Only a second derivative arrives through the second output.
+  if (const Tensor& gradient = b.gradients[1]; gradient.defined()) {
+    const Tensor probabilities = softmax(b.input(0), axis);
+    const Tensor centred = gradient - sumAlong(gradient * probabilities, b.attributes);
+    const Tensors parts{sumAlong(b.input(1), b.attributes) * probabilities * centred, -centred};
+    for (size_t i = 0; i < parts.size(); ++i)
+      gradients[i] = gradients[i].defined() ? gradients[i] + parts[i] : parts[i];
+  }
+  return gradients;
+}
+
 /// The second output is the loss's gradient for the logits: softmax(logits) sum(labels) - labels.
 const Op kSoftmaxCrossEntropy({
     .name = "softmax_cross_entropy",
@@ -59,12 +77,7 @@ const Op kSoftmaxCrossEntropy({
       shape.erase(shape.begin() + checkedAxis(attributes.integer("axis"), in[0].rank()));
       return {{in[0].dtype(), shape}, specOf(in[0])};
     },
-    .gradient = [](const Backward& b) -> Tensors {
-      if (b.gradients[1].defined()) throw UnsupportedError("softmax_cross_entropy has second derivatives in float64 only");
-      const int64_t axis = b.attributes.integer("axis");
-      const Tensor gradient = b.gradient().expandDims(axis);
-      return {b.outputs[1] * gradient, b.wanted[1] ? -gradient * logSoftmax(b.input(0), axis) : Tensor()};
-    },
+    .gradient = crossEntropyGradient,
 });
 
 }  // namespace
