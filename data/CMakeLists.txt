@@ -1,3 +1,13 @@
+find_package(FastFloat CONFIG REQUIRED)
+find_package(HDF5 REQUIRED COMPONENTS C)
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 
-dl4cpp_module(data PUBLIC dl4cpp::nd PRIVATE Threads::Threads)
+dl4cpp_module(data PUBLIC dl4cpp::nd
+                   PRIVATE FastFloat::fast_float HDF5::HDF5 JPEG::JPEG PNG::PNG Threads::Threads ZLIB::ZLIB)
+
+# Their loops over pixels are vectorised only at this level.
+set_source_files_properties(src/normalize/scaling.cpp src/images/pixels.cpp src/pipeline/prepare.cpp
+                            PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)

@@ -36,11 +36,15 @@ Metadata Metadata::ofIndices(std::string file, int64_t count, int64_t first) {
   return metadata;
 }
 
-Provenance Metadata::operator[](int64_t example) const {
+const Metadata::Place& Metadata::placeOf(int64_t example) const {
   if (example < 0 || example >= size()) {
-    throw InputError(str("no metadata for example ", example, ": there are ", size(), " entries."));
+    throw InputError(str("there is no example ", example, " in metadata of ", size(), "."));
   }
-  const Place& place = places_[example];
+  return places_[example];
+}
+
+Provenance Metadata::operator[](int64_t example) const {
+  const Place& place = placeOf(example);
   return {(*files_)[place.file], place.line, place.index};
 }
 
@@ -49,7 +53,7 @@ Metadata Metadata::get(std::span<const int64_t> examples) const {
   if (empty()) return chosen;
   chosen.files_ = files_;
   chosen.places_.reserve(examples.size());
-  for (const int64_t example : examples) chosen.places_.push_back(places_.at(example));
+  for (const int64_t example : examples) chosen.places_.push_back(placeOf(example));
   return chosen;
 }
 

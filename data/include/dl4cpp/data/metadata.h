@@ -48,6 +48,8 @@ class Metadata {
     int64_t index;
   };
 
+  const Place& placeOf(int64_t example) const;
+
   std::shared_ptr<const std::vector<std::string>> files_;
   std::vector<Place> places_;
 };

@@ -92,7 +92,7 @@ class Preprocessing {
     /// False for prediction: labels need not be there and are not read, and no example is left out.
     bool labels = true;
     int64_t batchSize = 256;
-    nd::DataType dtype = nd::DataType::Float32;
+    nd::DataType dtype = nd::DataType::Float32;  ///< As in OpenOptions.
     Warn warn;
   };
 
@@ -117,6 +117,7 @@ class Preprocessing {
 
 struct OpenOptions {
   Batching batching;  ///< Only training batches are shuffled. The seed also decides splits and augmentation.
+  /// The network's. Batches for the half types stay float32, which keeps indexes exact.
   nd::DataType dtype = nd::DataType::Float32;
   ModelHints model;
   /// Use this instead of fitting one, to go on training a model on the features that it knows.

@@ -1,0 +1,105 @@
+#include "arrays/array_group.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "sets/arrays.h"
+
+namespace dl4cpp::data {
+namespace {
+
+/// NaN may pad masked steps, where it becomes 0. Anywhere else it would poison training.
+template <class T>
+void requireFinite(const nd::Tensor& array, const nd::Tensor& mask, const StoredArray& stored, int64_t first) {
+  const std::span values(array.data<T>(), array.size());
+  if (std::ranges::all_of(values, [](T value) { return std::isfinite(value); })) return;
+  const nd::Tensor visible = visibleElements(array, mask);
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    if (std::isfinite(values[i])) continue;
+    if (!visible.defined() || visible.data<bool>()[i]) {
+      throw InputError(str(stored.name, ": example ", first + i / (array.size() / array.dim(0)), " holds ", values[i],
+                           ". Fill it in or mask it."));
+    }
+    values[i] = 0;
+  }
+}
+
+}  // namespace
+
+ArrayGroup::ArrayGroup(const ArraySource& source, Opening& opening)
+    : parts_(locateArrays(source, opening)), channelsLast_(source.channelsLast || opening.schema->channelsLast) {
+  const StoredArray& first = parts_.features[0];
+  for (const auto* arrays : {&parts_.features, &parts_.labels, &parts_.featuresMask, &parts_.labelsMask}) {
+    for (const StoredArray& array : *arrays) {
+      if (array.shape.empty() || nd::elementCount(array.shape) == 0) {
+        throw InputError(str(array.name, ": an array of shape ", array.shape, " holds no examples."));
+      }
+      if (array.shape[0] != first.shape[0]) {
+        throw InputError(
+            str(array.name, " has ", array.shape[0], " examples, but ", first.name, " has ", first.shape[0], "."));
+      }
+      bytes_ += array.bytes;
+    }
+  }
+  const auto requireCount = [&](size_t count, size_t wanted, std::string_view what) {
+    if (count == wanted || count == 0 || wanted == 0) return;
+    throw InputError(str(first.name, ": expected ", wanted, " arrays of ", what, ", but found ", count, "."));
+  };
+  requireCount(parts_.features.size(), opening.schema->inputs.size(), "features");
+  requireCount(parts_.labels.size(), opening.schema->outputs.size(), "labels");
+  requireCount(parts_.featuresMask.size(), parts_.features.size(), "features_mask");
+  requireCount(parts_.labelsMask.size(), parts_.labels.size(), "labels_mask");
+
+  const std::vector<OutputInfo>& known = opening.schema->outputs;
+  for (size_t i = 0; i < parts_.labels.size(); ++i) {
+    labelsEachStep_.push_back(i < known.size() ? known[i].sequence : opening.outputHint(i).sequence == true);
+  }
+  greyImages_ = source.format == "idx" && !channelsLast_;
+}
+
+Stream::Pass ArrayGroup::start(int64_t count) const {
+  const auto startAll = [](const std::vector<StoredArray>& arrays) {
+    std::vector<StoredArray::Reader> readers;
+    for (const StoredArray& array : arrays) readers.push_back(array.start());
+    return readers;
+  };
+  const ArraySource::Parts<StoredArray::Reader> readers{startAll(parts_.features), startAll(parts_.labels),
+                                                        startAll(parts_.featuresMask), startAll(parts_.labelsMask)};
+  return [this, readers, count, next = int64_t{0}]() mutable {
+    const int64_t first = std::exchange(next, std::min(size(), next + count));
+    if (first == next) return MultiDataSet();
+    const auto readAll = [&](const std::vector<StoredArray::Reader>& list) {
+      nd::Tensors arrays;
+      for (const StoredArray::Reader& read : list) arrays.push_back(read(first, next - first).contiguous());
+      return arrays;
+    };
+    return arrange(
+        {readAll(readers.features), readAll(readers.labels), readAll(readers.featuresMask), readAll(readers.labelsMask),
+         Metadata::ofIndices(parts_.features[0].file.string(), next - first, first)},
+        first);
+  };
+}
+
+MultiDataSet ArrayGroup::arrange(MultiDataSet set, int64_t first) const {
+  const auto arrangeOne = [&](nd::Tensor array, bool addAxis, const nd::Tensor& mask, const StoredArray& stored) {
+    if (array.dtype() == nd::DataType::String)
+      throw UnsupportedError(str(stored.name, ": expected numbers, but found text."));
+    if (nd::isHalf(array.dtype())) array = array.castTo(nd::DataType::Float32);
+    if (channelsLast_ && array.rank() > 2) array = array.moveAxis(-1, 1).contiguous();
+    if (addAxis || array.rank() == 1) array = array.expandDims(1);
+    if (array.dtype() == nd::DataType::Float32) requireFinite<float>(array, mask, stored, first);
+    if (array.dtype() == nd::DataType::Float64) requireFinite<double>(array, mask, stored, first);
+    return array;
+  };
+  for (size_t i = 0; i < set.features.size(); ++i) {
+    nd::Tensor& features = set.features[i];
+    features = arrangeOne(features, greyImages_ && features.rank() == 3, set.featuresMask(i), parts_.features[i]);
+  }
+  for (size_t i = 0; i < set.labels.size(); ++i) {
+    nd::Tensor& labels = set.labels[i];
+    labels = arrangeOne(labels, labelsEachStep_[i] && labels.rank() == 2, set.labelsMask(i), parts_.labels[i]);
+  }
+  return set;
+}
+
+}  // namespace dl4cpp::data

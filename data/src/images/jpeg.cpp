@@ -1,0 +1,100 @@
+#include <array>
+#include <csetjmp>
+#include <cstdio>
+
+// libjpeg's headers need <cstdio> before them, and the errors need the library.
+// clang-format off
+#include <jpeglib.h>
+#include <jerror.h>
+// clang-format on
+
+#include "dl4cpp/core/error.h"
+#include "images/pixels.h"
+
+namespace dl4cpp::data {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr int kMostScans = 500;  // Thousands of empty progressive scans would take minutes.
+
+/// libjpeg reports errors by a jump, so the functions that call it hold nothing with a destructor.
+class Decoder {
+ public:
+  Decoder() {
+    jpeg_.err = jpeg_std_error(&errors_);
+    jpeg_.client_data = this;
+    errors_.error_exit = fail;
+    errors_.emit_message = [](j_common_ptr jpeg, int level) {
+      if (level < 0 && (jpeg->err->msg_code == JWRN_JPEG_EOF || jpeg->err->msg_code == JWRN_HIT_MARKER)) fail(jpeg);
+    };
+    progress_.progress_monitor = [](j_common_ptr jpeg) {
+      if (static_cast<Decoder*>(jpeg->client_data)->jpeg_.input_scan_number > kMostScans)
+        ERREXIT(jpeg, JERR_BAD_PROGRESSION);
+    };
+  }
+  ~Decoder() { jpeg_destroy_decompress(&jpeg_); }
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+
+  void decode(std::string_view bytes, int64_t leastSide, Pixels& image) {
+    if (setjmp(failure_) != 0) throw InputError(str("the JPEG image is damaged: ", message_.data(), "."));
+    jpeg_create_decompress(&jpeg_);
+    jpeg_.progress = &progress_;
+    jpeg_mem_src(&jpeg_, reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
+    jpeg_save_markers(&jpeg_, JPEG_APP0 + 1, 0xffff);
+    jpeg_read_header(&jpeg_, TRUE);
+    for (auto* marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
+      const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
+      if (data.starts_with("Exif\0\0"sv)) image.exif = data.substr(6);
+    }
+    requireImageSize(jpeg_.image_height, jpeg_.image_width);
+    const int64_t side = std::min(jpeg_.image_height, jpeg_.image_width);
+    while (leastSide > 0 && jpeg_.scale_denom < 8 && side / (2 * jpeg_.scale_denom) >= leastSide)
+      jpeg_.scale_denom *= 2;
+
+    jpeg_start_decompress(&jpeg_);
+    image.allocate(jpeg_.output_height, jpeg_.output_width, jpeg_.output_components);
+    while (jpeg_.output_scanline < jpeg_.output_height) {
+      uint8_t* row = &image.bytes[jpeg_.output_scanline * image.width * image.channels];
+      jpeg_read_scanlines(&jpeg_, &row, 1);
+    }
+  }
+
+  bool isCmyk() const { return jpeg_.out_color_space == JCS_CMYK; }
+  bool isInverted() const { return jpeg_.saw_Adobe_marker != 0; }
+
+ private:
+  [[noreturn]] static void fail(j_common_ptr jpeg) {
+    auto* self = static_cast<Decoder*>(jpeg->client_data);
+    jpeg->err->format_message(jpeg, self->message_.data());
+    std::longjmp(self->failure_, 1);
+  }
+
+  jpeg_decompress_struct jpeg_{};
+  jpeg_error_mgr errors_{};
+  jpeg_progress_mgr progress_{};
+  std::jmp_buf failure_{};
+  std::array<char, JMSG_LENGTH_MAX> message_{};
+};
+
+void cmykToRgb(Pixels& image, bool inverted) {
+  const auto light = [&](int64_t i) { return inverted ? image.bytes[i] : 255 - image.bytes[i]; };
+  for (int64_t pixel = 0; pixel < image.height * image.width; ++pixel) {
+    const int notBlack = light(4 * pixel + 3);
+    for (int64_t c = 0; c < 3; ++c) image.bytes[3 * pixel + c] = (light(4 * pixel + c) * notBlack + 127) / 255;
+  }
+  image.allocate(image.height, image.width, 3);
+}
+
+}  // namespace
+
+Pixels decodeJpeg(std::string_view bytes, int64_t leastSide) {
+  Pixels image;
+  Decoder decoder;
+  decoder.decode(bytes, leastSide, image);
+  if (decoder.isCmyk()) cmykToRgb(image, decoder.isInverted());
+  return image;
+}
+
+}  // namespace dl4cpp::data

@@ -1,0 +1,94 @@
+#include <png.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+
+#include "dl4cpp/core/error.h"
+#include "images/pixels.h"
+
+namespace dl4cpp::data {
+namespace {
+
+/// libpng reports errors by a jump, so the function that calls it holds nothing with a destructor.
+class Decoder {
+ public:
+  explicit Decoder(std::string_view bytes)
+      : rest_(bytes),
+        png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, fail, [](png_structp, png_const_charp) {})),
+        info_(png_create_info_struct(png_)) {
+    if (info_ == nullptr) throw std::bad_alloc();
+  }
+  ~Decoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+
+  void decode(Pixels& image) {
+    if (setjmp(png_jmpbuf(png_)) != 0) throw InputError(str("the PNG image is damaged: ", message_, "."));
+    png_set_read_fn(png_, this, read);
+    png_read_info(png_, info_);
+    png_set_expand(png_);
+    png_set_scale_16(png_);
+    const int passes = png_set_interlace_handling(png_);
+    png_read_update_info(png_, info_);
+    image.allocate(png_get_image_height(png_, info_), png_get_image_width(png_, info_), png_get_channels(png_, info_));
+    for (int64_t row = 0; row < passes * image.height; ++row) {
+      png_read_row(png_, &image.bytes[row % image.height * image.width * image.channels], nullptr);
+    }
+    png_read_end(png_, info_);
+    png_uint_32 size = 0;
+    png_bytep exif = nullptr;
+    if (png_get_eXIf_1(png_, info_, &size, &exif) != 0) image.exif.assign(exif, exif + size);
+  }
+
+ private:
+  [[noreturn]] static void fail(png_structp png, png_const_charp message) {
+    static_cast<Decoder*>(png_get_error_ptr(png))->message_ = message;
+    png_longjmp(png, 1);
+  }
+
+  static void read(png_structp png, png_bytep bytes, size_t count) {
+    std::string_view& rest = static_cast<Decoder*>(png_get_io_ptr(png))->rest_;
+    if (count > rest.size()) png_error(png, "it is cut short");
+    std::memcpy(bytes, rest.data(), count);
+    rest.remove_prefix(count);
+  }
+
+  std::string_view rest_;
+  std::string message_;
+  png_structp png_;
+  png_infop info_;
+};
+
+}  // namespace
+
+Pixels decodePng(std::string_view bytes) {
+  Pixels image;
+  Decoder(bytes).decode(image);
+  return image;
+}
+
+std::string encodePng(const nd::Tensor& image) {
+  if (image.rank() != 3 || image.dim(0) > 4 || image.size() == 0) {
+    throw InputError(str("expected an image of [1 to 4 channels, height, width], but found ", image.shape(), "."));
+  }
+  const std::vector<float> values = image.moveAxis(0, 2).toVector<float>();
+  std::vector<uint8_t> pixels(values.size());
+  std::ranges::transform(values, pixels.begin(), [](float v) { return v > 0 ? std::lround(std::min(v, 255.0F)) : 0; });
+
+  constexpr std::array<png_uint_32, 4> kFormats = {PNG_FORMAT_GRAY, PNG_FORMAT_GA, PNG_FORMAT_RGB, PNG_FORMAT_RGBA};
+  png_image png{.version = PNG_IMAGE_VERSION,
+                .width = static_cast<png_uint_32>(image.dim(2)),
+                .height = static_cast<png_uint_32>(image.dim(1)),
+                .format = kFormats[image.dim(0) - 1]};
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
+  std::string bytes(size, '\0');
+  if (png_image_write_to_memory(&png, bytes.data(), &size, 0, pixels.data(), 0, nullptr) == 0) {
+    throw InputError(str("cannot write a PNG image: ", static_cast<const char*>(png.message), "."));
+  }
+  bytes.resize(size);
+  return bytes;
+}
+
+}  // namespace dl4cpp::data

@@ -1,0 +1,124 @@
+#include "io/files.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "dl4cpp/core/error.h"
+#include "dl4cpp/core/file.h"
+#include "dl4cpp/core/text.h"
+#include "io/input_file.h"
+
+namespace dl4cpp::data {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::string_view_literals;
+
+constexpr int kDeepestFolder = 32;  // Ends a loop of symbolic links.
+
+bool isDigit(char c) { return c >= '0' && c <= '9'; }
+
+bool isClutter(const fs::path& path) {
+  const std::string name = lowercase(path.filename().string());
+  return name.starts_with('.') || name == "__macosx" || name == "thumbs.db" || name == "desktop.ini";
+}
+
+void collectFiles(const fs::path& folder, int depth, std::vector<fs::path>& files) {
+  if (depth > kDeepestFolder) throw InputError(str(folder, ": folders are nested too deeply, or linked in a loop."));
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    if (isClutter(entry.path())) continue;
+    if (std::error_code ignored; entry.is_directory(ignored)) {
+      collectFiles(entry.path(), depth + 1, files);
+    } else {
+      files.push_back(entry.path());
+    }
+  }
+  if (error) throw InputError(str(folder, ": cannot be listed: ", error.message(), "."));
+}
+
+}  // namespace
+
+std::string formatOf(const fs::path& path) {
+  if (is_directory(path)) {
+    const std::vector<fs::path> files = listFiles(path);
+    const bool tables =
+        std::ranges::count_if(files, hasTableExtension) > std::ranges::count_if(files, hasImageExtension);
+    return tables ? "csv" : "images";
+  }
+  const std::string start = InputFile(path).read(8);
+  if (start.starts_with("\x93NUMPY")) return "npy";
+  if (start.starts_with("\x89HDF")) return "hdf5";
+  if (start.starts_with("\x89PNG") || start.starts_with("\xff\xd8\xff")) return "images";
+  if (start.starts_with("PK\3\4") && path.extension() != ".xlsx" && path.extension() != ".ods") return "npz";
+  if (start.size() > 3 && start.starts_with("\0\0"sv) && start[2] >= 0x08 && start[2] <= 0x0e) return "idx";
+  return "csv";
+}
+
+bool hasImageExtension(const fs::path& file) {
+  const std::string extension = lowercase(file.extension().string());
+  return extension == ".png" || extension == ".jpg" || extension == ".jpeg" || extension == ".jfif";
+}
+
+bool hasTableExtension(const fs::path& file) {
+  const std::string extension = lowercase(file.extension().string());
+  if (extension == ".gz") return hasTableExtension(file.stem());
+  if (lowercase(file.stem().string()) == "readme") return false;
+  return extension == ".csv" || extension == ".tsv" || extension == ".txt" || extension == ".dat";
+}
+
+std::vector<fs::path> listFiles(const fs::path& folder) {
+  if (!is_directory(folder)) {
+    requireFile(folder);
+    return {folder};
+  }
+  std::vector<fs::path> files;
+  collectFiles(folder, 0, files);
+  std::ranges::sort(files, [](const fs::path& a, const fs::path& b) { return naturalLess(a.native(), b.native()); });
+  return files;
+}
+
+std::string classFolder(const fs::path& root, const fs::path& file) {
+  const fs::path relative = file.lexically_relative(root);
+  if (relative.has_parent_path()) return relative.begin()->string();
+  return absolute(file).lexically_normal().parent_path().filename().string();
+}
+
+bool naturalLess(std::string_view a, std::string_view b) {
+  const auto takeNumber = [](std::string_view& text) {
+    std::string_view digits = text.substr(0, std::ranges::find_if_not(text, isDigit) - text.begin());
+    text.remove_prefix(digits.size());
+    digits.remove_prefix(std::min(digits.find_first_not_of('0'), digits.size()));
+    return std::pair(digits.size(), digits);
+  };
+  std::string_view x = a;
+  std::string_view y = b;
+  while (!x.empty() && !y.empty()) {
+    if (isDigit(x[0]) && isDigit(y[0])) {
+      if (const auto order = takeNumber(x) <=> takeNumber(y); std::is_neq(order)) return std::is_lt(order);
+    } else if (x[0] != y[0]) {
+      return x < y;
+    } else {
+      x.remove_prefix(1);
+      y.remove_prefix(1);
+    }
+  }
+  return x.empty() && y.empty() ? a < b : x.empty();
+}
+
+std::string lowercase(std::string text) {
+  for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return text;
+}
+
+bool exceedsMemory(double bytes) {
+  double memory = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  if (double limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit) memory = std::min(memory, limit);
+  if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0) memory = std::min(memory, static_cast<double>(limit.rlim_cur));
+  return bytes > memory / 4;
+}
+
+}  // namespace dl4cpp::data

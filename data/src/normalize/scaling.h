@@ -1,0 +1,35 @@
+#pragma once
+
+#include "dl4cpp/data/normalizer.h"
+
+namespace dl4cpp::data {
+
+/// `scaling.apply(x, mask)` as `dtype`, casting and scaling in one pass.
+nd::Tensor scaleTo(nd::DataType dtype, const Scaling& scaling, const nd::Tensor& x, const nd::Tensor& mask);
+
+/// Running statistics of each feature (axis 1) over all other axes.
+class Statistics {
+ public:
+  /// Skips NaN and what `mask` hides.
+  void add(const nd::Tensor& x, const nd::Tensor& mask);
+
+  Scaling standardize() const;
+  Scaling minMax(double low, double high) const;
+
+ private:
+  /// Sums are of distances from the first value, so a large offset costs no precision.
+  struct Feature {
+    int64_t count = 0;
+    double first = 0;
+    double sum = 0;
+    double squares = 0;
+    double min = 0;
+    double max = 0;
+
+    void add(double value);
+  };
+
+  std::vector<Feature> features_;
+};
+
+}  // namespace dl4cpp::data

@@ -1,0 +1,162 @@
+#include "dl4cpp/data/config.h"
+
+#include "dl4cpp/core/error.h"
+#include "io/files.h"
+
+namespace dl4cpp::data {
+namespace {
+
+/// The format that a source without the key `format` means.
+std::string guessFormat(const Node& node) {
+  if (node.isNumber() || node.find("split") != nullptr) return "split";
+  const Node* file = node.isString() ? &node : node.find("path");
+  if (file == nullptr) file = node.find("features");
+  if (file != nullptr && file->isList() && file->size() > 0) file = file->items().data();
+  if (file == nullptr || !file->isString()) return {};
+  // A file that is not there gets its error from the reader, which can suggest another.
+  return exists(file->asPath()) ? formatOf(file->asPath()) : node.find("features") == file ? "npy" : "csv";
+}
+
+template <class Name>
+void arrayFields(Fields& f, ArraySource::Parts<Name>& parts, std::string_view each) {
+  f("features", parts.features, str(each, " for each input."));
+  f("labels", parts.labels, str(each, " for each output."));
+  f("features_mask", parts.featuresMask, "0 at the padded steps of each input.");
+  f("labels_mask", parts.labelsMask, "0 where a label does not count.");
+}
+
+constexpr std::string_view kTaskHelp = "Told from the labels and the loss if left out.";
+constexpr std::string_view kClassesHelp = "The classes in order, or names for class numbers. Else those found, sorted.";
+constexpr std::string_view kEncodingHelp = "Told from the file if left out.";
+
+}  // namespace
+
+std::vector<std::string> enumNames(Task) { return {"classification", "multi_label", "regression"}; }
+std::vector<std::string> enumNames(Missing) { return {"error", "drop", "mean", "median", "zero"}; }
+std::vector<std::string> enumNames(Encoding) { return {"utf8", "utf16le", "utf16be", "latin1"}; }
+std::vector<std::string> enumNames(Resize) { return {"stretch", "crop", "pad"}; }
+std::vector<std::string> enumNames(Normalize) { return {"none", "standardize", "min_max", "image"}; }
+
+Registry<Source>& Source::registry() {
+  static Registry<Source> sources = [] {
+    Registry<Source> r("data format", "format", guessFormat);
+    r.add<CsvSource>("csv", "A table in a text file, or a folder with a table for each sequence.");
+    r.add<CsvSource>("tsv", "The same as csv.");
+    r.add<ArraySource>("idx", "Files in MNIST's format.", "idx");
+    r.add<ArraySource>("npy", "NumPy arrays, a file each.", "npy");
+    r.add<ArraySource>("npz", "NumPy arrays in one archive.", "npz");
+    r.add<ArraySource>("hdf5", "Datasets in an HDF5 file.", "hdf5");
+    r.add<ImageSource>("images", "JPEG and PNG files in a folder for each class.");
+    r.add<TextSource>("text", "A text, for predicting each next character.");
+    r.add<SplitSource>("split", "A share of the training source.");
+    return r;
+  }();
+  return sources;
+}
+
+void SplitSource::fields(Fields& f) {
+  f("split", split, "The share of the training source to hold out.").required().above(0).below(1).shorthand();
+}
+
+void Streaming::fields(Fields& f) {
+  f("stream", stream, "Read the file anew each epoch. By default, if it would fill a quarter of memory.");
+  f("shuffle_buffer", shuffleBuffer, "How many streamed examples are shuffled together.").atLeast(1);
+}
+
+void CsvDialect::fields(Fields& f) {
+  f("delimiter", delimiter, "One character, `tab` or `space`. Told from the file if left out.");
+  f("decimal", decimal, "`.` or `,`. Told from the file if left out.");
+  f("encoding", encoding, kEncodingHelp);
+  f("header", header, "Whether a row names the columns. Told from the file if left out.");
+  f("skip_rows", skipRows, "Lines above the table. Told from the file if left out.").atLeast(0);
+}
+
+void Target::fields(Fields& f) {
+  f("label", label, "The column or columns to predict.").shorthand();
+  f("task", task, kTaskHelp);
+  f("classes", classes, kClassesHelp);
+  f("label_separator", labelSeparator, "What separates several classes in one cell.");
+}
+
+void Window::fields(Fields& f) {
+  f("length", length, "Rows that the network sees.").required().atLeast(1).atMost(1e9).shorthand();
+  f("horizon", horizon, "Rows to forecast.").atLeast(1).atMost(1e6);
+  f("stride", stride, "Rows from one window to the next.").atLeast(1).atMost(1e9);
+}
+
+void CsvSource::fields(Fields& f) {
+  f("path", path, "The file, which may be gzipped, or the folder.").required().shorthand();
+  Target::fields(f);
+  f("features", features, "The columns to learn from. By default, all that have no other use.");
+  f("ignore", ignore, "Columns to leave out.");
+  f("categorical", categorical, "Columns that are categories, whatever they look like.");
+  f("inputs", inputs, "For several inputs: the columns of each, in place of `features`.");
+  f("outputs", outputs, "For several outputs: the `label` (and `task`, `classes`) of each.");
+  f("missing", missing, "What to do about a missing value.");
+  f("max_categories", maxCategories, "How many of a column's commonest categories are kept.").atLeast(1);
+  f("sequence", sequence, "The column whose value says which sequence a row belongs to.");
+  f("window", window, "Slide a window over the rows, to forecast the label.");
+  CsvDialect::fields(f);
+  Streaming::fields(f);
+}
+
+void ArraySource::fields(Fields& f) {
+  if (isArchive()) {
+    f("path", path, "The file.").required().shorthand();
+    arrayFields(f, names, "The name of an array");
+  } else {
+    arrayFields(f, files, "A file");
+  }
+  f("task", task, kTaskHelp);
+  f("classes", classes, kClassesHelp);
+  f("channels_last", channelsLast, "Whether features end in their channel axis, as in Keras.");
+  if (format != "npz") Streaming::fields(f);
+}
+
+void ImageSource::fields(Fields& f) {
+  f("path", path, "The folder.").required().shorthand();
+  f("height", height, "By default the model's, or else the first image's.").atLeast(1).atMost(8192);
+  f("width", width, "By default the model's, or else the first image's.").atLeast(1).atMost(8192);
+  f("channels", channels, "1 (grey), 3 (RGB) or 4 (RGBA). By default the model's, or else 1 or 3.")
+      .atLeast(1)
+      .atMost(4);
+  f("resize", resize, "What to do with an image of other proportions.");
+  f("classes", classes, kClassesHelp);
+}
+
+void TextSource::fields(Fields& f) {
+  f("path", path, "The file, which may be gzipped.").required().shorthand();
+  f("length", length, "Characters in an example.").atLeast(1).atMost(1e6);
+  f("stride", stride, "Characters from one example to the next. By default, `length`.").atLeast(1).atMost(1e9);
+  f("one_hot", oneHot, "False gives character numbers instead, for an embedding layer.");
+  f("encoding", encoding, kEncodingHelp);
+}
+
+void Augment::fields(Fields& f) {
+  f("flip", flip, "Mirror half of the images from left to right.");
+  f("flip_vertical", flipVertical, "Mirror half of the images from top to bottom.");
+  f("crop", crop, "Pad with this many black pixels, then crop at random to the old size.").atLeast(0).atMost(8192);
+}
+
+void DataConfig::fields(Fields& f) {
+  f("train", train, "The examples to learn from.").required();
+  f("validation", validation, "Examples to follow progress on: a source, or `{split: 0.1}`.");
+  f("test", test, "Examples for the final evaluation: a source, or `{split: 0.2}`.");
+  f("normalize", normalize, "How to scale features: one way for all inputs, or one each.");
+  f("normalize_labels", normalizeLabels,
+    "Scale regression labels too. By default, if features are and the loss allows.");
+  f("augment", augment, "Random changes to training images.");
+}
+
+void DataConfig::check() const {
+  if (dynamic_cast<const SplitSource*>(train.get()) != nullptr) {
+    throw InputError("\"train\" cannot be a split: it is what validation and test are split from.");
+  }
+  const auto* first = dynamic_cast<const SplitSource*>(validation.get());
+  const auto* second = dynamic_cast<const SplitSource*>(test.get());
+  if (first != nullptr && second != nullptr && first->split + second->split >= 1) {
+    throw InputError("the validation and test splits leave nothing to train on. Make their sum less than 1.");
+  }
+}
+
+}  // namespace dl4cpp::data

@@ -1,0 +1,90 @@
+#include "pipeline/fit_normalizer.h"
+
+#include <algorithm>
+
+#include "normalize/scaling.h"
+
+namespace dl4cpp::data {
+namespace {
+
+constexpr int64_t kExamplesAtOnce = 64;
+
+bool needsStatistics(Normalize method) { return method == Normalize::Standardize || method == Normalize::MinMax; }
+
+Scaling scalingFor(Normalize method, const Statistics& statistics) {
+  if (method == Normalize::Standardize) return statistics.standardize();
+  if (method == Normalize::MinMax) return statistics.minMax(0, 1);
+  return method == Normalize::Image ? Scaling::minMax({0}, {255}) : Scaling();
+}
+
+std::vector<Normalize> featureMethods(const DataConfig& config, const Schema& schema) {
+  std::vector<Normalize> methods = config.normalize;
+  if (methods.size() <= 1)
+    methods.assign(schema.inputs.size(), methods.empty() ? Normalize::None : Normalize{methods[0]});
+  if (methods.size() != schema.inputs.size()) {
+    throw InputError(
+        str("\"normalize\" lists ", methods.size(), " ways, but the data have ", schema.inputs.size(), " inputs."));
+  }
+  for (size_t i = 0; i < methods.size(); ++i) {
+    if (!schema.inputs[i].vocabulary.empty()) methods[i] = Normalize::None;
+  }
+  return methods;
+}
+
+std::vector<Normalize> labelMethods(const DataConfig& config, const Opening& opening) {
+  const auto fitted = std::ranges::find_if(config.normalize, needsStatistics);
+  const Normalize method = fitted != config.normalize.end() ? *fitted : Normalize::Standardize;
+  std::vector<Normalize> methods;
+  for (const OutputInfo& output : opening.schema->outputs) {
+    const LabelForm form = opening.outputHint(methods.size(), output.name).form;
+    const bool byDefault = fitted != config.normalize.end() && (form == LabelForm::Values || form == LabelForm::Any);
+    const bool scaled = output.task == Task::Regression && config.normalizeLabels.value_or(byDefault);
+    methods.push_back(scaled ? method : Normalize::None);
+  }
+  return methods;
+}
+
+/// Standardizing would blow a rare category up to many deviations.
+void spareCategories(const std::vector<Column>& columns, Scaling& scaling) {
+  if (scaling.empty() || std::ranges::none_of(columns, &Column::text)) return;
+  Scaling spared;
+  for (const Column& column : columns) {
+    for (int64_t i = 0; i < column.width(); ++i) {
+      const size_t feature = std::min(spared.center.size(), scaling.center.size() - 1);
+      spared.center.push_back(column.text ? 0 : scaling.center[feature]);
+      spared.scale.push_back(column.text ? 1 : scaling.scale[feature]);
+    }
+  }
+  scaling = std::move(spared);
+}
+
+}  // namespace
+
+Normalizer fitNormalizer(const DataConfig& config, Feed& training, const Opening& opening) {
+  const Schema& schema = *opening.schema;
+  const std::vector<Normalize> forFeatures = featureMethods(config, schema);
+  const std::vector<Normalize> forLabels = labelMethods(config, opening);
+  std::vector<Statistics> ofFeatures(forFeatures.size());
+  std::vector<Statistics> ofLabels(forLabels.size());
+
+  const bool read =
+      std::ranges::any_of(forFeatures, needsStatistics) || std::ranges::any_of(forLabels, needsStatistics);
+  for (int64_t start = 0; read && start < training.size(); start += kExamplesAtOnce) {
+    const MultiDataSet batch = training.take({}, 0, start, std::min(kExamplesAtOnce, training.size() - start));
+    for (size_t i = 0; i < forFeatures.size(); ++i) {
+      if (needsStatistics(forFeatures[i])) ofFeatures[i].add(batch.features[i], batch.featuresMask(i));
+    }
+    for (size_t i = 0; i < forLabels.size(); ++i) {
+      if (needsStatistics(forLabels[i])) ofLabels[i].add(batch.labels[i], batch.labelsMask(i));
+    }
+  }
+
+  std::vector<Scaling> features(forFeatures.size());
+  std::vector<Scaling> labels(forLabels.size());
+  std::ranges::transform(forFeatures, ofFeatures, features.begin(), scalingFor);
+  std::ranges::transform(forLabels, ofLabels, labels.begin(), scalingFor);
+  for (size_t i = 0; schema.table && i < features.size(); ++i) spareCategories(schema.table->inputs[i], features[i]);
+  return Normalizer(std::move(features), std::move(labels));
+}
+
+}  // namespace dl4cpp::data

@@ -1,0 +1,181 @@
+#include "pipeline/labels.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "io/files.h"
+#include "table/numbers.h"
+
+namespace dl4cpp::data {
+namespace {
+
+/// With nothing else to go by, whole numbers with more values than this are amounts.
+constexpr size_t kMostGuessedClasses = 100;
+
+std::optional<int64_t> indexBelow(const std::string& label, int64_t count) {
+  const std::optional<double> value = parseNumber(label, '.');
+  if (!value || *value < 0 || *value >= static_cast<double>(count)) return std::nullopt;
+  const auto index = static_cast<int64_t>(*value);
+  return str(index) == label ? std::optional(index) : std::nullopt;
+}
+
+std::string someOf(const std::vector<std::string>& names) {
+  constexpr size_t kShown = 12;
+  if (names.size() <= kShown) return join(names);
+  return join({names.begin(), names.begin() + kShown}) + ", ...";
+}
+
+std::string layerName(const ModelHints::Output& hint) {
+  return hint.name.empty() ? "the output layer" : str("output ", quote(hint.name));
+}
+
+Task impliedTask(const LabelEvidence& labels, const ModelHints::Output& hint) {
+  if (labels.text) return Task::Classification;
+  const bool single = labels.columns == 1;
+  switch (hint.form) {
+    case LabelForm::OneHot:
+      return single && hint.size == 1 ? Task::Regression : Task::Classification;
+    case LabelForm::ClassNumber:
+      return Task::Classification;
+    case LabelForm::Binary:
+      if (labels.fraction) return Task::Regression;  // Probabilities
+      return single ? Task::Classification : Task::MultiLabel;
+    case LabelForm::Values:
+    case LabelForm::RawValues:
+      return (single ? hint.size > 1 && !labels.fraction : labels.oneHot) ? Task::Classification : Task::Regression;
+    case LabelForm::Any:
+      break;
+  }
+  if (!single) return labels.oneHot ? Task::Classification : labels.binary ? Task::MultiLabel : Task::Regression;
+  if (labels.fraction || hint.size == 1) return labels.binary ? Task::Classification : Task::Regression;
+  return hint.size > 1 || labels.distinct.size() <= kMostGuessedClasses ? Task::Classification : Task::Regression;
+}
+
+}  // namespace
+
+void LabelEvidence::add(double value) {
+  if (count++ == 0) min = max = value;
+  min = std::min(min, value);
+  max = std::max(max, value);
+  binary = binary && (value == 0 || value == 1);
+  if (value != std::floor(value)) {
+    if (!fraction) fraction = value;
+  } else if (columns == 1 && !fraction && distinct.size() <= kMostClasses) {
+    distinct.insert(value);
+  }
+}
+
+Task chooseTask(const LabelEvidence& labels, std::optional<Task> stated, const ModelHints::Output& hint,
+                const std::string& source) {
+  const Task task = stated.value_or(impliedTask(labels, hint));
+  const bool wantsClasses = hint.form == LabelForm::OneHot || hint.form == LabelForm::ClassNumber;
+  const std::string loss = str("the loss of ", layerName(hint));
+  const auto refuse = [&](const auto&... parts) { throw InputError(str(source, parts...)); };
+
+  if (task == Task::Classification && labels.columns == 1 && labels.fraction && !labels.text && !stated) {
+    refuse("the label ", *labels.fraction, " is an amount, but ", loss,
+           " is for classes. Use loss: mse, or set task: classification.");
+  }
+  if (wantsClasses && stated && task != Task::Classification) {
+    refuse("the task is ", toNode(task).asString(), ", but ", loss,
+           " is for one class per example. Use loss: ", task == Task::Regression ? "mse." : "xent.");
+  }
+  if (hint.form == LabelForm::ClassNumber && labels.columns > 1) {
+    refuse("labels have ", labels.columns, " columns, but ", loss, " takes one class number. Use loss: mcxent.");
+  }
+  const bool probabilities = labels.min >= 0 && labels.max <= 1;
+  if ((hint.form == LabelForm::Binary || task == Task::MultiLabel) && task != Task::Classification && !probabilities) {
+    refuse("labels run from ", labels.min, " to ", labels.max, ", but ",
+           hint.form == LabelForm::Binary ? loss : "a multi-label task", " takes 0 to 1. For amounts, use loss: mse.");
+  }
+  return task;
+}
+
+std::vector<std::string> chooseClasses(std::vector<std::string> found, const std::vector<std::string>& stated,
+                                       const ModelHints::Output& hint) {
+  if (!stated.empty()) {
+    if (std::set(stated.begin(), stated.end()).size() < stated.size()) throw InputError("a class is listed twice.");
+    return stated;
+  }
+  const int64_t units = hint.size == 1 ? 2 : hint.size;
+  if (units > 0 && std::ranges::all_of(found, [&](auto& name) { return indexBelow(name, units).has_value(); })) {
+    return numberedNames(units);
+  }
+  std::ranges::sort(found, naturalLess);
+  if (std::ranges::all_of(found, [](auto& name) { return parseNumber(name, '.').has_value(); })) {
+    std::ranges::stable_sort(found, {}, [](const std::string& name) { return parseNumber(name, '.'); });
+  }
+  return found;
+}
+
+bool numbersIndexNames(const std::vector<std::string>& found, const std::vector<std::string>& stated) {
+  return !stated.empty() && std::ranges::all_of(found, isNumber) && std::ranges::none_of(stated, isNumber);
+}
+
+std::vector<std::string> numberedNames(int64_t count) {
+  std::vector<std::string> names(count);
+  for (int64_t i = 0; i < count; ++i) names[i] = str(i);
+  return names;
+}
+
+NameIndex::NameIndex(const std::vector<std::string>& names) {
+  for (const std::string& name : names) add(name);
+}
+
+void NameIndex::add(const std::string& name) {
+  exact_.emplace(name, size_);
+  if (const auto [entry, isNew] = caseless_.emplace(lowercase(name), size_); !isNew) entry->second = -1;
+  ++size_;
+}
+
+int64_t NameIndex::find(const std::string& name) const {
+  if (const auto entry = exact_.find(name); entry != exact_.end()) return entry->second;
+  const auto entry = caseless_.find(lowercase(name));
+  return entry != caseless_.end() ? entry->second : -1;
+}
+
+ClassFinder::ClassFinder(Opening& opening, size_t output, bool numbered)
+    : opening_(opening), output_(output), numbered_(numbered), index_(opening.schema->outputs.at(output).names) {
+  numbered_ = numbered && std::ranges::none_of(opening.schema->outputs[output].names, isNumber);
+}
+
+int64_t ClassFinder::find(const std::string& label, const std::function<std::string()>& place) {
+  std::vector<std::string>& names = opening_.schema->outputs[output_].names;
+  if (const int64_t index = index_.find(label); index >= 0) return index;
+  if (const auto index = indexBelow(label, std::ssize(names)); index && numbered_) return *index;
+  if (opening_.purpose != Purpose::HeldOut || numbered_) {
+    throw InputError(
+        str(place(), quote(label), " is not one of the ", names.size(), " classes (", someOf(names), ")."));
+  }
+  opening_.warn(str("class ", label), str(place(), "no training example has the class ", quote(label),
+                                          ", so the model will not learn it and its examples count as mistakes."));
+  names.push_back(label);
+  index_.add(label);
+  return std::ssize(names) - 1;
+}
+
+void finishOutputs(Opening& opening, const std::string& source) {
+  for (size_t i = 0; i < opening.schema->outputs.size(); ++i) {
+    OutputInfo& output = opening.schema->outputs[i];
+    const ModelHints::Output hint = opening.outputHint(i, output.name);
+    output.size = std::ssize(output.names);
+    if (output.task == Task::Classification) {
+      if (output.size < 2) {
+        throw InputError(str(source, ": every example has the class ", quote(join(output.names)),
+                             ", so there is nothing to learn. Check which column or folder gives the labels."));
+      }
+      const bool oneUnit = hint.size == 1 || (hint.size == 0 && hint.form == LabelForm::Binary);
+      const bool softmax = hint.form == LabelForm::OneHot || hint.form == LabelForm::ClassNumber;
+      if (output.size == 2 && oneUnit && !softmax) output.size = 1;
+      output.classNumbers = hint.form == LabelForm::ClassNumber;
+    }
+    if (hint.size > 0 && hint.size != output.size) {
+      throw InputError(str(source, ": the labels have ", output.names.size(),
+                           output.task == Task::Regression ? " columns (" : " classes (", someOf(output.names),
+                           "), but ", layerName(hint), " has n_out: ", hint.size, ". Set it to ", output.size,
+                           " or leave it out."));
+    }
+  }
+}
+
+}  // namespace dl4cpp::data

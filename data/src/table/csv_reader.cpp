@@ -1,0 +1,148 @@
+#include "table/csv_reader.h"
+
+#include <algorithm>
+#include <array>
+
+#include "dl4cpp/core/error.h"
+
+namespace dl4cpp::data {
+namespace {
+
+constexpr auto kNotFound = std::string_view::npos;
+
+bool isVisibleAscii(char c) { return static_cast<signed char>(c) > ' '; }
+
+std::string_view trimmed(std::string_view text) {
+  return text.empty() || (isVisibleAscii(text.front()) && isVisibleAscii(text.back())) ? text : trim(text);
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  static constexpr std::array<std::string_view, 8> kSpaces = {" ",      "\t",     "\n",     "\u00a0",
+                                                              "\u202f", "\u3000", "\u200b", "\ufeff"};
+  for (size_t before = kNotFound; before != text.size();) {
+    before = text.size();
+    for (const std::string_view space : kSpaces) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
+
+CsvReader::CsvReader(const std::filesystem::path& path, std::optional<Encoding> encoding, char delimiter,
+                     int64_t firstLine)
+    : path_(path), file_(path, encoding), delimiter_(delimiter) {
+  for (; nextLine_ < firstLine && !(ended_ && position_ >= buffer_.size()); ++nextLine_) {
+    position_ = std::min(endOfLine() + 1, buffer_.size());
+  }
+}
+
+bool CsvReader::next() {
+  do {
+    const size_t end = endOfLine();
+    if (position_ >= buffer_.size()) return false;
+    line_ = nextLine_;
+    const std::string_view line(buffer_.data() + position_, end - position_);
+    if (delimiter_ != ' ' && line.find('"') == kNotFound) {
+      splitPlain(line);
+      position_ = std::min(end + 1, buffer_.size());
+      ++nextLine_;
+    } else {
+      while (!splitQuoted()) refill();
+    }
+  } while (std::ranges::all_of(cells_, &std::string_view::empty));
+  return true;
+}
+
+bool CsvReader::refill() {
+  if (ended_) return false;
+  buffer_.erase(0, position_);
+  position_ = 0;
+  if (buffer_.size() > kMostRowBytes) {
+    throw UnsupportedError(str(path_, ':', nextLine_, ": the row is longer than ", kMostRowBytes >> 20,
+                               " MB. Look for a quote that is never closed."));
+  }
+  // Doubling keeps the rereading of a long row linear.
+  const size_t wanted = 2 * buffer_.size() + 1;
+  while (!ended_ && buffer_.size() < wanted) ended_ = !file_.read(buffer_);
+  return true;
+}
+
+size_t CsvReader::endOfLine() {
+  size_t end = buffer_.find('\n', position_);
+  while (end == kNotFound && refill()) end = buffer_.find('\n', position_);
+  return std::min(end, buffer_.size());
+}
+
+void CsvReader::splitPlain(std::string_view line) {
+  cells_.clear();
+  const char delimiter = delimiter_;
+  const char* start = line.data();
+  const char* const end = start + line.size();
+  for (const char* at = start; at != end; ++at) {
+    if (*at != delimiter) continue;
+    cells_.push_back(trimmed({start, at}));
+    start = at + 1;
+  }
+  cells_.push_back(trimmed({start, end}));
+}
+
+bool CsvReader::splitQuoted() {
+  cells_.clear();
+  unescaped_.clear();
+  const std::string_view text = std::string_view(buffer_).substr(position_);
+  const bool runs = delimiter_ == ' ';
+  const auto endsCell = [&](char c) { return c == delimiter_ || c == '\n' || (runs && c == '\t'); };
+  size_t at = 0;
+  const auto skipSpaces = [&] {
+    while (at < text.size() && (text[at] == ' ' || (text[at] == '\t' && delimiter_ != '\t'))) ++at;
+  };
+
+  for (bool more = true; more;) {
+    skipSpaces();
+    if (text.substr(at).starts_with("=\"")) ++at;  // How spreadsheets are told that a cell is text.
+    if (at < text.size() && text[at] == '"') {
+      const size_t start = ++at;
+      bool escapes = false;
+      while ((at = text.find('"', at)) != kNotFound && text.substr(at).starts_with("\"\"")) {
+        escapes = true;
+        at += 2;
+      }
+      if (at == kNotFound && !ended_) return false;
+      if (at == kNotFound) fail("the quote that opens this cell is never closed.");
+      std::string_view cell = text.substr(start, at++ - start);
+      if (escapes) {
+        std::string& plain = unescaped_.emplace_back();
+        for (size_t i = 0; i < cell.size(); i += cell[i] == '"' ? 2 : 1) plain += cell[i];
+        cell = plain;
+      }
+      if (!runs) skipSpaces();
+      if (at < text.size() && !endsCell(text[at])) {
+        fail("text follows the closing quote. Inside a quoted cell, write a quote as two quotes.");
+      }
+      cells_.push_back(trimmed(cell));
+    } else {
+      const size_t start = at;
+      while (at < text.size() && !endsCell(text[at])) ++at;
+      cells_.push_back(trimmed(text.substr(start, at - start)));
+    }
+    if (runs) skipSpaces();
+    if (at == text.size() && !ended_) return false;
+    more = at < text.size() && text[at] != '\n';
+    if (at < text.size() && !(runs && more)) ++at;
+  }
+  nextLine_ += std::ranges::count(text.substr(0, at), '\n');
+  position_ += at;
+  return true;
+}
+
+void CsvReader::fail(std::string_view message) {
+  const size_t column = cells_.size() + 1;
+  position_ = std::min(endOfLine() + 1, buffer_.size());
+  ++nextLine_;
+  throw InputError(str(path_, ':', line_, ':', column, ": ", message));
+}
+
+}  // namespace dl4cpp::data

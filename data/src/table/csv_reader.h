@@ -1,0 +1,54 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/text_file.h"
+
+namespace dl4cpp::data {
+
+/// A longer row is refused. It is nearly always a quote that was never closed.
+inline constexpr size_t kMostRowBytes = size_t{16} << 20;
+
+/// Splits a text file into rows of cells, as RFC 4180 has it. Spaces around cells are dropped, and rows of empty cells
+/// are skipped. A delimiter of ' ' stands for any run of spaces and tabs.
+class CsvReader {
+ public:
+  /// Lines before `firstLine` are passed over unread, so they may hold anything.
+  CsvReader(const std::filesystem::path& path, std::optional<Encoding> encoding, char delimiter, int64_t firstLine = 1);
+
+  /// False at the end. After an error in a row, the next call goes on from the line after the row's first.
+  bool next();
+
+  /// Valid until the next call of `next`.
+  const std::vector<std::string_view>& cells() const { return cells_; }
+  /// Where the row starts.
+  int64_t line() const { return line_; }
+
+ private:
+  bool refill();
+  /// The index in `buffer_` of the end of the line at `position_`.
+  size_t endOfLine();
+  void splitPlain(std::string_view line);
+  /// False if the buffer ends before the row does.
+  bool splitQuoted();
+  [[noreturn]] void fail(std::string_view message);
+
+  std::filesystem::path path_;
+  TextFile file_;
+  char delimiter_;
+  std::string buffer_;
+  size_t position_ = 0;
+  bool ended_ = false;
+  int64_t line_ = 0;
+  int64_t nextLine_ = 1;
+  std::vector<std::string_view> cells_;
+  std::deque<std::string> unescaped_;
+};
+
+/// Without spaces, tabs, no-break spaces and zero-width characters at either end.
+std::string_view trim(std::string_view text);
+
+}  // namespace dl4cpp::data

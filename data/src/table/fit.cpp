@@ -1,0 +1,128 @@
+#include "table/fit.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "io/files.h"
+#include "pipeline/labels.h"
+#include "table/plan.h"
+
+namespace dl4cpp::data {
+namespace {
+
+/// What is carried from one streamed Table to the next, for each column.
+constexpr size_t kMostSampled = 1 << 16;
+constexpr size_t kMostCounted = 1 << 16;
+
+double median(std::vector<double>& values) {
+  if (values.empty()) return 0;
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return values.size() % 2 == 1 ? *middle : (*middle + *std::max_element(values.begin(), middle)) / 2;
+}
+
+/// Of equally common ones, the first in the map.
+std::vector<std::string> commonest(const std::map<std::string, int64_t>& counts, size_t most) {
+  std::vector<std::pair<std::string, int64_t>> sorted(counts.begin(), counts.end());
+  std::ranges::stable_sort(sorted, std::greater(), [](const auto& entry) { return entry.second; });
+  std::vector<std::string> names(std::min(most, sorted.size()));
+  for (size_t i = 0; i < names.size(); ++i) names[i] = std::move(sorted[i].first);
+  return names;
+}
+
+}  // namespace
+
+TableFitter::TableFitter(const CsvSource& source, Opening& opening)
+    : source_(source),
+      opening_(opening),
+      schema_(opening.schema->table.value()),
+      slots_(schema_, true),
+      tallies_(slots_.columns.size()) {}
+
+void TableFitter::add(const Table& table, std::span<const int64_t> training) {
+  if (schema_.missing != Missing::Error && schema_.missing != Missing::Zero) addNumbers(table, training);
+  for (size_t slot = 0; slot < slots_.firstLabel; ++slot) {
+    if (slots_.columns[slot].text) addCategories(table, training, slot);
+  }
+  for (const size_t slot : slots_.outputs) {
+    const std::optional<std::string>& separator = slots_.columns[slot].separator;
+    for (const std::string& text : table.dictionaries[slot].texts()) {
+      for (const std::string& name : separator ? splitClasses(text, *separator) : std::vector{text}) {
+        tallies_[slot].texts[name];
+      }
+    }
+    if (tallies_[slot].texts.size() > kMostClasses) {
+      throw InputError(str(table.place(0, slot), "there are more than ", kMostClasses, " classes."));
+    }
+  }
+}
+
+void TableFitter::addNumbers(const Table& table, std::span<const int64_t> training) {
+  for (Tally& tally : tallies_) {
+    if (tally.sample.size() <= kMostSampled) continue;
+    for (size_t i = 0; 2 * i < tally.sample.size(); ++i) tally.sample[i] = tally.sample[2 * i];
+    tally.sample.resize((tally.sample.size() + 1) / 2);
+    tally.step *= 2;
+  }
+  for (const int64_t row : training) {
+    for (size_t slot = 0; slot < slots_.firstLabel; ++slot) {
+      const double value = table.row(row)[slot];
+      Tally& tally = tallies_[slot];
+      if (std::isnan(value)) continue;
+      if (schema_.missing == Missing::Median && tally.count % tally.step == 0) tally.sample.push_back(value);
+      tally.sum += value;
+      ++tally.count;
+    }
+  }
+}
+
+void TableFitter::addCategories(const Table& table, std::span<const int64_t> training, size_t slot) {
+  const std::vector<std::string>& texts = table.dictionaries[slot].texts();
+  std::vector<int64_t> counts(texts.size());
+  for (const int64_t row : training) {
+    if (const double code = table.row(row)[slot]; !std::isnan(code)) ++counts[static_cast<size_t>(code)];
+  }
+  std::map<std::string, int64_t>& total = tallies_[slot].texts;
+  const size_t most = std::max<size_t>(kMostCounted, 4 * std::min<size_t>(source_.maxCategories, kMostClasses));
+  for (int64_t rare = 1; total.size() > most; rare *= 2) {
+    std::erase_if(total, [&](const auto& entry) { return entry.second <= rare; });
+  }
+  for (size_t code = 0; code < texts.size(); ++code) {
+    if (counts[code] > 0) total[texts[code]] += counts[code];
+  }
+}
+
+void TableFitter::finishFeature(Column& column, Tally& tally) {
+  if (column.text) {
+    column.categories = commonest(tally.texts, source_.maxCategories);
+    std::ranges::sort(column.categories, naturalLess);
+    if (column.categories.size() < tally.texts.size()) {
+      opening_.warn(
+          str("category ", column.name),
+          str(source_.path, ": column ", quote(column.name), " has ", tally.texts.size(), " categories. Only the ",
+              column.categories.size(), " commonest are told apart; `max_categories` sets how many."));
+    }
+  } else if (schema_.missing == Missing::Median) {
+    column.fill = median(tally.sample);
+  } else if (tally.count > 0) {
+    column.fill = tally.sum / static_cast<double>(tally.count);
+  }
+}
+
+void TableFitter::finish() {
+  size_t slot = 0;
+  for (std::vector<Column>& input : schema_.inputs) {
+    for (Column& column : input) finishFeature(column, tallies_[slot++]);
+  }
+  for (size_t i = 0; i < schema_.outputs.size(); ++i) {
+    Column& column = schema_.outputs[i][0];
+    if (!column.text) continue;
+    OutputInfo& output = opening_.schema->outputs[i];
+    std::vector<std::string> found;
+    for (const auto& entry : tallies_[slots_.outputs[i]].texts) found.push_back(entry.first);
+    column.classNumbers = numbersIndexNames(found, output.names);
+    output.names = chooseClasses(std::move(found), output.names, opening_.outputHint(i, output.name));
+  }
+}
+
+}  // namespace dl4cpp::data

@@ -1,0 +1,332 @@
+#include "table/plan.h"
+
+#include <algorithm>
+#include <charconv>
+#include <set>
+
+#include "pipeline/labels.h"
+#include "table/numbers.h"
+
+namespace dl4cpp::data {
+namespace {
+
+/// With fewer rows, that all texts differ is no sign of an identifier.
+constexpr int64_t kRowsToSpotIdentifiers = 20;
+
+/// What the first rows hold in one column.
+struct Profile {
+  int64_t numbers = 0;
+  int64_t texts = 0;
+  bool allDifferent = false;
+
+  bool isText() const { return texts > numbers; }
+};
+
+Profile profileOf(const Layout& layout, int64_t column) {
+  Profile profile;
+  std::set<std::string_view> distinct;
+  for (const SampleRow& row : layout.sample) {
+    const std::string& cell = row.cells[column];
+    if (isNumber(cell)) {
+      ++profile.numbers;
+    } else if (!isMissing(cell)) {
+      ++profile.texts;
+      distinct.insert(cell);
+    }
+  }
+  profile.allDifferent = profile.texts >= kRowsToSpotIdentifiers && std::ssize(distinct) == profile.texts;
+  return profile;
+}
+
+/// By name, or else by number from 0; -1 is the last.
+int64_t resolve(const Layout& layout, const std::string& key) {
+  if (const std::optional<int64_t> named = layout.find(key)) return *named;
+  const int64_t width = std::ssize(layout.names);
+  int64_t number = 0;
+  const auto [end, error] = std::from_chars(key.data(), key.data() + key.size(), number);
+  if (error == std::errc() && end == key.data() + key.size()) {
+    if (number >= -width && number < width) return number < 0 ? number + width : number;
+    throw InputError(str(layout.path, ": there is no column ", key, ". The ", width, " columns count from 0."));
+  }
+  if (!layout.header) {
+    throw InputError(str(layout.path, ": there is no column ", quote(key),
+                         ", since the file has no header. Give columns by number, from 0 to ", width - 1, "."));
+  }
+  throw InputError(str(layout.path, ':', layout.firstLine - 1, ": ", unknownName("column", key, layout.names)));
+}
+
+std::set<int64_t> resolveAll(const Layout& layout, const std::vector<std::string>& keys) {
+  std::set<int64_t> positions;
+  for (const std::string& key : keys) positions.insert(resolve(layout, key));
+  return positions;
+}
+
+/// Puts the entries in the order of the model's, if it has all their names.
+template <class Value, class Hint>
+Named<Value> inModelOrder(Named<Value> entries, const std::vector<Hint>& hints) {
+  const auto rank = [&](const auto& entry) { return std::ranges::find(hints, entry.first, &Hint::name); };
+  if (std::ranges::none_of(entries, [&](const auto& entry) { return rank(entry) == hints.end(); })) {
+    std::ranges::stable_sort(entries, {}, rank);
+  }
+  return entries;
+}
+
+class Planner {
+ public:
+  Planner(const CsvSource& source, const Layout& layout, Opening& opening)
+      : source_(source),
+        layout_(layout),
+        opening_(opening),
+        table_(opening.schema->table.emplace()),
+        ignored_(resolveAll(layout, source.ignore)),
+        categorical_(resolveAll(layout, source.categorical)) {}
+
+  void plan() {
+    table_.window = source_.window;
+    table_.missing = source_.missing;
+    table_.header = layout_.header;
+    table_.width = std::ssize(layout_.names);
+    table_.decimal = source_.decimal;
+    if (source_.sequence) {
+      table_.sequence = columnAt(resolve(layout_, *source_.sequence), true);
+      ignored_.insert(table_.sequence->position);
+    } else if (is_directory(source_.path)) {
+      table_.sequence = Column{.position = Column::kFileName, .text = true};
+    }
+    for (const auto& [name, target] : targetsOf(source_, opening_.hints)) addOutput(name, target);
+
+    if (!source_.inputs.empty() && !source_.features.empty()) refuse("give `features` or `inputs`, not both.");
+    if (source_.inputs.empty()) addInput("", source_.features);
+    for (const auto& [name, keys] : inModelOrder(source_.inputs, opening_.hints.inputs)) addInput(name, keys);
+  }
+
+ private:
+  [[noreturn]] void refuse(std::string_view message) const { throw InputError(str(layout_.path, ": ", message)); }
+
+  Column columnAt(int64_t position, bool text) const {
+    return {.name = layout_.names[position], .position = position, .text = text};
+  }
+
+  void addOutput(const std::string& name, const Target& target) {
+    const ModelHints::Output hint = opening_.outputHint(table_.outputs.size(), name);
+    std::vector<Column> columns;
+    LabelEvidence evidence{.columns = std::max<int64_t>(1, std::ssize(target.label))};
+    for (const std::string& key : target.label) {
+      const int64_t position = resolve(layout_, key);
+      columns.push_back(columnAt(position, false));
+      labels_.insert(position);
+      evidence.text = evidence.text || categorical_.contains(position) || profileOf(layout_, position).isText();
+    }
+    if (columns.empty()) {
+      if (!is_directory(source_.path) || source_.window) {
+        refuse(str("say which column to predict with `label`, such as label: ", quote(layout_.names.back()), "."));
+      }
+      columns.push_back({.position = Column::kFolderName});
+      evidence.text = true;
+    }
+    if (evidence.text && columns.size() > 1) {
+      refuse("several label columns must all be numbers. Give each column of classes its own entry under `outputs`.");
+    }
+    if (!evidence.text && !target.labelSeparator) addNumbers(columns, evidence);
+
+    std::optional<Task> stated = target.task;
+    if (!stated && !target.classes.empty() && columns.size() == 1) stated = Task::Classification;
+    if (target.labelSeparator) stated = Task::MultiLabel;
+    const std::string about = str(layout_.path, ": column ", quote(columns[0].name), ": ");
+    OutputInfo output{.name = name, .task = chooseTask(evidence, stated, hint, about), .names = target.classes};
+    if (columns.size() == 1 && output.task == Task::MultiLabel && (evidence.text || target.labelSeparator)) {
+      columns[0].separator = target.labelSeparator.value_or("|");
+    }
+    columns[0].text = columns.size() == 1 && (output.task == Task::Classification || columns[0].separator);
+    if (!columns[0].text) output.names = namesOf(columns, output.task, about);
+    table_.outputs.push_back(std::move(columns));
+    opening_.schema->outputs.push_back(std::move(output));
+  }
+
+  std::vector<std::string> namesOf(const std::vector<Column>& columns, Task task, const std::string& about) const {
+    const int64_t horizon = source_.window ? source_.window->horizon : 1;
+    if (horizon > 1 && task != Task::Regression) throw InputError(str(about, "only amounts have a horizon beyond 1."));
+    std::vector<std::string> names;
+    for (const Column& column : columns) {
+      for (int64_t step = 1; step <= horizon; ++step) {
+        names.push_back(horizon == 1 ? column.name : str(column.name, '+', step));
+      }
+    }
+    return names;
+  }
+
+  void addNumbers(const std::vector<Column>& columns, LabelEvidence& evidence) const {
+    evidence.oneHot = columns.size() > 1;
+    for (const SampleRow& row : layout_.sample) {
+      double sum = 0;
+      for (const Column& column : columns) {
+        const std::string& cell = row.cells[column.position];
+        const std::optional<double> value = parseNumber(cell, layout_.decimal != 0         ? layout_.decimal
+                                                              : decimalMarkOf(cell) == ',' ? ','
+                                                                                           : '.');
+        if (value) evidence.add(*value);
+        sum += value.value_or(0);
+      }
+      evidence.oneHot = evidence.oneHot && evidence.binary && sum == 1;
+    }
+  }
+
+  void addInput(const std::string& name, const std::vector<std::string>& keys) {
+    std::vector<Column> columns;
+    for (const std::string& key : keys) {
+      const int64_t position = resolve(layout_, key);
+      if (!ignored_.contains(position)) {
+        columns.push_back(columnAt(position, categorical_.contains(position) || profileOf(layout_, position).isText()));
+      }
+    }
+    for (int64_t position = 0; keys.empty() && position < table_.width; ++position) {
+      // The past of a series is the best guide to its future.
+      if (ignored_.contains(position) || (labels_.contains(position) && !source_.window)) continue;
+      const Profile profile = profileOf(layout_, position);
+      const bool stated = categorical_.contains(position);
+      if (const std::string reason = stated ? "" : reasonToSkip(position, profile); !reason.empty()) {
+        opening_.warn(str("skip ", position),
+                      str(layout_.place(std::max<int64_t>(1, layout_.firstLine - 1), position), "left out, since ",
+                          reason, ". To use it, list it under `features`."));
+      } else {
+        columns.push_back(columnAt(position, stated || profile.isText()));
+      }
+    }
+    if (columns.empty()) refuse("no column is left to learn from. Check `features`, `ignore` and `delimiter`.");
+    std::multiset<std::string_view> names(layout_.names.begin(), layout_.names.end());
+    for (const Column& column : columns) {
+      if (names.count(column.name) > 1) layout_.find(column.name);  // Throws, and names both.
+    }
+    table_.inputs.push_back(std::move(columns));
+    opening_.schema->inputs.push_back({.name = name});
+  }
+
+  std::string reasonToSkip(int64_t position, const Profile& profile) const {
+    const std::string& name = layout_.names[position];
+    if (name.empty() || name.starts_with("Unnamed: ")) return "it has no name, like the row numbers that pandas writes";
+    if (profile.isText() && profile.allDifferent)
+      return "its text is different in every row, like an identifier or a date";
+    return {};
+  }
+
+  const CsvSource& source_;
+  const Layout& layout_;
+  Opening& opening_;
+  TableSchema& table_;
+  std::set<int64_t> ignored_;
+  std::set<int64_t> categorical_;
+  std::set<int64_t> labels_;
+};
+
+/// The training positions that a file without names holds, in order; empty if its width fits no reading.
+std::vector<int64_t> positionsHeld(const TableSchema& table, const std::vector<Column>& needed, int64_t width) {
+  std::set<int64_t> all;
+  for (int64_t position = 0; position < std::min(table.width, 2 * width + 1024); ++position) all.insert(position);
+  std::set<int64_t> used;
+  for (const Column& column : needed) {
+    if (column.position >= 0) used.insert(column.position);
+  }
+  std::set<int64_t> unlabelled = all;
+  for (const std::vector<Column>& output : table.outputs) {
+    for (const Column& column : output) {
+      if (!used.contains(column.position)) unlabelled.erase(column.position);
+    }
+  }
+  for (const std::set<int64_t>* held : {&all, &unlabelled, &used}) {
+    if (std::ssize(*held) == width && std::ranges::includes(*held, used)) return {held->begin(), held->end()};
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<std::string> expectedNames(const CsvSource& source, const Schema& schema) {
+  std::vector<std::string> names;
+  if (schema.table) {
+    for (const auto* groups : {&schema.table->inputs, &schema.table->outputs}) {
+      for (const std::vector<Column>& group : *groups) {
+        for (const Column& column : group) names.push_back(column.name);
+      }
+    }
+    return names;
+  }
+  const auto add = [&](const std::vector<std::string>& keys) { names.insert(names.end(), keys.begin(), keys.end()); };
+  for (const auto* keys : {&source.label, &source.features, &source.ignore, &source.categorical}) add(*keys);
+  for (const auto& input : source.inputs) add(input.second);
+  for (const auto& output : source.outputs) add(output.second.label);
+  if (source.sequence) names.push_back(*source.sequence);
+  return names;
+}
+
+Named<Target> targetsOf(const CsvSource& source, const ModelHints& hints) {
+  if (source.outputs.empty()) return {{"", static_cast<const Target&>(source)}};
+  if (!source.label.empty()) throw InputError(str(source.path, ": give `label` or `outputs`, not both."));
+  return inModelOrder(source.outputs, hints.outputs);
+}
+
+void planTable(const CsvSource& source, const Layout& layout, Opening& opening) {
+  Planner(source, layout, opening).plan();
+}
+
+void planByPosition(const Layout& layout, Opening& opening) {
+  Schema& schema = *opening.schema;
+  const auto hasFixedSize = [](const InputInfo& input) {
+    return !input.shape.empty() && std::ranges::count(input.shape, -1) == 0;
+  };
+  if (schema.inputs.empty() || !std::ranges::all_of(schema.inputs, hasFixedSize)) {
+    throw InputError(
+        str(layout.path, ": the model was not trained on a table, and does not say how many columns it takes."));
+  }
+  TableSchema table;
+  const auto take = [&](int64_t count, bool text) {
+    if (count > std::ssize(layout.names)) {
+      throw InputError(
+          str(layout.path, ": the table has ", layout.names.size(), " columns, but the model takes ", count, "."));
+    }
+    std::vector<Column> columns(count, {.text = text, .classNumbers = true});
+    for (Column& column : columns) column.name = str(column.position = table.width++);
+    return columns;
+  };
+  for (const InputInfo& input : schema.inputs) table.inputs.push_back(take(nd::elementCount(input.shape), false));
+  for (const OutputInfo& output : schema.outputs) {
+    const bool classes = output.task == Task::Classification;
+    table.outputs.push_back(take(classes ? 1 : output.size, classes));
+  }
+  schema.table = std::move(table);
+}
+
+std::vector<int64_t> locateColumns(const std::vector<Column>& columns, const Layout& layout, Opening& opening) {
+  const TableSchema& table = opening.schema->table.value();
+  const int64_t width = std::ssize(layout.names);
+  const bool byName = table.header && layout.header;
+  const std::vector<int64_t> held = byName ? std::vector<int64_t>() : positionsHeld(table, columns, width);
+  if (!byName && held.empty()) {
+    throw InputError(str(layout.path, ": the table has ", width, " columns where ", table.width,
+                         " are expected. They are matched by position, since ",
+                         layout.header ? "the model knows no column names." : "no row holds the columns' names."));
+  }
+  if (table.header && !layout.header) {
+    opening.warn("header",
+                 str(layout.path, ": no row holds the columns' names, so they are taken in the training order."));
+  }
+
+  std::vector<int64_t> positions;
+  for (const Column& column : columns) {
+    if (column.position < 0) {
+      positions.push_back(column.position);
+    } else if (!byName) {
+      positions.push_back(std::ranges::lower_bound(held, column.position) - held.begin());
+    } else if (column.position < width && layout.names[column.position] == column.name) {
+      positions.push_back(column.position);
+    } else if (const std::optional<int64_t> position = layout.find(column.name)) {
+      positions.push_back(*position);
+    } else {
+      throw InputError(
+          str(layout.path, ':', layout.firstLine - 1, ": the column ", quote(column.name),
+              " is missing. The model was trained with it, so add it or rename the column that holds it."));
+    }
+  }
+  return positions;
+}
+
+}  // namespace dl4cpp::data

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "pipeline/schema.h"
+#include "table/layout.h"
+
+// Which columns of a table are used, and as what.
+namespace dl4cpp::data {
+
+/// The names that the header of a file for this source should hold.
+std::vector<std::string> expectedNames(const CsvSource& source, const Schema& schema);
+
+/// The outputs that a source asks for, in the model's order.
+Named<Target> targetsOf(const CsvSource& source, const ModelHints& hints);
+
+/// Fills in the schema's table, and the names and tasks of its inputs and outputs, from the config and the first rows.
+void planTable(const CsvSource& source, const Layout& layout, Opening& opening);
+
+/// For a model that was not trained on a table: its features are the first columns, and its labels the rest.
+void planByPosition(const Layout& layout, Opening& opening);
+
+/// Where this file has the columns: by name, or by position if it or the training file has no header.
+std::vector<int64_t> locateColumns(const std::vector<Column>& columns, const Layout& layout, Opening& opening);
+
+}  // namespace dl4cpp::data

@@ -1,0 +1,220 @@
+#include "table/table.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "io/files.h"
+#include "table/numbers.h"
+#include "table/plan.h"
+
+namespace dl4cpp::data {
+namespace {
+
+constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
+
+/// Pixels and counts are most of many tables, and need no general parser.
+bool parseDigits(std::string_view text, double& value) {
+  if (text.empty() || text.size() > 15) return false;
+  int64_t whole = 0;
+  for (const char c : text) {
+    if (c < '0' || c > '9') return false;
+    whole = whole * 10 + (c - '0');
+  }
+  value = static_cast<double>(whole);
+  return true;
+}
+
+/// `3.0` as `3`, since a column of class numbers gains decimals in many programs.
+std::string_view withoutZeroDecimals(std::string_view text) {
+  const size_t mark = text.find_last_not_of('0');
+  if (mark == std::string_view::npos || mark + 1 == text.size() || text[mark] != '.') return text;
+  const std::string_view whole = text.substr(0, mark);
+  double ignored = 0;
+  return parseDigits(whole.substr(whole.starts_with('-') ? 1 : 0), ignored) ? whole : text;
+}
+
+std::string excerpt(std::string_view text) {
+  size_t length = std::min<size_t>(text.size(), 60);
+  while (length < text.size() && characterLength(text.substr(length)) == 0) ++length;
+  return quote(str(text.substr(0, length), length < text.size() ? "..." : ""));
+}
+
+}  // namespace
+
+int64_t Dictionary::code(std::string_view text, int64_t row) {
+  if (const auto known = codes_.find(text); known != codes_.end()) return known->second;
+  codes_.emplace(text, std::ssize(texts_));
+  texts_.emplace_back(text);
+  firstRows_.push_back(row);
+  return std::ssize(texts_) - 1;
+}
+
+Slots::Slots(const TableSchema& schema, bool labels) {
+  const auto add = [&](const std::vector<std::vector<Column>>& groups, std::vector<size_t>& starts) {
+    for (const std::vector<Column>& group : groups) {
+      starts.push_back(columns.size());
+      columns.insert(columns.end(), group.begin(), group.end());
+    }
+  };
+  add(schema.inputs, inputs);
+  firstLabel = columns.size();
+  if (labels) add(schema.outputs, outputs);
+  endOfLabels = columns.size();
+  if (schema.sequence) columns.push_back(*schema.sequence);
+}
+
+const Table::File& Table::fileOf(int64_t row) const {
+  return *(std::ranges::upper_bound(files, row, {}, &File::firstRow) - 1);
+}
+
+Provenance Table::provenance(int64_t row) const { return {fileOf(row).layout.path.string(), lines[row]}; }
+
+std::string Table::place(int64_t row, size_t slot) const {
+  const File& file = fileOf(row);
+  return file.positions[slot] < 0 ? str(file.layout.path, ": ") : file.layout.place(lines[row], file.positions[slot]);
+}
+
+TableReader::TableReader(Layout layout, const std::filesystem::path& root, Opening& opening)
+    : opening_(opening),
+      schema_(opening.schema->table.value()),
+      slots_(schema_, opening.hasLabels()),
+      layout_(std::move(layout)),
+      positions_(locateColumns(slots_.columns, layout_, opening)),
+      csv_(layout_.path, layout_.encoding, layout_.delimiter, layout_.firstLine),
+      folderName_(classFolder(root, layout_.path)),
+      fileName_(layout_.path.string()) {
+  layout_.sample = {};
+}
+
+bool TableReader::read(Table& table, int64_t mostRows) {
+  const int64_t first = table.size();
+  const size_t width = slots_.columns.size();
+  table.files.push_back({layout_, positions_, first});
+  std::vector<double> row(width);
+  while (table.size() - first < mostRows) {
+    if (!csv_.next()) {
+      if (dropped_ > 0) {
+        opening_.warn("dropped", str(firstDropped_, "the value is missing, so the row is left out (", dropped_,
+                                     dropped_ == 1 ? " row" : " rows", " of this file in all)."));
+      }
+      break;
+    }
+    if (!isTableRow()) continue;
+    if (parseRow(table, row.data())) {
+      table.cells.insert(table.cells.end(), row.begin(), row.end());
+      table.lines.push_back(csv_.line());
+    } else {
+      table.gaps.push_back(table.size());
+    }
+  }
+  return table.size() > first;
+}
+
+bool TableReader::isTableRow() {
+  const std::vector<std::string_view>& cells = csv_.cells();
+  const size_t width = layout_.names.size();
+  if (cells.size() >= width &&
+      std::all_of(cells.begin() + std::ssize(layout_.names), cells.end(), std::mem_fn(&std::string_view::empty))) {
+    // The header comes again where files were joined.
+    return !layout_.header || !std::equal(layout_.names.begin(), layout_.names.end(), cells.begin());
+  }
+  if (cells[0].starts_with('#')) return false;
+  throw InputError(str(layout_.path, ':', csv_.line(), ':', std::min(cells.size(), width) + 1, ": the row has ",
+                       cells.size(), cells.size() == 1 ? " cell" : " cells", ", but the table has ", width, " columns.",
+                       cells.size() > width ? " Put quotes around a cell that holds the delimiter."
+                                            : " Leave a cell empty for a missing value, and start a note with #."));
+}
+
+bool TableReader::parseRow(Table& table, double* cells) {
+  const std::vector<std::string_view>& texts = csv_.cells();
+  const auto textOf = [&](size_t slot) -> std::string_view {
+    const int64_t position = positions_[slot];
+    return position >= 0                     ? texts[position]
+           : position == Column::kFolderName ? folderName_
+                                             : std::string_view(fileName_);
+  };
+  bool hasText = false;
+  for (size_t slot = 0; slot < positions_.size(); ++slot) {
+    const std::string_view text = textOf(slot);
+    if (slots_.columns[slot].text) {
+      hasText = true;
+      cells[slot] = isMissingText(text, slot) ? kMissing : 0;
+    } else if (!parseDigits(text, cells[slot])) {
+      cells[slot] = parseNumberCell(text, slot);
+    }
+    if (std::isnan(cells[slot]) && !keepsRowWithout(slot)) return false;
+  }
+  // Only now, so that a row that is left out adds no class.
+  for (size_t slot = 0; hasText && slot < positions_.size(); ++slot) {
+    if (!slots_.columns[slot].text || std::isnan(cells[slot])) continue;
+    cells[slot] = static_cast<double>(table.dictionaries[slot].code(withoutZeroDecimals(textOf(slot)), table.size()));
+  }
+  return true;
+}
+
+double TableReader::parseNumberCell(std::string_view text, size_t slot) {
+  if (layout_.decimal == 0) settleDecimal(text, slot);
+  if (const std::optional<double> value = parseNumber(text, layout_.decimal == 0 ? '.' : layout_.decimal))
+    return *value;
+  if (isMissing(text)) return kMissing;
+  if (isNumber(text)) {
+    throw InputError(str(place(slot), excerpt(text),
+                         " has another decimal mark than the rest of the file, which uses \"", layout_.decimal,
+                         "\". Write all numbers one way, or list the column under `categorical`."));
+  }
+  const bool choosing = opening_.purpose == Purpose::Train && slot < slots_.firstLabel;
+  throw InputError(str(place(slot), excerpt(text), " is not a finite number. Mend the cell",
+                       choosing ? ", or list the column under `categorical` or `ignore`." : "."));
+}
+
+void TableReader::settleDecimal(std::string_view text, size_t slot) {
+  layout_.decimal = decimalMarkOf(text);
+  if (layout_.decimal != 0 || !isAmbiguousNumber(text)) return;
+  // Tables have semicolons because their numbers have decimal commas, and other delimiters go with points.
+  const char usual = layout_.delimiter == ';' ? ',' : '.';
+  if (text.find(usual) != std::string_view::npos) {
+    layout_.decimal = usual;
+  } else if (schema_.decimal) {
+    layout_.decimal = *schema_.decimal == "," ? ',' : '.';
+  } else {
+    throw InputError(str(place(slot), excerpt(text),
+                         " is ambiguous: the mark may start decimals or separate thousands. ",
+                         R"(Say which mark is the decimal one with decimal: "." or decimal: ",".)"));
+  }
+}
+
+bool TableReader::isMissingText(std::string_view text, size_t slot) const {
+  // In a feature, "NA" can be a category like any other. As a class it would be learnt and predicted.
+  if (slot < slots_.firstLabel || slot >= slots_.endOfLabels || positions_[slot] < 0) return text.empty();
+  if (slots_.columns[slot].separator) return false;
+  if (!isMissing(text) || text == "-" || lowercase(std::string(text)) == "none") return false;
+  const auto output = std::ranges::upper_bound(slots_.outputs, slot) - slots_.outputs.begin() - 1;
+  return std::ranges::count(opening_.schema->outputs[output].names, text) == 0;
+}
+
+bool TableReader::keepsRowWithout(size_t slot) {
+  if (slot >= slots_.endOfLabels) throw InputError(str(place(slot), "the row does not say which sequence it is in."));
+  const bool isLabel = slot >= slots_.firstLabel;
+  if (isLabel && schema_.wholeSequences()) return true;  // The step is masked.
+  if (schema_.missing == Missing::Error) {
+    const bool training = opening_.purpose == Purpose::Train || opening_.purpose == Purpose::HeldOut;
+    throw InputError(str(place(slot), "the value is missing. Fill it in, or ", training ? "set" : "train with",
+                         isLabel ? " missing: drop." : " missing: drop, mean, median or zero."));
+  }
+  if (!isLabel && (schema_.missing != Missing::Drop || !opening_.hasLabels())) return true;
+  if (dropped_++ == 0) firstDropped_ = place(slot);
+  return false;
+}
+
+std::vector<std::string> splitClasses(std::string_view cell, const std::string& separator) {
+  std::vector<std::string> classes;
+  while (!cell.empty()) {
+    const size_t end = separator.empty() ? cell.size() : std::min(cell.find(separator), cell.size());
+    if (const std::string_view name = trim(cell.substr(0, end)); !name.empty()) classes.emplace_back(name);
+    cell.remove_prefix(std::min(end + separator.size(), cell.size()));
+  }
+  return classes;
+}
+
+}  // namespace dl4cpp::data

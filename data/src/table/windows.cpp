@@ -1,0 +1,108 @@
+#include <algorithm>
+
+#include "table/table_examples.h"
+
+namespace dl4cpp::data {
+namespace {
+
+/// An example for each place of a window in each series. Without labels, windows run to the series' end, so the last
+/// one forecasts what is not yet known.
+class WindowExamples : public TableExamples {
+ public:
+  WindowExamples(Table table, const CsvSource& source, Opening& opening)
+      : TableExamples(std::move(table), source, opening),
+        window_(opening.schema->table.value().window.value()),
+        series_(groupRows()),
+        span_(window_.length + (opening.hasLabels() ? window_.horizon : 0)) {
+    for (size_t i = 0; i < slots_.outputs.size(); ++i) {
+      if (slots_.columns[slots_.outputs[i]].text && window_.horizon > 1) {
+        throw InputError(str(source.path, ": only amounts have a horizon beyond 1."));
+      }
+      if (opening.outputHint(i, opening.schema->outputs[i].name).sequence == true) {
+        throw InputError(str(source.path, ": a window has one label, but the network gives an output at each step. ",
+                             "End it in last_time_step or global_pooling, and output."));
+      }
+    }
+    for (int64_t series = 0; series < std::ssize(series_); ++series) {
+      const std::vector<int64_t>& rows = series_[series];
+      // Counted back from the end, so that the latest rows are always used.
+      const int64_t last = std::ssize(rows) - span_;
+      for (int64_t start = last % window_.stride; last >= 0 && start <= last; start += window_.stride) {
+        const auto gap = std::ranges::upper_bound(table_.gaps, rows[start]);
+        if (gap == table_.gaps.end() || *gap > rows[start + span_ - 1]) starts_.push_back({series, start});
+      }
+    }
+    if (starts_.empty())
+      throw InputError(str(source.path, ": no series has the ", span_, " rows on end that a window needs."));
+  }
+
+  int64_t size() const override { return std::ssize(starts_); }
+
+  MultiDataSet get(std::span<const int64_t> examples) const override {
+    const auto encode = [&](int64_t width, int64_t first, int64_t steps, auto write) {
+      const nd::Tensor array = nd::zeros({std::ssize(examples), width, steps}, nd::DataType::Float64);
+      auto* values = array.data<double>();
+      for (const int64_t example : examples) {
+        for (int64_t step = 0; step < steps; ++step) write(rowAt(example, first + step), values + step, steps);
+        values += width * steps;
+      }
+      return array;
+    };
+    MultiDataSet batch;
+    for (size_t i = 0; i < encoder().inputCount(); ++i) {
+      const auto write = [&](auto... place) { encoder().writeFeatures(i, place...); };
+      batch.features.push_back(encode(encoder().featureWidth(i), 0, window_.length, write));
+    }
+    for (size_t i = 0; i < encoder().outputCount(); ++i) {
+      const auto write = [&](auto... place) { encoder().writeLabels(i, place...); };
+      const nd::Tensor labels = encode(encoder().labelWidth(i), window_.length, window_.horizon, write);
+      batch.labels.push_back(labels.reshape({labels.dim(0), -1}));
+    }
+    std::vector<Provenance> ends;
+    for (const int64_t example : examples) ends.push_back(table_.provenance(rowAt(example, window_.length - 1)));
+    batch.metadata = ends;
+    return batch;
+  }
+
+  Strata strata() const override {
+    Strata strata{.chronological = true, .overlap = (window_.horizon - 1) / window_.stride};
+    for (const Start& start : starts_) strata.groups.push_back(start.series);
+    return strata;
+  }
+
+ private:
+  struct Start {
+    int64_t series;
+    int64_t step;
+  };
+
+  int64_t rowAt(int64_t example, int64_t step) const {
+    return series_[starts_[example].series][starts_[example].step + step];
+  }
+
+  std::vector<int64_t> rowsOf(std::span<const int64_t> examples) const override {
+    std::vector<bool> used(table_.size());
+    for (const int64_t example : examples) {
+      for (int64_t step = span_ - 1; step >= 0 && !used[rowAt(example, step)]; --step)
+        used[rowAt(example, step)] = true;
+    }
+    std::vector<int64_t> rows = indexRange(0, table_.size());
+    std::erase_if(rows, [&](int64_t row) { return !used[row]; });
+    return rows;
+  }
+
+  std::optional<int64_t> length() const override { return window_.length; }
+
+  Window window_;
+  std::vector<std::vector<int64_t>> series_;
+  int64_t span_;
+  std::vector<Start> starts_;
+};
+
+}  // namespace
+
+std::shared_ptr<TableExamples> windowExamples(Table table, const CsvSource& source, Opening& opening) {
+  return std::make_shared<WindowExamples>(std::move(table), source, opening);
+}
+
+}  // namespace dl4cpp::data
