@@ -11,6 +11,7 @@ add_subdirectory(nd)
 add_subdirectory(data)
 add_subdirectory(eval)
 add_subdirectory(nn)
+add_subdirectory(interop)
 add_subdirectory(cli)
 
 if(DL4CPP_BUILD_TESTS)

@@ -1,0 +1,1 @@
+dl4cpp_module(interop PUBLIC dl4cpp::nn)
