@@ -18,7 +18,13 @@ class CommandLine {
   explicit CommandLine(Console& console) : console_(console) {
     app_.set_version_flag("--version", "dl4cpp " DL4CPP_VERSION);
     app_.require_subcommand(1);
+    // Otherwise examples are wrapped, and cannot be copied.
+    app_.get_formatter()->enable_footer_formatting(false);
+    app_.footer(
+        "To start:\n  dl4cpp init flowers.csv --out flowers.yaml\n  dl4cpp train flowers.yaml\n"
+        "  dl4cpp predict runs/flowers new.csv\n\nEach command has its own --help.");
     addThreads(app_);
+    addInit();
     addTrain();
     addEvaluate();
     addPredict();
@@ -26,6 +32,7 @@ class CommandLine {
     addSummary();
     addConvert();
     addBench();
+    add("schema", schema_, "Print the JSON Schema of configs, for editors", {"> schema.json"});
   }
 
   void run(const std::vector<std::string>& arguments) {
@@ -56,9 +63,12 @@ class CommandLine {
   }
 
   template <class Command>
-  CLI::App& add(const char* name, const Command& command, const char* description, const char* example) {
+  CLI::App& add(const char* name, const Command& command, const char* description,
+                const std::vector<std::string>& examples) {
     CLI::App& app = *app_.add_subcommand(name, description);
-    app.footer(str("Example: dl4cpp ", name, ' ', example));
+    std::string footer = "Examples:";
+    for (const std::string& example : examples) footer += str("\n  dl4cpp ", name, ' ', example);
+    app.footer(footer);
     addThreads(app);
     app.callback([this, &command] {
       if (threads_ > 0) nd::setThreadCount(threads_);
@@ -83,9 +93,18 @@ class CommandLine {
         ->option_text("KEY.PATH=VALUE");
   }
 
+  void addInit() {
+    CLI::App& app = add("init", init_, "Write a starting config for a table or a folder of images",
+                        {"iris.csv --label species --out iris.yaml", "photos/ > photos.yaml"});
+    addPath(app, "DATA", init_.data, "A CSV or TSV file, or a folder with a folder of images for each class");
+    app.add_option("--label", init_.label, "The column to predict; by default the last")->option_text("COLUMN");
+    app.add_option("--out", init_.out, "Where to write; by default standard output")->option_text("FILE.yaml");
+  }
+
   void addTrain() {
     CLI::App& app = add("train", train_, "Train a network, evaluate it and write a run folder",
-                        "configs/digits.yaml --set train.epochs=5");
+                        {"configs/digits.yaml", "configs/digits.yaml --out runs/short --set train.epochs=5",
+                         "configs/digits.yaml --out runs/short --resume"});
     addPath(app, "CONFIG", train_.config, "A YAML file");
     app.add_option("--out", train_.out, "The run folder; by default a new one in runs/")->option_text("DIR");
     CLI::Option* resume = app.add_flag("--resume", train_.resume, "Go on from the folder's last checkpoint");
@@ -94,23 +113,26 @@ class CommandLine {
   }
 
   void addEvaluate() {
-    CLI::App& app = add("evaluate", evaluate_, "Measure a model on labelled data", "runs/iris test.csv --out report");
+    CLI::App& app = add("evaluate", evaluate_, "Measure a model on labelled data",
+                        {"runs/iris test.csv --out report", "runs/fashion-lenet configs/fashion-lenet.yaml"});
     addPath(app, "MODEL", evaluate_.model, "A model file or a run folder");
     addPath(app, "DATA", evaluate_.data, "A data file, a folder of images, or a config with a test set");
-    app.add_option("--out", evaluate_.out, "A folder for evaluation.json and report.html")->option_text("DIR");
+    app.add_option("--out", evaluate_.out, "For evaluation.json and report.html; by default a new folder in runs/")
+        ->option_text("DIR");
   }
 
   void addPredict() {
-    CLI::App& app =
-        add("predict", predict_, "Answer for raw rows or images, as CSV", "runs/iris new.csv --out answers.csv");
+    CLI::App& app = add("predict", predict_, "Answer for raw rows or images, as CSV",
+                        {"runs/iris new.csv --out answers.csv", "runs/photos cat.jpg"});
     addPath(app, "MODEL", predict_.model, "A model file or a run folder");
     addPath(app, "DATA", predict_.data, "A data file, a folder of images, or a config with a test set");
     app.add_option("--out", predict_.out, "Where to write; by default standard output")->option_text("FILE.csv");
   }
 
   void addRun() {
-    CLI::App& app =
-        add("run", run_, "Pass tensors through a model as they are", "model.h5 --input x.npy --output y.npy");
+    CLI::App& app = add(
+        "run", run_, "Pass tensors through a model as they are",
+        {"model.h5 --input x.npy --output y.npy", "graph.pb --input a=a.npy --input b=b.npy --output logits=y.npy"});
     addPath(app, "MODEL", run_.model, "A model file or a run folder");
     app.add_option("--input", run_.inputs, "One for each input, by name or in order")->option_text("[NAME=]X.npy");
     app.add_option("--output", run_.outputs, "One for each result wanted, by name or in order")
@@ -119,22 +141,23 @@ class CommandLine {
   }
 
   void addSummary() {
-    CLI::App& app = add("summary", summary_, "List layers, shapes, parameters and memory", "configs/digits.yaml");
+    CLI::App& app =
+        add("summary", summary_, "List layers, shapes, parameters and memory", {"configs/digits.yaml", "model.keras"});
     addPath(app, "MODEL_OR_CONFIG", summary_.file, "A model file, a run folder or a YAML file");
     addSettings(app, summary_.settings);
   }
 
   void addConvert() {
-    CLI::App& app =
-        add("convert", convert_, "Save any readable model as a dl4cpp model", "old.zip new.h5 --dtype float16");
+    CLI::App& app = add("convert", convert_, "Save any readable model as a dl4cpp model",
+                        {"dl4j-model.zip model.h5", "runs/iris small.h5 --dtype float16"});
     addPath(app, "MODEL", convert_.model, "A model file or a run folder");
     addPath(app, "OUT", convert_.out, "The file to write");
     app.add_option("--dtype", convert_.dtype, "float16, bfloat16, float32 or float64")->option_text("TYPE");
   }
 
   void addBench() {
-    CLI::App& app =
-        add("bench", bench_, "Time training steps on random batches", "configs/fashion-lenet.yaml --profile");
+    CLI::App& app = add("bench", bench_, "Time training steps on random batches",
+                        {"configs/fashion-lenet.yaml --profile", "configs/fashion-lenet.yaml --precision bf16 --json"});
     addPath(app, "CONFIG", bench_.config, "A YAML file");
     app.add_option("--precision", bench_.precision, "In place of the config's train.precision")
         ->option_text("f32|bf16");
@@ -149,6 +172,7 @@ class CommandLine {
   Console& console_;
   CLI::App app_{"Trains and runs neural networks.", "dl4cpp"};
   int threads_ = 0;
+  InitCommand init_;
   TrainCommand train_;
   EvaluateCommand evaluate_;
   PredictCommand predict_;
@@ -156,6 +180,7 @@ class CommandLine {
   SummaryCommand summary_;
   ConvertCommand convert_;
   BenchCommand bench_;
+  SchemaCommand schema_;
 };
 
 }  // namespace

@@ -9,6 +9,14 @@
 // Each command's arguments, and the function that carries it out. What is empty was not given.
 namespace dl4cpp::cli {
 
+struct InitCommand {
+  void run(Console& console) const;
+
+  std::filesystem::path data;
+  std::string label;
+  std::filesystem::path out;
+};
+
 struct TrainCommand {
   void run(Console& console) const;
 
@@ -67,6 +75,10 @@ struct BenchCommand {
   double seconds = 1.5;
   bool json = false;
   bool profile = false;
+};
+
+struct SchemaCommand {
+  void run(Console& console) const;
 };
 
 }  // namespace dl4cpp::cli

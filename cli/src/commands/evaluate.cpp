@@ -18,14 +18,11 @@ void EvaluateCommand::run(Console& console) const {
 
   eval::Report report = reportOn(network, preprocessing, examples);
   console.out() << report.stats() << std::flush;
-  if (out.empty()) {
-    console.note("For evaluation.json and report.html, add --out DIR.");
-    return;
-  }
+  const std::filesystem::path folder = out.empty() ? RunFolder::defaultFor("evaluation", /*existing=*/false) : out;
   report.title = model.string();
   report.facts.emplace_back("Evaluated on", str(counted(examples.examples, "example"), " of ", data));
-  report.write(out);
-  console.note(str("The report is ", out / RunFolder::kReport));
+  report.write(folder);
+  console.note(str("The report is ", folder / RunFolder::kReport));
 }
 
 }  // namespace dl4cpp::cli

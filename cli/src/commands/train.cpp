@@ -94,7 +94,7 @@ void writeResults(const Checkpoint& run, const data::Splits& data, const std::st
 void TrainCommand::run(Console& console) const {
   const Stopwatch clock;
   const RunConfig given = RunConfig::read(config, settings);
-  const fs::path path = out.empty() ? RunFolder::defaultFor(config, resume || overwrite) : out;
+  const fs::path path = out.empty() ? RunFolder::defaultFor(config.stem().string(), resume || overwrite) : out;
   requireFree(path, *this);
   Experiment experiment = Experiment::open(given, Experiment::Data::Always, console);
   data::Splits& data = experiment.data;

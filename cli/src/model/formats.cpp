@@ -14,22 +14,31 @@ struct Format {
   const char* name;
   bool (*recognises)(const path& file);
   std::unique_ptr<Model> (*open)(const path& file);
+  bool mayBeFolder = false;
 };
 
 /// Every format that a model may come in. The first that recognises a file opens it.
 constexpr std::array kFormats = {
     Format{"dl4cpp", nn::ComputationGraph::isModelFile,
            [](const path& file) { return asModel(nn::ComputationGraph::load(file)); }},
+    Format{"dl4cpp graph", nd::Graph::isGraphFile, [](const path& file) { return asModel(nd::Graph::load(file)); }},
 };
 
 path fileOf(const path& model) {
-  path file = std::filesystem::is_directory(model) ? model / RunFolder::kModel : model;
-  requireFile(file);
-  return file;
+  if (!std::filesystem::is_directory(model)) {
+    requireFile(model);
+    return model;
+  }
+  if (std::filesystem::exists(model / RunFolder::kModel)) return model / RunFolder::kModel;
+  if (!RunFolder::holdsRun(model)) return model;  // Some formats are folders.
+  throw InputError(
+      str(model, ": this run has not finished. Go on with `dl4cpp train --resume`, or name one of its checkpoints."));
 }
 
 const Format* formatOf(const path& file) {
-  const auto* found = std::ranges::find_if(kFormats, [&](const Format& format) { return format.recognises(file); });
+  const bool folder = std::filesystem::is_directory(file);
+  const auto* found = std::ranges::find_if(
+      kFormats, [&](const Format& format) { return (!folder || format.mayBeFolder) && format.recognises(file); });
   return found == kFormats.end() ? nullptr : found;
 }
 
@@ -38,6 +47,7 @@ const Format* formatOf(const path& file) {
 bool isModel(const path& path) {
   // A damaged model is no config either, and the error should say so. Text has zero bytes only in UTF-16.
   const auto file = fileOf(path);
+  if (std::filesystem::is_directory(file)) return true;
   const std::string start = readFileStart(file, 256);
   const bool binary =
       start.find('\0') != std::string::npos && !start.starts_with("\xFF\xFE") && !start.starts_with("\xFE\xFF");

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "dl4cpp/nd/graph.h"
 #include "dl4cpp/nn/computation_graph.h"
 
 namespace dl4cpp::cli {
@@ -29,8 +30,9 @@ class Model {
 };
 
 std::unique_ptr<Model> asModel(nn::ComputationGraph network);
+std::unique_ptr<Model> asModel(nd::Graph graph);
 
-// These take a file, whose format is told from its content, or a run folder.
+// These take a model, whose format is told from its content, or a run folder.
 
 bool isModel(const std::filesystem::path& path);
 std::unique_ptr<Model> openModel(const std::filesystem::path& path);

@@ -44,8 +44,7 @@ void removePartialFiles(const fs::path& folder) {
 
 }  // namespace
 
-fs::path RunFolder::defaultFor(const fs::path& config, bool existing) {
-  const std::string name = config.stem().string();
+fs::path RunFolder::defaultFor(const std::string& name, bool existing) {
   const auto folder = [&](int64_t number) { return fs::path("runs") / (number <= 1 ? name : str(name, '-', number)); };
   int64_t last = isTaken(folder(1)) ? 1 : 0;
   std::error_code noRunsYet;

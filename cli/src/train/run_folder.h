@@ -17,7 +17,7 @@ class RunFolder {
   static constexpr const char* kReport = "report.html";
 
   /// `runs/NAME` or `runs/NAME-2` and so on: the first that is free, or to resume, the last that is not.
-  static std::filesystem::path defaultFor(const std::filesystem::path& config, bool existing);
+  static std::filesystem::path defaultFor(const std::string& name, bool existing);
   /// Whether a run here would replace anything.
   static bool isTaken(const std::filesystem::path& folder);
   static bool holdsRun(const std::filesystem::path& folder);
