@@ -40,6 +40,25 @@ Tensor checkedIndices(const Tensor& indices, int64_t size) {
   return kCheckIndices({widened(indices)}, {{"size", size}});
 }
 
+const Op kToIndices({
+    .name = "to_indices",
+    .infer = [](const Tensors& inputs, const Attributes&) { return Specs{{DataType::Int64, inputs[0].shape()}}; },
+    .kernel =
+        [](const Tensors& inputs, const Tensors& outputs, const Attributes& attributes) {
+          const int64_t count = attributes.integer("count");
+          const std::string& place = attributes.text("place");
+          dispatchCompute(inputs[0].dtype(), [&]<class T>(std::type_identity<T>) {
+            std::ranges::transform(elementsOf<const T>(inputs[0]), outputs[0].data<int64_t>(), [&](T index) {
+              const auto value = static_cast<double>(index);
+              require(std::floor(value) == value && value >= 0 && value < static_cast<double>(count), place, ": index ",
+                      index, " is not a whole number from 0 to ", count - 1, '.');
+              return static_cast<int64_t>(index);
+            });
+          });
+        },
+    .gradient = zeroGradient,
+});
+
 /// A saved graph may name a primitive directly, so each one makes sure of its own indices.
 void requireRows(const Tensor& indices, int64_t size) {
   const int64_t* data = indices.data<const int64_t>();
@@ -299,6 +318,10 @@ const Op kOneHot({
 });
 
 }  // namespace
+
+Tensor toIndices(const Tensor& values, int64_t count, const std::string& place) {
+  return kToIndices({widened(values)}, {{"count", count}, {"place", place}});
+}
 
 Tensor gather(const Tensor& x, const Tensor& indices, int64_t axis) { return kGather({x, indices}, {{"axis", axis}}); }
 

@@ -19,6 +19,7 @@ struct Run {
   const ForwardMode& mode;
   Forward result;
   std::optional<nd::Random> random;
+  const Vertex* vertex = nullptr;  ///< The one being traced.
 };
 
 nd::Tensor reshaped(const nd::Tensor& x, InputType::Kind kind) {
@@ -56,6 +57,7 @@ class LayerPass final : public Pass {
     return {output, outputMask_.value_or(maskIfFitting(mask(), output))};
   }
 
+  const std::string& name() const override { return run_.vertex->name; }
   const std::vector<Signal>& inputs() const override { return inputs_; }
   void setMask(nd::Tensor mask) override { outputMask_ = mask.defined() ? mask.castTo(dataType()) : mask; }
   nd::DataType dataType() const override { return run_.topology.computeType(); }
@@ -177,6 +179,7 @@ Signal labelsOf(const Run& run, const Stage& stage) {
 }
 
 void runStage(Run& run, const Stage& stage) {
+  run.vertex = &run.topology.vertexOf(stage);
   std::vector<Signal> inputs;
   for (const size_t source : run.topology.sources[stage.vertex]) inputs.push_back(run.result.values[source]);
   const bool pretraining = &stage == run.mode.pretrained;

@@ -95,6 +95,9 @@ class Pass {
  public:
   virtual ~Pass() = default;
 
+  /// The layer's name in the network, for errors that show only once there are values.
+  virtual const std::string& name() const = 0;
+
   /// After any reshaping and dropout.
   virtual const std::vector<Signal>& inputs() const = 0;
   const nd::Tensor& input(size_t index = 0) const { return inputs().at(index).value; }
@@ -243,7 +246,7 @@ class WrapperLayer : public Layer {
   Layer& inner() { return *layer_; }
   const Layer& inner() const { return *layer_; }
 
- private:
+ protected:
   AnyLayer layer_;
 };
 

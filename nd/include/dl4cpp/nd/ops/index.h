@@ -5,6 +5,9 @@
 // Ops that take or give indices. An index outside its axis throws.
 namespace dl4cpp::nd {
 
+/// `values` as int64. One that is not a whole number in [0, count) throws, with `place` at the head of the message.
+Tensor toIndices(const Tensor& values, int64_t count, const std::string& place);
+
 /// The slices of `x` at `indices` along `axis`; the shape of `indices` takes the place of that axis.
 Tensor gather(const Tensor& x, const Tensor& indices, int64_t axis = 0);
 
