@@ -2,8 +2,8 @@
 
 #include <filesystem>
 #include <functional>
-#include <map>
 #include <string>
+#include <vector>
 
 #include "dl4cpp/nd/tensor.h"
 
@@ -24,8 +24,13 @@ struct StoredArray {
 StoredArray openIdx(const std::filesystem::path& file);
 StoredArray openNpy(const std::filesystem::path& file);
 
-/// The arrays of an archive by name; in HDF5, the numeric datasets by path.
-std::map<std::string, StoredArray> openNpz(const std::filesystem::path& file);
-std::map<std::string, StoredArray> openHdf5(const std::filesystem::path& file);
+/// Arrays by name; in HDF5, datasets by path. Those that are not opened may hold anything.
+struct Archive {
+  std::vector<std::string> keys;
+  std::function<StoredArray(const std::string& key)> open;
+};
+
+Archive openNpz(const std::filesystem::path& file);
+Archive openHdf5(const std::filesystem::path& file);
 
 }  // namespace dl4cpp::data

@@ -8,6 +8,13 @@
 namespace dl4cpp::data {
 namespace {
 
+constexpr int64_t kMostExampleElements = int64_t{1} << 27;
+
+void requireNumbers(const nd::Tensor& array, const StoredArray& stored) {
+  if (array.dtype() != nd::DataType::String) return;
+  throw UnsupportedError(str(stored.name, ": expected numbers, but found text."));
+}
+
 /// NaN may pad masked steps, where it becomes 0. Anywhere else it would poison training.
 template <class T>
 void requireFinite(const nd::Tensor& array, const nd::Tensor& mask, const StoredArray& stored, int64_t first) {
@@ -33,6 +40,10 @@ ArrayGroup::ArrayGroup(const ArraySource& source, Opening& opening)
     for (const StoredArray& array : *arrays) {
       if (array.shape.empty() || nd::elementCount(array.shape) == 0) {
         throw InputError(str(array.name, ": an array of shape ", array.shape, " holds no examples."));
+      }
+      if (nd::elementCount(array.shape) / array.shape[0] > kMostExampleElements) {
+        throw UnsupportedError(
+            str(array.name, ": an example of ", array.shape, " has more than ", kMostExampleElements, " elements."));
       }
       if (array.shape[0] != first.shape[0]) {
         throw InputError(
@@ -82,8 +93,6 @@ Stream::Pass ArrayGroup::start(int64_t count) const {
 
 MultiDataSet ArrayGroup::arrange(MultiDataSet set, int64_t first) const {
   const auto arrangeOne = [&](nd::Tensor array, bool addAxis, const nd::Tensor& mask, const StoredArray& stored) {
-    if (array.dtype() == nd::DataType::String)
-      throw UnsupportedError(str(stored.name, ": expected numbers, but found text."));
     if (nd::isHalf(array.dtype())) array = array.castTo(nd::DataType::Float32);
     if (channelsLast_ && array.rank() > 2) array = array.moveAxis(-1, 1).contiguous();
     if (addAxis || array.rank() == 1) array = array.expandDims(1);
@@ -91,12 +100,16 @@ MultiDataSet ArrayGroup::arrange(MultiDataSet set, int64_t first) const {
     if (array.dtype() == nd::DataType::Float64) requireFinite<double>(array, mask, stored, first);
     return array;
   };
+  for (size_t i = 0; i < set.featuresMasks.size(); ++i) requireNumbers(set.featuresMasks[i], parts_.featuresMask[i]);
+  for (size_t i = 0; i < set.labelsMasks.size(); ++i) requireNumbers(set.labelsMasks[i], parts_.labelsMask[i]);
   for (size_t i = 0; i < set.features.size(); ++i) {
     nd::Tensor& features = set.features[i];
+    requireNumbers(features, parts_.features[i]);
     features = arrangeOne(features, greyImages_ && features.rank() == 3, set.featuresMask(i), parts_.features[i]);
   }
   for (size_t i = 0; i < set.labels.size(); ++i) {
     nd::Tensor& labels = set.labels[i];
+    if (labels.size() > labels.dim(0)) requireNumbers(labels, parts_.labels[i]);  // Else they may name classes.
     labels = arrangeOne(labels, labelsEachStep_[i] && labels.rank() == 2, set.labelsMask(i), parts_.labels[i]);
   }
   return set;

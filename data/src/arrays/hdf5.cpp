@@ -1,11 +1,13 @@
 #include <hdf5.h>
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 
 #include "arrays/array_file.h"
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/core/text.h"
+#include "io/memory.h"
 
 namespace dl4cpp::data {
 namespace {
@@ -59,18 +61,40 @@ std::optional<Elements> elementsFor(hid_t type) {
   return Elements{nd::DataType::Int64, H5T_NATIVE_INT64};
 }
 
-std::optional<StoredArray> describe(const std::filesystem::path& path, hid_t file, const std::string& key) {
+/// A header can state any size, since HDF5 makes up the values that were never written.
+void requireStored(hid_t dataset, double count, const std::string& name) {
+  constexpr double kFreelyMadeUpBytes = 1 << 24;
+  const Handle creation(H5Dget_create_plist(dataset), name);
+  const auto elementBytes = static_cast<double>(H5Tget_size(Handle(H5Dget_type(dataset), name)));
+  const H5D_layout_t layout = H5Pget_layout(creation);
+  if (layout == H5D_VIRTUAL || H5Pget_external_count(creation) > 0) {
+    throw UnsupportedError(str(name, ": its values are in other files. Copy them into one with h5repack."));
+  }
+  const auto stored = static_cast<double>(H5Dget_storage_size(dataset));
+  if (count * elementBytes > std::max(kFreelyMadeUpBytes, stored * kMostDeflateRatio)) {
+    throw InputError(str(name, ": it has ", count, " elements, but the file holds only ", stored, " bytes of them."));
+  }
+  if (layout != H5D_CHUNKED) return;
+  std::vector<hsize_t> chunk(H5S_MAX_RANK);
+  chunk.resize(std::max(0, H5Pget_chunk(creation, H5S_MAX_RANK, chunk.data())));
+  double chunkBytes = elementBytes;
+  for (const hsize_t size : chunk) chunkBytes *= static_cast<double>(size);
+  requireMemory(2 * chunkBytes, name, "Store it in smaller chunks.");
+}
+
+StoredArray describe(const std::filesystem::path& path, hid_t file, const std::string& key) {
+  const Quiet quiet;
   const std::string name = str(path, ": dataset ", quote(key));
   const auto dataset = std::make_shared<Handle>(H5Dopen2(file, key.c_str(), H5P_DEFAULT), name);
   const std::optional<Elements> elements = elementsFor(Handle(H5Dget_type(*dataset), name));
   const Handle space(H5Dget_space(*dataset), name);
   const int rank = H5Sget_simple_extent_ndims(space);
-  if (!elements || rank < 1) return std::nullopt;
+  if (!elements || rank < 1) throw UnsupportedError(str(name, ": expected an array of numbers."));
   std::vector<hsize_t> sizes(rank);
   H5Sget_simple_extent_dims(space, sizes.data(), nullptr);
 
   const StoredArray::Reader read = [=](int64_t first, int64_t count) {
-    const Quiet quiet;
+    const Quiet quietly;
     std::vector<hsize_t> offset(sizes.size());
     std::vector<hsize_t> extent = sizes;
     offset[0] = first;
@@ -84,30 +108,28 @@ std::optional<StoredArray> describe(const std::filesystem::path& path, hid_t fil
     }
     return rows;
   };
-  auto bytes = static_cast<double>(nd::sizeOf(elements->dtype));
-  for (const hsize_t size : sizes) bytes *= static_cast<double>(size);
+  double count = 1;
+  for (const hsize_t size : sizes) count *= static_cast<double>(size);
+  requireStored(*dataset, count, name);
+  const double bytes = count * static_cast<double>(nd::sizeOf(elements->dtype));
   return StoredArray{name, path, {sizes.begin(), sizes.end()}, bytes, [read] { return read; }};
 }
 
 }  // namespace
 
-std::map<std::string, StoredArray> openHdf5(const std::filesystem::path& path) {
+Archive openHdf5(const std::filesystem::path& path) {
   requireFile(path);
   const Quiet quiet;
-  const Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), path.string());
+  const auto file = std::make_shared<Handle>(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), path.string());
   std::vector<std::string> keys;
   const auto collect = [](hid_t, const char* key, const H5O_info2_t* object, void* found) -> herr_t {
     if (object->type == H5O_TYPE_DATASET) static_cast<std::vector<std::string>*>(found)->emplace_back(key);
     return 0;
   };
-  if (H5Ovisit3(file, H5_INDEX_NAME, H5_ITER_INC, collect, &keys, H5O_INFO_BASIC) < 0) {
+  if (H5Ovisit3(*file, H5_INDEX_NAME, H5_ITER_INC, collect, &keys, H5O_INFO_BASIC) < 0) {
     throw InputError(str(path, ": the HDF5 file is damaged."));
   }
-  std::map<std::string, StoredArray> arrays;
-  for (const std::string& key : keys) {
-    if (std::optional<StoredArray> array = describe(path, file, key)) arrays[key] = std::move(*array);
-  }
-  return arrays;
+  return {keys, [path, file](const std::string& key) { return describe(path, *file, key); }};
 }
 
 }  // namespace dl4cpp::data

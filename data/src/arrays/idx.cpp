@@ -1,15 +1,15 @@
 #include <algorithm>
 #include <bit>
+#include <map>
 
 #include "arrays/array_file.h"
 #include "dl4cpp/core/text.h"
 #include "io/input_file.h"
+#include "io/memory.h"
 
 // IDX: two zero bytes, a type code, the rank, a 32-bit size for each axis, then the elements. All is big-endian.
 namespace dl4cpp::data {
 namespace {
-
-constexpr double kMostDeflateRatio = 1032;
 
 struct Header {
   nd::DataType dtype;

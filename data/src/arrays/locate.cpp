@@ -53,11 +53,10 @@ StoredParts openAll(const ArraySource::Parts<Name>& names, bool labels, Open ope
 }
 
 StoredParts locateInArchive(const ArraySource& source, Opening& opening) {
-  const auto arrays = source.format == "npz" ? openNpz(source.path) : openHdf5(source.path);
-  std::vector<std::string> keys;
-  for (const auto& entry : arrays) keys.push_back(entry.first);
+  const Archive archive = source.format == "npz" ? openNpz(source.path) : openHdf5(source.path);
+  const std::vector<std::string>& keys = archive.keys;
   const auto keyOf = [](const std::string& name) { return name.substr(name.starts_with('/') ? 1 : 0); };
-  const auto isThere = [&](const std::string& name) { return arrays.contains(keyOf(name)); };
+  const auto isThere = [&](const std::string& name) { return std::ranges::count(keys, keyOf(name)) > 0; };
 
   const auto complete = [&](std::vector<std::string>& names, const std::vector<std::string>& trained,
                             std::initializer_list<std::string> usual) {
@@ -79,8 +78,8 @@ StoredParts locateInArchive(const ArraySource& source, Opening& opening) {
   if (opening.purpose == Purpose::Train) schema.arrays = names;
 
   return openAll(names, opening.hasLabels(), [&](const std::string& name) {
-    if (!isThere(name)) throw InputError(str(source.path, ": ", unknownName("numeric array", name, keys)));
-    return arrays.at(keyOf(name));
+    if (!isThere(name)) throw InputError(str(source.path, ": ", unknownName("array", name, keys)));
+    return archive.open(keyOf(name));
   });
 }
 

@@ -1,6 +1,8 @@
 #include "arrays/array_file.h"
 #include "dl4cpp/core/text.h"
+#include "dl4cpp/core/zip.h"
 #include "dl4cpp/nd/npy.h"
+#include "io/memory.h"
 
 namespace dl4cpp::data {
 
@@ -12,16 +14,24 @@ StoredArray openNpy(const std::filesystem::path& file) {
   return {file.string(), file, shape, static_cast<double>(file_size(file)), [read] { return read; }};
 }
 
-std::map<std::string, StoredArray> openNpz(const std::filesystem::path& file) {
-  std::map<std::string, StoredArray> arrays;
-  for (const auto& entry : nd::readNpz(file)) {
-    const nd::Tensor& array = entry.second;
+Archive openNpz(const std::filesystem::path& file) {
+  const ZipReader zip(file);
+  std::vector<std::string> keys;
+  for (const std::string& name : zip.names()) {
+    if (name.ends_with(".npy") && !name.starts_with("__MACOSX/")) keys.push_back(name.substr(0, name.size() - 4));
+  }
+  if (keys.empty())
+    throw InputError(str(file, ": this zip archive holds no npy file. Unpack it and name its content."));
+  const auto open = [file, zip](const std::string& key) -> StoredArray {
+    const std::string name = str(file, ": array ", quote(key));
+    // The bytes and the array are both held for a moment.
+    const nd::Tensor array = nd::decodeNpy(zip.read(key + ".npy", static_cast<size_t>(usableMemory() / 4)), name);
     const StoredArray::Reader read = [array](int64_t first, int64_t count) {
       return array.slice(0, first, first + count);
     };
-    arrays[entry.first] = {str(file, ": array ", quote(entry.first)), file, array.shape(), 0, [read] { return read; }};
-  }
-  return arrays;
+    return {name, file, array.shape(), 0, [read] { return read; }};
+  };
+  return {keys, open};
 }
 
 }  // namespace dl4cpp::data

@@ -38,15 +38,21 @@ void forEachVisible(const nd::Tensor& array, const nd::Tensor& mask, Visit visit
 }
 
 void addEvidence(const nd::Tensor& labels, const nd::Tensor& mask, LabelEvidence& evidence) {
+  if (labels.dtype() == nd::DataType::String) {
+    evidence.text = true;
+    for (std::string& name : labels.toVector<std::string>()) evidence.names.insert(std::move(name));
+    return;
+  }
   if (evidence.count == 0) evidence = {.columns = labels.dim(1), .oneHot = labels.dim(1) > 1};
   const int64_t steps = labels.size() / labels.dim(0) / labels.dim(1);
   std::vector<int64_t> surplus(labels.dim(0) * steps);  // The ones in each row, less 1 / columns for each element.
   forEachVisible(labels, mask, [&](int64_t i, double value) {
     evidence.add(value);
-    if (evidence.oneHot)
+    if (evidence.columns > 1)
       surplus[i / (steps * evidence.columns) * steps + i % steps] += value == 1 ? evidence.columns - 1 : -1;
   });
   evidence.oneHot = evidence.oneHot && evidence.binary && std::ranges::count(surplus, 0) == std::ssize(surplus);
+  evidence.multiHot = evidence.multiHot || std::ranges::any_of(surplus, [](int64_t ones) { return ones > 0; });
 }
 
 std::string className(double label) { return std::abs(label) < 1e18 ? str(static_cast<int64_t>(label)) : str(label); }
@@ -62,9 +68,9 @@ OutputInfo describeOutput(const LabelEvidence& evidence, const ArraySource& sour
     throw InputError(str(name, ": the labels have ", evidence.columns, " columns, but ", output.names.size(),
                          " classes are listed."));
   }
-  if (evidence.distinct.size() > kMostClasses)
+  if (evidence.distinct.size() + evidence.names.size() > kMostClasses)
     throw InputError(str(name, ": there are more than ", kMostClasses, " classes."));
-  std::vector<std::string> found;
+  std::vector<std::string> found(evidence.names.begin(), evidence.names.end());
   for (const double label : evidence.distinct) found.push_back(className(label));
   output.names = chooseClasses(std::move(found), source.classes, hint);
   return output;
@@ -91,14 +97,22 @@ nd::Tensor toClassNumbers(const MultiDataSet& set, size_t output, const StoredAr
   const nd::Tensor& labels = set.labels[output];
   const nd::Tensor numbers = nd::zeros(labels.shape(), nd::DataType::Int32);
   auto* number = numbers.data<int32_t>();
-  ClassFinder classes(opening, output, /*numbered=*/true);
+  const auto placeOf = [&](int64_t i) {
+    return str(stored.name, ": example ", set.metadata[i / (labels.size() / labels.dim(0))].index, ": ");
+  };
+  const bool named = labels.dtype() == nd::DataType::String;
+  ClassFinder classes(opening, output, /*numbered=*/!named);
+  if (named) {
+    for (int64_t i = 0; i < labels.size(); ++i) {
+      number[i] = static_cast<int32_t>(classes.find(labels.data<std::string>()[i], [&] { return placeOf(i); }));
+    }
+    return numbers;
+  }
   std::unordered_map<double, int32_t> known;
   forEachVisible(labels, set.labelsMask(output), [&](int64_t i, double label) {
     const auto [entry, isNew] = known.try_emplace(label);
     if (isNew) {
-      const auto place = [&] {
-        return str(stored.name, ": example ", set.metadata[i / (labels.size() / labels.dim(0))].index, ": ");
-      };
+      const auto place = [&] { return placeOf(i); };
       if (label != std::floor(label)) throw InputError(str(place(), "the label ", label, " is not a class number."));
       entry->second = static_cast<int32_t>(classes.find(className(label), place));
     }
@@ -107,9 +121,19 @@ nd::Tensor toClassNumbers(const MultiDataSet& set, size_t output, const StoredAr
   return numbers;
 }
 
+void requireChannelsFirst(const nd::Shape& shape, const nd::Shape& wanted, const StoredArray& stored) {
+  if (shape.size() < 2 || adaptShape(shape, wanted) == wanted) return;
+  nd::Shape turned = shape;
+  std::ranges::rotate(turned, turned.end() - 1);
+  if (turned != wanted) return;
+  throw InputError(str(stored.name, ": examples have the shape ", shape, ", but the model takes ", wanted,
+                       ". If the last axis holds the channels, set channels_last: true."));
+}
+
 /// Checks examples against the schema, and numbers their classes.
 MultiDataSet conform(MultiDataSet set, const StoredParts& parts, Opening& opening) {
   for (size_t i = 0; i < set.features.size(); ++i) {
+    requireChannelsFirst(exampleShape(set.features[i]), opening.inputHint(i).shape, parts.features[i]);
     settleInput(opening, i, exampleShape(set.features[i]), parts.features[i].name);
   }
   for (size_t i = 0; i < set.labels.size(); ++i) {
@@ -118,6 +142,8 @@ MultiDataSet conform(MultiDataSet set, const StoredParts& parts, Opening& openin
     const int64_t wanted = output.classNumbers ? 1 : output.size > 0 ? output.size : std::ssize(output.names);
     if (output.task == Task::Classification && columns == 1) {
       set.labels[i] = toClassNumbers(set, i, parts.labels[i], opening);
+    } else if (set.labels[i].dtype() == nd::DataType::String) {
+      throw InputError(str(parts.labels[i].name, ": the labels are text, but the model does not predict one class."));
     } else if (columns != wanted && wanted > 0) {
       throw InputError(
           str(parts.labels[i].name, ": the labels have ", columns, " columns, but the model takes ", wanted, "."));

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <csetjmp>
 #include <cstdio>
@@ -10,6 +11,7 @@
 
 #include "dl4cpp/core/error.h"
 #include "images/pixels.h"
+#include "io/memory.h"
 
 namespace dl4cpp::data {
 namespace {
@@ -49,6 +51,10 @@ class Decoder {
       if (data.starts_with("Exif\0\0"sv)) image.exif = data.substr(6);
     }
     requireImageSize(jpeg_.image_height, jpeg_.image_width);
+    // Huffman coding spends at least a bit on each block of 8x8 pixels.
+    const size_t blocks = size_t{jpeg_.image_height / 8} * (jpeg_.image_width / 8);
+    if (jpeg_.arith_code == 0 && blocks > 8 * bytes.size()) ERREXIT(&jpeg_, JERR_INPUT_EOF);
+    jpeg_.mem->max_memory_to_use = static_cast<long>(usableMemory() / 2);
     const int64_t side = std::min(jpeg_.image_height, jpeg_.image_width);
     while (leastSide > 0 && jpeg_.scale_denom < 8 && side / (2 * jpeg_.scale_denom) >= leastSide)
       jpeg_.scale_denom *= 2;

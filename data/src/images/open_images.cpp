@@ -3,9 +3,10 @@
 #include <cstring>
 #include <thread>
 
-#include "dl4cpp/data/image.h"
 #include "dl4cpp/nd/execution.h"
+#include "images/pixels.h"
 #include "io/files.h"
+#include "io/memory.h"
 #include "pipeline/examples.h"
 #include "pipeline/labels.h"
 #include "sets/arrays.h"
@@ -56,7 +57,8 @@ class ImageExamples : public Examples {
     for (const fs::path& file : files_) origins.push_back({file.string()});
     known_.metadata = origins;
     if (!classes_.empty()) known_.labels = {nd::array(classes_, {size(), 1})};
-    if (!exceedsMemory(static_cast<double>(size() * options.channels * options.height * options.width))) {
+    if (!exceedsMemory(static_cast<double>(size()) *
+                       static_cast<double>(options.channels * options.height * options.width))) {
       known_.features = {loadImages(files_, indexRange(0, size()), options_)};
     }
   }
@@ -156,6 +158,11 @@ Opened openImages(const ImageSource& source, Opening& opening) {
       throw InputError(str(source.path, ": these are images, but the model takes examples of shape ", shape, "."));
     }
     options = {shape[1], shape[2], shape[0], schema.resize};
+  }
+  try {
+    requireImageSize(options.height, options.width);
+  } catch (const InputError& error) {
+    throw UnsupportedError(str(source.path, ": resized, ", error.what()));
   }
   settleInput(opening, 0, {options.channels, options.height, options.width}, source.path.string());
   std::vector<int64_t> classes = opening.hasLabels() ? classesOf(files, source, opening) : std::vector<int64_t>();

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "dl4cpp/core/file.h"
+#include "io/memory.h"
 
 namespace dl4cpp::data {
 namespace {
@@ -59,6 +60,8 @@ void requireImageSize(int64_t height, int64_t width) {
 
 void Pixels::allocate(int64_t rows, int64_t columns, int64_t depth) {
   requireImageSize(rows, columns);
+  // Turning or converting it takes a second copy.
+  requireMemory(2 * static_cast<double>(rows * columns * depth), str(columns, 'x', rows), "Make the image smaller.");
   height = rows;
   width = columns;
   channels = depth;
@@ -161,6 +164,8 @@ nd::Tensor loadImage(const std::filesystem::path& file, const ImageOptions& opti
     if (height != image.height || width != image.width) image = resized(image, height, width, options.resize);
     const nd::Tensor interleaved = nd::Tensor::wrap(image.bytes.data(), nd::DataType::UInt8, {height, width, channels});
     return interleaved.moveAxis(2, 0).dup().castTo(options.dtype);
+  } catch (const UnsupportedError& error) {
+    throw UnsupportedError(str(file, ": ", error.what()));
   } catch (const InputError& error) {
     throw InputError(str(file, ": ", error.what()));
   }

@@ -7,6 +7,7 @@
 
 #include "dl4cpp/core/error.h"
 #include "images/pixels.h"
+#include "io/memory.h"
 
 namespace dl4cpp::data {
 namespace {
@@ -28,6 +29,11 @@ class Decoder {
     if (setjmp(png_jmpbuf(png_)) != 0) throw InputError(str("the PNG image is damaged: ", message_, "."));
     png_set_read_fn(png_, this, read);
     png_read_info(png_, info_);
+    requireImageSize(png_get_image_height(png_, info_), png_get_image_width(png_, info_));
+    const size_t pixelBytes = png_get_rowbytes(png_, info_) * png_get_image_height(png_, info_);
+    if (static_cast<double>(pixelBytes) > kMostDeflateRatio * static_cast<double>(rest_.size())) {
+      png_error(png_, "it is too short for the size that it states");
+    }
     png_set_expand(png_);
     png_set_scale_16(png_);
     const int passes = png_set_interlace_handling(png_);

@@ -1,10 +1,6 @@
 #include "io/files.h"
 
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <fstream>
 
 #include "dl4cpp/core/error.h"
 #include "dl4cpp/core/file.h"
@@ -112,13 +108,6 @@ bool naturalLess(std::string_view a, std::string_view b) {
 std::string lowercase(std::string text) {
   for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   return text;
-}
-
-bool exceedsMemory(double bytes) {
-  double memory = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  if (double limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit) memory = std::min(memory, limit);
-  if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0) memory = std::min(memory, static_cast<double>(limit.rlim_cur));
-  return bytes > memory / 4;
 }
 
 }  // namespace dl4cpp::data

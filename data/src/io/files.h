@@ -25,7 +25,4 @@ bool naturalLess(std::string_view a, std::string_view b);
 
 std::string lowercase(std::string text);
 
-/// Whether so many bytes are too many to hold: over a quarter of the memory that the process may use.
-bool exceedsMemory(double bytes);
-
 }  // namespace dl4cpp::data

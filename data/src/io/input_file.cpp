@@ -14,7 +14,11 @@ namespace dl4cpp::data {
 namespace {
 
 constexpr unsigned kBufferBytes = 1 << 16;
-constexpr int64_t kMostBytesAtOnce = 1 << 30;
+constexpr int64_t kMostBytesAtOnce = 1 << 22;
+
+/// Past the first bytes, gzip data may expand this much. Deflate reaches 1032 only on one byte repeated.
+constexpr int64_t kFreelyExpandedBytes = 1 << 24;
+constexpr double kMostExpansion = 400;
 
 [[noreturn]] void failToRead(const std::filesystem::path& path) {
   throw IoError(str(path, ": cannot be read: ", std::generic_category().message(errno), "."));
@@ -40,6 +44,10 @@ int64_t InputFile::read(void* bytes, int64_t count) {
     if (status != Z_OK) throw InputError(str(path_, ": the gzip data are damaged or cut short."));
     if (got <= 0) break;
     done += got;
+    if (gztell(file_.get()) > kFreelyExpandedBytes && expansion() > kMostExpansion) {
+      throw UnsupportedError(str(path_, ": the gzip data expand more than ", kMostExpansion,
+                                 " times. If that is as it should be, unpack the file first."));
+    }
   }
   return done;
 }
@@ -51,5 +59,9 @@ std::string InputFile::read(int64_t count) {
 }
 
 bool InputFile::isCompressed() const { return gzdirect(file_.get()) == 0; }
+
+double InputFile::expansion() const {
+  return static_cast<double>(gztell(file_.get())) / std::max(1.0, static_cast<double>(gzoffset(file_.get())));
+}
 
 }  // namespace dl4cpp::data

@@ -9,7 +9,7 @@ struct gzFile_s;
 
 namespace dl4cpp::data {
 
-/// The bytes of a file from start to end, unpacked if it is gzipped.
+/// The bytes of a file from start to end, unpacked if it is gzipped. Gzip data that expand beyond reason are refused.
 class InputFile {
  public:
   explicit InputFile(const std::filesystem::path& path);
@@ -19,6 +19,8 @@ class InputFile {
   std::string read(int64_t count);
 
   bool isCompressed() const;
+  /// Bytes read so far for each byte of the file.
+  double expansion() const;
   const std::filesystem::path& path() const { return path_; }
 
  private:

@@ -1,5 +1,6 @@
 #include "dl4cpp/data/iterator.h"
 #include "iterators/batching.h"
+#include "sets/random.h"
 
 namespace dl4cpp::data {
 

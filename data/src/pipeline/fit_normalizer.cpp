@@ -72,7 +72,11 @@ Normalizer fitNormalizer(const DataConfig& config, Feed& training, const Opening
   for (int64_t start = 0; read && start < training.size(); start += kExamplesAtOnce) {
     const MultiDataSet batch = training.take({}, 0, start, std::min(kExamplesAtOnce, training.size() - start));
     for (size_t i = 0; i < forFeatures.size(); ++i) {
-      if (needsStatistics(forFeatures[i])) ofFeatures[i].add(batch.features[i], batch.featuresMask(i));
+      if (!needsStatistics(forFeatures[i])) continue;
+      // Rows that become images are scaled by channel like any others, so that shifting them does no harm.
+      const nd::Shape& shape = schema.inputs[i].shape;
+      const nd::Tensor& x = batch.features[i];
+      ofFeatures[i].add(shape.size() == 3 ? x.reshape({x.dim(0), shape[0], -1}) : x, batch.featuresMask(i));
     }
     for (size_t i = 0; i < forLabels.size(); ++i) {
       if (needsStatistics(forLabels[i])) ofLabels[i].add(batch.labels[i], batch.labelsMask(i));

@@ -80,10 +80,19 @@ Task chooseTask(const LabelEvidence& labels, std::optional<Task> stated, const M
     refuse("the task is ", toNode(task).asString(), ", but ", loss,
            " is for one class per example. Use loss: ", task == Task::Regression ? "mse." : "xent.");
   }
+  if (labels.text && task == Task::Regression) refuse("the labels are text, so they cannot be amounts to predict.");
   if (hint.form == LabelForm::ClassNumber && labels.columns > 1) {
     refuse("labels have ", labels.columns, " columns, but ", loss, " takes one class number. Use loss: mcxent.");
   }
   const bool probabilities = labels.min >= 0 && labels.max <= 1;
+  if (wantsClasses && labels.columns > 1 && !probabilities && !stated) {
+    refuse("the ", labels.columns, " label columns run from ", labels.min, " to ", labels.max, ", but ", loss,
+           " takes each class's probability. For amounts, use loss: mse.");
+  }
+  if (wantsClasses && labels.multiHot && !stated) {
+    refuse("some examples have several classes, but ", loss,
+           " is for one class per example. Use loss: xent, or set task: classification.");
+  }
   if ((hint.form == LabelForm::Binary || task == Task::MultiLabel) && task != Task::Classification && !probabilities) {
     refuse("labels run from ", labels.min, " to ", labels.max, ", but ",
            hint.form == LabelForm::Binary ? loss : "a multi-label task", " takes 0 to 1. For amounts, use loss: mse.");

@@ -15,13 +15,15 @@ struct LabelEvidence {
 
   int64_t columns = 1;
   bool text = false;
-  bool oneHot = false;  ///< Whether each row of several columns has a single 1.
+  bool oneHot = false;    ///< Whether each row of several columns has a single 1.
+  bool multiHot = false;  ///< Whether some row has several.
   bool binary = true;
   std::optional<double> fraction;  ///< A value that is not whole.
   double min = 0;
   double max = 0;
   int64_t count = 0;
-  std::set<double> distinct;  ///< The whole values, up to the most classes there can be.
+  std::set<double> distinct;    ///< The whole values, up to the most classes there can be.
+  std::set<std::string> names;  ///< Those in an array of text.
 };
 
 inline constexpr size_t kMostClasses = 1 << 20;

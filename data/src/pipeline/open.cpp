@@ -75,6 +75,18 @@ void requireImages(const Schema& schema) {
                        ". Give the model a convolutional input."));
 }
 
+/// Whole amounts pass for class numbers when the loss is one for classes.
+void doubtClasses(int64_t examples, const std::string& source, Opening& opening) {
+  constexpr int64_t kFewClasses = 20;
+  for (const OutputInfo& output : opening.schema->outputs) {
+    const int64_t classes = std::ssize(output.names);
+    if (output.task != Task::Classification || output.sequence || classes <= std::max(kFewClasses, examples / 2))
+      continue;
+    opening.warn("classes", str(source, ": there are ", classes, " classes for ", examples,
+                                " training examples. If the labels are amounts, use loss: mse."));
+  }
+}
+
 }  // namespace
 
 Splits open(const DataConfig& config, const OpenOptions& options) {
@@ -100,14 +112,16 @@ Splits open(const DataConfig& config, const OpenOptions& options) {
 
   if (refit) {
     finishOutputs(opening, nameOf(*config.train));
+    doubtClasses(feeds[Train]->size(), nameOf(*config.train), opening);
     const bool inherited = options.fitted && !options.fitted->normalizer().features().empty();
     schema->normalizer = inherited ? options.fitted->normalizer() : fitNormalizer(config, *feeds[Train], opening);
   }
   if (config.augment) requireImages(*schema);
 
-  const Serving inOrder{{.batchSize = options.batching.batchSize}, options.dtype};
-  return {Preprocessing(schema),
-          serve(std::move(feeds[Train]), schema, {options.batching, options.dtype, config.augment}),
+  const Batching& batching = options.batching;
+  const Serving inOrder{{.batchSize = batching.batchSize, .rank = batching.rank, .ranks = batching.ranks},
+                        options.dtype};
+  return {Preprocessing(schema), serve(std::move(feeds[Train]), schema, {batching, options.dtype, config.augment}),
           serve(std::move(feeds[Validation]), schema, inOrder), serve(std::move(feeds[Test]), schema, inOrder)};
 }
 

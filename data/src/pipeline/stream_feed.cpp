@@ -1,15 +1,16 @@
 #include <algorithm>
 #include <cstring>
 
-#include "io/files.h"
+#include "io/memory.h"
 #include "pipeline/feed.h"
 #include "sets/arrays.h"
 
 namespace dl4cpp::data {
 namespace {
 
-/// A shuffle buffer holds fewer examples than asked for if they would take more than this.
+/// A shuffle buffer holds fewer examples than asked for if they would take more than this, or a quarter of memory.
 constexpr int64_t kMostBufferBytes = int64_t{1} << 30;
+constexpr int64_t kOriginBytes = 128;
 
 /// Examples whose rows can be copied one at a time.
 struct Rows {
@@ -93,7 +94,8 @@ class StreamFeed : public Feed {
     auto epoch = std::make_unique<Epoch>(
         Epoch{{number, batching.shuffle}, Generator(batching.seed, Generator::Use::Shuffle, number), stream_->start()});
     readChunk(*epoch);
-    const int64_t most = std::max<int64_t>(1, kMostBufferBytes / std::max<int64_t>(1, epoch->chunk.bytesEach));
+    const int64_t room = std::min(kMostBufferBytes, static_cast<int64_t>(usableMemory() / 4));
+    const int64_t most = std::max<int64_t>(1, room / (epoch->chunk.bytesEach + kOriginBytes));
     epoch->buffer = epoch->chunk.blank(batching.shuffle ? std::min({stream_->shuffleBuffer, size_, most}) : 1);
     for (int64_t slot = 0; slot < epoch->buffer.size(); ++slot) readInto(*epoch, slot);
     return epoch;
@@ -138,6 +140,7 @@ std::unique_ptr<Feed> feedOf(std::shared_ptr<const Stream> stream, std::function
 }
 
 bool shouldStream(const Streaming& streaming, double bytes, const std::string& source, Opening& opening) {
+  if (streaming.stream == false) requireMemory(bytes, source, "Leave out `stream: false`.");
   if (streaming.stream || !exceedsMemory(bytes)) return streaming.stream.value_or(false);
   if (opening.purpose == Purpose::Train) {
     opening.warn("stream",

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "dl4cpp/core/error.h"
-
 namespace dl4cpp::data {
 namespace {
 
@@ -14,6 +12,15 @@ bool isVisibleAscii(char c) { return static_cast<signed char>(c) > ' '; }
 
 std::string_view trimmed(std::string_view text) {
   return text.empty() || (isVisibleAscii(text.front()) && isVisibleAscii(text.back())) ? text : trim(text);
+}
+
+[[noreturn]] void refuseLength(const std::filesystem::path& path, int64_t line) {
+  throw UnsupportedError(str(path, ':', line, ": the row is longer than ", kMostRowBytes >> 20,
+                             " MB. Look for a quote that is never closed."));
+}
+
+[[noreturn]] void refuseWidth(const std::filesystem::path& path, int64_t line) {
+  throw UnsupportedError(str(path, ':', line, ": the row has more than ", kMostColumns, " cells."));
 }
 
 }  // namespace
@@ -44,6 +51,7 @@ bool CsvReader::next() {
     const size_t end = endOfLine();
     if (position_ >= buffer_.size()) return false;
     line_ = nextLine_;
+    if (end - position_ > kMostRowBytes) refuseLength(path_, line_);
     const std::string_view line(buffer_.data() + position_, end - position_);
     if (delimiter_ != ' ' && line.find('"') == kNotFound) {
       splitPlain(line);
@@ -60,12 +68,9 @@ bool CsvReader::refill() {
   if (ended_) return false;
   buffer_.erase(0, position_);
   position_ = 0;
-  if (buffer_.size() > kMostRowBytes) {
-    throw UnsupportedError(str(path_, ':', nextLine_, ": the row is longer than ", kMostRowBytes >> 20,
-                               " MB. Look for a quote that is never closed."));
-  }
+  if (buffer_.size() > kMostRowBytes) refuseLength(path_, nextLine_);
   // Doubling keeps the rereading of a long row linear.
-  const size_t wanted = 2 * buffer_.size() + 1;
+  const size_t wanted = std::min(2 * buffer_.size(), kMostRowBytes) + 1;
   while (!ended_ && buffer_.size() < wanted) ended_ = !file_.read(buffer_);
   return true;
 }
@@ -76,6 +81,12 @@ size_t CsvReader::endOfLine() {
   return std::min(end, buffer_.size());
 }
 
+inline void CsvReader::addCell(std::string_view text) {
+  if (cells_.size() == kMostColumns) [[unlikely]]
+    refuseWidth(path_, line_);
+  cells_.push_back(trimmed(text));
+}
+
 void CsvReader::splitPlain(std::string_view line) {
   cells_.clear();
   const char delimiter = delimiter_;
@@ -83,10 +94,10 @@ void CsvReader::splitPlain(std::string_view line) {
   const char* const end = start + line.size();
   for (const char* at = start; at != end; ++at) {
     if (*at != delimiter) continue;
-    cells_.push_back(trimmed({start, at}));
+    addCell({start, at});
     start = at + 1;
   }
-  cells_.push_back(trimmed({start, end}));
+  addCell({start, end});
 }
 
 bool CsvReader::splitQuoted() {
@@ -122,11 +133,11 @@ bool CsvReader::splitQuoted() {
       if (at < text.size() && !endsCell(text[at])) {
         fail("text follows the closing quote. Inside a quoted cell, write a quote as two quotes.");
       }
-      cells_.push_back(trimmed(cell));
+      addCell(cell);
     } else {
       const size_t start = at;
       while (at < text.size() && !endsCell(text[at])) ++at;
-      cells_.push_back(trimmed(text.substr(start, at - start)));
+      addCell(text.substr(start, at - start));
     }
     if (runs) skipSpaces();
     if (at == text.size() && !ended_) return false;
@@ -142,7 +153,7 @@ void CsvReader::fail(std::string_view message) {
   const size_t column = cells_.size() + 1;
   position_ = std::min(endOfLine() + 1, buffer_.size());
   ++nextLine_;
-  throw InputError(str(path_, ':', line_, ':', column, ": ", message));
+  throw QuoteError(str(path_, ':', line_, ':', column, ": ", message));
 }
 
 }  // namespace dl4cpp::data

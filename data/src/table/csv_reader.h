@@ -5,12 +5,20 @@
 #include <string_view>
 #include <vector>
 
+#include "dl4cpp/core/error.h"
 #include "io/text_file.h"
 
 namespace dl4cpp::data {
 
 /// A longer row is refused. It is nearly always a quote that was never closed.
 inline constexpr size_t kMostRowBytes = size_t{16} << 20;
+
+inline constexpr size_t kMostColumns = size_t{1} << 20;
+
+/// A fault of one row, which may only mean that the delimiter is another.
+struct QuoteError : InputError {
+  using InputError::InputError;
+};
 
 /// Splits a text file into rows of cells, as RFC 4180 has it. Spaces around cells are dropped, and rows of empty cells
 /// are skipped. A delimiter of ' ' stands for any run of spaces and tabs.
@@ -19,7 +27,7 @@ class CsvReader {
   /// Lines before `firstLine` are passed over unread, so they may hold anything.
   CsvReader(const std::filesystem::path& path, std::optional<Encoding> encoding, char delimiter, int64_t firstLine = 1);
 
-  /// False at the end. After an error in a row, the next call goes on from the line after the row's first.
+  /// False at the end. After a QuoteError, the next call goes on from the line after the row's first.
   bool next();
 
   /// Valid until the next call of `next`.
@@ -31,6 +39,7 @@ class CsvReader {
   bool refill();
   /// The index in `buffer_` of the end of the line at `position_`.
   size_t endOfLine();
+  void addCell(std::string_view text);
   void splitPlain(std::string_view line);
   /// False if the buffer ends before the row does.
   bool splitQuoted();

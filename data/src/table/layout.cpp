@@ -25,14 +25,14 @@ Rows readRows(const Layout& layout, char delimiter, size_t count) {
   CsvReader reader(layout.path, layout.encoding, delimiter, layout.firstLine);
   Rows rows;
   size_t cells = 0;
-  for (size_t tried = 0; tried < count && (cells < kSampleCells || tried < kFewestSampleRows); ++tried) {
-    const int64_t before = reader.line();
+  for (size_t tried = 0; tried < count; ++tried) {
+    if (cells > (tried < kFewestSampleRows ? 2 * kMostColumns : kSampleCells)) break;
     try {
       if (!reader.next()) break;
       rows.push_back({reader.line(), {reader.cells().begin(), reader.cells().end()}});
       cells += reader.cells().size();
-    } catch (const InputError&) {
-      if (reader.line() == before) throw;  // The fault is the file's, not the row's.
+    } catch (const QuoteError&) {
+      continue;
     }
   }
   return rows;
@@ -124,8 +124,20 @@ bool isPreamble(const SampleRow& row, size_t width) {
   return sparse && (row.cells.size() == 1 || !isNumber(row.cells[0]));
 }
 
-/// A header has words above numbers, or is the 0, 1, 2 that pandas writes. A table of words alone is taken to have one.
-bool looksLikeHeader(std::span<const SampleRow> rows) {
+/// Whether most cells of the first row come again in their columns, as categories do and names do not.
+bool recursBelow(const std::vector<std::string>& first, std::span<const SampleRow> below) {
+  size_t recurring = 0;
+  for (size_t column = 0; column < first.size(); ++column) {
+    const auto repeats = [&](const SampleRow& row) {
+      return column < row.cells.size() && row.cells[column] == first[column] && row.cells != first;
+    };
+    recurring += std::ranges::any_of(below, repeats) ? 1 : 0;
+  }
+  return 2 * recurring > first.size();
+}
+
+/// A header has words above numbers, or is the 0, 1, 2 that pandas writes. Where the rows do not tell, `usual` holds.
+bool looksLikeHeader(std::span<const SampleRow> rows, bool usual) {
   const std::vector<std::string>& first = rows[0].cells;
   const auto below = rows.subspan(1, std::min(rows.size() - 1, kRowsToDetect));
   int64_t words = 0;
@@ -138,7 +150,9 @@ bool looksLikeHeader(std::span<const SampleRow> rows) {
     if (isMissing(first[column]) || (!below.empty() && 2 * numeric < std::ssize(below))) continue;
     ++(isNumber(first[column]) ? numbers : words);
   }
-  return words >= numbers || (counted >= 3 && counted >= numbers && !below.empty());
+  if (below.empty()) return numbers == 0 && usual;
+  if (words + numbers == 0) return usual && !recursBelow(first, rows.subspan(1));
+  return words >= numbers || (counted >= 3 && counted >= numbers);
 }
 
 char detectDecimal(const Rows& rows) {
@@ -177,7 +191,7 @@ std::string Layout::place(int64_t line, int64_t column) const {
 }
 
 Layout detectLayout(const std::filesystem::path& path, const CsvDialect& dialect,
-                    const std::vector<std::string>& expectedNames) {
+                    const std::vector<std::string>& expectedNames, bool usuallyHeader) {
   Layout layout{.path = path, .encoding = dialect.encoding, .firstLine = dialect.skipRows.value_or(0) + 1};
   layout.delimiter = dialect.delimiter ? statedCharacter(*dialect.delimiter, "delimiter", "") : detectDelimiter(layout);
   Rows rows = readRows(layout, layout.delimiter, kSampleRows);
@@ -193,7 +207,8 @@ Layout detectLayout(const std::filesystem::path& path, const CsvDialect& dialect
     while (first < rows.size() - 1 && isPreamble(rows[first], width)) ++first;
     first = named.value_or(first);
   }
-  layout.header = dialect.header ? *dialect.header : named == first || looksLikeHeader(std::span(rows).subspan(first));
+  layout.header = dialect.header ? *dialect.header
+                                 : named == first || looksLikeHeader(std::span(rows).subspan(first), usuallyHeader);
 
   if (layout.header) {
     layout.names = rows[first].cells;

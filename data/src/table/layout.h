@@ -31,7 +31,8 @@ struct Layout {
 };
 
 /// Works out what `dialect` leaves open from the start of the file. A row that holds `expectedNames` is the header.
+/// `usuallyHeader` decides about a first row that could be either.
 Layout detectLayout(const std::filesystem::path& path, const CsvDialect& dialect,
-                    const std::vector<std::string>& expectedNames);
+                    const std::vector<std::string>& expectedNames, bool usuallyHeader);
 
 }  // namespace dl4cpp::data

@@ -7,7 +7,6 @@
 #include <cmath>
 #include <string>
 
-#include "io/files.h"
 #include "table/csv_reader.h"
 
 namespace dl4cpp::data {
@@ -99,7 +98,9 @@ bool isAmbiguousNumber(std::string_view text) {
 bool isMissing(std::string_view text) {
   static constexpr std::array<std::string_view, 16> kWords = {
       "", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "null", "none", "?", "-", "--", ".", "\\n", "\u2014"};
-  return text.size() <= 4 && std::ranges::find(kWords, lowercase(std::string(text))) != kWords.end();
+  const auto sameLetter = [](char c, char lower) { return (c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c) == lower; };
+  return text.size() <= 4 &&
+         std::ranges::any_of(kWords, [&](std::string_view word) { return std::ranges::equal(text, word, sameLetter); });
 }
 
 }  // namespace dl4cpp::data

@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <limits>
 
 #include "io/files.h"
+#include "io/memory.h"
 #include "table/fit.h"
 #include "table/plan.h"
 #include "table/table_examples.h"
@@ -9,7 +9,10 @@
 namespace dl4cpp::data {
 namespace {
 
-constexpr int64_t kChunkCells = 1 << 16;
+constexpr int64_t kChunkCells = 1 << 18;
+constexpr int64_t kBytesToGaugeGzip = 1 << 20;
+
+int64_t rowsAtOnce(size_t slots) { return std::max<int64_t>(16, kChunkCells / static_cast<int64_t>(slots)); }
 
 size_t slotCount(const Opening& opening) {
   return Slots(opening.schema->table.value(), opening.hasLabels()).columns.size();
@@ -17,13 +20,13 @@ size_t slotCount(const Opening& opening) {
 
 /// About what the whole file would take once parsed, going by its first rows.
 double bytesInMemory(const Layout& layout, size_t slots) {
-  constexpr double kUsualCompression = 4;
+  InputFile file(layout.path);
+  if (file.isCompressed()) file.read(kBytesToGaugeGzip);
   double text = 1;
   for (const SampleRow& row : layout.sample) {
     for (const std::string& cell : row.cells) text += static_cast<double>(cell.size() + 1);
   }
-  const double bytes =
-      static_cast<double>(file_size(layout.path)) * (InputFile(layout.path).isCompressed() ? kUsualCompression : 1);
+  const double bytes = static_cast<double>(file_size(layout.path)) * (file.isCompressed() ? file.expansion() : 1);
   return bytes / text * static_cast<double>(layout.sample.size() * (slots + 1) * sizeof(double));
 }
 
@@ -34,7 +37,7 @@ class Chunks {
 
   std::optional<Table> next() {
     Table table(slots_);
-    if (!reader_.read(table, std::max<int64_t>(16, kChunkCells / static_cast<int64_t>(slots_)))) return std::nullopt;
+    if (!reader_.read(table, rowsAtOnce(slots_))) return std::nullopt;
     return table;
   }
 
@@ -89,7 +92,8 @@ Opened openTable(const CsvSource& source, Opening& opening) {
   if (files.empty()) throw InputError(str(source.path, ": the folder holds no .csv, .tsv, .txt or .dat file."));
 
   const std::vector<std::string> names = expectedNames(source, *opening.schema);
-  Layout layout = detectLayout(files[0], source, names);
+  const bool usuallyHeader = !opening.schema->table || opening.schema->table->header;
+  const Layout layout = detectLayout(files[0], source, names, usuallyHeader);
   if (opening.purpose == Purpose::Train) {
     planTable(source, layout, opening);
   } else if (!opening.schema->table) {
@@ -109,10 +113,16 @@ Opened openTable(const CsvSource& source, Opening& opening) {
   }
 
   Table table(slots);
-  if (!exceedsMemory(bytes)) table.cells.reserve(static_cast<size_t>(1.1 * bytes / sizeof(double)));
+  const std::string advice = plainRows ? "Set stream: true." : "Use a part of it: sequences and windows do not stream.";
+  requireMemory(bytes, source.path.string(), advice);
+  table.cells.reserve(static_cast<size_t>(1.1 * bytes / sizeof(double)));
   for (const std::filesystem::path& file : files) {
-    TableReader reader(file == files[0] ? layout : detectLayout(file, source, names), source.path, opening);
-    reader.read(table, std::numeric_limits<int64_t>::max());
+    TableReader reader(file == files[0] ? layout : detectLayout(file, source, names, layout.header), source.path,
+                       opening);
+    while (reader.read(table, rowsAtOnce(slots))) {
+      requireMemory(static_cast<double>((table.cells.size() + table.lines.size()) * sizeof(double)),
+                    source.path.string(), advice);
+    }
   }
   if (table.size() == 0) throw InputError(str(source.path, ": every row has a missing value, so none is left."));
   const auto examples = TableExamples::of(std::move(table), source, opening);

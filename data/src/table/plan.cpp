@@ -18,6 +18,7 @@ struct Profile {
   int64_t numbers = 0;
   int64_t texts = 0;
   bool allDifferent = false;
+  bool counting = false;  ///< Whether each number is one more than that above it.
 
   bool isText() const { return texts > numbers; }
 };
@@ -35,6 +36,11 @@ Profile profileOf(const Layout& layout, int64_t column) {
     }
   }
   profile.allDifferent = profile.texts >= kRowsToSpotIdentifiers && std::ssize(distinct) == profile.texts;
+  profile.counting =
+      profile.numbers >= kRowsToSpotIdentifiers && profile.texts == 0 &&
+      std::ranges::adjacent_find(layout.sample, [&](const SampleRow& above, const SampleRow& row) {
+        return parseNumber(row.cells[column], '.') != parseNumber(above.cells[column], '.').value_or(0) + 1;
+      }) == layout.sample.end();
   return profile;
 }
 
@@ -168,6 +174,7 @@ class Planner {
         sum += value.value_or(0);
       }
       evidence.oneHot = evidence.oneHot && evidence.binary && sum == 1;
+      evidence.multiHot = evidence.multiHot || (columns.size() > 1 && evidence.binary && sum > 1);
     }
   }
 
@@ -185,10 +192,9 @@ class Planner {
       const Profile profile = profileOf(layout_, position);
       const bool stated = categorical_.contains(position);
       if (const std::string reason = stated ? "" : reasonToSkip(position, profile); !reason.empty()) {
-        opening_.warn(str("skip ", position),
-                      str(layout_.place(std::max<int64_t>(1, layout_.firstLine - 1), position), "left out, since ",
-                          reason, ". To use it, list it under `features`."));
+        warn(position, str("left out, since ", reason, ". To use it, list it under `features`."));
       } else {
+        if (!stated) warnOfDoubt(position, profile);
         columns.push_back(columnAt(position, stated || profile.isText()));
       }
     }
@@ -199,6 +205,20 @@ class Planner {
     }
     table_.inputs.push_back(std::move(columns));
     opening_.schema->inputs.push_back({.name = name});
+  }
+
+  void warn(int64_t position, std::string_view message) const {
+    const int64_t line = layout_.header ? layout_.firstLine - 1 : layout_.firstLine;
+    opening_.warn(str("column ", position), str(layout_.place(line, position), message));
+  }
+
+  void warnOfDoubt(int64_t position, const Profile& profile) const {
+    if (profile.isText() && profile.numbers > 0) {
+      warn(position,
+           "it has more text than numbers, so it is read as categories. List it under `categorical` to confirm.");
+    } else if (profile.counting && !labels_.contains(position)) {
+      warn(position, "it counts the rows. If it is an identifier, list it under `ignore`.");
+    }
   }
 
   std::string reasonToSkip(int64_t position, const Profile& profile) const {

@@ -90,7 +90,9 @@ TableReader::TableReader(Layout layout, const std::filesystem::path& root, Openi
 bool TableReader::read(Table& table, int64_t mostRows) {
   const int64_t first = table.size();
   const size_t width = slots_.columns.size();
-  table.files.push_back({layout_, positions_, first});
+  if (table.files.empty() || table.files.back().layout.path != layout_.path) {
+    table.files.push_back({layout_, positions_, first});
+  }
   std::vector<double> row(width);
   while (table.size() - first < mostRows) {
     if (!csv_.next()) {
@@ -185,10 +187,13 @@ void TableReader::settleDecimal(std::string_view text, size_t slot) {
 }
 
 bool TableReader::isMissingText(std::string_view text, size_t slot) const {
-  // In a feature, "NA" can be a category like any other. As a class it would be learnt and predicted.
-  if (slot < slots_.firstLabel || slot >= slots_.endOfLabels || positions_[slot] < 0) return text.empty();
+  if (slot >= slots_.endOfLabels || positions_[slot] < 0) return text.empty();
   if (slots_.columns[slot].separator) return false;
+  if (text.empty()) return true;
+  // With no policy to apply, "NA" in a feature is a category like any other. As a class it would be predicted.
+  if (slot < slots_.firstLabel && schema_.missing == Missing::Error) return false;
   if (!isMissing(text) || text == "-" || lowercase(std::string(text)) == "none") return false;
+  if (slot < slots_.firstLabel) return true;
   const auto output = std::ranges::upper_bound(slots_.outputs, slot) - slots_.outputs.begin() - 1;
   return std::ranges::count(opening_.schema->outputs[output].names, text) == 0;
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "io/memory.h"
 #include "io/text_file.h"
 #include "pipeline/examples.h"
 
@@ -97,6 +98,7 @@ class TextExamples : public Examples {
     TextFile file(path_, encoding);
     std::unordered_map<std::string, int32_t> codes;
     for (std::string block; file.read(block); block.clear()) {
+      requireMemory(2 * static_cast<double>(text_.size() * sizeof(int32_t)), path_.string(), "Use a part of the text.");
       for (std::string_view rest = block; !rest.empty();) {
         const std::string character(rest.substr(0, std::max<size_t>(1, characterLength(rest))));
         rest.remove_prefix(character.size());

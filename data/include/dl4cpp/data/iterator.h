@@ -45,6 +45,10 @@ struct Batching {
   uint64_t seed = 0;
   /// A last batch of one example joins the batch before it, since batch normalisation cannot learn from one.
   bool mergeLoneExample = false;
+  /// For training on several ranks: each batch is cut into `ranks` runs of nearly one size, and only run `rank` is
+  /// read. A share without examples is left out, so an iterator may end before those of lower ranks.
+  int64_t rank = 0;
+  int64_t ranks = 1;
 };
 
 /// Batches of a set in memory.
