@@ -1,0 +1,151 @@
+#include "dl4cpp/nn/layers/resizing.h"
+
+#include <algorithm>
+
+#include "layers/spatial/geometry.h"
+#include "network/layer_error.h"
+
+namespace dl4cpp::nn {
+namespace {
+
+template <template <size_t> class Resizing>
+bool addRanks(const char* name, const char* description) {
+  return Layer::registry().add<Resizing<1>>(str(name, "1d"), description) &&
+         Layer::registry().add<Resizing<2>>(str(name, "2d"), description) &&
+         Layer::registry().add<Resizing<3>>(str(name, "3d"), description);
+}
+
+const bool kRegistered =
+    addRanks<Upsampling>("upsampling", "Enlarges each axis by a whole factor.") &&
+    addRanks<ZeroPadding>("zero_padding", "Adds a border of zeros.") &&
+    addRanks<Cropping>("cropping", "Removes a border.") &&
+    Layer::registry().add<SpaceToDepth>("space_to_depth",
+                                        "Turns each square block of an image into one pixel. Channel c at (i, j) in "
+                                        "the block becomes channel (i × block_size + j) × channels + c.");
+
+int64_t scaled(int64_t size, int64_t factor) { return size == kUnknown ? kUnknown : nd::elementCount({size, factor}); }
+
+/// Replaces each value along `axis` by `factor` blends of it and its neighbours.
+nd::Tensor interpolate(const nd::Tensor& x, int64_t factor, int64_t axis) {
+  nd::Shape border(x.rank(), 0);
+  border[axis] = 1;
+  const nd::Tensor padded = nd::pad(x, border, border, nd::PadMode::Symmetric).expandDims(axis + 1);
+  const auto shifted = [&](int64_t by) { return padded.slice(axis, 1 + by, 1 + by + x.dim(axis)); };
+
+  // How far each new centre lies from the old one, in old pixels.
+  nd::Shape along(x.rank() - axis, 1);
+  along[0] = factor;
+  const nd::Tensor offsets = ((nd::arange(0, factor, 1, x.dtype()) + 0.5) / factor - 0.5).reshape(along);
+  const nd::Tensor blends =
+      shifted(-1) * nd::relu(-offsets) + shifted(0) * (1 - nd::abs(offsets)) + shifted(1) * nd::relu(offsets);
+
+  nd::Shape shape = x.shape();
+  shape[axis] *= factor;
+  return blends.reshape(shape);
+}
+
+/// The extent with the border `sides` added or cropped.
+nd::Shape withBorder(const Extent& input, const nd::Shape& sides, bool crops) {
+  nd::Shape sizes = input.sizes;
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    if (sizes[i] == kUnknown) continue;
+    sizes[i] += (crops ? -1 : 1) * (sides[2 * i] + sides[2 * i + 1]);
+    if (sizes[i] < 1) throw KeyError("cropping", str("cropping ", sides, " leaves nothing of its input, ", input, '.'));
+  }
+  return sizes;
+}
+
+/// The number of blocks along each axis.
+nd::Shape blocksOf(const Extent& input, int64_t blockSize) {
+  nd::Shape blocks = input.sizes;
+  for (int64_t& size : blocks) {
+    if (size == kUnknown) continue;
+    if (size % blockSize != 0) {
+      throw KeyError("block_size",
+                     str("block_size ", blockSize, " does not divide its input, ", input, ". Pad or crop it first."));
+    }
+    size /= blockSize;
+  }
+  return blocks;
+}
+
+}  // namespace
+
+std::vector<std::string> enumNames(Interpolation /*method*/) { return {"nearest", "bilinear"}; }
+
+namespace detail {
+
+void UpsamplingLayer::fields(Fields& f) {
+  f("size", size_, "The factor: one for all axes, or one for each.").atLeast(1).atMost(kLargestSize);
+  if (rank_ == 2) f("interpolation", interpolation_, "Bilinear blends between the centres of the pixels.");
+}
+
+InputType UpsamplingLayer::setUp(Setup& setup) {
+  const InputType input = spatialInput(setup, rank_);
+  fillAxes(setup, "size", size_, rank_);
+  nd::Shape extent(rank_);
+  std::ranges::transform(input.extent, size_, extent.begin(), scaled);
+  return {input.size, extent};
+}
+
+nd::Tensor UpsamplingLayer::forward(Pass& pass) const {
+  if (rank_ == 1 && pass.mask().defined()) pass.setMask(nd::repeat(pass.mask(), size_[0], 1));
+  nd::Tensor x = applyMask(pass.input(), pass.mask());
+  for (int64_t axis = x.rank() - 1; axis >= 2; --axis) {
+    const int64_t factor = size_[axis - 2];
+    if (factor == 1) continue;
+    x = interpolation_ == Interpolation::Nearest ? nd::repeat(x, factor, axis) : interpolate(x, factor, axis);
+  }
+  return x;
+}
+
+void BorderLayer::fields(Fields& f) {
+  f(key(), sizes_, "For all sides, for each axis, or before and after each axis.")
+      .required()
+      .atLeast(0)
+      .atMost(kLargestSize);
+}
+
+InputType BorderLayer::setUp(Setup& setup) {
+  const InputType input = spatialInput(setup, rank_);
+  fillSides(setup, key(), sizes_, rank_);
+  return {input.size, withBorder(Extent::of(setup, input), sizes_, crops_)};
+}
+
+nd::Tensor BorderLayer::forward(Pass& pass) const {
+  nd::Tensor x = applyMask(pass.input(), pass.mask());
+  const nd::Shape extent = withBorder(Extent::of(x), sizes_, crops_);
+  nd::Tensor mask = pass.mask();
+  if (rank_ == 1 && mask.defined()) mask = resizedMask(mask, extent[0] - x.dim(2));
+  pass.setMask(mask);
+
+  nd::Sliding sides = slidingWithSides(sizes_);
+  if (!crops_) {
+    sides.padBefore.insert(sides.padBefore.begin(), 2, 0);
+    sides.padAfter.insert(sides.padAfter.begin(), 2, 0);
+    return nd::pad(x, sides.padBefore, sides.padAfter);
+  }
+  for (size_t i = 0; i < rank_; ++i) x = x.slice(i + 2, sides.padBefore[i], sides.padBefore[i] + extent[i]);
+  return applyMask(x, mask);
+}
+
+}  // namespace detail
+
+void SpaceToDepth::fields(Fields& f) {
+  f("block_size", blockSize_, "The side of a block.").atLeast(1).atMost(kLargestSize);
+}
+
+InputType SpaceToDepth::setUp(Setup& setup) {
+  const InputType input = spatialInput(setup, 2);
+  return {scaled(input.size, blockSize_ * blockSize_), blocksOf(Extent::of(setup, input), blockSize_)};
+}
+
+nd::Tensor SpaceToDepth::forward(Pass& pass) const {
+  const nd::Tensor& x = pass.input();
+  const nd::Shape blocks = blocksOf(Extent::of(x), blockSize_);
+  return x.reshape({x.dim(0), x.dim(1), blocks[0], blockSize_, blocks[1], blockSize_})
+      .permute({0, 3, 5, 1, 2, 4})
+      .reshape({x.dim(0), -1, blocks[0], blocks[1]});
+}
+
+}  // namespace dl4cpp::nn
