@@ -1,0 +1,73 @@
+#pragma once
+
+#include "dl4cpp/nn/layer.h"
+#include "dl4cpp/nn/loss.h"
+
+// Layers that `pretrain` teaches to reconstruct their input. In a network's output and in `fit` they only encode.
+namespace dl4cpp::nn {
+
+/// Encodes as y = activation(x W + b), and decodes as activation(y W^T + vb).
+class AutoEncoder : public LayerOf<AutoEncoder, FeedForwardLayer> {
+ public:
+  /// The share of the input that pretraining sets to zero before it encodes.
+  AutoEncoder& corruptionLevel(double share) { return set(corruptionLevel_, share); }
+  AutoEncoder& loss(Loss value) { return set(loss_, std::move(value)); }
+
+  void fields(Fields& f) override;
+  InputType setUp(Setup& setup) override;
+  nd::Tensor forward(Pass& pass) const override;
+  bool isPretrainable() const override { return true; }
+  nd::Tensor pretrainLoss(Pass& pass) const override;
+
+ private:
+  double corruptionLevel_ = 0.3;
+  Loss loss_ = Loss::MSE;
+};
+
+/// Encodes x as a Gaussian over a code z of size `nOut`, and outputs its mean. Pretraining minimises
+/// KL(q(z | x), N(0, 1)) - log p(x | z) at drawn codes. `activation` is that of the encoder's and decoder's layers.
+class VariationalAutoencoder : public LayerOf<VariationalAutoencoder, FeedForwardLayer> {
+ public:
+  /// What p(x | z) is, and so what the decoder gives.
+  enum class Distribution : uint8_t {
+    Gaussian,     ///< The means, then the logs of the variances.
+    Bernoulli,    ///< The probabilities.
+    Exponential,  ///< The logs of the rates.
+  };
+
+  VariationalAutoencoder& encoderLayerSizes(std::vector<int64_t> sizes) { return set(encoder_, std::move(sizes)); }
+  VariationalAutoencoder& decoderLayerSizes(std::vector<int64_t> sizes) { return set(decoder_, std::move(sizes)); }
+  /// Applied to the code's mean and log variance.
+  VariationalAutoencoder& pzxActivation(Activation function) { return set(pzxActivation_, function); }
+  /// Gaussian by default.
+  VariationalAutoencoder& reconstructionDistribution(Distribution value) { return set(distribution_, value); }
+  /// In place of a distribution.
+  VariationalAutoencoder& reconstructionLoss(Loss value) { return set(loss_, std::move(value)); }
+  /// Applied to what the decoder gives. By default sigmoid for Bernoulli, what a loss implies, or else identity.
+  VariationalAutoencoder& reconstructionActivation(Activation function) { return set(lastActivation_, function); }
+  /// How many codes are drawn for each example.
+  VariationalAutoencoder& numSamples(int64_t count) { return set(numSamples_, count); }
+
+  void fields(Fields& f) override;
+  void check() const override;
+  InputType setUp(Setup& setup) override;
+  nd::Tensor forward(Pass& pass) const override;
+  bool isPretrainable() const override { return true; }
+  nd::Tensor pretrainLoss(Pass& pass) const override;
+
+ private:
+  nd::Tensor throughLayers(Pass& pass, char prefix, size_t count, nd::Tensor x) const;
+  /// -log p(x | z) for each example.
+  nd::Tensor reconstructionError(Pass& pass, const nd::Tensor& z) const;
+
+  std::vector<int64_t> encoder_{100};
+  std::vector<int64_t> decoder_{100};
+  Activation pzxActivation_;
+  std::optional<Distribution> distribution_;
+  std::optional<Loss> loss_;
+  std::optional<Activation> lastActivation_;
+  int64_t numSamples_ = 1;
+};
+std::vector<std::string> enumNames(VariationalAutoencoder::Distribution);
+
+}  // namespace dl4cpp::nn

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "dl4cpp/nn/layer.h"
+
+// Layers that act only in training, and pass their input on otherwise.
+namespace dl4cpp::nn {
+
+/// Dropout of any kind. Given no rate, it takes the network's.
+class DropoutLayer : public LayerOf<DropoutLayer> {
+ public:
+  DropoutLayer() = default;
+  explicit DropoutLayer(Dropout dropout) : dropout_(dropout) {}
+
+  DropoutLayer& dropRate(double rate) { return set(dropout_.dropRate, rate); }
+  DropoutLayer& keepProbability(double probability) { return set(dropout_.keepProbability, probability); }
+  DropoutLayer& dropoutType(Dropout::Kind kind) { return set(dropout_.kind, kind); }
+
+  void fields(Fields& f) override { dropout_.fields(f); }
+  void check() const override { dropout_.check(); }
+  InputType setUp(Setup& setup) override;
+  nd::Tensor forward(Pass& pass) const override;
+
+ private:
+  Dropout dropout_;
+};
+
+/// Adds normal noise of mean 0.
+class GaussianNoise : public LayerOf<GaussianNoise> {
+ public:
+  GaussianNoise() = default;
+  explicit GaussianNoise(double stddev) : stddev_(stddev) {}
+
+  void fields(Fields& f) override;
+  InputType setUp(Setup& setup) override;
+  nd::Tensor forward(Pass& pass) const override;
+
+ private:
+  std::optional<double> stddev_;
+};
+
+}  // namespace dl4cpp::nn

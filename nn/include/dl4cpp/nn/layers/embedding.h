@@ -1,0 +1,65 @@
+#pragma once
+
+#include "dl4cpp/nn/layer.h"
+
+namespace dl4cpp::nn {
+
+/// Looks up rows of `W` [nIn, nOut], so `nIn`, the size of the vocabulary, must be given. By default there is no bias,
+/// and the network's activation is not taken.
+class BaseEmbedding : public FeedForwardLayer {
+ public:
+  BaseEmbedding() { hasBias_ = false; }
+
+  void inherit(const Settings& defaults) override;
+
+ protected:
+  /// Declares the parameters and gives `nOut`.
+  int64_t declare(Setup& setup);
+  /// From indices [B] or [B, T] to [B, nOut] or [B, nOut, T].
+  nd::Tensor lookUp(Pass& pass, const nd::Tensor& indices) const;
+};
+
+/// From one index an example, [B, 1], to [B, nOut].
+class Embedding : public LayerOf<Embedding, BaseEmbedding> {
+ public:
+  InputType setUp(Setup& setup) override;
+  nd::Tensor forward(Pass& pass) const override;
+};
+
+/// From indices [B, 1, T] or [B, T] to [B, nOut, T].
+class EmbeddingSequence : public LayerOf<EmbeddingSequence, BaseEmbedding> {
+ public:
+  /// Masks the steps whose index is 0 for the layers after this one.
+  EmbeddingSequence& maskZero(bool value) { return set(maskZero_, value); }
+
+  void fields(Fields& f) override;
+  InputType setUp(Setup& setup) override;
+  nd::Tensor forward(Pass& pass) const override;
+
+ private:
+  bool maskZero_ = false;
+};
+
+/// Adds a vector to each step that tells its position t.
+class PositionalEmbedding : public LayerOf<PositionalEmbedding, TrainableLayer> {
+ public:
+  enum class Encoding : uint8_t {
+    Learned,     ///< Row t of `W` [maxLength, size].
+    Sinusoidal,  ///< Features 2i and 2i + 1 are the sine and the cosine of t / 10000^(2i / size).
+  };
+
+  PositionalEmbedding& encoding(Encoding value) { return set(encoding_, value); }
+  /// The longest sequence that a learned encoding takes; by default the length that the input declares.
+  PositionalEmbedding& maxLength(int64_t steps) { return set(maxLength_, steps); }
+
+  void fields(Fields& f) override;
+  InputType setUp(Setup& setup) override;
+  nd::Tensor forward(Pass& pass) const override;
+
+ private:
+  Encoding encoding_ = Encoding::Learned;
+  std::optional<int64_t> maxLength_;
+};
+std::vector<std::string> enumNames(PositionalEmbedding::Encoding);
+
+}  // namespace dl4cpp::nn

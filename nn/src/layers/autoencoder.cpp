@@ -1,0 +1,151 @@
+#include "dl4cpp/nn/layers/autoencoder.h"
+
+#include <cmath>
+#include <numbers>
+
+namespace dl4cpp::nn {
+namespace {
+
+using nd::Tensor;
+using Distribution = VariationalAutoencoder::Distribution;
+
+const bool kRegistered =
+    Layer::registry().add<AutoEncoder>("autoencoder", "A dense layer that pretraining teaches to undo noise.") &&
+    Layer::registry().add<VariationalAutoencoder>("variational_autoencoder",
+                                                  "Outputs the mean of a code that pretraining learns.");
+
+/// Each draw is another copy of the decoder in the compiled step.
+constexpr int64_t kMaxSamples = 1000;
+
+void declareDense(Setup& setup, const std::string& name, int64_t nIn, int64_t nOut, bool hasBias, bool pretrainOnly) {
+  setup.weight(name + "W", {nIn, nOut}, Fans::of(nIn, nOut), nd::Order::F).pretrainOnly = pretrainOnly;
+  if (hasBias) setup.bias(name + "b", {nOut}).pretrainOnly = pretrainOnly;
+}
+
+Tensor dense(Pass& pass, const std::string& name, const Tensor& x) {
+  return nd::linear(x, pass.parameter(name + "W"), pass.parameter(name + "b"));
+}
+
+void checkLoss(const Setup& setup, std::string_view key, const Loss& loss, int64_t size) {
+  if (!loss || loss->labelSize(size) != size) setup.fail(key, "it needs a loss whose labels are like its output.");
+}
+
+/// The terms of -log p(x), where the distribution's parameters are activation(z).
+Tensor surprise(Distribution distribution, const Tensor& x, const Tensor& z, const Activation& activation) {
+  if (distribution == Distribution::Bernoulli) return Loss(Loss::XENT)->score(x, z, activation, {});
+  const Tensor parameters = activation(z);
+  if (distribution == Distribution::Exponential) return nd::exp(parameters) * x - parameters;
+  const Tensor mean = parameters.slice(1, 0, x.dim(1));
+  const Tensor logVariance = parameters.slice(1, x.dim(1));
+  return (nd::square(x - mean) * nd::exp(-logVariance) + logVariance + std::log(2 * std::numbers::pi)) * 0.5;
+}
+
+}  // namespace
+
+void AutoEncoder::fields(Fields& f) {
+  f("corruption_level", corruptionLevel_, "The share of the input that pretraining sets to zero.").atLeast(0).below(1);
+  f("loss", loss_, "How pretraining scores the reconstruction.");
+  FeedForwardLayer::fields(f);
+}
+
+InputType AutoEncoder::setUp(Setup& setup) {
+  const auto [nIn, nOut] = sizes(setup, setup.inputAs({InputType::Kind::FeedForward}));
+  checkLoss(setup, "loss", loss_, nIn);
+  declareDense(setup, "", nIn, nOut, hasBias_, /*pretrainOnly=*/false);
+  if (hasBias_) setup.bias("vb", {nIn}).pretrainOnly = true;
+  return InputType::feedForward(nOut);
+}
+
+Tensor AutoEncoder::forward(Pass& pass) const {
+  return applyMask(activate(pass, dense(pass, "", pass.input())), pass.mask());
+}
+
+Tensor AutoEncoder::pretrainLoss(Pass& pass) const {
+  const Tensor& x = pass.input();
+  const Tensor seen =
+      corruptionLevel_ > 0 ? x * pass.random().bernoulli(x.shape(), 1 - corruptionLevel_, x.dtype()) : x;
+  const Tensor code = activate(pass, dense(pass, "", seen));
+  const Tensor decoded = nd::linear(code, pass.parameter("W").transpose(), pass.parameter("vb"));
+  return loss_->score(x, decoded, *settings().activation, pass.mask());
+}
+
+std::vector<std::string> enumNames(Distribution /*distribution*/) { return {"gaussian", "bernoulli", "exponential"}; }
+
+void VariationalAutoencoder::fields(Fields& f) {
+  f("encoder_layer_sizes", encoder_, "The dense layers before the code.").atLeast(1);
+  f("decoder_layer_sizes", decoder_, "The dense layers after the code.").atLeast(1);
+  f("pzx_activation", pzxActivation_, "Applied to the code's mean and log variance.");
+  f("reconstruction_distribution", distribution_, "The distribution of the input given a code; gaussian by default.");
+  f("reconstruction_loss", loss_, "A loss in place of that distribution.");
+  f("reconstruction_activation", lastActivation_,
+    "Applied to the decoder's output. By default sigmoid for bernoulli, what a loss implies, or else identity.");
+  f("num_samples", numSamples_, "How many codes pretraining draws for each example.").atLeast(1).atMost(kMaxSamples);
+  FeedForwardLayer::fields(f);
+}
+
+void VariationalAutoencoder::check() const {
+  FeedForwardLayer::check();
+  if (distribution_ && loss_) {
+    throw InputError(R"(give "reconstruction_distribution" or "reconstruction_loss", not both.)");
+  }
+}
+
+InputType VariationalAutoencoder::setUp(Setup& setup) {
+  const auto [nIn, nOut] = sizes(setup, setup.inputAs({InputType::Kind::FeedForward}));
+  if (loss_) checkLoss(setup, "reconstruction_loss", *loss_, nIn);
+  if (!loss_ && !distribution_) distribution_ = Distribution::Gaussian;
+  if (!lastActivation_ && loss_) lastActivation_ = (*loss_)->impliedActivation();
+  if (!lastActivation_) {
+    lastActivation_ = distribution_ == Distribution::Bernoulli ? Activation::Sigmoid : Activation::Identity;
+  }
+
+  const auto declareLayers = [&](char prefix, int64_t size, const std::vector<int64_t>& layers, bool pretrainOnly) {
+    for (size_t i = 0; i < layers.size(); ++i) {
+      declareDense(setup, str(prefix, i), size, layers[i], hasBias_, pretrainOnly);
+      size = layers[i];
+    }
+    return size;
+  };
+  const int64_t encoded = declareLayers('e', nIn, encoder_, /*pretrainOnly=*/false);
+  declareDense(setup, "pZXMean", encoded, nOut, hasBias_, /*pretrainOnly=*/false);
+  declareDense(setup, "pZXLogStd2", encoded, nOut, hasBias_, /*pretrainOnly=*/true);
+  const int64_t decoded = declareLayers('d', nOut, decoder_, /*pretrainOnly=*/true);
+  const int64_t parameters = nd::elementCount({nIn, distribution_ == Distribution::Gaussian ? 2 : 1});
+  declareDense(setup, "pXZ", decoded, parameters, hasBias_, /*pretrainOnly=*/true);
+  return InputType::feedForward(nOut);
+}
+
+Tensor VariationalAutoencoder::throughLayers(Pass& pass, char prefix, size_t count, Tensor x) const {
+  for (size_t i = 0; i < count; ++i) x = activate(pass, dense(pass, str(prefix, i), x));
+  return x;
+}
+
+Tensor VariationalAutoencoder::forward(Pass& pass) const {
+  const Tensor encoded = throughLayers(pass, 'e', encoder_.size(), pass.input());
+  return applyMask(pass.activate(pzxActivation_, dense(pass, "pZXMean", encoded)), pass.mask());
+}
+
+Tensor VariationalAutoencoder::reconstructionError(Pass& pass, const Tensor& z) const {
+  const Tensor& x = pass.input();
+  const Tensor decoded = dense(pass, "pXZ", throughLayers(pass, 'd', decoder_.size(), z));
+  const Tensor terms = loss_ ? (*loss_)->score(x, decoded, *lastActivation_, {})
+                             : surprise(*distribution_, x, decoded, *lastActivation_);
+  if (terms.rank() == 0) throw InputError("its reconstruction loss cannot be told apart by example.");
+  return nd::sum(terms.reshape({x.dim(0), -1}), {1}, true);
+}
+
+Tensor VariationalAutoencoder::pretrainLoss(Pass& pass) const {
+  const Tensor encoded = throughLayers(pass, 'e', encoder_.size(), pass.input());
+  const Tensor mean = pass.activate(pzxActivation_, dense(pass, "pZXMean", encoded));
+  const Tensor logVariance = pass.activate(pzxActivation_, dense(pass, "pZXLogStd2", encoded));
+  const Tensor stddev = nd::exp(logVariance * 0.5);
+
+  Tensor loss = nd::sum(nd::square(mean) + nd::square(stddev) - logVariance - 1, {1}, true) * 0.5;
+  for (int64_t i = 0; i < numSamples_; ++i) {
+    const Tensor z = mean + stddev * pass.random().normal(mean.shape(), 0, 1, mean.dtype());
+    loss = loss + reconstructionError(pass, z) / numSamples_;
+  }
+  return applyMask(loss, pass.mask());
+}
+
+}  // namespace dl4cpp::nn

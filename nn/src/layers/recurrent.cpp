@@ -1,0 +1,190 @@
+#include "dl4cpp/nn/layers/recurrent.h"
+
+#include "layers/inputs.h"
+
+namespace dl4cpp::nn {
+namespace {
+
+using nd::Tensor;
+using nd::Tensors;
+
+const bool kRegistered =
+    Layer::registry().add<SimpleRnn>("simple_rnn", "h = activation(x W + h RW + b) at each step.") &&
+    Layer::registry().add<LSTM>("lstm", "A long short-term memory.") &&
+    Layer::registry().add<GravesLSTM>("graves_lstm", "An LSTM whose gates also see the cell.") &&
+    Layer::registry().add<GRU>("gru", "A gated recurrent unit.");
+
+/// Cuts by halves: the gradient of a slice has the size of what it was cut from, so T cuts of the whole would cost T^2.
+void appendSteps(const Tensor& sequence, Tensors& steps) {
+  const int64_t length = sequence.dim(2);
+  if (length == 1) steps.push_back(sequence.squeeze({2}));
+  if (length <= 1) return;
+  appendSteps(sequence.slice(2, 0, length / 2), steps);
+  appendSteps(sequence.slice(2, length / 2), steps);
+}
+
+/// Part `index` of the columns of `x`, in parts of `size`.
+Tensor columns(const Tensor& x, int64_t index, int64_t size) { return x.slice(1, index * size, (index + 1) * size); }
+
+}  // namespace
+
+std::vector<std::string> enumNames(MaskedStep /*rule*/) { return {"keep", "reset"}; }
+
+void RecurrentLayer::fields(Fields& f) {
+  f("masked_step", maskedStep_, "Whether a masked step keeps the state or, as in DL4J, resets it to zeros.");
+  f("weight_init_recurrent", weightInitRecurrent_, "How RW starts; by default as W does.");
+  f("recurrent_drop_rate", recurrentDropRate_, "The share of the hidden state that RW does not see in training.")
+      .atLeast(0)
+      .below(1);
+  FeedForwardLayer::fields(f);
+}
+
+InputType RecurrentLayer::setUp(Setup& setup) {
+  const InputTypes& inputs = setup.inputs();
+  const InputType input = inputs.size() == 1 ? setup.inputAs({InputType::Kind::Recurrent}) : sequenceInput(setup);
+  const auto [nIn, nOut] = sizes(setup, input);
+  const std::vector<std::string> names = stateNames();
+  for (size_t i = 1; i < inputs.size(); ++i) {
+    if (inputs.size() != names.size() + 1 || !inputs[i].extent.empty() || !mayBeEqual(inputs[i].size, nOut)) {
+      setup.fail("inputs", str("inputs after the first are its initial state, a row of ", nOut, " for each of ", names,
+                               ", but it has ", inputs, ". To read several sequences, merge them first."));
+    }
+  }
+  nd::elementCount({nOut, nOut, 4});  // Throws before a cell's own arithmetic can overflow.
+  declare(setup, nIn, nOut);
+  for (const std::string& name : names) setup.state(name);
+  return input.withSize(nOut * static_cast<int64_t>(statesInOutput()));
+}
+
+void RecurrentLayer::declareRecurrentWeights(Setup& setup, nd::Shape shape, Fans fans) const {
+  setup.weight("RW", std::move(shape), fans, nd::Order::F).init = weightInitRecurrent_;
+}
+
+Tensor RecurrentLayer::forward(Pass& pass) const {
+  if (pass.input().dim(2) == 0) throw InputError("its input has no steps.");
+  const std::vector<std::string> names = stateNames();
+  Tensors state;
+  for (size_t i = 0; i < names.size(); ++i) {
+    const Tensor carried = pass.state(names[i]);
+    state.push_back(carried.defined() || pass.inputs().size() == 1 ? carried : pass.input(i + 1));
+  }
+  const Unrolled result = unroll(pass, std::move(state));
+  for (size_t i = 0; i < names.size(); ++i) pass.setState(names[i], result.last[i]);
+  return result.output;
+}
+
+RecurrentLayer::Unrolled RecurrentLayer::unroll(Pass& pass, Tensors state) const {
+  const nd::Shape shape{pass.input().dim(0), outputSize()};
+  for (Tensor& part : state) {
+    if (!part.defined()) part = nd::zeros(shape, pass.dataType());
+  }
+  const bool drops = pass.training() && recurrentDropRate_ > 0;
+  const Tensor kept =
+      drops ? Dropout{.dropRate = recurrentDropRate_}(nd::ones(shape, pass.dataType()), pass.random()) : Tensor();
+
+  const Tensor& mask = pass.mask();
+  Tensors steps;
+  appendSteps(nd::linear(applyMask(pass.input(), mask), pass.parameter("W"), pass.parameter("b")), steps);
+  const Cell advance = cell(pass);
+  for (int64_t t = 0; t < std::ssize(steps); ++t) {
+    Tensors next = advance(steps[t], drops ? state[0] * kept : state[0], state);
+    for (size_t i = 0; mask.defined() && i < next.size(); ++i) {
+      const nd::Operand otherwise = maskedStep_ == MaskedStep::Keep ? nd::Operand(state[i]) : nd::Operand(0);
+      next[i] = nd::where(mask.slice(1, t, t + 1), next[i], otherwise);
+    }
+    state = std::move(next);
+    const auto shown = static_cast<int64_t>(statesInOutput());
+    steps[t] = shown == 1 ? state[0] : nd::concat({state.begin(), state.begin() + shown}, 1);
+  }
+  return {applyMask(nd::stack(steps).permute({1, 2, 0}), mask), state};
+}
+
+void SimpleRnn::declare(Setup& setup, int64_t nIn, int64_t nOut) {
+  setup.weight("W", {nIn, nOut}, Fans::of(nIn, nOut), nd::Order::F);
+  declareRecurrentWeights(setup, {nOut, nOut}, Fans::of(nOut, nOut));
+  if (hasBias_) setup.bias("b", {nOut});
+}
+
+RecurrentLayer::Cell SimpleRnn::cell(Pass& pass) const {
+  return [this, &pass](const Tensor& input, const Tensor& hidden, const Tensors& /*state*/) {
+    return Tensors{activate(pass, input + nd::linear(hidden, pass.parameter("RW")))};
+  };
+}
+
+void BaseLSTM::fields(Fields& f) {
+  f("gate_activation", gateActivation_, "Applied to the forget, output and input gates.");
+  f("forget_gate_bias_init", forgetGateBiasInit_, "What the forget gate's bias starts at.");
+  f("outputs_cell", outputsCell_, "Whether each step outputs its cell after its hidden state: 2 n_out features.");
+  RecurrentLayer::fields(f);
+}
+
+void BaseLSTM::declare(Setup& setup, int64_t nIn, int64_t nOut) {
+  const Fans fans{static_cast<double>(nOut), static_cast<double>(nIn) + static_cast<double>(nOut)};  // DL4J's.
+  setup.weight("W", {nIn, 4 * nOut}, fans, nd::Order::F);
+  declareRecurrentWeights(setup, {nOut, 4 * nOut + (hasPeepholes() ? 3 : 0)}, fans);
+  if (!hasBias_) return;
+  setup.bias("b", {4 * nOut}).adjust = [nOut, value = forgetGateBiasInit_](const Tensor& bias) {
+    bias.slice(0, nOut, 2 * nOut).assign(value);
+  };
+}
+
+RecurrentLayer::Cell BaseLSTM::cell(Pass& pass) const {
+  enum : uint8_t { Candidate, Forget, Output, Input };
+  const int64_t n = outputSize();
+  const Tensor all = pass.parameter("RW");
+  const Tensor recurrent = hasPeepholes() ? all.slice(1, 0, 4 * n) : all;
+  const Tensors peepholes = hasPeepholes() ? nd::unstack(all.slice(1, 4 * n), 1) : Tensors();
+  return [=, this, &pass](const Tensor& input, const Tensor& hidden, const Tensors& state) {
+    const Tensors z = nd::split(input + nd::linear(hidden, recurrent), 4, 1);
+    const auto gate = [&](size_t which, const Tensor& seen) {
+      return pass.activate(gateActivation_, peepholes.empty() ? z[which] : z[which] + seen * peepholes[which - Forget]);
+    };
+    const Tensor kept = gate(Forget, state[1]) * state[1];
+    const Tensor candidate = activate(pass, z[Candidate]);
+    const Tensor c = kept + gate(Input, state[1]) * candidate;
+    const Tensor shown = activate(pass, c);
+    return Tensors{gate(Output, c) * shown, c};
+  };
+}
+
+RecurrentLayer::Unrolled BaseLSTM::unroll(Pass& pass, Tensors state) const {
+  const bool standard = !hasPeepholes() && !outputsCell_ && gateActivation_ == Activation(Activation::Sigmoid) &&
+                        settings().activation == Activation(Activation::Tanh) &&
+                        (maskedStep_ == MaskedStep::Keep || !pass.mask().defined()) &&
+                        (recurrentDropRate_ == 0 || !pass.training());
+  if (!standard) return RecurrentLayer::unroll(pass, std::move(state));
+  const auto [output, last] = nd::lstm(pass.input(), pass.parameter("W"), pass.parameter("RW"), pass.parameter("b"),
+                                       {state[0], state[1]}, pass.mask());
+  return {output, {last.hidden, last.cell}};
+}
+
+void GRU::fields(Fields& f) {
+  f("gate_activation", gateActivation_, "Applied to the update and reset gates.");
+  f("reset_after", resetAfter_, "Whether the reset gate acts after the product with RW, which then has a bias rb.");
+  RecurrentLayer::fields(f);
+}
+
+void GRU::declare(Setup& setup, int64_t nIn, int64_t nOut) {
+  setup.weight("W", {nIn, 3 * nOut}, Fans::of(nIn, nOut), nd::Order::F);
+  declareRecurrentWeights(setup, {nOut, 3 * nOut}, Fans::of(nOut, nOut));
+  if (hasBias_) setup.bias("b", {3 * nOut});
+  if (hasBias_ && resetAfter_) setup.bias("rb", {3 * nOut});
+}
+
+RecurrentLayer::Cell GRU::cell(Pass& pass) const {
+  enum : uint8_t { Update, Reset, Candidate };
+  const int64_t n = outputSize();
+  const Tensor all = pass.parameter("RW");
+  const Tensor beforeReset = resetAfter_ ? all : all.slice(1, 0, 2 * n);
+  const Tensor afterReset = columns(all, Candidate, n);
+  return [=, this, &pass](const Tensor& input, const Tensor& hidden, const Tensors& state) {
+    const Tensor fed = nd::linear(hidden, beforeReset, pass.parameter("rb"));
+    const Tensor update = pass.activate(gateActivation_, columns(input, Update, n) + columns(fed, Update, n));
+    const Tensor reset = pass.activate(gateActivation_, columns(input, Reset, n) + columns(fed, Reset, n));
+    const Tensor recalled = resetAfter_ ? reset * columns(fed, Candidate, n) : nd::linear(reset * hidden, afterReset);
+    const Tensor candidate = activate(pass, columns(input, Candidate, n) + recalled);
+    return Tensors{candidate + update * (state[0] - candidate)};
+  };
+}
+
+}  // namespace dl4cpp::nn
