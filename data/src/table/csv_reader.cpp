@@ -41,9 +41,7 @@ std::string_view trim(std::string_view text) {
 CsvReader::CsvReader(const std::filesystem::path& path, std::optional<Encoding> encoding, char delimiter,
                      int64_t firstLine)
     : path_(path), file_(path, encoding), delimiter_(delimiter) {
-  for (; nextLine_ < firstLine && !(ended_ && position_ >= buffer_.size()); ++nextLine_) {
-    position_ = std::min(endOfLine() + 1, buffer_.size());
-  }
+  while (nextLine_ < firstLine && !(ended_ && position_ >= buffer_.size())) passLine(endOfLine());
 }
 
 bool CsvReader::next() {
@@ -55,8 +53,7 @@ bool CsvReader::next() {
     const std::string_view line(buffer_.data() + position_, end - position_);
     if (delimiter_ != ' ' && line.find('"') == kNotFound) {
       splitPlain(line);
-      position_ = std::min(end + 1, buffer_.size());
-      ++nextLine_;
+      passLine(end);
     } else {
       while (!splitQuoted()) refill();
     }
@@ -79,6 +76,11 @@ size_t CsvReader::endOfLine() {
   size_t end = buffer_.find('\n', position_);
   while (end == kNotFound && refill()) end = buffer_.find('\n', position_);
   return std::min(end, buffer_.size());
+}
+
+void CsvReader::passLine(size_t end) {
+  position_ = std::min(end + 1, buffer_.size());
+  ++nextLine_;
 }
 
 inline void CsvReader::addCell(std::string_view text) {
@@ -151,8 +153,7 @@ bool CsvReader::splitQuoted() {
 
 void CsvReader::fail(std::string_view message) {
   const size_t column = cells_.size() + 1;
-  position_ = std::min(endOfLine() + 1, buffer_.size());
-  ++nextLine_;
+  passLine(endOfLine());
   throw QuoteError(str(path_, ':', line_, ':', column, ": ", message));
 }
 

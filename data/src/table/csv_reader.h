@@ -39,6 +39,7 @@ class CsvReader {
   bool refill();
   /// The index in `buffer_` of the end of the line at `position_`.
   size_t endOfLine();
+  void passLine(size_t end);
   void addCell(std::string_view text);
   void splitPlain(std::string_view line);
   /// False if the buffer ends before the row does.
