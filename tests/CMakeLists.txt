@@ -19,3 +19,6 @@ dl4cpp_tests(core)
 find_package(hwy CONFIG REQUIRED)
 dl4cpp_tests(nd Eigen3::Eigen hwy::hwy)
 dl4cpp_tests(interop)
+
+find_package(ZLIB REQUIRED)
+dl4cpp_tests(data ZLIB::ZLIB)
