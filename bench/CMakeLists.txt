@@ -1,3 +1,6 @@
 # Benchmarks are built only by name.
 add_executable(tensor_bench EXCLUDE_FROM_ALL tensors/tensor_bench.cpp)
 target_link_libraries(tensor_bench PRIVATE dl4cpp::nd)
+
+add_executable(read_bench EXCLUDE_FROM_ALL data/read_bench.cpp)
+target_link_libraries(read_bench PRIVATE dl4cpp::data)
