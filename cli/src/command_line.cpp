@@ -22,7 +22,7 @@ class CommandLine {
     app_.get_formatter()->enable_footer_formatting(false);
     app_.footer(
         "To start:\n  dl4cpp init flowers.csv --out flowers.yaml\n  dl4cpp train flowers.yaml\n"
-        "  dl4cpp predict runs/flowers new.csv\n\nEach command has its own --help.");
+        "  dl4cpp predict runs/flowers new.csv\n\nEach command has its own --help.\n");
     addThreads(app_);
     addInit();
     addTrain();
@@ -66,8 +66,8 @@ class CommandLine {
   CLI::App& add(const char* name, const Command& command, const char* description,
                 const std::vector<std::string>& examples) {
     CLI::App& app = *app_.add_subcommand(name, description);
-    std::string footer = "Examples:";
-    for (const std::string& example : examples) footer += str("\n  dl4cpp ", name, ' ', example);
+    std::string footer = "Examples:\n";
+    for (const std::string& example : examples) footer += str("  dl4cpp ", name, ' ', example, '\n');
     app.footer(footer);
     addThreads(app);
     app.callback([this, &command] {
@@ -108,7 +108,10 @@ class CommandLine {
     addPath(app, "CONFIG", train_.config, "A YAML file");
     app.add_option("--out", train_.out, "The run folder; by default a new one in runs/")->option_text("DIR");
     CLI::Option* resume = app.add_flag("--resume", train_.resume, "Go on from the folder's last checkpoint");
-    app.add_flag("--overwrite", train_.overwrite, "Replace the run that is in the folder")->excludes(resume);
+    app.add_flag("--overwrite", train_.overwrite, "Replace the run that is in the folder")
+        ->excludes(resume)
+        ->option_text(" ");
+    resume->option_text(" ");
     addSettings(app, train_.settings);
   }
 
@@ -157,13 +160,15 @@ class CommandLine {
 
   void addBench() {
     CLI::App& app = add("bench", bench_, "Time training steps on random batches",
-                        {"configs/fashion-lenet.yaml --profile", "configs/fashion-lenet.yaml --precision bf16 --json"});
-    addPath(app, "CONFIG", bench_.config, "A YAML file");
+                        {"configs/fashion-lenet.yaml --profile", "configs/fashion-lenet.yaml --precision bf16 --json",
+                         "model.keras --inference --set train.batch_size=1"});
+    addPath(app, "CONFIG", bench_.config, "A YAML file, or a model");
     app.add_option("--precision", bench_.precision, "In place of the config's train.precision")
         ->option_text("f32|bf16");
     app.add_option("--seconds", bench_.seconds, "How long to measure; 1.5 by default")
         ->check(CLI::PositiveNumber)
         ->option_text("S");
+    app.add_flag("--inference", bench_.inference, "Time the forward pass alone");
     app.add_flag("--json", bench_.json, "Print one line of JSON");
     app.add_flag("--profile", bench_.profile, "Also show the time that each op takes");
     addSettings(app, bench_.settings);

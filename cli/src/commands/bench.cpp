@@ -4,6 +4,7 @@
 #include "commands/commands.h"
 #include "model/experiment.h"
 #include "model/fitting.h"
+#include "model/model.h"
 
 namespace dl4cpp::cli {
 namespace {
@@ -13,13 +14,23 @@ constexpr size_t kFewestSteps = 5;
 /// Warming up and profiling each take this share of the time that measuring does.
 constexpr double kSideShare = 0.2;
 
-/// Trains on the batches in turn.
+/// Trains on the batches in turn, or only answers for them.
 class Stepper {
  public:
-  Stepper(nn::ComputationGraph& network, int64_t batchSize)
-      : network_(network), batches_(randomBatches(network.config(), batchSize, kBatches)) {}
+  Stepper(nn::ComputationGraph& network, int64_t batchSize, bool inference)
+      : network_(network), batches_(randomBatches(network.config(), batchSize, kBatches)), inference_(inference) {}
 
-  void step() { network_.fit(batches_[next_++ % batches_.size()]); }
+  void step() {
+    const data::MultiDataSet& batch = batches_[next_++ % batches_.size()];
+    if (inference_) {
+      network_.output(batch.features);
+    } else {
+      network_.fit(batch);
+    }
+  }
+
+  /// Of the last step, if that trained.
+  Node score() const { return inference_ ? Node() : Node(network_.score()); }
 
   /// The milliseconds that each step took, sorted.
   std::vector<double> time(double seconds) {
@@ -36,6 +47,7 @@ class Stepper {
  private:
   nn::ComputationGraph& network_;
   std::vector<data::MultiDataSet> batches_;
+  bool inference_;
   size_t next_ = 0;
 };
 
@@ -53,7 +65,8 @@ Node profileNode(const nd::Profiler& profiler, double steps) {
 }  // namespace
 
 void BenchCommand::run(Console& console) const {
-  RunConfig given = RunConfig::read(config, settings);
+  RunConfig given = RunConfig::read(
+      isModel(config) ? Node::map({{"model", Node::map({{"from", config.string()}})}}) : readYaml(config), settings);
   if (!precision.empty()) given.train.precision = fromNode<nd::Precision>(Node().set("precision", precision));
   nd::ExecutionConfig execution = executionFor(given.train.precision, console);
   const nd::ExecutionScope scope(execution);
@@ -63,18 +76,18 @@ void BenchCommand::run(Console& console) const {
     console.note(str("The input ", quote(name), " has a size that varies, which is taken to be ", kAssumedExtent, '.'));
   }
 
-  Stepper stepper(network, given.train.batchSize);
+  Stepper stepper(network, given.train.batchSize, inference);
   const Stopwatch compiling;
   stepper.step();
   const double firstStep = 1000 * compiling.seconds();
-  const double firstScore = network.score();
+  const Node firstScore = stepper.score();
   stepper.time(kSideShare * seconds);
   const std::vector<double> times = stepper.time(seconds);
   const double median = times[times.size() / 2];
   const double speed = 1000 * static_cast<double>(given.train.batchSize) / median;
   Node result = Node::map({{"step_ms", median},
                            {"first_score", firstScore},
-                           {"last_score", network.score()},
+                           {"last_score", stepper.score()},
                            {"steps", times.size()},
                            {"first_step_ms", firstStep},
                            {"examples_per_second", speed},
@@ -86,8 +99,11 @@ void BenchCommand::run(Console& console) const {
           given.train.batchSize, ", ", counted(nd::threadCount(), "thread"), ", ", toNode(execution.precision),
           ")\nThe median of ", counted(std::ssize(times), "step"), "; 80% took ",
           significant(times[times.size() / 10], 4), " to ", significant(times[times.size() * 9 / 10], 4),
-          " ms. The first, which compiles, took ", fixed(firstStep, 0), " ms.\nThe score went from ",
-          significant(firstScore, 4), " to ", significant(network.score(), 4), ".\n");
+          " ms. The first, which compiles, took ", fixed(firstStep, 0), " ms.\n");
+  if (!inference) {
+    text += str("The score went from ", significant(firstScore.asDouble(), 4), " to ", significant(network.score(), 4),
+                ".\n");
+  }
 
   if (profile) {
     nd::Profiler profiler;

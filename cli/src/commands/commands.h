@@ -73,6 +73,7 @@ struct BenchCommand {
   std::vector<std::string> settings;
   std::string precision;
   double seconds = 1.5;
+  bool inference = false;
   bool json = false;
   bool profile = false;
 };

@@ -11,7 +11,7 @@
 namespace dl4cpp::cli {
 
 void PredictCommand::run(Console& console) const {
-  for (const std::filesystem::path& input : {model, data}) {
+  for (const std::filesystem::path& input : {modelFileOf(model), data}) {
     std::error_code absent;
     if (std::filesystem::equivalent(input, out, absent))
       throw InputError(str("--out would replace the input ", input, '.'));

@@ -57,7 +57,10 @@ void RunConfig::check() const {
 void RunConfig::fail(std::string_view path, std::string_view message) const { nearest(source, path).fail(message); }
 
 RunConfig RunConfig::read(const std::filesystem::path& file, const std::vector<std::string>& settings) {
-  Node tree = readYaml(file);
+  return read(readYaml(file), settings);
+}
+
+RunConfig RunConfig::read(Node tree, const std::vector<std::string>& settings) {
   if (!tree.isMap()) tree.fail("this is not a config, which has the keys `model`, `data` and `train`.");
   for (const std::string& setting : settings) applySetting(tree, setting);
   return fromNode<RunConfig>(tree);

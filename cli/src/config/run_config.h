@@ -63,6 +63,7 @@ struct TrainConfig {
 struct RunConfig {
   /// Reads `file` and applies each `KEY.PATH=VALUE` of `settings`.
   static RunConfig read(const std::filesystem::path& file, const std::vector<std::string>& settings = {});
+  static RunConfig read(Node tree, const std::vector<std::string>& settings);
 
   void fields(Fields& f);
   void check() const;

@@ -24,7 +24,16 @@ constexpr std::array kFormats = {
     Format{"dl4cpp graph", nd::Graph::isGraphFile, [](const path& file) { return asModel(nd::Graph::load(file)); }},
 };
 
-path fileOf(const path& model) {
+const Format* formatOf(const path& file) {
+  const bool folder = std::filesystem::is_directory(file);
+  const auto* found = std::ranges::find_if(
+      kFormats, [&](const Format& format) { return (!folder || format.mayBeFolder) && format.recognises(file); });
+  return found == kFormats.end() ? nullptr : found;
+}
+
+}  // namespace
+
+path modelFileOf(const path& model) {
   if (!std::filesystem::is_directory(model)) {
     requireFile(model);
     return model;
@@ -35,18 +44,9 @@ path fileOf(const path& model) {
       str(model, ": this run has not finished. Go on with `dl4cpp train --resume`, or name one of its checkpoints."));
 }
 
-const Format* formatOf(const path& file) {
-  const bool folder = std::filesystem::is_directory(file);
-  const auto* found = std::ranges::find_if(
-      kFormats, [&](const Format& format) { return (!folder || format.mayBeFolder) && format.recognises(file); });
-  return found == kFormats.end() ? nullptr : found;
-}
-
-}  // namespace
-
 bool isModel(const path& path) {
   // A damaged model is no config either, and the error should say so. Text has zero bytes only in UTF-16.
-  const auto file = fileOf(path);
+  const auto file = modelFileOf(path);
   if (std::filesystem::is_directory(file)) return true;
   const std::string start = readFileStart(file, 256);
   const bool binary =
@@ -55,7 +55,7 @@ bool isModel(const path& path) {
 }
 
 std::unique_ptr<Model> openModel(const path& path) {
-  const auto file = fileOf(path);
+  const auto file = modelFileOf(path);
   if (const Format* format = formatOf(file)) return format->open(file);
   std::vector<std::string> names;
   std::ranges::transform(kFormats, std::back_inserter(names), &Format::name);

@@ -34,6 +34,7 @@ std::unique_ptr<Model> asModel(nd::Graph graph);
 
 // These take a model, whose format is told from its content, or a run folder.
 
+std::filesystem::path modelFileOf(const std::filesystem::path& model);
 bool isModel(const std::filesystem::path& path);
 std::unique_ptr<Model> openModel(const std::filesystem::path& path);
 /// For the commands that need layers and losses.

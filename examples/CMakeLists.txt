@@ -1,0 +1,10 @@
+# Each file here is a program, which the tests run from the repository's root.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_custom_target(examples)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(example_${name} ${source})
+  target_link_libraries(example_${name} PRIVATE dl4cpp::cli dl4cpp::interop)
+  add_dependencies(examples example_${name})
+  add_test(NAME example_${name} COMMAND example_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()
