@@ -1,13 +1,13 @@
 #include "tensor/memory.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
 
 #include "dl4cpp/core/error.h"
+#include "dl4cpp/core/memory.h"
 #include "dl4cpp/core/text.h"
 #include "dl4cpp/nd/execution.h"
 
@@ -19,21 +19,16 @@ constexpr int64_t kMegabyte = 1'000'000;
 
 std::atomic<int64_t> allocations = 0;
 
-int64_t physicalMemory() {
-  static const int64_t kBytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  return kBytes;
-}
-
 }  // namespace
 
 std::shared_ptr<std::byte> allocateFromSystem(int64_t bytes) {
   // Huge pages spare a large buffer most of its page faults and TLB misses.
   const bool huge = bytes >= kHugePage;
   void* memory = nullptr;
-  if (bytes > physicalMemory() ||
+  if ((huge && bytes > memoryLimit()) ||
       posix_memalign(&memory, huge ? kHugePage : kAlignment, aligned(std::max<int64_t>(bytes, 1))) != 0) {
-    throw InputError(str("cannot allocate ", bytes / kMegabyte, " MB; this machine has ", physicalMemory() / kMegabyte,
-                         " MB in all"));
+    throw InputError(
+        str("cannot allocate ", bytes / kMegabyte, " MB; this process has ", memoryLimit() / kMegabyte, " MB in all"));
   }
 #ifdef MADV_HUGEPAGE
   if (huge) madvise(memory, bytes, MADV_HUGEPAGE);

@@ -1,7 +1,6 @@
-#include <unistd.h>
-
 #include <algorithm>
 
+#include "dl4cpp/core/memory.h"
 #include "network/layer_error.h"
 #include "network/network.h"
 #include "network/summary.h"
@@ -11,10 +10,10 @@ namespace {
 
 nd::Tensors allocateParameters(const Topology& topology) {
   const double needed = storageBytes(topology);
-  const double memory = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  if (memory > 0 && needed > memory) {
+  const auto memory = static_cast<double>(memoryLimit());
+  if (needed > memory) {
     throw InputError(str("the network's parameters and updater state need ", bytesText(needed),
-                         ", but this machine has ", bytesText(memory), " of memory."));
+                         ", but this process has ", bytesText(memory), " of memory. Make the network smaller."));
   }
   nd::Tensors parameters;
   for (const Slot& slot : topology.slots)
@@ -47,10 +46,11 @@ ComputationGraph::Impl::Impl(Topology described)
   tick();
 }
 
-void ComputationGraph::Impl::drawParameters() const {
+void ComputationGraph::Impl::drawParameters(const NamedTensors& except) const {
   nd::Random random(keyOf(topology.config.seed, -1));  // No iteration draws from this stream.
   for (size_t i = 0; i < parameters.size(); ++i) {
     const Slot& slot = topology.slots[i];
+    if (except.contains(slot.name)) continue;
     within(topology.config.model.layers[slot.vertex], [&] {
       parameters[i].assign(
           initOf(slot).draw(slot.parameter.shape, slot.parameter.fans, random, topology.computeType()));
@@ -72,8 +72,12 @@ void ComputationGraph::Impl::tick() {
   optimizer.advanceTo({progress.iteration, progress.epoch});
 }
 
-ComputationGraph::ComputationGraph(const GraphConfig& config) : impl_(std::make_unique<Impl>(Topology(config))) {
-  impl_->drawParameters();
+ComputationGraph::ComputationGraph(const GraphConfig& config) : ComputationGraph(config, {}) {}
+
+ComputationGraph::ComputationGraph(const GraphConfig& config, const NamedTensors& parameters)
+    : impl_(std::make_unique<Impl>(Topology(config))) {
+  for (const auto& [name, value] : parameters) setParam(name, value);
+  impl_->drawParameters(parameters);
 }
 
 ComputationGraph::ComputationGraph(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}

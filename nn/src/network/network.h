@@ -16,7 +16,7 @@ struct ComputationGraph::Impl {
   Impl& operator=(const Impl&) = delete;
   ~Impl() = default;
 
-  void drawParameters() const;
+  void drawParameters(const NamedTensors& except) const;
   size_t slotNamed(const std::string& name) const;
 
   /// Brings the key and the scheduled numbers into line with `progress`. Call it whenever that changes.

@@ -14,6 +14,8 @@
 
 namespace dl4cpp::nn {
 
+class Cluster;
+
 using NamedTensors = std::map<std::string, nd::Tensor>;
 
 /// Where training stands. All count from 0.
@@ -34,11 +36,14 @@ class ComputationGraph {
  public:
   /// Draws the parameters from the config's seed.
   explicit ComputationGraph(const GraphConfig& config);
+  /// Takes these parameters, as `setParam` would, and draws only the others.
+  ComputationGraph(const GraphConfig& config, const NamedTensors& parameters);
   ComputationGraph(ComputationGraph&&) noexcept;
   ComputationGraph& operator=(ComputationGraph&&) noexcept;
   ~ComputationGraph();
 
-  /// An independent network with the same parameters, updater state, progress and preprocessing, but no listeners.
+  /// An independent network with the same parameters, updater state, progress, preprocessing, accumulation and cluster,
+  /// but no listeners.
   ComputationGraph clone() const;
   ComputationGraph convertDataType(nd::DataType dtype) const;
 
@@ -93,6 +98,13 @@ class ComputationGraph {
   void fit(data::MultiDataSetIterator& batches, int64_t epochs = 1);
   /// For a listener: makes `fit` return once the batch is done. The next `fit` takes up the epoch from there.
   void stopFitting();
+
+  /// Makes a step work through its batch in this many pieces, one after another, which takes less memory.
+  void setAccumulation(int64_t pieces);
+  /// Gives every rank the parameters, updater state and progress of rank 0. From then on, each passes its share of a
+  /// batch to `fit` and `pretrain`, and its share of the data to `score`, `evaluate` and `evaluateRegression` of an
+  /// iterator, and gets the result for the whole. All ranks must make these calls, in one order.
+  void distribute(Cluster& cluster);
 
   /// Trains one layer such as an autoencoder on its own loss, or each that can be in turn. Labels are not used.
   void pretrainLayer(const std::string& layer, const data::MultiDataSet& batch);
