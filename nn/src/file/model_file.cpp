@@ -3,7 +3,7 @@
 #include "network/network.h"
 #include "network/summary.h"
 
-// The layout is in docs/networks.md.
+// The layout is in docs/model-file.md.
 namespace dl4cpp::nn {
 namespace {
 

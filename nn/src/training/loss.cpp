@@ -45,6 +45,14 @@ Tensor cosineProximity(const Tensor& y, const Tensor& p) {
   return -nd::sum(y * p, {1}) / (norm(y) * norm(p));
 }
 
+/// e^2 / 2 up to |e| = delta, and straight from there on.
+Tensor huber(const Tensor& error, double delta) {
+  const Tensor clipped = nd::clip(error, -delta, delta);
+  return clipped * (error - clipped * 0.5);
+}
+
+Tensor logCosh(const Tensor& error) { return error + nd::softplus(error * -2) - std::numbers::ln2; }
+
 /// The mean of exp(p[negative] - p[positive]) over all pairs, as a term for each negative column.
 Tensor rankingLoss(const Tensor& y, const Tensor& p) {
   const Tensor negative = nd::equal(y, 0).castTo(p.dtype());
@@ -58,6 +66,7 @@ class StandardLoss : public LossFunction {
   explicit StandardLoss(Loss::Kind kind) : kind_(kind) {}
 
   void setWeights(std::vector<double> weights) { weights_ = std::move(weights); }
+  void setDelta(double delta) { delta_ = delta; }
 
   Tensor terms(const Tensor& y, const Prediction& p) const override {
     if (kind_ == Loss::SparseMCXENT) return sparseCrossEntropy(y, p);
@@ -84,6 +93,7 @@ class StandardLoss : public LossFunction {
 
   void fields(Fields& f) override {
     if (kind_ != Loss::CosineProximity) f("weights", weights_, "A weight for each class or column.").atLeast(0);
+    if (kind_ == Loss::Huber) f("delta", delta_, "The error from which the loss grows in a straight line.").above(0);
   }
 
  private:
@@ -116,6 +126,8 @@ class StandardLoss : public LossFunction {
       case Loss::Wasserstein:     return y * p * perColumn;
       case Loss::CosineProximity: return cosineProximity(y, p);
       case Loss::MultiLabel:      return rankingLoss(y, p);
+      case Loss::LogCosh:         return logCosh(p - y) * perColumn;
+      case Loss::Huber:           return huber(p - y, delta_) * perColumn;
       default:                    return crossEntropy(y, prediction);
     }
     // clang-format on
@@ -123,6 +135,7 @@ class StandardLoss : public LossFunction {
 
   Loss::Kind kind_;
   std::optional<std::vector<double>> weights_;
+  double delta_ = 1;
 };
 
 /// The registry tells its members apart by class.
@@ -150,6 +163,8 @@ constexpr std::array<std::pair<const char*, const char*>, Loss::FMeasure> kStand
     {"wasserstein", "mean(y p)"},
     {"cosine_proximity", "Minus the cosine between y and p."},
     {"multi_label", "The mean of exp(p[negative] - p[positive]) over all pairs of columns."},
+    {"log_cosh", "mean(ln cosh(y - p))"},
+    {"huber", "The mean of (y - p)^2 / 2, which grows in a straight line from an error of delta on."},
 }};
 
 class FMeasureLoss final : public LossFunction {
@@ -254,6 +269,12 @@ Tensor LossFunction::score(const Tensor& labels, const Tensor& preOutput, const 
 }
 
 Loss::Loss(Kind kind, const std::vector<double>& weights) : Handle(create(kind, weights)) {}
+
+Loss Loss::huber(double delta) {
+  const auto loss = std::make_shared<Standard<Huber>>();
+  loss->setDelta(delta);
+  return std::shared_ptr<const LossFunction>(loss);
+}
 
 Loss Loss::fMeasure(double beta) { return FMeasureLoss(beta); }
 

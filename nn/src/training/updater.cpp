@@ -29,6 +29,7 @@ Registry<Updater>& Updater::registry() {
     Registry<Updater> r("updater");
     r.add<Sgd>("sgd", "Steps along the gradient.");
     r.add<NoOp>("no_op", "Steps along the gradient at a rate of 1.");
+    r.add<Momentum>("momentum", "Steps along a decaying sum of gradients.");
     r.add<Nesterovs>("nesterovs", "Nesterov's momentum.");
     r.add<Adam>("adam", "Steps by running means of the gradient and of its square.");
     r.add<AMSGrad>("ams_grad", "Adam with a divisor that never shrinks.");
@@ -53,10 +54,15 @@ Tensor Sgd::update(const Tensor& g, Tensors& /*state*/, const Tensors& scalars) 
 
 Tensor NoOp::update(const Tensor& g, Tensors& /*state*/, const Tensors& /*scalars*/) const { return g; }
 
-std::vector<Updater::State> Nesterovs::state() const { return {{"v"}}; }
+std::vector<Updater::State> Momentum::state() const { return {{"v"}}; }
 
-std::vector<Updater::Scalar> Nesterovs::scalars() const {
+std::vector<Updater::Scalar> Momentum::scalars() const {
   return {Updater::scalars()[0], [momentum = momentum_](Clock clock) { return momentum.at(clock); }};
+}
+
+Tensor Momentum::update(const Tensor& g, Tensors& state, const Tensors& scalars) const {
+  state[0] = state[0] * scalars[1] - g * scalars[0];
+  return -state[0];
 }
 
 Tensor Nesterovs::update(const Tensor& g, Tensors& state, const Tensors& scalars) const {
@@ -66,7 +72,7 @@ Tensor Nesterovs::update(const Tensor& g, Tensors& state, const Tensors& scalars
   return step - state[0] * momentum;
 }
 
-void Nesterovs::fields(Fields& f) {
+void Momentum::fields(Fields& f) {
   Updater::fields(f);
   f("momentum", momentum_, "The share of the velocity that is kept.").atLeast(0).atMost(1);
 }

@@ -7,7 +7,7 @@
 
 namespace dl4cpp::nn {
 
-/// `Activation::Relu`, or with a constant `Activation(Activation::LeakyRelu, 0.2)`. docs/networks.md has the formulas.
+/// `Activation::Relu`, or with a constant `Activation(Activation::LeakyRelu, 0.2)`. docs/training.md has the formulas.
 struct Activation {
   enum Kind : uint8_t {
     Identity,

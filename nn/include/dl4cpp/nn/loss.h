@@ -58,12 +58,15 @@ class Loss : public Handle<LossFunction> {
     Wasserstein,
     CosineProximity,
     MultiLabel,
+    LogCosh,
+    Huber,
     FMeasure,
   };
 
   using Handle::Handle;
   Loss(Kind kind = MCXENT, const std::vector<double>& weights = {});
 
+  static Loss huber(double delta);
   static Loss fMeasure(double beta);
   /// For a layer of `mixtures` (label size + 2) units: the mixing logits, the log deviations, then the means.
   static Loss mixtureDensity(int64_t mixtures);

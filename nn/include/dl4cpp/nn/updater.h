@@ -57,9 +57,10 @@ class NoOp : public Updater {
   void fields(Fields& /*f*/) override {}
 };
 
-class Nesterovs : public Updater {
+/// Classical momentum, which DL4J does not have.
+class Momentum : public Updater {
  public:
-  explicit Nesterovs(Schedule learningRate = 0.1, Schedule momentum = 0.9)
+  explicit Momentum(Schedule learningRate = 0.1, Schedule momentum = 0.9)
       : Updater(std::move(learningRate)), momentum_(std::move(momentum)) {}
   std::vector<State> state() const override;
   std::vector<Scalar> scalars() const override;
@@ -68,6 +69,12 @@ class Nesterovs : public Updater {
 
  private:
   Schedule momentum_;
+};
+
+class Nesterovs : public Momentum {
+ public:
+  using Momentum::Momentum;
+  nd::Tensor update(const nd::Tensor& g, nd::Tensors& state, const nd::Tensors& scalars) const override;
 };
 
 class Adam : public Updater {

@@ -15,7 +15,7 @@ struct Fans {
   double out = 1;
 };
 
-/// `WeightInit::Xavier`, or a distribution such as `WeightInit::gaussian(0, 0.02)`. docs/networks.md has the formulas.
+/// `WeightInit::Xavier`, or a distribution such as `WeightInit::gaussian(0, 0.02)`. docs/training.md has the formulas.
 struct WeightInit {
   enum Kind : uint8_t {
     Xavier,
