@@ -22,3 +22,5 @@ dl4cpp_tests(interop)
 
 find_package(ZLIB REQUIRED)
 dl4cpp_tests(data ZLIB::ZLIB)
+find_package(HighFive CONFIG REQUIRED)
+dl4cpp_tests(nn HighFive::HighFive)
