@@ -55,7 +55,7 @@ std::vector<nn::Settings*> layerSettings(nn::Architecture& model) {
 }  // namespace
 
 void makeUntrainable(nn::Architecture& model, const std::string& missing) {
-  for (nn::Settings* settings : layerSettings(model)) settings->updater = UnavailableUpdater(missing);
+  for (nn::Settings* settings : layerSettings(model)) settings->updater = unavailableUpdater(missing);
 }
 
 bool hasAllUpdaters(nn::Architecture& model) {
@@ -63,6 +63,8 @@ bool hasAllUpdaters(nn::Architecture& model) {
     return dynamic_cast<const UnavailableUpdater*>(settings->updater.pointer().get()) != nullptr;
   });
 }
+
+nn::AnyUpdater unavailableUpdater(std::string missing) { return UnavailableUpdater(std::move(missing)); }
 
 nn::Loss unavailableLoss(std::string missing) { return UnavailableLoss(std::move(missing)); }
 

@@ -8,6 +8,7 @@
 // UnsupportedError that names what is `missing` once it is trained.
 namespace dl4cpp::interop {
 
+nn::AnyUpdater unavailableUpdater(std::string missing);
 nn::Loss unavailableLoss(std::string missing);
 
 /// Gives every layer a stand-in for its updater.
