@@ -51,11 +51,9 @@ std::vector<eval::Curves> curvesOf(const std::vector<EpochResult>& epochs, const
     return result;
   };
   std::vector<eval::Curves> curves = {
-      {"Score by epoch",
-       "epoch",
-       {line("training", &EpochResult::score), line("validation", &EpochResult::validationScore)}},
-      {"Accuracy by epoch", "epoch", {line("validation", &EpochResult::validationAccuracy)}},
-      {"Score by iteration", "iteration", {History::read(folder / RunFolder::kHistory)}},
+      {"Score", "epoch", {line("training", &EpochResult::score), line("validation", &EpochResult::validationScore)}},
+      {"Accuracy", "epoch", {line("validation", &EpochResult::validationAccuracy)}},
+      {"Score", "iteration", {History::read(folder / RunFolder::kHistory)}},
   };
   for (eval::Curves& plot : curves) std::erase_if(plot.lines, [](const auto& one) { return one.x.empty(); });
   std::erase_if(curves, [](const eval::Curves& plot) { return plot.lines.empty(); });

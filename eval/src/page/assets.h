@@ -117,13 +117,30 @@ thead th { top: 0; }
                background: var(--page); object-fit: contain; image-rendering: pixelated; }
 .gallery :is(b, span) { display: block; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 .gallery small { font-size: 10px; overflow-wrap: anywhere; }
-.listing { margin: 0; padding: 0; font-size: 13px; overflow-wrap: anywhere; }
-.listing li { display: flex; flex-wrap: wrap; align-items: baseline; gap: 0 16px; padding: 6px 0; border-top: 1px solid var(--rule); }
+.listing { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(460px, 100%), 1fr)); gap: 0 28px;
+           margin: 0; padding: 0; font-size: 13px; overflow-wrap: anywhere; }
+.listing li { display: flex; flex-wrap: wrap; align-items: baseline; align-content: start; gap: 0 16px; padding: 6px 0;
+              border-top: 1px solid var(--rule); }
 .listing small { min-width: 120px; font-size: inherit; }
 .listing b:empty { display: none; }
 .listing code { flex-basis: 100%; white-space: pre-wrap; }
 :is(.gallery, .listing) i { color: var(--soft); font-style: normal; }
 .miss { color: rgb(var(--wrong)); }
+
+@media (max-width: 600px) {
+  .card { padding: 12px 10px; }
+  .tiles { grid-template-columns: repeat(auto-fit, minmax(105px, 1fr)); gap: 6px; }
+  .tiles div { padding: 7px 9px; }
+  .tiles dt { font-size: 12px; }
+  .tiles dd { font-size: 18px; }
+  .figures, .listing { font-size: 12px; }
+  .figures th, .figures td { padding: 5px; }
+  .matrix:not(.few) { font-size: 10px; }
+  .matrix:not(.few) td { min-width: 25px; height: 27px; border-radius: 3px; }
+  .matrix:not(.few) th { padding: 2px; }
+  .matrix:not(.few) small { display: none; }
+  .listing small { flex-basis: 100%; }
+}
 )css";
 
 /// Sorts a table by the clicked column. The page is complete without it.

@@ -61,12 +61,12 @@ Points histogram(const std::vector<double>& values) {
 Html trainingCards(const std::vector<Curves>& curves) {
   Html cards;
   for (const Curves& chart : curves) {
-    Plot plot{chart.xLabel, chart.title};
+    Plot plot{chart.xLabel, chart.yLabel};
     for (const Curves::Line& line : chart.lines) {
       if (line.y.empty()) continue;
       plot.series.push_back({line.y.size() <= kMostMarkedPoints ? MarkedLine : Line, averagedDown(line), line.name});
     }
-    cards.add(card(chart.title, "", draw(std::move(plot))));
+    cards.add(card(str(chart.yLabel, " by ", chart.xLabel), "", draw(std::move(plot))));
   }
   return cards;
 }

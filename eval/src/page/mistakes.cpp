@@ -123,7 +123,7 @@ Html mistakesCard(const EvaluationSuite& suite, const Pictures& pictures) {
   if (exhibits.empty()) return {};
   const bool regression = suite.task() == data::Task::Regression;
   return card(
-      regression ? "Largest errors" : "Most confident mistakes", "Where the model was most wrong, or where a label is.",
+      regression ? "Largest errors" : "Most confident mistakes", "In each, either the model or the label is wrong.",
       pictures.empty() ? listing(exhibits, regression ? "residual" : "confidence") : gallery(exhibits, pictures));
 }
 

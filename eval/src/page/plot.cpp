@@ -34,7 +34,7 @@ class Axis {
     const double rough = (high - low) / 6;
     const double power = std::pow(10, std::floor(std::log10(rough)));
     step_ = power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : rough > power ? 2 : 1);
-    if (whole && high - low > 1) step_ = std::max(step_, 1.0);
+    if (whole && (low != 0 || high > 1)) step_ = std::max(step_, 1.0);
     first_ = std::floor(low / step_ + 1e-9);
     steps_ = std::ceil(high / step_ - 1e-9) - first_;
   }

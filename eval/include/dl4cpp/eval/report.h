@@ -17,7 +17,7 @@ struct Curves {
     std::vector<double> y;  ///< Any number of points; a long line is averaged down.
   };
 
-  std::string title;
+  std::string yLabel;
   std::string xLabel;
   std::vector<Line> lines;
 };
