@@ -12,6 +12,8 @@ namespace fs = std::filesystem;
 constexpr int64_t kFewestForTest = 10;
 constexpr int64_t kFewestForValidation = 60;
 constexpr int64_t kManyExamples = 10'000;
+/// More distinct whole numbers than this are more likely ages or prices.
+constexpr size_t kMostNumberedClasses = 20;
 constexpr int64_t kLongestSide = 64;
 constexpr int64_t kSmallestPooledSide = 8;
 
@@ -46,7 +48,9 @@ Draft forTable(const fs::path& file, const std::string& label, Console& console)
   if (label.empty()) console.note(str("The last column, ", name, ", is taken as the label. For another, add --label."));
 
   const data::OutputInfo& output = found.preprocessing.outputs().front();
-  const bool classes = output.task == data::Task::Classification;
+  const auto isNumber = [](const std::string& text) { return Node::scalar(text).isNumber(); };
+  const bool amounts = output.names.size() > kMostNumberedClasses && std::ranges::all_of(output.names, isNumber);
+  const bool classes = output.task == data::Task::Classification && !amounts;
   const int64_t features = found.preprocessing.inputs().front().shape.front();
   const int64_t width = found.train.examples >= kManyExamples ? 256 : features > 16 ? 128 : 64;
   return {.examples = found.train.examples,

@@ -33,6 +33,9 @@ Experiment fromLayers(RunConfig config, Experiment::Data when, Console& console)
   nn::GraphConfig graph{config.seed, config.dtype.value_or(nd::DataType::Float32), config.model.architecture};
   graph.model.defaults.updater = config.train.updater;
 
+  if (when == Experiment::Data::IfNeeded && !config.data && graph.model.inputs.empty()) {
+    config.fail("model", "the model needs `inputs`, since there is no `data` to tell their sizes.");
+  }
   if (when == Experiment::Data::IfNeeded && !(config.data && needsData(graph))) {
     return {std::move(config), nn::ComputationGraph(graph), {data::Preprocessing()}};
   }

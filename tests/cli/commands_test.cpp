@@ -1,0 +1,301 @@
+#include <cmath>
+#include <map>
+
+#include "cli/program.h"
+#include "dl4cpp/nd/graph.h"
+#include "dl4cpp/nd/npy.h"
+#include "dl4cpp/nd/ops.h"
+#include "dl4cpp/nn/computation_graph.h"
+
+namespace dl4cpp::test {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::StartsWith;
+
+double metric(const fs::path& run, const char* key) { return readJson(run / "evaluation.json").at(key).asDouble(); }
+
+class Commands : public testing::Test {
+ protected:
+  Arguments trainIris() const { return {"train", "configs/iris.yaml", "--out", run}; }
+
+  Scratch folder;
+  fs::path run = folder / "run";
+};
+
+TEST_F(Commands, EveryShippedConfigLearnsOrAtLeastLoads) {
+  struct Goal {
+    const char* key;
+    double least;
+    Arguments shorter;
+  };
+  const std::map<std::string, Goal> goals{{"characters", {"accuracy", 0.22, {"--set", "train.epochs=1"}}},
+                                          {"digit-images", {"accuracy", 0.85}},
+                                          {"digit-sequences", {"accuracy", 0.6, {"--set", "train.epochs=4"}}},
+                                          {"digits", {"accuracy", 0.96}},
+                                          {"iris", {"accuracy", 0.9}},
+                                          {"penguin-mass", {"r2", 0.75}},
+                                          {"penguins", {"accuracy", 0.95}},
+                                          {"sunspots", {"r2", 0.7}}};
+  for (const fs::path& config : fs::directory_iterator("configs")) {
+    if (config.extension() != ".yaml") continue;
+    SCOPED_TRACE(config);
+    EXPECT_THAT(succeed({"summary", config}).out, HasSubstr("A training step on"));
+    if (config.stem().string().starts_with("fashion")) continue;  // Their data are not shipped.
+    const Goal& goal = goals.at(config.stem());
+    succeed(Arguments{"train", config, "--out", run, "--overwrite"} + goal.shorter);
+    EXPECT_GE(metric(run, goal.key), goal.least);
+    EXPECT_EQ(succeed({"summary", run / "config.yaml"}).out, succeed({"summary", config}).out);
+  }
+}
+
+TEST_F(Commands, TrainWritesTheRunFolder) {
+  const Outcome outcome = succeed(trainIris() + Arguments{"--set", "train.epochs=2"});
+  EXPECT_THAT(outcome.out, AllOf(StartsWith("On the test set"), HasSubstr("Accuracy")));
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("epoch 2/2"), HasSubstr("examples/s"), testing::Not(HasSubstr("\r"))));
+
+  // 105 rows make 7 batches of at most 16.
+  const auto history = split(readFile(run / "history.csv"));
+  ASSERT_EQ(history.size(), 15);
+  EXPECT_EQ(history[0], "iteration,epoch,score");
+  EXPECT_THAT(history[8], testing::MatchesRegex("7,1,[0-9]\\.[0-9]{6,9}"));
+
+  const Node evaluation = readJson(run / "evaluation.json");
+  EXPECT_EQ(evaluation.at("classes"), parseYaml("[setosa, versicolor, virginica]"));
+  for (const Node& row : evaluation.at("confusion_matrix").items()) {
+    EXPECT_EQ(row.items()[0].asInt() + row.items()[1].asInt() + row.items()[2].asInt(), 15);
+  }
+  EXPECT_THAT(readFile(run / "report.html"), AllOf(HasSubstr("Confusion matrix"), HasSubstr("Score by epoch")));
+
+  // config.yaml has every default, and repeats the run.
+  EXPECT_EQ(readYaml(run / "config.yaml").at("train").at("updater").at("beta1"), 0.9);
+  succeed({"train", run / "config.yaml", "--out", folder / "again"});
+  EXPECT_EQ(readFile(folder / "again/history.csv"), readFile(run / "history.csv"));
+}
+
+TEST_F(Commands, NothingIsReplacedUnasked) {
+  const std::string config = fs::absolute("configs/iris.yaml");
+  for (int i = 0; i < 2; ++i) {
+    EXPECT_EQ(Process({"train", config, "--set", "train.epochs=1"}, str("cd ", folder.path())).wait().status, 0);
+  }
+  const Arguments evaluate{"evaluate", "runs/iris-2", fs::absolute("configs/data/iris.csv")};
+  EXPECT_EQ(Process(evaluate, str("cd ", folder.path())).wait().status, 0);
+  for (const char* name : {"iris", "iris-2", "evaluation"})
+    EXPECT_TRUE(fs::exists(folder / "runs" / name / "report.html"));
+
+  const fs::path mine = folder.write("run/model.h5", "mine");
+  EXPECT_THAT(refusal(trainIris() + Arguments{"--overwrite"}), HasSubstr("is not a run folder"));
+  EXPECT_THAT(refusal({"init", "configs/data/iris.csv", "--out", mine}), HasSubstr("exists already"));
+  EXPECT_THAT(refusal({"predict", folder / "runs/iris", mine, "--out", mine}), HasSubstr("would replace"));
+  EXPECT_THAT(refusal({"convert", mine, mine}), HasSubstr("would replace"));
+  EXPECT_THAT(refusal({"convert", folder / "runs/iris", folder / "runs/iris/model.h5"}), HasSubstr("would replace"));
+  EXPECT_THAT(refusal({"evaluate", folder / "runs/iris", "configs/data/iris.csv", "--out", folder / "runs/iris"}),
+              HasSubstr("holds a run"));
+  EXPECT_EQ(readFile(mine), "mine");
+}
+
+TEST_F(Commands, EvaluateAndPredictAgreeWithTraining) {
+  succeed(trainIris() + Arguments{"--set", "data.test=configs/data/iris.csv", "--set", "train.epochs=5"});
+  const Outcome outcome = succeed({"evaluate", run / "model.h5", "configs/data/iris.csv", "--out", folder / "report"});
+  EXPECT_THAT(outcome.out, HasSubstr("versicolor"));
+  EXPECT_EQ(readJson(folder / "report/evaluation.json").at("confusion_matrix"),
+            readJson(run / "evaluation.json").at("confusion_matrix"));
+
+  succeed({"predict", run, "configs/data/iris.csv", "--out", folder / "answers.csv"});
+  const auto answers = split(readFile(folder / "answers.csv"));
+  const auto rows = split(readFile("configs/data/iris.csv"));
+  ASSERT_EQ(answers.size(), rows.size());
+  EXPECT_EQ(answers[0], "prediction,probability_setosa,probability_versicolor,probability_virginica");
+  double right = 0;
+  for (size_t i = 1; i < rows.size(); ++i) {
+    const auto cells = split(answers[i], ',');
+    EXPECT_NEAR(std::stod(cells[1]) + std::stod(cells[2]) + std::stod(cells[3]), 1, 1e-6);
+    right += cells[0] == split(rows[i], ',').back() ? 1 : 0;
+  }
+  EXPECT_EQ(right / 150, metric(run, "accuracy"));
+
+  const auto other =
+      folder.write("new.csv", "petal_width,note,petal_length,sepal_width,sepal_length\n0.2,x,1.4,3.5,5.1\n");
+  EXPECT_THAT(split(succeed({"predict", run, other}).out).at(1), StartsWith(answers[1].substr(0, 12)));
+  EXPECT_THAT(refusal({"evaluate", run, other}), HasSubstr("\"species\" is missing"));
+  EXPECT_EQ(Process({"predict", run, other}, "exec >/dev/full").wait().status, 1);
+}
+
+TEST_F(Commands, PredictAnswersInTheUsersTerms) {
+  folder.write("t.csv", "x,kind,price\n0,=1+1,1000\n1,\"a,\"\"b\"\"\",3000\n");
+  const auto config = folder.write("t.yaml", R"(
+model: {layers: [{type: dense, name: h, n_out: 4}, {type: output, name: kind}, {type: output, name: price, inputs: h, loss: mse}]}
+data: {train: {path: t.csv, outputs: {kind: kind, price: price}}, normalize: standardize}
+train: {updater: {type: sgd, learning_rate: 0.1}, epochs: 100})");
+  succeed({"train", config, "--out", run});
+  const auto rows = split(succeed({"predict", run, folder / "t.csv"}).out);
+  EXPECT_EQ(rows.at(0), R"(kind_prediction,kind_probability_=1+1,"kind_probability_a,""b""",price_prediction)");
+  EXPECT_THAT(rows.at(1), StartsWith("'=1+1,0.9"));
+  EXPECT_THAT(rows.at(2), StartsWith(R"("a,""b""",0.0)"));
+  EXPECT_NEAR(std::stod(split(rows[2], ',').back()), 3000, 10);
+}
+
+TEST_F(Commands, RunAndConvertANetwork) {
+  nn::ComputationGraph net(nn::GraphConfig::fromYaml(R"(
+model:
+  inputs: {x: {type: feed_forward, size: 2}}
+  layers: [{type: dense, name: h, n_out: 1}, {type: activation, name: y, activation: relu}])"));
+  net.setParams(nd::array<float>({2, -1, 0.5}));
+  net.save(folder / "net.bin");
+  nd::writeNpy(folder / "x.npy", nd::array<double>({3, 1, 0, 4}, {2, 2}));
+  EXPECT_EQ(succeed({"convert", folder / "net.bin", folder / "half.h5", "--dtype", "float16"}).out, "");
+  for (const auto& [model, dtype] : {std::pair("net.bin", nd::DataType::Float32), {"half.h5", nd::DataType::Float16}}) {
+    succeed({"run", folder / model, "--input", folder / "x.npy", "--output", str("h=", folder / "h.npy"), "--output",
+             folder / "y.npy"});
+    EXPECT_THAT(nd::readNpy(folder / "h.npy").toVector(), testing::ElementsAre(5.5, -3.5));
+    EXPECT_THAT(nd::readNpy(folder / "y.npy").toVector(), testing::ElementsAre(5.5, 0));
+    EXPECT_EQ(nd::readNpy(folder / "y.npy").dtype(), dtype);
+  }
+  EXPECT_THAT(succeed({"summary", folder / "half.h5"}).out, AllOf(HasSubstr("relu"), HasSubstr("6 B of parameters")));
+
+  const Arguments start{"run", folder / "net.bin", "--output", folder / "z.npy"};
+  EXPECT_THAT(refusal(start), HasSubstr("--input for \"x\""));
+  EXPECT_THAT(refusal(start + Arguments{"--input", str("w=", folder / "x.npy")}), HasSubstr("unknown input \"w\""));
+  EXPECT_THAT(refusal(start + Arguments{"--input", folder / "y.npy"}), HasSubstr("[2, 1]"));
+  EXPECT_FALSE(fs::exists(folder / "z.npy"));
+}
+
+TEST_F(Commands, RunAndConvertAGraphOfOps) {
+  nd::Graph graph;
+  const nd::Variable a = graph.placeholder("a", nd::DataType::Float32, {-1});
+  graph.setName(a - graph.placeholder("b", nd::DataType::Float32, {-1}), "difference");
+  graph.save(folder / "graph");
+  nd::writeNpy(folder / "a.npy", nd::array<double>({5, 7}));
+  nd::writeNpy(folder / "b.npy", nd::array<float>({1, 2}));
+  succeed({"convert", folder / "graph", folder / "copy"});
+  succeed({"run", folder / "copy", "--input", folder / "b.npy", "--input", str("a=", folder / "a.npy"), "--output",
+           folder / "y.npy"});
+  EXPECT_THAT(nd::readNpy(folder / "y.npy").toVector(), testing::ElementsAre(4, 5));
+  EXPECT_THAT(succeed({"summary", folder / "copy"}).out, HasSubstr("difference"));
+  EXPECT_THAT(refusal({"predict", folder / "copy", folder / "a.npy"}), HasSubstr("dl4cpp run"));
+}
+
+TEST_F(Commands, TrainingGoesOnFromAModel) {
+  const Arguments steady{"--set", "train.shuffle=false", "--set", "data.test=", "--set"};
+  succeed(trainIris() + steady + Arguments{"train.epochs=1"});
+  succeed(Arguments{"train", "configs/iris.yaml", "--out", folder / "whole"} + steady + Arguments{"train.epochs=2"});
+  const Arguments onward =
+      Arguments{"train", "configs/iris.yaml", "--set", str("model={from: ", run, '}'), "--set", "train.updater="} +
+      steady + Arguments{"train.epochs=1"};
+  succeed(onward + Arguments{"--out", folder / "second"});
+  EXPECT_EQ(split(readFile(folder / "second/history.csv")).back(),
+            split(readFile(folder / "whole/history.csv")).back());
+
+  succeed(onward + Arguments{"--out", folder / "tuned", "--set", "model.freeze_through=dense_1", "--set",
+                             "model.new_outputs=true"});
+  const auto weights = [](const fs::path& from) {
+    return nn::ComputationGraph::load(from / "model.h5").getParam("dense_1_W").toVector();
+  };
+  EXPECT_EQ(weights(folder / "tuned"), weights(run));
+  EXPECT_NE(weights(folder / "second"), weights(run));
+}
+
+TEST_F(Commands, BenchTrainsAndProfiles) {
+  const Arguments bench{"bench", "configs/iris.yaml", "--seconds", "0.01"};
+  const Node result = parseJson(succeed(bench + Arguments{"--json", "--profile"}).out);
+  EXPECT_GT(result.at("step_ms").asDouble(), 0);
+  EXPECT_NEAR(result.at("first_score").asDouble(), std::log(3), 0.6);
+  EXPECT_TRUE(std::isfinite(result.at("last_score").asDouble()));
+  EXPECT_GT(result.at("profile").size(), 1);
+  EXPECT_THAT(succeed(bench + Arguments{"--profile"}).out, AllOf(HasSubstr("ms a step"), HasSubstr("linear")));
+
+  succeed(trainIris() + Arguments{"--set", "train.epochs=1"});
+  const Node forward = parseJson(
+      succeed({"bench", run, "--inference", "--json", "--seconds", "0.01", "--set", "train.batch_size=3"}).out);
+  EXPECT_EQ(forward.at("batch_size"), 3);
+  EXPECT_TRUE(forward.at("last_score").isNull());
+
+  const Outcome old =
+      Process(bench + Arguments{"--json", "--precision", "bf16", "--threads", "1"}, "export ONEDNN_MAX_CPU_ISA=AVX2")
+          .wait();
+  EXPECT_THAT(old.err, HasSubstr("no bfloat16 instructions, so float32 is used"));
+  EXPECT_EQ(parseJson(old.out).at("precision"), "f32");
+  EXPECT_EQ(parseJson(old.out).at("threads"), 1);
+}
+
+TEST_F(Commands, InitWritesAConfigThatLearns) {
+  for (const auto& [data, key] : {std::pair(Arguments{"configs/data/iris.csv"}, "accuracy"),
+                                  {{"configs/data/penguins.csv", "--label", "body_mass_g"}, "r2"},
+                                  {{"configs/data/digit-images"}, "accuracy"}}) {
+    SCOPED_TRACE(data[0]);
+    const auto config = folder.write("start.yaml", succeed(Arguments{"init"} + data).out);
+    succeed({"train", config, "--out", run, "--overwrite"});
+    EXPECT_GT(metric(run, key), 0.75);
+  }
+  const auto table = folder.write("a: b #1.csv", "1,2,yes\n3,4,no\n5,6,no\n");
+  succeed({"init", table, "--out", folder / "inner/small.yaml"});
+  succeed({"train", folder / "inner/small.yaml", "--out", run, "--overwrite"});
+  EXPECT_THAT(refusal({"init", "configs/data/iris.csv", "--label", "specie"}), HasSubstr("Did you mean \"species\"?"));
+}
+
+TEST_F(Commands, TheCommittedSchemaIsCurrent) {
+  EXPECT_TRUE(succeed({"schema"}).out == readFile("configs/schema.json"))
+      << "Run: ./dev run schema > configs/schema.json";
+}
+
+TEST_F(Commands, HelpAndMisuse) {
+  EXPECT_THAT(succeed({"--version"}).out, testing::MatchesRegex("dl4cpp [0-9]+\\.[0-9]+\\.[0-9]+\n"));
+  for (const char* name : {"init", "train", "evaluate", "predict", "run", "summary", "convert", "bench", "schema"}) {
+    EXPECT_THAT(succeed({"--help"}).out, HasSubstr(name));
+    EXPECT_THAT(succeed({name, "--help"}).out, AllOf(HasSubstr(str("\n  dl4cpp ", name)), HasSubstr("--threads")));
+  }
+  const std::vector<std::pair<Arguments, std::string>> cases{
+      {{}, "give a command"},
+      {{"trian"}, "Did you mean \"train\"?"},
+      {{"train"}, "CONFIG is required"},
+      {{"train", "configs/irs.yaml"}, "Did you mean \"iris.yaml\"?"},
+      {trainIris() + Arguments{"--resum"}, "Did you mean \"--resume\"?"},
+      {trainIris() + Arguments{"--threads", "0"}, "--threads"},
+      {trainIris() + Arguments{"--set", "epochs"}, "expected KEY.PATH=VALUE"},
+      {trainIris() + Arguments{"--set", "train.epoch=3"}, "--set train.epoch=3: unknown key \"epoch\""},
+      {trainIris() + Arguments{"--set", "model.layers.7.n_out=3"}, "unknown item \"7\""},
+      {{"bench", "configs/iris.yaml", "--precision", "f16"}, "f16"},
+      {{"evaluate", "configs/iris.yaml", "configs/data/iris.csv"}, "not a model"},
+      {{"summary", "configs/data/digit-points.csv.gz"}, "not a model"},
+      {{"summary", "configs"}, "not a model"},
+  };
+  for (const auto& [arguments, message] : cases) EXPECT_THAT(refusal(arguments), HasSubstr(message));
+  EXPECT_FALSE(fs::exists(run));
+}
+
+TEST_F(Commands, ABadConfigIsRefusedWithItsPlace) {
+  const std::string image = "model:\n  inputs: {x: {type: convolutional, channels: 1, height: 8, width: 8}}\n";
+  std::string bomb = "a0: &a0 [x, x, x, x, x, x, x, x]\n";
+  for (int i = 1; i < 12; ++i) bomb += str('a', i, ": &a", i, " [", join(Arguments(8, str("*a", i - 1))), "]\n");
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"", "not a config"},
+      {"model: [", "bad.yaml:1:"},
+      {"seed: 1\nmodle: {}", R"(bad.yaml:2:1: unknown key "modle". Did you mean "model"?)"},
+      {image + "  layers: [{type: dens}]", R"(bad.yaml:3:19: unknown layer "dens". Did you mean "dense"?)"},
+      {image + "  layers: [{type: dense, n_otu: 3}]", R"(bad.yaml:3:26: unknown key "n_otu". Did you mean "n_out"?)"},
+      {image + "  layers: [{type: conv2d, name: c, n_out: 2, kernel: 15}]",
+       R"(bad.yaml:3:54: layer "c": kernel 15x15 is larger than its input, 8x8 from "x")"},
+      {image + "  layers: [{type: dense, n_out: 1000000000}, {type: output, n_out: 1000000}]", "memory"},
+      {"model: {layers: [output]}", "bad.yaml:1:8: the model needs `inputs`"},
+      {"model: {layers: [output]}\ndata: {train: x.csv}\ntrain: {early_stopping: 3}", "bad.yaml:3:25: early stopping"},
+      {std::string(1000, '[') + std::string(1000, ']'), "100"},
+      {bomb, "alias"},
+      {std::string(kMostYamlBytes + 1, ' '), "limit"},
+  };
+  for (const auto& [yaml, message] : cases) {
+    EXPECT_THAT(refusal({"summary", folder.write("bad.yaml", yaml)}), HasSubstr(message));
+  }
+}
+
+TEST_F(Commands, ADivergedRunNamesTheIteration) {
+  const Outcome outcome = call(
+      {"train", "configs/penguin-mass.yaml", "--out", run, "--set", "train.updater={type: sgd, learning_rate: 1000}"});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr(str("at iteration ", split(readFile(run / "history.csv")).size() - 1)));
+  EXPECT_FALSE(fs::exists(run / "model.h5"));
+}
+
+}  // namespace
+}  // namespace dl4cpp::test
