@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <random>
 #include <thread>
 
@@ -129,6 +130,41 @@ TEST(Function, TracesOncePerShapeAndThenAllocatesNothing) {
   EXPECT_EQ(outputs[0].item(), 10);
   EXPECT_EQ(allocationCount(), allocations);
   EXPECT_EQ(twice.traceCount(), 2);
+}
+
+TEST(Function, FoldsAndPacksSettledStateOncePerRevision) {
+  Random random(2);
+  const Tensors storage{random.normal({20, 3, 3, 3}), random.normal({20, 1, 1}), random.normal({20, 150})};
+  const auto network = [](const Tensor& x, const Tensors& w) {
+    const Tensor image = relu6((convolution(x, w[0]) - w[1]) * exp(w[1]) + 1);
+    return linear(mean(image, {2, 3}), w[2]) / 4;
+  };
+  std::optional<int64_t> revision = 0;
+  const Function function(
+      [&](Tracer& tracer, const Tensors& in) -> Tensors {
+        return {network(in[0], {tracer.state(storage[0]), tracer.state(storage[1]), tracer.state(storage[2])})};
+      },
+      [&] { return revision; });
+
+  // Checks the result against the ops run one by one, and counts the packings that it took.
+  const auto packings = [&](int64_t batch) {
+    const Tensor x = random.normal({batch, 3, 6, 6});
+    const Tensor expected = network(x, storage);
+    Profiler profiler;
+    const ExecutionScope scope({.profiler = &profiler});
+    EXPECT_LT(normMax(function({x})[0] - expected).item(), 1e-4);
+    return std::ranges::count_if(profiler.entries(),
+                                 [](const auto& entry) { return entry.kernel.starts_with("pack"); });
+  };
+  EXPECT_EQ(packings(1), 2);
+  EXPECT_EQ(packings(1), 0);
+  EXPECT_EQ(packings(37), 0);
+  for (const std::optional<int64_t> next : {std::optional<int64_t>(1), {}, {}, {2}}) {
+    for (const Tensor& array : storage) array.assign(random.normal(array.shape()));
+    revision = next;
+    EXPECT_EQ(packings(37), 2);
+  }
+  EXPECT_EQ(packings(1), 0);
 }
 
 TEST(Function, InterpretsABodyThatReadsValues) {

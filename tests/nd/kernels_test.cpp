@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
 
+#include <algorithm>
 #include <random>
 
 #include "dl4cpp/core/text.h"
@@ -111,8 +112,61 @@ TEST(Kernels, Convolution) {
   const auto padded = [&](const Tensors& x) { return convolution(x[0], x[1], {}, same); };
   expectAgreement("tall", {{3, 5, 40, 21}, {20, 5, 3, 3}}, padded);
   expectAgreement("wide", {{2, 100, 5, 4}, {110, 100, 3, 3}}, padded);
+  expectAgreement("one wide example", {{1, 70, 7, 5}, {150, 70, 3, 3}}, padded);
+  expectAgreement("winograd", {{5, 17, 15, 13}, {35, 17, 3, 3}}, padded);
+  expectAgreement("unpadded winograd", {{3, 32, 18, 21}, {16, 32, 3, 3}, {16}},
+                  [](const Tensors& x) { return convolution(x[0], x[1], x[2]); });
   expectAgreement("depthwise", {{2, 19, 9, 8}, {19, 1, 3, 3}},
                   [&](const Tensors& x) { return convolution(x[0], x[1], {}, same, 19); });
+}
+
+TEST(Kernels, Epilogues) {
+  const Sliding same{.padBefore = {1, 1}, .padAfter = {1, 1}};
+  for (const auto& [channels, side, groups] : std::vector<std::array<int64_t, 3>>{{5, 4, 1}, {16, 13, 1}, {8, 4, 2}}) {
+    const Shape weights{channels, channels / groups, 3, 3};
+    expectAgreement("residual", {{3, channels, side, side}, weights, {channels}}, [&](const Tensors& x) {
+      const Tensor first = relu(x[0]);
+      return relu(convolution(first, x[1] * 0.3, x[2], same, groups) + first);
+    });
+  }
+  expectAgreement("strided", {{4, 6, 8, 8}, {7, 6, 3, 3}, {7, 6, 1, 1}}, [&](const Tensors& x) {
+    const Tensor first = relu(x[0]);
+    return convolution(first, x[1], {}, {{2, 2}, {}, {1, 1}, {1, 1}}) +
+           convolution(first, x[2], {}, {.stride = {2, 2}});
+  });
+  expectAgreement("deep", {{30, 350}, {350, 350}}, [](const Tensors& x) {
+    const Tensor first = relu(x[0]);
+    return linear(first, x[1]) + first;
+  });
+}
+
+/// With values that bfloat16 holds exactly, rounding the operands changes nothing.
+TEST(Kernels, BFloat16ProductsAreExactOnShortNumbers) {
+  if (!hasBFloat16Hardware()) GTEST_SKIP() << "needs bfloat16 instructions";
+  const auto check = [](const std::vector<Shape>& shapes, const Computation& computation) {
+    Random random(4);
+    const auto whole = [&](const Shape& shape) { return round(random.normal(shape, 0, 3, DataType::Float32)); };
+    const Tensors inputs{whole(shapes[0]), whole(shapes[1])};
+    const Tensor slope = whole(computation(inputs).shape());
+    const Function both([&](Tracer&, const Tensors& in) {
+      Tensors all = gradients(sum(computation(in) * slope), in);
+      all.push_back(computation(in));
+      return all;
+    });
+    const Tensors expected = both(inputs);
+    Profiler profiler;
+    const ExecutionScope scope({.precision = Precision::BFloat16, .profiler = &profiler});
+    const Tensors actual = both(inputs);
+    for (size_t i = 0; i < expected.size(); ++i)
+      EXPECT_TRUE(actual[i].equals(expected[i])) << str(shapes, " result ", i);
+    EXPECT_TRUE(std::ranges::any_of(profiler.entries(), [](const Profiler::Entry& entry) {
+      return entry.kernel.ends_with("bf16") || entry.kernel.starts_with("onednn");
+    }));
+  };
+  check({{131, 701}, {701, 93}}, [](const Tensors& x) { return linear(x[0], x[1]); });
+  check({{7, 20, 12, 11}, {50, 20, 5, 5}}, [](const Tensors& x) { return convolution(x[0], x[1]); });
+  check({{5, 6, 20, 20}, {10, 6, 3, 3}},
+        [](const Tensors& x) { return convolution(x[0], x[1], {}, {.padBefore = {1, 1}, .padAfter = {1, 1}}); });
 }
 
 TEST(Kernels, LocallyConnected) {

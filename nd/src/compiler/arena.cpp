@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "compiler/ir.h"
 #include "tensor/memory.h"
@@ -39,11 +40,23 @@ class Ranges {
 }  // namespace
 
 void prepareKernels(Schedule& schedule) {
-  for (Step& step : schedule.steps) {
+  const auto addBuffer = [&](int64_t bytes) {
+    schedule.buffers.push_back({.bytes = bytes});
+    return static_cast<int>(schedule.buffers.size()) - 1;
+  };
+  for (Step& step : std::exchange(schedule.steps, {})) {
     step.kernel = backend::prepare(step.call);
-    if (step.kernel.scratchBytes == 0) continue;
-    step.scratch = static_cast<int>(schedule.buffers.size());
-    schedule.buffers.push_back({.bytes = step.kernel.scratchBytes});
+    if (step.kernel.scratchBytes > 0) step.scratch = addBuffer(step.kernel.scratchBytes);
+    if (std::optional<Packing> packing = std::exchange(step.kernel.packing, {})) {
+      Argument& input = step.call.inputs[packing->input];
+      const Argument packed{true, DataType::UInt8, denseLayout({packing->bytes}), input.settled};
+      const int buffer = addBuffer(packing->bytes);
+      schedule.steps.push_back(
+          {.call = {.op = step.call.op, .inputs = {std::exchange(input, packed)}, .outputs = {packed}},
+           .buffers = {std::exchange(step.buffers[packing->input], buffer), buffer},
+           .kernel = {std::move(packing->form), 0, std::move(packing->run)}});
+    }
+    schedule.steps.push_back(std::move(step));
   }
 }
 

@@ -1,12 +1,18 @@
 #include <algorithm>
 
 #include "compiler/ir.h"
+#include "engine/epilogue.h"
 
 namespace dl4cpp::nd::compiler {
 namespace {
 
+/// The ops whose kernels have the whole epilogue.
+const std::vector<std::string_view> kProducts{"linear", "convolution", "convolution_adjoint"};
+
 /// The ops whose kernels apply a ReLU to their first output when they have the attribute "relu".
-constexpr std::array<std::string_view, 4> kTakeRelu{"linear", "convolution", "locally_connected", "batch_norm"};
+const std::vector<std::string_view> kTakeRelu{"linear", "convolution", "locally_connected", "batch_norm"};
+
+bool hasInput(const Node& node, size_t index) { return index < node.inputs.size() && node.inputs[index] != kAbsent; }
 
 /// Each rule looks at one node and what feeds it, and rewrites them in place. No rule adds a reader to a value that had
 /// just one and is still to be looked at, so the readers need counting only once.
@@ -20,53 +26,100 @@ class Rewriter {
 
   void run() {
     for (Node& node : flow_.nodes) {
+      if (node.op->name == "add") absorbAddend(node);
       if (node.op->name == "relu") absorbRelu(node);
+      if (node.op->name == "minimum") absorbCeiling(node);
       if (node.op->name == "relu_gradient") gateBeforeUnpooling(node);
+      if (node.op->name == "relu_gradient") absorbGate(node);
       if (node.op->name == "batch_norm_gradient") absorbReluGradient(node);
     }
   }
 
  private:
-  /// The producer of `value`, if it is an `op` and nothing else reads the value.
-  Node* soleUseOf(std::string_view op, int value) const {
+  const Spec& specOf(int value) const { return flow_.values[value].spec; }
+
+  /// The producer of `value`, if it is one of `ops` and nothing else reads the value.
+  Node* soleUseOf(const std::vector<std::string_view>& ops, int value) const {
     Node* producer = producers_[value];
-    return producer && producer->op->name == op && producer->outputs[0] == value && readers_[value].size() == 1
-               ? producer
-               : nullptr;
+    const bool suits = producer && std::ranges::count(ops, producer->op->name) > 0 && producer->outputs[0] == value;
+    return suits && readers_[value].size() == 1 ? producer : nullptr;
   }
 
-  /// The two trade outputs, which leaves the ReLU with nothing that needs it.
-  void absorbRelu(Node& relu) {
-    for (const std::string_view op : kTakeRelu) {
-      if (Node* producer = soleUseOf(op, relu.inputs[0])) {
-        producer->attributes.set({"relu", true});
-        std::swap(producer->outputs[0], relu.outputs[0]);
-        producers_[producer->outputs[0]] = producer;
-        return;
+  /// The two trade outputs, which leaves `last` with nothing that needs it.
+  void takeOver(Node& producer, Node& last) {
+    std::swap(producer.outputs[0], last.outputs[0]);
+    producers_[producer.outputs[0]] = &producer;
+  }
+
+  /// Runs `product` in the place of `last`, where the other operand of that is ready, as the input `slot`.
+  void takeOperand(const Node& product, Node& last, int operand, size_t slot) {
+    if (specOf(operand) != specOf(product.outputs[0])) return;
+    Node merged = product;
+    merged.inputs.resize(std::max(merged.inputs.size(), slot + 1), kAbsent);
+    merged.inputs[slot] = operand;
+    merged.outputs = last.outputs;
+    last = std::move(merged);
+  }
+
+  void absorbAddend(Node& add) {
+    const Node* latest = nullptr;
+    for (const int input : add.inputs) {
+      const Node* product = soleUseOf(kProducts, input);
+      if (product && product->inputs.size() <= epilogue::kAddend && !product->attributes.has("relu")) {
+        latest = std::max(latest, product, std::less());
       }
     }
+    if (latest) takeOperand(*latest, add, add.inputs[add.inputs[0] == latest->outputs[0] ? 1 : 0], epilogue::kAddend);
+  }
+
+  void absorbRelu(Node& relu) {
+    Node* producer = soleUseOf(kTakeRelu, relu.inputs[0]);
+    if (!producer || hasInput(*producer, epilogue::kGate)) return;
+    producer->attributes.set({"relu", true});
+    takeOver(*producer, relu);
+  }
+
+  void absorbCeiling(Node& minimum) {
+    Node* product = soleUseOf(kProducts, minimum.inputs[0]);
+    const Trace::Value& ceiling = flow_.values[minimum.inputs[1]];
+    if (!product || !product->attributes.has("relu") || product->attributes.has("ceiling")) return;
+    if (hasInput(*product, epilogue::kGate) || ceiling.source != Trace::Source::Constant) return;
+    if (!ceiling.spec.shape.empty() || !(ceiling.array.item() > 0)) return;
+    product->attributes.set({"ceiling", ceiling.array.item()});
+    takeOver(*product, minimum);
+  }
+
+  void absorbGate(Node& gate) {
+    const Node* product = soleUseOf(kProducts, gate.inputs[0]);
+    if (product && !hasInput(*product, epilogue::kGate)) takeOperand(*product, gate, gate.inputs[1], epilogue::kGate);
   }
 
   /// A window's winner is positive just when its maximum is, so the ReLU's gradient can be taken on the pooled values.
   void gateBeforeUnpooling(Node& gate) {
-    Node* unpool = soleUseOf("max_pool_gradient", gate.inputs[0]);
+    Node* unpool = soleUseOf({"max_pool_gradient"}, gate.inputs[0]);
     const Node* pool = unpool ? producers_[unpool->inputs[1]] : nullptr;
     if (!pool || pool->inputs[0] != gate.inputs[1]) return;
 
     const int gated = unpool->outputs[0];
-    flow_.values[gated].spec = flow_.values[pool->outputs[0]].spec;
+    flow_.values[gated].spec = specOf(pool->outputs[0]);
     const Node first{{gate.op, {unpool->inputs[0], pool->outputs[0]}, {gated}}};
     gate = {{unpool->op, {gated, unpool->inputs[1]}, gate.outputs, unpool->attributes}};
     *unpool = first;
+    absorbGate(*unpool);
   }
 
   /// The kernel reads x anyway, and can tell from it where the ReLU was open.
   void absorbReluGradient(Node& gradient) {
-    const Node* gate = soleUseOf("relu_gradient", gradient.inputs[0]);
     const Node* norm = producers_[gradient.inputs[2]];
-    if (!gate || !norm || !norm->attributes.has("relu") || norm->outputs[0] != gate->inputs[1]) return;
-    if (flow_.values[gate->inputs[0]].spec != flow_.values[gate->outputs[0]].spec) return;
-    gradient.inputs[0] = gate->inputs[0];
+    if (!norm || !norm->attributes.has("relu")) return;
+    if (Node* product = soleUseOf(kProducts, gradient.inputs[0])) {
+      if (!hasInput(*product, epilogue::kGate) || product->inputs[epilogue::kGate] != norm->outputs[0]) return;
+      product->inputs[epilogue::kGate] = kAbsent;
+    } else {
+      const Node* gate = soleUseOf({"relu_gradient"}, gradient.inputs[0]);
+      if (!gate || norm->outputs[0] != gate->inputs[1] || specOf(gate->inputs[0]) != specOf(gate->outputs[0])) return;
+      gradient.inputs[0] = gate->inputs[0];
+    }
     gradient.attributes.set({"relu", true});
   }
 

@@ -84,8 +84,9 @@ void updateInPlace(Schedule& schedule) {
 
     const int producer = uses[value].front();
     const Step& step = schedule.steps[producer];
-    const bool oldIsDead = std::ranges::all_of(uses[state], [&](int user) { return user <= producer || user == index; });
-    if (!isElementwise(step) || !oldIsDead) continue;
+    const bool oldIsDead =
+        std::ranges::all_of(uses[state], [&](int user) { return user <= producer || user == index; });
+    if (!isElementwise(step) || step.call.outputs[0].settled || !oldIsDead) continue;
     const size_t output = std::ranges::find(step.buffers, value) - step.buffers.begin() - step.inputCount();
     const Argument& result = step.call.outputs[output];
     if (!coincide(result, copy.call.inputs[0]) || !coincide(result, copy.call.outputs[0])) continue;
@@ -106,7 +107,7 @@ void reuseInputs(Schedule& schedule) {
       for (size_t i = 0; own.kind == Buffer::Kind::Arena && i < step.inputCount(); ++i) {
         const int buffer = step.buffers[i];
         const bool isDying = schedule.buffers[buffer].kind == Buffer::Kind::Arena && uses[buffer].back() == index &&
-                             std::ranges::count(step.buffers, buffer) == 1;
+                             !step.call.inputs[i].settled && std::ranges::count(step.buffers, buffer) == 1;
         if (isDying && redirect(schedule, uses, index, output, buffer)) break;
       }
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compiler/kept.h"
 #include "engine/backend.h"
 #include "engine/trace.h"
 
@@ -19,6 +20,10 @@ struct Dataflow {
   std::vector<int> inputs;
   std::vector<int> outputs;
   std::vector<Trace::Update> updates;
+  bool stateIsSettled = false;  ///< Whether the state that is not updated here changes only now and then.
+
+  /// Whether a constant, state or input is the same from call to call.
+  bool isSettledSource(int value) const;
 
   /// For each value, the nodes that read it, once per read. An output or an update counts as the node past the last.
   std::vector<std::vector<int>> readers() const;
@@ -30,6 +35,10 @@ void prune(Dataflow& flow);
 /// Keeps one of each set of equal scalar constants, and of equal ops on the same values.
 void shareDuplicates(Dataflow& flow);
 
+/// Moves a settled scale or shift of each channel, such as that of a trained batch normalisation, into the weights and
+/// bias of the layer before. The new ops are recorded in `trace`, which `flow` came from.
+void foldIntoWeights(Dataflow& flow, Trace& trace);
+
 /// Lets kernels take over the cheap ops around them, such as the ReLU after a convolution.
 void fuseEpilogues(Dataflow& flow);
 
@@ -38,12 +47,14 @@ void groupElementwise(Dataflow& flow, bool fuse);
 
 /// A piece of memory.
 struct Buffer {
-  enum class Kind : uint8_t { Arena, Input, Output, Array };
+  enum class Kind : uint8_t { Arena, Input, Output, Array, Kept };
 
   Kind kind = Kind::Arena;
   int64_t bytes = 0;     ///< In the arena.
   int64_t position = 0;  ///< The offset in the arena, or the number of the input or output.
   Tensor array;          ///< A constant or state.
+  bool isConstant = false;
+  std::shared_ptr<Kept> kept;
 };
 
 /// A kernel call. Its arguments' layouts are within the buffers that it names, inputs first.
@@ -63,6 +74,7 @@ struct Step {
 struct Schedule {
   std::vector<Buffer> buffers;
   std::vector<Step> steps;
+  size_t preamble = 0;  ///< How many steps, from the first, serve only to fill the kept buffers.
   std::vector<std::optional<Spec>> outputs;
   int64_t arenaBytes = 0;
 };
@@ -76,7 +88,11 @@ void updateInPlace(Schedule& schedule);
 /// Has elementwise steps write over an intermediate that they are the last to read.
 void reuseInputs(Schedule& schedule);
 
+/// Also adds a step for each packing that a kernel asks for.
 void prepareKernels(Schedule& schedule);
+
+/// Makes a preamble of the steps that read only settled values, and keeps what the other steps need from them.
+void keepSettled(Schedule& schedule, KeptStore& store);
 
 /// Gives every intermediate an offset in one arena. Those that are never alive together share memory.
 void planArena(Schedule& schedule);

@@ -12,6 +12,12 @@ struct Place {
   Argument argument;
 };
 
+/// What is spread from a few values is not counted as settled: making it costs less than keeping it for every shape.
+bool repeats(const Layout& layout) {
+  return std::ranges::any_of(allAxes(std::ssize(layout.shape)),
+                             [&](int64_t axis) { return layout.shape[axis] > 1 && layout.strides[axis] == 0; });
+}
+
 /// Walks the nodes once. Each kernel sees how its inputs lie and says how its outputs will, so a layout such as
 /// channels-last spreads from a convolution through every op that does not mind it.
 class Placement {
@@ -49,8 +55,11 @@ class Placement {
     return {addBuffer({.kind = kind, .position = static_cast<int64_t>(index)}), rowMajor(value)};
   }
 
-  Place inArray(const Tensor& array) {
-    return {addBuffer({.kind = Buffer::Kind::Array, .array = array}), {true, array.dtype(), layoutOf(array)}};
+  Place inArray(int value) {
+    const Tensor& array = flow_.values[value].array;
+    const bool isConstant = flow_.values[value].source == Trace::Source::Constant;
+    return {addBuffer({.kind = Buffer::Kind::Array, .array = array, .isConstant = isConstant}),
+            {true, array.dtype(), layoutOf(array), flow_.isSettledSource(value) && !repeats(layoutOf(array))}};
   }
 
   Place inArena(const Argument& argument) {
@@ -62,7 +71,7 @@ class Placement {
 
   Place placeOf(int value) {
     if (value == kAbsent) return {};
-    if (places_[value].buffer == kAbsent) places_[value] = inArray(flow_.values[value].array);
+    if (places_[value].buffer == kAbsent) places_[value] = inArray(value);
     return places_[value];
   }
 
@@ -72,26 +81,24 @@ class Placement {
                                .buffers = {from.buffer, to.buffer}});
   }
 
-  /// `value` in the layout `wanted`, copied at most once however many kernels ask. Constants are copied now.
+  /// `value` in the layout `wanted`, copied at most once however many kernels ask.
   Place relaid(int value, const Argument& wanted) {
     const Place from = placeOf(value);
     if (from.argument.layout == wanted.layout) return from;
     for (const auto& [original, place] : copies_) {
       if (original == value && place.argument.layout == wanted.layout) return place;
     }
-    if (value != kAbsent && flow_.values[value].source == Trace::Source::Constant) {
-      const Tensor array = emptyInOrder(wanted.shape(), wanted.dtype, axisOrder(wanted.layout));
-      return copies_.emplace_back(value, inArray(array.assign(flow_.values[value].array))).second;
-    }
-    const Place to = inArena(wanted);
+    const Place to = inArena({true, wanted.dtype, wanted.layout, from.argument.settled});
     copy(from, to);
     return copies_.emplace_back(value, to).second;
   }
 
   void placeView(const Node& node) {
     Place place = placeOf(node.inputs[0]);
-    if (!node.op->view(place.argument.layout, node.attributes)) place = relaid(node.inputs[0], rowMajor(node.inputs[0]));
+    if (!node.op->view(place.argument.layout, node.attributes))
+      place = relaid(node.inputs[0], rowMajor(node.inputs[0]));
     place.argument.layout = node.op->view(place.argument.layout, node.attributes).value();
+    place.argument.settled &= !repeats(place.argument.layout);
     places_[node.outputs[0]] = place;
   }
 
@@ -101,8 +108,11 @@ class Placement {
     for (const int input : node.inputs) call.inputs.push_back(placeOf(input).argument);
     for (const int output : node.outputs) call.outputs.push_back(rowMajor(output));
     backend::arrange(call);
+    const bool settled = node.op->elementwise && std::ranges::all_of(call.inputs, &Argument::settled);
+    for (Argument& output : call.outputs) output.settled = settled;
 
-    for (size_t i = 0; i < node.inputs.size(); ++i) step.buffers.push_back(relaid(node.inputs[i], call.inputs[i]).buffer);
+    for (size_t i = 0; i < node.inputs.size(); ++i)
+      step.buffers.push_back(relaid(node.inputs[i], call.inputs[i]).buffer);
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       places_[node.outputs[i]] = inArena(call.outputs[i]);
       step.buffers.push_back(places_[node.outputs[i]].buffer);

@@ -18,7 +18,8 @@ Tensors tensorsAt(const std::vector<Argument>& arguments, std::byte* const* addr
   Tensors tensors(arguments.size());
   for (size_t i = 0; i < arguments.size(); ++i) {
     const Argument& argument = arguments[i];
-    if (argument.present) tensors[i] = Tensor::wrap(addresses[i], argument.dtype, argument.shape(), argument.layout.strides);
+    if (argument.present)
+      tensors[i] = Tensor::wrap(addresses[i], argument.dtype, argument.shape(), argument.layout.strides);
   }
   return tensors;
 }
@@ -40,8 +41,10 @@ std::byte* Arena::reserve(int64_t bytes) {
   return memory_.get();
 }
 
-Plan::Plan(compiler::Schedule schedule) : schedule_(std::move(schedule)), bases_(schedule_.buffers.size()) {
+Plan::Plan(compiler::Schedule schedule, compiler::KeptStore* store)
+    : schedule_(std::move(schedule)), store_(store), bases_(schedule_.buffers.size()) {
   for (const Step& step : schedule_.steps) {
+    firstBindings_.push_back(bindings_.size());
     for (size_t i = 0; i < step.buffers.size(); ++i) {
       bindings_.push_back({step.buffers[i], step.argument(i).layout.offset * sizeOf(step.argument(i).dtype)});
     }
@@ -81,6 +84,9 @@ void Plan::bind(const Tensors& inputs, const Tensors& outputs, std::byte* arena)
       case Buffer::Kind::Array:
         bases_[i] = buffer.array.impl().buffer;
         break;
+      case Buffer::Kind::Kept:
+        bases_[i] = buffer.kept->memory.get();
+        break;
     }
   }
   for (size_t i = 0; i < bindings_.size(); ++i) {
@@ -88,52 +94,70 @@ void Plan::bind(const Tensors& inputs, const Tensors& outputs, std::byte* arena)
   }
 }
 
-void Plan::run(const Tensors& inputs, Tensors& outputs, Arena& arena) {
+void Plan::runStep(size_t index, bool observed) const {
+  const Step& step = schedule_.steps[index];
+  std::byte* const* first = addresses_.data() + firstBindings_[index];
+  const Buffers buffers{first, first + step.inputCount(), first[step.buffers.size()]};
+  if (observed) return runObserved(step, buffers);
+  step.kernel.run(buffers);
+}
+
+void Plan::refresh(int64_t revision) {
+  const std::scoped_lock lock(store_->mutex);
+  const auto isCurrent = [&](const Buffer& buffer) { return buffer.kept && buffer.kept->revision == revision; };
+  if (std::ranges::any_of(schedule_.buffers, [&](const Buffer& buffer) { return buffer.kept && !isCurrent(buffer); })) {
+    for (size_t index = 0; index < schedule_.preamble; ++index) {
+      // Other threads may be reading what is current.
+      if (!isCurrent(schedule_.buffers[schedule_.steps[index].buffers.back()])) runStep(index, isObserved());
+    }
+    for (const Buffer& buffer : schedule_.buffers) {
+      if (buffer.kept) buffer.kept->revision = revision;
+    }
+  }
+  revision_ = revision;
+}
+
+void Plan::run(const Tensors& inputs, Tensors& outputs, Arena& arena, int64_t revision) {
   const auto hasGaps = [](const Tensor& input) { return input.defined() && !input.isContiguous(); };
   if (&inputs == &outputs || std::ranges::any_of(inputs, hasGaps)) {
     Tensors compact;
     for (const Tensor& input : inputs) compact.push_back(hasGaps(input) ? input.dup() : input);
-    return run(compact, outputs, arena);
+    return run(compact, outputs, arena, revision);
   }
   provideOutputs(inputs, outputs);
   bind(inputs, outputs, arena.reserve(schedule_.arenaBytes));
 
   const cpu::FlushDenormals flush;
+  if (schedule_.preamble > 0 && revision_ != revision) refresh(revision);
   const bool observed = isObserved();
-  std::byte* const* next = addresses_.data();
-  for (const Step& step : schedule_.steps) {
-    const Buffers buffers{next, next + step.inputCount(), next[step.buffers.size()]};
-    next += step.buffers.size() + 1;
-    if (observed) {
-      runObserved(step, buffers);
-    } else {
-      step.kernel.run(buffers);
-    }
-  }
+  for (size_t index = schedule_.preamble; index < schedule_.steps.size(); ++index) runStep(index, observed);
 }
 
-Plan compile(const Trace& trace, std::vector<int> inputs, std::vector<int> outputs, bool optimize) {
+Plan compile(Trace& trace, std::vector<int> inputs, std::vector<int> outputs, const CompileOptions& options) {
   compiler::Dataflow flow{.values = {trace.values().begin(), trace.values().end()},
                           .inputs = std::move(inputs),
                           .outputs = std::move(outputs),
-                          .updates = trace.updates()};
+                          .updates = trace.updates(),
+                          .stateIsSettled = options.stateIsSettled};
   for (const Trace::Node& node : trace.nodes()) flow.nodes.push_back({node});
 
   prune(flow);
-  if (optimize) {
+  if (options.optimize) {
     shareDuplicates(flow);
+    foldIntoWeights(flow, trace);
     fuseEpilogues(flow);
   }
-  groupElementwise(flow, /*fuse=*/optimize);
+  groupElementwise(flow, /*fuse=*/options.optimize);
 
   compiler::Schedule schedule = assignLayouts(flow);
-  if (optimize) {
+  if (options.optimize) {
     updateInPlace(schedule);
     reuseInputs(schedule);
   }
   prepareKernels(schedule);
+  if (options.optimize && options.store) keepSettled(schedule, *options.store);
   planArena(schedule);
-  return Plan(std::move(schedule));
+  return {std::move(schedule), options.store};
 }
 
 }  // namespace dl4cpp::nd

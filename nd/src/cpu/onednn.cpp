@@ -1,20 +1,44 @@
 #include "cpu/onednn.h"
 
+#include <hwy/targets.h>
+
+#include <cstdlib>
 #include <oneapi/dnnl/dnnl.hpp>
 #if DNNL_CPU_RUNTIME == DNNL_RUNTIME_THREADPOOL
 #include <oneapi/dnnl/dnnl_threadpool.hpp>
 #endif
 
+#include "cpu/epilogue.h"
 #include "cpu/fast_kernel.h"
 #include "cpu/parallel.h"
+#include "cpu/precision.h"
+#include "cpu/simd/pairs.h"
 #include "dl4cpp/nd/execution.h"
 #include "ops/neural/window.h"
 
 namespace dl4cpp::nd {
 
-bool hasBFloat16Hardware() {
-  const auto wanted = static_cast<unsigned>(dnnl::cpu_isa::avx512_core_bf16);
-  return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & wanted) == wanted;
+namespace {
+
+bool has(dnnl::cpu_isa isa) {
+  return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & static_cast<unsigned>(isa)) ==
+         static_cast<unsigned>(isa);
+}
+
+/// Our own kernels keep to the limit that oneDNN is given.
+const bool kIsLimitedToAvx2 = [] {
+  if (!std::getenv("ONEDNN_MAX_CPU_ISA") || !HWY_ARCH_X86 || has(dnnl::cpu_isa::avx512_core)) return false;
+  hwy::DisableTargets(HWY_AVX2 - 1);
+  return true;
+}();
+
+}  // namespace
+
+bool hasBFloat16Hardware() { return has(dnnl::cpu_isa::avx512_core_bf16); }
+
+cpu::Arithmetic cpu::arithmetic() {
+  if (executionConfig().precision != Precision::BFloat16 || !hasBFloat16Hardware()) return Arithmetic::Float32;
+  return simd::multipliesPairs() && !has(dnnl::cpu_isa::avx512_core_amx) ? Arithmetic::Pairs : Arithmetic::OneDnn;
 }
 
 namespace cpu::onednn {
@@ -61,12 +85,28 @@ Descriptor anyLayout(const Descriptor& like, Type type) {
   return {like.get_dims(), type, dnnl::memory::format_tag::any};
 }
 
-dnnl::primitive_attr settings(bool relu = false) {
+bool usesBFloat16() { return arithmetic() != Arithmetic::Float32; }
+
+bool hasInput(const Call& call, size_t index) { return index < call.inputs.size() && call.inputs[index].present; }
+
+/// Whether the epilogue has more than oneDNN is asked to do, and so gets a pass of its own.
+bool finishesApart(const Call& call) { return hasInput(call, epilogue::kAddend) || hasInput(call, epilogue::kGate); }
+
+dnnl::primitive_attr settings() {
   dnnl::primitive_attr attributes;
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
-  dnnl::post_ops epilogue;
-  if (relu) epilogue.append_eltwise(dnnl::algorithm::eltwise_relu, 0, 0);
-  attributes.set_post_ops(epilogue);
+  return attributes;
+}
+
+dnnl::primitive_attr settings(const Call& call) {
+  dnnl::post_ops operations;
+  if (call.attributes.has("ceiling") && !finishesApart(call)) {
+    operations.append_eltwise(dnnl::algorithm::eltwise_clip, 0, static_cast<float>(call.attributes.real("ceiling")));
+  } else if (call.attributes.has("relu") && !finishesApart(call)) {
+    operations.append_eltwise(dnnl::algorithm::eltwise_relu, 0, 0);
+  }
+  dnnl::primitive_attr attributes = settings();
+  attributes.set_post_ops(operations);
   return attributes;
 }
 
@@ -141,11 +181,19 @@ class Sequence {
   std::vector<std::pair<dnnl::primitive, Arguments>> steps_;
 };
 
-Kernel kernelOf(const std::shared_ptr<Sequence>& sequence, const dnnl::primitive_desc& primitive,
+Kernel kernelOf(const Call& call, const std::shared_ptr<Sequence>& sequence, const dnnl::primitive_desc& primitive,
                 const std::vector<Sequence::Binding>& bindings) {
   sequence->build(primitive, bindings);
+  const int64_t unfinished = finishesApart(call) ? call.outputs[0].size() : 0;
   return {str("onednn:", primitive.impl_info_str()), sequence->scratchBytes(),
-          [sequence](const Buffers& buffers) { sequence->run(buffers); }};
+          [sequence, unfinished, epilogue = Epilogue(call)](const Buffers& buffers) {
+            sequence->run(buffers);
+            simd::Epilogue rest = epilogue.in(buffers);
+            rest.bias = nullptr;
+            parallelFor(unfinished, 1, [&](int64_t begin, int64_t end) {
+              simd::finish(rest.from(begin), buffers.out(0) + begin, end - begin);
+            });
+          }};
 }
 
 /// The three tensors of a convolution. Each of its three ops computes one of them from the other two.
@@ -158,7 +206,7 @@ struct Convolution {
   Descriptor y;
   Descriptor bias;
   Window window;
-  bool relu;
+  dnnl::primitive_attr forwardSettings;
 
   /// With `looseLayouts`, oneDNN may also choose the layout of the activations.
   dnnl::primitive_desc primitive(Type operands, bool looseLayouts) const {
@@ -178,7 +226,7 @@ struct Convolution {
 
     dnnl::convolution_forward::primitive_desc forward(engine(), dnnl::prop_kind::forward_inference, kDirect, source,
                                                       filters, bias, target, stride, gaps, before, after,
-                                                      settings(relu), kMayFail);
+                                                      forwardSettings, kMayFail);
     if (result == Result::Output) return forward;
     if (result == Result::Input) {
       return dnnl::convolution_backward_data::primitive_desc(engine(), kDirect, source, filters, target, stride, gaps,
@@ -217,8 +265,6 @@ Descriptor describeActivation(const Argument& activation) {
 
 }  // namespace
 
-bool usesBFloat16() { return executionConfig().precision == Precision::BFloat16 && hasBFloat16Hardware(); }
-
 Kernel prepareConvolution(const Call& call) {
   using enum Convolution::Result;
   const auto result = call.op->name == "convolution"           ? Output
@@ -227,7 +273,7 @@ Kernel prepareConvolution(const Call& call) {
   const Argument& x = result == Input ? call.outputs[0] : call.inputs[0];
   const Argument& weights = result == Weights ? call.outputs[0] : call.inputs[1];
   const Argument& y = result == Output ? call.outputs[0] : call.inputs[result == Input ? 0 : 1];
-  const bool hasBias = result == Output && call.inputs[2].present;
+  const bool hasBias = hasInput(call, epilogue::kBias);
 
   const auto sequence = std::make_shared<Sequence>();
   const Convolution convolution{result,
@@ -236,7 +282,7 @@ Kernel prepareConvolution(const Call& call) {
                                 describeActivation(y),
                                 hasBias ? describe(denseLayout(call.inputs[2].shape())) : Descriptor(),
                                 Window(x.shape(), spatial(weights.shape()), call.attributes),
-                                call.attributes.has("relu")};
+                                settings(call)};
   std::vector<Sequence::Binding> bindings{
       {result == Input ? DNNL_ARG_DIFF_SRC : DNNL_ARG_SRC, result == Input, 0, convolution.x},
       {result == Weights ? DNNL_ARG_DIFF_WEIGHTS : DNNL_ARG_WEIGHTS, result == Weights, result == Weights ? 0U : 1U,
@@ -244,22 +290,23 @@ Kernel prepareConvolution(const Call& call) {
       {result == Output ? DNNL_ARG_DST : DNNL_ARG_DIFF_DST, result == Output, result == Weights ? 1U : 0U,
        convolution.y}};
   if (hasBias) bindings.push_back({DNNL_ARG_BIAS, false, 2, convolution.bias});
-  return kernelOf(sequence, convolution.bestPrimitive(), bindings);
+  return kernelOf(call, sequence, convolution.bestPrimitive(), bindings);
 }
 
-std::optional<Kernel> prepareProduct(const Layout& a, const Layout& b, bool hasBias, bool relu) {
+std::optional<Kernel> prepareProduct(const Call& call, const Layout& a, const Layout& b) {
+  const bool hasBias = hasInput(call, epilogue::kBias);
   const auto sequence = std::make_shared<Sequence>();
   const Type operands = usesBFloat16() ? Type::bf16 : Type::f32;
   const Descriptor c = describe(denseLayout({a.shape[0], b.shape[1]}));
   const Descriptor bias = hasBias ? describe(denseLayout({1, b.shape[1]})) : Descriptor();
   const dnnl::matmul::primitive_desc primitive(engine(), {a.shape, operands, a.strides}, {b.shape, operands, b.strides},
-                                               bias, c, settings(relu), /*allow_empty=*/true);
+                                               bias, c, settings(call), /*allow_empty=*/true);
   if (!isFast(primitive)) return std::nullopt;
 
   std::vector<Sequence::Binding> bindings{
       {DNNL_ARG_SRC, false, 0, describe(a)}, {DNNL_ARG_WEIGHTS, false, 1, describe(b)}, {DNNL_ARG_DST, true, 0, c}};
   if (hasBias) bindings.push_back({DNNL_ARG_BIAS, false, 2, bias});
-  return kernelOf(sequence, primitive, bindings);
+  return kernelOf(call, sequence, primitive, bindings);
 }
 
 }  // namespace cpu::onednn

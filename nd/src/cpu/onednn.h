@@ -7,14 +7,11 @@
 // The kernels that oneDNN provides. Only onednn.cpp sees its headers.
 namespace dl4cpp::nd::cpu::onednn {
 
-/// Whether float32 products are to round their operands to bfloat16.
-bool usesBFloat16();
-
 /// A convolution or one of its two adjoints, by the call's op, on channels-last activations.
 Kernel prepareConvolution(const Call& call);
 
-/// Output 0 = input 0 times input 1 (plus input 2, a bias), with each read as the matrix that its layout here gives.
-/// Nothing where oneDNN has only its reference implementation.
-std::optional<Kernel> prepareProduct(const Layout& a, const Layout& b, bool hasBias, bool relu);
+/// Output 0 = input 0 times input 1 and then the call's epilogue, with each read as the matrix that its layout here
+/// gives. Nothing where oneDNN has only its reference implementation.
+std::optional<Kernel> prepareProduct(const Call& call, const Layout& a, const Layout& b);
 
 }  // namespace dl4cpp::nd::cpu::onednn

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/simd/pairs.h"
 #include "cpu/walk.h"
 
 namespace dl4cpp::nd::cpu {
@@ -47,6 +48,26 @@ const float* PaddedImage::place(const float* image, float* padded, int64_t examp
     for (const int64_t line : lines_) {
       std::copy_n(image, lineSize_, padded + example * size_ + line);
       image += lineSize_;
+    }
+  }
+  return padded;
+}
+
+const float* PaddedImage::pairChannels(const float* image, float* padded, int64_t examples) const {
+  for (int64_t example = 0; example < examples; ++example) {
+    for (const int64_t line : lines_) {
+      simd::pairColumns(image, 0, 1, 2 * lineSize_, padded + example * size_ + line);
+      image += 2 * lineSize_;
+    }
+  }
+  return padded;
+}
+
+const float* PaddedImage::pairExamples(const float* image, float* padded, int64_t examples) const {
+  for (int64_t example = 0; example < examples; example += 2) {
+    for (int64_t i = 0; i < std::ssize(lines_); ++i) {
+      simd::pairRows(image + example * unpaddedSize_ + i * lineSize_, unpaddedSize_,
+                     std::min<int64_t>(examples - example, 2), lineSize_, padded + example / 2 * size_ + lines_[i]);
     }
   }
   return padded;

@@ -1,6 +1,7 @@
 #include "cpu/product.h"
 
 #include "cpu/parallel.h"
+#include "cpu/simd/pairs.h"
 
 namespace dl4cpp::nd::cpu {
 namespace {
@@ -36,47 +37,57 @@ struct Product::Part {
   float* strip;
 };
 
-Product::Product(const ProductShape& shape, int tasks, ScratchPlan& scratch)
+Product::Product(const ProductShape& shape, int tasks, ScratchPlan& scratch, bool paired)
     : shape_(shape),
       tasks_(tasks),
-      packs_(isWorthPacking(shape)),
-      depthBlock_(evenBlock(shape.depth, kDepthBlock, 1)),
-      columnBlock_(std::min(kBlockFloats / depthBlock_, shape.columns)),
-      packed_(scratch.floats(packs_ ? depthBlock_ * roundUp(columnBlock_, kColumnUnit) : 0, tasks)),
+      paired_(paired),
+      packs_(paired || isWorthPacking(shape)),
+      depthBlock_(paired ? evenBlock(shape.depth, 2 * kDepthBlock, 2) : evenBlock(shape.depth, kDepthBlock, 1)),
+      columnBlock_(std::min(kBlockFloats * (paired ? 2 : 1) / depthBlock_, shape.columns)),
+      packed_(scratch.floats(packs_ ? depthBlock_ * roundUp(columnBlock_, simd::usualPanelWidth()) : 0, tasks)),
       strip_(scratch.floats(depthBlock_ * kStripRows, tasks)) {}
+
+/// The fields that say where a strip of a is, which is copied to `strip` if that pays.
+simd::Gemm Product::withStrip(const float* a, int64_t rows, int64_t depth, int64_t columns, float* strip) const {
+  const auto [row, column] = shape_.a;
+  simd::Gemm gemm{rows, columns, paired_ ? simd::pairCount(depth) : depth, strip, {1}, rows};
+  if (paired_ && column == 1) {
+    simd::pairColumns(a, row, rows, depth, strip);
+    gemm.aRows = {gemm.depth};
+    gemm.aStep = 1;
+  } else if (paired_) {
+    simd::pairRows(a, column, depth, rows, strip);
+  } else if (row == 1 && column > 1 && columns > 32) {
+    simd::gatherRows(a, column, depth, rows, strip);
+  } else {
+    gemm = {rows, columns, depth, a, {row}, column};
+  }
+  gemm.paired = paired_;
+  return gemm;
+}
 
 void Product::run(const Part& part) const {
   if (part.rows.size() == 0 || part.columns.size() <= 0) return;
-  const bool gathers = shape_.a.row == 1 && shape_.a.column > 1 && part.columns.size() > 32;
-  const int64_t columnBlock = evenBlock(part.columns.size(), columnBlock_, kColumnUnit);
+  const int64_t columnBlock = evenBlock(part.columns.size(), columnBlock_, simd::usualPanelWidth());
 
   for (int64_t p = 0; p < shape_.depth; p += depthBlock_) {
     const int64_t depth = std::min(depthBlock_, shape_.depth - p);
-    const bool isLast = p + depth == shape_.depth;
+    simd::Epilogue epilogue = p + depth == shape_.depth ? part.epilogue : simd::Epilogue();
+    epilogue.addend = p > 0 ? part.c : part.epilogue.addend;
     for (int64_t j = part.columns.begin; j < part.columns.end; j += columnBlock) {
       const int64_t columns = std::min(columnBlock, part.columns.end - j);
       const float* b = part.b + p * shape_.b.row + j * shape_.b.column;
-      if (packs_) simd::pack(b, shape_.b.row, shape_.b.column, depth, columns, part.packed);
+      if (packs_) simd::pack({b, shape_.b.row, shape_.b.column, depth, columns}, part.packed, paired_);
 
       for (int64_t i = part.rows.begin; i < part.rows.end; i += kStripRows) {
-        const int64_t corner = i * shape_.columns + j;
-        const float* addend = p > 0 ? part.c : part.epilogue.addend;
-        const int64_t rows = std::min(kStripRows, part.rows.end - i);
-        const float* a = part.a + i * shape_.a.row + p * shape_.a.column;
-        if (gathers) simd::gatherRows(a, shape_.a.column, depth, rows, part.strip);
-        simd::multiply({.rows = rows,
-                        .columns = columns,
-                        .depth = depth,
-                        .a = gathers ? part.strip : a,
-                        .aRows = {shape_.a.row},
-                        .aStep = gathers ? rows : shape_.a.column,
-                        .b = packs_ ? part.packed : b,
-                        .bStep = packs_ ? simd::Gemm::kPacked : shape_.b.row,
-                        .c = part.c + corner,
-                        .cRows = {shape_.columns},
-                        .epilogue = {.bias = isLast && part.epilogue.bias ? part.epilogue.bias + j : nullptr,
-                                     .addend = addend ? addend + corner : nullptr,
-                                     .relu = isLast && part.epilogue.relu}});
+        simd::Gemm gemm = withStrip(part.a + i * shape_.a.row + p * shape_.a.column,
+                                    std::min(kStripRows, part.rows.end - i), depth, columns, part.strip);
+        gemm.b = packs_ ? part.packed : b;
+        gemm.bStep = packs_ ? simd::Gemm::kPacked : shape_.b.row;
+        gemm.c = part.c + i * shape_.columns + j;
+        gemm.cRows = {shape_.columns};
+        gemm.epilogue = epilogue.from(i * shape_.columns + j, j);
+        simd::multiply(gemm);
       }
     }
   }
@@ -104,6 +115,42 @@ void Product::runShared(const Buffers& buffers, const float* a, const float* b, 
     }
     run(part);
   });
+}
+
+Packing packingOf(simd::Matrix b, bool paired) {
+  const int64_t floats = (paired ? simd::pairCount(b.rows) : b.rows) * b.columns;
+  return {str("pack ", b.rows, 'x', b.columns, paired ? " in pairs" : ""), 1, floats * int64_t{sizeof(float)},
+          [=](const Buffers& buffers) mutable {
+            b.data = buffers.in(0);
+            simd::pack(b, buffers.out(0), paired);
+          }};
+}
+
+void multiplyShare(const simd::Gemm& gemm, int part, int parts) {
+  // Sharing out the columns has each task read only its own part of b.
+  const int64_t width = simd::usualPanelWidth();
+  const int64_t panels = ceilDiv(gemm.columns, width);
+  const bool splitsEvenly = panels % parts == 0 || panels >= 8 * parts;
+  const bool sharesColumns = gemm.rows < 4 * parts || (splitsEvenly && gemm.rows < gemm.columns);
+  const Range rows = sharesColumns ? Range{0, gemm.rows} : shareOf(gemm.rows, part, parts);
+  const Range columns = sharesColumns ? shareOf(panels, part, parts) : Range{0, panels};
+
+  // A b that does not fit the cache is fetched once for each strip.
+  const int64_t floats = gemm.depth * std::max<int64_t>(std::ssize(gemm.segments), 1) * columns.size() * width;
+  const int64_t stripRows = gemm.columns <= width        ? gemm.rows
+                            : floats <= 2 * kBlockFloats ? kStripRows
+                                                         : 10 * kStripRows;
+  simd::Gemm strip = gemm;
+  strip.firstColumn = columns.begin * width - width / 2;
+  strip.endColumn = columns.end == panels ? gemm.columns : columns.end * width - width / 2;
+  for (int64_t i = rows.begin; i < rows.end && columns.size() > 0; i += stripRows) {
+    strip.rows = std::min(stripRows, rows.end - i);
+    strip.a = gemm.a + i * gemm.aRows.stride;
+    strip.aRows.table = gemm.aRows.table ? gemm.aRows.table + i : nullptr;
+    strip.c = gemm.c + gemm.cRows[i];
+    strip.epilogue = gemm.epilogue.from(gemm.cRows[i]);
+    simd::multiply(strip);
+  }
 }
 
 }  // namespace dl4cpp::nd::cpu

@@ -20,15 +20,15 @@ struct ProductShape {
   MatrixStrides a;
   MatrixStrides b;
 
-  /// In the units of `threadsFor`.
-  int64_t work() const { return rows * depth * columns / 16; }
+  /// In the units of `threadsFor`. With few rows, the time goes on reading b.
+  int64_t work() const { return (rows + 4) * depth * columns / 16; }
 };
 
 /// A matrix product cut into blocks that stay in cache.
 class Product {
  public:
-  /// Reserves scratch memory for `tasks` threads.
-  Product(const ProductShape& shape, int tasks, ScratchPlan& scratch);
+  /// Reserves scratch memory for `tasks` threads. A `paired` product is done in bfloat16.
+  Product(const ProductShape& shape, int tasks, ScratchPlan& scratch, bool paired = false);
 
   /// The whole product on this thread, as one of the tasks.
   void runAlone(const Buffers& buffers, int task, const float* a, const float* b, float* c) const;
@@ -40,14 +40,22 @@ class Product {
  private:
   struct Part;
   void run(const Part& part) const;
+  simd::Gemm withStrip(const float* a, int64_t rows, int64_t depth, int64_t columns, float* strip) const;
 
   ProductShape shape_;
   int tasks_;
+  bool paired_;
   bool packs_;
   int64_t depthBlock_;
   int64_t columnBlock_;
   ScratchPlan::Piece packed_;
   ScratchPlan::Piece strip_;
 };
+
+/// Packs input 1 whole, read as the matrix `b`.
+Packing packingOf(simd::Matrix b, bool paired);
+
+/// Does share `part` of `parts` of a product whose b is packed whole and whose c has evenly spaced rows.
+void multiplyShare(const simd::Gemm& gemm, int part, int parts);
 
 }  // namespace dl4cpp::nd::cpu

@@ -1,10 +1,9 @@
 #include "cpu/program.h"
 
 #include "cpu/convert.h"
+#include "cpu/instructions.h"
 #include "cpu/parallel.h"
-#include "cpu/simd/loops.h"
 #include "cpu/walk.h"
-#include "dl4cpp/nd/execution.h"
 #include "tensor/memory.h"
 
 namespace dl4cpp::nd::cpu {
@@ -18,18 +17,6 @@ constexpr int64_t kWorthTransposing = 4096;
 bool isBroadcast(const Argument& input, const Shape& shape) {
   const auto repeats = [&](int64_t axis) { return input.dim(axis) > 1 && input.stride(axis) == 0; };
   return input.shape() != shape || std::ranges::any_of(allAxes(input.rank()), repeats);
-}
-
-Loop loopFor(const Op& op, DataType type) {
-  const bool fast = type == DataType::Float32 && !executionConfig().referenceKernels;
-  if (const Loop loop = fast ? simd::findLoop(op.name) : nullptr) return loop;
-  const Elementwise& loops = *op.elementwise;
-  const Loop loop = type == DataType::Float32   ? loops.float32
-                    : type == DataType::Float64 ? loops.float64
-                    : type == DataType::Int64   ? loops.int64
-                                                : loops.uint64;
-  require(loop != nullptr, "does not take ", type);
-  return loop;
 }
 
 /// An input or output, as the program walks it.
@@ -70,7 +57,7 @@ class Machine {
     chooseTile(inputs);
     placeInputs(inputs);
     placeResults(call.program, std::move(outputs), std::ssize(inputs));
-    tasks_ = threadsFor(ceilDiv(count_, tile_), tile_ * (std::ssize(instructions_) + 1) / 2);
+    tasks_ = threadsFor(ceilDiv(count_, tile_), tile_ * (std::ssize(call.program.instructions) + 1) / 2);
   }
 
   int64_t scratchBytes() const { return tasks_ * bytesPerTask(); }
@@ -87,12 +74,6 @@ class Machine {
   struct Home {
     enum class In : uint8_t { Scratch, Input, Output } in = In::Scratch;
     int index = 0;
-  };
-
-  struct Instruction {
-    Loop loop;
-    std::array<int, 3> operands;
-    int result;
   };
 
   int64_t slotBytes() const { return aligned(tile_ * bytes_); }
@@ -120,9 +101,10 @@ class Machine {
   }
 
   void placeResults(const Program& program, std::vector<Stream> outputs, int first) {
+    instructions_ = selectInstructions(program, first);
     std::vector<int> lastRead(homes_.size());
-    for (int i = 0; i < std::ssize(program.instructions); ++i) {
-      for (const int operand : program.instructions[i].operands) lastRead[operand] = first + i;
+    for (const Instruction& instruction : instructions_) {
+      for (const int operand : instruction.operands) lastRead[operand] = instruction.result;
     }
     for (Stream& output : outputs) {
       const auto [source, overwrites] = program.results[output.index];
@@ -137,12 +119,8 @@ class Machine {
     for (const Stream& output : stored_) lastRead[output.tile] = std::ssize(homes_);
 
     std::vector<int> spare;
-    for (const Program::Instruction& given : program.instructions) {
-      const int result = first + static_cast<int>(instructions_.size());
-      Instruction instruction{loopFor(*given.op, type_), {}, result};
-      std::ranges::copy(given.operands, instruction.operands.begin());
-      instructions_.push_back(instruction);
-      for (const int operand : given.operands) {
+    for (const auto& [loop, compound, operands, result] : instructions_) {
+      for (const int operand : operands) {
         if (operand < first || lastRead[operand] != result || homes_[operand].in != Home::In::Scratch) continue;
         spare.push_back(homes_[operand].index);
         lastRead[operand] = -1;
@@ -175,21 +153,29 @@ class Machine {
     };
     for (size_t i = 0; i < homes_.size(); ++i) {
       const auto [in, index] = homes_[i];
-      tiles[i] = in == Home::In::Scratch ? scratch + index * slotBytes()
-                                         : (in == Home::In::Input ? buffers.inputs : buffers.outputs)[index] + begin * bytes_;
+      tiles[i] = in == Home::In::Scratch
+                     ? scratch + index * slotBytes()
+                     : (in == Home::In::Input ? buffers.inputs : buffers.outputs)[index] + begin * bytes_;
     }
     for (const Stream& input : loadedOnce_) load(input, 0, tile_);
 
     for (; begin < end; begin += tile_) {
       const int64_t count = std::min(tile_, end - begin);
       for (const Stream& input : loaded_) load(input, begin, count);
-      for (const auto& [loop, operands, result] : instructions_) {
-        loop(tiles[operands[0]], tiles[operands[1]], tiles[operands[2]], tiles[result], count);
+      for (const auto& [loop, compound, operands, result] : instructions_) {
+        std::array<const float*, simd::Compound::kMostOperands> in{};
+        for (size_t i = 0; i < operands.size(); ++i) in[i] = reinterpret_cast<const float*>(tiles[operands[i]]);
+        if (loop) {
+          loop(in[0], in[1], in[2], tiles[result], count);
+        } else {
+          compound(in.data(), reinterpret_cast<float*>(tiles[result]), count);
+        }
       }
       for (const Stream& output : stored_) {
-        forEachRun(output, buffers.outputs[output.index], begin, count, [&](auto* to, auto stride, auto done, auto run) {
-          output.convert(tiles[output.tile] + done * bytes_, 1, to, stride, run);
-        });
+        forEachRun(output, buffers.outputs[output.index], begin, count,
+                   [&](auto* to, auto stride, auto done, auto run) {
+                     output.convert(tiles[output.tile] + done * bytes_, 1, to, stride, run);
+                   });
       }
       for (size_t i = 0; i < homes_.size(); ++i) tiles[i] += homes_[i].in == Home::In::Scratch ? 0 : count * bytes_;
     }
@@ -223,7 +209,8 @@ void arrangeProgram(Call& call) {
     if (!isBroadcast(input, shape)) orders.push_back(axisOrder(input.layout));
   }
   if (orders.empty()) return;
-  const Axes order = *std::ranges::max_element(orders, {}, [&](const Axes& o) { return std::ranges::count(orders, o); });
+  const Axes order =
+      *std::ranges::max_element(orders, {}, [&](const Axes& o) { return std::ranges::count(orders, o); });
 
   for (Argument& output : call.outputs) output.makeDense(order);
   if (call.outputs[0].size() < kWorthTransposing) return;

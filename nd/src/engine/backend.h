@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "engine/elementwise.h"
 #include "engine/op.h"
@@ -13,6 +14,7 @@ struct Argument {
   bool present = false;
   DataType dtype = DataType::Float32;
   Layout layout;
+  bool settled = false;  ///< The same from call to call, so work on it alone is as good as free.
 
   const Shape& shape() const { return layout.shape; }
   int64_t rank() const { return std::ssize(layout.shape); }
@@ -50,11 +52,21 @@ struct Buffers {
   }
 };
 
+/// Puts an input into a form that only its kernel reads. The caller runs it, and passes the result in the input's
+/// place.
+struct Packing {
+  std::string form;  ///< Packings of one input that have the same form give the same bytes.
+  size_t input = 0;
+  int64_t bytes = 0;
+  std::function<void(const Buffers&)> run;  ///< From input 0 to output 0.
+};
+
 /// A call made ready: every choice has been made, and only addresses are missing. One thread runs it at a time.
 struct Kernel {
   std::string name;
   int64_t scratchBytes = 0;
   std::function<void(const Buffers&)> run;
+  std::optional<Packing> packing;
 };
 
 namespace backend {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "engine/backend.h"
 #include "engine/observe.h"
@@ -35,6 +36,12 @@ void run(const Call& call, const Tensors& inputs, const Tensors& outputs) {
     for (const Tensor& tensor : *tensors) {
       addresses.push_back(tensor.defined() ? static_cast<std::byte*>(tensor.rawData()) : nullptr);
     }
+  }
+  std::shared_ptr<std::byte> packed;
+  if (const std::optional<Packing>& packing = kernel.packing) {
+    packed = allocate(packing->bytes);
+    std::byte* const plain = std::exchange(addresses[packing->input], packed.get());
+    packing->run({&plain, &addresses[packing->input], nullptr});
   }
   const auto scratch = kernel.scratchBytes > 0 ? allocate(kernel.scratchBytes) : nullptr;
   const Buffers buffers{addresses.data(), addresses.data() + inputs.size(), scratch.get()};

@@ -14,10 +14,14 @@
 namespace dl4cpp::nd {
 namespace {
 
-constexpr size_t kMostPlans = 64;
+/// The plans of a Function may have this many steps among them, which take about a kilobyte each.
+constexpr int64_t kMostSteps = 48'000;
+constexpr size_t kFewestPlans = 16;
+constexpr size_t kMostPlans = 2048;
 
 /// Everything besides the inputs that a plan depends on.
 struct Settings {
+  bool keeps = true;  ///< Whether settled values may be kept from call to call.
   int threads = cpu::availableThreads();
   Precision precision = executionConfig().precision;
   bool optimize = executionConfig().optimize && !executionConfig().checkFinite;  // A fused op cannot be blamed.
@@ -33,6 +37,8 @@ struct Entry {
   std::vector<std::optional<Spec>> inputs;
   Plan plan;
 
+  size_t capacity() const { return std::clamp<size_t>(kMostSteps / (plan.stepCount() + 1), kFewestPlans, kMostPlans); }
+
   bool serves(const Settings& wanted, const Tensors& given) const {
     const auto fits = [](const std::optional<Spec>& spec, const Tensor& tensor) {
       return spec ? tensor.defined() && tensor.dtype() == spec->dtype && tensor.shape() == spec->shape
@@ -40,6 +46,10 @@ struct Entry {
     };
     return settings == wanted && std::ranges::equal(inputs, given, fits);
   }
+};
+
+struct SpareArena : Arena {
+  static size_t capacity() { return kMostPlans; }
 };
 
 /// The outcome of running the body once.
@@ -77,7 +87,7 @@ class Pool {
     ~Loan() {
       const std::scoped_lock lock(pool.mutex_);
       pool.idle_.splice(pool.idle_.begin(), item);
-      if (pool.idle_.size() > kMostPlans) pool.idle_.pop_back();
+      if (!pool.idle_.empty() && pool.idle_.size() > pool.idle_.front().capacity()) pool.idle_.pop_back();
     }
   };
 
@@ -100,10 +110,11 @@ class Pool {
 
 class Function::Cache {
  public:
-  explicit Cache(Body body) : body_(std::move(body)) {}
+  Cache(Body body, Revision revision) : body_(std::move(body)), revision_(std::move(revision)) {}
 
   void run(const Tensors& inputs, Tensors& outputs) {
-    const Settings settings;
+    const std::optional<int64_t> revision = revision_ ? revision_() : 0;
+    const Settings settings{.keeps = revision.has_value()};
     auto entry = plans_.borrow([&](const Entry& candidate) { return candidate.serves(settings, inputs); });
     if (entry.item.empty()) {
       const Recording recording = record(inputs);
@@ -111,7 +122,7 @@ class Function::Cache {
         outputs = interpret(recording);
         return;
       }
-      entry.item.push_back({settings, {}, compile(recording)});
+      entry.item.push_back({settings, {}, compile(recording, settings)});
       for (const Tensor& input : inputs) {
         entry.item.front().inputs.push_back(input.defined() ? std::optional(specOf(input)) : std::nullopt);
       }
@@ -119,7 +130,7 @@ class Function::Cache {
     // Plans for all shapes share the arenas, of which there are as many as there have been callers at once.
     auto arena = arenas_.borrow([](const Arena&) { return true; });
     if (arena.item.empty()) arena.item.emplace_back();
-    entry.item.front().plan.run(inputs, outputs, arena.item.front());
+    entry.item.front().plan.run(inputs, outputs, arena.item.front(), revision.value_or(0));
   }
 
   Recording record(const Tensors& inputs) {
@@ -137,20 +148,24 @@ class Function::Cache {
     return recording;
   }
 
-  static Plan compile(const Recording& recording) {
-    return nd::compile(*recording.trace, recording.inputs, recording.outputs, Settings().optimize);
+  Plan compile(const Recording& recording, const Settings& settings) {
+    return nd::compile(*recording.trace, recording.inputs, recording.outputs,
+                       {settings.optimize, revision_ != nullptr, settings.keeps ? &kept_ : nullptr});
   }
 
   int64_t traces() const { return traces_; }
 
  private:
   Body body_;
+  Revision revision_;
+  compiler::KeptStore kept_;
   Pool<Entry> plans_;
-  Pool<Arena> arenas_;
+  Pool<SpareArena> arenas_;
   std::atomic<int64_t> traces_ = 0;
 };
 
-Function::Function(Body body) : cache_(std::make_shared<Cache>(std::move(body))) {}
+Function::Function(Body body, Revision revision)
+    : cache_(std::make_shared<Cache>(std::move(body), std::move(revision))) {}
 
 Tensors Function::operator()(const Tensors& inputs) const {
   Tensors outputs;
@@ -162,7 +177,7 @@ void Function::run(const Tensors& inputs, Tensors& outputs) const { cache_->run(
 
 int64_t Function::arenaBytes(const Tensors& inputs) const {
   const Recording recording = cache_->record(inputs);
-  return recording.trace->needsInterpreter() ? 0 : Cache::compile(recording).arenaBytes();
+  return recording.trace->needsInterpreter() ? 0 : cache_->compile(recording, {.keeps = false}).arenaBytes();
 }
 
 int64_t Function::traceCount() const { return cache_->traces(); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "dl4cpp/nd/tensor.h"
 
@@ -27,7 +28,11 @@ class Function {
  public:
   using Body = std::function<Tensors(Tracer&, const Tensors& inputs)>;
 
-  explicit Function(Body body);
+  /// Gives a number that changes whenever the state does, or nothing while the state may change unnoticed.
+  using Revision = std::function<std::optional<int64_t>()>;
+
+  /// With a `revision`, work on the state alone, such as folding and packing weights, is done only when it changes.
+  explicit Function(Body body, Revision revision = {});
 
   Tensors operator()(const Tensors& inputs) const;
 

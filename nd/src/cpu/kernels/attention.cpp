@@ -78,7 +78,7 @@ class Attention {
   /// scores = a b^T
   static void compare(const Head& aHead, const float* a, const Head& bHead, const float* b, int64_t index,
                       float* packed, float* scores) {
-    simd::pack(b + bHead.offset(index), 1, bHead.stride, bHead.size, bHead.steps, packed);
+    simd::pack({b + bHead.offset(index), 1, bHead.stride, bHead.size, bHead.steps}, packed);
     simd::multiply({.rows = aHead.steps,
                     .columns = bHead.steps,
                     .depth = aHead.size,

@@ -71,35 +71,49 @@ Kernel prepareForward(const Call& call) {
           }};
 }
 
-/// `turned` has room for one cell's weights, and `inputGradient` is added to.
-void backpropagate(const Geometry& g, const Buffers& buffers, int64_t position, float* turned, float* inputGradient) {
-  const float* gradient = buffers.in(0) + position * g.out;
+/// Room for one position's operands. Where they lie, the rows of a batch are so far apart that they evict one another.
+struct Room {
+  float* gradient;       ///< [batch, out]
+  float* turned;         ///< [out, cells, in]
+  float* inputGradient;  ///< Is added to.
+};
+
+void backpropagate(const Geometry& g, const Buffers& buffers, int64_t position, const Room& room) {
+  const std::vector<simd::Segment>& window = g.windows[position];
   const float* filter = buffers.in(2) + position * g.filterSize();
   float* filterGradient = buffers.out(1) + position * g.filterSize();
-  if (std::ssize(g.windows[position]) < g.cells) std::fill_n(filterGradient, g.filterSize(), 0.0F);
+  if (std::ssize(window) < g.cells) std::fill_n(filterGradient, g.filterSize(), 0.0F);
+  simd::gatherRows(buffers.in(0) + position * g.out, g.outputSize, g.batch, g.out, room.gradient);
 
-  for (const auto [pixel, cell] : g.windows[position]) {
-    simd::multiply({.rows = g.in,
-                    .columns = g.out,
-                    .depth = g.batch,
-                    .a = buffers.in(1) + pixel,
-                    .aRows = {1},
-                    .aStep = g.inputSize,
-                    .b = gradient,
-                    .bStep = g.outputSize,
-                    .c = filterGradient + cell,
-                    .cRows = {g.cells * g.out}});
-    simd::transpose(filter + cell, g.cells * g.out, turned, g.in, g.in, g.out);
+  for (size_t first = 0, end = 0; first < window.size(); first = end) {
+    // Cells that are neighbours in the input make one wider product.
+    while (++end < window.size() && window[end].a == window[end - 1].a + g.in) continue;
+    const int64_t width = static_cast<int64_t>(end - first) * g.in;
+    for (size_t i = first; i < end; ++i) {
+      const auto [pixel, cell] = window[i];
+      simd::transpose(filter + cell, g.cells * g.out, room.turned + (i - first) * g.in, width, g.in, g.out);
+      simd::multiply({.rows = g.in,
+                      .columns = g.out,
+                      .depth = g.batch,
+                      .a = buffers.in(1) + pixel,
+                      .aRows = {1},
+                      .aStep = g.inputSize,
+                      .b = room.gradient,
+                      .bStep = g.out,
+                      .c = filterGradient + cell,
+                      .cRows = {g.cells * g.out}});
+    }
+    float* target = room.inputGradient + window[first].a;
     simd::multiply({.rows = g.batch,
-                    .columns = g.in,
+                    .columns = width,
                     .depth = g.out,
-                    .a = gradient,
-                    .aRows = {g.outputSize},
-                    .b = turned,
-                    .bStep = g.in,
-                    .c = inputGradient + pixel,
+                    .a = room.gradient,
+                    .aRows = {g.out},
+                    .b = room.turned,
+                    .bStep = width,
+                    .c = target,
                     .cRows = {g.inputSize},
-                    .epilogue = {.addend = inputGradient + pixel}});
+                    .epilogue = {.addend = target}});
   }
 }
 
@@ -107,14 +121,16 @@ Kernel prepareGradient(const Call& call) {
   const Geometry geometry(call.inputs[1], call.inputs[2], call.attributes);
   const int64_t count = call.inputs[1].size();
   ScratchPlan scratch;
-  const auto turned = scratch.floats(geometry.in * geometry.out, geometry.tasks);
+  const auto turned = scratch.floats(geometry.filterSize(), geometry.tasks);
+  const auto gradient = scratch.floats(geometry.batch * geometry.out, geometry.tasks);
   const auto sums = scratch.floats(count, geometry.tasks);  // Windows of different tasks overlap.
   return {"windows in place", scratch.bytes(), [=, g = geometry](const Buffers& buffers) {
             parallelTasks(g.tasks, [&](int task) {
               std::fill_n(sums.in(buffers, task), count, 0.0F);
               const Range share = shareOf(std::ssize(g.windows), task, g.tasks);
               for (int64_t position = share.begin; position < share.end; ++position) {
-                backpropagate(g, buffers, position, turned.in(buffers, task), sums.in(buffers, task));
+                backpropagate(g, buffers, position,
+                              {gradient.in(buffers, task), turned.in(buffers, task), sums.in(buffers, task)});
               }
             });
             sums.addUp(buffers, g.tasks, count, buffers.out(0));

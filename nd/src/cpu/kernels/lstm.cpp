@@ -1,7 +1,8 @@
 #include "cpu/fast_kernel.h"
 #include "cpu/parallel.h"
-#include "cpu/simd/gemm.h"
+#include "cpu/precision.h"
 #include "cpu/simd/lstm_cell.h"
+#include "cpu/simd/pairs.h"
 
 // Examples do not affect one another, so each thread takes its own through all the steps and never waits.
 namespace dl4cpp::nd::cpu {
@@ -14,14 +15,29 @@ struct Geometry {
         size(gates.dim(1) / 4),
         steps(gates.dim(2)),
         tasks(threadsFor(batch, steps * size * (size / 4 + 16))),
-        weights(scratch.floats(4 * size * size, tasks)) {}
+        weights(scratch.floats(4 * size * size, tasks)),
+        pairs(scratch.floats(paired ? ceilDiv(batch, tasks) * 2 * size : 0, tasks)) {}
 
+  /// `gemm`, with its a in pairs if need be and the task's packed weights as its b.
+  void multiply(simd::Gemm gemm, const Buffers& buffers, int task) const {
+    if (paired) {
+      simd::pairColumns(gemm.a, gemm.aRows.stride, gemm.rows, gemm.depth, pairs.in(buffers, task));
+      gemm.a = pairs.in(buffers, task);
+      gemm.aRows.stride = gemm.depth = simd::pairCount(gemm.depth);
+    }
+    gemm.b = weights.in(buffers, task);
+    gemm.paired = paired;
+    simd::multiply(gemm);
+  }
+
+  bool paired = arithmetic() != Arithmetic::Float32 && simd::multipliesPairs();
   int64_t batch;
   int64_t size;
   int64_t steps;
   int tasks;
   ScratchPlan scratch;
   ScratchPlan::Piece weights;
+  ScratchPlan::Piece pairs;
 };
 
 void forward(const Geometry& g, const Buffers& buffers, int task) {
@@ -32,21 +48,21 @@ void forward(const Geometry& g, const Buffers& buffers, int task) {
   float* hidden = buffers.out(1);
   float* cell = buffers.out(2);
   float* gates = buffers.out(3);
-  simd::pack(buffers.in(1), 4 * n, 1, n, 4 * n, g.weights.in(buffers, task));
+  simd::pack({buffers.in(1), 4 * n, 1, n, 4 * n}, g.weights.in(buffers, task), g.paired);
   std::copy_n(buffers.in(2) + examples.begin * n, examples.size() * n, hidden + examples.begin * n);
   std::copy_n(buffers.in(3) + examples.begin * n, examples.size() * n, cell + examples.begin * n);
 
   for (int64_t step = 0; step < g.steps; ++step) {
     const int64_t first = (examples.begin * g.steps + step) * 4 * n;
-    simd::multiply({.rows = examples.size(),
-                    .columns = 4 * n,
-                    .depth = n,
-                    .a = hidden + examples.begin * n,
-                    .aRows = {n},
-                    .b = g.weights.in(buffers, task),
-                    .c = gates + first,
-                    .cRows = {g.steps * 4 * n},
-                    .epilogue = {.addend = buffers.in(0) + first}});
+    g.multiply({.rows = examples.size(),
+                .columns = 4 * n,
+                .depth = n,
+                .a = hidden + examples.begin * n,
+                .aRows = {n},
+                .c = gates + first,
+                .cRows = {g.steps * 4 * n},
+                .epilogue = {.addend = buffers.in(0) + first}},
+               buffers, task);
     for (int64_t example = examples.begin; example < examples.end; ++example) {
       const int64_t at = example * g.steps + step;
       std::copy_n(hidden + example * n, n, buffers.out(4) + at * n);
@@ -68,7 +84,7 @@ void backward(const Geometry& g, const Buffers& buffers, int task) {
   float* gateGradient = buffers.out(0);
   float* hiddenGradient = buffers.out(1);
   float* cellGradient = buffers.out(2);
-  simd::pack(buffers.in(5), 1, 4 * n, 4 * n, n, g.weights.in(buffers, task));
+  simd::pack({buffers.in(5), 1, 4 * n, 4 * n, n}, g.weights.in(buffers, task), g.paired);
   std::copy_n(buffers.in(1) + examples.begin * n, examples.size() * n, hiddenGradient + examples.begin * n);
   std::copy_n(buffers.in(2) + examples.begin * n, examples.size() * n, cellGradient + examples.begin * n);
 
@@ -84,15 +100,15 @@ void backward(const Geometry& g, const Buffers& buffers, int task) {
                              hiddenGradient + example * n, cellGradient + example * n, gateGradient + at * 4 * n);
       std::fill_n(hiddenGradient + example * n, n, 0.0F);
     }
-    simd::multiply({.rows = examples.size(),
-                    .columns = n,
-                    .depth = 4 * n,
-                    .a = gateGradient + (examples.begin * g.steps + step) * 4 * n,
-                    .aRows = {g.steps * 4 * n},
-                    .b = g.weights.in(buffers, task),
-                    .c = hiddenGradient + examples.begin * n,
-                    .cRows = {n},
-                    .epilogue = {.addend = hiddenGradient + examples.begin * n}});
+    g.multiply({.rows = examples.size(),
+                .columns = n,
+                .depth = 4 * n,
+                .a = gateGradient + (examples.begin * g.steps + step) * 4 * n,
+                .aRows = {g.steps * 4 * n},
+                .c = hiddenGradient + examples.begin * n,
+                .cRows = {n},
+                .epilogue = {.addend = hiddenGradient + examples.begin * n}},
+               buffers, task);
   }
 }
 

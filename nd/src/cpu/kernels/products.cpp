@@ -1,13 +1,16 @@
+#include "cpu/epilogue.h"
 #include "cpu/onednn.h"
 #include "cpu/parallel.h"
+#include "cpu/precision.h"
 #include "cpu/product.h"
 #include "cpu/walk.h"
 
 namespace dl4cpp::nd::cpu {
 namespace {
 
-/// Below this much work, rounding the operands to bfloat16 costs more than it saves.
-constexpr int64_t kLeastBFloat16Work = 1 << 17;
+/// Below these, rounding the operands to bfloat16 costs more than it saves.
+constexpr int64_t kLeastBFloat16Work = 1 << 16;
+constexpr int64_t kLeastBFloat16Rows = 8;
 
 MatrixStrides matrixStrides(const Argument& matrices) {
   return {matrices.stride(matrices.rank() - 2), matrices.stride(matrices.rank() - 1)};
@@ -19,19 +22,41 @@ void arrangeMatrices(Argument& matrices) {
   if (row <= 0 || column <= 0 || (row != 1 && column != 1)) matrices.makeRowMajor();
 }
 
+/// With weights that are packed once for many calls.
+Kernel prepackedProduct(const Call& call, const ProductShape& shape, std::string name) {
+  return {std::move(name), 0,
+          [shape, tasks = threadsFor(shape.work(), 1), epilogue = Epilogue(call)](const Buffers& buffers) {
+            const simd::Gemm gemm{.rows = shape.rows,
+                                  .columns = shape.columns,
+                                  .depth = shape.depth,
+                                  .a = buffers.in(0),
+                                  .aRows = {shape.a.row},
+                                  .aStep = shape.a.column,
+                                  .b = buffers.in(1),
+                                  .c = buffers.out(0),
+                                  .cRows = {shape.columns},
+                                  .epilogue = epilogue.in(buffers)};
+            parallelTasks(tasks, [&](int task) { multiplyShare(gemm, task, tasks); });
+          },
+          packingOf({nullptr, shape.b.row, shape.b.column, shape.depth, shape.columns}, false)};
+}
+
 Kernel prepareOne(const Call& call, const ProductShape& shape) {
-  const bool hasBias = call.inputs.size() > 2 && call.inputs[2].present;
-  const bool relu = call.attributes.has("relu");
-  if (onednn::usesBFloat16() && shape.work() >= kLeastBFloat16Work) {
+  const bool isLarge = shape.work() >= kLeastBFloat16Work && shape.rows >= kLeastBFloat16Rows;
+  const Arithmetic kind = isLarge ? arithmetic() : Arithmetic::Float32;
+  if (kind == Arithmetic::OneDnn) {
     const Layout a{{shape.rows, shape.depth}, {shape.a.row, shape.a.column}};
     const Layout b{{shape.depth, shape.columns}, {shape.b.row, shape.b.column}};
-    if (auto kernel = onednn::prepareProduct(a, b, hasBias, relu)) return *kernel;
+    if (auto kernel = onednn::prepareProduct(call, a, b)) return *kernel;
   }
+  const bool paired = kind == Arithmetic::Pairs;
+  std::string name = str("gemm ", shape.rows, 'x', shape.depth, 'x', shape.columns, paired ? " bf16" : "");
+  if (call.inputs[1].settled && shape.a.column == 1 && !paired) return prepackedProduct(call, shape, std::move(name));
+
   ScratchPlan scratch;
-  const Product product(shape, threadsFor(shape.work(), 1), scratch);
-  return {str("gemm ", shape.rows, 'x', shape.depth, 'x', shape.columns), scratch.bytes(), [=](const Buffers& buffers) {
-            product.runShared(buffers, buffers.in(0), buffers.in(1), buffers.out(0),
-                              {.bias = hasBias ? buffers.in(2) : nullptr, .relu = relu});
+  const Product product(shape, threadsFor(shape.work(), 1), scratch, paired);
+  return {std::move(name), scratch.bytes(), [product, epilogue = Epilogue(call)](const Buffers& buffers) {
+            product.runShared(buffers, buffers.in(0), buffers.in(1), buffers.out(0), epilogue.in(buffers));
           }};
 }
 
@@ -78,8 +103,8 @@ const FastKernel kLinear({
           const Axes order = rowsAlong(call.inputs[0], 1);
           call.inputs[0].makeDense(order);
           arrangeMatrices(call.inputs[1]);
-          call.inputs[2].makeRowMajor();
           call.outputs[0].makeDense(order);
+          Epilogue::arrange(call);
         },
     .prepare =
         [](const Call& call) {

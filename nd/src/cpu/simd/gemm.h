@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <span>
 
+#include "cpu/simd/epilogue.h"
+
 namespace dl4cpp::nd::cpu::simd {
 
 /// Where the rows of a matrix start: evenly spaced, or wherever a table says.
@@ -17,13 +19,6 @@ struct Rows {
 struct Segment {
   int64_t a = 0;
   int64_t b = 0;
-};
-
-/// What happens to a product on its way to memory, in this order.
-struct Epilogue {
-  const float* bias = nullptr;    ///< One per column.
-  const float* addend = nullptr;  ///< Laid out like c, and may be c.
-  bool relu = false;
 };
 
 /// c[cRows[i] + j] = sum over segments s and p < depth of a[aRows[i] + s.a + p aStep] * b[s.b + p bStep + j]
@@ -47,6 +42,13 @@ struct Gemm {
   std::span<const Segment> segments;  ///< None means one, at no offset.
   Epilogue epilogue;
 
+  /// Each element of a and b is a pair of bfloat16 values, and * is their dot product. See pairs.h.
+  bool paired = false;
+
+  /// Columns are done in panels, and only those panels that start in this range.
+  int64_t firstColumn = 0;
+  int64_t endColumn = INT64_MAX;
+
   /// As `bStep`: b comes from `pack`, with `depth` rows for each segment, and their offsets into it count rows.
   static constexpr int64_t kPacked = INT64_MIN;
 };
@@ -54,8 +56,20 @@ struct Gemm {
 /// Runs on the calling thread.
 void multiply(const Gemm& gemm);
 
-/// Copies b[p * rowStride + j * columnStride] into `depth * columns` floats, in the order that `multiply` reads them.
-void pack(const float* b, int64_t rowStride, int64_t columnStride, int64_t depth, int64_t columns, float* packed);
+/// The width of all panels but the last two.
+int64_t usualPanelWidth();
+
+/// b[p * rowStride + j * columnStride]
+struct Matrix {
+  const float* data;
+  int64_t rowStride;
+  int64_t columnStride;
+  int64_t rows;
+  int64_t columns;
+};
+
+/// Copies b into as many floats, in the order that `multiply` reads them. With `paired`, each two rows become one.
+void pack(const Matrix& b, float* packed, bool paired = false);
 
 /// Copies `rows` runs of `width`, which lie `stride` apart, to be one after another.
 void gatherRows(const float* from, int64_t stride, int64_t rows, int64_t width, float* to);

@@ -1,9 +1,11 @@
 #include "cpu/simd/loops.h"
 
+#include <array>
 #include <cmath>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/loops.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 
 #include "cpu/simd/vector-inl.h"
@@ -115,6 +117,43 @@ Loop lookUp(std::string_view op) {
   return nullptr;
 }
 
+template <auto kFunction, size_t... kOperands>
+void compound(const float* const* given, float* out, int64_t count) {
+  const std::array operands{given[kOperands]...};
+  constexpr int64_t kAhead = 512;  // A tile. The processor loses a stream that is read in bursts.
+  forVectors(count, [&](int64_t i, auto lanes) HWY_ATTR {
+    hwy::Prefetch(operands[0] + i + kAhead);
+    hwy::Prefetch(operands[sizeof...(kOperands) / 2] + i + kAhead);
+    lanes.store(kFunction(lanes.load(operands[kOperands] + i)...), out + i);
+  });
+}
+
+// The running means and steps of updaters, and scaling with a shift.
+HWY_INLINE Vec blend(Vec a, Vec s, Vec b, Vec t) { return hn::MulAdd(a, s, b * t); }
+HWY_INLINE Vec blendSquare(Vec a, Vec s, Vec b, Vec t) { return blend(a, s, b * b, t); }
+HWY_INLINE Vec overRoot(Vec a, Vec s, Vec b, Vec epsilon) { return a * s / (hn::Sqrt(b) + epsilon); }
+HWY_INLINE Vec descend(Vec w, Vec a, Vec s, Vec b, Vec epsilon) { return w - overRoot(a, s, b, epsilon); }
+HWY_INLINE Vec affine(Vec a, Vec s, Vec b) { return hn::MulAdd(a, s, b); }
+HWY_INLINE Vec plusProduct(Vec b, Vec a, Vec s) { return hn::MulAdd(a, s, b); }
+HWY_INLINE Vec minusProduct(Vec b, Vec a, Vec s) { return hn::NegMulAdd(a, s, b); }
+HWY_INLINE Vec gated(Vec a, Vec gate) { return a * sigmoid(gate); }
+HWY_INLINE Vec reluOfSum(Vec a, Vec b) { return relu(a + b); }
+
+std::span<const Compound> listCompounds() {
+  static constexpr Compound kCompounds[] = {
+      {"sub(_,div(mul(_,_),add(sqrt(_),_)))", compound<descend, 0, 1, 2, 3, 4>},
+      {"div(mul(_,_),add(sqrt(_),_))", compound<overRoot, 0, 1, 2, 3>},
+      {"add(mul(_,_),mul(square(_),_))", compound<blendSquare, 0, 1, 2, 3>},
+      {"add(mul(_,_),mul(_,_))", compound<blend, 0, 1, 2, 3>},
+      {"add(mul(_,_),_)", compound<affine, 0, 1, 2>},
+      {"add(_,mul(_,_))", compound<plusProduct, 0, 1, 2>},
+      {"sub(_,mul(_,_))", compound<minusProduct, 0, 1, 2>},
+      {"mul(_,sigmoid(_))", compound<gated, 0, 1>},
+      {"relu(add(_,_))", compound<reluOfSum, 0, 1>},
+  };
+  return kCompounds;
+}
+
 void toTruth(const float* from, bool* to, int64_t count) {
   const hn::Rebind<uint8_t, Floats> bytes;
   int64_t i = 0;
@@ -154,11 +193,13 @@ HWY_AFTER_NAMESPACE();
 namespace dl4cpp::nd::cpu::simd {
 
 HWY_EXPORT(lookUp);
+HWY_EXPORT(listCompounds);
 HWY_EXPORT(toTruth);
 HWY_EXPORT(narrow);
 HWY_EXPORT(widen);
 
 Loop findLoop(std::string_view op) { return HWY_DYNAMIC_DISPATCH(lookUp)(op); }
+std::span<const Compound> compounds() { return HWY_DYNAMIC_DISPATCH(listCompounds)(); }
 void convert(const float* from, bool* to, int64_t count) { HWY_DYNAMIC_DISPATCH(toTruth)(from, to, count); }
 void convert(const float* from, Float16* to, int64_t count) { HWY_DYNAMIC_DISPATCH(narrow)(from, to, count); }
 void convert(const Float16* from, float* to, int64_t count) { HWY_DYNAMIC_DISPATCH(widen)(from, to, count); }

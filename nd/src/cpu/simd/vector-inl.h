@@ -9,6 +9,8 @@
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
+#include "cpu/simd/epilogue.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace dl4cpp::nd::cpu::simd::HWY_NAMESPACE {
 
@@ -55,6 +57,16 @@ HWY_INLINE void forOverlappingVectors(int64_t count, Body body) {
   for (int64_t i = 0; i < count; i += kLanes) body(HWY_MIN(i, count - kLanes), Whole());
 }
 
+#undef DL4CPP_INLINED
+#define DL4CPP_INLINED HWY_ATTR __attribute__((always_inline))
+
+/// Calls `body(i)` for each i below `kCount`, unrolled, so that arrays indexed by i can live in registers.
+template <int kCount, class Body>
+HWY_INLINE void unrolled(Body body) {
+#pragma GCC unroll 32
+  for (int i = 0; i < kCount; ++i) body(i);
+}
+
 /// The larger of the two, or NaN if either is.
 HWY_INLINE Vec larger(Vec a, Vec b) { return hn::IfThenElse(hn::Or(hn::Ge(a, b), hn::IsNaN(a)), a, b); }
 HWY_INLINE Vec smaller(Vec a, Vec b) { return hn::IfThenElse(hn::Or(hn::Le(a, b), hn::IsNaN(a)), a, b); }
@@ -62,8 +74,19 @@ HWY_INLINE Vec smaller(Vec a, Vec b) { return hn::IfThenElse(hn::Or(hn::Le(a, b)
 /// NaN passes, so that a diverging run is noticed.
 HWY_INLINE Vec relu(Vec x) { return hn::IfThenZeroElse(hn::Le(x, zero()), x); }
 
+HWY_INLINE Vec reluUpTo(Vec x, Vec ceiling) { return hn::IfThenElse(hn::Gt(x, ceiling), ceiling, relu(x)); }
+
 /// `gradient` where the ReLU that gave `y` was open.
 HWY_INLINE Vec throughRelu(Vec gradient, Vec y) { return hn::IfThenElseZero(hn::Gt(y, zero()), gradient); }
+
+/// `sum` after the epilogue, where it lies `at` floats into the result and at `column`.
+template <class Lanes>
+HWY_INLINE Vec finished(Vec sum, const Epilogue& epilogue, int64_t at, int64_t column, Lanes lanes) {
+  if (epilogue.bias) sum += lanes.load(epilogue.bias + column);
+  if (epilogue.addend) sum += lanes.load(epilogue.addend + at);
+  if (epilogue.relu) sum = reluUpTo(sum, splat(epilogue.ceiling));
+  return epilogue.gate ? throughRelu(sum, lanes.load(epilogue.gate + at)) : sum;
+}
 
 // Highway's functions hold within a range. These extend them to every float.
 

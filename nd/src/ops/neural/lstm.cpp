@@ -17,6 +17,9 @@ const Op kLstmStepsGradient({
     },
 });
 
+/// A view of one number, so that a plan holds no array of this size.
+Tensor zerosOf(const Spec& spec) { return zeros({}, spec.dtype).broadcastTo(spec.shape); }
+
 Tensors unroll(const Tensors& in, const Attributes& /*attributes*/) {
   Tensor hidden = in[2];
   Tensor cell = in[3];
@@ -50,7 +53,7 @@ const Op kLstmSteps({
     .gradient = [](const Backward& b) -> Tensors {
       Tensors inputs;
       for (size_t i = 0; i < 3; ++i) {
-        inputs.push_back(b.gradients[i].defined() ? b.gradients[i] : zeros(b.outputs[i].shape(), b.output().dtype()));
+        inputs.push_back(b.gradients[i].defined() ? b.gradients[i] : zerosOf(specOf(b.outputs[i])));
       }
       inputs.insert(inputs.end(), {b.outputs[3], b.outputs[5], b.input(1), b.input(4)});
       const Tensors gradients = nd::apply(kLstmStepsGradient, inputs);
@@ -73,7 +76,7 @@ Tensors expandLstm(const Tensors& in, const Attributes& /*attributes*/) {
 
   const Tensor steps = mask.defined() ? mask.castTo(DataType::Bool) : mask;
   if (mask.defined()) x = where(steps.expandDims(1), x, 0);  // Padding may hold anything, NaN included.
-  const auto orZeros = [&](const Tensor& given) { return given.defined() ? given : zeros(state, x.dtype()); };
+  const auto orZeros = [&](const Tensor& given) { return given.defined() ? given : zerosOf({x.dtype(), state}); };
   Tensors results = nd::apply(kLstmSteps, {linear(x, in[1], in[3]), in[2], orZeros(in[4]), orZeros(in[5]), steps});
   results.resize(3);
   return results;

@@ -1,0 +1,119 @@
+#include "cpu/convolution/methods.h"
+#include "cpu/epilogue.h"
+#include "cpu/onednn.h"
+#include "cpu/padded_image.h"
+#include "cpu/precision.h"
+
+// Which method each convolution gets. The choice follows from shapes alone, so that runs can be repeated exactly.
+namespace dl4cpp::nd::cpu::convolution {
+namespace {
+
+enum class Method : uint8_t { Direct, Winograd, Scatter, OneDnn };
+
+/// Up to here, the weights stay in the second-level cache from one example to the next.
+constexpr int64_t kMostCachedWeights = 80'000;
+
+/// Fewer channels than this fill oneDNN's blocks badly.
+constexpr int64_t kLeastBlockedChannels = 16;
+
+constexpr int64_t kOutAxis = 0;
+constexpr int64_t kInAxis = 1;
+
+bool needsOneDnn(const Call& call, const Geometry& geometry) {
+  return call.attributes.integer("groups") > 1 ||
+         (arithmetic() == Arithmetic::OneDnn && geometry.in >= kLeastBlockedChannels);
+}
+
+/// For the methods that give each thread whole examples.
+bool suitsWholeExamples(const Geometry& geometry) {
+  return geometry.weightCount() <= kMostCachedWeights &&
+         threadsFor(geometry.batch, geometry.work()) == threadsFor(geometry.batch * geometry.work(), 1);
+}
+
+Method forwardMethod(const Call& call, const Geometry& geometry) {
+  if (needsOneDnn(call, geometry)) return Method::OneDnn;
+  return suitsWinograd(geometry) ? Method::Winograd : Method::Direct;
+}
+
+Method adjointMethod(const Call& call, const Geometry& geometry) {
+  if (needsOneDnn(call, geometry)) return Method::OneDnn;
+  const auto turns = [](const WindowAxis& a) { return a.stride == 1 && std::max(a.before, a.after) < a.extent(); };
+  if (std::ranges::all_of(geometry.window.axes, turns)) {
+    // The turned convolution multiplies by its padding too.
+    const Geometry turned = geometry.turned();
+    if (suitsWinograd(turned)) return Method::Winograd;
+    if (4 * turned.window.positionCount() <= 5 * geometry.window.positionCount()) return Method::Direct;
+  }
+  return suitsWholeExamples(geometry) ? Method::Scatter : Method::OneDnn;
+}
+
+Method weightGradientMethod(const Call& call, const Geometry& geometry) {
+  if (needsOneDnn(call, geometry)) return Method::OneDnn;
+  if (suitsWinograd(geometry)) return Method::Winograd;
+  return suitsWholeExamples(geometry) ? Method::Direct : Method::OneDnn;
+}
+
+/// Lays the weights out as [kernel..., summed, last `runAxes` of the kernel, other], where `summed` is the channel axis
+/// that the product sums over.
+void arrange(Call& call, Method method, int64_t summed, int64_t runAxes = 0) {
+  Axes order = spatial(allAxes(call.inputs[1].rank()));
+  order.insert(order.end() - runAxes, summed);
+  order.push_back(summed == kInAxis ? kOutAxis : kInAxis);
+  call.inputs[1].makeDense(method == Method::OneDnn ? allAxes(std::ssize(order)) : order);
+  call.inputs[0].makeDense(channelsLast(std::ssize(order)));
+  call.outputs[0].makeDense(channelsLast(std::ssize(order)));
+  Epilogue::arrange(call);
+}
+
+bool accepts(const Call& call) { return hasPlainPadding(call.attributes); }
+
+const FastKernel kConvolution({
+    .op = "convolution",
+    .accepts = accepts,
+    .arrange =
+        [](Call& call) {
+          arrange(call, forwardMethod(call, {call.inputs[0], call.inputs[1], call.attributes}), kInAxis);
+        },
+    .prepare =
+        [](const Call& call) {
+          const Geometry geometry(call.inputs[0], call.inputs[1], call.attributes);
+          const Method method = forwardMethod(call, geometry);
+          if (method == Method::OneDnn) return onednn::prepareConvolution(call);
+          return (method == Method::Winograd ? winograd : direct)(call, geometry, /*reversed=*/false);
+        },
+});
+
+const FastKernel kAdjoint({
+    .op = "convolution_adjoint",
+    .accepts = accepts,
+    .arrange =
+        [](Call& call) {
+          const Geometry geometry(call.outputs[0], call.inputs[1], call.attributes);
+          const Method method = adjointMethod(call, geometry);
+          arrange(call, method, kOutAxis, method == Method::Scatter && geometry.cellsPerRun() > 1 ? 1 : 0);
+        },
+    .prepare =
+        [](const Call& call) {
+          const Geometry geometry(call.outputs[0], call.inputs[1], call.attributes);
+          const Method method = adjointMethod(call, geometry);
+          if (method == Method::OneDnn) return onednn::prepareConvolution(call);
+          if (method == Method::Scatter) return scatteringAdjoint(call, geometry);
+          return (method == Method::Winograd ? winograd : direct)(call, geometry.turned(), /*reversed=*/true);
+        },
+});
+
+const FastKernel kWeightGradient({
+    .op = "convolution_weight_gradient",
+    .accepts = accepts,
+    .arrange = [](Call& call) { arrangeChannelsLast(call, 2, 0); },
+    .prepare =
+        [](const Call& call) {
+          const Geometry geometry(call.inputs[0], call.outputs[0], call.attributes);
+          const Method method = weightGradientMethod(call, geometry);
+          if (method == Method::OneDnn) return onednn::prepareConvolution(call);
+          return method == Method::Winograd ? winogradWeightGradient(geometry) : directWeightGradient(geometry);
+        },
+});
+
+}  // namespace
+}  // namespace dl4cpp::nd::cpu::convolution

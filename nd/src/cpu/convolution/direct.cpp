@@ -1,0 +1,211 @@
+#include "cpu/convolution/methods.h"
+#include "cpu/epilogue.h"
+#include "cpu/padded_image.h"
+#include "cpu/precision.h"
+#include "cpu/product.h"
+#include "cpu/simd/pairs.h"
+#include "cpu/simd/transpose.h"
+
+namespace dl4cpp::nd::cpu::convolution {
+namespace {
+
+/// Small examples are taken several at a time, to make a product of about this many positions.
+constexpr int64_t kGroupPositions = 96;
+
+/// The weight gradient packs about this many positions of the output's gradient at a time.
+constexpr int64_t kBlockPositions = 256;
+
+/// How many of the values that are summed over share a float: 2 in bfloat16, if they come in twos.
+int64_t valuesPerFloat(int64_t summed) { return arithmetic() == Arithmetic::Pairs && summed % 2 == 0 ? 2 : 1; }
+
+}  // namespace
+
+Kernel direct(const Call& call, const Geometry& geometry, bool reversed) {
+  const int64_t in = geometry.in / valuesPerFloat(geometry.in);
+  const bool paired = in < geometry.in;
+  const PaddedImage image(geometry.window, in);
+  const int64_t cells = geometry.window.cellCount();
+  const int64_t run = reversed ? 1 : geometry.cellsPerRun();
+  std::vector<simd::Segment> runs;
+  for (int64_t cell = 0; cell < cells; cell += run) {
+    runs.push_back({image.cells()[reversed ? cells - 1 - cell : cell], cell * in});
+  }
+
+  // Tasks take examples of their own if there are enough to go round evenly, and else a part of each.
+  const int tasks = threadsFor(geometry.batch * geometry.work(), 1);
+  const int parts = geometry.batch % tasks == 0 || geometry.batch >= 8 * tasks ? 1 : tasks;
+  const int64_t positions = geometry.window.positionCount();
+  const int64_t group = std::min(ceilDiv(kGroupPositions, positions), geometry.batch);
+  std::vector<int64_t> rows;
+  for (int64_t at = 0; at < group * positions; ++at) {
+    rows.push_back(at / positions * image.size() + image.positions()[at % positions]);
+  }
+
+  ScratchPlan scratch;
+  const auto padded = scratch.floats(image.hasPadding() || paired ? group * image.size() : 0, tasks);
+  const auto slide = [=, out = geometry.out, batch = geometry.batch, epilogue = Epilogue(call)](const Buffers& buffers,
+                                                                                                int task) {
+    float* room = padded.in(buffers, task);
+    image.prepare(room, 0, group);
+    const Range share = parts > 1 ? Range{0, batch} : shareOf(batch, task, tasks);
+    for (int64_t first = share.begin; first < share.end; first += group) {
+      const int64_t examples = std::min(group, share.end - first);
+      const float* x = buffers.in(0) + first * image.unpaddedSize() * (paired ? 2 : 1);
+      multiplyShare({.rows = examples * positions,
+                     .columns = out,
+                     .depth = run * in,
+                     .a = paired ? image.pairChannels(x, room, examples) : image.place(x, room, examples),
+                     .aRows = {.table = rows.data()},
+                     .b = buffers.in(1),
+                     .c = buffers.out(0) + first * positions * out,
+                     .cRows = {out},
+                     .segments = runs,
+                     .epilogue = epilogue.in(buffers).from(first * positions * out),
+                     .paired = paired},
+                    task % parts, parts);
+    }
+  };
+  return {geometry.nameOf("direct", paired), scratch.bytes(),
+          [slide, tasks](const Buffers& buffers) { parallelTasks(tasks, [&](int task) { slide(buffers, task); }); },
+          packingOf({nullptr, geometry.out, 1, cells * geometry.in, geometry.out}, paired)};
+}
+
+Kernel scatteringAdjoint(const Call& call, const Geometry& geometry) {
+  const int64_t depth = geometry.out / valuesPerFloat(geometry.out);
+  const bool paired = depth < geometry.out;
+  const PaddedImage image(geometry.window, geometry.in);
+  const int64_t positions = geometry.window.positionCount();
+  const int64_t width = geometry.cellsPerRun() * geometry.in;
+  ScratchPlan scratch;
+  const int tasks = threadsFor(geometry.batch, geometry.work());
+  const auto padded = scratch.floats(image.hasPadding() ? image.size() : 0, tasks);
+  const auto gradientPairs = scratch.floats(paired ? positions * depth : 0, tasks);
+  const auto weightPairs = scratch.floats(paired ? geometry.weightCount() / 2 : 0, tasks);
+
+  // Neighbours along the last axis add to the same memory, and would wait for one another.
+  const int64_t length = geometry.window.axes.back().positions();
+  std::vector<int64_t> sources;
+  std::vector<int64_t> targets;
+  for (int64_t row = 0, lines = positions / length; row < positions; ++row) {
+    const int64_t position = row % lines * length + row / lines;
+    sources.push_back(position * depth);
+    targets.push_back(image.positions()[position]);
+  }
+
+  const auto scatter = [=](const float* gradient, const float* weights, float* target) {
+    std::fill_n(target, image.size(), 0.0F);
+    for (int64_t cell = 0; cell < std::ssize(image.cells()); cell += geometry.cellsPerRun()) {
+      float* run = target + image.cells()[cell];
+      simd::multiply({.rows = positions,
+                      .columns = width,
+                      .depth = depth,
+                      .a = gradient,
+                      .aRows = {.table = sources.data()},
+                      .b = weights + cell * geometry.in * depth,
+                      .bStep = width,
+                      .c = run,
+                      .cRows = {.table = targets.data()},
+                      .epilogue = {.addend = run},
+                      .paired = paired});
+    }
+  };
+  const auto scatterShare = [=, weightRows = geometry.weightCount() / width, epilogue = Epilogue(call)](
+                                const Buffers& buffers, int task) {
+    if (paired) simd::pairRows(buffers.in(1), width, weightRows, width, weightPairs.in(buffers, task));
+    const simd::Epilogue then = epilogue.in(buffers);
+    const Range share = shareOf(geometry.batch, task, tasks);
+    for (int64_t example = share.begin; example < share.end; ++example) {
+      const float* gradient = buffers.in(0) + example * positions * geometry.out;
+      if (paired) simd::pairColumns(gradient, 0, 1, positions * geometry.out, gradientPairs.in(buffers, task));
+      const int64_t at = example * image.unpaddedSize();
+      image.produce(buffers.out(0) + at, padded.in(buffers, task), [&](float* target) {
+        if (paired) return scatter(gradientPairs.in(buffers, task), weightPairs.in(buffers, task), target);
+        scatter(gradient, buffers.in(1), target);
+      });
+      if (then.addend || then.gate) simd::finish(then.from(at), buffers.out(0) + at, image.unpaddedSize());
+    }
+  };
+  return {geometry.nameOf("scatter", paired), scratch.bytes(), [scatterShare, tasks](const Buffers& buffers) {
+            parallelTasks(tasks, [&](int task) { scatterShare(buffers, task); });
+          }};
+}
+
+/// Each task sums over its own examples, as [in, cells, out]. The totals go out transposed.
+Kernel directWeightGradient(const Geometry& geometry) {
+  const PaddedImage image(geometry.window, geometry.in);
+  const WindowAxis along = geometry.window.axes.back();
+  const int64_t cells = geometry.window.cellCount();
+  std::vector<int64_t> sources;
+  std::vector<int64_t> targets;
+  for (int64_t row = 0; row < cells * geometry.in; ++row) {
+    sources.push_back(image.cells()[row / geometry.in] + row % geometry.in);
+    targets.push_back((row % geometry.in * cells + row / geometry.in) * geometry.out);
+  }
+
+  // A block is some lines of a large example, or several small examples.
+  const int64_t positions = geometry.window.positionCount();
+  const int64_t group = std::max<int64_t>(kBlockPositions / positions, 1);
+  const int64_t linesPerBlock = ceilDiv(kBlockPositions, along.positions());
+  const int64_t blockSize = linesPerBlock * along.positions();
+  std::vector<simd::Segment> lines;
+  for (int64_t at = 0; at < group * positions; at += along.positions()) {
+    lines.push_back({at / positions * image.size() + image.positions()[at % positions], at % blockSize});
+  }
+
+  // In bfloat16, each two examples are one of pairs.
+  const bool paired = arithmetic() == Arithmetic::Pairs;
+  const int64_t outputSize = geometry.outputSize();
+  ScratchPlan scratch;
+  const int tasks = threadsFor(geometry.batch, geometry.work());
+  const int64_t count = geometry.weightCount();
+  const auto padded = scratch.floats(image.hasPadding() || paired ? group * image.size() : 0, tasks);
+  const auto gradientPairs = scratch.floats(paired ? group * outputSize : 0, tasks);
+  const auto packed = scratch.floats(blockSize * geometry.out, tasks);
+  const auto sums = scratch.floats(count, tasks);
+
+  const auto accumulate = [=](const float* x, const float* gradient, int64_t examples, float* block, float* sum) {
+    const int64_t lineCount = examples * positions / along.positions();
+    for (int64_t line = 0; line < lineCount; line += linesPerBlock) {
+      const auto segments = std::span(lines).subspan(line, std::min(linesPerBlock, lineCount - line));
+      simd::pack({gradient + line * along.positions() * geometry.out, geometry.out, 1,
+                  std::ssize(segments) * along.positions(), geometry.out},
+                 block);
+      simd::multiply({.rows = std::ssize(sources),
+                      .columns = geometry.out,
+                      .depth = along.positions(),
+                      .a = x,
+                      .aRows = {.table = sources.data()},
+                      .aStep = along.stride * geometry.in,
+                      .b = block,
+                      .c = sum,
+                      .cRows = {.table = targets.data()},
+                      .segments = segments,
+                      .epilogue = {.addend = sum},
+                      .paired = paired});
+    }
+  };
+  const auto sumShare = [=, batch = geometry.batch, step = paired ? 2 * group : group](const Buffers& buffers,
+                                                                                       int task) {
+    float* room = padded.in(buffers, task);
+    image.prepare(room, 0, group);
+    std::fill_n(sums.in(buffers, task), count, 0.0F);
+    const Range share = shareOf(batch, task, tasks);
+    for (int64_t first = share.begin; first < share.end; first += step) {
+      const int64_t examples = std::min(step, share.end - first);
+      const float* x = buffers.in(0) + first * image.unpaddedSize();
+      const float* gradient = buffers.in(1) + first * outputSize;
+      if (paired) simd::pairRows(gradient, outputSize, examples, outputSize, gradientPairs.in(buffers, task));
+      accumulate(paired ? image.pairExamples(x, room, examples) : image.place(x, room, examples),
+                 paired ? gradientPairs.in(buffers, task) : gradient, paired ? simd::pairCount(examples) : examples,
+                 packed.in(buffers, task), sums.in(buffers, task));
+    }
+  };
+  return {geometry.nameOf("direct", paired), scratch.bytes(),
+          [sumShare, sums, tasks, count, out = geometry.out](const Buffers& buffers) {
+            parallelTasks(tasks, [&](int task) { sumShare(buffers, task); });
+            sums.addUp(buffers, tasks, count, sums.in(buffers));
+            simd::transpose(sums.in(buffers), out, buffers.out(0), count / out, count / out, out);
+          }};
+}
+
+}  // namespace dl4cpp::nd::cpu::convolution

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "cpu/fast_kernel.h"
+#include "cpu/parallel.h"
+#include "ops/neural/window.h"
+
+// The ways to do a convolution without groups, and its two adjoints, on channels-last activations.
+namespace dl4cpp::nd::cpu::convolution {
+
+struct Geometry {
+  Geometry(const Argument& x, const Argument& weights, const Attributes& attributes)
+      : window(x.shape(), spatial(weights.shape()), attributes), batch(x.dim(0)), in(x.dim(1)), out(weights.dim(0)) {}
+
+  int64_t weightCount() const { return window.cellCount() * in * out; }
+  int64_t outputSize() const { return window.positionCount() * out; }
+
+  /// Of one example, in the units of `threadsFor`.
+  int64_t work() const { return window.positionCount() * weightCount() / 16 + 1; }
+
+  /// Undilated, the cells along the last axis are one run in memory.
+  int64_t cellsPerRun() const { return window.axes.back().dilation == 1 ? window.axes.back().kernel : 1; }
+
+  /// At stride 1, the convolution of the padded gradient that is the adjoint once the kernel is turned round.
+  Geometry turned() const {
+    Geometry result = *this;
+    std::swap(result.in, result.out);
+    for (WindowAxis& axis : result.window.axes) {
+      const int64_t reach = axis.extent() - 1;
+      axis = {axis.positions(), axis.kernel, 1, axis.dilation, reach - axis.before, reach - axis.after};
+    }
+    return result;
+  }
+
+  std::string nameOf(std::string_view method, bool paired = false) const {
+    return str(method, ' ', in, '>', out, ' ', window.each(&WindowAxis::positions), paired ? " bf16" : "");
+  }
+
+  Window window;
+  int64_t batch;
+  int64_t in;
+  int64_t out;
+};
+
+// Matrix products that read their windows in place.
+
+/// Weights are [kernel..., in, out], and with `reversed` the kernel's cells are taken last to first.
+Kernel direct(const Call& call, const Geometry& geometry, bool reversed);
+
+/// Each position adds its share to every run of cells in its window. Weights are [runs, out, cells of a run, in].
+Kernel scatteringAdjoint(const Call& call, const Geometry& geometry);
+
+Kernel directWeightGradient(const Geometry& geometry);
+
+// Winograd's F(4x4, 3x3), which takes a quarter of the multiplications.
+
+bool suitsWinograd(const Geometry& geometry);
+
+/// Takes what `direct` does.
+Kernel winograd(const Call& call, const Geometry& geometry, bool reversed);
+
+Kernel winogradWeightGradient(const Geometry& geometry);
+
+}  // namespace dl4cpp::nd::cpu::convolution

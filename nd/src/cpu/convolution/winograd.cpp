@@ -1,0 +1,197 @@
+#include "cpu/simd/winograd.h"
+
+#include "cpu/convolution/methods.h"
+#include "cpu/epilogue.h"
+#include "cpu/simd/gemm.h"
+#include "cpu/simd/transpose.h"
+
+// A block of tiles at a time goes to the 36 points, through a matrix product at each, and back, all in cache.
+namespace dl4cpp::nd::cpu::convolution {
+namespace {
+
+using namespace simd::winograd;
+
+/// The widest vector. With fewer channels, the transforms would cost more than they save anyway.
+constexpr int64_t kLeastChannels = 16;
+
+/// With fewer tiles, the time goes on the weights, which the transform makes four times as many.
+constexpr int64_t kLeastTiles = 48;
+
+int64_t tilesAlong(const WindowAxis& axis) { return ceilDiv(axis.positions(), kOutputSide); }
+
+int64_t tileCount(const Geometry& geometry) { return geometry.batch * elementCount(geometry.window.each(tilesAlong)); }
+
+/// An odd number of cache lines, so that the points fall in different sets of the cache.
+int64_t pointStrideFor(int64_t floats) { return (ceilDiv(floats, 16) | 1) * 16; }
+
+/// The tiles of the input or of the output, for all examples.
+class Tiling {
+ public:
+  Tiling(const Geometry& geometry, bool ofInput, int64_t block)
+      : channels_(ofInput ? geometry.in : geometry.out), pointStride_(pointStrideFor(block * channels_)) {
+    const std::vector<WindowAxis>& axes = geometry.window.axes;
+    const Shape sizes =
+        ofInput ? geometry.window.each(&WindowAxis::size) : geometry.window.each(&WindowAxis::positions);
+    const auto start = [&](size_t axis, int64_t tile) {
+      return tile * kOutputSide - (ofInput ? axes[axis].before : 0);
+    };
+    const auto inside = [&](size_t axis, int64_t tile) {
+      uint8_t bits = 0;
+      for (int64_t i = 0; i < kInputSide; ++i) {
+        if (const int64_t at = start(axis, tile) + i; at >= 0 && at < sizes[axis]) bits |= 1 << i;
+      }
+      return bits;
+    };
+    lineStride_ = sizes[1] * channels_;
+    for (int64_t example = 0; example < geometry.batch; ++example) {
+      for (int64_t row = 0; row < tilesAlong(axes[0]); ++row) {
+        for (int64_t column = 0; column < tilesAlong(axes[1]); ++column) {
+          tiles_.push_back({(example * sizes[0] + start(0, row)) * lineStride_ + start(1, column) * channels_,
+                            inside(0, row), inside(1, column)});
+        }
+      }
+    }
+  }
+
+  Tiles operator[](Range range) const {
+    return {std::span(tiles_).subspan(range.begin, range.size()), channels_, lineStride_, pointStride_};
+  }
+
+  int64_t pointStride() const { return pointStride_; }
+
+ private:
+  std::vector<Tile> tiles_;
+  int64_t channels_;
+  int64_t lineStride_;
+  int64_t pointStride_;
+};
+
+/// What both directions share: the tiles, who takes which, and room for their points.
+struct Blocks {
+  explicit Blocks(const Geometry& geometry)
+      : count(tileCount(geometry)),
+        tasks(threadsFor(ceilDiv(count, 8), geometry.batch * geometry.work() / count * 2)),
+        size(sizeFor(geometry)),
+        inputs(geometry, true, size),
+        outputs(geometry, false, size),
+        inputPoints(scratch.floats(kPoints * inputs.pointStride(), tasks)),
+        outputPoints(scratch.floats(kPoints * outputs.pointStride(), tasks)) {}
+
+  static int64_t sizeFor(const Geometry& geometry) {
+    if (const char* x = getenv("XT")) return atoi(x);
+    return geometry.in * geometry.out > 64 * 64 ? 48 : 24;
+  }
+
+  template <class Body>
+  void forEach(int task, Body body) const {
+    const Range share = shareOf(count, task, tasks);
+    for (int64_t first = share.begin; first < share.end; first += size) {
+      body(Range{first, std::min(first + size, share.end)});
+    }
+  }
+
+  int64_t count;
+  int tasks;
+  int64_t size;
+  Tiling inputs;
+  Tiling outputs;
+  ScratchPlan scratch;
+  ScratchPlan::Piece inputPoints;
+  ScratchPlan::Piece outputPoints;
+};
+
+}  // namespace
+
+bool suitsWinograd(const Geometry& geometry) {
+  const auto suits = [](const WindowAxis& axis) { return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1; };
+  if (geometry.window.axes.size() != 2 || !std::ranges::all_of(geometry.window.axes, suits)) return false;
+  const int64_t tiles = tileCount(geometry);
+  const bool fillsTiles = 2 * geometry.batch * geometry.window.positionCount() > tiles * kOutputSide * kOutputSide;
+  return std::min(geometry.in, geometry.out) >= kLeastChannels && tiles >= kLeastTiles && fillsTiles;
+}
+
+Kernel winograd(const Call& call, const Geometry& geometry, bool reversed) {
+  const int64_t in = geometry.in;
+  const int64_t out = geometry.out;
+  const int64_t weightStride = pointStrideFor(in * out);
+  const Blocks blocks(geometry);
+  const auto convolve = [=, epilogue = Epilogue(call)](const Buffers& buffers, int task) {
+    float* inputs = blocks.inputPoints.in(buffers, task);
+    float* outputs = blocks.outputPoints.in(buffers, task);
+    blocks.forEach(task, [&](Range block) {
+      transformInputs(blocks.inputs[block], buffers.in(0), inputs);
+      for (int64_t point = 0; point < kPoints; ++point) {
+        simd::multiply({.rows = block.size(),
+                        .columns = out,
+                        .depth = in,
+                        .a = inputs + point * blocks.inputs.pointStride(),
+                        .aRows = {in},
+                        .b = buffers.in(1) + point * weightStride,
+                        .bStep = out,
+                        .c = outputs + point * blocks.outputs.pointStride(),
+                        .cRows = {out}});
+      }
+      transformOutputs(blocks.outputs[block], outputs, epilogue.in(buffers), buffers.out(0));
+    });
+  };
+  const auto transform = [=, count = in * out](const Buffers& buffers) {
+    parallelFor(count / kLeastChannels, kPoints * kLeastChannels, [&](int64_t begin, int64_t end) {
+      begin *= kLeastChannels;
+      end = end == count / kLeastChannels ? count : end * kLeastChannels;
+      transformWeights(buffers.in(0) + begin + (reversed ? 8 * count : 0), reversed ? -count : count, end - begin,
+                       buffers.out(0) + begin, weightStride);
+    });
+  };
+  return {geometry.nameOf("winograd"), blocks.scratch.bytes(),
+          [convolve, tasks = blocks.tasks](const Buffers& buffers) {
+            parallelTasks(tasks, [&](int task) { convolve(buffers, task); });
+          },
+          Packing{str(reversed ? "turn and " : "", "transform ", in, 'x', out), 1,
+                  kPoints * weightStride * int64_t{sizeof(float)}, transform}};
+}
+
+/// Each task sums the gradient of the transformed weights over its own tiles.
+Kernel winogradWeightGradient(const Geometry& geometry) {
+  const int64_t in = geometry.in;
+  const int64_t out = geometry.out;
+  const int64_t weightStride = pointStrideFor(in * out);
+  Blocks blocks(geometry);
+  const auto sums = blocks.scratch.floats(kPoints * weightStride, blocks.tasks);
+  const auto restored = blocks.scratch.floats(geometry.weightCount(), blocks.tasks);
+  const auto sumShare = [=](const Buffers& buffers, int task) {
+    float* inputs = blocks.inputPoints.in(buffers, task);
+    float* gradients = blocks.outputPoints.in(buffers, task);
+    bool isFirst = true;
+    blocks.forEach(task, [&](Range block) {
+      transformInputs(blocks.inputs[block], buffers.in(0), inputs);
+      transformGradients(blocks.outputs[block], buffers.in(1), gradients);
+      for (int64_t point = 0; point < kPoints; ++point) {
+        float* sum = sums.in(buffers, task) + point * weightStride;
+        simd::multiply({.rows = in,
+                        .columns = out,
+                        .depth = block.size(),
+                        .a = inputs + point * blocks.inputs.pointStride(),
+                        .aRows = {1},
+                        .aStep = in,
+                        .b = gradients + point * blocks.outputs.pointStride(),
+                        .bStep = out,
+                        .c = sum,
+                        .cRows = {out},
+                        .epilogue = {.addend = isFirst ? nullptr : sum}});
+      }
+      isFirst = false;
+    });
+    restoreWeights(sums.in(buffers, task), weightStride, in * out, restored.in(buffers, task));
+  };
+  return {geometry.nameOf("winograd"), blocks.scratch.bytes(), [=, tasks = blocks.tasks](const Buffers& buffers) {
+            parallelTasks(tasks, [&](int task) { sumShare(buffers, task); });
+            restored.addUp(buffers, tasks, 9 * in * out, restored.in(buffers));
+            parallelFor(in, 9 * out, [&](int64_t begin, int64_t end) {  // From [9, in, out] to [out, in, 9].
+              for (int64_t i = begin; i < end; ++i) {
+                simd::transpose(restored.in(buffers) + i * out, in * out, buffers.out(0) + 9 * i, 9 * in, 9, out);
+              }
+            });
+          }};
+}
+
+}  // namespace dl4cpp::nd::cpu::convolution

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+
+namespace dl4cpp::nd::cpu {
+
+/// How the float32 products of a kernel are done.
+enum class Arithmetic : uint8_t {
+  Float32,
+  Pairs,   ///< In bfloat16, by our own kernels.
+  OneDnn,  ///< In bfloat16, by oneDNN.
+};
+
+/// Under the execution config in force.
+Arithmetic arithmetic();
+
+}  // namespace dl4cpp::nd::cpu

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+namespace dl4cpp::nd::cpu::simd {
+
+/// What happens to a product c on its way to memory, in this order.
+struct Epilogue {
+  const float* bias = nullptr;    ///< One per column.
+  const float* addend = nullptr;  ///< Laid out like c, and may be c.
+  bool relu = false;
+  float ceiling = std::numeric_limits<float>::infinity();  ///< Where the ReLU stops rising.
+  const float* gate = nullptr;  ///< Laid out like c, which is zeroed unless this is positive.
+
+  /// For the part of c that starts `offset` floats in, at `column`.
+  Epilogue from(int64_t offset, int64_t column = 0) const {
+    return {bias ? bias + column : nullptr, addend ? addend + offset : nullptr, relu, ceiling,
+            gate ? gate + offset : nullptr};
+  }
+};
+
+/// Applies an epilogue without a bias to `count` values, in place.
+void finish(const Epilogue& epilogue, float* c, int64_t count);
+
+}  // namespace dl4cpp::nd::cpu::simd

@@ -1,0 +1,130 @@
+// The register tiles of a matrix product, for the target being compiled and any way to multiply and add.
+#if defined(DL4CPP_GEMM_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef DL4CPP_GEMM_INL_H
+#undef DL4CPP_GEMM_INL_H
+#else
+#define DL4CPP_GEMM_INL_H
+#endif
+
+#include <hwy/cache_control.h>
+
+#include "cpu/simd/gemm.h"
+#include "cpu/simd/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace dl4cpp::nd::cpu::simd::HWY_NAMESPACE {
+
+// A tile of c lives in registers: 12 of them where there are 16, and 24 where there are 32.
+inline constexpr bool kHas32Registers = !HWY_ARCH_X86 || kLanes == 16;
+inline constexpr int kUsualVectors = kHas32Registers ? 4 : 2;
+
+constexpr int tileRows(int vectors) { return HWY_MIN(8, (kHas32Registers ? 24 : 12) / vectors); }
+
+/// A run of columns, one tile wide.
+struct Panel {
+  int64_t start;
+  int64_t width;
+  const float* b;
+  int64_t bStep;
+  int64_t segmentUnit = 1;
+};
+
+/// The width of the next panel. No panel after the first is left with a single vector, which would be slow and would
+/// have no room to overlap a ragged end.
+inline int64_t panelWidth(int64_t columnsLeft) {
+  const int64_t vectors = (columnsLeft + kLanes - 1) / kLanes;
+  if (vectors <= HWY_MAX(kUsualVectors, 3)) return columnsLeft;
+  return (vectors == kUsualVectors + 1 ? kUsualVectors - 1 : kUsualVectors) * kLanes;
+}
+
+template <auto kMulAdd, int kRows, int kVectors, class Lanes>
+HWY_INLINE void multiplyTile(const Gemm& gemm, const Panel& panel, int64_t first, Lanes lanes) {
+  // The last vector ends where the panel does, overlapping its neighbour if need be.
+  const int64_t last = HWY_MAX(panel.width - kLanes, 0);
+  const auto column = [last](int v) { return v == kVectors - 1 ? last : v * kLanes; };
+
+  const float* a[kRows];
+  int64_t offsets[kRows];
+  Vec sums[kRows][kVectors];
+  unrolled<kRows>([&](int r) DL4CPP_INLINED {
+    a[r] = gemm.a + gemm.aRows[first + r];
+    offsets[r] = gemm.cRows[first + r] + panel.start;
+    unrolled<kVectors>([&](int v) DL4CPP_INLINED {
+      sums[r][v] = zero();
+      hwy::Prefetch(gemm.c + offsets[r] + column(v));
+    });
+  });
+
+  const int64_t aStep = gemm.aStep;
+  const int64_t bStep = panel.bStep;
+  for (const Segment& segment : gemm.segments) {
+    int64_t at = segment.a;
+    const float* b = panel.b + segment.b * panel.segmentUnit;
+    for (int64_t left = gemm.depth; left > 0; --left, at += aStep, b += bStep) {
+      Vec row[kVectors];
+      unrolled<kVectors>([&](int v) DL4CPP_INLINED { row[v] = lanes.load(b + column(v)); });
+      unrolled<kRows>([&](int r) DL4CPP_INLINED {
+        const Vec factor = splat(a[r][at]);
+        unrolled<kVectors>([&](int v) DL4CPP_INLINED { sums[r][v] = kMulAdd(factor, row[v], sums[r][v]); });
+      });
+    }
+  }
+
+  // Row by row, since the rows of c may overlap.
+  const Epilogue then = gemm.epilogue;
+  float* c = gemm.c;
+  unrolled<kRows>([&](int r) DL4CPP_INLINED {
+    const auto forRow = [&](auto body) DL4CPP_INLINED {
+      unrolled<kVectors>([&](int v) DL4CPP_INLINED { body(sums[r][v], offsets[r] + column(v), column(v)); });
+    };
+    if (then.bias)
+      forRow([&](Vec& sum, int64_t, int64_t j) DL4CPP_INLINED { sum += lanes.load(then.bias + panel.start + j); });
+    if (then.addend) forRow([&](Vec& sum, int64_t at, int64_t) DL4CPP_INLINED { sum += lanes.load(then.addend + at); });
+    if (then.relu) forRow([&](Vec& sum, int64_t, int64_t) DL4CPP_INLINED { sum = reluUpTo(sum, splat(then.ceiling)); });
+    if (then.gate)
+      forRow([&](Vec& sum, int64_t at, int64_t) DL4CPP_INLINED { sum = throughRelu(sum, lanes.load(then.gate + at)); });
+    forRow([&](Vec& sum, int64_t at, int64_t) DL4CPP_INLINED { lanes.store(sum, c + at); });
+  });
+}
+
+/// Covers the rows from `first` on with tiles of `kRows`, and what is left with smaller ones.
+template <auto kMulAdd, int kVectors, int kRows = tileRows(kVectors), class Lanes>
+HWY_NOINLINE void multiplyPanel(const Gemm& gemm, const Panel& panel, Lanes lanes, int64_t first = 0) {
+  // Two tiles of 4 keep more sums in flight than one of 6 and one of 2.
+  const int64_t end = gemm.rows - (kRows == 6 && gemm.rows % 6 == 2 ? 8 : 0);
+  for (; first + kRows <= end; first += kRows) multiplyTile<kMulAdd, kRows, kVectors>(gemm, panel, first, lanes);
+  if constexpr (kRows > 1) {
+    if (first < gemm.rows) multiplyPanel<kMulAdd, kVectors, (kRows > 4 ? 4 : kRows / 2)>(gemm, panel, lanes, first);
+  }
+}
+
+template <auto kMulAdd>
+void multiplyPanels(const Gemm& given) {
+  static constexpr Segment kWhole;
+  Gemm gemm = given;
+  if (gemm.segments.empty()) gemm.segments = {&kWhole, 1};
+  const int64_t packedRows = gemm.depth * std::ssize(gemm.segments);
+
+  for (int64_t start = 0, width = 0; start < HWY_MIN(gemm.columns, gemm.endColumn); start += width) {
+    width = panelWidth(gemm.columns - start);
+    if (start < gemm.firstColumn) continue;
+    const Panel panel = gemm.bStep == Gemm::kPacked ? Panel{start, width, gemm.b + start * packedRows, width, width}
+                                                    : Panel{start, width, gemm.b + start, gemm.bStep};
+    if (width < kLanes) {
+      multiplyPanel<kMulAdd, 1>(gemm, panel, Part{static_cast<size_t>(width)});
+    } else if (width == kLanes) {
+      multiplyPanel<kMulAdd, 1>(gemm, panel, Whole());
+    } else if (width <= 2 * kLanes) {
+      multiplyPanel<kMulAdd, 2>(gemm, panel, Whole());
+    } else if (width <= 3 * kLanes) {
+      multiplyPanel<kMulAdd, 3>(gemm, panel, Whole());
+    } else {
+      multiplyPanel<kMulAdd, kUsualVectors>(gemm, panel, Whole());
+    }
+  }
+}
+
+}  // namespace dl4cpp::nd::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "cpu/simd/epilogue.h"
+
+// The transforms of Winograd's F(4x4, 3x3): y = A^T [(G g G^T) * (B^T x B)] A, where * is taken at each of 36 points.
+// All work on channels-last data, a vector of channels at a time.
+namespace dl4cpp::nd::cpu::simd::winograd {
+
+inline constexpr int64_t kOutputSide = 4;
+inline constexpr int64_t kInputSide = 6;
+inline constexpr int64_t kPoints = kInputSide * kInputSide;
+
+/// A square of an image. The parts outside read as zeros and are not written.
+struct Tile {
+  int64_t offset;  ///< Of its corner, which may lie in the padding.
+  uint8_t rows;    ///< A bit for each row that is inside.
+  uint8_t columns;
+};
+
+/// Some tiles of a batch of images. Their points are [36, tiles, channels], with `pointStride` from one to the next.
+struct Tiles {
+  std::span<const Tile> tiles;
+  int64_t channels;
+  int64_t lineStride;
+  int64_t pointStride;
+};
+
+/// B^T x B
+void transformInputs(const Tiles& tiles, const float* x, float* points);
+
+/// A^T m A, and then the epilogue.
+void transformOutputs(const Tiles& tiles, const float* points, const Epilogue& epilogue, float* y);
+
+/// A y A^T, the adjoint of `transformOutputs`.
+void transformGradients(const Tiles& tiles, const float* gradient, float* points);
+
+/// G g G^T, from [3, 3, ...] to [36, ...], for `count` kernels. `cellStride` may be negative, to turn them round.
+void transformWeights(const float* weights, int64_t cellStride, int64_t count, float* points, int64_t pointStride);
+
+/// G^T u G, the adjoint of `transformWeights`, giving [3, 3, count].
+void restoreWeights(const float* points, int64_t pointStride, int64_t count, float* weights);
+
+}  // namespace dl4cpp::nd::cpu::simd::winograd
