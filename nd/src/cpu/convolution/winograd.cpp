@@ -78,7 +78,6 @@ struct Blocks {
         outputPoints(scratch.floats(kPoints * outputs.pointStride(), tasks)) {}
 
   static int64_t sizeFor(const Geometry& geometry) {
-    if (const char* x = getenv("XT")) return atoi(x);
     return geometry.in * geometry.out > 64 * 64 ? 48 : 24;
   }
 
