@@ -18,6 +18,9 @@ const bool kRegistered =
     Layer::registry().add<LayerNorm>("layer_norm",
                                      "gamma (x - mean) / sqrt(variance + epsilon) + beta, with statistics from each "
                                      "example by itself. Parameters: `gamma`, `beta`.") &&
+    Layer::registry().add<GroupNorm>("group_norm",
+                                     "As layer_norm, over each group of channels and all its real steps or pixels. "
+                                     "Parameters: `gamma` and `beta`, with a value for each channel.") &&
     Layer::registry().add<LocalResponseNorm>("local_response_norm",
                                              "x / (k + alpha sum(x²))^beta, summed over neighbouring channels.");
 
@@ -51,30 +54,51 @@ Moments maskedMoments(const nd::Tensor& x, const nd::Tensor& mask, const Moments
   return {nd::where(enough, mean, fallback.mean), nd::where(enough, variance, fallback.variance)};
 }
 
-/// Layer normalisation over several axes, which are moved to the end and joined.
-nd::Tensor normalizeAxes(nd::Tensor x, const nd::Axes& axes, const nd::Tensor& gamma, const nd::Tensor& beta,
-                         double epsilon) {
-  nd::Axes order;
-  nd::Shape rows;
-  for (int64_t axis = 0; axis < x.rank(); ++axis) {
-    if (std::ranges::count(axes, axis) > 0) continue;
-    order.push_back(axis);
-    rows.push_back(x.dim(axis));
-  }
-  order.insert(order.end(), axes.begin(), axes.end());
-  rows.push_back(-1);
-  nd::Axes inverse(order.size());
-  for (size_t i = 0; i < order.size(); ++i) inverse[order[i]] = i;
+/// 1 for each value of `x` that `mask` shows, or none without a mask.
+nd::Tensor realValues(const nd::Tensor& x, const nd::Tensor& mask) {
+  return mask.defined() ? applyMask(nd::ones(x.shape(), x.dtype()), mask) : mask;
+}
 
-  const auto flat = [](const nd::Tensor& values) { return values.defined() ? values.reshape({-1}) : values; };
-  x = x.permute(order);
-  return nd::layerNorm(x.reshape(rows), flat(gamma), flat(beta), -1, epsilon).reshape(x.shape()).permute(inverse);
+/// Gives `x` mean 0 and variance 1 over `axes`. With `real`, the other values are zeros and do not count.
+nd::Tensor standardizeOver(const nd::Tensor& x, const nd::Axes& axes, const nd::Tensor& real, double epsilon) {
+  const auto average = [&](const nd::Tensor& values) {
+    return real.defined() ? nd::sum(values * real, axes, true) / nd::maximum(nd::sum(real, axes, true), 1)
+                          : nd::mean(values, axes, true);
+  };
+  const nd::Tensor centred = x - average(x);
+  return centred * nd::rsqrt(average(nd::square(centred)) + epsilon);
+}
+
+/// gamma y + beta with those of the two that the layer has, which lie along `axes`.
+nd::Tensor scaleAndShift(Pass& pass, nd::Tensor y, const nd::Axes& axes) {
+  nd::Shape shape(y.rank(), 1);
+  for (const int64_t axis : axes) shape[axis] = y.dim(axis);
+  const auto aligned = [&](const nd::Tensor& parameter) {
+    if (parameter.size() != nd::elementCount(shape)) {
+      throw InputError(str("its parameters have shape ", parameter.shape(), ", which does not fit axes ", axes,
+                           " of a batch of shape ", y.shape(), '.'));
+    }
+    return parameter.reshape(shape);
+  };
+  if (const nd::Tensor gamma = pass.parameter("gamma"); gamma.defined()) y = y * aligned(gamma);
+  if (const nd::Tensor beta = pass.parameter("beta"); beta.defined()) y = y + aligned(beta);
+  return y;
+}
+
+void activationField(Fields& f, Settings& settings) {
+  f("activation", settings.activation, "Applied to the output; none by default, whatever the network's.");
+}
+
+void scalingFields(Fields& f, double& epsilon, bool& hasGamma, bool& hasBeta) {
+  f("epsilon", epsilon, "Added to the variance.").above(0);
+  f("has_gamma", hasGamma, "Whether the output is scaled.");
+  f("has_beta", hasBeta, "Whether the output is shifted.");
 }
 
 }  // namespace
 
 void BatchNorm::fields(Fields& f) {
-  f("activation", settings().activation, "Applied to the output; none by default, whatever the network's.");
+  activationField(f, settings());
   f("decay", decay_, "running = decay × running + (1 - decay) × batch").atLeast(0).atMost(1);
   f("epsilon", epsilon_, "Added to the variance.").atLeast(0);
   f("has_gamma", hasGamma_, "Whether gamma is learnt, or stays at gamma_init.");
@@ -120,11 +144,9 @@ nd::Tensor BatchNorm::forward(Pass& pass) const {
 }
 
 void LayerNorm::fields(Fields& f) {
-  f("activation", settings().activation, "Applied to the output; none by default, whatever the network's.");
+  activationField(f, settings());
   f("axes", axes_, "What the statistics are taken over. Axis 1 is the channels. Gamma and beta have these sizes.");
-  f("epsilon", epsilon_, "Added to the variance.").above(0);
-  f("has_gamma", hasGamma_, "Whether the output is scaled.");
-  f("has_beta", hasBeta_, "Whether the output is shifted.");
+  scalingFields(f, epsilon_, hasGamma_, hasBeta_);
   TrainableLayer::fields(f);
 }
 
@@ -132,6 +154,7 @@ InputType LayerNorm::setUp(Setup& setup) {
   InputType input = setup.input();
   if (axes_.empty()) setup.fail("axes", "axes is empty. Give at least one, or leave it out for the channels.");
   checkExampleAxes(setup, "axes", axes_, input);
+  std::ranges::sort(axes_);
   nd::Shape shape;
   for (const int64_t axis : axes_) shape.push_back(input.shape()[axis - 1]);
   if (hasGamma_) setup.parameter("gamma", shape, 1);
@@ -141,11 +164,38 @@ InputType LayerNorm::setUp(Setup& setup) {
 
 nd::Tensor LayerNorm::forward(Pass& pass) const {
   const nd::Tensor x = applyMask(pass.input(), pass.mask());
-  const nd::Tensor gamma = pass.parameter("gamma");
-  const nd::Tensor beta = pass.parameter("beta");
-  const nd::Tensor y = axes_.size() == 1 ? nd::layerNorm(x, gamma, beta, axes_[0], epsilon_)
-                                         : normalizeAxes(x, axes_, gamma, beta, epsilon_);
+  const nd::Tensor y =
+      axes_ == nd::Axes{1}
+          ? nd::layerNorm(x, pass.parameter("gamma"), pass.parameter("beta"), 1, epsilon_)
+          : scaleAndShift(pass, standardizeOver(x, axes_, realValues(x, pass.mask()), epsilon_), axes_);
   return applyMask(activate(pass, y), pass.mask());
+}
+
+void GroupNorm::fields(Fields& f) {
+  activationField(f, settings());
+  f("groups", groups_, "How many groups the channels form. One for each channel is instance normalisation.").atLeast(1);
+  scalingFields(f, epsilon_, hasGamma_, hasBeta_);
+  TrainableLayer::fields(f);
+}
+
+InputType GroupNorm::setUp(Setup& setup) {
+  InputType input = setup.input();
+  if (input.size % groups_ != 0) {
+    setup.fail("groups", str("groups is ", groups_, ", but must divide the channels of its input, ", input, " from ",
+                             quote(setup.inputName()), '.'));
+  }
+  if (hasGamma_) setup.parameter("gamma", {input.size}, 1);
+  if (hasBeta_) setup.parameter("beta", {input.size}, 0);
+  return input;
+}
+
+nd::Tensor GroupNorm::forward(Pass& pass) const {
+  const nd::Tensor x = applyMask(pass.input(), pass.mask());
+  const nd::Shape grouped{x.dim(0), groups_, -1};
+  const nd::Tensor y = pass.mask().defined() ? standardizeOver(x.reshape(grouped), {2},
+                                                               realValues(x, pass.mask()).reshape(grouped), epsilon_)
+                                             : nd::layerNorm(x.reshape(grouped), {}, {}, 2, epsilon_);
+  return applyMask(activate(pass, scaleAndShift(pass, y.reshape(x.shape()), {1})), pass.mask());
 }
 
 void LocalResponseNorm::fields(Fields& f) {

@@ -17,6 +17,7 @@ bool addRanks(const char* name, const char* description) {
 
 const bool kRegistered =
     addRanks<Upsampling>("upsampling", "Enlarges each axis by a whole factor.") &&
+    Layer::registry().add<Resize2D>("resize2d", "Resamples an image to a fixed size, without antialiasing.") &&
     addRanks<ZeroPadding>("zero_padding", "Adds a border of zeros.") &&
     addRanks<Cropping>("cropping", "Removes a border.") &&
     Layer::registry().add<SpaceToDepth>("space_to_depth",
@@ -25,23 +26,29 @@ const bool kRegistered =
 
 int64_t scaled(int64_t size, int64_t factor) { return size == kUnknown ? kUnknown : nd::elementCount({size, factor}); }
 
-/// Replaces each value along `axis` by `factor` blends of it and its neighbours.
-nd::Tensor interpolate(const nd::Tensor& x, int64_t factor, int64_t axis) {
-  nd::Shape border(x.rank(), 0);
-  border[axis] = 1;
-  const nd::Tensor padded = nd::pad(x, border, border, nd::PadMode::Symmetric).expandDims(axis + 1);
-  const auto shifted = [&](int64_t by) { return padded.slice(axis, 1 + by, 1 + by + x.dim(axis)); };
+/// `x` with `count` values along `axis`. Old and new pixels cover the same length, and each stands at its centre.
+nd::Tensor resample(const nd::Tensor& x, int64_t axis, int64_t count, Interpolation method) {
+  const int64_t size = x.dim(axis);
+  if (count == size) return x;
+  if (method == Interpolation::Nearest && count % size == 0) return nd::repeat(x, count / size, axis);
 
-  // How far each new centre lies from the old one, in old pixels.
+  std::vector<int64_t> nearest;
+  std::vector<int64_t> below;
+  std::vector<int64_t> above;
+  std::vector<double> shares;
+  for (int64_t i = 0; i < count; ++i) {
+    const double centre = (i + 0.5) * size / count;
+    const double place = std::max(centre - 0.5, 0.0);
+    nearest.push_back(static_cast<int64_t>(centre));
+    below.push_back(static_cast<int64_t>(place));
+    above.push_back(std::min(below.back() + 1, size - 1));
+    shares.push_back(place - below.back());
+  }
+  if (method == Interpolation::Nearest) return nd::gather(x, nd::array(nearest), axis);
   nd::Shape along(x.rank() - axis, 1);
-  along[0] = factor;
-  const nd::Tensor offsets = ((nd::arange(0, factor, 1, x.dtype()) + 0.5) / factor - 0.5).reshape(along);
-  const nd::Tensor blends =
-      shifted(-1) * nd::relu(-offsets) + shifted(0) * (1 - nd::abs(offsets)) + shifted(1) * nd::relu(offsets);
-
-  nd::Shape shape = x.shape();
-  shape[axis] *= factor;
-  return blends.reshape(shape);
+  along[0] = count;
+  const nd::Tensor share = nd::array(shares, along).castTo(x.dtype());
+  return nd::gather(x, nd::array(below), axis) * (1 - share) + nd::gather(x, nd::array(above), axis) * share;
 }
 
 /// The extent with the border `sides` added or cropped.
@@ -92,9 +99,7 @@ nd::Tensor UpsamplingLayer::forward(Pass& pass) const {
   if (rank_ == 1 && pass.mask().defined()) pass.setMask(nd::repeat(pass.mask(), size_[0], 1));
   nd::Tensor x = applyMask(pass.input(), pass.mask());
   for (int64_t axis = x.rank() - 1; axis >= 2; --axis) {
-    const int64_t factor = size_[axis - 2];
-    if (factor == 1) continue;
-    x = interpolation_ == Interpolation::Nearest ? nd::repeat(x, factor, axis) : interpolate(x, factor, axis);
+    x = resample(x, axis, scaled(x.dim(axis), size_[axis - 2]), interpolation_);
   }
   return x;
 }
@@ -130,6 +135,20 @@ nd::Tensor BorderLayer::forward(Pass& pass) const {
 }
 
 }  // namespace detail
+
+void Resize2D::fields(Fields& f) {
+  f("size", size_, "The height and width of the output.").required().atLeast(1).atMost(kLargestSize);
+  f("interpolation", interpolation_, "Bilinear blends between the centres of the pixels.");
+}
+
+InputType Resize2D::setUp(Setup& setup) {
+  fillAxes(setup, "size", size_, 2);
+  return {spatialInput(setup, 2).size, size_};
+}
+
+nd::Tensor Resize2D::forward(Pass& pass) const {
+  return resample(resample(pass.input(), 3, size_[1], interpolation_), 2, size_[0], interpolation_);
+}
 
 void SpaceToDepth::fields(Fields& f) {
   f("block_size", blockSize_, "The side of a block.").atLeast(1).atMost(kLargestSize);

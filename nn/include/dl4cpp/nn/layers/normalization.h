@@ -37,7 +37,7 @@ class BatchNorm : public LayerOf<BatchNorm, TrainableLayer> {
 /// The formula of `BatchNorm` with statistics from one example: by default, over the channels of each step or pixel.
 class LayerNorm : public LayerOf<LayerNorm, TrainableLayer> {
  public:
-  /// Axes of a batch [examples, channels, ...]. Gamma and beta have their sizes.
+  /// Axes of a batch [examples, channels, ...]. Gamma and beta have their sizes, in rising order of axis.
   LayerNorm& axes(nd::Axes value) { return set(axes_, std::move(value)); }
   LayerNorm& epsilon(double value) { return set(epsilon_, value); }
   LayerNorm& hasGamma(bool value) { return set(hasGamma_, value); }
@@ -49,6 +49,26 @@ class LayerNorm : public LayerOf<LayerNorm, TrainableLayer> {
 
  private:
   nd::Axes axes_{1};
+  double epsilon_ = 1e-5;
+  bool hasGamma_ = true;
+  bool hasBeta_ = true;
+};
+
+/// The same with statistics from each group of an example's channels, over all its real steps or pixels. Gamma and beta
+/// have a value for each channel.
+class GroupNorm : public LayerOf<GroupNorm, TrainableLayer> {
+ public:
+  GroupNorm& groups(int64_t count) { return set(groups_, count); }
+  GroupNorm& epsilon(double value) { return set(epsilon_, value); }
+  GroupNorm& hasGamma(bool value) { return set(hasGamma_, value); }
+  GroupNorm& hasBeta(bool value) { return set(hasBeta_, value); }
+
+  void fields(Fields& f) override;
+  InputType setUp(Setup& setup) override;
+  nd::Tensor forward(Pass& pass) const override;
+
+ private:
+  int64_t groups_ = 32;
   double epsilon_ = 1e-5;
   bool hasGamma_ = true;
   bool hasBeta_ = true;

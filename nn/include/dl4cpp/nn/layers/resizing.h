@@ -65,6 +65,23 @@ using Upsampling1D = Upsampling<1>;
 using Upsampling2D = Upsampling<2>;
 using Upsampling3D = Upsampling<3>;
 
+/// Resamples an image of any size to a fixed one, bilinearly by default and without antialiasing.
+class Resize2D : public LayerOf<Resize2D> {
+ public:
+  Resize2D() = default;
+  Resize2D(int64_t height, int64_t width) : size_{height, width} {}
+
+  Resize2D& interpolation(Interpolation method) { return set(interpolation_, method); }
+
+  void fields(Fields& f) override;
+  InputType setUp(Setup& setup) override;
+  nd::Tensor forward(Pass& pass) const override;
+
+ private:
+  nd::Shape size_;
+  Interpolation interpolation_ = Interpolation::Bilinear;
+};
+
 /// Takes one size for all sides, one for each axis, or two for each axis: `ZeroPadding2D(top, bottom, left, right)`.
 template <size_t Rank>
 class ZeroPadding : public LayerOf<ZeroPadding<Rank>, detail::BorderLayer> {
