@@ -135,6 +135,11 @@ nd::Tensor SeparableConvLayer::filter(Pass& pass, const nd::Tensor& x, const nd:
 void LocallyConnectedLayer::fields(Fields& f) {
   FilterLayer::fields(f);
   f("bias_per_position", biasPerPosition_, "Whether `b` is [n_out, positions...], as in Keras.");
+  if (window_.rank == 2) {
+    f("transposed_positions", transposedPositions_,
+      "Whether windows are counted down the columns but their results stored along the rows, as in DL4J since "
+      "1.0.0-M1.");
+  }
 }
 
 int64_t LocallyConnectedLayer::declare(Setup& setup, const InputType& input, const nd::Shape& positions) {
@@ -159,10 +164,15 @@ nd::Tensor LocallyConnectedLayer::forward(Pass& pass) const {
 }
 
 nd::Tensor LocallyConnectedLayer::filter(Pass& pass, const nd::Tensor& x, const nd::Sliding& sliding) const {
-  const nd::Tensor weights = pass.parameter("W");
+  nd::Tensor weights = pass.parameter("W");
+  if (transposedPositions_) {
+    const nd::Shape positions = place(window_, Extent::of(x)).positions;
+    weights = weights.reshape({positions[1], positions[0], -1}).transpose(0, 1).reshape(weights.shape());
+  }
   const nd::Tensor bias = pass.parameter("b");
-  if (hasBias_ && biasPerPosition_) return nd::locallyConnected(x, weights, {}, window_.kernel, sliding) + bias;
-  return nd::locallyConnected(x, weights, bias, window_.kernel, sliding);
+  nd::Tensor y = nd::locallyConnected(x, weights, biasPerPosition_ ? nd::Tensor() : bias, window_.kernel, sliding);
+  if (transposedPositions_) y = y.transpose(2, 3).reshape(y.shape());
+  return hasBias_ && biasPerPosition_ ? y + bias : y;
 }
 
 }  // namespace detail

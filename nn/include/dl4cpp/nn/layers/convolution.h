@@ -60,6 +60,7 @@ class LocallyConnectedLayer : public FilterLayer {
   nd::Tensor filter(Pass& pass, const nd::Tensor& x, const nd::Sliding& sliding) const override;
 
   bool biasPerPosition_ = false;
+  bool transposedPositions_ = false;
 
  private:
   nd::Shape inputExtent_;
@@ -127,6 +128,12 @@ class LocallyConnected : public detail::WindowLayerOf<LocallyConnected<Rank>, de
  public:
   /// Makes the bias [nOut, positions...], as in Keras. In DL4J all positions share one.
   LocallyConnected& biasPerPosition(bool value) { return this->set(this->biasPerPosition_, value); }
+  /// Counts windows down the columns but stores their results along the rows, as DL4J has since 1.0.0-M1.
+  LocallyConnected& transposedPositions(bool value)
+    requires(Rank == 2)
+  {
+    return this->set(this->transposedPositions_, value);
+  }
 };
 using LocallyConnected1D = LocallyConnected<1>;
 using LocallyConnected2D = LocallyConnected<2>;
