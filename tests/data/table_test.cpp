@@ -84,7 +84,7 @@ TEST_F(Tables, FaultsAreNamedWithTheirPlace) {
       {"a,y\n1,u\n2,u\n", "every example has the class \"u\""},
       {"a,y\n", "a header but no rows"},
       {"", "no rows"},
-      {std::string("a,y\n1,\0\n", 8), "not a text file"},
+      {std::string("a,y\n1,\0\n", 8), "t.csv:2: there is a zero byte"},
       {std::string((16 << 20) + 1, 'x'), "t.csv:1: the row is longer than 16 MB"},
       {std::string(1 << 20, ','), "t.csv:1: the row has more than 1048576 cells"},
   };
@@ -101,6 +101,7 @@ TEST_F(Tables, BadGzipDataAreRefused) {
 
 TEST_F(Tables, ColumnsGoByNumberWithoutAHeader) {
   EXPECT_THAT(featuresOf(table("7,1,2,u\n8,3,4,v\n", "label: -1, ignore: 0").train), ElementsAre(1, 2, 3, 4));
+  EXPECT_THAT(featuresOf(table("A title\n1,2,u\n3,4,v\n", "label: 2").train), ElementsAre(1, 2, 3, 4));
   const Splits words = table("low,big,no\nlow,small,yes\nhigh,big,no\n", "label: 2");
   EXPECT_EQ(words.train.examples, 3);
   EXPECT_THAT(featuresOf(reopen(words, folder.write("one.csv", "high,small\n"), false)), ElementsAre(1, 0, 0, 1));
@@ -139,6 +140,13 @@ TEST_F(Tables, OnlyTrainingRowsAreFittedAndColumnsMatchByName) {
               HasSubstr("the column \"colour\" is missing"));
   EXPECT_THAT(errorOf([&] { reopen(splits, folder.write("new.csv", "a,still,colour,y\n1,2,red,z\n")); }),
               HasSubstr(R"(new.csv:2:4: column "y": "z" is not one of the 3 classes)"));
+}
+
+TEST_F(Tables, DoubtfulCellsGetAWarning) {
+  const Splits splits = table("town,y\nNew York,yes\nNew\u00a0York,Yes.\nTotal,no\n");
+  EXPECT_THAT(featuresOf(splits.train), ElementsAre(1, 0, 1, 0, 0, 1));
+  EXPECT_THAT(warnings, HasSubstr(R"(column "y": "Yes." and "yes" are kept apart)"));
+  EXPECT_THAT(warnings, HasSubstr(R"(t.csv:4:1: column "town": the last row is read as an example)"));
 }
 
 TEST_F(Tables, ASplitIsStratifiedAndLeftOutOfTheStatistics) {

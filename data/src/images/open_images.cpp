@@ -130,6 +130,7 @@ std::vector<int64_t> classesOf(const std::vector<fs::path>& files, const ImageSo
     const std::set distinct(folders.begin(), folders.end());
     outputs.push_back({.task = Task::Classification,
                        .names = chooseClasses({distinct.begin(), distinct.end()}, source.classes, hint)});
+    warnOfTwins(outputs[0].names, str(source.path, ": "), opening);
   }
   if (outputs.size() > 1 || outputs[0].task != Task::Classification) {
     throw InputError(str(source.path, ": folders give each image one class, which is not what the model predicts."));

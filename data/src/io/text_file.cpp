@@ -39,6 +39,16 @@ size_t asciiLength(std::string_view text) {
   return length;
 }
 
+int64_t lineOfZeroByte(const std::filesystem::path& path) {
+  InputFile file(path);
+  for (int64_t line = 1;;) {
+    const std::string block = file.read(kBlockBytes);
+    const auto zero = std::ranges::find(block, '\0');
+    line += std::count(block.begin(), zero, '\n');
+    if (zero != block.end() || block.empty()) return line;
+  }
+}
+
 }  // namespace
 
 size_t characterLength(std::string_view text) {
@@ -71,7 +81,10 @@ bool TextFile::read(std::string& text) {
   const size_t start = text.size();
   const bool wide = encoding_ == Encoding::Utf16Le || encoding_ == Encoding::Utf16Be;
   undecoded_.erase(0, wide ? decodeUtf16(text) : decodeBytes(text));
-  if (text.find('\0', start) != std::string::npos) throw InputError(str(file_.path(), ": this is not a text file."));
+  if (text.find('\0', start) != std::string::npos) {
+    throw InputError(str(file_.path(), wide ? "" : str(':', lineOfZeroByte(file_.path())),
+                         ": there is a zero byte, so this is not a text file, or it is damaged."));
+  }
   unifyLineEnds(text, start);
   return true;
 }

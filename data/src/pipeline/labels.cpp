@@ -19,6 +19,13 @@ std::optional<int64_t> indexBelow(const std::string& label, int64_t count) {
   return str(index) == label ? std::optional(index) : std::nullopt;
 }
 
+std::string looseKey(const std::string& name) {
+  std::string key = lowercase(name);
+  std::erase_if(key, [](char c) { return c == ' ' || c == '\t' || c == '\n'; });
+  if (key.ends_with('.')) key.pop_back();
+  return key;
+}
+
 std::string someOf(const std::vector<std::string>& names) {
   constexpr size_t kShown = 12;
   if (names.size() <= kShown) return join(names);
@@ -127,20 +134,30 @@ std::vector<std::string> numberedNames(int64_t count) {
   return names;
 }
 
+void warnOfTwins(const std::vector<std::string>& names, const std::string& source, Opening& opening) {
+  std::unordered_map<std::string, std::string_view> first;
+  for (const std::string& name : names) {
+    const auto [twin, isNew] = first.emplace(looseKey(name), name);
+    if (isNew || name.size() == 1) continue;  // A letter's case is likely to be meant.
+    opening.warn(str("twins ", source), str(source, quote(twin->second), " and ", quote(name),
+                                            " are kept apart. If they mean the same, spell them one way."));
+  }
+}
+
 NameIndex::NameIndex(const std::vector<std::string>& names) {
   for (const std::string& name : names) add(name);
 }
 
 void NameIndex::add(const std::string& name) {
   exact_.emplace(name, size_);
-  if (const auto [entry, isNew] = caseless_.emplace(lowercase(name), size_); !isNew) entry->second = -1;
+  if (const auto [entry, isNew] = loose_.emplace(looseKey(name), size_); !isNew) entry->second = -1;
   ++size_;
 }
 
 int64_t NameIndex::find(const std::string& name) const {
   if (const auto entry = exact_.find(name); entry != exact_.end()) return entry->second;
-  const auto entry = caseless_.find(lowercase(name));
-  return entry != caseless_.end() ? entry->second : -1;
+  const auto entry = loose_.find(looseKey(name));
+  return entry != loose_.end() ? entry->second : -1;
 }
 
 ClassFinder::ClassFinder(Opening& opening, size_t output, bool numbered)

@@ -44,7 +44,10 @@ bool numbersIndexNames(const std::vector<std::string>& found, const std::vector<
 /// `0`, `1`, and so on.
 std::vector<std::string> numberedNames(int64_t count);
 
-/// Finds names in a list: as they are, or else ignoring case where only one would match.
+/// Warns if two names of a column are likely to be spellings of one. `source` goes before the message.
+void warnOfTwins(const std::vector<std::string>& names, const std::string& source, Opening& opening);
+
+/// Finds names in a list: as they are, or else ignoring case, spaces and a final full stop where only one would match.
 class NameIndex {
  public:
   explicit NameIndex(const std::vector<std::string>& names);
@@ -54,7 +57,7 @@ class NameIndex {
 
  private:
   std::unordered_map<std::string, int64_t> exact_;
-  std::unordered_map<std::string, int64_t> caseless_;
+  std::unordered_map<std::string, int64_t> loose_;
   int64_t size_ = 0;
 };
 

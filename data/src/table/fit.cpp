@@ -5,7 +5,6 @@
 
 #include "io/files.h"
 #include "pipeline/labels.h"
-#include "table/plan.h"
 
 namespace dl4cpp::data {
 namespace {
@@ -92,15 +91,19 @@ void TableFitter::addCategories(const Table& table, std::span<const int64_t> tra
   }
 }
 
+std::string TableFitter::about(const Column& column) const {
+  return column.position < 0 ? str(source_.path, ": ") : str(source_.path, ": column ", quote(column.name), ": ");
+}
+
 void TableFitter::finishFeature(Column& column, Tally& tally) {
   if (column.text) {
     column.categories = commonest(tally.texts, source_.maxCategories);
     std::ranges::sort(column.categories, naturalLess);
+    warnOfTwins(column.categories, about(column), opening_);
     if (column.categories.size() < tally.texts.size()) {
-      opening_.warn(
-          str("category ", column.name),
-          str(source_.path, ": column ", quote(column.name), " has ", tally.texts.size(), " categories. Only the ",
-              column.categories.size(), " commonest are told apart; `max_categories` sets how many."));
+      opening_.warn(str("category ", column.name),
+                    str(about(column), "there are ", tally.texts.size(), " categories. Only the ",
+                        column.categories.size(), " commonest are told apart; `max_categories` sets how many."));
     }
   } else if (schema_.missing == Missing::Median) {
     column.fill = median(tally.sample);
@@ -122,6 +125,7 @@ void TableFitter::finish() {
     for (const auto& entry : tallies_[slots_.outputs[i]].texts) found.push_back(entry.first);
     column.classNumbers = numbersIndexNames(found, output.names);
     output.names = chooseClasses(std::move(found), output.names, opening_.outputHint(i, output.name));
+    warnOfTwins(output.names, about(column), opening_);
   }
 }
 

@@ -27,6 +27,7 @@ class TableFitter {
 
   void addNumbers(const Table& table, std::span<const int64_t> training);
   void addCategories(const Table& table, std::span<const int64_t> training, size_t slot);
+  std::string about(const Column& column) const;
   void finishFeature(Column& column, Tally& tally);
 
   const CsvSource& source_;

@@ -3,6 +3,7 @@
 #include "io/files.h"
 #include "io/memory.h"
 #include "table/fit.h"
+#include "table/match.h"
 #include "table/plan.h"
 #include "table/table_examples.h"
 

@@ -15,10 +15,4 @@ Named<Target> targetsOf(const CsvSource& source, const ModelHints& hints);
 /// Fills in the schema's table, and the names and tasks of its inputs and outputs, from the config and the first rows.
 void planTable(const CsvSource& source, const Layout& layout, Opening& opening);
 
-/// For a model that was not trained on a table: its features are the first columns, and its labels the rest.
-void planByPosition(const Layout& layout, Opening& opening);
-
-/// Where this file has the columns: by name, or by position if it or the training file has no header.
-std::vector<int64_t> locateColumns(const std::vector<Column>& columns, const Layout& layout, Opening& opening);
-
 }  // namespace dl4cpp::data

@@ -5,8 +5,8 @@
 #include <limits>
 
 #include "io/files.h"
+#include "table/match.h"
 #include "table/numbers.h"
-#include "table/plan.h"
 
 namespace dl4cpp::data {
 namespace {
@@ -34,6 +34,20 @@ std::string_view withoutZeroDecimals(std::string_view text) {
   return parseDigits(whole.substr(whole.starts_with('-') ? 1 : 0), ignored) ? whole : text;
 }
 
+/// Without the differences that cannot be seen, or mean nothing.
+std::string plainText(std::string_view cell) {
+  std::string text(withoutZeroDecimals(cell));
+  for (const std::string_view space : {"\u00a0", "\u202f"}) {
+    for (size_t at = 0; (at = text.find(space, at)) != std::string::npos;) text.replace(at, space.size(), " ");
+  }
+  return text;
+}
+
+bool namesTotal(const std::string& cell) {
+  const std::string word = lowercase(cell.substr(0, cell.find(':')));
+  return word == "total" || word == "totals" || word == "grand total" || word == "sum";
+}
+
 std::string excerpt(std::string_view text) {
   size_t length = std::min<size_t>(text.size(), 60);
   while (length < text.size() && characterLength(text.substr(length)) == 0) ++length;
@@ -44,10 +58,12 @@ std::string excerpt(std::string_view text) {
 
 int64_t Dictionary::code(std::string_view text, int64_t row) {
   if (const auto known = codes_.find(text); known != codes_.end()) return known->second;
-  codes_.emplace(text, std::ssize(texts_));
-  texts_.emplace_back(text);
-  firstRows_.push_back(row);
-  return std::ssize(texts_) - 1;
+  const auto [entry, isNew] = codes_.emplace(plainText(text), std::ssize(texts_));
+  if (isNew) {
+    texts_.push_back(entry->first);
+    firstRows_.push_back(row);
+  }
+  return codes_.emplace(text, entry->second).first->second;
 }
 
 Slots::Slots(const TableSchema& schema, bool labels) {
@@ -96,21 +112,30 @@ bool TableReader::read(Table& table, int64_t mostRows) {
   std::vector<double> row(width);
   while (table.size() - first < mostRows) {
     if (!csv_.next()) {
-      if (dropped_ > 0) {
-        opening_.warn("dropped", str(firstDropped_, "the value is missing, so the row is left out (", dropped_,
-                                     dropped_ == 1 ? " row" : " rows", " of this file in all)."));
-      }
+      warnAtEnd();
       break;
     }
     if (!isTableRow()) continue;
     if (parseRow(table, row.data())) {
       table.cells.insert(table.cells.end(), row.begin(), row.end());
-      table.lines.push_back(csv_.line());
+      table.lines.push_back(lastLine_ = csv_.line());
+      lastFirstCell_ = csv_.cells()[0];
     } else {
       table.gaps.push_back(table.size());
     }
   }
   return table.size() > first;
+}
+
+void TableReader::warnAtEnd() {
+  if (dropped_ > 0) {
+    opening_.warn("dropped", str(firstDropped_, "the value is missing, so the row is left out (", dropped_,
+                                 dropped_ == 1 ? " row" : " rows", " of this file in all)."));
+  }
+  if (namesTotal(lastFirstCell_)) {
+    opening_.warn("total",
+                  str(layout_.place(lastLine_, 0), "the last row is read as an example. If it is a total, delete it."));
+  }
 }
 
 bool TableReader::isTableRow() {
@@ -150,7 +175,7 @@ bool TableReader::parseRow(Table& table, double* cells) {
   // Only now, so that a row that is left out adds no class.
   for (size_t slot = 0; hasText && slot < positions_.size(); ++slot) {
     if (!slots_.columns[slot].text || std::isnan(cells[slot])) continue;
-    cells[slot] = static_cast<double>(table.dictionaries[slot].code(withoutZeroDecimals(textOf(slot)), table.size()));
+    cells[slot] = static_cast<double>(table.dictionaries[slot].code(textOf(slot), table.size()));
   }
   return true;
 }

@@ -72,6 +72,7 @@ class TableReader {
   bool read(Table& table, int64_t mostRows);
 
  private:
+  void warnAtEnd();
   bool isTableRow();
   /// False if the row is to be left out.
   bool parseRow(Table& table, double* cells);
@@ -91,6 +92,8 @@ class TableReader {
   std::string fileName_;
   int64_t dropped_ = 0;
   std::string firstDropped_;
+  int64_t lastLine_ = 0;
+  std::string lastFirstCell_;
 };
 
 /// The classes in a cell of several.
