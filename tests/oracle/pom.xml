@@ -20,4 +20,18 @@
       <version>${dl4j.version}</version>
     </dependency>
   </dependencies>
+  <profiles>
+    <profile>
+      <id>tuned</id>
+      <activation><property><name>nd4j.build</name></property></activation>
+      <dependencies>
+        <dependency>
+          <groupId>org.nd4j</groupId>
+          <artifactId>nd4j-native</artifactId>
+          <version>${dl4j.version}</version>
+          <classifier>linux-x86_64-${nd4j.build}</classifier>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "dl4cpp/core/file.h"
+#include "dl4cpp/interop/dl4j.h"
 #include "model/model.h"
 #include "train/run_folder.h"
 
@@ -22,6 +23,7 @@ constexpr std::array kFormats = {
     Format{"dl4cpp", nn::ComputationGraph::isModelFile,
            [](const path& file) { return asModel(nn::ComputationGraph::load(file)); }},
     Format{"dl4cpp graph", nd::Graph::isGraphFile, [](const path& file) { return asModel(nd::Graph::load(file)); }},
+    Format{"DL4J", interop::isDl4jModel, [](const path& file) { return asModel(interop::importDl4j(file)); }},
 };
 
 const Format* formatOf(const path& file) {

@@ -1,4 +1,5 @@
 import java.util.function.UnaryOperator;
+import org.deeplearning4j.nn.conf.CNN2DFormat;
 import org.deeplearning4j.nn.conf.ComputationGraphConfiguration.GraphBuilder;
 import org.deeplearning4j.nn.conf.graph.*;
 import org.deeplearning4j.nn.conf.graph.rnn.*;
@@ -77,6 +78,11 @@ final class GraphCases extends Catalogue {
         .addVertex("sum", new ElementWiseVertex(ElementWiseVertex.Op.Add), "in", "norm")
         .addLayer("pool", new GlobalPoolingLayer(PoolingType.AVG), "sum", "conv")
         .addLayer("out", output(), "pool"));
+    add("nhwc_merge", () -> new Network(defaults().graphBuilder().addInputs("in")
+        .addLayer("conv", new ConvolutionLayer.Builder(1, 1).nOut(3).dataFormat(CNN2DFormat.NHWC).build(), "in")
+        .addVertex("merged", new MergeVertex(), "in", "conv")
+        .addLayer("out", output(), "merged")
+        .setOutputs("out").setInputTypes(InputType.convolutional(4, 3, 2, CNN2DFormat.NHWC)).build())).input(4, 3, 2);
     graph("vertex_pool_helper", image, g -> g
         .addLayer("conv", conv.clone(), "in")
         .addVertex("cropped", new PoolHelperVertex(), "conv")

@@ -38,6 +38,8 @@ final class ImageCases extends Catalogue {
     }
     image("locally_connected2d_oblong",
         new LocallyConnected2D.Builder().kernelSize(3, 2).stride(1, 2).convolutionMode(Truncate).nOut(1).build());
+    stack("locally_connected2d_adam", defaults().updater(new Adam(0.05)).l2(0.1), IMAGE,
+        new LocallyConnected2D.Builder().kernelSize(3, 3).convolutionMode(Truncate).nOut(2).build(), output());
     stack("lenet", defaults().updater(new Adam(0.05)).l2(0.01), InputType.convolutionalFlat(5, 4, 1),
         new ConvolutionLayer.Builder(2, 2).nOut(2).activation(Activation.RELU).build(),
         new SubsamplingLayer.Builder(PoolingType.MAX).build(), dense(3), output());

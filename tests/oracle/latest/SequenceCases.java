@@ -66,6 +66,16 @@ final class SequenceCases extends Catalogue {
             .biasInit(0).build())), output()).withoutUpdaterState().upTo(Case.Depth.TRUE_GRADIENT);
     stack("time_distributed", SEQUENCE, new TimeDistributed(dense(3)), rnnOutput());
     stack("dense_between_recurrent", SEQUENCE, simpleRnn(), dense(3), simpleRnn(), rnnOutput()).masks(PADDED);
+    stack("batch_norm_between_recurrent", SEQUENCE, simpleRnn(), dense(3), new BatchNormalization.Builder().build(),
+        rnnOutput());
+    stack("recurrent_on_rows", InputType.feedForward(3), dense(2), simpleRnn(), rnnOutput());
+    add("embedding_at_each_step", () -> new Network(defaults()
+        .list(new EmbeddingLayer.Builder().nIn(4).nOut(2).build(), new SimpleRnn.Builder().nIn(2).nOut(2).build(),
+            new RnnOutputLayer.Builder(LossFunction.MSE).activation(Activation.TANH).nIn(2).nOut(2).build())
+        .inputPreProcessor(0, new RnnToFeedForwardPreProcessor())
+        .inputPreProcessor(1, new FeedForwardToRnnPreProcessor()).build())).input(1, 5).features(Values.INDICES);
+    stack("bidirectional_pooled", defaults().updater(new Adam(0.05)), SEQUENCE, new Bidirectional(lstm(2)),
+        new GlobalPoolingLayer(PoolingType.AVG), output()).featuresMask(PADDED);
     stack("mask_zero", InputType.recurrent(1, 5), new MaskZeroLayer(lstm(2), 0), rnnOutput())
         .features(Values.INDICES).upTo(Case.Depth.TRUE_GRADIENT);
     stack("mask_layer", SEQUENCE, simpleRnn(), new ActivationLayer(Activation.SIGMOID), new MaskLayer(), rnnOutput())
@@ -133,6 +143,17 @@ final class SequenceCases extends Catalogue {
     add("nwc_last_time_step", () -> new Network(defaults()
         .list(new LastTimeStep(new LSTM.Builder().nOut(3).dataFormat(RNNFormat.NWC).build()), output())
         .setInputType(InputType.recurrent(2, 5, RNNFormat.NWC)).build())).input(5, 2);
+    add("nwc_conv1d", () -> new Network(defaults()
+        .list(conv1d(Same).rnnDataFormat(RNNFormat.NWC).build(),
+            new RnnOutputLayer.Builder(LossFunction.MSE).activation(Activation.IDENTITY).nOut(2)
+                .dataFormat(RNNFormat.NWC).build())
+        .setInputType(InputType.recurrent(2, 5, RNNFormat.NWC)).build())).input(5, 2).upTo(Case.Depth.TRUE_GRADIENT);
+    add("video_dense", () -> new Network(defaults()
+        .list(new ConvolutionLayer.Builder(2, 2).nIn(1).nOut(2).build(), new DenseLayer.Builder().nIn(4).nOut(2).build(),
+            new RnnOutputLayer.Builder(LossFunction.MSE).activation(Activation.IDENTITY).nIn(2).nOut(2).build())
+        .inputPreProcessor(0, new RnnToCnnPreProcessor(3, 2, 1))
+        .inputPreProcessor(1, new CnnToFeedForwardPreProcessor(2, 1, 2))
+        .inputPreProcessor(2, new FeedForwardToRnnPreProcessor()).build())).input(6, 4);
     add("video", () -> new Network(defaults()
         .list(new ConvolutionLayer.Builder(2, 2).nIn(1).nOut(2).build(),
             new SimpleRnn.Builder().nIn(4).nOut(2).build(),

@@ -1,0 +1,91 @@
+#include "dl4cpp/core/file.h"
+#include "dl4cpp/core/zip.h"
+#include "dl4cpp/interop/dl4j.h"
+#include "dl4j/network.h"
+#include "dl4j/normalizer.h"
+#include "dl4j/object.h"
+#include "unavailable.h"
+
+namespace dl4cpp::interop {
+namespace {
+
+constexpr const char* kConfiguration = "configuration.json";
+constexpr const char* kCoefficients = "coefficients.bin";
+constexpr const char* kUpdaterState = "updaterState.bin";
+constexpr const char* kNormalizer = "normalizer.bin";
+
+constexpr size_t kMostNormalizerBytes = size_t{256} << 20;
+
+/// An entry that holds one vector of `count` floating-point numbers.
+nd::Tensor readVector(const ZipReader& zip, const char* entry, int64_t count) {
+  // Room for the header, and for a file that is merely of another network, whose count the message then gives.
+  constexpr size_t kSlack = size_t{16} << 20;
+  const std::string bytes = zip.read(entry, kSlack + sizeof(double) * count);
+  dl4j::Stream stream(entry, bytes);
+  const nd::Tensor values = stream.array();
+  if (!nd::isFloating(values.dtype())) stream.fail("it holds whole numbers");
+  if (values.size() != count) {
+    throw InputError(
+        str(entry, " has ", values.size(), " values, but the layers of ", kConfiguration, " need ", count));
+  }
+  return values.reshape({count});
+}
+
+int64_t parameterCount(const nn::GraphConfig& config) {
+  constexpr int64_t kMostParameters = int64_t{1} << 40;
+  int64_t count = 0;
+  for (const nn::LayerInfo& layer : config.describe()) {
+    if (layer.numParams > kMostParameters - count) throw InputError("the layers have impossibly many parameters");
+    count += layer.numParams;
+  }
+  return count;
+}
+
+nn::ComputationGraph readModel(const ZipReader& zip, const nn::InputTypes& inputs) {
+  const Node json = parseJson(zip.read(kConfiguration, kMostJsonBytes), {kConfiguration});
+  nn::GraphConfig config = dl4j::toGraphConfig(json, inputs);
+
+  // The parameters are read first, so that a config cannot make us allocate more than the file holds.
+  const int64_t count = parameterCount(config);
+  const nd::Tensor parameters = count > 0 ? readVector(zip, kCoefficients, count) : nd::Tensor();
+  if (parameters.defined()) config.dataType = parameters.dtype();
+  nn::ComputationGraph net(config);
+  if (parameters.defined()) net.setParams(parameters);
+
+  if (zip.contains(kUpdaterState) && hasAllUpdaters(config.model)) {
+    net.setUpdaterState(readVector(zip, kUpdaterState, net.updaterState().size()));
+  }
+  const dl4j::Object root(json);
+  net.setProgress({.iteration = root.get<int64_t>("iterationCount", 0), .epoch = root.get<int64_t>("epochCount", 0)});
+
+  if (zip.contains(kNormalizer)) {
+    const std::string bytes = zip.read(kNormalizer, kMostNormalizerBytes);
+    const nn::Architecture& model = net.config().model;
+    net.setPreprocessing(data::Preprocessing(
+        {}, {}, dl4j::readNormalizer({kNormalizer, bytes}, model.inputs.size(), model.outputs.size())));
+  }
+  return net;
+}
+
+}  // namespace
+
+bool isDl4jModel(const std::filesystem::path& file) {
+  return readFileStart(file, 2) == "PK" && ZipReader(file).contains(kConfiguration);
+}
+
+nn::ComputationGraph importDl4j(const std::filesystem::path& file, const nn::InputTypes& inputs) {
+  const ZipReader zip(file);
+  const auto placed = [&](const Error& error) {
+    const std::string message = error.what();
+    return message.find(file.string()) == std::string::npos ? str(file, ": ", message) : message;
+  };
+  try {
+    return readModel(zip, inputs);
+  } catch (const UnsupportedError& error) {
+    throw UnsupportedError(placed(error));
+  } catch (const InputError& error) {
+    throw InputError(placed(error));
+  }
+}
+
+}  // namespace dl4cpp::interop

@@ -1,0 +1,111 @@
+// Layers on rows of features, and the layers that take labels.
+
+#include "dl4j/layers/mappers.h"
+#include "dl4j/settings.h"
+
+namespace dl4cpp::interop::dl4j {
+namespace {
+
+Steps dense(const Object& layer, const Form& /*from*/) {
+  return {weighted(layer, "dense", {{"has_layer_norm", layer.copy("hasLayerNorm")}}, kRows)};
+}
+
+Steps elementWiseMultiplication(const Object& layer, const Form& /*from*/) {
+  return {weighted(layer, "element_wise_multiplication", {}, kRows)};
+}
+
+Steps embedding(const Object& layer, const Form& from) {
+  Step step = weighted(layer, from.axes == 1 ? "embedding_sequence" : "embedding", {}, kRows);
+  step.in.size = 1;
+  return {step};
+}
+
+Node activationAt(const Object& object, std::string_view key = "activationFn") {
+  return toNode(object.find(key) ? toActivation(object[key]) : nn::Activation());
+}
+
+Steps activation(const Object& layer, const Form& /*from*/) {
+  return {{makeLayer("activation", {{"activation", activationAt(layer)}})}};
+}
+
+// Autoencoders.
+
+/// For a layer that would flatten a sequence, where DL4J has made rows of its steps.
+Steps onRows(Step step, const Form& from) {
+  if (from.axes == 1) step.layer = wrapped("time_distributed", step.layer);
+  return {std::move(step)};
+}
+
+Steps autoEncoder(const Object& layer, const Form& from) {
+  const Keys keys{{"corruption_level", layer["corruptionLevel"]}, {"loss", toNode(toLoss(layer["lossFunction"]))}};
+  return onRows(weighted(layer, "autoencoder", keys, kRows), from);
+}
+
+Steps variationalAutoencoder(const Object& layer, const Form& from) {
+  static const Table<const char*> kDistributions{
+      {"Gaussian", "gaussian"}, {"Bernoulli", "bernoulli"}, {"Exponential", "exponential"}};
+  const Object distribution(layer["outputDistribution"], "ReconstructionDistribution");
+  Keys keys{{"encoder_layer_sizes", layer["encoderLayerSizes"]},
+            {"decoder_layer_sizes", layer["decoderLayerSizes"]},
+            {"pzx_activation", activationAt(layer, "pzxActivationFn")},
+            {"reconstruction_activation", activationAt(distribution)},
+            {"num_samples", layer["numSamples"]}};
+  if (distribution.is("LossFunctionWrapper") || distribution.is("LossWrapper")) {
+    keys.emplace_back("reconstruction_loss", toNode(toLoss(distribution["lossFunction"])));
+  } else {
+    keys.emplace_back("reconstruction_distribution", distribution.in(kDistributions));
+  }
+  return onRows(weighted(layer, "variational_autoencoder", std::move(keys), kRows), from);
+}
+
+// Outputs.
+
+Keys lossOf(const Object& layer) { return {{"loss", toNode(toLoss(layer["lossFn"]))}}; }
+
+Steps output(const Object& layer, const Form& /*from*/) { return {weighted(layer, "output", lossOf(layer), kRows)}; }
+
+Steps rnnOutput(const Object& layer, const Form& /*from*/) {
+  return {weighted(layer, "rnn_output", lossOf(layer), layoutOf(layer, 1))};
+}
+
+Steps centerLossOutput(const Object& layer, const Form& /*from*/) {
+  Keys keys = lossOf(layer);
+  keys.insert(keys.end(), {{"alpha", layer["alpha"]}, {"lambda", layer["lambda"]}});
+  return {weighted(layer, "center_loss_output", std::move(keys), kRows)};
+}
+
+Steps loss(const Object& layer, const char* type, const Form& form) {
+  Keys keys = lossOf(layer);
+  keys.emplace_back("activation", activationAt(layer));
+  return {{makeLayer(type, std::move(keys)), form, form}};
+}
+
+}  // namespace
+
+const Table<Mapper>& basicLayers() {
+  static const Table<Mapper> kMappers{
+      {"Dense", dense},
+      {"Activation", activation},
+      {"Dropout", [](const Object& layer, const Form&) { return afterDropout(layer, {}); }},
+      {"ElementWiseMultiplication", elementWiseMultiplication},
+      {"ElementWiseMult", elementWiseMultiplication},
+      {"Embedding", embedding},
+      {"AutoEncoder", autoEncoder},
+      {"VariationalAutoencoder", variationalAutoencoder},
+      {"Frozen",
+       [](const Object& layer, const Form& from) { return frozen(layerSteps({layer["layer"], "Layer"}, from)); }},
+      {"FrozenLayerWithBackprop",
+       [](const Object& layer, const Form& from) { return frozen(layerSteps({layer["underlying"], "Layer"}, from)); }},
+      {"Output", output},
+      {"RnnOutput", rnnOutput},
+      {"CenterLossOutput", centerLossOutput},
+      {"Loss",
+       [](const Object& layer, const Form& from) { return loss(layer, from.axes == 1 ? "rnn_loss" : "loss", kRows); }},
+      {"RnnLoss", [](const Object& layer, const Form&) { return loss(layer, "rnn_loss", layoutOf(layer, 1)); }},
+      {"CnnLoss", [](const Object& layer, const Form&) { return loss(layer, "cnn_loss", layoutOf(layer, 2)); }},
+      {"Cnn3DLoss", [](const Object& layer, const Form&) { return loss(layer, "cnn3d_loss", layoutOf(layer, 3)); }},
+  };
+  return kMappers;
+}
+
+}  // namespace dl4cpp::interop::dl4j

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "dl4j/step.h"
+
+// A mapper turns one class of DL4J into steps. These are the tables of them, and what they have in common.
+namespace dl4cpp::interop::dl4j {
+
+using Mapper = Steps (*)(const Object& object, const Form& from);
+
+const Table<Mapper>& basicLayers();
+const Table<Mapper>& spatialLayers();
+const Table<Mapper>& sequenceLayers();
+
+using Keys = std::vector<std::pair<std::string, Node>>;
+
+/// A layer from its YAML keys. Those whose value is null are left out.
+nn::AnyLayer makeLayer(std::string type, Keys keys = {});
+
+/// A wrapper of the given type around `inner`.
+nn::AnyLayer wrapped(std::string type, const nn::AnyLayer& inner, Keys keys = {});
+
+/// Our name for the member of DL4J's enum under `key`.
+template <class Enum>
+Node enumAt(const Object& object, std::string_view key) {
+  const std::optional<Enum> value = enumLike<Enum>(object[key].asString());
+  if (!value) object.refuse(str(key, ' ', object.text(key)));
+  return toNode(*value);
+}
+
+/// The layout that the first of the object's data format fields names. With none, the channels come first.
+Form layoutOf(const Object& object, int axes);
+
+/// Rows of features or, where DL4J has made rows of a sequence's steps, that sequence.
+inline const Form kRows{.axes = 0};
+
+/// Gives a step the updaters, penalties and so on of `layer`.
+Step withTraining(Step step, const Object& layer);
+
+/// A layer that maps `nin` features to `nout`, with the activation, dropout and training settings of `layer`.
+Step weighted(const Object& layer, std::string type, Keys keys, const Form& in);
+
+/// `step`, after the dropout of `layer` if it has any.
+Steps afterDropout(const Object& layer, Step step);
+
+/// Replaces the mask by that of the vertex `source`, or drops it if that is empty.
+Step maskOf(std::string source);
+
+/// Gives each example the shape [size, extent...].
+Step reshapeTo(const nd::Shape& shape);
+
+/// Makes known a shape that a layer depends on, be it at the network's input or behind layers of unknown extent.
+Step assumeShape(const nd::Shape& shape, bool channelsLast = false);
+
+}  // namespace dl4cpp::interop::dl4j

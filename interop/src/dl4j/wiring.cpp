@@ -1,0 +1,158 @@
+#include "dl4j/wiring.h"
+
+#include <numeric>
+#include <ranges>
+
+#include "dl4j/layers/mappers.h"
+
+namespace dl4cpp::interop::dl4j {
+namespace {
+
+template <class T>
+void learn(std::optional<T>& fact, const std::optional<T>& from) {
+  if (!fact) fact = from;
+}
+
+template <class T>
+void share(std::optional<T>& a, std::optional<T>& b) {
+  learn(a, b);
+  learn(b, a);
+}
+
+void learn(Form& form, const Form& from) {
+  learn(form.axes, from.axes);
+  learn(form.size, from.size);
+  learn(form.channelsLast, from.channelsLast);
+  learn(form.extent, from.extent);
+}
+
+bool isChannelsLast(const Form& form) { return form.axes > 0 && form.channelsLast.value_or(false); }
+
+/// For a step that expects the other layout: DL4J hands it the array as it is, and so it takes another axis for the
+/// channels.
+nn::AnyLayer inOtherLayout(const Form& given) {
+  nd::Axes axes(*given.axes + 1);
+  std::iota(axes.begin(), axes.end(), 1);
+  std::ranges::rotate(axes, isChannelsLast(given) ? axes.begin() + 1 : axes.end() - 1);
+  return makeLayer("permute", {{"axes", toNode(axes)}});
+}
+
+}  // namespace
+
+Wiring::Wiring(std::vector<std::string> inputs) : inputs_(std::move(inputs)) {
+  for (const std::string& name : inputs_) forms_[name] = {};
+}
+
+const Form& Wiring::form(const std::string& name) const {
+  const auto found = forms_.find(name);
+  if (found == forms_.end()) throw InputError(str("the network has no vertex ", quote(name)));
+  return found->second;
+}
+
+std::string Wiring::unusedName(std::string name) const {
+  while (forms_.contains(name)) name += '_';
+  return name;
+}
+
+void Wiring::add(const std::string& name, Steps steps, std::vector<std::string> inputs) {
+  for (Step& step : steps) {
+    const std::string type = step.layer ? nn::Layer::registry().nameOf(*step.layer) : "input";
+    const std::string own = &step == &steps.back() ? name : unusedName(str(name, '_', type));
+    if (forms_.contains(step.reference)) learn(forms_[step.reference].axes, {1});
+    Form out = step.out;
+    if (out.foldedFrom.empty() && step.reference.empty()) out.foldedFrom = form(inputs.front()).foldedFrom;
+    if (!forms_.emplace(own, std::move(out)).second) throw InputError(str("two vertices are named ", quote(own)));
+    links_.push_back({own, std::move(step), std::exchange(inputs, {own})});
+    spread(links_.back());
+  }
+}
+
+bool Wiring::spread(const Link& link) {
+  const Keeps keeps = link.step.keeps;
+  Form& out = forms_.at(link.name);
+  const Form outBefore = out;
+  bool learnt = false;
+  if (keeps == Keeps::SumOfSizes) shareSum(link);
+  for (const std::string& name : link.inputs) {
+    const Form before = form(name);
+    Form& in = forms_.at(name);
+    learn(in, link.step.in);
+    if (keeps == Keeps::Size || keeps == Keeps::Both) share(in.size, out.size);
+    if (keeps != Keeps::Size && keeps != Keeps::Nothing) {
+      share(in.axes, out.axes);
+      share(in.channelsLast, out.channelsLast);
+    }
+    learnt = learnt || in != before;
+  }
+  return learnt || out != outBefore;
+}
+
+void Wiring::shareSum(const Link& link) {
+  int64_t known = 0;
+  std::vector<Form*> open;
+  for (const std::string& name : link.inputs) {
+    const std::optional<int64_t>& size = form(name).size;
+    if (!size) open.push_back(&forms_.at(name));
+    if (__builtin_add_overflow(known, size.value_or(0), &known)) throw InputError("the merged sizes are too large");
+  }
+  std::optional<int64_t>& total = forms_.at(link.name).size;
+  if (open.empty()) learn(total, {known});
+  if (open.size() == 1 && total > known) open.front()->size = *total - known;
+}
+
+nn::InputType Wiring::inferredType(const std::string& input) const {
+  const Form& known = form(input);
+  const nd::Shape unknown(known.axes.value_or(0), nn::kUnknown);
+  return {known.size.value_or(nn::kUnknown), known.extent.value_or(unknown), isChannelsLast(known)};
+}
+
+nn::Architecture Wiring::finish(const std::vector<std::string>& outputs, const nn::InputTypes& inputTypes) {
+  for (bool learnt = true; learnt;) {
+    learnt = false;
+    for (const Link& link : links_ | std::views::reverse) learnt = spread(link) || learnt;
+    for (const Link& link : links_) learnt = spread(link) || learnt;
+  }
+
+  nn::Architecture model;
+  if (!inputTypes.empty() && inputTypes.size() != inputs_.size()) {
+    throw InputError(str(inputTypes.size(), " input types were given, but the network's inputs are ", inputs_));
+  }
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    model.inputs.emplace_back(inputs_[i], inputTypes.empty() ? inferredType(inputs_[i]) : inputTypes[i]);
+  }
+
+  const auto append = [&](const std::string& name, nn::AnyLayer layer, std::vector<std::string> inputs) {
+    if (inputs.size() == 1 && !form(name).foldedFrom.empty()) layer = wrapped("time_distributed", layer);
+    model.layers.push_back({name, std::move(layer), std::move(inputs)});
+    model.parameterOrder.push_back(name);
+  };
+  std::map<std::string, std::string> passedOn;
+  for (auto& [name, step, inputs] : links_) {
+    for (std::string& input : inputs) {
+      const Form& given = form(input);
+      if (passedOn.contains(input)) input = passedOn[input];
+      if (given.axes > 0 && step.in.channelsLast == !isChannelsLast(given)) {
+        const std::string moved = unusedName(name + "_permute");
+        forms_[moved] = {.foldedFrom = given.foldedFrom};
+        append(moved, inOtherLayout(given), {std::exchange(input, moved)});
+      }
+    }
+    if (!step.layer && std::ranges::count(outputs, name) > 0) step.layer = makeLayer("activation");
+    if (!step.layer) {
+      passedOn[name] = inputs.front();
+      continue;
+    }
+    if (!step.reference.empty()) {
+      inputs.push_back(passedOn.contains(step.reference) ? passedOn[step.reference] : step.reference);
+    }
+    append(name, std::move(step.layer), inputs);
+  }
+
+  model.outputs = outputs;
+  for (const std::string& name : outputs) {
+    if (isChannelsLast(form(name))) model.channelsLastOutputs.push_back(name);
+  }
+  return model;
+}
+
+}  // namespace dl4cpp::interop::dl4j

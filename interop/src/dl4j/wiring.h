@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+
+#include "dl4cpp/nn/config.h"
+#include "dl4j/step.h"
+
+namespace dl4cpp::interop::dl4j {
+
+/// Joins steps into a network and works out its input types. Steps are added after those that they read.
+class Wiring {
+ public:
+  explicit Wiring(std::vector<std::string> inputs);
+
+  /// Adds a chain of steps, the last of which is called `name`.
+  void add(const std::string& name, Steps steps, std::vector<std::string> inputs);
+  const Form& form(const std::string& name) const;
+
+  /// `inputTypes` is empty, or replaces the inferred ones.
+  nn::Architecture finish(const std::vector<std::string>& outputs, const nn::InputTypes& inputTypes);
+
+ private:
+  struct Link {
+    std::string name;
+    Step step;
+    std::vector<std::string> inputs;
+  };
+
+  /// Shares the facts that a link's two sides have in common. Returns whether any was new.
+  bool spread(const Link& link);
+  void shareSum(const Link& link);
+  nn::InputType inferredType(const std::string& input) const;
+  std::string unusedName(std::string name) const;
+
+  std::vector<std::string> inputs_;
+  std::vector<Link> links_;
+  std::map<std::string, Form> forms_;
+};
+
+}  // namespace dl4cpp::interop::dl4j
