@@ -116,6 +116,8 @@ TEST(Kernels, Convolution) {
   expectAgreement("winograd", {{5, 17, 15, 13}, {35, 17, 3, 3}}, padded);
   expectAgreement("unpadded winograd", {{3, 32, 18, 21}, {16, 32, 3, 3}, {16}},
                   [](const Tensors& x) { return convolution(x[0], x[1], x[2]); });
+  expectAgreement("5x5 winograd", {{3, 20, 9, 10}, {18, 20, 5, 5}},
+                  [](const Tensors& x) { return convolution(x[0], x[1], {}, {{}, {}, {2, 2}, {2, 1}}); });
   expectAgreement("depthwise", {{2, 19, 9, 8}, {19, 1, 3, 3}},
                   [&](const Tensors& x) { return convolution(x[0], x[1], {}, same, 19); });
 }

@@ -209,8 +209,10 @@ void arrangeProgram(Call& call) {
     if (!isBroadcast(input, shape)) orders.push_back(axisOrder(input.layout));
   }
   if (orders.empty()) return;
-  const Axes order =
-      *std::ranges::max_element(orders, {}, [&](const Axes& o) { return std::ranges::count(orders, o); });
+  // A tie goes against row-major, since some kernel chose any other order.
+  const Axes order = *std::ranges::max_element(orders, {}, [&](const Axes& candidate) {
+    return std::pair(std::ranges::count(orders, candidate), !std::ranges::is_sorted(candidate));
+  });
 
   for (Argument& output : call.outputs) output.makeDense(order);
   if (call.outputs[0].size() < kWorthTransposing) return;

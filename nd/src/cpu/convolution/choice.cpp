@@ -41,8 +41,9 @@ Method adjointMethod(const Call& call, const Geometry& geometry) {
   if (std::ranges::all_of(geometry.window.axes, turns)) {
     // The turned convolution multiplies by its padding too.
     const Geometry turned = geometry.turned();
-    if (suitsWinograd(turned)) return Method::Winograd;
-    if (4 * turned.window.positionCount() <= 5 * geometry.window.positionCount()) return Method::Direct;
+    const int64_t positions = geometry.window.positionCount();
+    if (suitsWinograd(turned) && turned.window.positionCount() <= 2 * positions) return Method::Winograd;
+    if (4 * turned.window.positionCount() <= 5 * positions) return Method::Direct;
   }
   return suitsWholeExamples(geometry) ? Method::Scatter : Method::OneDnn;
 }

@@ -51,7 +51,7 @@ Kernel scatteringAdjoint(const Call& call, const Geometry& geometry);
 
 Kernel directWeightGradient(const Geometry& geometry);
 
-// Winograd's F(4x4, 3x3), which takes a quarter of the multiplications.
+// Winograd's method, which takes a quarter of the multiplications for 3x3 kernels and 36% for 5x5.
 
 bool suitsWinograd(const Geometry& geometry);
 

@@ -2,6 +2,7 @@
 
 #include "cpu/convolution/methods.h"
 #include "cpu/epilogue.h"
+#include "cpu/prefetch.h"
 #include "cpu/simd/gemm.h"
 #include "cpu/simd/transpose.h"
 
@@ -17,24 +18,28 @@ constexpr int64_t kLeastChannels = 16;
 /// With fewer tiles, the time goes on the weights, which the transform makes four times as many.
 constexpr int64_t kLeastTiles = 48;
 
-int64_t tilesAlong(const WindowAxis& axis) { return ceilDiv(axis.positions(), kOutputSide); }
+/// Tiles in a block: whole register tiles of any product.
+constexpr int64_t kBlockTiles = 48;
+
+int64_t tilesAlong(const WindowAxis& axis) { return ceilDiv(axis.positions(), outputSide(axis.kernel)); }
 
 int64_t tileCount(const Geometry& geometry) { return geometry.batch * elementCount(geometry.window.each(tilesAlong)); }
 
 /// An odd number of cache lines, so that the points fall in different sets of the cache.
-int64_t pointStrideFor(int64_t floats) { return (ceilDiv(floats, 16) | 1) * 16; }
+int64_t pointStrideFor(int64_t floats) { return (ceilDiv(floats, kLineFloats) | 1) * kLineFloats; }
 
 /// The tiles of the input or of the output, for all examples.
 class Tiling {
  public:
-  Tiling(const Geometry& geometry, bool ofInput, int64_t block)
-      : channels_(ofInput ? geometry.in : geometry.out), pointStride_(pointStrideFor(block * channels_)) {
+  Tiling(const Geometry& geometry, bool ofInput)
+      : side_(outputSide(geometry.window.axes[0].kernel)),
+        reach_(ofInput ? kInputSide : side_),
+        channels_(ofInput ? geometry.in : geometry.out),
+        pointStride_(pointStrideFor(kBlockTiles * channels_)) {
     const std::vector<WindowAxis>& axes = geometry.window.axes;
     const Shape sizes =
         ofInput ? geometry.window.each(&WindowAxis::size) : geometry.window.each(&WindowAxis::positions);
-    const auto start = [&](size_t axis, int64_t tile) {
-      return tile * kOutputSide - (ofInput ? axes[axis].before : 0);
-    };
+    const auto start = [&](size_t axis, int64_t tile) { return tile * side_ - (ofInput ? axes[axis].before : 0); };
     const auto inside = [&](size_t axis, int64_t tile) {
       uint8_t bits = 0;
       for (int64_t i = 0; i < kInputSide; ++i) {
@@ -43,6 +48,7 @@ class Tiling {
       return bits;
     };
     lineStride_ = sizes[1] * channels_;
+    size_ = geometry.batch * sizes[0] * lineStride_;
     for (int64_t example = 0; example < geometry.batch; ++example) {
       for (int64_t row = 0; row < tilesAlong(axes[0]); ++row) {
         for (int64_t column = 0; column < tilesAlong(axes[1]); ++column) {
@@ -54,13 +60,27 @@ class Tiling {
   }
 
   Tiles operator[](Range range) const {
-    return {std::span(tiles_).subspan(range.begin, range.size()), channels_, lineStride_, pointStride_};
+    return {std::span(tiles_).subspan(range.begin, range.size()), side_, channels_, lineStride_, pointStride_};
+  }
+
+  /// Asks for one of 36 shares of the memory under some tiles, so that it arrives during the products.
+  void prefetch(const float* images, Range range, int64_t point) const {
+    if (!images || range.size() <= 0) return;
+    const int64_t begin = std::max<int64_t>(tiles_[range.begin].offset, 0);
+    const int64_t end = std::min(tiles_[range.end - 1].offset + (reach_ - 1) * lineStride_ + reach_ * channels_, size_);
+    const int64_t share = roundUp(ceilDiv(end - begin, kPoints), kLineFloats);
+    if (share > 2 * range.size() * channels_) return;  // The tiles cover little of long lines.
+    const int64_t at = std::min(begin + point * share, end);
+    cpu::prefetch(images + at, std::min(share, end - at));
   }
 
   int64_t pointStride() const { return pointStride_; }
 
  private:
   std::vector<Tile> tiles_;
+  int64_t side_;
+  int64_t reach_;
+  int64_t size_;
   int64_t channels_;
   int64_t lineStride_;
   int64_t pointStride_;
@@ -71,27 +91,23 @@ struct Blocks {
   explicit Blocks(const Geometry& geometry)
       : count(tileCount(geometry)),
         tasks(threadsFor(ceilDiv(count, 8), geometry.batch * geometry.work() / count * 2)),
-        size(sizeFor(geometry)),
-        inputs(geometry, true, size),
-        outputs(geometry, false, size),
+        inputs(geometry, true),
+        outputs(geometry, false),
         inputPoints(scratch.floats(kPoints * inputs.pointStride(), tasks)),
         outputPoints(scratch.floats(kPoints * outputs.pointStride(), tasks)) {}
 
-  static int64_t sizeFor(const Geometry& geometry) {
-    return geometry.in * geometry.out > 64 * 64 ? 48 : 24;
-  }
-
+  /// Calls `body(block, next block)`.
   template <class Body>
   void forEach(int task, Body body) const {
     const Range share = shareOf(count, task, tasks);
-    for (int64_t first = share.begin; first < share.end; first += size) {
-      body(Range{first, std::min(first + size, share.end)});
+    for (int64_t first = share.begin; first < share.end; first += kBlockTiles) {
+      const int64_t end = std::min(first + kBlockTiles, share.end);
+      body(Range{first, end}, Range{end, std::min(end + kBlockTiles, share.end)});
     }
   }
 
   int64_t count;
   int tasks;
-  int64_t size;
   Tiling inputs;
   Tiling outputs;
   ScratchPlan scratch;
@@ -102,24 +118,35 @@ struct Blocks {
 }  // namespace
 
 bool suitsWinograd(const Geometry& geometry) {
-  const auto suits = [](const WindowAxis& axis) { return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1; };
+  const int64_t side = geometry.window.axes[0].kernel;
+  const auto suits = [&](const WindowAxis& axis) {
+    return axis.kernel == side && axis.stride == 1 && axis.dilation == 1;
+  };
   if (geometry.window.axes.size() != 2 || !std::ranges::all_of(geometry.window.axes, suits)) return false;
+  if (side != 3 && side != 5) return false;
   const int64_t tiles = tileCount(geometry);
-  const bool fillsTiles = 2 * geometry.batch * geometry.window.positionCount() > tiles * kOutputSide * kOutputSide;
+  const bool fillsTiles =
+      2 * geometry.batch * geometry.window.positionCount() > tiles * outputSide(side) * outputSide(side);
   return std::min(geometry.in, geometry.out) >= kLeastChannels && tiles >= kLeastTiles && fillsTiles;
 }
 
 Kernel winograd(const Call& call, const Geometry& geometry, bool reversed) {
   const int64_t in = geometry.in;
   const int64_t out = geometry.out;
+  const int64_t side = geometry.window.axes[0].kernel;
   const int64_t weightStride = pointStrideFor(in * out);
   const Blocks blocks(geometry);
   const auto convolve = [=, epilogue = Epilogue(call)](const Buffers& buffers, int task) {
     float* inputs = blocks.inputPoints.in(buffers, task);
     float* outputs = blocks.outputPoints.in(buffers, task);
-    blocks.forEach(task, [&](Range block) {
+    const simd::Epilogue then = epilogue.in(buffers);
+    blocks.forEach(task, [&](Range block, Range next) {
       transformInputs(blocks.inputs[block], buffers.in(0), inputs);
       for (int64_t point = 0; point < kPoints; ++point) {
+        blocks.inputs.prefetch(buffers.in(0), next, point);
+        for (const float* image : {static_cast<const float*>(buffers.out(0)), then.addend, then.gate}) {
+          blocks.outputs.prefetch(image, block, point);
+        }
         simd::multiply({.rows = block.size(),
                         .columns = out,
                         .depth = in,
@@ -130,15 +157,15 @@ Kernel winograd(const Call& call, const Geometry& geometry, bool reversed) {
                         .c = outputs + point * blocks.outputs.pointStride(),
                         .cRows = {out}});
       }
-      transformOutputs(blocks.outputs[block], outputs, epilogue.in(buffers), buffers.out(0));
+      transformOutputs(blocks.outputs[block], outputs, then, buffers.out(0));
     });
   };
   const auto transform = [=, count = in * out](const Buffers& buffers) {
     parallelFor(count / kLeastChannels, kPoints * kLeastChannels, [&](int64_t begin, int64_t end) {
       begin *= kLeastChannels;
       end = end == count / kLeastChannels ? count : end * kLeastChannels;
-      transformWeights(buffers.in(0) + begin + (reversed ? 8 * count : 0), reversed ? -count : count, end - begin,
-                       buffers.out(0) + begin, weightStride);
+      transformWeights(side, buffers.in(0) + begin + (reversed ? (side * side - 1) * count : 0),
+                       reversed ? -count : count, end - begin, buffers.out(0) + begin, weightStride);
     });
   };
   return {geometry.nameOf("winograd"), blocks.scratch.bytes(),
@@ -153,6 +180,8 @@ Kernel winograd(const Call& call, const Geometry& geometry, bool reversed) {
 Kernel winogradWeightGradient(const Geometry& geometry) {
   const int64_t in = geometry.in;
   const int64_t out = geometry.out;
+  const int64_t side = geometry.window.axes[0].kernel;
+  const int64_t cells = side * side;
   const int64_t weightStride = pointStrideFor(in * out);
   Blocks blocks(geometry);
   const auto sums = blocks.scratch.floats(kPoints * weightStride, blocks.tasks);
@@ -161,10 +190,12 @@ Kernel winogradWeightGradient(const Geometry& geometry) {
     float* inputs = blocks.inputPoints.in(buffers, task);
     float* gradients = blocks.outputPoints.in(buffers, task);
     bool isFirst = true;
-    blocks.forEach(task, [&](Range block) {
+    blocks.forEach(task, [&](Range block, Range next) {
       transformInputs(blocks.inputs[block], buffers.in(0), inputs);
       transformGradients(blocks.outputs[block], buffers.in(1), gradients);
       for (int64_t point = 0; point < kPoints; ++point) {
+        blocks.inputs.prefetch(buffers.in(0), next, point);
+        blocks.outputs.prefetch(buffers.in(1), next, point);
         float* sum = sums.in(buffers, task) + point * weightStride;
         simd::multiply({.rows = in,
                         .columns = out,
@@ -180,16 +211,18 @@ Kernel winogradWeightGradient(const Geometry& geometry) {
       }
       isFirst = false;
     });
-    restoreWeights(sums.in(buffers, task), weightStride, in * out, restored.in(buffers, task));
+    restoreWeights(side, sums.in(buffers, task), weightStride, in * out, restored.in(buffers, task));
   };
   return {geometry.nameOf("winograd"), blocks.scratch.bytes(), [=, tasks = blocks.tasks](const Buffers& buffers) {
             parallelTasks(tasks, [&](int task) { sumShare(buffers, task); });
-            restored.addUp(buffers, tasks, 9 * in * out, restored.in(buffers));
-            parallelFor(in, 9 * out, [&](int64_t begin, int64_t end) {  // From [9, in, out] to [out, in, 9].
-              for (int64_t i = begin; i < end; ++i) {
-                simd::transpose(restored.in(buffers) + i * out, in * out, buffers.out(0) + 9 * i, 9 * in, 9, out);
-              }
-            });
+            restored.addUp(buffers, tasks, cells * in * out, restored.in(buffers));
+            parallelFor(in, cells * out,
+                        [&](int64_t begin, int64_t end) {  // From [cells, in, out] to [out, in, cells].
+                          for (int64_t i = begin; i < end; ++i) {
+                            simd::transpose(restored.in(buffers) + i * out, in * out, buffers.out(0) + cells * i,
+                                            cells * in, cells, out);
+                          }
+                        });
           }};
 }
 

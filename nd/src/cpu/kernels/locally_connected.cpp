@@ -1,5 +1,6 @@
 #include "cpu/fast_kernel.h"
 #include "cpu/parallel.h"
+#include "cpu/prefetch.h"
 #include "cpu/simd/gemm.h"
 #include "cpu/simd/transpose.h"
 #include "ops/neural/window.h"
@@ -55,6 +56,7 @@ Kernel prepareForward(const Call& call) {
             parallelTasks(g.tasks, [&](int task) {
               const Range share = shareOf(std::ssize(g.windows), task, g.tasks);
               for (int64_t position = share.begin; position < share.end; ++position) {
+                if (position + 1 < share.end) prefetch(buffers.in(1) + (position + 1) * g.filterSize(), g.filterSize());
                 simd::multiply({.rows = g.batch,
                                 .columns = g.out,
                                 .depth = g.windows[position].empty() ? 0 : g.in,
@@ -91,6 +93,11 @@ void backpropagate(const Geometry& g, const Buffers& buffers, int64_t position, 
     const int64_t width = static_cast<int64_t>(end - first) * g.in;
     for (size_t i = first; i < end; ++i) {
       const auto [pixel, cell] = window[i];
+      if (position + 1 < std::ssize(g.windows)) {
+        const int64_t ahead = g.filterSize() + cell * g.in;
+        prefetch(filter + ahead, g.in * g.out);
+        prefetch(filterGradient + ahead, g.in * g.out);
+      }
       simd::transpose(filter + cell, g.cells * g.out, room.turned + (i - first) * g.in, width, g.in, g.out);
       simd::multiply({.rows = g.in,
                       .columns = g.out,

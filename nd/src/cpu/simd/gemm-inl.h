@@ -18,6 +18,9 @@ namespace dl4cpp::nd::cpu::simd::HWY_NAMESPACE {
 inline constexpr bool kHas32Registers = !HWY_ARCH_X86 || kLanes == 16;
 inline constexpr int kUsualVectors = kHas32Registers ? 4 : 2;
 
+/// A shallower tile is done before its part of c could arrive.
+inline constexpr int64_t kLeastDepthToPrefetch = 24;
+
 constexpr int tileRows(int vectors) { return HWY_MIN(8, (kHas32Registers ? 24 : 12) / vectors); }
 
 /// A run of columns, one tile wide.
@@ -37,6 +40,13 @@ inline int64_t panelWidth(int64_t columnsLeft) {
   return (vectors == kUsualVectors + 1 ? kUsualVectors - 1 : kUsualVectors) * kLanes;
 }
 
+/// Calls `body(r, offset)` for `kRows` rows from `first` on.
+template <int kRows, class Body>
+HWY_INLINE void forRows(const Rows rows, int64_t first, Body body) {
+  if (rows.table) return unrolled<kRows>([&](int r) DL4CPP_INLINED { body(r, rows.table[first + r]); });
+  unrolled<kRows>([&, start = first * rows.stride](int r) DL4CPP_INLINED { body(r, start + r * rows.stride); });
+}
+
 template <auto kMulAdd, int kRows, int kVectors, class Lanes>
 HWY_INLINE void multiplyTile(const Gemm& gemm, const Panel& panel, int64_t first, Lanes lanes) {
   // The last vector ends where the panel does, overlapping its neighbour if need be.
@@ -44,16 +54,15 @@ HWY_INLINE void multiplyTile(const Gemm& gemm, const Panel& panel, int64_t first
   const auto column = [last](int v) { return v == kVectors - 1 ? last : v * kLanes; };
 
   const float* a[kRows];
-  int64_t offsets[kRows];
   Vec sums[kRows][kVectors];
-  unrolled<kRows>([&](int r) DL4CPP_INLINED {
-    a[r] = gemm.a + gemm.aRows[first + r];
-    offsets[r] = gemm.cRows[first + r] + panel.start;
-    unrolled<kVectors>([&](int v) DL4CPP_INLINED {
-      sums[r][v] = zero();
-      hwy::Prefetch(gemm.c + offsets[r] + column(v));
+  float* c = gemm.c + panel.start;
+  forRows<kRows>(gemm.aRows, first, [&](int r, int64_t offset) DL4CPP_INLINED { a[r] = gemm.a + offset; });
+  unrolled<kRows * kVectors>([&](int i) DL4CPP_INLINED { sums[i / kVectors][i % kVectors] = zero(); });
+  if (gemm.depth > kLeastDepthToPrefetch) {
+    forRows<kRows>(gemm.cRows, first, [&](int, int64_t offset) DL4CPP_INLINED {
+      unrolled<kVectors>([&](int v) DL4CPP_INLINED { hwy::Prefetch(c + offset + column(v)); });
     });
-  });
+  }
 
   const int64_t aStep = gemm.aStep;
   const int64_t bStep = panel.bStep;
@@ -70,20 +79,27 @@ HWY_INLINE void multiplyTile(const Gemm& gemm, const Panel& panel, int64_t first
     }
   }
 
+  const Epilogue& then = gemm.epilogue;
+  if (const float* bias = then.bias) {
+    unrolled<kRows * kVectors>([&](int i) DL4CPP_INLINED {
+      sums[i / kVectors][i % kVectors] += lanes.load(bias + panel.start + column(i % kVectors));
+    });
+  }
   // Row by row, since the rows of c may overlap.
-  const Epilogue then = gemm.epilogue;
-  float* c = gemm.c;
+  const float* addend = then.addend;
+  const float* gate = then.gate;
+  const bool rectifies = then.relu;
+  const Rows cRows = gemm.cRows;
+  const int64_t start = panel.start;
   unrolled<kRows>([&](int r) DL4CPP_INLINED {
-    const auto forRow = [&](auto body) DL4CPP_INLINED {
-      unrolled<kVectors>([&](int v) DL4CPP_INLINED { body(sums[r][v], offsets[r] + column(v), column(v)); });
+    const auto forRow = [&, offset = cRows[first + r]](auto body) DL4CPP_INLINED {
+      unrolled<kVectors>([&](int v) DL4CPP_INLINED { body(sums[r][v], offset + column(v)); });
     };
-    if (then.bias)
-      forRow([&](Vec& sum, int64_t, int64_t j) DL4CPP_INLINED { sum += lanes.load(then.bias + panel.start + j); });
-    if (then.addend) forRow([&](Vec& sum, int64_t at, int64_t) DL4CPP_INLINED { sum += lanes.load(then.addend + at); });
-    if (then.relu) forRow([&](Vec& sum, int64_t, int64_t) DL4CPP_INLINED { sum = reluUpTo(sum, splat(then.ceiling)); });
-    if (then.gate)
-      forRow([&](Vec& sum, int64_t at, int64_t) DL4CPP_INLINED { sum = throughRelu(sum, lanes.load(then.gate + at)); });
-    forRow([&](Vec& sum, int64_t at, int64_t) DL4CPP_INLINED { lanes.store(sum, c + at); });
+    if (addend) forRow([&](Vec& sum, int64_t at) DL4CPP_INLINED { sum += lanes.load(addend + start + at); });
+    if (rectifies) forRow([&](Vec& sum, int64_t) DL4CPP_INLINED { sum = reluUpTo(sum, splat(then.ceiling)); });
+    if (gate)
+      forRow([&](Vec& sum, int64_t at) DL4CPP_INLINED { sum = throughRelu(sum, lanes.load(gate + start + at)); });
+    forRow([&](Vec& sum, int64_t at) DL4CPP_INLINED { lanes.store(sum, c + at); });
   });
 }
 

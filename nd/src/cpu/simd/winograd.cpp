@@ -40,37 +40,52 @@ HWY_INLINE void inputLine(const Vec* x, Vec* out) {
   out[5] = plus(plus(x[5], -(kA2 + kB2), x[3]), kA2 * kB2, x[1]);
 }
 
-HWY_INLINE void outputLine(const Vec* m, Vec* out) {
-  const Vec evenA = m[1] + m[2];
-  const Vec evenB = m[3] + m[4];
-  const Vec oddA = m[1] - m[2];
-  const Vec oddB = m[3] - m[4];
-  out[0] = m[0] + evenA + evenB;
-  out[1] = plus(times(kA, oddA), kB, oddB);
-  out[2] = plus(times(kA2, evenA), kB2, evenB);
-  out[3] = plus(plus(m[5], kA2 * kA, oddA), kB2 * kB, oddB);
+/// The polynomial with `kTerms` coefficients, at each point. At infinity that is its last coefficient.
+template <int kTerms>
+HWY_INLINE void evaluate(const Vec* terms, Vec* out) {
+  const auto horner = [&](int first, float square) DL4CPP_INLINED {
+    const int last = kTerms - 1 - (kTerms - 1 - first) % 2;
+    Vec sum = terms[last];
+    unrolled<kTerms / 2>([&](int i) DL4CPP_INLINED {
+      if (const int term = last - 2 - 2 * i; term >= 0) sum = plus(terms[term], square, sum);
+    });
+    return sum;
+  };
+  out[0] = terms[0];
+  butterfly(horner(0, kA2), kA, horner(1, kA2), out + 1);
+  butterfly(horner(0, kB2), kB, horner(1, kB2), out + 3);
+  out[5] = terms[kTerms - 1];
 }
 
-HWY_INLINE void gradientLine(const Vec* y, Vec* out) {
-  out[0] = y[0];
-  butterfly(plus(y[0], kA2, y[2]), kA, plus(y[1], kA2, y[3]), out + 1);
-  butterfly(plus(y[0], kB2, y[2]), kB, plus(y[1], kB2, y[3]), out + 3);
-  out[5] = y[3];
+/// The adjoint of `evaluate`: out[k] is the sum of each value times its point to the power k.
+template <int kTerms>
+HWY_INLINE void moments(const Vec* values, Vec* out) {
+  const Vec atA[] = {values[1] + values[2], values[1] - values[2]};
+  const Vec atB[] = {values[3] + values[4], values[3] - values[4]};
+  out[0] = values[0] + atA[0] + atB[0];
+  float a = 1;
+  float b = 1;
+  unrolled<kTerms - 1>(
+      [&](int i) DL4CPP_INLINED { out[i + 1] = plus(times(a *= kA, atA[(i + 1) % 2]), b *= kB, atB[(i + 1) % 2]); });
+  out[kTerms - 1] += values[5];
 }
 
-HWY_INLINE void weightLine(const Vec* g, Vec* out) {
-  out[0] = times(kAtZero, g[0]);
-  butterfly(times(kAtA, plus(g[0], kA2, g[2])), kAtA * kA, g[1], out + 1);
-  butterfly(times(kAtB, plus(g[0], kB2, g[2])), kAtB * kB, g[1], out + 3);
-  out[5] = g[2];
+HWY_INLINE void weigh(const Vec* values, Vec* out) {
+  constexpr float kFactors[] = {kAtZero, kAtA, kAtA, kAtB, kAtB, 1};
+  unrolled<6>([&](int i) DL4CPP_INLINED { out[i] = times(kFactors[i], values[i]); });
 }
 
-HWY_INLINE void restoringLine(const Vec* u, Vec* out) {
-  const Vec evenA = times(kAtA, u[1] + u[2]);
-  const Vec evenB = times(kAtB, u[3] + u[4]);
-  out[0] = plus(evenA + evenB, kAtZero, u[0]);
-  out[1] = plus(times(kAtA * kA, u[1] - u[2]), kAtB * kB, u[3] - u[4]);
-  out[2] = plus(plus(u[5], kA2, evenA), kB2, evenB);
+template <int kSide>
+HWY_INLINE void weightLine(const Vec* weights, Vec* out) {
+  evaluate<kSide>(weights, out);
+  weigh(out, out);
+}
+
+template <int kSide>
+HWY_INLINE void restoringLine(const Vec* values, Vec* out) {
+  Vec weighed[6];
+  weigh(values, weighed);
+  moments<kSide>(weighed, out);
 }
 
 /// Applies `kLine` down the columns of the square `load(row, column)` and then along its rows.
@@ -94,7 +109,6 @@ HWY_INLINE bool isInside(const Tile& tile, int row, int column) {
   return (tile.rows >> row & 1) != 0 && (tile.columns >> column & 1) != 0;
 }
 
-/// There are never fewer channels than a vector has lanes.
 template <class Body>
 HWY_INLINE void forTileVectors(const Tiles& tiles, Body body) {
   for (int64_t i = 0; i < std::ssize(tiles.tiles); ++i) {
@@ -119,19 +133,25 @@ void toPoints(const Tiles tiles, const float* image, float* points) {
 }
 
 void transformInputs(const Tiles& tiles, const float* x, float* points) { toPoints<inputLine, 6>(tiles, x, points); }
+
 void transformGradients(const Tiles& tiles, const float* y, float* points) {
-  toPoints<gradientLine, 4>(tiles, y, points);
+  (tiles.side == 4 ? toPoints<evaluate<4>, 4> : toPoints<evaluate<2>, 2>)(tiles, y, points);
 }
 
-void transformOutputs(const Tiles tiles, const float* points, const Epilogue epilogue, float* y) {
+template <int kSide>
+void fromPoints(const Tiles tiles, const float* points, const Epilogue epilogue, float* y) {
   forTileVectors(tiles, [&](const Tile tile, int64_t channel, int64_t at) DL4CPP_INLINED {
     const auto load = [&](int r, int c)
                           DL4CPP_INLINED { return Whole::load(points + at + (6 * r + c) * tiles.pointStride); };
-    transform<outputLine, 6, 4>(load, [&](int r, int c, Vec value) DL4CPP_INLINED {
+    transform<moments<kSide>, 6, kSide>(load, [&](int r, int c, Vec value) DL4CPP_INLINED {
       const int64_t offset = tile.offset + channel + r * tiles.lineStride + c * tiles.channels;
       if (isInside(tile, r, c)) Whole::store(finished(value, epilogue, offset, channel, Whole()), y + offset);
     });
   });
+}
+
+void transformOutputs(const Tiles& tiles, const float* points, const Epilogue& epilogue, float* y) {
+  (tiles.side == 4 ? fromPoints<4> : fromPoints<2>)(tiles, points, epilogue, y);
 }
 
 template <auto kLine, int kFrom, int kTo>
@@ -144,12 +164,15 @@ void transformKernels(const float* from, int64_t fromStride, int64_t count, floa
   }
 }
 
-void transformWeights(const float* weights, int64_t cellStride, int64_t count, float* points, int64_t pointStride) {
-  transformKernels<weightLine, 3, 6>(weights, cellStride, count, points, pointStride);
+void transformWeights(int64_t side, const float* weights, int64_t cellStride, int64_t count, float* points,
+                      int64_t pointStride) {
+  (side == 3 ? transformKernels<weightLine<3>, 3, 6>
+             : transformKernels<weightLine<5>, 5, 6>)(weights, cellStride, count, points, pointStride);
 }
 
-void restoreWeights(const float* points, int64_t pointStride, int64_t count, float* weights) {
-  transformKernels<restoringLine, 6, 3>(points, pointStride, count, weights, count);
+void restoreWeights(int64_t side, const float* points, int64_t pointStride, int64_t count, float* weights) {
+  (side == 3 ? transformKernels<restoringLine<3>, 6, 3>
+             : transformKernels<restoringLine<5>, 6, 5>)(points, pointStride, count, weights, count);
 }
 
 }  // namespace
@@ -177,13 +200,13 @@ void winograd::transformGradients(const Tiles& tiles, const float* gradient, flo
   HWY_DYNAMIC_DISPATCH(transformGradients)(tiles, gradient, points);
 }
 
-void winograd::transformWeights(const float* weights, int64_t cellStride, int64_t count, float* points,
+void winograd::transformWeights(int64_t side, const float* weights, int64_t cellStride, int64_t count, float* points,
                                 int64_t pointStride) {
-  HWY_DYNAMIC_DISPATCH(transformWeights)(weights, cellStride, count, points, pointStride);
+  HWY_DYNAMIC_DISPATCH(transformWeights)(side, weights, cellStride, count, points, pointStride);
 }
 
-void winograd::restoreWeights(const float* points, int64_t pointStride, int64_t count, float* weights) {
-  HWY_DYNAMIC_DISPATCH(restoreWeights)(points, pointStride, count, weights);
+void winograd::restoreWeights(int64_t side, const float* points, int64_t pointStride, int64_t count, float* weights) {
+  HWY_DYNAMIC_DISPATCH(restoreWeights)(side, points, pointStride, count, weights);
 }
 
 }  // namespace dl4cpp::nd::cpu::simd

@@ -5,13 +5,14 @@
 
 #include "cpu/simd/epilogue.h"
 
-// The transforms of Winograd's F(4x4, 3x3): y = A^T [(G g G^T) * (B^T x B)] A, where * is taken at each of 36 points.
-// All work on channels-last data, a vector of channels at a time.
+// The transforms of Winograd's F(4x4, 3x3) and F(2x2, 5x5): y = A^T [(G g G^T) * (B^T x B)] A, where * is taken at
+// each of 36 points. All work on channels-last data, a vector of channels at a time, and need that many channels.
 namespace dl4cpp::nd::cpu::simd::winograd {
 
-inline constexpr int64_t kOutputSide = 4;
 inline constexpr int64_t kInputSide = 6;
 inline constexpr int64_t kPoints = kInputSide * kInputSide;
+
+constexpr int64_t outputSide(int64_t kernelSide) { return kInputSide + 1 - kernelSide; }
 
 /// A square of an image. The parts outside read as zeros and are not written.
 struct Tile {
@@ -23,6 +24,7 @@ struct Tile {
 /// Some tiles of a batch of images. Their points are [36, tiles, channels], with `pointStride` from one to the next.
 struct Tiles {
   std::span<const Tile> tiles;
+  int64_t side;
   int64_t channels;
   int64_t lineStride;
   int64_t pointStride;
@@ -37,10 +39,11 @@ void transformOutputs(const Tiles& tiles, const float* points, const Epilogue& e
 /// A y A^T, the adjoint of `transformOutputs`.
 void transformGradients(const Tiles& tiles, const float* gradient, float* points);
 
-/// G g G^T, from [3, 3, ...] to [36, ...], for `count` kernels. `cellStride` may be negative, to turn them round.
-void transformWeights(const float* weights, int64_t cellStride, int64_t count, float* points, int64_t pointStride);
+/// G g G^T, from [side, side, ...] to [36, ...], for `count` kernels. `cellStride` may be negative, to turn them round.
+void transformWeights(int64_t side, const float* weights, int64_t cellStride, int64_t count, float* points,
+                      int64_t pointStride);
 
-/// G^T u G, the adjoint of `transformWeights`, giving [3, 3, count].
-void restoreWeights(const float* points, int64_t pointStride, int64_t count, float* weights);
+/// G^T u G, the adjoint of `transformWeights`, giving [side, side, count].
+void restoreWeights(int64_t side, const float* points, int64_t pointStride, int64_t count, float* weights);
 
 }  // namespace dl4cpp::nd::cpu::simd::winograd
