@@ -1,0 +1,36 @@
+#pragma once
+
+#include "dl4cpp/nn/loss.h"
+
+namespace dl4cpp::nn {
+
+/// `weight` times the mean of another loss over the batch's unmasked steps or pixels, where that loss alone would add
+/// them up. This is how Keras scales a loss.
+class MeanLoss : public LossFunction {
+ public:
+  explicit MeanLoss(Loss loss = {}, double weight = 1) : loss_(std::move(loss)), weight_(weight) {}
+
+  /// The layer outputs logits, and the loss applies the activation that it implies itself.
+  MeanLoss& fromLogits(bool value);
+  /// Moves each label this share of the way to 1 / classes, or under XENT to 1/2.
+  MeanLoss& labelSmoothing(double share);
+
+  nd::Tensor terms(const nd::Tensor& labels, const Prediction& prediction) const override;
+  nd::Tensor score(const nd::Tensor& labels, const nd::Tensor& preOutput, const Activation& activation,
+                   const nd::Tensor& mask) const override;
+  Activation impliedActivation() const override;
+  int64_t labelSize(int64_t nOut) const override { return loss_->labelSize(nOut); }
+
+  void fields(Fields& f) override;
+  void check() const override;
+
+  const Loss& inner() const { return loss_; }
+
+ private:
+  Loss loss_;
+  double weight_;
+  bool fromLogits_ = false;
+  double labelSmoothing_ = 0;
+};
+
+}  // namespace dl4cpp::nn
