@@ -5,6 +5,8 @@
 #include "dl4cpp/nd/ops.h"
 #include "dl4cpp/nd/random.h"
 
+#include "dl4cpp/nn/mean_loss.h"
+
 namespace dl4cpp::cli {
 namespace {
 
@@ -38,7 +40,8 @@ bool embeds(const nn::Vertex& vertex, const std::string& input) {
 LabelForm labelFormOf(const nn::Vertex& vertex) {
   const nn::Loss* loss = vertex.layer->lossFunction();
   if (loss == nullptr) return LabelForm::Any;
-  const std::string name = loss->name();
+  const auto* mean = dynamic_cast<const nn::MeanLoss*>(loss->pointer().get());
+  const std::string name = (mean != nullptr ? mean->inner() : *loss).name();
   if (name == "mcxent" || name == "negative_log_likelihood") return LabelForm::OneHot;
   if (name == "sparse_mcxent") return LabelForm::ClassNumber;
   if (name == "xent" || name == "multi_label" || name == "f_measure") return LabelForm::Binary;

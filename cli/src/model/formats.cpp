@@ -3,6 +3,7 @@
 
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/interop/dl4j.h"
+#include "dl4cpp/interop/keras.h"
 #include "model/model.h"
 #include "train/run_folder.h"
 
@@ -24,6 +25,8 @@ constexpr std::array kFormats = {
            [](const path& file) { return asModel(nn::ComputationGraph::load(file)); }},
     Format{"dl4cpp graph", nd::Graph::isGraphFile, [](const path& file) { return asModel(nd::Graph::load(file)); }},
     Format{"DL4J", interop::isDl4jModel, [](const path& file) { return asModel(interop::importDl4j(file)); }},
+    Format{"Keras", interop::isKerasModel, [](const path& file) { return asModel(interop::importKeras(file)); },
+           /*mayBeFolder=*/true},
 };
 
 const Format* formatOf(const path& file) {

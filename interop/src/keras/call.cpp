@@ -1,0 +1,186 @@
+#include "keras/call.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "keras/table.h"
+
+namespace dl4cpp::interop::keras {
+namespace {
+
+/// `order` tells which of Keras's axes each of the parameter's is.
+std::optional<nn::Constraint> constraintOf(const Object& given, const nd::Axes& order) {
+  if (given.type == "NonNeg") return nn::Constraint::nonNegative();
+  nd::Axes axes = given.config.find("axis") != nullptr ? given.config.integers("axis") : nd::Axes{0};
+  for (int64_t& axis : axes) {
+    const auto found = std::ranges::find(order, axis < 0 ? axis + std::ssize(order) : axis);
+    if (found == order.end()) return std::nullopt;
+    axis = found - order.begin();
+  }
+  const Config& config = given.config;
+  if (given.type == "MaxNorm") return nn::Constraint::maxNorm(config.number("max_value", 2), axes);
+  if (given.type == "UnitNorm") return nn::Constraint::unitNorm(axes);
+  if (given.type != "MinMaxNorm") return std::nullopt;
+  return nn::Constraint::minMaxNorm(config.number("min_value", 0), config.number("max_value", 1),
+                                    config.number("rate", 1), axes);
+}
+
+nn::TrainableLayer* trainableIn(nn::Layer& layer) {
+  auto* wrapper = dynamic_cast<nn::WrapperLayer*>(&layer);
+  return wrapper != nullptr ? trainableIn(wrapper->inner()) : dynamic_cast<nn::TrainableLayer*>(&layer);
+}
+
+/// Puts the layer's name before a message, unless that of a layer is there already.
+template <class Failure>
+[[noreturn]] void rethrowFor(const std::string& name, const Failure& error) {
+  const std::string_view message = error.what();
+  if (name.empty() || message.starts_with("layer \"")) throw Failure(error.what());
+  throw Failure(str("layer ", quote(name), ": ", message));
+}
+
+}  // namespace
+
+Call::Call(Network& network, const Layer& layer, std::string name, Arguments arguments, Values tensors, bool frozen)
+    : network_(network),
+      layer_(layer),
+      name_(std::move(name)),
+      arguments_(std::move(arguments)),
+      tensors_(std::move(tensors)),
+      frozen_(frozen || !layer.trainable) {}
+
+Values Call::run() {
+  const Mapper& mapper = *findMapper(layer_.type);
+  const size_t first = network_.size();
+  Values outputs;
+  try {
+    outputs = mapper.map(*this);
+    if (mapper.masks == Masks::Kept) outputs.at(0).mask = mask();
+    if (mapper.masks == Masks::Dropped) outputs.at(0).mask = nullptr;
+  } catch (const UnsupportedError& error) {
+    rethrowFor(name_, error);
+  } catch (const InputError& error) {
+    rethrowFor(name_, error);
+  }
+  if (!layer_.isModel() && outputs.at(0).vertex >= first) network_[outputs[0].vertex].name = name_;
+  return outputs;
+}
+
+Values Call::runInner(const Member& member, const std::string& name, Arguments arguments, Values tensors) {
+  const std::string full = name_.empty() || name.empty() ? name_ + name : str(name_, '/', name);
+  // In Keras 3, a layer of a frozen model may be made trainable again.
+  const bool frozen = frozen_ && !(keras3() && layer_.isModel() && !name_.empty());
+  return Call(network_, *member.layer, full, std::move(arguments), std::move(tensors), frozen).run();
+}
+
+Values Call::runInner(const Member& member, const std::string& name, const Values& inputs) {
+  Node list = Node::list();
+  for (size_t i = 0; i < inputs.size(); ++i) list.push(tensorNode(i));
+  return runInner(member, name, {Node::list({list})}, inputs);
+}
+
+const Node* Call::argument(std::string_view name, size_t position) const {
+  const std::vector<Node>& positional = arguments_.positional.items();
+  const Node* found = position < positional.size() ? &positional[position] : arguments_.named.find(name);
+  return found != nullptr && !found->isNull() ? found : config().find(name);
+}
+
+bool Call::flag(std::string_view name, size_t position) const {
+  const Node* given = argument(name, position);
+  return given != nullptr && given->asBool();
+}
+
+Values Call::tensors(const Node* argument) const {
+  Values values;
+  if (argument == nullptr) return values;
+  for (const size_t index : tensorsIn(*argument)) {
+    if (index >= tensors_.size()) argument->fail("it names a tensor that the call does not have.");
+    values.push_back(tensors_[index]);
+  }
+  return values;
+}
+
+Values Call::inputs() const {
+  Values values = tensors(argument(arguments_.named.find("sequences") != nullptr ? "sequences" : "inputs", 0));
+  if (values.empty()) throw InputError("it has no input.");
+  return values;
+}
+
+Value Call::input(int64_t rank) const {
+  Value first = inputs()[0];
+  if (rank != 0 && first.rank() != rank) {
+    throw InputError(str("its input must have ", rank, " axes, but has shape ", first.shape, '.'));
+  }
+  return first;
+}
+
+std::shared_ptr<const Value> Call::mask() const {
+  const Values given = tensors(argument("mask"));
+  return given.empty() ? input().mask : std::make_shared<Value>(given[0]);
+}
+
+nd::Tensor Call::nextArray(int64_t rank) {
+  if (arraysTaken_ >= layer_.weights.size()) throw InputError("the file has too few weights for it.");
+  const nd::Tensor& array = layer_.weights[arraysTaken_++];
+  if (rank >= 0 && array.rank() != rank) {
+    throw InputError(
+        str("its weights do not fit its config: an array with ", rank, " axes has shape ", array.shape(), '.'));
+  }
+  return array;
+}
+
+void Call::regularize(const std::string& name, const std::string& role, const nd::Axes& order) {
+  if (const Node* given = config().find(role + "_regularizer")) {
+    const Object regularizer(*given);
+    const double l1 = regularizer.config.number("l1", 0);
+    const double l2 = regularizer.config.number("l2", 0) * 2;  // dl4cpp adds l2 / 2 sum(w^2).
+    if (l1 > 0) (role == "bias" ? settings_.l1Bias : settings_.l1) = l1;
+    if (l2 > 0) (role == "bias" ? settings_.l2Bias : settings_.l2) = l2;
+  }
+  const Node* given = config().find(role + "_constraint");
+  if (auto constraint = given != nullptr ? constraintOf(Object(*given), order) : std::nullopt) {
+    constraint->parameters = {name};
+    if (!settings_.constraints) settings_.constraints.emplace();
+    settings_.constraints->push_back(*constraint);
+  }
+}
+
+void Call::takeParameter(const std::string& name, const std::string& role, const nd::Axes& order) {
+  setParameter(name, nextArray(std::ssize(order)).permute(order));
+  regularize(name, role, order);
+}
+
+bool Call::takeBias() {
+  const bool present = config().flag("use_bias", true);
+  if (present) takeParameter("b", "bias", {0});
+  return present;
+}
+
+Value Call::add(const std::string& part, nn::AnyLayer layer, const Values& inputs, int64_t channelAxis) {
+  Network::Vertex vertex{.name = part.empty() ? name_ : str(name_, '/', part),
+                         .layer = std::move(layer),
+                         .owner = {&layer_, part},
+                         .frozen = frozen_};
+  if (nn::TrainableLayer* trainable = trainableIn(*vertex.layer)) {
+    trainable->settings().inherit(std::exchange(settings_, {}));
+    vertex.parameters = std::exchange(parameters_, {});
+  }
+  return network_.add(std::move(vertex), inputs, channelAxis);
+}
+
+Value Call::add(const std::string& part, nn::AnyLayer layer, const Values& inputs) {
+  return add(part, std::move(layer), inputs, inputs.at(0).channelAxis);
+}
+
+Value Call::endingInActivation(Value value) {
+  network_[value.vertex].endsInActivation = true;
+  return value;
+}
+
+Value withMask(Value value, std::shared_ptr<const Value> mask) {
+  value.mask = std::move(mask);
+  return value;
+}
+
+Value withMask(Value value, const Value& mask) { return withMask(std::move(value), std::make_shared<Value>(mask)); }
+
+}  // namespace dl4cpp::interop::keras

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "dl4cpp/core/node.h"
+#include "dl4cpp/nd/tensor.h"
+
+namespace dl4cpp::interop::keras {
+
+/// What the `get_config` of a Keras object returned. A key whose value is null counts as absent.
+class Config {
+ public:
+  Config() = default;
+  explicit Config(Node node) : node_(std::move(node)) {}
+
+  const Node* find(std::string_view key) const;
+  const Node& at(std::string_view key) const;
+  void set(std::string key, Node value) { node_.set(std::move(key), std::move(value)); }
+  const Node& node() const { return node_; }
+
+  bool flag(std::string_view key, bool otherwise = false) const;
+  int64_t integer(std::string_view key) const { return at(key).asInt(); }
+  int64_t integer(std::string_view key, int64_t otherwise) const;
+  double number(std::string_view key, double otherwise) const;
+  std::string text(std::string_view key, const std::string& otherwise = {}) const;
+  /// Empty if the key is absent.
+  nd::Shape integers(std::string_view key) const;
+
+ private:
+  Node node_;
+};
+
+/// A serialised object, such as a loss or a regulariser, which may be given by its name alone.
+struct Object {
+  explicit Object(const Node& node);
+
+  /// Starts with its module if that is none of Keras's, so that it is never taken for a built-in class.
+  std::string type;
+  Config config;
+};
+
+/// One number, or lists of them to any depth, in row-major order. Null is -1.
+nd::Shape integersOf(const Node& node);
+/// The same as an array with the shape of the lists.
+nd::Tensor arrayOf(const Node& node);
+
+/// Parses a config, and turns what Keras wraps (tuples, NumPy arrays, constant tensors) into plain lists.
+Node parseConfig(std::string_view json, std::string origin);
+
+/// The object's `class_name`, or the empty string.
+std::string classOf(const Node& node);
+/// As `Object::type`.
+std::string typeOf(const Node& node);
+
+}  // namespace dl4cpp::interop::keras

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dl4cpp/nd/tensor.h"
+
+namespace dl4cpp::interop::keras {
+
+/// Reads an HDF5 file that anyone may have written. It follows no link, reads no storage outside the file, loads no
+/// filter plugin and allocates no more than the file can hold. Anything else is an InputError.
+class Hdf5File {
+ public:
+  static Hdf5File open(const std::filesystem::path& file);
+  static Hdf5File fromBytes(std::string bytes);
+
+  bool has(const std::string& path) const;
+  /// An attribute that holds a text or a list of texts, if there is one.
+  std::optional<std::vector<std::string>> texts(const std::string& path, const std::string& attribute) const;
+  /// As float64 if it is stored so, else as float32.
+  nd::Tensor array(const std::string& path);
+
+ private:
+  struct Impl;
+  std::shared_ptr<Impl> impl_;
+};
+
+}  // namespace dl4cpp::interop::keras

@@ -1,0 +1,213 @@
+#include "dl4cpp/nn/layers/core.h"
+
+#include <algorithm>
+
+#include "dl4cpp/nn/layers/arrays.h"
+#include "dl4cpp/nn/layers/convolution.h"
+#include "dl4cpp/nn/layers/dropout.h"
+#include "dl4cpp/nn/layers/normalization.h"
+#include "dl4cpp/nn/layers/prelu.h"
+#include "keras/activations.h"
+#include "keras/shapes.h"
+#include "keras/table.h"
+
+// Dense layers, activations, dropout, normalisation and reshaping.
+namespace dl4cpp::interop::keras {
+namespace {
+
+constexpr double kLeastNorm = 1e-12;
+
+Values dense(Call& call) {
+  const Value x = call.arranged(call.input(), kLast);
+  const int64_t units = call.config().integer("units");
+  if (x.rank() <= 3) {
+    call.takeParameter("W", "kernel", {0, 1});
+    return {addActivated(call, nn::Dense().nOut(units).hasBias(call.takeBias()), x)};
+  }
+  // nn::Dense would flatten an image.
+  nd::Tensor kernel = call.nextArray(2).transpose();
+  while (kernel.rank() < x.rank()) kernel = kernel.expandDims(kernel.rank());
+  call.setParameter("W", kernel);
+  call.regularize("W", "kernel", {1, 0});
+  const auto pointwise = [&](auto layer) -> nn::AnyLayer {
+    return layer.kernelSize(1).nOut(units).hasBias(call.takeBias());
+  };
+  return {addActivated(call, x.rank() == 4 ? pointwise(nn::Conv2D()) : pointwise(nn::Conv3D()), x)};
+}
+
+Values identity(Call& call) { return {call.add("", nn::ActivationLayer(nn::Activation::Identity), {call.input()})}; }
+
+Values activation(Call& call) { return {activated(call, call.input(), activationOf(call))}; }
+
+Values activationLayer(Call& call) {
+  return {activated(call, call.input(), layerActivation(call.layer().type, call.config()).value())};
+}
+
+Values softmax(Call& call) {
+  const nd::Axes axes = call.config().integers("axis");
+  if (axes.size() > 1) throw UnsupportedError("a softmax over several axes is not supported.");
+  const Value x = call.arranged(call.input(), axes.empty() ? kLast : axes[0]);
+  const Values given = call.tensors(call.argument("mask", 1));
+  const auto apply = [&](const Value& logits) {
+    return call.endingInActivation(call.add("softmax", nn::ActivationLayer(nn::Activation::Softmax), {logits}));
+  };
+  if (given.empty() || given[0].rank() != x.rank()) return {apply(x)};
+  const Value shares = apply(chosen(call, given[0], x, rescaled(call, given[0], {0}, {-1e9})));
+  return {call.keras3() ? combined(call, nn::ElementWise::Op::Product, {shares, given[0]}) : shares};
+}
+
+/// The axes of a stored array that has those of an example of x, in the order that the vertex has them.
+nd::Axes vertexOrder(const Value& x) {
+  nd::Axes order(x.rank() - 1);
+  for (int64_t axis = 1; axis < x.rank(); ++axis) order[x.vertexAxis(axis) - 1] = axis - 1;
+  return order;
+}
+
+Values prelu(Call& call) {
+  const Value x = call.input();
+  call.takeParameter("W", "alpha", vertexOrder(x));
+  return {call.add("", nn::PReLU().sharedAxes(x.vertexAxes(call.config().integers("shared_axes"))), {x})};
+}
+
+template <nn::Dropout::Kind kKind>
+Values dropout(Call& call) {
+  Value x = call.input();
+  nn::Dropout::Kind kind = kKind;
+  if (kind == nn::Dropout::Kind::Spatial) x = call.arranged(x, call.channelAxis());
+  // A noise shape of 1 on all but the batch's axis and the channels' drops whole channels.
+  const nd::Shape noise = call.config().integers("noise_shape");
+  if (kind == nn::Dropout::Kind::Plain && x.rank() > 2 && std::ssize(noise) == x.rank() && noise[0] != 1 &&
+      noise[x.channelAxis] != 1 && std::ranges::count(noise, 1) == x.rank() - 2) {
+    kind = nn::Dropout::Kind::Spatial;
+  }
+  return {call.add("", nn::DropoutLayer().dropoutType(kind).dropRate(call.config().number("rate", 0)), {x})};
+}
+
+Values gaussianNoise(Call& call) {
+  return {call.add("", nn::GaussianNoise(call.config().number("stddev", 0)), {call.input()})};
+}
+
+Arrays gainAndShift(const Layer& layer) {
+  return {size_t{layer.config.flag("scale", true)} + size_t{layer.config.flag("center", true)}};
+}
+
+/// Takes gamma and beta, and gives the layer the settings that all normalisations have.
+template <class Norm>
+Norm normalization(Call& call) {
+  const Config& config = call.config();
+  if (config.flag("scale", true)) call.setParameter("gamma", call.nextArray());
+  if (config.flag("center", true)) call.setParameter("beta", call.nextArray());
+  return Norm()
+      .epsilon(config.number("epsilon", 1e-3))
+      .hasGamma(config.flag("scale", true))
+      .hasBeta(config.flag("center", true));
+}
+
+Value withOneAxisAsChannels(Call& call) {
+  const nd::Axes axes = call.config().integers("axis");
+  if (axes.size() > 1) throw UnsupportedError("its statistics vary along several axes, and only one is supported.");
+  return call.arranged(call.input(), axes.empty() ? kLast : axes[0]);
+}
+
+Values batchNormalization(Call& call) {
+  const Value x = withOneAxisAsChannels(call);
+  const nn::BatchNorm layer = normalization<nn::BatchNorm>(call).decay(call.config().number("momentum", 0.99));
+  call.setParameter("mean", call.nextArray());
+  call.setParameter("var", call.nextArray());
+  return {call.add("", layer, {x})};
+}
+
+Values layerNormalization(Call& call) {
+  const Value x = call.input();
+  const nd::Axes axes = x.vertexAxes(integersOf(call.config().at("axis")));
+  return {call.add("", normalization<nn::LayerNorm>(call).axes(axes), {x})};
+}
+
+Values groupNormalization(Call& call) {
+  const Value x = withOneAxisAsChannels(call);
+  const int64_t groups = call.config().integer("groups", 32);
+  return {call.add("", normalization<nn::GroupNorm>(call).groups(groups == -1 ? x.shape[x.channelAxis] : groups), {x})};
+}
+
+Values unitNormalization(Call& call) {
+  const Value x = call.input();
+  const nd::Axes axes = x.vertexAxes(integersOf(call.config().at("axis")));
+  return {call.add("", nn::L2Normalize().axes(axes).epsilon(kLeastNorm), {x})};
+}
+
+Values fixedNormalization(Call& call) {
+  const Value x = call.input();
+  const nd::Axes axes = call.config().integers("axis");
+  nd::Shape spread(x.rank() - 1, 1);
+  for (const int64_t axis : axes) spread[x.checkedAxis(axis) - 1] = x.shape[x.checkedAxis(axis)];
+  if (std::ranges::count(spread, nn::kUnknown) > 0) throw InputError("the sizes along its axes must be known.");
+  nd::Shape kept;
+  for (int64_t axis = 1; axis < x.rank(); ++axis) {
+    if (std::ranges::count(x.vertexAxes(axes), x.vertexAxis(axis)) > 0) kept.push_back(x.shape[axis]);
+  }
+  for (const auto& [name, key] : {std::pair{"mean", "mean"}, {"var", "variance"}}) {
+    const nd::Tensor given = call.config().find("mean") != nullptr ? arrayOf(call.config().at(key)) : call.nextArray();
+    const nd::Tensor all = given.size() == nd::elementCount(kept) ? given : given.broadcastTo(kept);
+    call.setParameter(name, all.reshape(spread).permute(vertexOrder(x)));
+  }
+  return {call.add("", nn::Standardize().axes(x.vertexAxes(axes)).inverse(call.config().flag("invert")), {x})};
+}
+
+Values rescaling(Call& call) {
+  const auto numbers = [&](const char* key) { return arrayOf(call.config().at(key)).toVector(); };
+  const Value x = call.input();
+  const std::vector<double> scale = numbers("scale");
+  // Keras takes the channel axis from a global setting that the file does not have, so the sizes must tell.
+  if (scale.size() > 1 && std::ssize(scale) != x.shape.back() && x.rank() == 4) {
+    return {call.add("", nn::Rescale(scale, numbers("offset")), {call.arranged(x, 1)})};
+  }
+  return {rescaled(call, x, scale, numbers("offset"))};
+}
+
+Values flatten(Call& call) {
+  Value x = call.input();
+  if (call.channelAxis() == 1 && x.rank() > 2) {
+    nd::Axes order;
+    for (int64_t axis = 2; axis < x.rank(); ++axis) order.push_back(axis);
+    order.push_back(1);
+    x = permuted(call, x, order);
+  }
+  return {call.add("", nn::Flatten(), {call.arranged(x, 1)}, 1)};
+}
+
+using Kind = nn::Dropout::Kind;
+
+constexpr Mapper kMappers[] = {
+    {"Dense", "`dense`, or on images a pointwise convolution", dense, Masks::Kept, kernelsAndBias<1>},
+    {"Activation", "`activation`", activation, Masks::Kept},
+    {"ReLU LeakyReLU ELU ThresholdedReLU", "`activation`", activationLayer, Masks::Kept},
+    {"Softmax", "`activation`, along any one axis", softmax, Masks::Kept},
+    {"PReLU", "`prelu`", prelu, Masks::Kept, [](const Layer&) { return Arrays{1}; }},
+    {"Dropout", "`dropout`", dropout<Kind::Plain>, Masks::Kept},
+    {"SpatialDropout1D SpatialDropout2D SpatialDropout3D", "`dropout`", dropout<Kind::Spatial>, Masks::Kept},
+    {"GaussianDropout", "`dropout`", dropout<Kind::Gaussian>, Masks::Kept},
+    {"AlphaDropout", "`dropout`", dropout<Kind::Alpha>, Masks::Kept},
+    {"GaussianNoise", "`gaussian_noise`", gaussianNoise, Masks::Kept},
+    {"Identity ActivityRegularization", "the identity", identity, Masks::Kept},
+    {"RandomBrightness RandomContrast RandomFlip RandomRotation RandomTranslation RandomZoom",
+     "the identity, in training too", identity},
+    {"BatchNormalization SyncBatchNormalization", "`batch_norm`, along any one axis", batchNormalization, Masks::Kept,
+     [](const Layer& layer) { return Arrays{gainAndShift(layer).trained, 2}; }},
+    {"LayerNormalization", "`layer_norm`", layerNormalization, Masks::Kept, gainAndShift},
+    {"GroupNormalization", "`group_norm`", groupNormalization, Masks::Kept, gainAndShift},
+    {"UnitNormalization", "`l2_normalize`", unitNormalization, Masks::Kept},
+    {"Normalization", "`standardize`", fixedNormalization, Masks::Kept,
+     [](const Layer& layer) { return Arrays{0, layer.config.find("mean") != nullptr ? 0U : 3U}; }},
+    {"Rescaling", "`rescale`", rescaling, Masks::Kept},
+    {"Flatten", "`flatten`, in Keras's order", flatten},
+    {"Reshape", "`reshape`",
+     [](Call& call) { return Values{reshaped(call, call.input(), call.config().integers("target_shape"))}; }},
+    {"Permute", "`permute`",
+     [](Call& call) { return Values{permuted(call, call.input(), call.config().integers("dims"))}; }},
+};
+
+}  // namespace
+
+std::span<const Mapper> coreMappers() { return kMappers; }
+
+}  // namespace dl4cpp::interop::keras

@@ -1,0 +1,143 @@
+#include "dl4cpp/nn/layers/arrays.h"
+#include "keras/shapes.h"
+#include "keras/table.h"
+
+// Models and wrappers: what holds other layers.
+namespace dl4cpp::interop::keras {
+namespace {
+
+Values sequential(Call& call) {
+  Values values = call.inputs();
+  values[0].mask = call.mask();
+  for (const Member& member : call.layer().members) values = call.runInner(member, member.name, values);
+  return values;
+}
+
+/// Makes each call of a Functional model once all that it reads is there.
+class Walk {
+ public:
+  explicit Walk(Call& call) : call_(call), members_(call.layer().members) {
+    const std::vector<Reference>& ends = call.layer().inputs;
+    Values inputs = call.inputs();
+    if (inputs.size() != ends.size()) {
+      throw InputError(str("the model has ", ends.size(), " inputs, but is given ", inputs.size(), '.'));
+    }
+    if (inputs.size() == 1) inputs[0].mask = call.mask();
+    for (size_t i = 0; i < ends.size(); ++i) results_[keyOf(ends[i])] = {inputs[i]};
+  }
+
+  Value valueOf(const Reference& wanted) {
+    // Depth first without recursion, since a chain of layers may be long. A call that is met while open is a cycle.
+    std::vector<Key> path{keyOf(wanted)};
+    std::set<Key> open{path[0]};
+    while (!results_.contains(path[0])) {
+      const Key key = path.back();
+      const Member& member = members_[key.first];
+      if (key.second >= member.calls.size()) {
+        throw InputError(str("layer ", quote(member.name), " is read, but is not one of the model's inputs."));
+      }
+      const Invocation& invocation = member.calls[key.second];
+      size_t& ready = ready_[key];
+      while (ready < invocation.tensors.size() && results_.contains(keyOf(invocation.tensors[ready]))) ++ready;
+      if (ready < invocation.tensors.size()) {
+        path.push_back(keyOf(invocation.tensors[ready]));
+        if (open.insert(path.back()).second) continue;
+        throw InputError(str("layer ", quote(member.name), ": its inputs lead round in a circle."));
+      }
+      Values tensors;
+      for (const Reference& reference : invocation.tensors) tensors.push_back(resultOf(reference));
+      results_[key] = call_.runInner(member, member.name, invocation.arguments, std::move(tensors));
+      path.pop_back();
+    }
+    return resultOf(wanted);
+  }
+
+ private:
+  using Key = std::pair<size_t, size_t>;
+
+  static Key keyOf(const Reference& reference) { return {reference.member, reference.call}; }
+
+  const Value& resultOf(const Reference& reference) const {
+    const Values& values = results_.at(keyOf(reference));
+    if (reference.tensor >= values.size()) {
+      throw InputError(str("layer ", quote(members_[reference.member].name), " has no output ", reference.tensor, '.'));
+    }
+    return values[reference.tensor];
+  }
+
+  Call& call_;
+  const std::vector<Member>& members_;
+  std::map<Key, Values> results_;
+  std::map<Key, size_t> ready_;
+};
+
+Values functional(Call& call) {
+  Walk walk(call);
+  Values outputs;
+  for (const Reference& output : call.layer().outputs) outputs.push_back(walk.valueOf(output));
+  if (outputs.empty()) throw InputError("the model has no outputs.");
+  return outputs;
+}
+
+Values timeDistributed(Call& call) {
+  const Member& inner = call.layer().members.at(0);
+  Value x = withMask(call.input(), nullptr);
+  if (x.rank() < 3) throw InputError(str("its input has shape ", x.shape, ", and so no steps."));
+  if (inner.layer->type == "Dense") return call.runInner(inner, "", {x});
+
+  if (x.channelAxis == 1) x = call.arranged(x, kLast);
+  Value steps = call.add("steps", nn::FoldSteps(), {x}, x.channelAxis - 1);
+  if (const auto mask = call.mask(); mask && mask->rank() > 2) {
+    steps = withMask(steps, call.add("mask", nn::FoldSteps(), {call.arranged(*mask, kLast)}, kLast));
+  }
+  Values outputs = call.runInner(inner, inner.layer->config.text("name", "layer"), {steps});
+  for (Value& y : outputs) y = call.add("sequence", nn::UnfoldSteps(), {y, x}, y.channelAxis + 1);
+  return outputs;
+}
+
+Values bidirectional(Call& call) {
+  const Values inputs = call.inputs();
+  const Values states =
+      inputs.size() > 1 ? Values(inputs.begin() + 1, inputs.end()) : call.tensors(call.argument("initial_state", 1));
+  const auto half = std::ssize(states) / 2;
+  const auto run = [&](int64_t which, const char* name) {
+    Values given(states.begin() + which * half, states.begin() + (which + 1) * half);
+    given.insert(given.begin(), withMask(inputs[0], call.mask()));
+    return call.runInner(call.layer().members.at(which), name, given);
+  };
+  const Values forward = run(0, "forward");
+  const Values backward = run(1, "backward");
+
+  Values both{forward[0], backward[0]};
+  const bool sequences = call.layer().members[0].layer->config.flag("return_sequences");
+  if (sequences) both[1] = call.add("reversed", nn::Slice(both[1].vertexAxis(1)).step(-1), {both[1]});
+
+  using Op = nn::ElementWise::Op;
+  const std::string mode =
+      call.config().node().find("merge_mode") == nullptr ? "concat" : call.config().text("merge_mode");
+  if (mode == "concat") {
+    both = {concatenated(call, both, kLast)};
+  } else if (mode == "sum" || mode == "mul" || mode == "ave") {
+    both = {combined(call, mode == "sum" ? Op::Add : mode == "mul" ? Op::Product : Op::Average, both)};
+  } else if (!mode.empty()) {
+    throw InputError(unknownName("merge_mode", mode, {"concat", "sum", "mul", "ave"}));
+  }
+  for (Value& output : both) output.mask = sequences ? call.mask() : nullptr;
+  both.insert(both.end(), forward.begin() + 1, forward.end());
+  both.insert(both.end(), backward.begin() + 1, backward.end());
+  return both;
+}
+
+constexpr Mapper kMappers[] = {
+    {"Sequential", "its layers", sequential, Masks::Mapped},
+    {"Functional", "its layers", functional, Masks::Mapped},
+    {"InputLayer", "an input", [](Call& call) { return call.inputs(); }, Masks::Mapped},
+    {"TimeDistributed", "any layer or model, between `fold_steps` and `unfold_steps`", timeDistributed, Masks::Kept},
+    {"Bidirectional", "`NAME/forward`, `NAME/backward` and a merge", bidirectional, Masks::Mapped},
+};
+
+}  // namespace
+
+std::span<const Mapper> modelMappers() { return kMappers; }
+
+}  // namespace dl4cpp::interop::keras

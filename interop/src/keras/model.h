@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "keras/config.h"
+
+// A Keras model as its file describes it, with the differences between the versions' formats taken out.
+namespace dl4cpp::interop::keras {
+
+struct Layer;
+
+/// Output `tensor` of call number `call` of the model's member `member`.
+struct Reference {
+  size_t member = 0;
+  size_t call = 0;
+  size_t tensor = 0;
+};
+
+/// What a layer was called with. In both trees, `tensorNode(i)` stands for the i-th of a list of tensors.
+struct Arguments {
+  Node positional = Node::list();
+  Node named = Node::map();
+};
+
+Node tensorNode(size_t index);
+bool isTensorNode(const Node& node);
+/// The indices of the tensors anywhere in `node`.
+std::vector<size_t> tensorsIn(const Node& node);
+
+struct Invocation {
+  Arguments arguments;
+  std::vector<Reference> tensors;
+};
+
+/// A layer in its place in a model or a wrapper.
+struct Member {
+  std::string name;
+  std::shared_ptr<Layer> layer;   ///< Several models may hold one layer.
+  std::vector<Invocation> calls;  ///< Only in a Functional model.
+};
+
+struct Layer {
+  bool isModel() const { return type == "Functional" || type == "Sequential"; }
+
+  /// What the table of mappers knows it by: its class, or for an op such names as `ops.Add` and `tf.math.add`.
+  std::string type;
+  std::string storedClass;  ///< What its weights are filed under in a `.keras` archive.
+  Config config;            ///< Without the layers inside it.
+  bool trainable = true;
+  bool keras3 = false;
+  std::vector<Member> members;
+  std::vector<Reference> inputs;
+  std::vector<Reference> outputs;
+  std::vector<std::string> outputKeys;  ///< If the outputs are a dict.
+  nd::Tensors weights;                  ///< Its own, in Keras's order.
+};
+
+/// How many layer calls a model may make, those of nested models included.
+inline constexpr int64_t kMostCalls = 10'000;
+
+std::shared_ptr<Layer> readModel(const Node& root, bool keras3);
+
+}  // namespace dl4cpp::interop::keras

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <span>
+
+#include "keras/call.h"
+
+namespace dl4cpp::interop::keras {
+
+/// How many arrays Keras stores for a layer, not counting those of layers inside it.
+struct Arrays {
+  size_t trained = 0;
+  size_t fixed = 0;
+  size_t states = 0;  ///< How many of the fixed ones are the state of a stateful layer.
+};
+
+/// What becomes of the mask of a layer's input.
+enum class Masks : uint8_t { Dropped, Kept, Mapped };
+
+/// A row of the table of supported layers.
+struct Mapper {
+  const char* types;    ///< With spaces between them.
+  const char* becomes;  ///< For the manual.
+  Values (*map)(Call& call);
+  Masks masks = Masks::Dropped;
+  Arrays (*arrays)(const Layer& layer) = nullptr;
+};
+
+// The table, in parts.
+std::span<const Mapper> modelMappers();
+std::span<const Mapper> coreMappers();
+std::span<const Mapper> imageMappers();
+std::span<const Mapper> sequenceMappers();
+std::span<const Mapper> mergingMappers();
+std::span<const Mapper> opMappers();
+
+/// Null for a type that is not supported.
+const Mapper* findMapper(std::string_view type);
+Arrays arraysOf(const Layer& layer);
+
+/// `kKernels` arrays, and a bias unless `use_bias` is off.
+template <size_t kKernels>
+Arrays kernelsAndBias(const Layer& layer) {
+  return {kKernels + (layer.config.flag("use_bias", true) ? 1 : 0)};
+}
+
+/// Throws one UnsupportedError that names every layer whose type, activation or option dl4cpp lacks.
+void refuseWhatIsMissing(const Layer& model);
+
+/// The table in Markdown.
+std::string supportedLayers();
+
+}  // namespace dl4cpp::interop::keras
