@@ -1,8 +1,16 @@
+#include <algorithm>
+
+#include "engine/trace.h"
 #include "graph/builder.h"
-#include "tensor/impl.h"
+#include "graph/list.h"
 
 namespace dl4cpp::nd {
 namespace {
+
+/// Past this many ops, a plan takes longer to compile than it saves.
+constexpr size_t kMostUnrolledNodes = 20'000;
+/// The interpreter keeps every value of a trace, whereas a loop that runs as one op frees those of each pass.
+constexpr double kMostUnrolledElements = 1 << 28;
 
 bool isTrue(const Tensor& predicate) {
   require(predicate.defined(), "the condition is absent");
@@ -29,7 +37,9 @@ class BoundBody {
   /// Where the next body's captures start.
   int64_t end() const { return end_; }
 
-  Tensors operator()(const Tensors& state = {}) const { return schedule_.run(joined(state, captured_)); }
+  Tensors operator()(const Tensors& state = {}, Trace* trace = nullptr) const {
+    return schedule_.run(joined(state, captured_), trace);
+  }
 
   std::vector<Forecast> forecasts(const Specs& state = {}) const {
     Inference inference(graph_, [&](size_t position) {
@@ -129,11 +139,48 @@ Tensors runLoop(const Tensors& inputs, const Attributes& attributes) {
 
 const Op kWhile({.name = "while", .inputs = -1, .outputs = -1, .infer = inferLoop, .evaluate = runLoop});
 
+/// Applies the loop as one op. The symbolic items of lists follow its inputs, so that a gradient by them is refused
+/// instead of lost.
+Tensors applyWhole(Tensors inputs, const Attributes& attributes) {
+  Tensors items;
+  for (Tensor& input : inputs) {
+    if (isList(input)) std::ranges::copy_if(itemsOf(input), std::back_inserter(items), &Tensor::isSymbolic);
+    input = withItemsEvaluated(input);
+  }
+  return nd::apply(kWhile, joined(std::move(inputs), items), attributes);
+}
+
+Tensors unroll(Tensors inputs, const Attributes& attributes, Trace& trace) {
+  const Loop loop(inputs, attributes);
+  Tensors state(inputs.begin(), inputs.begin() + loop.size);
+  size_t counted = trace.values().size();
+  double elements = 0;
+  while (isTrue(loop.condition(state, &trace)[0])) {
+    for (; counted < trace.values().size(); ++counted) {
+      const Trace::Value& value = trace.values()[counted];
+      if (value.source == Trace::Source::Node) elements += static_cast<double>(elementCount(value.spec.shape));
+    }
+    if (trace.nodes().size() > kMostUnrolledNodes || (trace.needsInterpreter() && elements > kMostUnrolledElements)) {
+      std::ranges::move(state, inputs.begin());
+      return applyWhole(std::move(inputs), attributes);
+    }
+    state = loop.body(state, &trace);
+  }
+  return state;
+}
+
 Tensors applied(const Application& application) {
   return nd::apply(application.op, application.inputs, application.attributes);
 }
 
 }  // namespace
+
+Tensors applyInline(const Subgraph::Node& node, Tensors inputs, Trace& trace) {
+  require(!inputs.empty(), "it has no inputs");
+  if (node.op == &kWhile) return unroll(std::move(inputs), node.attributes, trace);
+  const Branches branches(inputs, node.attributes);
+  return (isTrue(inputs[0]) ? branches.ifTrue : branches.ifFalse)({}, &trace);
+}
 
 Application recordCond(const Tensor& predicate, const Branch& ifTrue, const Branch& ifFalse) {
   const Body first({}, [&](const Tensors&) { return ifTrue(); });

@@ -23,6 +23,8 @@ class Writer {
   void save(const Subgraph& graph, const std::filesystem::path& file) {
     const Node index = Node::map({{"dl4cpp_graph", kFormatVersion}, {"graph", write(graph)}});
     entries_.emplace(entries_.begin(), kIndexName, toJson(index, false));
+    // A graph past the reader's limits must fail now, and not when the file is all that is left of it.
+    withPlace([&] { return str("cannot save ", file); }, [&] { parseJson(entries_[0].second, {kIndexName}); });
     writeZip(file, entries_);
   }
 
@@ -150,8 +152,17 @@ class Reader {
     return source;
   }
 
+  static const Op& readOp(const std::string& name) {
+    try {
+      return findOp(name);
+    } catch (const UnsupportedError&) {
+      if (!name.starts_with("tf.")) throw;
+      throw UnsupportedError(str("the op ", quote(name), " needs dl4cpp::interop to be linked, or a later dl4cpp"));
+    }
+  }
+
   void readNode(const Node& step, Subgraph& graph) {
-    const Op& op = findOp(step.at("op").asString());
+    const Op& op = readOp(step.at("op").asString());
     Attributes attributes;
     for (const Node& entry : step.at("attributes").entries()) attributes.set(readAttribute(entry));
     const std::vector<Node>& names = step.at("names").items();

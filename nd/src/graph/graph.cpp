@@ -110,7 +110,8 @@ Function Graph::Impl::functionFor(const Request& request) {
   const Function function([this, schedule = schedule(request), differentiates = request.differentiates](
                               Tracer& tracer, const Tensors& inputs) {
     ++traceCount_;
-    const Tensors values = schedule.run(inputs, &dynamic_cast<Trace&>(tracer));
+    Tensors values = schedule.run(inputs, &dynamic_cast<Trace&>(tracer));
+    std::ranges::transform(values, values.begin(), withItemsEvaluated);
     return differentiates ? nd::gradients(values[0], {values.begin() + 1, values.end()}) : values;
   });
   return functions_.emplace(request, function).first->second;

@@ -33,7 +33,8 @@ Tensor standInArray(const Spec& spec, int round) {
   const int64_t count = elementCount(spec.shape);
   if (count > kLargestStandInArray) return {};
   if (spec.dtype != DataType::String) {
-    const Tensor values = round == 0 ? ones({count}) : arange(2, static_cast<double>(count + 2));
+    const double first = spec.dtype == DataType::Bool ? 0 : 2;
+    const Tensor values = round == 0 ? ones({count}) : arange(first, first + static_cast<double>(count));
     return values.castTo(spec.dtype).reshape(spec.shape);
   }
   std::vector<std::string> texts(count);

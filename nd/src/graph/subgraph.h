@@ -59,6 +59,10 @@ void requirePlaceholderShape(const std::string& name, const Shape& shape);
 /// Takes y and then the values to differentiate it by.
 const Op& gradientsOp();
 
+/// Applies a `cond` or `while` node by recording the ops of the branch taken, or of each pass, so that they compile and
+/// have gradients. A `Schedule` does this for nodes with the attribute "inline".
+Tensors applyInline(const Subgraph::Node& node, Tensors inputs, Trace& trace);
+
 /// The part of a subgraph that some of its values need.
 class Schedule {
  public:

@@ -189,6 +189,32 @@ const Op kBincount({
     },
 });
 
+/// The row-major positions at which a tensor of bools is true.
+const Op kTruePositions({
+    .name = "true_positions",
+    .evaluate =
+        [](const Tensors& inputs, const Attributes&) {
+          const Tensor flags = inputs[0].contiguous();
+          std::vector<int64_t> positions;
+          for (int64_t position = 0; const bool flag : elementsOf<const bool>(flags)) {
+            if (flag) positions.push_back(position);
+            ++position;
+          }
+          return Tensors{array(positions)};
+        },
+    .gradient = zeroGradient,
+});
+
+const Op kNonZero({
+    .name = "non_zero",
+    .expand = [](const Tensors& inputs, const Attributes&) -> Tensors {
+      const Shape& shape = inputs[0].shape();
+      const Tensor positions = kTruePositions({inputs[0].castTo(DataType::Bool)});
+      if (positions.size() == 0) return {empty({0, std::ssize(shape)}, DataType::Int64)};
+      return {mod(positions.expandDims(1) / array(denseLayout(shape).strides), array(shape))};
+    },
+});
+
 Attributes positionsOver(Axes axes, bool keepDims, DataType indexType) {
   return over(std::move(axes), keepDims).set({"index_type", indexType});
 }
@@ -210,6 +236,8 @@ Tensor argAbsMax(const Tensor& x, Axes axes, bool keepDims, DataType indexType) 
 Tensor argAbsMin(const Tensor& x, Axes axes, bool keepDims, DataType indexType) {
   return kArgAbsMin({x}, positionsOver(std::move(axes), keepDims, indexType));
 }
+
+Tensor nonZero(const Tensor& x) { return kNonZero({x}); }
 
 TopK topK(const Tensor& x, int64_t k, int64_t axis, DataType indexType) {
   const Tensors outputs = nd::apply(kTopK, {x}, {{"k", k}, {"axis", axis}, {"index_type", indexType}});

@@ -163,6 +163,35 @@ void addLinearAlgebra(OpCases& cases) {
       {ND(inverse(dominant(a))), "linalg.inv(a + 4 * eye(4))", {matrices}},
       {ND(determinant(a)), "linalg.det(a)", {matrices}},
       {ND(determinant(a)), "linalg.det(a)", {real({2, 0, 0})}},
+      {ND(square(svd(a, true).u)), "linalg.svd(a).U ** 2", {real({4, 3})}, Gradient::Skipped},
+  };
+  cases.insert(cases.end(), rows.begin(), rows.end());
+
+  // The vectors are squared, since their signs are a matter of choice.
+  for (const Shape& shape : std::vector<Shape>{{2, 3, 3}, {4, 2}, {2, 4}}) {
+    cases.push_back({ND(svd(a).values), "linalg.svdvals(a)", {real(shape)}});
+    cases.push_back({ND(square(svd(a).u)), "linalg.svd(a, False).U ** 2", {real(shape)}});
+    cases.push_back({ND(square(svd(a).v)), "linalg.svd(a, False).Vh.mT ** 2", {real(shape)}});
+  }
+}
+
+void addSpecialAndBits(OpCases& cases) {
+  const Input numbers = whole({3, 4}, -100, 100);
+  const Input counts = whole({4}, 0, 32);
+  const OpCases rows{
+      {ND(lgamma(a)), "special.gammaln(a)", {positive({3, 4})}},
+      {ND(digamma(a)), "special.digamma(a)", {positive({3, 4})}},
+      {ND(polygamma(2, a)), "-2 * special.zeta(3 + 0 * a, a)", {positive({3, 4})}},
+      {ND(zeta(2.5, a)), "special.zeta(2.5 + 0 * a, a)", {positive({3, 4})}},
+      {ND(igamma(2, a)), "1 - (1 + a) * exp(-a)", {positive({3, 4})}},
+      {ND(igammac(0.5, a)), "special.erfc(sqrt(a))", {positive({3, 4})}},
+      {ND(betainc(2, 3, a)), "6 * a**2 - 8 * a**3 + 3 * a**4", {real({3, 4}, 0.1, 0.9)}},
+      {ND(Tensors{bitwiseAnd(a, b), bitwiseOr(a, b), bitwiseXor(a, b)}), "a & b, a | b, a ^ b", {numbers, numbers}},
+      {ND(Tensors{shiftLeft(a, b), shiftRight(a, b)}), "a << b, a >> b", {numbers, counts}},
+      {ND(Tensors{shiftLeft(a, 70), shiftRight(a, 70)}), "a << 70, a >> 70", {numbers}},
+      {ND(bitcast(a, DataType::UInt8)), "a[..., None].view(uint8)", {numbers}},
+      {ND(bitcast(a, DataType::Int64)), "a.view(int64)[..., 0]", {whole({3, 2}, 0, 100)}},
+      {ND(nonZero(a)), "argwhere(a)", {flags({3, 4, 2})}},
   };
   cases.insert(cases.end(), rows.begin(), rows.end());
 }
@@ -171,6 +200,7 @@ const AddCases kUnary(addUnary);
 const AddCases kBroadcasting(addBroadcasting);
 const AddCases kOthers(addOthers);
 const AddCases kLinearAlgebra(addLinearAlgebra);
+const AddCases kSpecialAndBits(addSpecialAndBits);
 
 }  // namespace
 }  // namespace dl4cpp::nd::test

@@ -24,6 +24,9 @@ Tensor scatter(const Tensor& x, const Tensor& indices, const Tensor& updates, Sc
 /// 1 at each index along a new axis of size `depth`. An index outside [0, depth) gives all zeros.
 Tensor oneHot(const Tensor& indices, int64_t depth, int64_t axis = -1, DataType dtype = defaultFloatingType());
 
+/// The index of each element that is not zero, in row-major order: int64 [count, rank].
+Tensor nonZero(const Tensor& x);
+
 struct TopK {
   Tensor values;
   Tensor indices;

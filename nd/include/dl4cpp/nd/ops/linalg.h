@@ -21,4 +21,15 @@ Tensor solve(const Tensor& a, const Tensor& b);
 Tensor inverse(const Tensor& a);
 Tensor determinant(const Tensor& a);
 
+/// a = u diag(values) v^T, for a [..., m, n] and k = min(m, n).
+struct Svd {
+  Tensor values;  ///< [..., k], largest first.
+  Tensor u;       ///< [..., m, k]
+  Tensor v;       ///< [..., n, k]
+};
+
+/// With `full`, u and v are completed to square matrices. Their gradient is defined where the values are distinct, and
+/// not with `full` unless `a` is square.
+Svd svd(const Tensor& a, bool full = false);
+
 }  // namespace dl4cpp::nd

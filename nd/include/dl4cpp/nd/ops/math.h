@@ -81,6 +81,24 @@ Tensor atanh(const Tensor& x);
 Tensor erf(const Tensor& x);
 Tensor erfc(const Tensor& x);
 
+// Special functions. Those of several operands have a gradient with respect to the last only.
+Tensor lgamma(const Tensor& x);  ///< log |Gamma(x)|
+Tensor digamma(const Tensor& x);
+Tensor polygamma(const Operand& n, const Operand& x);  ///< Derivative number n of `digamma`.
+Tensor zeta(const Operand& s, const Operand& q);       ///< Hurwitz's: the sum of (k + q)^-s over k = 0, 1, ...
+/// The regularised incomplete gamma function, lower and upper.
+Tensor igamma(const Operand& a, const Operand& x);
+Tensor igammac(const Operand& a, const Operand& x);
+/// The regularised incomplete beta function.
+Tensor betainc(const Operand& a, const Operand& b, const Operand& x);
+
+// On the bits of integers. A shift by a negative count, or by the width or more, moves every bit out.
+Tensor bitwiseAnd(const Operand& a, const Operand& b);
+Tensor bitwiseOr(const Operand& a, const Operand& b);
+Tensor bitwiseXor(const Operand& a, const Operand& b);
+Tensor shiftLeft(const Operand& x, const Operand& count);
+Tensor shiftRight(const Operand& x, const Operand& count);  ///< Keeps the sign.
+
 // Activations.
 Tensor relu(const Tensor& x);
 Tensor relu6(const Tensor& x);

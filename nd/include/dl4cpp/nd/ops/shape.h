@@ -32,6 +32,9 @@ Tensor repeat(const Tensor& x, int64_t count, int64_t axis);
 /// A view with the given axes, or all of them, running backward.
 Tensor reverse(const Tensor& x, Axes axes = {});
 
+/// The same bytes as another dtype. A narrower one adds a last axis for an element's parts, and a wider one takes it.
+Tensor bitcast(const Tensor& x, DataType dtype);
+
 /// The shape and the number of elements as tensors, for a `Graph` whose sizes are known only when it runs.
 Tensor shapeOf(const Tensor& x, DataType dtype = DataType::Int64);
 Tensor sizeOf(const Tensor& x, DataType dtype = DataType::Int64);
