@@ -1,3 +1,26 @@
 find_package(HighFive CONFIG REQUIRED)
 
 dl4cpp_module(interop PUBLIC dl4cpp::nn PRIVATE HighFive::HighFive)
+
+# TensorFlow's ops are registered beside nd's own, through its private headers.
+target_include_directories(dl4cpp_interop PRIVATE ${PROJECT_SOURCE_DIR}/nd/src)
+# A program that only loads a saved graph names nothing in this library, but needs those ops.
+target_link_options(dl4cpp_interop INTERFACE $<$<PLATFORM_ID:Linux>:LINKER:--no-as-needed>)
+
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf REQUIRED)
+endif()
+set(schema ${CMAKE_CURRENT_SOURCE_DIR}/src/tensorflow/dl4cpp_graph_def.proto)
+add_custom_command(
+  OUTPUT dl4cpp_graph_def.pb.h dl4cpp_graph_def.pb.cc
+  COMMAND protobuf::protoc --proto_path=${CMAKE_CURRENT_SOURCE_DIR}/src/tensorflow --cpp_out=. ${schema}
+  DEPENDS ${schema})
+target_sources(dl4cpp_interop PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/dl4cpp_graph_def.pb.cc)
+target_include_directories(dl4cpp_interop SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(dl4cpp_interop PRIVATE protobuf::libprotobuf)
+
+# The importer only says which ops to apply, and compiles much faster with less optimisation.
+file(GLOB_RECURSE tensorflow_sources src/tensorflow/*.cpp)
+set_source_files_properties(${tensorflow_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/dl4cpp_graph_def.pb.cc PROPERTIES COMPILE_OPTIONS "-w;$<$<CONFIG:Release>:-O1>")

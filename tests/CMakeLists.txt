@@ -20,6 +20,7 @@ dl4cpp_tests(eval)
 find_package(hwy CONFIG REQUIRED)
 dl4cpp_tests(nd Eigen3::Eigen hwy::hwy)
 dl4cpp_tests(interop)
+target_include_directories(interop_tests PRIVATE ${PROJECT_SOURCE_DIR}/nd/src)
 
 find_package(ZLIB REQUIRED)
 dl4cpp_tests(data ZLIB::ZLIB)

@@ -4,6 +4,7 @@
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/interop/dl4j.h"
 #include "dl4cpp/interop/keras.h"
+#include "dl4cpp/interop/tensorflow.h"
 #include "model/model.h"
 #include "train/run_folder.h"
 
@@ -27,6 +28,8 @@ constexpr std::array kFormats = {
     Format{"DL4J", interop::isDl4jModel, [](const path& file) { return asModel(interop::importDl4j(file)); }},
     Format{"Keras", interop::isKerasModel, [](const path& file) { return asModel(interop::importKeras(file)); },
            /*mayBeFolder=*/true},
+    Format{"TensorFlow", interop::isTensorFlowFile,
+           [](const path& file) { return asModel(interop::importTensorFlow(file)); }, /*mayBeFolder=*/true},
 };
 
 const Format* formatOf(const path& file) {

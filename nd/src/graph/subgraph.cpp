@@ -133,12 +133,13 @@ Tensors Schedule::run(const Tensors& given, Trace* trace) const {
     const Subgraph::Node& node = graph_.nodes[index];
     Tensors inputs = take(node.inputs);
     if (lacksInput(node, inputs)) continue;
-    Tensors outputs = withPlace([&] { return "node " + quote(graph_.values[node.firstOutput].name); },
-                                [&] {
-                                  return trace != nullptr && node.op->evaluate != nullptr && node.attributes.has("inline")
-                                             ? applyInline(node, std::move(inputs), *trace)
-                                             : nd::apply(*node.op, std::move(inputs), node.attributes);
-                                });
+    Tensors outputs =
+        withPlace([&] { return "node " + quote(graph_.values[node.firstOutput].name); },
+                  [&] {
+                    return trace != nullptr && node.op->evaluate != nullptr && node.attributes.has("inline")
+                               ? applyInline(node, std::move(inputs), *trace)
+                               : nd::apply(*node.op, std::move(inputs), node.attributes);
+                  });
     outputs.resize(node.outputCount);
     for (int i = 0; i < node.outputCount; ++i) {
       if (!isGiven_[node.firstOutput + i]) store(node.firstOutput + i, std::move(outputs[i]));

@@ -1,4 +1,5 @@
-// Eigen 5 prefers the SVD's options as template arguments, which Eigen 3 does not take and which would compile it twice.
+// Eigen 5 prefers the SVD's options as template arguments, which Eigen 3 does not take and which would compile it
+// twice.
 #define EIGEN_NO_DEPRECATED_WARNING
 #include <Eigen/SVD>
 

@@ -191,6 +191,7 @@ void addSpecialAndBits(OpCases& cases) {
       {ND(Tensors{shiftLeft(a, 70), shiftRight(a, 70)}), "a << 70, a >> 70", {numbers}},
       {ND(bitcast(a, DataType::UInt8)), "a[..., None].view(uint8)", {numbers}},
       {ND(bitcast(a, DataType::Int64)), "a.view(int64)[..., 0]", {whole({3, 2}, 0, 100)}},
+      {ND(toIndices(a, 3, "ids")), "a", {whole({2, 3}, 0, 3)}},
       {ND(nonZero(a)), "argwhere(a)", {flags({3, 4, 2})}},
   };
   cases.insert(cases.end(), rows.begin(), rows.end());

@@ -39,9 +39,9 @@ struct ShiftRight {
   }
 };
 
-const Op kBitwiseAnd(onIntegers<std::bit_and<>>("bitwise_and"));
-const Op kBitwiseOr(onIntegers<std::bit_or<>>("bitwise_or"));
-const Op kBitwiseXor(onIntegers<std::bit_xor<>>("bitwise_xor"));
+const Op kBitwiseAnd(onIntegers<std::bit_and<uint64_t>>("bitwise_and"));
+const Op kBitwiseOr(onIntegers<std::bit_or<uint64_t>>("bitwise_or"));
+const Op kBitwiseXor(onIntegers<std::bit_xor<uint64_t>>("bitwise_xor"));
 const Op kShiftLeft(onIntegers<ShiftLeft>("shift_left"));
 const Op kShiftRight(onIntegers<ShiftRight>("shift_right"));
 

@@ -1,0 +1,295 @@
+#include "tensorflow/graph_def.h"
+
+#include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#include <google/protobuf/text_format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "dl4cpp_graph_def.pb.h"
+#include "graph/subgraph.h"
+
+namespace dl4cpp::interop::tensorflow {
+namespace {
+
+using nd::DataType;
+using nd::require;
+using nd::Tensor;
+
+constexpr int kDeepestNesting = 100;
+/// TensorFlow numbers a reference to a variable this much above the variable's type.
+constexpr int kReferenceOffset = 100;
+/// Before this version of the format, a placeholder's empty shape meant an unknown one.
+constexpr int kFirstWithScalarPlaceholders = 22;
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+std::optional<DataType> findDataType(int type) {
+  using enum DataType;
+  static const std::map<int, DataType> kTypes{
+      {proto::DT_BOOL, Bool},      {proto::DT_INT8, Int8},         {proto::DT_INT16, Int16},
+      {proto::DT_INT32, Int32},    {proto::DT_INT64, Int64},       {proto::DT_UINT8, UInt8},
+      {proto::DT_UINT16, UInt16},  {proto::DT_UINT32, UInt32},     {proto::DT_UINT64, UInt64},
+      {proto::DT_HALF, Float16},   {proto::DT_BFLOAT16, BFloat16}, {proto::DT_FLOAT, Float32},
+      {proto::DT_DOUBLE, Float64}, {proto::DT_STRING, String}};
+  const auto found = kTypes.find(type > kReferenceOffset ? type - kReferenceOffset : type);
+  return found == kTypes.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string describeType(int type) {
+  return "dtype " + (proto::DataType_IsValid(type) ? std::string(proto::DataType_Name(type)) : str("number ", type));
+}
+
+nd::Shape shapeOf(const proto::TensorShapeProto& shape) {
+  nd::Shape sizes;
+  for (const auto& dim : shape.dim()) sizes.push_back(dim.size());
+  return sizes;
+}
+
+template <class T, class Field>
+Tensor arrayOf(const Field& values) {
+  return nd::array(std::vector<T>(values.begin(), values.end()));
+}
+
+/// The values that are written one by one, as a vector.
+Tensor listedValues(const proto::TensorProto& tensor, DataType dtype) {
+  switch (dtype) {
+    case DataType::Bool:
+      return arrayOf<bool>(tensor.bool_val());
+    case DataType::Int64:
+      return arrayOf<int64_t>(tensor.int64_val());
+    case DataType::UInt32:
+      return arrayOf<uint32_t>(tensor.uint32_val());
+    case DataType::UInt64:
+      return arrayOf<uint64_t>(tensor.uint64_val());
+    case DataType::Float32:
+      return arrayOf<float>(tensor.float_val());
+    case DataType::Float64:
+      return arrayOf<double>(tensor.double_val());
+    case DataType::String:
+      return arrayOf<std::string>(tensor.string_val());
+    case DataType::Float16:
+    case DataType::BFloat16: {
+      const Tensor bits = arrayOf<uint16_t>(tensor.half_val());
+      return Tensor::wrap(bits.rawData(), dtype, bits.shape()).dup();
+    }
+    default:
+      return arrayOf<int32_t>(tensor.int_val()).castTo(dtype);
+  }
+}
+
+class Converter {
+ public:
+  explicit Converter(const proto::GraphDef& graph) : graph_(graph) {}
+
+  GraphDef convert() {
+    GraphDef graph;
+    for (const proto::NodeDef& node : graph_.node()) graph.main.nodes.push_back(convert(node));
+    for (const proto::FunctionDef& function : graph_.library().function()) {
+      const std::string& name = function.signature().name();
+      graph.library[name] = nd::withPlace([&] { return "function " + quote(name); }, [&] { return convert(function); });
+    }
+    return graph;
+  }
+
+ private:
+  FunctionDef convert(const proto::FunctionDef& source) {
+    FunctionDef function;
+    for (const auto& argument : source.signature().input_arg()) function.arguments.push_back(argument.name());
+    for (const proto::NodeDef& node : source.node_def()) function.nodes.push_back(convert(node));
+    std::map<std::string, std::string> results;
+    for (const auto& entry : source.ret()) results[entry.key()] = entry.value();
+    for (const auto& result : source.signature().output_arg()) {
+      require(results.contains(result.name()), "nothing gives its result ", quote(result.name()));
+      function.resultNames.push_back(result.name());
+      function.results.push_back(results[result.name()]);
+    }
+    for (const auto& entry : source.control_ret()) function.results.push_back("^" + entry.value());
+    return function;
+  }
+
+  NodeDef convert(const proto::NodeDef& source) {
+    NodeDef node{.name = source.name(), .op = source.op(), .inputs = {source.input().begin(), source.input().end()}};
+    nd::withPlace([&] { return "node " + quote(node.name); },
+                  [&] {
+                    require(source.attr_size() <= kMostAttributes, "it has more than ", kMostAttributes, " attributes");
+                    for (const auto& entry : source.attr()) {
+                      if (!entry.key().starts_with('_')) addAttribute(entry.key(), entry.value(), node);
+                    }
+                  });
+    return node;
+  }
+
+  void addAttribute(const std::string& name, const proto::AttrValue& value, NodeDef& node) {
+    nd::Attributes& attributes = node.attributes;
+    if (value.has_s()) attributes.set({name, value.s()});
+    if (value.has_i()) attributes.set({name, value.i()});
+    if (value.has_f()) attributes.set({name, static_cast<double>(value.f())});
+    if (value.has_b()) attributes.set({name, value.b()});
+    if (value.has_func()) node.functions[name] = {value.func().name()};
+    if (value.has_placeholder()) node.unsupported = "an attribute left for the function's caller to choose";
+    if (value.has_list()) addList(name, value.list(), node);
+    if (value.has_type()) {
+      if (const auto dtype = checkedType(name, value.type(), node)) attributes.set({name, *dtype});
+    }
+    if (value.has_shape() && !value.shape().unknown_rank()) {
+      const bool isOld = node.op == "Placeholder" && graph_.versions().producer() < kFirstWithScalarPlaceholders;
+      if (!isOld || value.shape().dim_size() > 0) attributes.set({name, shapeOf(value.shape())});
+    }
+    if (value.has_tensor()) {
+      const auto dtype = checkedType(name, value.tensor().dtype(), node);
+      if (dtype) attributes.set({name, convert(value.tensor(), *dtype)});
+    }
+  }
+
+  static void addList(const std::string& name, const proto::AttrValue::ListValue& list, NodeDef& node) {
+    for (const int type : list.type()) checkedType(name, type, node);
+    for (const auto& function : list.func()) node.functions[name].push_back(function.name());
+    if (list.type_size() > 0) {
+      node.attributes.set({name, list.type_size()});
+    } else if (list.f_size() > 0) {
+      node.attributes.set({name, arrayOf<float>(list.f())});
+    } else if (list.i_size() > 0) {
+      node.attributes.set({name, nd::Shape(list.i().begin(), list.i().end())});
+    }
+  }
+
+  /// Lists have types of their own, which may pass through a node but not be made by one that is not a list op.
+  static std::optional<DataType> checkedType(const std::string& attribute, int type, NodeDef& node) {
+    const auto dtype = findDataType(type);
+    const bool passesList = attribute.starts_with('T') && (type == proto::DT_VARIANT || type == proto::DT_RESOURCE);
+    if (!dtype && !passesList) node.unsupported = describeType(type);
+    return dtype;
+  }
+
+  Tensor convert(const proto::TensorProto& tensor, DataType dtype) {
+    const nd::Shape shape = shapeOf(tensor.tensor_shape());
+    const int64_t count = nd::elementCount(shape);
+    const auto& strings = tensor.string_val();
+    const int64_t each =
+        nd::sizeOf(dtype) + (count > strings.size() && !strings.empty() ? strings.rbegin()->size() : 0);
+    require(count <= bytesLeft_ / each, "with its ", nd::Spec{dtype, shape}, ", the constants are past the limit of ",
+            kMostConstantBytes >> 30, " GiB");
+    bytesLeft_ -= count * each;
+
+    if (const std::string& content = tensor.tensor_content(); !content.empty()) {
+      if (dtype == DataType::String) throw UnsupportedError("its strings are packed into tensor_content");
+      require(std::ssize(content) == count * each, "it has ", content.size(), " bytes for ", nd::Spec{dtype, shape});
+      const Tensor array = nd::empty(shape, dtype == DataType::Bool ? DataType::UInt8 : dtype);
+      std::memcpy(array.rawData(), content.data(), content.size());
+      return array.castTo(dtype);
+    }
+    // A short list repeats its last value, and an empty one means zeros.
+    const Tensor listed = listedValues(tensor, dtype);
+    require(listed.size() <= count || count == 0, "it has ", listed.size(), " values for ", nd::Spec{dtype, shape});
+    if (listed.size() == count) return listed.reshape(shape);
+    const Tensor last = listed.size() > 0           ? listed[-1]
+                        : dtype == DataType::String ? nd::empty({}, dtype)
+                                                    : nd::zeros({}, dtype);
+    if (listed.size() <= 1 || count == 0) return last.broadcastTo(shape);
+    const Tensor array = last.broadcastTo({count}).dup();
+    array.slice(0, 0, listed.size()).assign(listed);
+    return array.reshape(shape);
+  }
+
+  static constexpr int kMostAttributes = 256;
+
+  const proto::GraphDef& graph_;
+  int64_t bytesLeft_ = kMostConstantBytes;
+};
+
+/// Keeps the first error, and keeps the warnings about fields that the schema lacks off the terminal.
+class FirstError final : public google::protobuf::io::ErrorCollector {
+ public:
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
+  void RecordError(int line, int column, absl::string_view text) override { keep(line, column, std::string(text)); }
+#else
+  void AddError(int line, int column, const std::string& text) override { keep(line, column, text); }
+#endif
+
+  std::string message;
+
+ private:
+  void keep(int line, int column, const std::string& text) {
+    if (message.empty()) message = str("line ", line + 1, ", column ", column + 1, ": ", text);
+  }
+};
+
+void parseText(std::string_view text, proto::GraphDef& graph) {
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  google::protobuf::io::ArrayInputStream stream(text.data(), static_cast<int>(text.size()));
+  google::protobuf::TextFormat::Parser parser;
+  FirstError error;
+  parser.RecordErrorsTo(&error);
+  parser.AllowUnknownField(true);
+  parser.SetRecursionLimit(kDeepestNesting);
+  if (!parser.Parse(&stream, &graph)) throw InputError(error.message);
+}
+
+/// Takes the start of a nested message or a string with this tag off `bytes`, and gives its length.
+std::optional<size_t> takeHeader(std::string_view& bytes, char tag) {
+  if (!bytes.starts_with(tag)) return std::nullopt;
+  size_t length = 0;
+  for (size_t i = 1; i < std::min<size_t>(bytes.size(), 6); ++i) {
+    length |= static_cast<size_t>(bytes[i] & 0x7F) << (7 * (i - 1));
+    if ((bytes[i] & 0x80) != 0) continue;
+    bytes.remove_prefix(i + 1);
+    return length;
+  }
+  return std::nullopt;
+}
+
+/// A first node, its name, and then its op.
+bool startsAsBinary(std::string_view bytes) {
+  const auto node = takeHeader(bytes, '\x0A');
+  const auto name = node ? takeHeader(bytes, '\x0A') : std::nullopt;
+  return name && *name < *node && *name < bytes.size() && bytes[*name] == '\x12';
+}
+
+/// A field of GraphDef that opens a message.
+bool startsAsText(std::string_view text) {
+  const auto skip = [&](std::string_view characters) {
+    text.remove_prefix(std::min(text.find_first_not_of(characters), text.size()));
+  };
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  for (skip(" \t\r\n"); text.starts_with('#'); skip(" \t\r\n"))
+    text.remove_prefix(std::min(text.find('\n'), text.size()));
+  for (const std::string_view field : {"node", "library", "versions"}) {
+    if (!text.starts_with(field)) continue;
+    text.remove_prefix(field.size());
+    skip(" \t\r\n:[");
+    return text.starts_with('{') || text.starts_with('<');
+  }
+  return false;
+}
+
+}  // namespace
+
+Encoding encodingOf(std::string_view start) {
+  if (startsAsBinary(start)) return Encoding::Binary;
+  if (startsAsText(start)) return Encoding::Text;
+  const bool isSavedModel = start.starts_with("\x08\x01\x12") || start.starts_with("saved_model_schema_version");
+  return isSavedModel ? Encoding::SavedModel : Encoding::Unknown;
+}
+
+GraphDef parseGraphDef(std::string_view bytes) {
+  require(bytes.size() <= kMostFileBytes, "it is longer than the 2 GiB that a GraphDef can be");
+  proto::GraphDef graph;
+  const Encoding encoding = encodingOf(bytes);
+  if (encoding == Encoding::SavedModel) {
+    throw UnsupportedError(
+        "this is a SavedModel, not a frozen graph. Freeze its function with convert_variables_to_constants_v2, and "
+        "write the result with tf.io.write_graph.");
+  }
+  if (encoding == Encoding::Text) {
+    parseText(bytes, graph);
+  } else {
+    require(
+        graph.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())),
+        encoding == Encoding::Binary ? "this GraphDef is cut short or damaged" : "this is not a TensorFlow GraphDef");
+  }
+  require(graph.node_size() > 0, "this is not a TensorFlow GraphDef, or is one without nodes");
+  return Converter(graph).convert();
+}
+
+}  // namespace dl4cpp::interop::tensorflow

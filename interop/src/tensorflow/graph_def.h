@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+
+#include "engine/attributes.h"
+
+// A GraphDef as plain data, so that only graph_def.cpp sees protobuf.
+namespace dl4cpp::interop::tensorflow {
+
+/// Protobuf reads no more, and TensorFlow writes no more.
+inline constexpr size_t kMostFileBytes = (size_t{1} << 31) - 1;
+/// Of all constants together, once short lists of values are repeated to fill their shapes.
+inline constexpr int64_t kMostConstantBytes = int64_t{1} << 32;
+
+struct NodeDef {
+  std::string name;
+  std::string op;
+  std::vector<std::string> inputs;  ///< As written: `node`, `node:1`, `^node` or, in a function, `node:output:1`.
+
+  /// A shape is a list of integers, and is left out if its rank is unknown. A list of floats is a tensor, and of a list
+  /// of types only the length is kept.
+  nd::Attributes attributes;
+  std::map<std::string, std::vector<std::string>> functions;  ///< The attributes that name functions.
+
+  std::string unsupported;  ///< What it needs and dl4cpp lacks, other than its op.
+};
+
+struct FunctionDef {
+  std::vector<std::string> arguments;
+  std::vector<NodeDef> nodes;
+  std::vector<std::string> resultNames;
+  std::vector<std::string> results;  ///< Written like a node's inputs. Control inputs follow the named results.
+};
+
+struct GraphDef {
+  FunctionDef main;
+  std::map<std::string, FunctionDef> library;
+};
+
+enum class Encoding : uint8_t { Unknown, Binary, Text, SavedModel };
+
+/// Going by the first few thousand bytes.
+Encoding encodingOf(std::string_view start);
+
+GraphDef parseGraphDef(std::string_view bytes);
+
+}  // namespace dl4cpp::interop::tensorflow

@@ -1,0 +1,95 @@
+#include <algorithm>
+#include <istream>
+
+#include "dl4cpp/core/file.h"
+#include "dl4cpp/interop/tensorflow.h"
+#include "graph/subgraph.h"
+#include "tensorflow/scope.h"
+
+namespace dl4cpp::interop {
+namespace {
+
+using tensorflow::Wiring;
+
+bool isPlaceholder(const Wiring::Node& node) { return node.def->op.starts_with("Placeholder") && node.inputs.empty(); }
+
+/// The nodes outside loops, in the file's order.
+std::vector<int> outerNodes(const Wiring& wiring) {
+  std::vector<int> nodes;
+  for (int node = 0; node < wiring.size() - 1; ++node) {
+    if (wiring[node].depth <= 0) nodes.push_back(node);
+  }
+  return nodes;
+}
+
+/// The results that nothing reads or waits for, leaving out the loose ends of TensorFlow's control flow.
+nd::Graph::Names lastResults(const Wiring& wiring, const tensorflow::Scope& scope, const nd::Graph& graph,
+                             const std::vector<bool>& isUsed) {
+  nd::Graph::Names names;
+  for (const int number : outerNodes(wiring)) {
+    const Wiring::Node& node = wiring[number];
+    const bool isPivot = node.is("Identity") && wiring[node.inputs[0].node].is("Switch");
+    if (isUsed[number] || node.inputs.empty() || isPivot || node.is("Switch") || node.is("Assert")) continue;
+    for (const nd::Tensor& output : scope.outputsOf(number)) {
+      names.push_back(graph.nameOf(output));
+      if (node.is("Merge") || node.def->op.starts_with("FusedBatchNorm")) break;
+    }
+  }
+  return names;
+}
+
+nd::Graph importGraphDef(std::string_view bytes, const std::vector<std::string>& outputs) {
+  const tensorflow::GraphDef def = tensorflow::parseGraphDef(bytes);
+  tensorflow::Survey survey(def);
+  const Wiring& wiring = survey.main();
+
+  std::vector<int> roots = outputs.empty() ? outerNodes(wiring) : std::vector<int>();
+  for (const std::string& name : outputs) {
+    roots.push_back(wiring.find(name).node);
+    nd::require(wiring[roots.back()].depth <= 0, quote(name), " is inside a loop, so it cannot be an output");
+  }
+  const std::vector<int> needed = survey.check(roots);
+  std::vector<bool> isUsed(wiring.size());
+  for (const int node : needed) {
+    for (const int source : wiring.sourcesOf(node)) isUsed[source] = true;
+  }
+
+  // Inputs are given by position in the order of the placeholders, so those that nothing reads come last.
+  std::vector<int> placeholders;
+  std::ranges::copy_if(needed, std::back_inserter(placeholders), [&](int node) { return isPlaceholder(wiring[node]); });
+  std::ranges::stable_partition(placeholders, [&](int node) { return isUsed[node]; });
+
+  tensorflow::Import shared{survey};
+  tensorflow::Scope scope(shared, wiring);
+  scope.add(placeholders);
+  scope.add(roots);
+  shared.graph.setOutputs(outputs.empty() ? lastResults(wiring, scope, shared.graph, isUsed) : outputs);
+  return shared.graph;
+}
+
+}  // namespace
+
+nd::Graph importTensorFlow(const std::filesystem::path& file, const std::vector<std::string>& outputs) {
+  const std::filesystem::path inFolder = file / "saved_model.pb";
+  std::error_code absent;
+  const std::string bytes = readFile(exists(inFolder, absent) ? inFolder : file, tensorflow::kMostFileBytes);
+  return nd::withPlace([&] { return file; }, [&] { return importGraphDef(bytes, outputs); });
+}
+
+nd::Graph importTensorFlow(std::istream& stream, const std::vector<std::string>& outputs) {
+  if (!stream) throw InputError("the stream that should hold a GraphDef cannot be read");
+  std::string bytes;
+  std::string block(size_t{1} << 16, '\0');
+  while (stream && bytes.size() <= tensorflow::kMostFileBytes) {
+    bytes.append(block, 0, stream.read(block.data(), std::ssize(block)).gcount());
+  }
+  if (stream.bad()) throw IoError("reading a GraphDef from a stream failed");
+  return importGraphDef(bytes, outputs);
+}
+
+bool isTensorFlowFile(const std::filesystem::path& file) {
+  if (is_directory(file)) return exists(file / "saved_model.pb");
+  return tensorflow::encodingOf(readFileStart(file, size_t{1} << 14)) != tensorflow::Encoding::Unknown;
+}
+
+}  // namespace dl4cpp::interop

@@ -1,0 +1,191 @@
+#include "tensorflow/mapper.h"
+
+#include <algorithm>
+#include <map>
+
+namespace dl4cpp::interop::tensorflow {
+namespace {
+
+/// Broadcast views take no memory, so without a limit a few bytes of a file could ask for years of arithmetic.
+constexpr int64_t kMostElements = int64_t{1} << 34;
+
+struct Entry {
+  explicit Entry(const Mapper& row)
+      : name(str(kOpPrefix, row.name)),
+        op({.name = name,
+            .inputs = std::max(row.inputs, kAnyInputs),
+            .optionalInputs = row.inputs == kAnyPresentInputs ? std::numeric_limits<int>::max() : 0,
+            .outputs = row.outputs.starts_with('*') ? -1 : static_cast<int>(std::ranges::count(row.outputs, ' ')) + 1,
+            .expand = row.expand}),
+        mapper(row) {
+    mapper.op = &op;
+  }
+
+  std::string name;
+  Op op;
+  Mapper mapper;
+};
+
+std::map<std::string_view, Entry>& table() {
+  static std::map<std::string_view, Entry> entries;
+  return entries;
+}
+
+}  // namespace
+
+const Tensor& Call::operator[](size_t index) const {
+  require(index < inputs.size(), "needs more than ", inputs.size(), " inputs");
+  return inputs[index];
+}
+
+Tensors Call::from(size_t first, size_t dropped) const {
+  require(first + dropped <= inputs.size(), "needs more than ", inputs.size(), " inputs");
+  return {inputs.begin() + first, inputs.end() - dropped};
+}
+
+Shape Call::integersAt(size_t index) const {
+  const Tensor& input = (*this)[index];
+  require(isInteger(input.dtype()), "input ", index, " must hold integers, not ", input.dtype());
+  return input.eval().castTo(DataType::Int64).contiguous().toVector<int64_t>();
+}
+
+int64_t Call::integerAt(size_t index) const {
+  require((*this)[index].size() == 1, "input ", index, " must be one integer, not ", specOf(inputs[index]));
+  return integersAt(index)[0];
+}
+
+double Call::realAt(size_t index) const {
+  require((*this)[index].size() == 1, "input ", index, " must be one number, not ", specOf(inputs[index]));
+  return inputs[index].eval().item();
+}
+
+int64_t Call::integer(std::string_view name, int64_t fallback) const {
+  return attributes.has(name) ? attributes.integer(name) : fallback;
+}
+
+double Call::real(std::string_view name, double fallback) const {
+  return attributes.has(name) ? attributes.real(name) : fallback;
+}
+
+Shape Call::integers(std::string_view name, Shape fallback) const {
+  return attributes.has(name) ? attributes.integers(name) : std::move(fallback);
+}
+
+DataType Call::dtype(std::string_view name, DataType fallback) const {
+  return attributes.has(name) ? attributes.dtype(name) : fallback;
+}
+
+std::string_view Call::choice(std::string_view name, std::initializer_list<std::string_view> choices) const {
+  if (!attributes.has(name)) return *choices.begin();
+  const auto* found = std::ranges::find(choices, attributes.text(name));
+  if (found != choices.end()) return *found;
+  throw UnsupportedError(str(name, " is ", quote(attributes.text(name)), ", and not one of ", choices));
+}
+
+int Mapper::outputIndex(std::string_view output) const {
+  if (outputs.empty() || outputs.starts_with('*')) return 0;
+  const size_t place = str(' ', outputs, ' ').find(str(' ', output, ' '));
+  require(place != std::string::npos, name, " has no output named ", quote(output));
+  return static_cast<int>(std::ranges::count(outputs.substr(0, place), ' '));
+}
+
+Tensors Mapper::checkedOutputs(Tensors outputs) {
+  for (const Tensor& output : outputs) {
+    if (output.defined() && output.size() > kMostElements) {
+      throw InputError(str(specOf(output), " is past the limit of ", kMostElements, " elements"));
+    }
+  }
+  return outputs;
+}
+
+Tensors Mapper::checkedOutputs(Tensor output) { return checkedOutputs(Tensors{std::move(output)}); }
+
+Mappers::Mappers(std::initializer_list<Mapper> rows) {
+  for (const Mapper& row : rows) {
+    if (!table().try_emplace(row.name, row).second) throw Error(str("two mappers are named ", quote(row.name)));
+  }
+}
+
+const Mapper* findMapper(std::string_view name) {
+  const auto found = table().find(name);
+  return found == table().end() ? nullptr : &found->second.mapper;
+}
+
+std::vector<const Mapper*> allMappers() {
+  std::vector<const Mapper*> mappers;
+  for (const auto& [name, entry] : table()) mappers.push_back(&entry.mapper);
+  return mappers;
+}
+
+Shape sizesOf(const Tensor& x, int64_t first, int64_t end) {
+  const int64_t rank = x.rank();
+  if (first < 0) first += rank;
+  end = end == kEnd ? rank : end < 0 ? end + rank : end;
+  require(first >= 0 && first <= end && end <= rank, "shape ", x.shape(), " has too few axes");
+  return {x.shape().begin() + first, x.shape().begin() + end};
+}
+
+Shape joined(Shape first, const Shape& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+const Tensor& withRank(const Tensor& x, int64_t rank, std::string_view what) {
+  require(x.rank() == rank, what, " must have rank ", rank, ", not shape ", x.shape());
+  return x;
+}
+
+Tensor blank(const Shape& shape, DataType dtype) {
+  return (dtype == DataType::String ? empty({}, dtype) : zeros({}, dtype)).broadcastTo(shape);
+}
+
+Tensor positions(int64_t count) { return arange(0, static_cast<double>(count), 1, DataType::Int64); }
+
+Tensor limitOf(DataType dtype, bool highest) {
+  const double largest = dtype == DataType::Float16    ? 65504
+                         : dtype == DataType::BFloat16 ? 0x1.FEp127
+                         : dtype == DataType::Float32  ? std::numeric_limits<float>::max()
+                                                       : std::numeric_limits<double>::max();
+  return scalar(highest ? largest : -largest, DataType::Float64).castTo(dtype);  // Integers stop at their own limits.
+}
+
+bool isChannelsFirst(In c) { return c.choice("data_format", {"NHWC", "NCHW", "NDHWC", "NCDHW"}).starts_with("NC"); }
+
+Shape Windows::spatialPart(In c, const Shape& values, size_t rank) {
+  if (values.empty()) return Shape(rank, 1);
+  const bool isFirst = isChannelsFirst(c);
+  require(values.size() == rank + 2 && std::ranges::min(values) > 0 && std::ranges::max(values) < 1 << 30, values,
+          " must be ", rank + 2, " positive sizes");
+  if (values[0] != 1 || values[isFirst ? 1 : rank + 1] != 1) {
+    throw UnsupportedError(str("a window cannot span or skip examples or channels, as ", values, " does"));
+  }
+  return {values.begin() + (isFirst ? 2 : 1), values.end() - (isFirst ? 0 : 1)};
+}
+
+Windows::Windows(In c, const Shape& sizes, const Shape& kernel, const Shape& strides, const Shape& dilations) {
+  const size_t rank = sizes.size();
+  sliding.stride = spatialPart(c, strides, rank);
+  sliding.dilation = spatialPart(c, dilations, rank);
+  const std::string_view padding = c.choice("padding", {"VALID", "SAME", "EXPLICIT"});
+  const Shape given = c.integers("explicit_paddings");
+  require(padding != "EXPLICIT" || given.size() == 2 * rank + 4, "explicit_paddings needs two amounts for each axis");
+  for (size_t i = 0; i < rank; ++i) {
+    int64_t before = 0;
+    int64_t after = 0;
+    if (padding == "SAME") {
+      // Enough for ceil(size / stride) positions, with the odd cell at the end.
+      const int64_t last = (sizes[i] - 1) / sliding.stride[i] * sliding.stride[i];
+      const int64_t total = std::max<int64_t>(last + (kernel[i] - 1) * sliding.dilation[i] + 1 - sizes[i], 0);
+      before = total / 2;
+      after = total - before;
+    } else if (padding == "EXPLICIT") {
+      const size_t axis = i + (isChannelsFirst(c) ? 2 : 1);
+      before = given[2 * axis];
+      after = given[2 * axis + 1];
+    }
+    sliding.padBefore.push_back(before);
+    sliding.padAfter.push_back(after);
+  }
+}
+
+}  // namespace dl4cpp::interop::tensorflow

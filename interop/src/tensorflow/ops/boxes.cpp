@@ -1,0 +1,88 @@
+// Non-maximum suppression.
+#include <algorithm>
+#include <cmath>
+#include <queue>
+
+#include "tensorflow/mapper.h"
+
+namespace dl4cpp::interop::tensorflow {
+namespace {
+
+/// Intersection over union. A box is two opposite corners.
+float overlap(const float* a, const float* b) {
+  float shared = 1;
+  float areaOfA = 1;
+  float areaOfB = 1;
+  for (const int axis : {0, 1}) {
+    const auto [lowA, highA] = std::minmax(a[axis], a[axis + 2]);
+    const auto [lowB, highB] = std::minmax(b[axis], b[axis + 2]);
+    shared *= std::max(std::min(highA, highB) - std::max(lowA, lowB), 0.0F);
+    areaOfA *= highA - lowA;
+    areaOfB *= highB - lowB;
+  }
+  return areaOfA <= 0 || areaOfB <= 0 ? 0 : shared / (areaOfA + areaOfB - shared);
+}
+
+struct Candidate {
+  float score;
+  int32_t index;
+  size_t compared = 0;  ///< With how many of the chosen boxes.
+
+  bool operator<(const Candidate& other) const {
+    return score == other.score ? index > other.index : score < other.score;
+  }
+};
+
+/// Chooses boxes by score, dropping those that overlap a chosen one by more than `mostOverlap`. With a `sigma`, overlap
+/// lowers their scores instead. Gives the indices, their scores and how many there are.
+Tensors suppress(In c, double mostOverlap, double leastScore = -HUGE_VAL, double sigma = 0) {
+  const std::vector<float> boxes = c[0].eval().toVector<float>();
+  const std::vector<float> scores = c[1].eval().toVector<float>();
+  const int64_t most = c.integerAt(2);
+  require(c[0].shape() == Shape{c[1].size(), 4} && most >= 0, "cannot choose ", most, " of boxes ", c[0].shape(),
+          " with scores ", c[1].shape());
+  std::priority_queue<Candidate> queue;
+  for (size_t i = 0; i < scores.size(); ++i) {
+    if (scores[i] > leastScore) queue.push({scores[i], static_cast<int32_t>(i)});
+  }
+  std::vector<int32_t> chosen;
+  std::vector<float> chosenScores;
+  while (std::ssize(chosen) < most && !queue.empty()) {
+    Candidate next = queue.top();
+    queue.pop();
+    const float before = next.score;
+    bool isDropped = false;
+    for (; next.compared < chosen.size() && !isDropped; ++next.compared) {
+      const float share = overlap(&boxes[4L * next.index], &boxes[4L * chosen[next.compared]]);
+      if (sigma > 0) next.score *= static_cast<float>(std::exp(-0.5 * share * share / sigma));
+      isDropped = (sigma <= 0 && share > mostOverlap) || !(next.score > leastScore);
+    }
+    if (isDropped) continue;
+    if (next.score != before) {
+      queue.push(next);
+      continue;
+    }
+    chosen.push_back(next.index);
+    chosenScores.push_back(next.score);
+  }
+  const int64_t padding = c.flag("pad_to_max_output_size") ? most - std::ssize(chosen) : 0;
+  return {pad(array(chosen), {0}, {padding}), pad(array(chosenScores), {0}, {padding}).castTo(c[1].dtype()),
+          scalar(chosen.size(), DataType::Int32)};
+}
+
+Tensors suppressAndCount(In c) {
+  const Tensors chosen = suppress(c, c.realAt(3), c.realAt(4));
+  return {chosen[0], chosen[2]};
+}
+
+const Mappers kMappers{
+    {"NonMaxSuppression", 3, [](In c) { return suppress(c, c.real("iou_threshold", 0.5))[0]; }},
+    {"NonMaxSuppressionV2", 4, [](In c) { return suppress(c, c.realAt(3))[0]; }},
+    {"NonMaxSuppressionV3", 5, [](In c) { return suppress(c, c.realAt(3), c.realAt(4))[0]; }},
+    {"NonMaxSuppressionV4", 5, kUse<suppressAndCount>, "selected_indices valid_outputs"},
+    {"NonMaxSuppressionV5", 6, [](In c) { return suppress(c, c.realAt(3), c.realAt(4), c.realAt(5)); },
+     "selected_indices selected_scores valid_outputs"},
+};
+
+}  // namespace
+}  // namespace dl4cpp::interop::tensorflow

@@ -1,0 +1,107 @@
+#include <algorithm>
+
+#include "tensorflow/mapper.h"
+
+namespace dl4cpp::interop::tensorflow {
+namespace {
+
+/// The axes that `...` stands for take the labels 1, 2, ..., counted from the last, which no letter has.
+std::string spelledOut(std::string labels, int64_t unnamed) {
+  const size_t place = labels.find("...");
+  if (place == std::string::npos) return labels;
+  labels.erase(place, 3);
+  for (int64_t label = 1; label <= unnamed; ++label) labels.insert(place, 1, static_cast<char>(label));
+  return labels;
+}
+
+bool has(const std::string& labels, char label) { return labels.find(label) != std::string::npos; }
+
+/// Those of `labels` that are, or are not, among `others`.
+std::string among(std::string labels, const std::string& others, bool wanted = true) {
+  std::erase_if(labels, [&](char label) { return has(others, label) != wanted; });
+  return labels;
+}
+
+/// A tensor with a different label for each axis.
+struct Term {
+  Term(Tensor tensor, std::string written) : x(std::move(tensor)), labels(std::move(written)) {
+    require(std::ssize(labels) == x.rank(), "the equation does not match shape ", x.shape());
+    // A label that comes twice takes a diagonal.
+    for (int64_t axis = std::ssize(labels) - 1; axis > 0; --axis) {
+      const auto earlier = static_cast<int64_t>(labels.find(labels[axis]));
+      if (earlier == axis) continue;
+      require(x.dim(axis) == x.dim(earlier), "axes ", earlier, " and ", axis, " of shape ", x.shape(), " must match");
+      Shape shape(x.rank(), 1);
+      shape[earlier] = x.dim(axis);
+      Shape result = x.shape();
+      result[axis] = 1;
+      x = gatherElements(x, positions(x.dim(axis)).reshape(shape).broadcastTo(result), axis).squeeze({axis});
+      labels.erase(axis, 1);
+    }
+  }
+
+  Axes axesOf(const std::string& some) const {
+    Axes axes;
+    for (const char label : some) axes.push_back(static_cast<int64_t>(labels.find(label)));
+    return axes;
+  }
+
+  Shape sizes(const std::string& some) const {
+    Shape shape = axesOf(some);
+    for (int64_t& size : shape) size = x.dim(size);
+    return shape;
+  }
+
+  /// Sums over the axes that are not `needed`.
+  Term keeping(const std::string& needed) const {
+    const Axes summed = axesOf(among(labels, needed, false));
+    return summed.empty() ? *this : Term(sum(x, summed).castTo(x.dtype()), among(labels, needed));
+  }
+
+  Tensor matrices(const std::string& batch, const std::string& rows, const std::string& columns) const {
+    return x.permute(axesOf(batch + rows + columns))
+        .reshape(joined(sizes(batch), {elementCount(sizes(rows)), elementCount(sizes(columns))}));
+  }
+
+  Tensor x;
+  std::string labels;
+};
+
+Term contracted(const Term& a, const Term& b, const std::string& result) {
+  const std::string shared = among(a.labels, b.labels);
+  const std::string batch = among(shared, result);
+  const std::string inner = among(shared, result, false);
+  const std::string rows = among(a.labels, shared, false);
+  const std::string columns = among(b.labels, shared, false);
+  const Tensor y = matmul(a.matrices(batch, rows, inner), b.matrices(batch, inner, columns));
+  return {y.reshape(joined(joined(sizesOf(y, 0, -2), a.sizes(rows)), b.sizes(columns))), batch + rows + columns};
+}
+
+Tensor einsum(In c) {
+  const std::string& equation = c.attributes.text("equation");
+  const size_t arrow = equation.find("->");
+  const size_t comma = std::min(equation.find(','), arrow);
+  require(arrow != std::string::npos && c.inputs.size() == (comma < arrow ? 2 : 1), "the equation ", quote(equation),
+          " does not suit ", c.inputs.size(), " inputs");
+  std::vector<Term> terms;
+  int64_t mostUnnamed = 0;
+  for (const Tensor& input : c.inputs) {
+    const std::string labels =
+        terms.empty() ? equation.substr(0, comma) : equation.substr(comma + 1, arrow - comma - 1);
+    const int64_t unnamed = labels.find("...") == std::string::npos ? 0 : input.rank() + 3 - std::ssize(labels);
+    mostUnnamed = std::max(mostUnnamed, unnamed);
+    terms.emplace_back(input, spelledOut(labels, unnamed));
+  }
+  const std::string result = spelledOut(equation.substr(arrow + 2), mostUnnamed);
+  const Term last = terms.size() == 1 ? terms[0].keeping(result)
+                                      : contracted(terms[0].keeping(result + terms[1].labels),
+                                                   terms[1].keeping(result + terms[0].labels), result);
+  require(std::ranges::is_permutation(result, last.labels), "the result of ", quote(equation),
+          " must have each label once, and only those of the inputs");
+  return last.x.permute(last.axesOf(result));
+}
+
+const Mappers kMappers{{"Einsum", kAnyInputs, kUse<einsum>}};
+
+}  // namespace
+}  // namespace dl4cpp::interop::tensorflow

@@ -1,0 +1,113 @@
+#include "tensorflow/survey.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "graph/subgraph.h"
+#include "tensorflow/mapper.h"
+
+namespace dl4cpp::interop::tensorflow {
+namespace {
+
+constexpr size_t kMostNamesShown = 3;
+
+/// In any order, since loops make cycles.
+std::vector<int> reachedFrom(const Wiring& wiring, const std::vector<int>& roots) {
+  std::unordered_set<int> seen(roots.begin(), roots.end());
+  std::vector<int> reached(seen.begin(), seen.end());
+  for (size_t i = 0; i < reached.size(); ++i) {
+    std::vector<int> sources = wiring.sourcesOf(reached[i]);
+    if (wiring[reached[i]].is("Exit")) {
+      // A loop is imported whole, with the variables that nothing needs.
+      const Wiring::Frame& frame = wiring.frameOf(wiring.mergeBehind(reached[i]));
+      sources.insert(sources.end(), frame.enters.begin(), frame.enters.end());
+      sources.insert(sources.end(), frame.merges.begin(), frame.merges.end());
+    }
+    for (const int source : sources) {
+      if (seen.insert(source).second) reached.push_back(source);
+    }
+  }
+  std::ranges::sort(reached);
+  return reached;
+}
+
+bool isVariable(const std::string& op) { return op == "Variable" || op == "VariableV2" || op.ends_with("VariableOp"); }
+
+}  // namespace
+
+const std::vector<std::string_view>& structuralOps() {
+  static const std::vector<std::string_view> kOps{"Case",
+                                                  "Const",
+                                                  "Enter",
+                                                  "Exit",
+                                                  "If",
+                                                  "LoopCond",
+                                                  "NextIteration",
+                                                  "NoOp",
+                                                  "PartitionedCall",
+                                                  "Placeholder",
+                                                  "PlaceholderV2",
+                                                  "StatefulPartitionedCall",
+                                                  "StatelessCase",
+                                                  "StatelessIf",
+                                                  "StatelessWhile",
+                                                  "While"};
+  return kOps;
+}
+
+std::vector<int> Survey::check(const std::vector<int>& roots) {
+  visit(main_, roots, "", 0);
+  if (missing_.empty()) return reachedFrom(main_, roots);
+  std::string message = "this graph needs what dl4cpp does not support:";
+  bool hasVariables = false;
+  for (const auto& [thing, nodes] : missing_) {
+    const size_t shown = std::min(nodes.size(), kMostNamesShown);
+    message += str("\n  ", thing, ", in ", join({nodes.begin(), nodes.begin() + shown}));
+    if (shown < nodes.size()) message += str(" and ", nodes.size() - shown, " more");
+    hasVariables |= thing.starts_with("op ") && isVariable(thing.substr(3));
+  }
+  if (hasVariables) message += "\nIt still has variables. Freeze it, so that their values are in the file.";
+  throw UnsupportedError(message);
+}
+
+Survey::Size Survey::visit(const Wiring& wiring, const std::vector<int>& roots, const std::string& prefix, int depth) {
+  Size total;
+  const auto add = [&](const Size& size) {
+    total.nodes += size.nodes;
+    total.constantBytes += size.constantBytes;
+    require(total.nodes <= kMostNodes, "the graph is past the limit of ", kMostNodes, " nodes");
+    require(total.constantBytes <= kMostConstantBytes, "the constants are past the limit of ", kMostConstantBytes >> 30,
+            " GiB");
+  };
+  for (const int number : reachedFrom(wiring, roots)) {
+    const NodeDef& node = *wiring[number].def;
+    const bool isEnd = (node.op == Wiring::kArgument || node.op == Wiring::kResults) && depth > 0;
+    if (!isEnd && !isFunction(node.op) && findMapper(node.op) == nullptr &&
+        std::ranges::count(structuralOps(), node.op) == 0) {
+      missing_["op " + node.op].push_back(quote(node.name) + prefix);
+      continue;
+    }
+    if (!node.unsupported.empty()) missing_[node.unsupported].push_back(quote(node.name) + prefix);
+    const Tensor value =
+        node.op == "Const" && node.attributes.has("value") ? node.attributes.tensor("value") : Tensor();
+    add({1, value.defined() ? value.size() * sizeOf(value.dtype()) : 0});
+    if (isFunction(node.op)) add(visitFunction(node.op, depth + 1));
+    for (const auto& [attribute, names] : node.functions) {
+      for (const std::string& name : names) add(visitFunction(name, depth + 1));
+    }
+  }
+  return total;
+}
+
+Survey::Size Survey::visitFunction(const std::string& name, int depth) {
+  require(isFunction(name), "the file has no function named ", quote(name));
+  require(depth <= kDeepestBodies, "loops, branches and calls are nested past the limit of ", kDeepestBodies);
+  const auto [entry, isNew] = withPlace([&] { return "function " + quote(name); },
+                                        [&] { return functions_.try_emplace(name, graph_.library.at(name), graph_); });
+  Function& function = entry->second;
+  if (isNew) function.size = visit(function.wiring, {function.wiring.size() - 1}, " of function " + quote(name), depth);
+  if (!function.size) throw UnsupportedError(str("the function ", quote(name), " calls itself"));
+  return *function.size;
+}
+
+}  // namespace dl4cpp::interop::tensorflow

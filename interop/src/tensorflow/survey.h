@@ -1,0 +1,50 @@
+#pragma once
+
+#include "tensorflow/wiring.h"
+
+namespace dl4cpp::interop::tensorflow {
+
+/// Of loops, branches and calls together. A saved graph can hold no more.
+inline constexpr int kDeepestBodies = 16;
+/// Once every call is replaced by the function's own nodes.
+inline constexpr int64_t kMostNodes = 500'000;
+
+/// A look at all that some nodes need, before any is imported.
+class Survey {
+ public:
+  explicit Survey(const GraphDef& graph) : graph_(graph), main_(graph.main, graph) {}
+
+  const Wiring& main() const { return main_; }
+  const Wiring& function(const std::string& name) const { return functions_.at(name).wiring; }
+  bool isFunction(const std::string& name) const { return graph_.library.contains(name); }
+
+  /// The nodes of the main graph that `roots` need, in the file's order. Throws one UnsupportedError for all that is
+  /// missing, or an InputError past a limit.
+  std::vector<int> check(const std::vector<int>& roots);
+
+ private:
+  struct Size {
+    int64_t nodes = 0;
+    int64_t constantBytes = 0;
+  };
+
+  struct Function {
+    Function(const FunctionDef& function, const GraphDef& graph) : wiring(function, graph) {}
+
+    Wiring wiring;
+    std::optional<Size> size;  ///< Unset while it is being surveyed.
+  };
+
+  Size visit(const Wiring& wiring, const std::vector<int>& roots, const std::string& prefix, int depth);
+  Size visitFunction(const std::string& name, int depth);
+
+  const GraphDef& graph_;
+  Wiring main_;
+  std::map<std::string, Function> functions_;
+  std::map<std::string, std::vector<std::string>> missing_;  ///< The nodes that need each thing.
+};
+
+/// The ops that shape a graph rather than compute, and so have no mapper.
+const std::vector<std::string_view>& structuralOps();
+
+}  // namespace dl4cpp::interop::tensorflow

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+
+#include "tensorflow/graph_def.h"
+
+namespace dl4cpp::interop::tensorflow {
+
+/// An output of a node.
+struct Port {
+  static constexpr int kControl = -1;
+
+  int node = 0;
+  int output = 0;
+};
+
+/// The nodes of a graph or a function by number, with their inputs looked up. A function's arguments are its first
+/// nodes, and its results are the inputs of its last.
+class Wiring {
+ public:
+  static constexpr std::string_view kArgument = "_Arg";
+  static constexpr std::string_view kResults = "_Retval";
+
+  struct Node {
+    const NodeDef* def = nullptr;
+    std::vector<Port> inputs;
+    std::vector<int> controls;
+    int depth = 0;  ///< How many loops of Switch and Merge nodes its outputs are in.
+
+    bool is(std::string_view op) const { return def->op == op; }
+    const Port& input(size_t index) const;
+  };
+
+  /// A loop as TensorFlow 1 writes it. Each variable goes Enter, Merge, Switch, and then Exit or NextIteration.
+  struct Frame {
+    std::vector<int> enters;
+    std::vector<int> merges;  ///< Their inputs are put in order: Enter, then NextIteration.
+    int condition = -1;       ///< The LoopCond node.
+  };
+
+  using Needs = std::function<std::vector<int>(int node)>;
+
+  /// Throws for a name that is unknown or repeated, and for a cycle that is not a loop.
+  Wiring(const FunctionDef& function, const GraphDef& graph);
+  Wiring(const Wiring&) = delete;
+  Wiring& operator=(const Wiring&) = delete;
+
+  int size() const { return static_cast<int>(nodes_.size()); }
+  const Node& operator[](int node) const { return nodes_[node]; }
+  Port find(std::string_view reference) const;
+
+  /// The nodes that `node` reads or waits for.
+  std::vector<int> sourcesOf(int node) const;
+  /// `roots` and all that they need, each after what it needs.
+  std::vector<int> inOrder(const std::vector<int>& roots, const Needs& needs) const;
+
+  bool isLoopSwitch(int node) const;
+  /// The Merge node of the variable that leaves a loop at `exit`.
+  int mergeBehind(int exit) const;
+  const Frame& frameOf(int merge) const;
+
+ private:
+  void add(const NodeDef& def);
+  int pastIdentities(int node) const;
+  bool isLoopMerge(int node) const;
+  const std::string& frameName(int enter) const;
+  void findFrames();
+
+  const GraphDef& graph_;
+  std::vector<NodeDef> ends_;  ///< For the arguments and the results.
+  std::vector<Node> nodes_;
+  std::unordered_map<std::string_view, int> numbers_;
+  std::map<std::string, Frame> frames_;
+};
+
+}  // namespace dl4cpp::interop::tensorflow
