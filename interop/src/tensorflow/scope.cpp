@@ -15,7 +15,7 @@ bool isOneOf(std::string_view op, std::initializer_list<std::string_view> ops) {
   return std::ranges::count(ops, op) > 0;
 }
 
-const std::vector<std::string>& functionsOf(const NodeDef& node, const std::string& attribute) {
+const std::vector<std::string>& functionsOf(const NodeDef& node, const char* attribute) {
   const auto found = node.functions.find(attribute);
   require(found != node.functions.end(), "attribute ", quote(attribute), " names no function");
   return found->second;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "tensorflow/wiring.h"
 
 namespace dl4cpp::interop::tensorflow {

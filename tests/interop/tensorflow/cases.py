@@ -1,12 +1,12 @@
 """Small TensorFlow computations that between them use every supported op. make_fixtures.py records them."""
 
+import inspect
 import zlib
 from functools import partial
 
 import numpy as np
 import tensorflow as tf
 
-raw = tf.raw_ops
 v1 = tf.compat.v1
 INPUTS = []
 STATE = {}
@@ -14,7 +14,8 @@ STATE = {}
 # TensorFlow's gradient of these is not the derivative, is one of several, or is by an operand that has none here.
 WITHOUT_GRADIENT = {
     *("Igamma", "Igammac", "FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsPerChannel", "crop_bilinear"),
-    *("crop_nearest", "svd_full", "PreventGradient", "TensorScatterUpdate", "long_loop", ),
+    *("crop_nearest", "svd_full", "PreventGradient", "TensorScatterUpdate", "long_loop", "conv_dilated", "least_norm"),
+    *("MatrixDiagV2", "MatrixDiagPartV2", "MatrixSetDiagV2"),  # Theirs take the padding to be as in version 3.
     *("LSTMBlockCell", "BlockLSTM", "BlockLSTMV2", "GRUBlockCell"),
 }
 
@@ -55,8 +56,8 @@ def use_functional_control_flow(functional):
 
 def call(op, *inputs, **attributes):
     """Applies a raw op to inputs given by position."""
-    names = [x.name for x in v1.get_default_graph().op_def_for_type(op).input_arg]
-    return getattr(raw, op)(**dict(zip(names, inputs, strict=True)), **attributes)
+    function = getattr(tf.raw_ops, op)
+    return function(**dict(zip(inspect.signature(function).parameters, inputs, strict=False)), **attributes)
 
 
 def each(ops, inputs, suffix="", **attributes):
@@ -218,6 +219,8 @@ def indexing():
     )
     yield from each("SparseToDense", lambda: [[[0, 1], [1, 2]], [2, 3], real(2), 7.0])
     yield from each("SparseTensorDenseAdd", lambda: [np.int64([[0, 1]]), real(1), np.int64([2, 2]), real(2, 2)])
+    yield from each("ListDiff", lambda: [given([4, 1, 7, 1, 3]), given([3, 9, 4, 3])])
+    yield from each("UnravelIndex", lambda: [given([22, 5]), [2, 3, 4]])
     yield from each("InvertPermutation", lambda: [given([2, 0, 3, 1])])
     yield from each("DynamicPartition", lambda: [real(4, 2), given([0, 2, 0, 2])], num_partitions=3)
     yield from each("DynamicStitch ParallelDynamicStitch", lambda: [[[2, 0], 1], [real(2, 2), real(2)]])
@@ -243,6 +246,8 @@ def matrices():
     yield "cholesky", lambda: tf.linalg.cholesky(tf.matmul(x := square_matrices(), x, transpose_b=True))
     yield "log_determinant", lambda: tf.linalg.slogdet(real(6, 3, 3))[::-1]
     yield from each("MatrixSolve MatrixTriangularSolve", lambda: [square_matrices(), real(2, 3, 2)], adjoint=True)
+    yield "least_squares", lambda: call("MatrixSolveLs", real(2, 4, 2), real(2, 4, 3), np.float64(0.3))
+    yield "least_norm", lambda: call("MatrixSolveLs", real(2, 4), real(2, 1), np.float64(0), fast=False)
     yield "svd", lambda: [tf.abs(x) for x in call("Svd", real(2, 4, 3))][::-1]
     yield "svd_full", lambda: [tf.abs(x) for x in call("Svd", real(2, 3), full_matrices=True)]
     yield from each("Diag DiagPart MatrixDiag MatrixDiagPart", lambda: [real(2, 2)])
@@ -304,6 +309,8 @@ def images():
     for method in ("bilinear", "nearest"):
         boxes = [[0.1, 0.2, 0.8, 1.3], [0.9, 0.6, 0, 0.1]]
         yield f"crop_{method}", lambda m=method, b=boxes: tf.image.crop_and_resize(real(2, 4, 5, 2), b, [1, 0], [2, 3], m, 7)
+    yield from each("DrawBoundingBoxes", lambda: [positive(1, 9, 9, 3), real(1, 11, 4, low=0, high=0.7) + [-0.2, -0.2, 0.5, 0.5]])
+    yield from each("DrawBoundingBoxesV2", lambda: [positive(2, 5, 6, 1), positive(2, 3, 4), real(2, 4)])
     yield from each("RGBToHSV HSVToRGB", lambda: [positive(8, 3)])
     yield from each("AdjustHue", lambda: [positive(2, 4, 3), -0.7])
     yield from each("AdjustSaturation AdjustContrastv2", lambda: [positive(2, 4, 3), 1.6])
@@ -329,7 +336,7 @@ def nested_loops():
         inner = tf.while_loop(lambda j, _: j < i, lambda j, y: (j + 1, tf.sin(y) + x), (0, total))[1]
         return i + 1, tf.cond(i % 2 > 0, lambda: inner * 2, lambda: inner - x)
 
-    skipped = tf.cond(x[0] > 9, lambda: tf.while_loop(lambda y: y < 99, lambda y: [y + 1], [x[0]]), lambda: x[1])
+    skipped = tf.cond(x[0] > 9, lambda: tf.while_loop(lambda y, _: y < 99, lambda y, z: (y + 1, z), (x[0], x))[0], lambda: x[1])
     return tf.while_loop(lambda i, _: i < 4, outer, (0, x))[1] + skipped
 
 

@@ -100,6 +100,16 @@ TEST_F(TensorFlowCases, NetworksAndCountedLoopsCompileToOnePlan) {
   }
 }
 
+TEST_F(TensorFlowCases, BiasesBatchNormsAndRelusFoldIntoTheirLayers) {
+  const NamedTensors image{*cases["small_network"].inputs.begin()};
+  graph.run(image, {"small_network/out0"});
+  Profiler profiler;
+  graph.setExecutionConfig(ExecutionConfig{.profiler = &profiler});
+  graph.run(image, {"small_network/out0"});
+  EXPECT_THAT(profiler.report(), testing::AllOf(HasSubstr("convolution"), HasSubstr("max_pool"), HasSubstr("linear")));
+  EXPECT_THAT(profiler.report(), testing::Not(testing::ContainsRegex("add|mul|relu|patches")));
+}
+
 TEST_F(TensorFlowCases, ALoopTooLongToUnrollRefusesAGradient) {
   graph.setName(sum(graph["long_loop/out0"]), "loss");
   EXPECT_THAT(dl4cpp::test::errorOf([&] { graph.gradients("loss", {}, {"long_loop/in0"}); }), HasSubstr("no gradient"));

@@ -5,6 +5,7 @@ Usage: python tests/interop/tensorflow/make_fixtures.py
 cases.pb holds every case of cases.py, each under a scope of its own. Its inputs are the constants CASE/inN, and its
 results CASE/outN. cases.npz has TensorFlow's value of each result, and under each floating input's name the gradient of
 sum(out0 * sin(1, 2, ...)), where there is one. mlp.pb and mlp.pbtxt are one frozen model, and mlp.npz its results.
+mlp-saved-by-0.1.zip is what `dl4cpp convert` made of it in that release, and is never rewritten.
 """
 
 from pathlib import Path
@@ -75,8 +76,8 @@ def write_mlp():
         return tf.nn.softmax(dense(tf.nn.relu(dense(x, "hidden")), "logits"), name="output")
 
     definition = convert_variables_to_constants_v2(mlp.get_concrete_function()).graph.as_graph_def()
-    tf.io.write_graph(definition, FOLDER, "mlp.pb", as_text=False)
-    tf.io.write_graph(definition, FOLDER, "mlp.pbtxt")
+    tf.io.write_graph(definition, str(FOLDER), "mlp.pb", as_text=False)
+    tf.io.write_graph(definition, str(FOLDER), "mlp.pbtxt")
     x = random.normal(size=(5, 4)).astype("f")
     np.savez(FOLDER / "mlp.npz", input=x, output=mlp(x).numpy())
 

@@ -1,4 +1,4 @@
-// Non-maximum suppression.
+// Choosing among bounding boxes, and drawing them.
 #include <algorithm>
 #include <cmath>
 #include <queue>
@@ -75,7 +75,38 @@ Tensors suppressAndCount(In c) {
   return {chosen[0], chosen[2]};
 }
 
+/// Outlines each image's boxes, one pixel wide, taking the colours in turn. Without colours it has TensorFlow's ten.
+Tensor drawBoxes(const Tensor& images, const Tensor& boxes, Tensor colours) {
+  if (!colours.defined() || colours.size() == 0) {
+    const std::vector<float> rgb{1,    1,    0, 0,    0, 1, 1, 0, 0,    0, 1, 0, 0.5F, 0, 0.5F,
+                                 0.5F, 0.5F, 0, 0.5F, 0, 0, 0, 0, 0.5F, 0, 1, 1, 1,    0, 1};
+    colours = pad(array(rgb, {10, 3}), {0, 0}, {0, 1}, PadMode::Constant, 1);
+    if (images.dim(3) == 1) colours = onesLike(colours);
+  }
+  colours = withRank(colours, 2, "the colours").slice(1, 0, images.dim(3)).castTo(images.dtype());
+  const Tensor corners = withRank(boxes, 3, "the boxes").castTo(DataType::Float32);
+  Tensor drawn = withRank(images, 4);
+  for (int64_t box = 0; box < corners.dim(1); ++box) {
+    Tensor isWithin = ones({}, DataType::Bool);
+    Tensor isOnEdge = zeros({}, DataType::Bool);
+    for (const int64_t axis : {1, 2}) {
+      const Tensor pixels = positions(images.dim(axis)).reshape(axis == 1 ? Shape{-1, 1, 1} : Shape{-1, 1});
+      const auto edge = [&](int64_t side) {
+        return (corners.select(1, box).select(1, side) * (images.dim(axis) - 1))
+            .castTo(DataType::Int64)
+            .reshape({-1, 1, 1, 1});
+      };
+      isWithin = logicalAnd(isWithin, logicalAnd(lessEqual(edge(axis - 1), pixels), lessEqual(pixels, edge(axis + 1))));
+      isOnEdge = logicalOr(isOnEdge, logicalOr(equal(pixels, edge(axis - 1)), equal(pixels, edge(axis + 1))));
+    }
+    drawn = where(logicalAnd(isWithin, isOnEdge), colours[box % colours.dim(0)], drawn);
+  }
+  return drawn;
+}
+
 const Mappers kMappers{
+    {"DrawBoundingBoxes", 2, [](In c) { return drawBoxes(c[0], c[1], {}); }},
+    {"DrawBoundingBoxesV2", 3, [](In c) { return drawBoxes(c[0], c[1], c[2]); }},
     {"NonMaxSuppression", 3, [](In c) { return suppress(c, c.real("iou_threshold", 0.5))[0]; }},
     {"NonMaxSuppressionV2", 4, [](In c) { return suppress(c, c.realAt(3))[0]; }},
     {"NonMaxSuppressionV3", 5, [](In c) { return suppress(c, c.realAt(3), c.realAt(4))[0]; }},

@@ -134,6 +134,21 @@ Tensor searchSorted(In c) {
   return count.castTo(c.dtype("out_type", DataType::Int32));
 }
 
+/// The elements of one vector that are not in another, and where they are.
+Tensors difference(In c) {
+  const Tensor groups = unique(concat({withRank(c[1], 1), withRank(c[0], 1)}, 0)).indices;
+  // Groups are numbered as they first appear, so those of the other vector come first.
+  const Tensor kept = nonZero(greaterEqual(groups.slice(0, c[1].size()), unique(c[1]).values.size())).squeeze({1});
+  return {gather(c[0], kept), kept.castTo(c.dtype("out_idx", DataType::Int32))};
+}
+
+Tensor unravelIndex(In c) {
+  const Shape shape = c.integersAt(1);
+  const Tensor flat = within(c[0], elementCount(shape));
+  const Shape column = joined({std::ssize(shape)}, Shape(flat.rank(), 1));
+  return mod(flat / array(denseLayout(shape).strides, column), array(shape, column)).castTo(c[0].dtype());
+}
+
 const Mappers kMappers{
     {"Gather", 2, [](In c) { return gather(c[0], c[1]); }},
     {"GatherNd", 2, kUse<gatherNd>},
@@ -156,12 +171,14 @@ const Mappers kMappers{
 
     {"InTopK", 2, [](In c) { return inTopK(c, c.attributes.integer("k")); }},
     {"InTopKV2", 3, [](In c) { return inTopK(c, c.integerAt(2)); }},
+    {"ListDiff", 2, kUse<difference>, "out idx"},
     {"LowerBound", 2, kUse<searchSorted<false>>},
     {"NthElement", 2, kUse<nthElement>},
     {"TopK", 1, [](In c) { return largest(c, c.attributes.integer("k")); }, "values indices"},
     {"TopKV2", 2, [](In c) { return largest(c, c.integerAt(1)); }, "values indices"},
     {"Unique", 1, kUse<uniqueValues>, "y idx"},
     {"UniqueWithCounts", 1, kUse<uniqueValues>, "y idx count"},
+    {"UnravelIndex", 2, kUse<unravelIndex>},
     {"UpperBound", 2, kUse<searchSorted<true>>},
     {"Where", 1, kUnary<nonZero>},
 };

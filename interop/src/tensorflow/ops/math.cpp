@@ -154,7 +154,7 @@ const Mappers kMappers{
     {"Minimum", 2, kBinary<minimum>},
     {"Mod", 2, kBinary<mod>},
     {"Mul", 2, kUse<arithmetic<mul>>},
-    {"MulNoNan", 2, [](In c) { return unlessZero(c[1], c[0], [&](const Tensor& x) { return x * c[1]; }); }},
+    {"MulNoNan", 2, [](In c) { return where(logicalOr(c[1], isFinite(c[0])), c[0], 0) * c[1]; }},
     {"Polygamma", 2, kBinary<polygamma>},
     {"Pow", 2, kBinary<nd::pow>},
     {"RealDiv", 2, kUse<arithmetic<nd::div>>},

@@ -149,6 +149,18 @@ Tensors singularValues(In c) {
   return {factors.values, hasVectors ? factors.u : none, hasVectors ? factors.v : none};
 }
 
+/// The shortest x that minimises |a x - b|^2 + l2 |x|^2. Only the `fast` form has the penalty.
+Tensor leastSquares(In c) {
+  const DataType dtype = c[0].dtype();
+  const Svd factors = svd(c[0].castTo(DataType::Float64));
+  const Tensor s = factors.values.expandDims(-1);
+  const double l2 = c.flag("fast", true) ? c.realAt(2) : 0;
+  const double epsilon = dtype == DataType::Float64 ? 0x1p-52 : 0x1p-23;
+  const Tensor isNoise = lessEqual(s, s.slice(-2, 0, 1) * (l2 > 0 ? 0 : epsilon * static_cast<double>(s.dim(-2))));
+  const Tensor gains = where(isNoise, 0, s / where(isNoise, 1, square(s) + l2));
+  return matmul(factors.v, gains * matmul(factors.u.transpose(), c[1])).castTo(dtype);
+}
+
 const Mappers kMappers{
     {"BatchMatMul", 2, kUse<batchProduct>},
     {"BatchMatMulV2", 2, kUse<batchProduct>},
@@ -161,6 +173,7 @@ const Mappers kMappers{
     {"MatrixDeterminant", 1, kUnary<determinant>},
     {"MatrixInverse", 1, [](In c) { return inverse(transposedIf(c.flag("adjoint"), c[0])); }},
     {"MatrixSolve", 2, [](In c) { return solve(transposedIf(c.flag("adjoint"), c[0]), c[1]); }},
+    {"MatrixSolveLs", 3, kUse<leastSquares>},
     {"MatrixTriangularSolve", 2, kUse<triangularSolve>},
     {"Svd", 1, kUse<singularValues>, "s u v"},
 
