@@ -28,7 +28,7 @@ constexpr std::array kFormats = {
     Format{"DL4J", interop::isDl4jModel, [](const path& file) { return asModel(interop::importDl4j(file)); }},
     Format{"Keras", interop::isKerasModel, [](const path& file) { return asModel(interop::importKeras(file)); },
            /*mayBeFolder=*/true},
-    Format{"TensorFlow", interop::isTensorFlowFile,
+    Format{"TensorFlow", interop::isTensorFlowModel,
            [](const path& file) { return asModel(interop::importTensorFlow(file)); }, /*mayBeFolder=*/true},
 };
 

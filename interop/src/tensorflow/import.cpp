@@ -87,7 +87,7 @@ nd::Graph importTensorFlow(std::istream& stream, const std::vector<std::string>&
   return importGraphDef(bytes, outputs);
 }
 
-bool isTensorFlowFile(const std::filesystem::path& file) {
+bool isTensorFlowModel(const std::filesystem::path& file) {
   if (is_directory(file)) return exists(file / "saved_model.pb");
   return tensorflow::encodingOf(readFileStart(file, size_t{1} << 14)) != tensorflow::Encoding::Unknown;
 }

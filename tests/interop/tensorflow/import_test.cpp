@@ -77,12 +77,12 @@ TEST(TensorFlowImport, ReadsBinaryAndTextFromFilesAndStreams) {
 
 TEST(TensorFlowImport, TellsItsFilesByTheirContent) {
   const dl4cpp::test::Scratch scratch;
-  EXPECT_TRUE(isTensorFlowFile(kFixtures / "mlp.pb"));
-  EXPECT_TRUE(isTensorFlowFile(kFixtures / "mlp.pbtxt"));
-  EXPECT_FALSE(isTensorFlowFile(kFixtures / "mlp.npz"));
-  EXPECT_FALSE(isTensorFlowFile(scratch.write("run.yaml", "\n\n\nnodes: {seed: 1}\n")));
+  EXPECT_TRUE(isTensorFlowModel(kFixtures / "mlp.pb"));
+  EXPECT_TRUE(isTensorFlowModel(kFixtures / "mlp.pbtxt"));
+  EXPECT_FALSE(isTensorFlowModel(kFixtures / "mlp.npz"));
+  EXPECT_FALSE(isTensorFlowModel(scratch.write("run.yaml", "\n\n\nnodes: {seed: 1}\n")));
   scratch.write("saved/saved_model.pb", "\x08\x01\x12\x01x");
-  EXPECT_TRUE(isTensorFlowFile(scratch / "saved"));
+  EXPECT_TRUE(isTensorFlowModel(scratch / "saved"));
   EXPECT_THAT(errorOf<UnsupportedError>([&] { importTensorFlow(scratch / "saved"); }), HasSubstr("Freeze"));
 }
 

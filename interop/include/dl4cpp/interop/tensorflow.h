@@ -19,6 +19,6 @@ nd::Graph importTensorFlow(std::istream& stream, const std::vector<std::string>&
 
 /// Whether the file starts as TensorFlow's do. That includes a SavedModel, which `importTensorFlow` explains and
 /// refuses.
-bool isTensorFlowFile(const std::filesystem::path& file);
+bool isTensorFlowModel(const std::filesystem::path& file);
 
 }  // namespace dl4cpp::interop
