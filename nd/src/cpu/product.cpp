@@ -102,7 +102,7 @@ void Product::runShared(const Buffers& buffers, const float* a, const float* b, 
   // Tasks that share out rows each pack all of b, so that is for tall products and those too narrow to split evenly.
   const int64_t units = ceilDiv(shape_.columns, kColumnUnit);
   const bool splitsEvenly = units % tasks_ == 0 || units >= 8 * tasks_;
-  const bool sharesColumns = shape_.rows < 8 * tasks_ || (splitsEvenly && shape_.rows < 2 * shape_.columns);
+  const bool sharesColumns = shape_.rows < 8 * tasks_ || (splitsEvenly && shape_.rows < (shape_.a.column == 1 ? 2 : 1) * shape_.columns);
 
   parallelTasks(tasks_, [&](int task) {
     Part part{{0, shape_.rows},          {0, shape_.columns},     a, b, c, epilogue,
