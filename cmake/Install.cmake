@@ -1,0 +1,44 @@
+# The program, the headers and the CMake package. All libraries go in a folder of their own and find one another by
+# relative paths, so the tree can be moved.
+include(CMakePackageConfigHelpers)
+
+option(DL4CPP_BUNDLE "Install the third-party libraries too" ON)
+
+set(libraries lib/dl4cpp)
+set(package lib/cmake/dl4cpp)
+
+# The same search paths serve the build tree. Rewriting them would leave empty entries there, which mean the working folder.
+set(relative BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON INSTALL_RPATH)
+
+foreach(module IN ITEMS core nd data eval nn interop cli)
+  set_target_properties(dl4cpp_${module} PROPERTIES EXPORT_NAME ${module} ${relative} $ORIGIN)
+  install(TARGETS dl4cpp_${module} EXPORT dl4cpp RUNTIME_DEPENDENCY_SET needed
+          LIBRARY DESTINATION ${libraries} INCLUDES DESTINATION include)
+  install(DIRECTORY ${module}/include/ DESTINATION include)
+endforeach()
+set_target_properties(dl4cpp PROPERTIES ${relative} "$ORIGIN/../${libraries};$ORIGIN/../lib")
+install(TARGETS dl4cpp DESTINATION bin)
+
+# MPI itself is never bundled: it has to be the one that launches the ranks.
+if(TARGET dl4cpp_mpi)
+  set_target_properties(dl4cpp_mpi PROPERTIES ${relative} $ORIGIN)
+  install(TARGETS dl4cpp_mpi DESTINATION ${libraries})
+endif()
+
+if(DL4CPP_BUNDLE)
+  install(RUNTIME_DEPENDENCY_SET needed DESTINATION ${libraries}
+          PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread)\\.so")
+endif()
+
+install(DIRECTORY configs docs DESTINATION share/dl4cpp)
+install(FILES LICENSE README.md DESTINATION share/dl4cpp)
+
+install(EXPORT dl4cpp NAMESPACE dl4cpp:: FILE dl4cpp-targets.cmake DESTINATION ${package})
+configure_file(cmake/dl4cpp-config.cmake.in dl4cpp-config.cmake @ONLY)
+write_basic_package_version_file(dl4cpp-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/dl4cpp-config.cmake ${PROJECT_BINARY_DIR}/dl4cpp-config-version.cmake
+        DESTINATION ${package})
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_FILE_NAME dl4cpp-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
+include(CPack)
