@@ -24,7 +24,7 @@ struct Window {
 template <class Self, class Base, size_t Rank>
 class WindowLayerOf : public LayerOf<Self, Base> {
  public:
-  WindowLayerOf() { this->window_.rank = Rank; }  // NOLINT(bugprone-crtp-*): private would forbid `Conv2D{}`.
+  WindowLayerOf() { this->window_.rank = Rank; }
 
   Self& kernelSize(nd::Shape sizes) { return this->set(this->window_.kernel, std::move(sizes)); }
   Self& kernelSize(std::integral auto... sizes) { return kernelSize({static_cast<int64_t>(sizes)...}); }
