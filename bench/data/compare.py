@@ -25,7 +25,7 @@ BLOCK_ROWS = 10_000
 
 
 def run(program: str, *arguments: object) -> str:
-    command = [ROOT / "build/bin" / program, *map(str, arguments)]
+    command = [str(ROOT / "build/bin" / program), *map(str, arguments)]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 

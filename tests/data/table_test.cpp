@@ -86,7 +86,7 @@ TEST_F(Tables, FaultsAreNamedWithTheirPlace) {
       {"", "no rows"},
       {std::string("a,y\n1,\0\n", 8), "t.csv:2: there is a zero byte"},
       {std::string((16 << 20) + 1, 'x'), "t.csv:1: the row is longer than 16 MB"},
-      {std::string(1 << 20, ','), "t.csv:1: the row has more than 1048576 cells"},
+      {std::string(1 << 18, ','), "t.csv:1: the row has more than 262144 cells"},
   };
   for (const auto& fault : cases) EXPECT_THAT(errorOf([&] { table(fault.first); }), HasSubstr(fault.second));
 }

@@ -93,7 +93,7 @@ StoredArray describe(const std::filesystem::path& path, hid_t file, const std::s
   std::vector<hsize_t> sizes(rank);
   H5Sget_simple_extent_dims(space, sizes.data(), nullptr);
 
-  const StoredArray::Reader read = [=](int64_t first, int64_t count) {
+  const auto read = [=](int64_t first, int64_t count) {
     const Quiet quietly;
     std::vector<hsize_t> offset(sizes.size());
     std::vector<hsize_t> extent = sizes;
@@ -112,7 +112,7 @@ StoredArray describe(const std::filesystem::path& path, hid_t file, const std::s
   for (const hsize_t size : sizes) count *= static_cast<double>(size);
   requireStored(*dataset, count, name);
   const double bytes = count * static_cast<double>(nd::sizeOf(elements->dtype));
-  return StoredArray{name, path, {sizes.begin(), sizes.end()}, bytes, [read] { return read; }};
+  return StoredArray{name, path, {sizes.begin(), sizes.end()}, bytes, [read] { return StoredArray::Reader(read); }};
 }
 
 }  // namespace

@@ -8,10 +8,11 @@ namespace dl4cpp::data {
 
 StoredArray openNpy(const std::filesystem::path& file) {
   const nd::Shape shape = nd::readNpyShape(file);
-  const StoredArray::Reader read = [file, shape](int64_t first, int64_t count) {
+  const auto read = [file, shape](int64_t first, int64_t count) {
     return count == shape.at(0) ? nd::readNpy(file) : nd::readNpyRows(file, first, count);
   };
-  return {file.string(), file, shape, static_cast<double>(file_size(file)), [read] { return read; }};
+  return {file.string(), file, shape, static_cast<double>(file_size(file)),
+          [read] { return StoredArray::Reader(read); }};
 }
 
 Archive openNpz(const std::filesystem::path& file) {
@@ -26,10 +27,8 @@ Archive openNpz(const std::filesystem::path& file) {
     const std::string name = str(file, ": array ", quote(key));
     // The bytes and the array are both held for a moment.
     const nd::Tensor array = nd::decodeNpy(zip.read(key + ".npy", static_cast<size_t>(usableMemory() / 4)), name);
-    const StoredArray::Reader read = [array](int64_t first, int64_t count) {
-      return array.slice(0, first, first + count);
-    };
-    return {name, file, array.shape(), 0, [read] { return read; }};
+    const auto read = [array](int64_t first, int64_t count) { return array.slice(0, first, first + count); };
+    return {name, file, array.shape(), 0, [read] { return StoredArray::Reader(read); }};
   };
   return {keys, open};
 }

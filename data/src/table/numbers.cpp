@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <memory>
 #include <string>
 
 #include "table/csv_reader.h"
@@ -16,9 +17,10 @@ bool isDigit(char c) { return c >= '0' && c <= '9'; }
 
 std::optional<double> parsePlain(std::string_view text, char decimal) {
   double value = 0;
-  const char* end = text.data() + text.size();
+  const char* start = std::to_address(text.begin());
+  const char* end = start + text.size();
   const fast_float::parse_options options(fast_float::chars_format::general, decimal);
-  const auto result = fast_float::from_chars_advanced(text.data(), end, value, options);
+  const auto result = fast_float::from_chars_advanced(start, end, value, options);
   if (result.ptr != end || text.empty() || !std::isfinite(value)) return std::nullopt;
   return value;
 }

@@ -17,7 +17,7 @@ class RowExamples : public TableExamples {
 
   MultiDataSet get(std::span<const int64_t> rows) const override {
     const auto encode = [&](int64_t width, auto write) {
-      const nd::Tensor array = nd::zeros({std::ssize(rows), width}, nd::DataType::Float64);
+      nd::Tensor array = nd::zeros({std::ssize(rows), width}, nd::DataType::Float64);
       double* values = array.data<double>();
       for (const int64_t row : rows) write(row, std::exchange(values, values + width));
       return array;

@@ -40,7 +40,7 @@ class WindowExamples : public TableExamples {
 
   MultiDataSet get(std::span<const int64_t> examples) const override {
     const auto encode = [&](int64_t width, int64_t first, int64_t steps, auto write) {
-      const nd::Tensor array = nd::zeros({std::ssize(examples), width, steps}, nd::DataType::Float64);
+      nd::Tensor array = nd::zeros({std::ssize(examples), width, steps}, nd::DataType::Float64);
       auto* values = array.data<double>();
       for (const int64_t example : examples) {
         for (int64_t step = 0; step < steps; ++step) write(rowAt(example, first + step), values + step, steps);
