@@ -3,6 +3,9 @@
 #include <cmath>
 #include <numbers>
 
+#include "dl4cpp/nn/computation_graph.h"
+#include "dl4cpp/nn/layers/core.h"
+
 namespace dl4cpp::nn {
 namespace {
 
@@ -42,6 +45,31 @@ Tensor surprise(Distribution distribution, const Tensor& x, const Tensor& z, con
 
 }  // namespace
 
+Tensor decode(const ComputationGraph& net, const std::string& layer, const Tensor& codes) {
+  const GraphConfig config = net.config().resolved();
+  std::vector<std::string> names;
+  for (const Vertex& vertex : config.model.layers) {
+    const Layer* found = &*vertex.layer;
+    while (const auto* frozen = dynamic_cast<const Frozen*>(found)) found = &frozen->inner();
+    const auto* autoencoder = dynamic_cast<const BaseAutoEncoder*>(found);
+    if (autoencoder == nullptr) continue;
+    names.push_back(vertex.name);
+    if (vertex.name != layer) continue;
+
+    if (codes.rank() != 2 || codes.dim(1) != autoencoder->outputSize()) {
+      throw InputError(str("layer ", quote(layer), ": codes have shape ", codes.shape(),
+                           ", but should have [examples, ", autoencoder->outputSize(), "]."));
+    }
+    const NamedTensors table = net.paramTable();
+    const auto parameters = [&](const std::string& name) {
+      const auto entry = table.find(str(layer, '_', name));
+      return entry == table.end() ? Tensor() : entry->second;
+    };
+    return autoencoder->expectedInput(parameters, codes.castTo(net.dataType()));
+  }
+  throw InputError(unknownName("autoencoder", layer, names));
+}
+
 void AutoEncoder::fields(Fields& f) {
   f("corruption_level", corruptionLevel_, "The share of the input that pretraining sets to zero.").atLeast(0).below(1);
   f("loss", loss_, "How pretraining scores the reconstruction.");
@@ -67,6 +95,10 @@ Tensor AutoEncoder::pretrainLoss(Pass& pass) const {
   const Tensor code = activate(pass, dense(pass, "", seen));
   const Tensor decoded = nd::linear(code, pass.parameter("W").transpose(), pass.parameter("vb"));
   return loss_->score(x, decoded, *settings().activation, pass.mask());
+}
+
+Tensor AutoEncoder::expectedInput(const Parameters& parameters, const Tensor& codes) const {
+  return (*settings().activation)(nd::linear(codes, parameters("W").transpose(), parameters("vb")));
 }
 
 std::vector<std::string> enumNames(Distribution /*distribution*/) { return {"gaussian", "bernoulli", "exponential"}; }
@@ -115,19 +147,33 @@ InputType VariationalAutoencoder::setUp(Setup& setup) {
   return InputType::feedForward(nOut);
 }
 
-Tensor VariationalAutoencoder::throughLayers(Pass& pass, char prefix, size_t count, Tensor x) const {
-  for (size_t i = 0; i < count; ++i) x = activate(pass, dense(pass, str(prefix, i), x));
+Tensor VariationalAutoencoder::throughEncoder(Pass& pass) const {
+  Tensor x = pass.input();
+  for (size_t i = 0; i < encoder_.size(); ++i) x = activate(pass, dense(pass, str('e', i), x));
   return x;
 }
 
+Tensor VariationalAutoencoder::throughDecoder(const Parameters& parameters, const Tensor& codes) const {
+  Tensor x = codes;
+  for (size_t i = 0; i < decoder_.size(); ++i) {
+    x = (*settings().activation)(nd::linear(x, parameters(str('d', i, 'W')), parameters(str('d', i, 'b'))));
+  }
+  return nd::linear(x, parameters("pXZW"), parameters("pXZb"));
+}
+
+Tensor VariationalAutoencoder::expectedInput(const Parameters& parameters, const Tensor& codes) const {
+  const Tensor decoded = (*lastActivation_)(throughDecoder(parameters, codes));
+  return distribution_ == Distribution::Exponential ? nd::exp(-decoded) : decoded.slice(1, 0, *nIn_);
+}
+
 Tensor VariationalAutoencoder::forward(Pass& pass) const {
-  const Tensor encoded = throughLayers(pass, 'e', encoder_.size(), pass.input());
+  const Tensor encoded = throughEncoder(pass);
   return applyMask(pass.activate(pzxActivation_, dense(pass, "pZXMean", encoded)), pass.mask());
 }
 
 Tensor VariationalAutoencoder::reconstructionError(Pass& pass, const Tensor& z) const {
   const Tensor& x = pass.input();
-  const Tensor decoded = dense(pass, "pXZ", throughLayers(pass, 'd', decoder_.size(), z));
+  const Tensor decoded = throughDecoder([&](const std::string& name) { return pass.parameter(name); }, z);
   const Tensor terms = loss_ ? (*loss_)->score(x, decoded, *lastActivation_, {})
                              : surprise(*distribution_, x, decoded, *lastActivation_);
   if (terms.rank() == 0) throw InputError("its reconstruction loss cannot be told apart by example.");
@@ -135,7 +181,7 @@ Tensor VariationalAutoencoder::reconstructionError(Pass& pass, const Tensor& z) 
 }
 
 Tensor VariationalAutoencoder::pretrainLoss(Pass& pass) const {
-  const Tensor encoded = throughLayers(pass, 'e', encoder_.size(), pass.input());
+  const Tensor encoded = throughEncoder(pass);
   const Tensor mean = pass.activate(pzxActivation_, dense(pass, "pZXMean", encoded));
   const Tensor logVariance = pass.activate(pzxActivation_, dense(pass, "pZXLogStd2", encoded));
   const Tensor stddev = nd::exp(logVariance * 0.5);

@@ -6,8 +6,27 @@
 // Layers that `pretrain` teaches to reconstruct their input. In a network's output and in `fit` they only encode.
 namespace dl4cpp::nn {
 
+class ComputationGraph;
+
+/// The expected input that the autoencoder `layer` gives for `codes` [B, nOut]. Its own activations, from
+/// `feedForward`, give reconstructions, and for a variational one standard normal draws give new examples.
+nd::Tensor decode(const ComputationGraph& net, const std::string& layer, const nd::Tensor& codes);
+
+class BaseAutoEncoder : public FeedForwardLayer {
+ public:
+  bool isPretrainable() const override { return true; }
+
+ protected:
+  /// Gives a parameter by its name, as `Pass::parameter` does.
+  using Parameters = std::function<nd::Tensor(const std::string&)>;
+
+  virtual nd::Tensor expectedInput(const Parameters& parameters, const nd::Tensor& codes) const = 0;
+
+  friend nd::Tensor decode(const ComputationGraph& net, const std::string& layer, const nd::Tensor& codes);
+};
+
 /// Encodes as y = activation(x W + b), and decodes as activation(y W^T + vb).
-class AutoEncoder : public LayerOf<AutoEncoder, FeedForwardLayer> {
+class AutoEncoder : public LayerOf<AutoEncoder, BaseAutoEncoder> {
  public:
   /// The share of the input that pretraining sets to zero before it encodes.
   AutoEncoder& corruptionLevel(double share) { return set(corruptionLevel_, share); }
@@ -16,8 +35,10 @@ class AutoEncoder : public LayerOf<AutoEncoder, FeedForwardLayer> {
   void fields(Fields& f) override;
   InputType setUp(Setup& setup) override;
   nd::Tensor forward(Pass& pass) const override;
-  bool isPretrainable() const override { return true; }
   nd::Tensor pretrainLoss(Pass& pass) const override;
+
+ protected:
+  nd::Tensor expectedInput(const Parameters& parameters, const nd::Tensor& codes) const override;
 
  private:
   double corruptionLevel_ = 0.3;
@@ -26,7 +47,7 @@ class AutoEncoder : public LayerOf<AutoEncoder, FeedForwardLayer> {
 
 /// Encodes x as a Gaussian over a code z of size `nOut`, and outputs its mean. Pretraining minimises
 /// KL(q(z | x), N(0, 1)) - log p(x | z) at drawn codes. `activation` is that of the encoder's and decoder's layers.
-class VariationalAutoencoder : public LayerOf<VariationalAutoencoder, FeedForwardLayer> {
+class VariationalAutoencoder : public LayerOf<VariationalAutoencoder, BaseAutoEncoder> {
  public:
   /// What p(x | z) is, and so what the decoder gives.
   enum class Distribution : uint8_t {
@@ -52,11 +73,15 @@ class VariationalAutoencoder : public LayerOf<VariationalAutoencoder, FeedForwar
   void check() const override;
   InputType setUp(Setup& setup) override;
   nd::Tensor forward(Pass& pass) const override;
-  bool isPretrainable() const override { return true; }
   nd::Tensor pretrainLoss(Pass& pass) const override;
 
+ protected:
+  nd::Tensor expectedInput(const Parameters& parameters, const nd::Tensor& codes) const override;
+
  private:
-  nd::Tensor throughLayers(Pass& pass, char prefix, size_t count, nd::Tensor x) const;
+  nd::Tensor throughEncoder(Pass& pass) const;
+  /// Up to the reconstruction's activation.
+  nd::Tensor throughDecoder(const Parameters& parameters, const nd::Tensor& codes) const;
   /// -log p(x | z) for each example.
   nd::Tensor reconstructionError(Pass& pass, const nd::Tensor& z) const;
 
