@@ -31,9 +31,11 @@ class Handle {
 
 }  // namespace dl4cpp::nn
 
+namespace dl4cpp {
+
 template <class T>
-  requires std::derived_from<T, dl4cpp::nn::Handle<typename T::Family>>
-struct dl4cpp::Codec<T> {
+  requires std::derived_from<T, nn::Handle<typename T::Family>>
+struct Codec<T> {
   using Pointer = std::shared_ptr<const typename T::Family>;
 
   static void read(const Node& node, T& handle) { handle = T(fromNode<Pointer>(node)); }
@@ -41,3 +43,5 @@ struct dl4cpp::Codec<T> {
   static void validate(const T& handle) { dl4cpp::validate(handle.pointer()); }
   static Node schema() { return schemaOf<Pointer>(); }
 };
+
+}  // namespace dl4cpp
