@@ -2,6 +2,7 @@
 
 #include <fstream>
 
+#include "dl4cpp/nd/npy.h"
 #include "nn/networks.h"
 #include "support/scratch.h"
 
@@ -58,6 +59,21 @@ TEST(ModelFile, ALoadedNetworkTrainsOnIdentically) {
 
     net.save(folder / "model.h5", false);
     EXPECT_EQ(nd::normMax(ComputationGraph::load(folder / "model.h5").updaterState()).item(), 0);
+  }
+}
+
+// These files were written by the first release and are never written again: every later one must open them.
+TEST(ModelFile, OpensVersionOne) {
+  for (const auto& [name, tolerance] : {std::pair{"checkpoint", 1e-6}, {"images", 2e-3}, {"sequences", 1e-12}}) {
+    SCOPED_TRACE(name);
+    ComputationGraph net = ComputationGraph::load(str("tests/nn/format-1/", name, ".h5"));
+    NamedTensors known = nd::readNpz(str("tests/nn/format-1/", name, ".npz"));
+    EXPECT_LT(distance(net.outputSingle(known["input"]), known["output"]), tolerance);
+    EXPECT_EQ(std::ssize(net.preprocessing().value().outputs().at(0).names), known["output"].dim(1));
+    EXPECT_GT(net.progress().iteration, 0);
+    EXPECT_GT(nd::normMax(net.updaterState()).item(), 0);
+    net.fit(data::DataSet{known["input"], classes(known["output"].shape())});
+    EXPECT_FALSE(net.outputSingle(known["input"]).equalsWithEps(known["output"], tolerance));
   }
 }
 
