@@ -45,6 +45,9 @@ void fuseEpilogues(Dataflow& flow);
 /// Gives every elementwise node a program; with `fuse`, one program for each chain of them.
 void groupElementwise(Dataflow& flow, bool fuse);
 
+/// Moves each `tap` to just after the node that computes its input.
+void hoistTaps(Dataflow& flow);
+
 /// A piece of memory.
 struct Buffer {
   enum class Kind : uint8_t { Arena, Input, Output, Array, Kept };

@@ -148,6 +148,7 @@ Plan compile(Trace& trace, std::vector<int> inputs, std::vector<int> outputs, co
     fuseEpilogues(flow);
   }
   groupElementwise(flow, /*fuse=*/options.optimize);
+  hoistTaps(flow);
 
   compiler::Schedule schedule = assignLayouts(flow);
   if (options.optimize) {

@@ -1,3 +1,4 @@
+#include "dl4cpp/nd/tap.h"
 #include "graph/builder.h"
 #include "nd/ops/op_cases.h"
 
@@ -20,6 +21,7 @@ const AddCases kCases([](OpCases& cases) {
   constexpr Gradient kNone = Gradient::Skipped;
   const OpCases rows{
       {ND(chosen(b, a)), "where(b, a, -a)", {real({2, 3}), flags({})}, kNone},
+      {ND(tap(a, 7)), "7", {real({2, 3})}, kNone},
       {ND(cubed(a)), "a ** 3", {real({2, 3})}, kNone},
       {ND(TensorArray::unstack(a).read(1)), "a[1]", {real({3, 2})}, kNone},
       {ND(TensorArray::unstack(a).gather(b)), "a[b]", {real({3, 2}), whole({4}, 0, 3)}, kNone},
