@@ -81,6 +81,34 @@ TEST(Network, ManyThreadsGetTheirOwnAnswers) {
   }
 }
 
+TEST(Network, InferenceSeesEveryChangeOfTheParameters) {
+  ComputationGraph net(builder(InputType::convolutional(6, 6, 3))
+                           .dataType(DataType::Float32)
+                           .updater(Sgd(0.1))
+                           .addLayer("conv", Conv2D().kernelSize(3).nOut(16))
+                           .addLayer(BatchNorm())
+                           .addLayer("out", Output().nOut(3))
+                           .build());
+  const data::DataSet set{noise({6, 3, 6, 6}), classes({6, 3})};
+  Tensor held;
+  const std::vector<std::function<void()>> changes{
+      [&] { net.fit(set); },
+      [&] { net.setParams(net.params() * 0.9); },
+      [&] { net.setParam("out_W", noise({256, 3}) * 0.1); },
+      [&] { (held = net.paramTable()["conv_W"][0]) *= 2; },
+      [&] { held *= -1; },
+      [&] { std::exchange(held, {}) *= 3; },
+      [&] { net.computeGradientAndScore(toMultiDataSet(set)), net.applyGradient(); },
+      [&] { net.setAccumulation(2), net.fit(set); },
+  };
+  for (const auto& change : changes) {
+    const Tensor before = net.outputSingle(set.features);
+    change();
+    EXPECT_TRUE(net.outputSingle(set.features).equals(net.clone().outputSingle(set.features)));
+    EXPECT_FALSE(net.outputSingle(set.features).equals(before));
+  }
+}
+
 TEST(Network, FlatVectorsAreInDl4jOrder) {
   ComputationGraph net(builder(InputType::feedForward(2))
                            .updater(Adam())

@@ -68,6 +68,7 @@ size_t ComputationGraph::Impl::slotNamed(const std::string& name) const {
 }
 
 void ComputationGraph::Impl::tick() {
+  revision.advance();
   key.data<int64_t>()[1] = progress.iteration;
   optimizer.advanceTo({progress.iteration, progress.epoch});
 }
@@ -98,6 +99,8 @@ ComputationGraph ComputationGraph::convertDataType(nd::DataType dtype) const {
   }
   copy.setProgress(progress());
   copy.rnnSetPreviousState(rnnGetPreviousState());
+  copy.impl_->cluster = impl_->cluster;
+  copy.impl_->accumulation = impl_->accumulation;
   copy.impl_->score = impl_->score;
   copy.impl_->preprocessing = impl_->preprocessing;
   copy.impl_->extras = impl_->extras;

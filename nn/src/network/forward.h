@@ -6,6 +6,11 @@
 namespace dl4cpp::nn {
 
 struct ForwardMode {
+  /// Whether a training step in this mode is concerned with the parameter.
+  bool reaches(const Slot& slot) const {
+    return pretrained != nullptr ? slot.vertex == pretrained->vertex : !slot.parameter.pretrainOnly;
+  }
+
   bool training = false;
   bool scoring = false;  ///< Labels must be there, and give losses.
   bool carriesState = false;

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <bit>
 
+#include "cluster/cluster.h"
 #include "network/network.h"
 
 namespace dl4cpp::nn {
@@ -13,6 +15,23 @@ void forEachBatch(data::MultiDataSetIterator& batches, Visit visit) {
   batches.seek(0, 0);
   while (batches.hasNext()) visit(batches.next());
   batches.seek(0, 0);
+}
+
+/// Adds the batches of all ranks to `evaluation`.
+void evaluateWhole(const ComputationGraph& net, data::MultiDataSetIterator& batches, eval::Evaluator& evaluation) {
+  Cluster* cluster = net.impl().cluster;
+  guarded(cluster, [&] { net.doEvaluation(batches, evaluation); });
+  if (cluster != nullptr) cluster->merge(evaluation);
+}
+
+/// Added in the order of the ranks, so that each gets the very same number.
+double sumOverRanks(Cluster* cluster, double own) {
+  if (cluster == nullptr) return own;
+  double total = 0;
+  for (const auto& answer : cluster->impl().rollCall(Cluster::Impl::Purpose::Sum, {std::bit_cast<int64_t>(own)})) {
+    total += std::bit_cast<double>(answer.numbers[0]);
+  }
+  return total;
 }
 
 /// Of the first output's classes or columns.
@@ -116,11 +135,14 @@ double ComputationGraph::score(data::DataSetIterator& batches) const {
 double ComputationGraph::score(data::MultiDataSetIterator& batches) const {
   double total = 0;
   double examples = 0;
-  forEachBatch(batches, [&](const data::MultiDataSet& batch) {
+  const auto add = [&](const data::MultiDataSet& batch) {
     const auto count = static_cast<double>(batch.numExamples());
     total += score(batch) * (config().model.miniBatch ? count : 1);
     examples += count;
-  });
+  };
+  guarded(impl_->cluster, [&] { forEachBatch(batches, add); });
+  total = sumOverRanks(impl_->cluster, total);
+  examples = sumOverRanks(impl_->cluster, examples);
   if (examples == 0) throw InputError("there are no examples to score.");
   return total / examples;
 }
@@ -140,7 +162,7 @@ eval::Evaluation ComputationGraph::evaluate(data::DataSetIterator& batches) cons
 
 eval::Evaluation ComputationGraph::evaluate(data::MultiDataSetIterator& batches) const {
   eval::Evaluation evaluation(labelNames(*this, batches));
-  doEvaluation(batches, evaluation);
+  evaluateWhole(*this, batches, evaluation);
   return evaluation;
 }
 
@@ -151,7 +173,7 @@ eval::RegressionEvaluation ComputationGraph::evaluateRegression(data::DataSetIte
 
 eval::RegressionEvaluation ComputationGraph::evaluateRegression(data::MultiDataSetIterator& batches) const {
   eval::RegressionEvaluation evaluation(labelNames(*this, batches));
-  doEvaluation(batches, evaluation);
+  evaluateWhole(*this, batches, evaluation);
   return evaluation;
 }
 

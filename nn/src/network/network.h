@@ -5,6 +5,7 @@
 #include "network/programs.h"
 #include "network/topology.h"
 #include "training/optimizer.h"
+#include "training/pooled_step.h"
 
 namespace dl4cpp::nn {
 
@@ -22,18 +23,26 @@ struct ComputationGraph::Impl {
   /// Brings the key and the scheduled numbers into line with `progress`. Call it whenever that changes.
   void tick();
 
+  Parts parts() const { return {topology, parameters, key, optimizer, revision}; }
+
   Topology topology;
   Feed feed{topology};
   std::vector<LayerInfo> layers;
   nd::Tensors parameters;
   Optimizer optimizer{topology, parameters};
   nd::Tensor key;  ///< (seed, iteration)
-  Programs programs{{topology, parameters, key, optimizer}};
+  Revision revision;
+  Programs programs{parts()};
 
   Progress progress;
   double score = 0;
   bool stopRequested = false;
   std::vector<std::shared_ptr<TrainingListener>> listeners;
+
+  Cluster* cluster = nullptr;  ///< Null for one process.
+  int64_t accumulation = 1;
+  /// By the vertex that they pretrain, if any. Each is made when it is first needed.
+  std::map<std::optional<size_t>, PooledStep> pooledSteps;
 
   /// What a step is fed and gives, kept so that it allocates nothing.
   nd::Tensors stepInputs = feed.empty();

@@ -82,6 +82,7 @@ nd::Tensor ComputationGraph::params() const {
 
 void ComputationGraph::setParams(const nd::Tensor& flat) {
   Cursor cursor(flat, numParams(), "parameters");
+  impl_->revision.advance();
   for (size_t i = 0; i < impl_->parameters.size(); ++i) {
     impl_->parameters[i].assign(cursor.next(impl_->topology.slots[i].parameter));
   }
@@ -89,12 +90,14 @@ void ComputationGraph::setParams(const nd::Tensor& flat) {
 
 NamedTensors ComputationGraph::paramTable() const {
   NamedTensors table;
-  for (size_t i = 0; i < impl_->parameters.size(); ++i) table[impl_->topology.slots[i].name] = impl_->parameters[i];
+  for (size_t i = 0; i < impl_->parameters.size(); ++i) {
+    table[impl_->topology.slots[i].name] = impl_->revision.lend(impl_->parameters[i]);
+  }
   return table;
 }
 
 nd::Tensor ComputationGraph::getParam(const std::string& name) const {
-  return impl_->parameters[impl_->slotNamed(name)];
+  return impl_->revision.lend(impl_->parameters[impl_->slotNamed(name)]);
 }
 
 void ComputationGraph::setParam(const std::string& name, const nd::Tensor& value) {

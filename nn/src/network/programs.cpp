@@ -19,9 +19,7 @@ class Trace {
         forward_(runForward(topology_, parts.parameters, parts.key, variables_, feed, mode)) {
     for (size_t i = 0; i < topology_.slots.size(); ++i) {
       const Slot& slot = topology_.slots[i];
-      const bool takesPart =
-          mode.pretrained != nullptr ? slot.vertex == mode.pretrained->vertex : !slot.parameter.pretrainOnly;
-      if (slot.isTrained() && takesPart) trained_.push_back(i);
+      if (slot.isTrained() && mode.reaches(slot)) trained_.push_back(i);
     }
   }
 
@@ -111,10 +109,12 @@ class Trace {
 };
 
 nd::Function compile(const Parts& parts, Tensors (Trace::*result)(), const ForwardMode& mode = {}) {
-  return nd::Function([=](nd::Tracer& tracer, const Tensors& feed) {
+  const auto body = [=](nd::Tracer& tracer, const Tensors& feed) {
     Trace trace(parts, tracer, feed, mode);
     return (trace.*result)();
-  });
+  };
+  const bool trains = mode.training || mode.pretrained != nullptr;
+  return trains ? nd::Function(body) : nd::Function(body, parts.revision);
 }
 
 Tensors applyPending(const Parts& parts, nd::Tracer& tracer, const Tensors& pending) {

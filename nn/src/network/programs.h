@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "network/revision.h"
 #include "network/topology.h"
 #include "training/optimizer.h"
 
@@ -13,6 +14,7 @@ struct Parts {
   const nd::Tensors& parameters;
   const nd::Tensor& key;
   const Optimizer& optimizer;
+  const Revision& revision;
 };
 
 /// All that a network computes, each compiled when it is first called. Unless noted, each takes a `Feed`. Where there

@@ -3,9 +3,23 @@
 #include <chrono>
 #include <cmath>
 
+#include "cluster/cluster.h"
 #include "network/network.h"
 
 namespace dl4cpp::nn {
+namespace {
+
+/// What rank 0 measures. All go by that, and so stop together.
+double measured(const ComputationGraph& net, const std::function<double()>& measure) {
+  Cluster* cluster = net.impl().cluster;
+  if (cluster == nullptr) return measure();
+  const nd::Tensor value = nd::empty({}, nd::DataType::Float64);
+  cluster->guard([&] { value.assign(measure()); });
+  cluster->broadcast(value);
+  return value.item();
+}
+
+}  // namespace
 
 void EarlyStopping::fields(Fields& f) {
   f("patience", patience, "Training stops after this many epochs in a row without an improvement.")
@@ -56,13 +70,13 @@ EarlyStoppingResult fitWithEarlyStopping(ComputationGraph& net, data::MultiDataS
       if (!best) throw;
       return Reason::NotFinite;
     }
-    scores.push_back(calculator(net));
+    scores.push_back(measured(net, [&] { return calculator(net); }));
     if (state.record(rule, epoch, scores.back())) best = net.clone();
     const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
     if (net.impl().stopRequested) return Reason::Stopped;
     if (state.shouldStop(rule)) return Reason::NoImprovement;
     if (std::ssize(scores) == limits.epochs) return Reason::MaxEpochs;
-    if (limits.seconds && spent.count() >= *limits.seconds) return Reason::MaxTime;
+    if (limits.seconds && measured(net, [&] { return spent.count(); }) >= *limits.seconds) return Reason::MaxTime;
     return std::nullopt;
   };
   std::optional<Reason> reason;

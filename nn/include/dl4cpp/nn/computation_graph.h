@@ -142,7 +142,8 @@ class ComputationGraph {
   int64_t numParams() const;
   nd::Tensor params() const;
   void setParams(const nd::Tensor& flat);
-  /// The network's own tensors: writing to one changes the network.
+  /// The network's own tensors: writing to one changes the network. Inference is slower while one is held, and a
+  /// pointer into one may be used only that long.
   NamedTensors paramTable() const;
   nd::Tensor getParam(const std::string& name) const;
   void setParam(const std::string& name, const nd::Tensor& value);

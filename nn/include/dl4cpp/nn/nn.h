@@ -1,6 +1,7 @@
 #pragma once
 
 // Everything needed to build, train and run a network.
+#include "dl4cpp/nn/cluster.h"
 #include "dl4cpp/nn/computation_graph.h"
 #include "dl4cpp/nn/early_stopping.h"
 #include "dl4cpp/nn/layers/arrays.h"
