@@ -5,6 +5,7 @@
 #include "dl4cpp/core/error.h"
 #include "dl4cpp/core/text.h"
 #include "dl4cpp/nd/execution.h"
+#include "train/ranks.h"
 
 namespace dl4cpp::cli {
 namespace {
@@ -71,8 +72,12 @@ class CommandLine {
     app.footer(footer);
     addThreads(app);
     app.callback([this, &command] {
-      if (threads_ > 0) nd::setThreadCount(threads_);
-      command.run(console_);
+      const auto run = [&](Console& console) {
+        if (threads_ > 0) nd::setThreadCount(threads_);
+        command.run(console);
+      };
+      const bool trains = std::is_same_v<Command, TrainCommand> || std::is_same_v<Command, BenchCommand>;
+      trains ? ranks::together(console_, run) : run(console_);
     });
     return app;
   }

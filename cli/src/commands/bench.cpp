@@ -2,9 +2,11 @@
 #include <cmath>
 
 #include "commands/commands.h"
+#include "dl4cpp/nn/cluster.h"
 #include "model/experiment.h"
 #include "model/fitting.h"
 #include "model/model.h"
+#include "train/ranks.h"
 
 namespace dl4cpp::cli {
 namespace {
@@ -18,7 +20,9 @@ constexpr double kSideShare = 0.2;
 class Stepper {
  public:
   Stepper(nn::ComputationGraph& network, int64_t batchSize, bool inference)
-      : network_(network), batches_(randomBatches(network.config(), batchSize, kBatches)), inference_(inference) {}
+      : network_(network), batches_(randomBatches(network.config(), batchSize, kBatches)), inference_(inference) {
+    for (data::MultiDataSet& batch : batches_) batch = ranks::shareOf(batch);
+  }
 
   void step() {
     const data::MultiDataSet& batch = batches_[next_++ % batches_.size()];
@@ -35,7 +39,7 @@ class Stepper {
   /// The milliseconds that each step took, sorted.
   std::vector<double> time(double seconds) {
     std::vector<double> times;
-    for (const Stopwatch all; times.size() < kFewestSteps || all.seconds() < seconds;) {
+    for (const Stopwatch all; ranks::agreed(times.size() < kFewestSteps || all.seconds() < seconds);) {
       const Stopwatch one;
       step();
       times.push_back(1000 * one.seconds());
@@ -76,6 +80,8 @@ void BenchCommand::run(Console& console) const {
     console.note(str("The input ", quote(name), " has a size that varies, which is taken to be ", kAssumedExtent, '.'));
   }
 
+  network.setAccumulation(given.train.accumulate);
+  network.distribute(nn::Cluster::world());
   Stepper stepper(network, given.train.batchSize, inference);
   const Stopwatch compiling;
   stepper.step();
@@ -93,13 +99,13 @@ void BenchCommand::run(Console& console) const {
                            {"examples_per_second", speed},
                            {"batch_size", given.train.batchSize},
                            {"threads", nd::threadCount()},
+                           {"ranks", ranks::count()},
                            {"precision", toNode(execution.precision)}});
-  std::string text =
-      str(significant(median, 4), " ms a step, ", grouped(std::llround(speed)), " examples/s (batch of ",
-          given.train.batchSize, ", ", counted(nd::threadCount(), "thread"), ", ", toNode(execution.precision),
-          ")\nThe median of ", counted(std::ssize(times), "step"), "; 80% took ",
-          significant(times[times.size() / 10], 4), " to ", significant(times[times.size() * 9 / 10], 4),
-          " ms. The first, which compiles, took ", fixed(firstStep, 0), " ms.\n");
+  std::string text = str(significant(median, 4), " ms a step, ", grouped(std::llround(speed)), " examples/s (batch of ",
+                         given.train.batchSize, ", ", ranks::description(), ", ", toNode(execution.precision),
+                         ")\nThe median of ", counted(std::ssize(times), "step"), "; 80% took ",
+                         significant(times[times.size() / 10], 4), " to ", significant(times[times.size() * 9 / 10], 4),
+                         " ms. The first, which compiles, took ", fixed(firstStep, 0), " ms.\n");
   if (!inference) {
     text += str("The score went from ", significant(firstScore.asDouble(), 4), " to ", significant(network.score(), 4),
                 ".\n");

@@ -2,6 +2,7 @@
 #include "dl4cpp/core/file.h"
 #include "model/experiment.h"
 #include "model/reports.h"
+#include "train/ranks.h"
 #include "train/trainer.h"
 
 namespace dl4cpp::cli {
@@ -60,14 +61,17 @@ std::vector<eval::Curves> curvesOf(const std::vector<EpochResult>& epochs, const
   return curves;
 }
 
-void writeResults(const Checkpoint& run, const data::Splits& data, const std::string& title, const RunFolder& folder,
+void writeResults(Checkpoint& run, const data::Splits& data, const std::string& title, const RunFolder& folder,
                   Console& console) {
-  const nn::ComputationGraph& model = run.best ? *run.best : run.network;
+  nn::ComputationGraph& model = run.best ? *run.best : run.network;
   model.save(folder / RunFolder::kModel);
 
   const data::Part& heldOut = data.test.batches ? data.test : data.validation;
   const std::string part = data.test.batches ? "test" : "validation";
+  ranks::share(model);
+  ranks::ask(ranks::Task::Report);
   eval::Report report = reportOn(model, data.preprocessing, heldOut);
+  ranks::gatherInto(report);
   report.title = title;
   report.curves = curvesOf(run.state.epochs, folder);
   report.facts.emplace_back("Trained on", counted(data.train.examples, "example"));
@@ -92,9 +96,11 @@ void writeResults(const Checkpoint& run, const data::Splits& data, const std::st
 void TrainCommand::run(Console& console) const {
   const Stopwatch clock;
   const RunConfig given = RunConfig::read(config, settings);
+  if (!ranks::isFirst()) return ranks::follow(Experiment::open(given, Experiment::Data::Always, console), console);
   const fs::path path = out.empty() ? RunFolder::defaultFor(config.stem().string(), resume || overwrite) : out;
   requireFree(path, *this);
   Experiment experiment = Experiment::open(given, Experiment::Data::Always, console);
+  ranks::requireAlike(experiment);
   data::Splits& data = experiment.data;
   const std::optional<EarlyStoppingConfig>& stopping = given.train.earlyStopping;
   if (stopping && stopping->monitor == Monitor::Accuracy &&
@@ -117,8 +123,7 @@ void TrainCommand::run(Console& console) const {
   writeFile(folder / RunFolder::kConfig, toYaml(run.state.config));
 
   console.note(str("Training ", counted(run.network.numParams(), "parameter"), " on ",
-                   counted(data.train.examples, "example"), " with ", counted(nd::threadCount(), "thread"), ", into ",
-                   path));
+                   counted(data.train.examples, "example"), " with ", ranks::description(), ", into ", path));
   try {
     if (!Trainer(run, start, given.train, data, folder, console).train()) {
       throw Error(str("stopped after ", counted(run.network.progress().iteration, "iteration"), ", all saved in ", path,

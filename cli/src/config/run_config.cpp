@@ -28,6 +28,7 @@ void EarlyStoppingConfig::fields(Fields& f) {
 void TrainConfig::fields(Fields& f) {
   f("updater", updater, "How gradients become steps. By default `adam`, or that of the model in `from`.");
   f("batch_size", batchSize, "Examples in a step.").atLeast(1);
+  f("accumulate", accumulate, "A step works through its batch in this many pieces, to take less memory.").atLeast(1);
   f("epochs", epochs, "Passes over the training data.").atLeast(1);
   f("shuffle", shuffle, "Whether each epoch has a new order.");
   f("precision", precision, "With `bf16`, products take bfloat16 operands and the weights stay float32.");

@@ -52,6 +52,7 @@ struct TrainConfig {
 
   nn::AnyUpdater updater;
   int64_t batchSize = 32;
+  int64_t accumulate = 1;
   int64_t epochs = 10;
   bool shuffle = true;
   nd::Precision precision = nd::Precision::Float32;

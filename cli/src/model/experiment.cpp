@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dl4cpp/nn/cluster.h"
 #include "dl4cpp/nn/transfer_learning.h"
 #include "model/fitting.h"
 #include "model/model.h"
@@ -19,7 +20,9 @@ data::Splits openData(const RunConfig& config, const nn::GraphConfig& graph, dat
   const data::Batching batching{.batchSize = config.train.batchSize,
                                 .shuffle = config.train.shuffle,
                                 .seed = config.seed,
-                                .mergeLoneExample = hasLayer(graph, "batch_norm")};
+                                .mergeLoneExample = hasLayer(graph, "batch_norm"),
+                                .rank = nn::Cluster::world().rank(),
+                                .ranks = nn::Cluster::world().size()};
   return data::open(*config.data, {.batching = batching,
                                    .dtype = batchTypeFor(graph.dataType),
                                    .model = std::move(hints),

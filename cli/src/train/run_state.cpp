@@ -19,7 +19,7 @@ Checkpoint load(const std::filesystem::path& file, const RunFolder& folder) {
 
 bool isAllowed(const Difference& change) {
   if (change.path == "train.epochs") return change.after.asInt() > change.before.asInt();
-  return change.path.starts_with("train.checkpoint.");
+  return change.path == "train.accumulate" || change.path.starts_with("train.checkpoint.");
 }
 
 }  // namespace
@@ -75,7 +75,7 @@ void requireResumable(const Node& before, const Node& after) {
   if (changes.size() > kMostDifferencesShown)
     message += str("\n  and ", changes.size() - kMostDifferencesShown, " more");
   throw InputError(
-      message + "\nOnly more epochs and other checkpoint settings are allowed. Undo the change, or start a new run.");
+      message + "\nOnly more epochs, `accumulate` and `checkpoint` may differ. Undo the change, or start a new run.");
 }
 
 }  // namespace dl4cpp::cli

@@ -4,6 +4,7 @@
 
 #include "dl4cpp/core/file.h"
 #include "model/experiment.h"
+#include "train/ranks.h"
 #include "train/stop_signals.h"
 
 namespace dl4cpp::cli {
@@ -56,11 +57,14 @@ bool Trainer::train() {
   const StopSignals signals;
   const nd::ExecutionConfig execution = executionFor(config_.precision, console_);
   nn::ComputationGraph& network = run_.network;
+  network.setAccumulation(config_.accumulate);
+  ranks::share(network);
   network.addListener({static_cast<nn::TrainingListener*>(this), [](auto* /*borrowed*/) {}});
   while (!finished() && !StopSignals::received()) {
     const int64_t before = epochsDone();
     {
       const nd::ExecutionScope scope(execution);
+      ranks::ask(ranks::Task::Fit);
       network.fit(*data_.train.batches);
     }
     if (epochsDone() > before) endEpoch();
@@ -96,8 +100,10 @@ void Trainer::endEpoch() {
   result.epoch = network.progress().epoch - 1;
   result.score = std::exchange(state.scoreSum, 0) / static_cast<double>(std::exchange(state.scoredExamples, 0));
   if (data_.validation.batches) {
+    ranks::ask(ranks::Task::Score);
     result.validationScore = network.score(*data_.validation.batches);
     if (data_.preprocessing.outputs().front().task == data::Task::Classification) {
+      ranks::ask(ranks::Task::Evaluate);
       result.validationAccuracy = network.evaluate(*data_.validation.batches).accuracy();
     }
   }

@@ -37,9 +37,13 @@ class Report {
   /// the first features mask of its length.
   void eval(const data::MultiDataSet& batch, const nd::Tensors& outputs);
 
-  /// One for each output. To add another process's share, merge its suites into these.
+  /// One for each output.
   std::vector<EvaluationSuite>& outputs() { return outputs_; }
   const std::vector<EvaluationSuite>& outputs() const { return outputs_; }
+
+  /// All that was counted, as JSON for `merge` in a process that has seen other examples.
+  std::string counts() const;
+  void merge(std::string_view counts);
 
   std::string stats() const;
   /// The first output's metrics. Where there are several, "outputs" also has each one's by name.

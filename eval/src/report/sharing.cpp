@@ -1,0 +1,48 @@
+#include "dl4cpp/core/fields.h"
+#include "dl4cpp/eval/report.h"
+
+// A report's counts as JSON, so that processes which each saw a share of the examples can make one report.
+namespace dl4cpp::eval {
+namespace {
+
+/// Each byte as two letters from `a` to `p`.
+std::string lettersOf(const nd::Tensor& pixels) {
+  std::string letters;
+  for (const uint8_t byte : pixels.toVector<uint8_t>()) {
+    letters += static_cast<char>('a' + (byte / 16));
+    letters += static_cast<char>('a' + (byte % 16));
+  }
+  return letters;
+}
+
+nd::Tensor pixelsOf(const std::string& letters, const nd::Shape& shape) {
+  std::vector<uint8_t> bytes;
+  for (size_t i = 0; i + 1 < letters.size(); i += 2) bytes.push_back(((letters[i] - 'a') * 16) + letters[i + 1] - 'a');
+  return nd::array(bytes, shape);
+}
+
+}  // namespace
+
+std::string Report::counts() const {
+  Node suites = Node::list();
+  for (const EvaluationSuite& suite : outputs_) suites.push(suite.toJson());
+  Node pictures = Node::list();
+  for (const auto& [source, pixels] : pictures_) {
+    pictures.push(Node::map({{"source", source}, {"shape", toNode(pixels.shape())}, {"pixels", lettersOf(pixels)}}));
+  }
+  return toJson(Node::map({{"examples", examples_}, {"outputs", suites}, {"pictures", pictures}}), false);
+}
+
+void Report::merge(std::string_view counts) {
+  const Node other = parseJson(counts);
+  const auto& suites = other.at("outputs").items();
+  if (suites.size() != outputs_.size()) throw InputError("evaluation: the reports are of different outputs");
+  for (size_t i = 0; i < suites.size(); ++i) outputs_[i].merge(*Evaluator::fromJson(suites[i].asString()));
+  examples_ += other.at("examples").asInt();
+  for (const Node& picture : other.at("pictures").items()) {
+    pictures_[picture.at("source").asString()] =
+        pixelsOf(picture.at("pixels").asString(), fromNode<nd::Shape>(picture.at("shape")));
+  }
+}
+
+}  // namespace dl4cpp::eval
