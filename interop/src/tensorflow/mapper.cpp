@@ -130,7 +130,7 @@ Shape joined(Shape first, const Shape& second) {
   return first;
 }
 
-const Tensor& withRank(const Tensor& x, int64_t rank, std::string_view what) {
+Tensor withRank(const Tensor& x, int64_t rank, std::string_view what) {
   require(x.rank() == rank, what, " must have rank ", rank, ", not shape ", x.shape());
   return x;
 }

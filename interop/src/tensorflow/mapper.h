@@ -93,7 +93,7 @@ std::vector<const Mapper*> allMappers();
 Shape sizesOf(const Tensor& x, int64_t first, int64_t end = kEnd);
 Shape joined(Shape first, const Shape& second);
 /// `x`, which must have that rank.
-const Tensor& withRank(const Tensor& x, int64_t rank, std::string_view what = "the input");
+Tensor withRank(const Tensor& x, int64_t rank, std::string_view what = "the input");
 /// Zeros, or empty strings, that take no memory.
 Tensor blank(const Shape& shape, DataType dtype);
 /// 0, 1, ... as int64.

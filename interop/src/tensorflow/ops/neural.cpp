@@ -98,7 +98,7 @@ Tensor imagePatches(In c) {
 }
 
 Tensor dilation(In c) {
-  const Tensor& filter = withRank(c[1], 3, "the filter");
+  const Tensor filter = withRank(c[1], 3, "the filter");
   const Pooling p(c, 4, {1, filter.dim(0), filter.dim(1), 1}, c.integers("strides"), c.integers("rates"));
   const DataType wide = isFloating(filter.dtype()) ? filter.dtype() : DataType::Float64;
   const Tensor cells = patches(p.x.castTo(wide), p.kernel, p.sliding, -kInfinity);

@@ -38,7 +38,7 @@ Lstm lstmOf(In c, size_t firstParameter) {
 
 /// Steps past the length that input 0 gives are zeros.
 Tensors overTime(In c, const Lstm& step) {
-  const Tensor& x = withRank(c[1], 3);
+  const Tensor x = withRank(c[1], 3);
   const int64_t length = c.integerAt(0);
   require(length >= 0 && length <= x.dim(0), "cannot take ", length, " of ", x.dim(0), " steps");
   Tensors last(kHidden + 1);
