@@ -46,7 +46,11 @@ Call::Call(Network& network, const Layer& layer, std::string name, Arguments arg
       name_(std::move(name)),
       arguments_(std::move(arguments)),
       tensors_(std::move(tensors)),
-      frozen_(frozen || !layer.trainable) {}
+      frozen_(frozen || !layer.trainable) {
+  for (Value& tensor : tensors_) {
+    if (network_[tensor.vertex].maskForgotten) tensor.mask = nullptr;
+  }
+}
 
 Values Call::run() {
   const Mapper& mapper = *findMapper(layer_.type);
@@ -116,6 +120,10 @@ Value Call::input(int64_t rank) const {
 std::shared_ptr<const Value> Call::mask() const {
   const Values given = tensors(argument("mask"));
   return given.empty() ? input().mask : std::make_shared<Value>(given[0]);
+}
+
+void Call::forgetMasks(const Values& values) {
+  for (const Value& value : values) network_[value.vertex].maskForgotten = true;
 }
 
 nd::Tensor Call::nextArray(int64_t rank) {

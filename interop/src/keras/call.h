@@ -37,6 +37,9 @@ class Call {
   /// The argument `mask`, or else the one that came with the input.
   std::shared_ptr<const Value> mask() const;
 
+  /// Later calls get these tensors without their masks.
+  void forgetMasks(const Values& values);
+
   // Weights. They go to the next TrainableLayer that is added.
 
   /// The layer's next array, which must have `rank` axes if that is given.

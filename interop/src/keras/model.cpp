@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "dl4cpp/core/error.h"
+#include "keras/table.h"
 
 namespace dl4cpp::interop::keras {
 namespace {
@@ -14,6 +14,12 @@ constexpr const char* kTensorKey = "tensor of the call";
 bool isReference(const Node& node) {
   return node.isList() && (node.size() == 3 || node.size() == 4) && node.items()[0].isString() &&
          node.items()[1].isNumber();
+}
+
+/// An HDF5 file does not say. Nearly all layers have `trainable`, the rest have `dtype`, and so do a few ops.
+bool isOp(const Layer& layer) {
+  return layer.type != "InputLayer" && layer.config.find("trainable") == nullptr &&
+         (layer.config.find("dtype") == nullptr || findMapper("ops." + layer.type) != nullptr);
 }
 
 /// Resolves the references of one Functional model.
@@ -222,8 +228,7 @@ class Reader {
       for (const Node& item : cell.config.node().entries()) {
         if (layer.config.find(item.key()) == nullptr) layer.config.set(item.key(), item);
       }
-    } else if (keras3_ && layer.type == layer.storedClass && layer.type != "InputLayer" &&
-               layer.config.find("trainable") == nullptr) {
+    } else if (keras3_ && layer.type == layer.storedClass && isOp(layer)) {
       layer.type = "ops." + layer.type;
       layer.storedClass.clear();
     }
@@ -234,13 +239,18 @@ class Reader {
 };
 
 /// Counts until the limit is passed, so that models that call each other many times over are refused at once.
-void countCalls(const Layer& layer, int64_t depth, int64_t& calls) {
-  if (depth > static_cast<int64_t>(kDeepestNesting)) throw InputError("its models are nested too deeply.");
+void countConnections(const Layer& layer, size_t depth, size_t& count) {
+  if (depth > kDeepestNesting) throw InputError("its models are nested too deeply.");
+  const auto add = [&](size_t more) {
+    count += more;
+    if (count <= kMostConnections) return;
+    throw InputError(str("it has more than ", kMostConnections, " connections between layers, which is the limit."));
+  };
+  add(layer.inputs.size() + layer.outputs.size());
   for (const Member& member : layer.members) {
     for (size_t i = 0; i < std::max<size_t>(member.calls.size(), 1); ++i) {
-      if (++calls > kMostCalls)
-        throw InputError(str("it calls more than ", kMostCalls, " layers, which is the limit."));
-      countCalls(*member.layer, depth + 1, calls);
+      add(std::max<size_t>(member.calls.empty() ? 0 : member.calls[i].tensors.size(), 1));
+      countConnections(*member.layer, depth + 1, count);
     }
   }
 }
@@ -269,8 +279,8 @@ std::shared_ptr<Layer> readModel(const Node& root, bool keras3) {
             ", whose layers are joined by Python code. Only Sequential and Functional models open."));
   }
   if (model->members.empty()) throw InputError("the model has no layers.");
-  int64_t calls = 0;
-  countCalls(*model, 0, calls);
+  size_t connections = 0;
+  countConnections(*model, 0, connections);
   return model;
 }
 

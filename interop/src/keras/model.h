@@ -57,8 +57,8 @@ struct Layer {
   nd::Tensors weights;                  ///< Its own, in Keras's order.
 };
 
-/// How many layer calls a model may make, those of nested models included.
-inline constexpr int64_t kMostCalls = 10'000;
+/// How many tensors the calls of a model's layers may read in all, with each call of a nested model counted in full.
+inline constexpr size_t kMostConnections = 10'000;
 
 std::shared_ptr<Layer> readModel(const Node& root, bool keras3);
 

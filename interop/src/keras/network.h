@@ -39,6 +39,7 @@ class Network {
     std::pair<const void*, std::string> owner;  ///< Vertices with one owner share their parameters.
     bool frozen = false;
     bool endsInActivation = false;  ///< The layer's activation is the last thing that it does.
+    bool maskForgotten = false;
     std::vector<size_t> inputs;
     nn::InputType type;
   };

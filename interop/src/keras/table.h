@@ -10,7 +10,6 @@ namespace dl4cpp::interop::keras {
 struct Arrays {
   size_t trained = 0;
   size_t fixed = 0;
-  size_t states = 0;  ///< How many of the fixed ones are the state of a stateful layer.
 };
 
 /// What becomes of the mask of a layer's input.

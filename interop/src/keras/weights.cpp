@@ -1,6 +1,5 @@
 #include "keras/weights.h"
 
-#include <cctype>
 #include <map>
 #include <set>
 
@@ -105,7 +104,7 @@ void readTree(Layer& layer, const std::string& name, const std::string& path, Hd
   }
 
   const Arrays arrays = arraysOf(layer);
-  const size_t needed = arrays.trained + arrays.fixed - arrays.states;
+  const size_t needed = arrays.trained + arrays.fixed;
   if (needed == 0) return;
   for (const std::string& group : groupsOf(file, path)) {
     for (int64_t i = 0; file.has(str(group, "/vars/", i)); ++i) {

@@ -93,10 +93,10 @@ Arrays gainAndShift(const Layer& layer) {
 
 /// Takes gamma and beta, and gives the layer the settings that all normalisations have.
 template <class Norm>
-Norm normalization(Call& call) {
+Norm normalization(Call& call, const std::function<nd::Tensor(const nd::Tensor&)>& arrange = std::identity()) {
   const Config& config = call.config();
-  if (config.flag("scale", true)) call.setParameter("gamma", call.nextArray());
-  if (config.flag("center", true)) call.setParameter("beta", call.nextArray());
+  if (config.flag("scale", true)) call.setParameter("gamma", arrange(call.nextArray()));
+  if (config.flag("center", true)) call.setParameter("beta", arrange(call.nextArray()));
   return Norm()
       .epsilon(config.number("epsilon", 1e-3))
       .hasGamma(config.flag("scale", true))
@@ -119,8 +119,17 @@ Values batchNormalization(Call& call) {
 
 Values layerNormalization(Call& call) {
   const Value x = call.input();
-  const nd::Axes axes = x.vertexAxes(integersOf(call.config().at("axis")));
-  return {call.add("", normalization<nn::LayerNorm>(call).axes(axes), {x})};
+  nd::Axes sorted = integersOf(call.config().at("axis"));
+  for (int64_t& axis : sorted) axis = x.checkedAxis(axis);
+  std::ranges::sort(sorted);
+  const auto arrange = [&](const nd::Tensor& stored) {
+    nd::Shape sizes;
+    for (const int64_t axis : sorted) sizes.push_back(x.shape[axis]);
+    const nd::Tensor shaped = stored.reshape(sizes);
+    const auto channels = std::ranges::find(sorted, x.channelAxis);
+    return channels == sorted.end() ? shaped : shaped.moveAxis(channels - sorted.begin(), 0);
+  };
+  return {call.add("", normalization<nn::LayerNorm>(call, arrange).axes(x.vertexAxes(sorted)), {x})};
 }
 
 Values groupNormalization(Call& call) {

@@ -73,6 +73,11 @@ class Walk {
 
 Values functional(Call& call) {
   Walk walk(call);
+  // In the order of the file where that is possible, which is the one that Keras runs them in.
+  const std::vector<Member>& members = call.layer().members;
+  for (size_t i = 0; i < members.size(); ++i) {
+    if (!members[i].calls.empty()) walk.valueOf({.member = i});
+  }
   Values outputs;
   for (const Reference& output : call.layer().outputs) outputs.push_back(walk.valueOf(output));
   if (outputs.empty()) throw InputError("the model has no outputs.");

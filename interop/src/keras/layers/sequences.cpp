@@ -169,13 +169,6 @@ Values convLstm(Call& call) {
   return recurrentOutputs(call, all, call.add("state", nn::Slice(2).index(-1), {all}, all.channelAxis - 1), hasCell);
 }
 
-/// Keras 3 keeps the state of a stateful layer among its weights.
-template <size_t kStates>
-Arrays cellArrays(const Layer& layer) {
-  const size_t states = layer.keras3 && layer.config.flag("stateful") ? kStates : 0;
-  return {kernelsAndBias<2>(layer).trained, states, states};
-}
-
 /// A projection whose kernel has `inputAxes` axes for its input, and the rest for its output.
 Value projected(Call& call, const char* part, const Value& x, int64_t inputAxes) {
   const nd::Tensor kernel = call.nextArray();
@@ -240,6 +233,8 @@ Values multiHeadAttention(Call& call) {
   if (features.empty()) sizes.push_back(y.shape.back());
   if (sizes.size() > 2) y = reshaped(call, y, sizes);
 
+  // Keras 3 takes the masks off the tensors themselves, so layers that read them later find none.
+  if (call.keras3()) call.forgetMasks({query, key, value});
   Values outputs{withMask(y, query.mask)};
   if (scores) outputs.push_back(call.add("scores", attention.outputsWeights(true), inputs, 1));
   return outputs;
@@ -286,10 +281,10 @@ constexpr Mapper kMappers[] = {
     {"Embedding", "`embedding_sequence`", embedding, kMapped, [](const Layer&) { return Arrays{1}; }},
     {"Masking", "a mask, which layers after it take through `masked`", masking, kMapped},
     {"RepeatVector", "`repeat_vector`", repeatVector},
-    {"SimpleRNN", "`simple_rnn`; also `RNN(SimpleRNNCell)`", simpleRnn, kMapped, cellArrays<1>},
-    {"LSTM", "`lstm`; also `RNN(LSTMCell)`", lstm, kMapped, cellArrays<2>},
-    {"GRU", "`gru`; also `RNN(GRUCell)`", gru, kMapped, cellArrays<1>},
-    {"ConvLSTM1D ConvLSTM2D", "`conv_lstm1d`, `conv_lstm2d`; no mask", convLstm, kMapped, cellArrays<2>},
+    {"SimpleRNN", "`simple_rnn`; also `RNN(SimpleRNNCell)`", simpleRnn, kMapped, kernelsAndBias<2>},
+    {"LSTM", "`lstm`; also `RNN(LSTMCell)`", lstm, kMapped, kernelsAndBias<2>},
+    {"GRU", "`gru`; also `RNN(GRUCell)`", gru, kMapped, kernelsAndBias<2>},
+    {"ConvLSTM1D ConvLSTM2D", "`conv_lstm1d`, `conv_lstm2d`; no mask", convLstm, kMapped, kernelsAndBias<2>},
     {"MultiHeadAttention", "`cross_attention` between `dense` layers", multiHeadAttention, kMapped,
      [](const Layer& layer) { return Arrays{4 * kernelsAndBias<1>(layer).trained}; }},
     {"Attention", "`cross_attention`; `score_mode` dot", attention<Score::Dot>, kMapped, gainArrays},
