@@ -1,6 +1,6 @@
 """Compares dl4cpp with TensorFlow on Keras's applications: the outputs, and the time of one image's inference.
 
-Usage: ./dev build inference_bench && python bench/keras/applications.py --models FOLDER
+Usage: ./dev build && python bench/keras/applications.py --models FOLDER
 Needs tensorflow and keras. The models have seeded weights, and are built into FOLDER unless they are there already.
 """
 
@@ -56,16 +56,24 @@ def compare(name: str, options: argparse.Namespace) -> bool:
     for _ in range(5):
         infer(image)
 
+    def dl4cpp(*words: object) -> bytes:
+        command = [options.dl4cpp, *words, "--threads", options.threads]
+        return subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE).stdout
+
     # The two take turns, so that both meet the same load on the machine.
-    command = [options.bench, model, given, ours, str(options.threads), str(options.seconds / ROUNDS)]
+    seconds = options.seconds / ROUNDS
     our_times, their_times = [], []
     for _ in range(ROUNDS):
-        our_times += json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-        end = time.perf_counter() + options.seconds / ROUNDS
+        report = dl4cpp("bench", model, "--inference", "--json", "--set", "train.batch_size=1", "--seconds", seconds)
+        our_times.append(json.loads(report)["step_ms"])
+        times = []
+        end = time.perf_counter() + seconds
         while (start := time.perf_counter()) < end:
             infer(image).numpy()
-            their_times.append(1000 * (time.perf_counter() - start))
+            times.append(1000 * (time.perf_counter() - start))
+        their_times.append(statistics.median(times))
 
+    dl4cpp("run", model, "--input", given, "--output", ours)
     logits = np.load(expected)
     error = np.abs(np.load(ours) - logits).max()
     mine, theirs = statistics.median(our_times), statistics.median(their_times)
@@ -79,7 +87,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", default=APPLICATIONS, help="of keras.applications, for 224x224 images")
     parser.add_argument("--models", type=Path, required=True)
-    parser.add_argument("--bench", default="build/bin/inference_bench")
+    parser.add_argument("--dl4cpp", default="build/bin/dl4cpp")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--seconds", type=float, default=3, help="of timing for each model and framework")
     parser.add_argument("--only-build", action="store_true")
