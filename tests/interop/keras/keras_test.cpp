@@ -1,0 +1,215 @@
+#include "dl4cpp/interop/keras.h"
+
+#include <gmock/gmock.h>
+
+#include "dl4cpp/core/zip.h"
+#include "dl4cpp/nd/npy.h"
+#include "dl4cpp/nn/transfer_learning.h"
+#include "keras/table.h"
+#include "support/errors.h"
+#include "support/scratch.h"
+
+// The fixtures, and Keras's results for them, come from fixtures/make.py.
+namespace dl4cpp::test {
+namespace {
+
+using interop::importKeras;
+using std::filesystem::path;
+using testing::AllOf;
+using testing::HasSubstr;
+
+/// The folder that a zip of fixtures is unpacked to.
+path fixtures(const std::string& name) {
+  static const Scratch kScratch;
+  if (!exists(kScratch / name)) {
+    const ZipReader zip(str("tests/interop/keras/fixtures/", name, ".zip"));
+    for (const std::string& entry : zip.names()) kScratch.write(path(name) / entry, zip.read(entry));
+  }
+  return kScratch / name;
+}
+
+nd::Tensors arrays(const path& folder, const char* prefix) {
+  nd::Tensors found;
+  for (path file; exists(file = folder / str(prefix, found.size(), ".npy"));) found.push_back(nd::readNpy(file));
+  return found;
+}
+
+void expectOutputs(const nn::ComputationGraph& net, const path& folder, const char* prefix, double tolerance) {
+  const nd::Tensors outputs = net.output(arrays(folder, "in"));
+  const nd::Tensors expected = arrays(folder, prefix);
+  ASSERT_EQ(outputs.size(), expected.size());
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    SCOPED_TRACE(str("output ", i, ", ", net.config().model.outputs[i]));
+    EXPECT_EQ(outputs[i].dtype(), expected[i].dtype());
+    ASSERT_EQ(outputs[i].shape(), expected[i].shape());
+    EXPECT_LE(nd::max(nd::abs(outputs[i] - expected[i]) / (nd::abs(expected[i]) + 1)).item(), tolerance);
+  }
+}
+
+/// Runs `check` on each case that has the file `needed`, from each version and in each format.
+void forEachModel(const char* needed, size_t atLeast, const std::function<void(const path&, const path&)>& check) {
+  size_t count = 0;
+  for (const char* version : {"keras2", "keras3"}) {
+    for (const auto& folder : std::filesystem::directory_iterator(fixtures(version))) {
+      if (!exists(folder.path() / needed)) continue;
+      ++count;
+      for (const char* file : {"model.h5", "model.keras"}) {
+        SCOPED_TRACE(str(version, '/', folder.path().filename(), '/', file));
+        EXPECT_NO_THROW(check(folder.path() / file, folder.path()));
+      }
+    }
+  }
+  EXPECT_GE(count, atLeast);
+}
+
+TEST(Keras, GivesKerasOutputs) {
+  forEachModel("out0.npy", 48, [](const path& file, const path& folder) {
+    EXPECT_TRUE(interop::isKerasModel(file));
+    expectOutputs(importKeras(file), folder, "out", 1e-5);
+  });
+}
+
+TEST(Keras, SavesAsADl4cppModel) {
+  const Scratch scratch;
+  for (const auto& folder : std::filesystem::directory_iterator(fixtures("keras3"))) {
+    SCOPED_TRACE(folder.path().filename());
+    importKeras(folder.path() / "model.keras").save(scratch / "model.h5");
+    EXPECT_FALSE(interop::isKerasModel(scratch / "model.h5"));
+    expectOutputs(nn::ComputationGraph::load(scratch / "model.h5"), folder.path(), "out", 1e-5);
+  }
+}
+
+TEST(Keras, TrainsAsKerasDoes) {
+  forEachModel("scores.npy", 8, [](const path& file, const path& folder) {
+    nn::ComputationGraph net = importKeras(file);
+    const data::MultiDataSet batch{arrays(folder, "in"), arrays(folder, "labels")};
+    for (const double expected : nd::readNpy(folder / "scores.npy").toVector()) {
+      net.fit(batch);
+      EXPECT_NEAR(net.score(), expected, 1e-4 * expected);
+    }
+    expectOutputs(net, folder, "trained", 1e-4);
+  });
+}
+
+TEST(Keras, KeepsNamesForTransferLearning) {
+  const path folder = fixtures("keras3") / "fit_classifier";
+  const nn::ComputationGraph original = importKeras(folder / "model.keras");
+  EXPECT_EQ(original.config().model.inputs[0].first, "image");
+  nn::ComputationGraph net =
+      nn::TransferLearning(original).setFeatureExtractor("features").nOutReplace("classes", 2).build();
+  const data::MultiDataSet batch{arrays(folder, "in"), {nd::oneHot(nd::array<int64_t>({0, 1, 1}), 2)}};
+  const double before = net.score(batch);
+  for (int step = 0; step < 10; ++step) net.fit(batch);
+  EXPECT_LT(net.score(batch), before);
+  for (const char* name : {"conv_W", "norm_mean"}) EXPECT_TRUE(net.getParam(name).equals(original.getParam(name)));
+}
+
+TEST(Keras, OpensAnUnpackedArchive) {
+  const path folder = fixtures("keras3") / "nested_and_shared";
+  const Scratch scratch;
+  const ZipReader zip(folder / "model.keras");
+  for (const std::string& name : zip.names()) scratch.write(name, zip.read(name));
+  EXPECT_TRUE(interop::isKerasModel(scratch.path()));
+  expectOutputs(importKeras(scratch.path()), folder, "out", 1e-5);
+}
+
+TEST(Keras, NamesEverythingThatIsMissingAtOnce) {
+  EXPECT_THAT(errorOf<UnsupportedError>([] { importKeras(fixtures("refused") / "missing.h5"); }),
+              AllOf(HasSubstr(R"(Lambda, in "twice", "top/more")"), HasSubstr(R"(activation sparsemax, in "top/head")"),
+                    HasSubstr(R"(UpSampling2D with interpolation=bicubic, in "up")")));
+}
+
+TEST(Keras, RunsButDoesNotTrainWithAnUnknownLossOrOptimizer) {
+  const data::MultiDataSet batch{{nd::ones({1, 3})}, {nd::ones({1, 2})}};
+  for (const auto& [file, missing] : {std::pair{"lion.keras", "the optimizer Lion"}, {"dice.h5", "the loss Dice"}}) {
+    nn::ComputationGraph net = importKeras(fixtures("refused") / file);
+    EXPECT_EQ(net.output(batch.features)[0].shape(), (nd::Shape{1, 2}));
+    EXPECT_THAT(errorOf([&] { net.fit(batch); }), HasSubstr(missing));
+  }
+}
+
+TEST(Keras, RefusesBadFiles) {
+  const Named<const char*> cases{
+      {"external_link.h5", "is a link"},
+      {"soft_link.h5", "is a link"},
+      {"external_storage.h5", "outside the file"},
+      {"virtual_storage.h5", "outside the file"},
+      {"plugin.h5", "filter other than gzip"},
+      {"huge_array.h5", "does not hold that many values"},
+      {"wrong_shape.h5", R"(layer "first": its weights do not fit)"},
+      {"cycle.h5", "round in a circle"},
+      {"only.weights.h5", "only weights"},
+  };
+  for (const auto& [name, message] : cases) {
+    const path file = fixtures("refused") / name;
+    EXPECT_TRUE(interop::isKerasModel(file)) << name;
+    EXPECT_THAT(errorOf([&] { importKeras(file); }), AllOf(HasSubstr(name), HasSubstr(message)));
+  }
+}
+
+TEST(Keras, RefusesFilesThatAreCutShort) {
+  const Scratch scratch;
+  for (const char* name : {"model.h5", "model.keras"}) {
+    const std::string whole = readFile(fixtures("keras3") / "fit_classifier" / name);
+    for (const size_t size : {size_t{9}, whole.size() / 3, whole.size() - 1}) {
+      EXPECT_THAT(errorOf([&] { importKeras(scratch.write(name, whole.substr(0, size))); }), HasSubstr("cut short"));
+    }
+  }
+}
+
+/// An archive of the fixture `fit_classifier` with another config.
+path withConfig(const Scratch& scratch, const std::function<void(Node&)>& change) {
+  const ZipReader zip(fixtures("keras3") / "fit_classifier" / "model.keras");
+  Node config = parseJson(zip.read("config.json"));
+  change(config);
+  writeZip(scratch / "changed.keras", {{"config.json", toJson(config)},
+                                       {"metadata.json", zip.read("metadata.json")},
+                                       {"model.weights.h5", zip.read("model.weights.h5")}});
+  return scratch / "changed.keras";
+}
+
+std::vector<Node>& layersOf(Node& model) { return model.find("config")->find("layers")->items(); }
+
+TEST(Keras, RefusesAbsurdConfigs) {
+  const Scratch scratch;
+  const auto errorWith = [&](const std::function<void(Node&)>& change) {
+    return errorOf([&] { importKeras(withConfig(scratch, change)); });
+  };
+  const auto setting = [&](size_t layer, const char* key, const char* json) {
+    return errorWith([&](Node& model) { layersOf(model)[layer].find("config")->set(key, parseJson(json)); });
+  };
+  EXPECT_THAT(setting(0, "batch_shape", "[null, 1000000, 1000000, 2]"), HasSubstr(R"(input "image": shape)"));
+  EXPECT_THAT(setting(0, "batch_shape", "[null, -5, 5, 2]"), HasSubstr("is not possible"));
+  EXPECT_THAT(setting(1, "filters", "1000000000000"), HasSubstr(R"(layer "conv")"));
+  EXPECT_THAT(setting(1, "strides", "[0, 0]"), HasSubstr(R"(layer "conv")"));
+  EXPECT_THAT(setting(5, "units", R"("many")"), HasSubstr(R"(layer "classes")"));
+  EXPECT_THAT(errorWith([](Node& model) { layersOf(model)[5].set("module", "my_layers"); }),
+              HasSubstr("my_layers.Dense"));
+  EXPECT_THAT(errorWith([](Node& model) { model.set("class_name", "MyModel"); }), HasSubstr("Python code"));
+
+  // Each level calls the one inside it twice, which makes 2^20 calls in all.
+  const auto doubling = [](Node& model) {
+    std::string inner = R"("class_name": "Identity", "config": {"trainable": true})";
+    for (int level = 0; level < 20; ++level) {
+      inner = str(R"("class_name": "Functional", "config": {"input_layers": ["x", 0, 0], "output_layers": ["x", 0, 0],
+          "layers": [{"name": "x", "class_name": "InputLayer", "config": {}, "inbound_nodes": []},
+                     {"name": "inner", "inbound_nodes": [{"args": []}, {"args": []}], )",
+                  inner, "}]}");
+    }
+    model = parseJson(str('{', inner, '}'));
+  };
+  EXPECT_THAT(errorWith(doubling), HasSubstr("more than 10000 connections"));
+}
+
+TEST(Keras, TheManualListsTheTable) {
+  const path page = "docs/keras.md";
+  const std::string heading = "## Supported layers\n\n";
+  const std::string text = readFile(page);
+  ASSERT_THAT(text, HasSubstr(heading));
+  const std::string current = text.substr(0, text.find(heading)) + heading + interop::keras::supportedLayers();
+  if (std::getenv("DL4CPP_UPDATE_DOCS") != nullptr) writeFile(page, current);
+  EXPECT_TRUE(readFile(page) == current) << "Run this test with DL4CPP_UPDATE_DOCS=1.";
+}
+
+}  // namespace
+}  // namespace dl4cpp::test
