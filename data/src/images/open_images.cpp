@@ -154,7 +154,15 @@ Opened openImages(const ImageSource& source, Opening& opening) {
     schema.resize = source.resize;
     schema.imageShape = {options.channels, options.height, options.width};
   } else {
-    const nd::Shape& shape = schema.imageShape.empty() ? schema.inputs[0].shape : schema.imageShape;
+    nd::Shape shape = schema.imageShape.empty() ? schema.inputs[0].shape : schema.imageShape;
+    if (shape.empty()) shape = {-1, -1, -1};
+    if (shape.size() == 3 && std::ranges::count(shape, -1) > 0) {
+      // A model from elsewhere may leave its image size open.
+      const nd::Shape first = loadImage(files[0]).shape();
+      for (size_t axis = 0; axis < 3; ++axis) shape[axis] = shape[axis] == -1 ? first[axis] : shape[axis];
+      opening.warn("size", str(source.path, ": the model does not record an image size, so all images are read as ",
+                               shape, ", going by the first."));
+    }
     if (schema.inputs.size() > 1 || shape.size() != 3 || *std::ranges::min_element(shape) < 1) {
       throw InputError(str(source.path, ": these are images, but the model takes examples of shape ", shape, "."));
     }
