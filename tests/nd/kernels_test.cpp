@@ -136,6 +136,15 @@ TEST(Kernels, Epilogues) {
     return convolution(first, x[1], {}, {{2, 2}, {}, {1, 1}, {1, 1}}) +
            convolution(first, x[2], {}, {.stride = {2, 2}});
   });
+  for (const int64_t groups : {1, 4}) {
+    const Tensor x = Random(1).normal({2, 4, 6, 7});
+    const Tensor w = Random(2).normal({4, 4 / groups, 3, 3});
+    const auto padded = [&](const Tensor& image) {
+      return relu6(convolution(pad(image, {0, 0, 0, 3}, {0, 0, 1, 2}), w, {}, {.stride = {2, 2}}, groups));
+    };
+    const Function compiled([&](Tracer&, const Tensors& in) { return Tensors{padded(in[0])}; });
+    EXPECT_LT(normMax(compiled({x})[0] - padded(x.castTo(DataType::Float64))).item(), 1e-5);
+  }
   expectAgreement("deep", {{30, 350}, {350, 350}}, [](const Tensors& x) {
     const Tensor first = relu(x[0]);
     return linear(first, x[1]) + first;

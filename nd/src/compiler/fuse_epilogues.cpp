@@ -26,6 +26,7 @@ class Rewriter {
 
   void run() {
     for (Node& node : flow_.nodes) {
+      if (node.op->name == "convolution") absorbPadding(node);
       if (node.op->name == "add") absorbAddend(node);
       if (node.op->name == "relu") absorbRelu(node);
       if (node.op->name == "minimum") absorbCeiling(node);
@@ -59,6 +60,26 @@ class Rewriter {
     merged.inputs[slot] = operand;
     merged.outputs = last.outputs;
     last = std::move(merged);
+  }
+
+  /// A convolution pads with zeros as it reads, which saves a copy.
+  void absorbPadding(Node& convolution) {
+    const Node* pad = soleUseOf({"pad_constant"}, convolution.inputs[0]);
+    if (!pad) return;
+    const Trace::Value& filler = flow_.values[pad->inputs[1]];
+    if (filler.source != Trace::Source::Constant || filler.array.item() != 0) return;
+    if (elementCount(specOf(pad->inputs[0]).shape) == 0) return;
+    Attributes attributes = convolution.attributes;
+    for (const auto& [from, to] : {std::pair("before", "pad_before"), std::pair("after", "pad_after")}) {
+      const Shape& added = pad->attributes.integers(from);
+      if (added[0] != 0 || added[1] != 0) return;
+      Shape total = attributes.integers(to);
+      total.resize(added.size() - 2);
+      for (size_t axis = 0; axis < total.size(); ++axis) total[axis] += added[axis + 2];
+      attributes.set({to, total});
+    }
+    convolution.attributes = attributes;
+    convolution.inputs[0] = pad->inputs[0];
   }
 
   void absorbAddend(Node& add) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cpu/parallel.h"
+#include "cpu/team.h"
 #include "engine/observe.h"
 #include "tensor/impl.h"
 #include "tensor/memory.h"
@@ -130,6 +131,7 @@ void Plan::run(const Tensors& inputs, Tensors& outputs, Arena& arena, int64_t re
   const cpu::FlushDenormals flush;
   if (schedule_.preamble > 0 && revision_ != revision) refresh(revision);
   const bool observed = isObserved();
+  cpu::Team team;
   for (size_t index = schedule_.preamble; index < schedule_.steps.size(); ++index) runStep(index, observed);
 }
 

@@ -5,6 +5,7 @@
 
 #include <atomic>
 
+#include "cpu/team.h"
 #include "dl4cpp/nd/execution.h"
 #include "engine/op.h"
 
@@ -78,6 +79,10 @@ void cpu::runTasks(int tasks, void (*call)(const void* body, int task), const vo
     const TaskScope scope(mode);
     call(body, task);
   };
+  if (Team* team = insideTask ? nullptr : Team::current()) {
+    using Task = decltype(runTask);
+    return team->run(tasks, [](const void* erased, int task) { (*static_cast<Task*>(erased))(task); }, &runTask);
+  }
   // The static partitioner sends task i to the same thread each time, where its data is still in cache.
   tbb::parallel_for(0, tasks, runTask, tbb::static_partitioner());
 }

@@ -102,7 +102,8 @@ void Product::runShared(const Buffers& buffers, const float* a, const float* b, 
   // Tasks that share out rows each pack all of b, so that is for tall products and those too narrow to split evenly.
   const int64_t units = ceilDiv(shape_.columns, kColumnUnit);
   const bool splitsEvenly = units % tasks_ == 0 || units >= 8 * tasks_;
-  const bool sharesColumns = shape_.rows < 8 * tasks_ || (splitsEvenly && shape_.rows < (shape_.a.column == 1 ? 2 : 1) * shape_.columns);
+  const bool sharesColumns =
+      shape_.rows < 8 * tasks_ || (splitsEvenly && shape_.rows < (shape_.a.column == 1 ? 2 : 1) * shape_.columns);
 
   parallelTasks(tasks_, [&](int task) {
     Part part{{0, shape_.rows},          {0, shape_.columns},     a, b, c, epilogue,
@@ -127,16 +128,18 @@ Packing packingOf(simd::Matrix b, bool paired) {
 }
 
 void multiplyShare(const simd::Gemm& gemm, int part, int parts) {
-  // Sharing out the columns has each task read only its own part of b.
+  // Sharing out the columns has each task read only its own part of b, but moves a and c between their caches.
   const int64_t width = simd::usualPanelWidth();
   const int64_t panels = ceilDiv(gemm.columns, width);
   const bool splitsEvenly = panels % parts == 0 || panels >= 8 * parts;
-  const bool sharesColumns = gemm.rows < 4 * parts || (splitsEvenly && gemm.rows < gemm.columns);
+  const int64_t depth = gemm.depth * std::max<int64_t>(std::ssize(gemm.segments), 1);
+  const bool isMostlyB = depth * gemm.columns > 2 * gemm.rows * (gemm.depth + gemm.columns);
+  const bool sharesColumns = gemm.rows < 4 * parts || (splitsEvenly && isMostlyB);
   const Range rows = sharesColumns ? Range{0, gemm.rows} : shareOf(gemm.rows, part, parts);
   const Range columns = sharesColumns ? shareOf(panels, part, parts) : Range{0, panels};
 
   // A b that does not fit the cache is fetched once for each strip.
-  const int64_t floats = gemm.depth * std::max<int64_t>(std::ssize(gemm.segments), 1) * columns.size() * width;
+  const int64_t floats = depth * columns.size() * width;
   const int64_t stripRows = gemm.columns <= width        ? gemm.rows
                             : floats <= 2 * kBlockFloats ? kStripRows
                                                          : 10 * kStripRows;

@@ -66,9 +66,8 @@ HWY_INLINE Vec normalDensity(Vec x) { return splat(0.3989422804F) * exp(splat(-0
 HWY_INLINE Vec normalDistribution(Vec x, Vec density) {
   const Vec t = splat(1) / hn::MulAdd(hn::Abs(x), splat(0.2316419F), splat(1));
   Vec series = splat(1.330274429F);
-  for (const float term : {-1.821255978F, 1.781477937F, -0.356563782F, 0.319381530F}) {
-    series = hn::MulAdd(series, t, splat(term));
-  }
+  constexpr float kTerms[] = {-1.821255978F, 1.781477937F, -0.356563782F, 0.319381530F};
+  unrolled<4>([&](int i) DL4CPP_INLINED { series = hn::MulAdd(series, t, splat(kTerms[i])); });
   const Vec tail = density * series * t;
   return hn::IfThenElse(hn::Lt(x, zero()), tail, splat(1) - tail);
 }

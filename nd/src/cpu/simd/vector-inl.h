@@ -90,7 +90,20 @@ HWY_INLINE Vec finished(Vec sum, const Epilogue& epilogue, int64_t at, int64_t c
 
 // Highway's functions hold within a range. These extend them to every float.
 
-HWY_INLINE Vec exp(Vec x) { return hn::IfThenElse(hn::IsNaN(x), x, hn::Exp(kFloats, hn::Min(x, splat(100)))); }
+HWY_INLINE Vec exp(Vec x) {
+  if constexpr (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3) {
+    // 2^n e^r with |r| <= ln(2) / 2, since here one instruction scales by 2^n. NaN passes as a second operand.
+    x = hn::Max(splat(-110), hn::Min(splat(100), x));
+    const Vec n = hn::Round(x * splat(1.442695041F));
+    const Vec r = hn::MulAdd(n, splat(2.12194440e-4F), hn::MulAdd(n, splat(-0.693359375F), x));
+    Vec series = splat(1 / 5040.0F);
+    constexpr float kTerms[] = {1 / 720.0F, 1 / 120.0F, 1 / 24.0F, 1 / 6.0F, 0.5F, 1, 1};
+    unrolled<7>([&](int i) DL4CPP_INLINED { series = hn::MulAdd(series, r, splat(kTerms[i])); });
+    return hn::MulByFloorPow2(series, n);
+  } else {
+    return hn::IfThenElse(hn::IsNaN(x), x, hn::Exp(kFloats, hn::Min(x, splat(100))));
+  }
+}
 
 HWY_INLINE Vec tanh(Vec x) {
   return hn::IfThenElse(hn::IsNaN(x), x, hn::Tanh(kFloats, hn::Clamp(x, splat(-20), splat(20))));

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+
+namespace dl4cpp::nd::cpu {
+
+/// Until the scope ends, the threads that this one's parallel loops use stay with it from one loop to the next. A loop
+/// then starts in the time that one cache line takes to cross, which matters to the many short loops of a plan.
+class Team {
+ public:
+  Team();
+  ~Team();
+  Team(const Team&) = delete;
+  Team& operator=(const Team&) = delete;
+
+  /// The innermost on this thread, or null.
+  static Team* current();
+
+  /// As `runTasks`.
+  void run(int tasks, void (*call)(const void* body, int task), const void* body);
+
+ private:
+  class Members;
+
+  Team* outer_;
+  std::unique_ptr<Members> members_;  ///< Gathered for the first loop.
+};
+
+}  // namespace dl4cpp::nd::cpu
