@@ -26,12 +26,14 @@ void appendSteps(const Tensor& sequence, Tensors& steps) {
 /// Part `index` of the columns of `x`, in parts of `size`.
 Tensor columns(const Tensor& x, int64_t index, int64_t size) { return x.slice(1, index * size, (index + 1) * size); }
 
+Tensor heededMask(const Pass& pass, MaskedStep rule) { return rule == MaskedStep::Ignore ? Tensor() : pass.mask(); }
+
 }  // namespace
 
-std::vector<std::string> enumNames(MaskedStep /*rule*/) { return {"keep", "reset"}; }
+std::vector<std::string> enumNames(MaskedStep /*rule*/) { return {"keep", "reset", "ignore"}; }
 
 void RecurrentLayer::fields(Fields& f) {
-  f("masked_step", maskedStep_, "Whether a masked step keeps the state or, as in DL4J, resets it to zeros.");
+  f("masked_step", maskedStep_, "Whether a masked step keeps the state, resets it to zeros, or runs like any other.");
   f("weight_init_recurrent", weightInitRecurrent_, "How RW starts; by default as W does.");
   f("recurrent_drop_rate", recurrentDropRate_, "The share of the hidden state that RW does not see in training.")
       .atLeast(0)
@@ -82,7 +84,7 @@ RecurrentLayer::Unrolled RecurrentLayer::unroll(Pass& pass, Tensors state) const
   const Tensor kept =
       drops ? Dropout{.dropRate = recurrentDropRate_}(nd::ones(shape, pass.dataType()), pass.random()) : Tensor();
 
-  const Tensor& mask = pass.mask();
+  const Tensor mask = heededMask(pass, maskedStep_);
   Tensors steps;
   appendSteps(nd::linear(applyMask(pass.input(), mask), pass.parameter("W"), pass.parameter("b")), steps);
   const Cell advance = cell(pass);
@@ -150,11 +152,11 @@ RecurrentLayer::Cell BaseLSTM::cell(Pass& pass) const {
 RecurrentLayer::Unrolled BaseLSTM::unroll(Pass& pass, Tensors state) const {
   const bool standard = !hasPeepholes() && !outputsCell_ && gateActivation_ == Activation(Activation::Sigmoid) &&
                         settings().activation == Activation(Activation::Tanh) &&
-                        (maskedStep_ == MaskedStep::Keep || !pass.mask().defined()) &&
+                        (maskedStep_ != MaskedStep::Reset || !pass.mask().defined()) &&
                         (recurrentDropRate_ == 0 || !pass.training());
   if (!standard) return RecurrentLayer::unroll(pass, std::move(state));
   const auto [output, last] = nd::lstm(pass.input(), pass.parameter("W"), pass.parameter("RW"), pass.parameter("b"),
-                                       {state[0], state[1]}, pass.mask());
+                                       {state[0], state[1]}, heededMask(pass, maskedStep_));
   return {output, {last.hidden, last.cell}};
 }
 

@@ -130,7 +130,7 @@ Tensor AdaBelief::update(const Tensor& g, Tensors& state, const Tensors& scalars
   return m * scalars[0] / (nd::sqrt(state[1]) + epsilon_);
 }
 
-std::vector<Updater::State> AdaGrad::state() const { return {{"h", epsilon_, true}}; }
+std::vector<Updater::State> AdaGrad::state() const { return {{"h", 1e-6, true}}; }  // Whatever epsilon is.
 
 Tensor AdaGrad::update(const Tensor& g, Tensors& state, const Tensors& scalars) const {
   state[0] = state[0] + nd::square(g);

@@ -5,10 +5,11 @@
 // Layers that map a sequence [B, nIn, T] to [B, nOut, T] one step after another. docs/sequences.md has more.
 namespace dl4cpp::nn {
 
-/// What becomes of recurrent state at a step that the mask hides. The step's output is zeros either way.
+/// What becomes of recurrent state at a step that the mask hides.
 enum class MaskedStep : uint8_t {
-  Keep,
-  Reset,  ///< To zeros, as in DL4J.
+  Keep,    ///< The step's output is zeros.
+  Reset,   ///< State and output become zeros, as in DL4J's SimpleRnn.
+  Ignore,  ///< The step runs like any other, as in DL4J's LSTM. The mask is still passed on.
 };
 std::vector<std::string> enumNames(MaskedStep);
 
