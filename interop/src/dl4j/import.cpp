@@ -1,9 +1,11 @@
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/core/zip.h"
 #include "dl4cpp/interop/dl4j.h"
+#include "dl4cpp/nn/layers/core.h"
 #include "dl4j/network.h"
 #include "dl4j/normalizer.h"
 #include "dl4j/object.h"
+#include "dl4j/release.h"
 #include "unavailable.h"
 
 namespace dl4cpp::interop {
@@ -41,9 +43,34 @@ int64_t parameterCount(const nn::GraphConfig& config) {
   return count;
 }
 
-nn::ComputationGraph readModel(const ZipReader& zip, const nn::InputTypes& inputs) {
-  const Node json = parseJson(zip.read(kConfiguration, kMostJsonBytes), {kConfiguration});
-  nn::GraphConfig config = dl4j::toGraphConfig(json, inputs);
+void readUpdaterState(const ZipReader& zip, const std::set<std::string>& withIdleState, nn::ComputationGraph& net) {
+  const auto fill = [&](nn::ComputationGraph& target) {
+    const int64_t count = target.updaterState().size();
+    if (count > 0) target.setUpdaterState(readVector(zip, kUpdaterState, count));
+  };
+  if (withIdleState.empty()) return fill(net);
+
+  // The vector is laid out as for a network in which those layers are not frozen.
+  nn::GraphConfig config = net.config();
+  for (nn::Vertex& vertex : config.model.layers) {
+    const auto* frozen = dynamic_cast<const nn::Frozen*>(&*vertex.layer);
+    if (frozen && withIdleState.contains(vertex.name)) vertex.layer = frozen->inner();
+  }
+  nn::ComputationGraph thawed(config);
+  fill(thawed);
+  const nn::NamedTensors saved = thawed.updaterStateTable();
+  nn::NamedTensors state = net.updaterStateTable();
+  for (auto& [name, values] : state) values = saved.at(name);
+  net.setUpdaterStateTable(state);
+}
+
+nn::ComputationGraph readModel(const std::filesystem::path& file, const nn::InputTypes& inputs) {
+  const ZipReader zip(file);
+  const std::string text = zip.read(kConfiguration, kMostJsonBytes);
+  const Node json = parseJson(text, {kConfiguration});
+  auto [config, withIdleState] = dl4j::translate(json, inputs);
+  const bool sinceM1 = dl4j::isSinceM1(file, text);
+  if (sinceM1) dl4j::transposeLocalPositions(config.model);
 
   // The parameters are read first, so that a config cannot make us allocate more than the file holds.
   const int64_t count = parameterCount(config);
@@ -52,9 +79,8 @@ nn::ComputationGraph readModel(const ZipReader& zip, const nn::InputTypes& input
   nn::ComputationGraph net(config);
   if (parameters.defined()) net.setParams(parameters);
 
-  if (zip.contains(kUpdaterState) && hasAllUpdaters(config.model)) {
-    net.setUpdaterState(readVector(zip, kUpdaterState, net.updaterState().size()));
-  }
+  if (zip.contains(kUpdaterState) && hasAllUpdaters(config.model)) readUpdaterState(zip, withIdleState, net);
+  if (sinceM1) dl4j::reorderConv1dWeights(net);
   const dl4j::Object root(json);
   net.setProgress({.iteration = root.get<int64_t>("iterationCount", 0), .epoch = root.get<int64_t>("epochCount", 0)});
 
@@ -74,13 +100,12 @@ bool isDl4jModel(const std::filesystem::path& file) {
 }
 
 nn::ComputationGraph importDl4j(const std::filesystem::path& file, const nn::InputTypes& inputs) {
-  const ZipReader zip(file);
   const auto placed = [&](const Error& error) {
     const std::string message = error.what();
     return message.find(file.string()) == std::string::npos ? str(file, ": ", message) : message;
   };
   try {
-    return readModel(zip, inputs);
+    return readModel(file, inputs);
   } catch (const UnsupportedError& error) {
     throw UnsupportedError(placed(error));
   } catch (const InputError& error) {

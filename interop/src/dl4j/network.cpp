@@ -153,7 +153,7 @@ void readSharedSettings(const Object& conf, nn::GraphConfig& config, Missing& mi
 
 }  // namespace
 
-nn::GraphConfig toGraphConfig(const Node& json, const nn::InputTypes& inputTypes) {
+Translation translate(const Node& json, const nn::InputTypes& inputTypes) {
   const Object root(json);
   if (!root.find("confs") && !root.find("vertices")) json.fail("this is no MultiLayerNetwork and no ComputationGraph");
   const Outline outline = root.find("confs") ? outlineOfStack(root) : outlineOfGraph(root);
@@ -176,7 +176,7 @@ nn::GraphConfig toGraphConfig(const Node& json, const nn::InputTypes& inputTypes
   if (layer != outline.entries.end()) readSharedSettings(Object(*layer->conf), config, missing);
   if (!missing.toTrain.empty())
     makeUntrainable(config.model, join(Names(missing.toTrain.begin(), missing.toTrain.end())));
-  return config;
+  return {std::move(config), wiring.withIdleState()};
 }
 
 }  // namespace dl4cpp::interop::dl4j

@@ -1,10 +1,17 @@
 #pragma once
 
+#include <set>
+
 #include "dl4cpp/nn/config.h"
 
 namespace dl4cpp::interop::dl4j {
 
+struct Translation {
+  nn::GraphConfig config;
+  std::set<std::string> withIdleState;  ///< Frozen layers for which DL4J saves updater state all the same.
+};
+
 /// Translates `configuration.json`, leaving the dtype to the caller. `inputTypes` may be empty.
-nn::GraphConfig toGraphConfig(const Node& json, const nn::InputTypes& inputTypes);
+Translation translate(const Node& json, const nn::InputTypes& inputTypes);
 
 }  // namespace dl4cpp::interop::dl4j

@@ -100,11 +100,17 @@ nn::AnyUpdater toUpdater(const Node* node) {
 
 // Penalties, constraints and noise.
 
+/// DL4J lists a network's weight decay twice in each layer, and applies both.
+void add(std::optional<Schedule>& total, const Schedule& penalty) {
+  if (total && !(total->constant() && penalty.constant())) throw UnsupportedError("a scheduled penalty listed twice");
+  total = total ? Schedule(*total->constant() + *penalty.constant()) : penalty;
+}
+
 void readPenalties(const Object& layer, const std::string& suffix, std::optional<Schedule>& l1,
                    std::optional<Schedule>& l2, std::optional<Schedule>& decay, std::optional<bool>& appliesRate) {
-  const auto setDecay = [&](Schedule coefficient, bool withRate) {
+  const auto setDecay = [&](const Schedule& coefficient, bool withRate) {
     if (appliesRate.value_or(withRate) != withRate) throw UnsupportedError("WeightDecay both with and without applyLR");
-    decay = std::move(coefficient);
+    add(decay, coefficient);
     appliesRate = withRate;
   };
   // Up to beta3, L2 came after the updater, so later releases open it as weight decay.
@@ -116,9 +122,9 @@ void readPenalties(const Object& layer, const std::string& suffix, std::optional
   for (const Node& item : list->items()) {
     const Object penalty(item, "Regularization");
     if (penalty.is("L1")) {
-      l1 = toSchedule(penalty["l1"]);
+      add(l1, toSchedule(penalty["l1"]));
     } else if (penalty.is("L2")) {
-      l2 = toSchedule(penalty["l2"]);
+      add(l2, toSchedule(penalty["l2"]));
     } else if (penalty.is("WeightDecay")) {
       setDecay(toSchedule(penalty["coeff"]), penalty.get<bool>("applyLR"));
     } else {
@@ -191,8 +197,10 @@ void readWeightNoise(const Object& noise, nn::Settings& settings) {
 nn::Activation toActivation(const Node& node) {
   using nn::Activation;
   const Object given(node, "Activation");
+  // DL4J cubes that formula's coefficient along with x, so it is none of ours.
+  if (given.is("GELU") && given.get("precise", false)) given.refuse("its precise formula");
   const auto kind = given.is("LReLU")  ? Activation::LeakyRelu
-                    : given.is("GELU") ? (given.get("precise", false) ? Activation::GeluTanh : Activation::GeluSigmoid)
+                    : given.is("GELU") ? Activation::GeluSigmoid
                                        : enumLike<Activation::Kind>(given.kind());
   if (!kind) throw UnsupportedError(given.className());
 

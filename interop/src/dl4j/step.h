@@ -39,6 +39,8 @@ struct Step {
   Keeps keeps = Keeps::Both;
   std::string reference;  ///< A further input, of which the layer reads only the length or the mask.
   std::string missing;    ///< What dl4cpp lacks to train it, if anything.
+  bool trails = false;  ///< Whether it leaves the DL4J layer's name, and so that of its parameters, to the step before.
+  bool hasIdleState = false;  ///< Whether DL4J saves updater state for it although it is frozen.
 };
 
 using Steps = std::vector<Step>;

@@ -55,10 +55,16 @@ std::string Wiring::unusedName(std::string name) const {
 }
 
 void Wiring::add(const std::string& name, Steps steps, std::vector<std::string> inputs) {
+  for (std::string& input : inputs) {
+    if (trailers_.contains(input)) input = trailers_[input];
+  }
+  const Step* named = &steps.back() - (steps.back().trails ? 1 : 0);
   for (Step& step : steps) {
     const std::string type = step.layer ? nn::Layer::registry().nameOf(*step.layer) : "input";
-    const std::string own = &step == &steps.back() ? name : unusedName(str(name, '_', type));
+    const std::string own = &step == named ? name : unusedName(str(name, '_', type));
     if (forms_.contains(step.reference)) learn(forms_[step.reference].axes, {1});
+    if (step.trails) trailers_[name] = own;
+    if (step.hasIdleState) withIdleState_.insert(own);
     Form out = step.out;
     if (out.foldedFrom.empty() && step.reference.empty()) out.foldedFrom = form(inputs.front()).foldedFrom;
     if (!forms_.emplace(own, std::move(out)).second) throw InputError(str("two vertices are named ", quote(own)));

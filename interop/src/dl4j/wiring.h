@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "dl4cpp/nn/config.h"
 #include "dl4j/step.h"
@@ -15,6 +16,7 @@ class Wiring {
   /// Adds a chain of steps, the last of which is called `name`.
   void add(const std::string& name, Steps steps, std::vector<std::string> inputs);
   const Form& form(const std::string& name) const;
+  const std::set<std::string>& withIdleState() const { return withIdleState_; }
 
   /// `inputTypes` is empty, or replaces the inferred ones.
   nn::Architecture finish(const std::vector<std::string>& outputs, const nn::InputTypes& inputTypes);
@@ -35,6 +37,8 @@ class Wiring {
   std::vector<std::string> inputs_;
   std::vector<Link> links_;
   std::map<std::string, Form> forms_;
+  std::map<std::string, std::string> trailers_;  ///< What the readers of a chain read, where that has another name.
+  std::set<std::string> withIdleState_;
 };
 
 }  // namespace dl4cpp::interop::dl4j

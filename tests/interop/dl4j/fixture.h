@@ -18,7 +18,10 @@ class Dl4jFixture {
  public:
   explicit Dl4jFixture(const std::string& name, const std::string& release = "1.0.0-M2.1") {
     const ZipReader archive(str(kDl4jFixtures, "/dl4j-", release, ".zip"));
-    model_ = scratch_.write("model.zip", archive.read(name + ".zip"));
+    std::string bytes = archive.read(name + ".zip");
+    // Only its date tells a file of beta7 from a later one, so it gets one from that time: 1 June 2020.
+    if (release == "1.0.0-beta7") bytes.replace(12, 2, "\xC1\x50");
+    model_ = scratch_.write("model.zip", bytes);
     results_ = parseJson(archive.read(name + ".json"));
   }
 

@@ -91,6 +91,10 @@ TEST(Dl4jImport, NamesEveryUnsupportedLayerAtOnce) {
                     HasSubstr(R"(CapsuleStrengthLayer (layer "1"))")));
 }
 
+TEST(Dl4jImport, RefusesAnActivationWhoseFormulaWeLack) {
+  EXPECT_THAT(refusalOf(Dl4jFixture("unsupported_precise_gelu").model()), HasSubstr("ActivationGELU with its precise"));
+}
+
 TEST(Dl4jImport, RefusesReleasesBeforeAlpha) {
   const Dl4jFixture fixture("perceptron", "1.0.0-alpha");
   EXPECT_THAT(refusalOf(replaced(fixture, "l1ByParam", "learningRateByParam")), HasSubstr("older than 1.0.0-alpha"));

@@ -60,6 +60,10 @@ final class GraphCases extends Catalogue {
         .addVertex("repeated", new DuplicateToTimeSeriesVertex("in"), "last")
         .addLayer("decoder", rnn.clone(), "in", "repeated")
         .addLayer("out", rnnOutput(), "decoder")).masks(PADDED);
+    graph("graph_lstm_gaps", sequence, g -> g
+        .addLayer("lstm", lstm(2), "in")
+        .addVertex("last", new LastTimeStepVertex("in"), "lstm")
+        .addLayer("out", output(), "last")).featuresMask(GAPS);
     for (String mask : new String[] {"in", null}) {
       graph(mask == null ? "vertex_reverse" : "vertex_reverse_padded", sequence, g -> g
           .addLayer("first", rnn.clone(), "in")

@@ -32,12 +32,15 @@ final class ImageCases extends Catalogue {
     image("deconv2d_same", new Deconvolution2D.Builder(3, 3).stride(2, 1).convolutionMode(Same).nOut(1).build());
     image("depthwise", new DepthwiseConvolution2D.Builder(3, 2).stride(2, 2).depthMultiplier(3).build());
     image("separable", new SeparableConvolution2D.Builder(3, 2).stride(2, 1).depthMultiplier(2).nOut(3).build());
+    // Layers built on SameDiff give twice the gradient, for their parameters and for their input.
     for (ConvolutionMode mode : List.of(Truncate, Same)) {
       stack("locally_connected2d_" + lower(mode), InputType.convolutional(3, 3, 1), mix(),
-          new LocallyConnected2D.Builder().kernelSize(2, 2).convolutionMode(mode).nOut(2).build(), imageLoss());
+          new LocallyConnected2D.Builder().kernelSize(2, 2).convolutionMode(mode).nOut(2).build(), imageLoss())
+          .upTo(Case.Depth.TRUE_GRADIENT);
     }
     image("locally_connected2d_oblong",
-        new LocallyConnected2D.Builder().kernelSize(3, 2).stride(1, 2).convolutionMode(Truncate).nOut(1).build());
+        new LocallyConnected2D.Builder().kernelSize(3, 2).stride(1, 2).convolutionMode(Truncate).nOut(1).build())
+        .upTo(Case.Depth.TRUE_GRADIENT);
     stack("locally_connected2d_adam", defaults().updater(new Adam(0.05)).l2(0.1), IMAGE,
         new LocallyConnected2D.Builder().kernelSize(3, 3).convolutionMode(Truncate).nOut(2).build(), output());
     stack("lenet", defaults().updater(new Adam(0.05)).l2(0.01), InputType.convolutionalFlat(5, 4, 1),
@@ -70,7 +73,8 @@ final class ImageCases extends Catalogue {
         imageLoss());
     image("batch_norm2d", new BatchNormalization.Builder().build());
     stack("lrn", InputType.convolutional(2, 2, 1), new ConvolutionLayer.Builder(1, 1).nOut(6).build(),
-        new LocalResponseNormalization.Builder().n(3).k(1.5).alpha(0.4).beta(0.6).build(), imageLoss());
+        new LocalResponseNormalization.Builder().n(3).k(1.5).alpha(0.4).beta(0.6).build(), imageLoss())
+        .upTo(Case.Depth.TRUE_GRADIENT);
     image("prelu2d", new PReLULayer.Builder().inputShape(2, 5, 4).build());
     image("prelu2d_shared", new PReLULayer.Builder().inputShape(2, 5, 4).sharedAxes(2, 3).build());
     image("spatial_dropout", new DropoutLayer.Builder(new SpatialDropout(0.8)).build()).upTo(Case.Depth.SCORE);

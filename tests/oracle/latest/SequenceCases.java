@@ -60,6 +60,8 @@ final class SequenceCases extends Catalogue {
     }
     stack("last_time_step", SEQUENCE, new LastTimeStep(lstm(2)), output());
     stack("last_time_step_padded", SEQUENCE, new LastTimeStep(lstm(2)), output()).featuresMask(PADDED);
+    stack("last_time_step_gaps", SEQUENCE, new LastTimeStep(lstm(2)), output()).featuresMask(GAPS)
+        .upTo(Case.Depth.TRUE_GRADIENT);
     stack("last_time_step_of_bidirectional", SEQUENCE, new LastTimeStep(new Bidirectional(simpleRnn())), output());
     stack("bidirectional_of_last_time_step", SEQUENCE, new Bidirectional(new LastTimeStep(
         new SimpleRnn.Builder().nOut(2).weightInit(WeightInit.XAVIER).activation(Activation.TANH).updater(new Sgd())
@@ -99,6 +101,7 @@ final class SequenceCases extends Catalogue {
       sequence("conv1d_" + lower(mode), conv1d(mode).stride(2).build());
       sequence("conv1d_dilated_" + lower(mode), conv1d(mode).dilation(2).build());
     }
+    stack("conv1d_adam", defaults().updater(new Adam(0.05)), SEQUENCE, conv1d(Same).build(), rnnOutput());
     sequence("conv1d_padding", conv1d(Truncate).padding(1).build());
     stack("conv1d_padded", SEQUENCE, conv1d(Same).build(), conv1d(Truncate).build(),
         new Subsampling1DLayer.Builder(SubsamplingLayer.PoolingType.AVG).kernelSize(2).stride(1).build(),
@@ -107,7 +110,8 @@ final class SequenceCases extends Catalogue {
       sequence("pool1d_" + lower(mode), new Subsampling1DLayer.Builder(SubsamplingLayer.PoolingType.MAX)
           .kernelSize(2).stride(2).convolutionMode(mode).build());
       sequence("locally_connected1d_" + lower(mode),
-          new LocallyConnected1D.Builder().kernelSize(2).stride(2).convolutionMode(mode).nOut(2).build());
+          new LocallyConnected1D.Builder().kernelSize(2).stride(2).convolutionMode(mode).nOut(2).build())
+          .upTo(Case.Depth.TRUE_GRADIENT);
     }
     sequence("upsampling1d", new Upsampling1D.Builder(2).build());
     sequence("zero_padding1d", new ZeroPadding1DLayer(2, 1));
@@ -117,10 +121,13 @@ final class SequenceCases extends Catalogue {
   private static void attention() {
     Supplier<Layer> heads = () -> new SelfAttentionLayer.Builder()
         .projectInput(true).nHeads(2).headSize(3).nOut(4).build();
-    sequence("self_attention", heads.get());
-    sequence("self_attention_padded", heads.get()).masks(PADDED);
+    // Layers built on SameDiff give twice the gradient, for their parameters and for their input.
+    stack("self_attention_first", defaults().l2(0.1), SEQUENCE, heads.get(), rnnOutput());
+    sequence("self_attention", heads.get()).upTo(Case.Depth.TRUE_GRADIENT);
+    sequence("self_attention_padded", heads.get()).masks(PADDED).upTo(Case.Depth.TRUE_GRADIENT);
     sequence("self_attention_unprojected",
-        new SelfAttentionLayer.Builder().projectInput(false).nHeads(1).nIn(2).nOut(2).build());
+        new SelfAttentionLayer.Builder().projectInput(false).nHeads(1).nIn(2).nOut(2).build())
+        .upTo(Case.Depth.TRUE_GRADIENT);
   }
 
   private static void outputs() {

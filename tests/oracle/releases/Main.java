@@ -30,6 +30,8 @@ public final class Main {
         new Case("convolutional", Main::convolutional).input(2, 5, 5).labels(Values.CLASSES),
         new Case("batch_norm", Main::batchNorm).input(3).labels(Values.CLASSES),
         new Case("recurrent", Main::recurrent).input(2, 4).labels(Values.CLASSES),
+        // The latest release cannot go on from this one: M1 changed the order of its weights.
+        new Case("conv1d", Main::conv1d).input(2, 4).upTo(Case.Depth.OUTPUT),
         new Case("branches", Main::branches).input(2, 4).labels(Values.CLASSES),
         new Case("random", Main::random).input(3).labels(Values.CLASSES).upTo(Case.Depth.SCORE)),
         args.length > 1 ? args[1] : null);
@@ -88,6 +90,14 @@ public final class Main {
             dense(3),
             new RnnOutputLayer.Builder(LossFunction.MCXENT).activation(Activation.SOFTMAX).nOut(3).build())
         .setInputType(InputType.recurrent(2)).build());
+  }
+
+  private static Network conv1d() {
+    return new Network(defaults().convolutionMode(ConvolutionMode.Same)
+        .list(
+            new Convolution1DLayer.Builder(3).nOut(4).build(),
+            new RnnOutputLayer.Builder(LossFunction.MCXENT).activation(Activation.SOFTMAX).nOut(3).build())
+        .setInputType(InputType.recurrent(2, 4)).build());
   }
 
   /** Declared depth first and stored breadth first. */

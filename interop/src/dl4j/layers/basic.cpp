@@ -28,6 +28,14 @@ Steps activation(const Object& layer, const Form& /*from*/) {
   return {{makeLayer("activation", {{"activation", activationAt(layer)}})}};
 }
 
+Steps frozenLayer(const Object& layer, const Form& from) { return frozen(layerSteps({layer["layer"], "Layer"}, from)); }
+
+Steps frozenWithBackprop(const Object& layer, const Form& from) {
+  Steps steps = frozen(layerSteps({layer["underlying"], "Layer"}, from));
+  for (Step& step : steps) step.hasIdleState = true;
+  return steps;
+}
+
 // Autoencoders.
 
 /// For a layer that would flatten a sequence, where DL4J has made rows of its steps.
@@ -92,10 +100,8 @@ const Table<Mapper>& basicLayers() {
       {"Embedding", embedding},
       {"AutoEncoder", autoEncoder},
       {"VariationalAutoencoder", variationalAutoencoder},
-      {"Frozen",
-       [](const Object& layer, const Form& from) { return frozen(layerSteps({layer["layer"], "Layer"}, from)); }},
-      {"FrozenLayerWithBackprop",
-       [](const Object& layer, const Form& from) { return frozen(layerSteps({layer["underlying"], "Layer"}, from)); }},
+      {"Frozen", frozenLayer},
+      {"FrozenLayerWithBackprop", frozenWithBackprop},
       {"Output", output},
       {"RnnOutput", rnnOutput},
       {"CenterLossOutput", centerLossOutput},

@@ -30,6 +30,8 @@ nn::AnyLayer wrapped(std::string type, const nn::AnyLayer& inner, Keys keys) {
   return makeLayer(std::move(type), std::move(keys));
 }
 
+Node& innermost(Node& layer) { return layer.find("layer") ? innermost(*layer.find("layer")) : layer; }
+
 Form layoutOf(const Object& object, int axes) {
   for (const char* key : {"rnnDataFormat", "outputFormat", "dataFormat", "format", "cnn2dDataFormat", "cnn2DFormat"}) {
     if (object.find(key)) return {.axes = axes, .channelsLast = object.text(key).ends_with('C')};

@@ -19,6 +19,9 @@ nn::AnyLayer makeLayer(std::string type, Keys keys = {});
 /// A wrapper of the given type around `inner`.
 nn::AnyLayer wrapped(std::string type, const nn::AnyLayer& inner, Keys keys = {});
 
+/// The keys of the layer inside any wrappers.
+Node& innermost(Node& layer);
+
 /// Our name for the member of DL4J's enum under `key`.
 template <class Enum>
 Node enumAt(const Object& object, std::string_view key) {

@@ -8,25 +8,28 @@
 namespace dl4cpp::interop::dl4j {
 namespace {
 
-Step recurrent(const Object& layer, const char* type, Keys keys = {}) {
-  keys.emplace_back("masked_step", "reset");
-  return weighted(layer, type, std::move(keys), layoutOf(layer, 1));
-}
-
 Steps simpleRnn(const Object& layer, const Form& /*from*/) {
   if (layer.get("hasLayerNorm", false)) layer.refuse("layer normalization");
-  return {recurrent(layer, "simple_rnn")};
+  return {weighted(layer, "simple_rnn", {{"masked_step", "reset"}}, layoutOf(layer, 1))};
 }
 
+/// DL4J's LSTMs pass a mask on without looking at it, unless a wrapper hands it to them.
 Step lstm(const Object& layer, const char* type) {
-  return recurrent(layer, type,
-                   {{"gate_activation", toNode(toActivation(layer["gateActivationFn"]))},
-                    {"forget_gate_bias_init", layer.copy("forgetGateBiasInit")}});
+  const Keys keys{{"gate_activation", toNode(toActivation(layer["gateActivationFn"]))},
+                  {"forget_gate_bias_init", layer.copy("forgetGateBiasInit")},
+                  {"masked_step", "ignore"}};
+  return weighted(layer, type, keys, layoutOf(layer, 1));
+}
+
+nn::AnyLayer handedTheMask(const nn::AnyLayer& layer) {
+  Node keys = toNode(layer);
+  if (innermost(keys).find("masked_step")) innermost(keys).set("masked_step", "reset");
+  return fromNode<nn::AnyLayer>(keys);
 }
 
 Steps gravesBidirectionalLstm(const Object& layer, const Form& /*from*/) {
   Step step = lstm(layer, "graves_lstm");
-  step.layer = wrapped("bidirectional", step.layer, {{"mode", "add"}});
+  step.layer = wrapped("bidirectional", handedTheMask(step.layer), {{"mode", "add"}});
   return {step};
 }
 
@@ -43,8 +46,15 @@ Step held(const Object& wrapper, std::string_view key, const Form& from) {
 
 Step maskZero(const Object& layer, const Form& from) {
   Step step = held(layer, "underlying", from);
-  step.layer = wrapped("mask_zero", step.layer, {{"mask_value", layer.get("maskingValue", 0.0)}});
+  step.layer = wrapped("mask_zero", handedTheMask(step.layer), {{"mask_value", layer.get("maskingValue", 0.0)}});
   return step;
+}
+
+/// In DL4J no mask leaves this wrapper.
+Steps maskZeroAlone(const Object& layer, const Form& from) {
+  Step unmask = maskOf("");
+  unmask.trails = true;
+  return {maskZero(layer, from), unmask};
 }
 
 Steps bidirectional(const Object& layer, const Form& from) {
@@ -57,7 +67,7 @@ Steps bidirectional(const Object& layer, const Form& from) {
 
 Steps lastTimeStep(const Object& layer, const Form& from) {
   Step step = held(layer, "underlying", from);
-  step.layer = wrapped("last_time_step", step.layer);
+  step.layer = wrapped("last_time_step", handedTheMask(step.layer));
   step.out = {.axes = 0, .size = step.out.size};
   step.keeps = Keeps::Nothing;
   return {step};
@@ -106,8 +116,7 @@ const Table<Mapper>& sequenceLayers() {
       {"Bidirectional", bidirectional},
       {"LastTimeStep", lastTimeStep},
       {"TimeDistributed", timeDistributed},
-      // In DL4J no mask leaves this wrapper.
-      {"MaskZero", [](const Object& layer, const Form& from) { return Steps{maskZero(layer, from), maskOf("")}; }},
+      {"MaskZero", maskZeroAlone},
       {"Mask", [](const Object&, const Form&) { return Steps{{makeLayer("mask")}}; }},
       {"RepeatVector", repeatVector},
       {"EmbeddingSequence", embeddingSequence},

@@ -47,8 +47,6 @@ template <int kAxes>
 Steps locallyConnected(const Object& layer, const Form& /*from*/) {
   Keys keys = windowOf(layer, kAxes, "kernel", "cm");
   if (nd::elementCount(layer.get<nd::Shape>("dilation", {})) != 1) layer.refuse("dilation");
-  // M1 began to mix up the positions. Its files are like those of beta7, which added the format.
-  if (kAxes == 2 && layer.find("format")) keys.emplace_back("transposed_positions", true);
   const Form layout = layoutOf(layer, kAxes);
   auto shape = layer.get<nd::Shape>("inputSize");
   shape.insert(shape.begin(), layer["nin"].asInt());
