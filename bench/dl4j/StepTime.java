@@ -10,11 +10,7 @@ import org.nd4j.linalg.factory.Nd4j;
 import org.nd4j.linalg.learning.config.Adam;
 import org.nd4j.linalg.lossfunctions.LossFunctions.LossFunction;
 
-/**
- * Prints the median time of DL4J's training step (forward, backward, Adam; float32) on the named networks:
- *
- * <pre>OMP_NUM_THREADS=2 java -cp "$(tests/oracle/classpath)" bench/dl4j/StepTime.java mlp lenet lstm</pre>
- */
+/** Prints the median time of DL4J's training step (forward, backward, Adam; float32). The script `compare` runs it. */
 public final class StepTime {
   private static final double WARM_UP_SECONDS = 4;
   private static final int STEPS = 31;
