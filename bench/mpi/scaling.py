@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 ROUNDS = 5
-MPIRUN = "mpirun --allow-run-as-root -np 2 --mca pml ob1".split()
+MPIRUN = ["mpirun", "--allow-run-as-root", "-np", "2", "--mca", "pml", "ob1"]
 SHARED_MEMORY = [*MPIRUN, "--mca", "btl", "self,sm"]
 LOOPBACK = [*MPIRUN, "--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo"]
 
