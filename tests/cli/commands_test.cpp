@@ -47,6 +47,8 @@ TEST_F(Commands, EveryShippedConfigLearnsOrAtLeastLoads) {
     const Goal& goal = goals.at(config.stem());
     succeed(Arguments{"train", config, "--out", run, "--overwrite"} + goal.shorter);
     EXPECT_GE(metric(run, goal.key), goal.least);
+    succeed({"evaluate", run, config, "--out", folder / "again"});
+    EXPECT_NEAR(metric(folder / "again", goal.key), metric(run, goal.key), 1e-4);
     EXPECT_EQ(succeed({"summary", run / "config.yaml"}).out, succeed({"summary", config}).out);
   }
 }
@@ -94,6 +96,13 @@ TEST_F(Commands, NothingIsReplacedUnasked) {
   EXPECT_THAT(refusal({"evaluate", folder / "runs/iris", "configs/data/iris.csv", "--out", folder / "runs/iris"}),
               HasSubstr("holds a run"));
   EXPECT_EQ(readFile(mine), "mine");
+
+  // Even when asked, not for a run that cannot begin.
+  const Arguments replace{"train", config, "--out", folder / "runs/iris", "--overwrite", "--set"};
+  EXPECT_THAT(refusal(replace + Arguments{"model.inputs={x: {type: feed_forward, size: 7}}"}), HasSubstr("[1, 4]"));
+  EXPECT_THAT(refusal(replace + Arguments{"model.layers.1={type: dense, n_out: 3}"}), HasSubstr("no loss"));
+  EXPECT_THAT(refusal(replace + Arguments{"train.pretrain_epochs=1"}), HasSubstr("autoencoder"));
+  EXPECT_TRUE(fs::exists(folder / "runs/iris/model.h5"));
 }
 
 TEST_F(Commands, EvaluateAndPredictAgreeWithTraining) {
@@ -197,6 +206,16 @@ TEST_F(Commands, TrainingGoesOnFromAModel) {
   EXPECT_NE(weights(folder / "second"), weights(run));
 }
 
+TEST_F(Commands, PretrainingComesFirstAndOnlyOnce) {
+  const Arguments model = trainIris() + Arguments{"--set", "model.layers.0={type: autoencoder, n_out: 3, loss: mse}",
+                                                  "--set", "train.pretrain_epochs=5", "--set"};
+  EXPECT_THAT(succeed(model + Arguments{"train.epochs=1"}).err, HasSubstr("Pretraining"));
+  EXPECT_THAT(split(readFile(run / "history.csv")).at(1), StartsWith("0,0,"));
+  // The visible bias starts at 0, and only pretraining reaches it.
+  EXPECT_NE(nn::ComputationGraph::load(run / "model.h5").getParam("autoencoder_1_vb").at({0}), 0);
+  EXPECT_THAT(succeed(model + Arguments{"train.epochs=2", "--resume"}).err, testing::Not(HasSubstr("Pretraining")));
+}
+
 TEST_F(Commands, BenchTrainsAndProfiles) {
   const Arguments bench{"bench", "configs/iris.yaml", "--seconds", "0.01"};
   const Node result = parseJson(succeed(bench + Arguments{"--json", "--profile"}).out);
@@ -259,6 +278,8 @@ TEST_F(Commands, HelpAndMisuse) {
       {{"bench", "configs/iris.yaml", "--precision", "f16"}, "f16"},
       {{"evaluate", "configs/iris.yaml", "configs/data/iris.csv"}, "not a model"},
       {{"summary", "configs/data/digit-points.csv.gz"}, "not a model"},
+      {{"train", "configs/data/digit-points.csv.gz"}, "not a YAML config"},
+      {{"bench", "configs/iris.yaml", "--set", "train.batch_size=1e12"}, "GB of memory"},
       {{"summary", "configs"}, "not a model"},
   };
   for (const auto& [arguments, message] : cases) EXPECT_THAT(refusal(arguments), HasSubstr(message));

@@ -40,6 +40,17 @@ std::optional<Checkpoint> resumed(const Checkpoint& fresh, const RunFolder& fold
   return latest;
 }
 
+/// Training then counts its iterations and fills its updater state as if it came first.
+void pretrain(nn::ComputationGraph& network, const data::Part& examples, int64_t epochs, Console& console) {
+  console.note(str("Pretraining each autoencoder for ", counted(epochs, "epoch")));
+  const nn::Progress progress = network.progress();
+  const nn::NamedTensors updaterState = network.updaterStateTable();
+  network.pretrain(*examples.batches, epochs);
+  console.note(str("The score of its last batch was ", significant(network.score(), 4), '.'));
+  network.setProgress(progress);
+  network.setUpdaterStateTable(updaterState);
+}
+
 std::vector<eval::Curves> curvesOf(const std::vector<EpochResult>& epochs, const RunFolder& folder) {
   const auto line = [&](const char* name, auto member) {
     eval::Curves::Line result{.name = name};
@@ -113,14 +124,20 @@ void TrainCommand::run(Console& console) const {
     if (*from.begin() != "..") given.fail("model.from", "--overwrite would remove this model. Choose another --out.");
   }
 
+  experiment.requireTrainable();
   requireFree(path, *this);  // Reading the data may have taken long.
   const RunFolder folder(path);
   const nn::Progress start = experiment.network.progress();
   RunState state{.config = experiment.fullConfig(), .examples = data.train.examples};
   Checkpoint run{std::move(experiment.network), std::move(state)};
   if (overwrite) folder.clear();
-  if (auto latest = resume ? resumed(run, folder, console) : std::nullopt) run = std::move(*latest);
+  std::optional<Checkpoint> latest = resume ? resumed(run, folder, console) : std::nullopt;
+  if (latest) run = std::move(*latest);
   writeFile(folder / RunFolder::kConfig, toYaml(run.state.config));
+  if (given.train.pretrainEpochs && !latest) {
+    pretrain(run.network, data.train, *given.train.pretrainEpochs, console);
+    run.save(folder);
+  }
 
   console.note(str("Training ", counted(run.network.numParams(), "parameter"), " on ",
                    counted(data.train.examples, "example"), " with ", ranks::description(), ", into ", path));

@@ -1,6 +1,7 @@
 #include "config/run_config.h"
 
 #include "config/key_paths.h"
+#include "model/model.h"
 
 namespace dl4cpp::cli {
 
@@ -30,6 +31,7 @@ void TrainConfig::fields(Fields& f) {
   f("batch_size", batchSize, "Examples in a step.").atLeast(1);
   f("accumulate", accumulate, "A step works through its batch in this many pieces, to take less memory.").atLeast(1);
   f("epochs", epochs, "Passes over the training data.").atLeast(1);
+  f("pretrain_epochs", pretrainEpochs, "Passes in which each autoencoder first learns without labels.").atLeast(1);
   f("shuffle", shuffle, "Whether each epoch has a new order.");
   f("precision", precision, "With `bf16`, products take bfloat16 operands and the weights stay float32.");
   f("early_stopping", earlyStopping, "Ends the run once validation stops improving, and keeps the best epoch.");
@@ -58,6 +60,10 @@ void RunConfig::check() const {
 void RunConfig::fail(std::string_view path, std::string_view message) const { nearest(source, path).fail(message); }
 
 RunConfig RunConfig::read(const std::filesystem::path& file, const std::vector<std::string>& settings) {
+  if (isModel(file)) {
+    throw InputError(
+        str(file, ": this is not a YAML config. To train a model further, write one with `model: {from: ...}`."));
+  }
   return read(readYaml(file), settings);
 }
 

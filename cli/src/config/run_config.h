@@ -54,6 +54,7 @@ struct TrainConfig {
   int64_t batchSize = 32;
   int64_t accumulate = 1;
   int64_t epochs = 10;
+  std::optional<int64_t> pretrainEpochs;
   bool shuffle = true;
   nd::Precision precision = nd::Precision::Float32;
   std::optional<EarlyStoppingConfig> earlyStopping;

@@ -104,6 +104,21 @@ Experiment Experiment::open(const RunConfig& config, Data data, Console& console
   return config.model.pretrained ? fromFile(config, data, console) : fromLayers(config, data, console);
 }
 
+void Experiment::requireTrainable() const {
+  const auto pretrainable = [](const nn::Vertex& vertex) { return vertex.layer->isPretrainable(); };
+  if (config.train.pretrainEpochs && std::ranges::none_of(network.config().model.layers, pretrainable)) {
+    config.fail("train.pretrain_epochs", "the network has no layer that can be pretrained, such as an autoencoder.");
+  }
+  data.train.batches->seek(0, 0);
+  if (!data.train.batches->hasNext()) return;
+  const data::MultiDataSet batch = data.train.batches->next();
+  try {
+    network.score(batch.getRange(0, 1));
+  } catch (const InputError& error) {
+    config.fail("model", error.what());
+  }
+}
+
 Node Experiment::fullConfig() const {
   RunConfig full = config;
   full.dtype = network.dataType();
@@ -130,10 +145,20 @@ data::Part openExamples(const data::Preprocessing& preprocessing, const std::fil
                         const data::Preprocessing::Options& options) {
   if (path.extension() != ".yaml" && path.extension() != ".yml") return preprocessing.open(path, options);
   const RunConfig config = RunConfig::read(path);
-  if (!config.data || !config.data->test || config.data->test->typeName() == "split") {
-    config.fail("data.test", "this config has no test files of its own. Give the path of the data instead.");
+  if (!config.data || !(config.data->test || config.data->validation)) {
+    config.fail("data", "this config has no test or validation set. Give the path of the data instead.");
   }
-  return preprocessing.open(*config.data->test, options);
+  const data::Source& heldOut = config.data->test ? *config.data->test : *config.data->validation;
+  if (heldOut.typeName() != "split") return preprocessing.open(heldOut, options);
+
+  data::Splits splits = data::open(*config.data, {.batching = {.batchSize = options.batchSize, .seed = config.seed},
+                                                  .dtype = options.dtype,
+                                                  .fitted = preprocessing,
+                                                  .warn = options.warn});
+  if (toNode(splits.preprocessing) != toNode(preprocessing)) {
+    config.fail("data", "the model was not trained from a config, so it has no split. Give the path of the data.");
+  }
+  return std::move(config.data->test ? splits.test : splits.validation);
 }
 
 nd::DataType batchTypeFor(nd::DataType network) { return nd::isHalf(network) ? nd::DataType::Float32 : network; }

@@ -15,6 +15,9 @@ struct Experiment {
 
   static Experiment open(const RunConfig& config, Data data, Console& console);
 
+  /// Throws if the network does not suit its data or the config, so that a run fails before it touches a folder.
+  void requireTrainable() const;
+
   /// The config with every default and every inferred size filled in.
   Node fullConfig() const;
 
@@ -26,7 +29,7 @@ struct Experiment {
 /// How to run training steps. Warns and gives float32 where bfloat16 is asked for and cannot be had.
 nd::ExecutionConfig executionFor(nd::Precision precision, Console& console);
 
-/// The examples in a raw file or folder, or in the test set of a config, prepared as in training.
+/// The examples in a raw file or folder, or those that a config holds out, prepared as in training.
 data::Part openExamples(const data::Preprocessing& preprocessing, const std::filesystem::path& path,
                         const data::Preprocessing::Options& options);
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "console.h"
+#include "dl4cpp/core/memory.h"
 #include "dl4cpp/nd/ops.h"
 #include "dl4cpp/nd/random.h"
 
@@ -77,6 +79,20 @@ nd::Tensor randomLabels(nd::Random& random, const nn::LayerInfo& output, LabelFo
 
 const nn::LayerInfo& infoOf(const std::vector<nn::LayerInfo>& layers, const std::string& name) {
   return *std::ranges::find(layers, name, &nn::LayerInfo::name);
+}
+
+/// Counts only the batches themselves and the widest layer, so it never refuses what would fit.
+void requireRoom(const nn::GraphConfig& config, const std::vector<nn::LayerInfo>& layers, int64_t batchSize,
+                 int64_t count) {
+  const auto elements = [](const nn::InputType& type) { return std::max(0.0, static_cast<double>(type.elements())); };
+  double kept = 0;
+  double widest = 0;
+  for (const auto& [name, type] : config.model.inputs) kept += elements(type);
+  for (const nn::LayerInfo& layer : layers) widest = std::max(widest, elements(layer.output));
+  const double bytes = (kept * count + widest) * batchSize * nd::sizeOf(config.dataType);
+  if (bytes <= static_cast<double>(memoryLimit())) return;
+  throw InputError(str("batches of ", grouped(batchSize), " examples need at least ", significant(bytes / 1e9, 3),
+                       " GB of memory, and there are ", byteSize(memoryLimit()), ". Lower train.batch_size."));
 }
 
 }  // namespace
@@ -175,6 +191,7 @@ std::vector<data::MultiDataSet> randomBatches(const nn::GraphConfig& config, int
   nn::GraphConfig fixed = config.named();
   for (auto& [name, type] : fixed.model.inputs) std::ranges::replace(type.extent, nn::kUnknown, kAssumedExtent);
   const std::vector<nn::LayerInfo> layers = fixed.describe();
+  requireRoom(fixed, layers, batchSize, count);
 
   nd::Random random(config.seed);
   std::vector<data::MultiDataSet> batches(count);

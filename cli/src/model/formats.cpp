@@ -56,6 +56,7 @@ bool isModel(const path& path) {
   // A damaged model is no config either, and the error should say so. Text has zero bytes only in UTF-16.
   const auto file = modelFileOf(path);
   if (std::filesystem::is_directory(file)) return true;
+  if (std::filesystem::is_other(file)) return false;  // Looking into a pipe would empty it.
   const std::string start = readFileStart(file, 256);
   const bool binary =
       start.find('\0') != std::string::npos && !start.starts_with("\xFF\xFE") && !start.starts_with("\xFE\xFF");
