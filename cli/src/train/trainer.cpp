@@ -1,6 +1,7 @@
 #include "train/trainer.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "dl4cpp/core/file.h"
 #include "model/experiment.h"
@@ -102,6 +103,10 @@ void Trainer::endEpoch() {
   if (data_.validation.batches) {
     ranks::ask(ranks::Task::Score);
     result.validationScore = network.score(*data_.validation.batches);
+    if (std::isnan(*result.validationScore)) {
+      throw NumericError(str("the validation score is nan after iteration ", network.progress().iteration - 1,
+                             ". Lower the learning rate, normalize the data, or look for NaN in it."));
+    }
     if (data_.preprocessing.outputs().front().task == data::Task::Classification) {
       ranks::ask(ranks::Task::Evaluate);
       result.validationAccuracy = network.evaluate(*data_.validation.batches).accuracy();
