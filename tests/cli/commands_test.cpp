@@ -48,7 +48,7 @@ TEST_F(Commands, EveryShippedConfigLearnsOrAtLeastLoads) {
     succeed(Arguments{"train", config, "--out", run, "--overwrite"} + goal.shorter);
     EXPECT_GE(metric(run, goal.key), goal.least);
     succeed({"evaluate", run, config, "--out", folder / "again"});
-    EXPECT_NEAR(metric(folder / "again", goal.key), metric(run, goal.key), 1e-4);
+    EXPECT_EQ(metric(folder / "again", goal.key), metric(run, goal.key));
     EXPECT_EQ(succeed({"summary", run / "config.yaml"}).out, succeed({"summary", config}).out);
   }
 }
@@ -204,6 +204,39 @@ TEST_F(Commands, TrainingGoesOnFromAModel) {
   };
   EXPECT_EQ(weights(folder / "tuned"), weights(run));
   EXPECT_NE(weights(folder / "second"), weights(run));
+}
+
+TEST_F(Commands, ChannelsLastModelsTakeImagesAndSequences) {
+  // Both layouts are the same network on the same examples.
+  const auto predictions = [&](const std::string& config, const std::string& data, const Arguments& settings) {
+    succeed(Arguments{"train", config, "--out", run, "--overwrite", "--set", "train.epochs=1"} + settings);
+    const std::string rows = succeed({"predict", run, data}).out;
+    return std::pair(metric(run, "accuracy"), split(rows).size());
+  };
+  const std::string images = "configs/data/digit-images";
+  const std::string image = "model.inputs={x: {type: convolutional, channels: 1, height: 6, width: 8, channels_last: ";
+  EXPECT_EQ(predictions("configs/digit-images.yaml", images, {"--set", image + "false}}"}),
+            predictions("configs/digit-images.yaml", images, {"--set", image + "true}}"}));
+
+  const auto text = folder.write("t.txt", join(Arguments(30, "abcab"), "d"));
+  const auto config = folder.write("t.yaml", R"(
+model: {inputs: {x: {type: recurrent, size: 4}}, layers: [{type: rnn_output, name: y}]}
+data: {train: {format: text, path: t.txt, length: 5}, test: 0.3}
+train: {updater: {type: sgd, learning_rate: 1}, batch_size: 2})");
+  EXPECT_EQ(predictions(config, text, {}),
+            predictions(config, text,
+                        {"--set", "model.inputs.x.channels_last=true", "--set", "model.channels_last_outputs=y"}));
+
+  // As if imported: it knows neither the data nor their size.
+  const auto imported = [&](const char* channelsLast) {
+    nn::ComputationGraph(nn::GraphConfig::fromYaml(
+                             str("model: {inputs: {x: {type: convolutional, channels: 3, channels_last: ", channelsLast,
+                                 "}}, layers: [{type: global_pool, pooling: max}, {type: output, n_out: 2}]}")))
+        .save(folder / "other.h5");
+    return succeed({"predict", folder / "other.h5", images}).out;
+  };
+  EXPECT_EQ(split(imported("true")).size(), 121);
+  EXPECT_EQ(imported("true"), imported("false"));
 }
 
 TEST_F(Commands, PretrainingComesFirstAndOnlyOnce) {

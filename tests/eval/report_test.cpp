@@ -111,11 +111,12 @@ TEST(Report, CurvesOfAnyLengthAndValueMakeASmallValidPage) {
     longLine.y.push_back(i % 7);
   }
   Report report = reportOf({});
-  for (const Curves::Line& line : {longLine,
-                                   {"one", {1}, {0}},
-                                   {"flat", {1, 2}, {1e-300, 1e-300}},
-                                   {"diverged", {1, 2, 3, 4}, {1, 1e30, kInfinity, kInfinity - kInfinity}},
-                                   {"none"}}) {
+  for (const Curves::Line& line :
+       {longLine,
+        {"one", {1}, {0}},
+        {"flat", {1, 2}, {1e-300, 1e-300}},
+        {"diverged", {1, 2, 3, 4}, {1, 1e30, kInfinity, std::numeric_limits<double>::quiet_NaN()}},
+        {"none"}}) {
     report.curves.push_back({"Score", "Epoch", {line}});
   }
   const std::string page = report.html();

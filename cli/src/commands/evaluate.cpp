@@ -1,6 +1,5 @@
 #include "commands/commands.h"
-#include "model/experiment.h"
-#include "model/fitting.h"
+#include "model/examples.h"
 #include "model/model.h"
 #include "model/reports.h"
 #include "train/run_folder.h"
@@ -12,9 +11,7 @@ void EvaluateCommand::run(Console& console) const {
     throw InputError(str(out, " holds a run, whose own report would be replaced. Choose another --out."));
   }
   const nn::ComputationGraph network = openNetwork(model);
-  const data::Preprocessing preprocessing = preprocessingOf(network);
-  const data::Part examples =
-      openExamples(preprocessing, data, {.dtype = batchTypeFor(network.dataType()), .warn = console.warner()});
+  const auto [preprocessing, examples] = Examples::open(network, data, Examples::Labels::Needed, console);
 
   eval::Report report = reportOn(network, preprocessing, examples);
   console.out() << report.stats() << std::flush;

@@ -3,8 +3,8 @@
 
 #include "commands/commands.h"
 #include "dl4cpp/core/file.h"
-#include "model/experiment.h"
-#include "model/fitting.h"
+#include "model/examples.h"
+#include "model/layout.h"
 #include "model/model.h"
 #include "model/prediction_table.h"
 
@@ -17,15 +17,13 @@ void PredictCommand::run(Console& console) const {
       throw InputError(str("--out would replace the input ", input, '.'));
   }
   const nn::ComputationGraph network = openNetwork(model);
-  const data::Preprocessing preprocessing = preprocessingOf(network);
-  const data::Part examples = openExamples(
-      preprocessing, data, {.labels = false, .dtype = batchTypeFor(network.dataType()), .warn = console.warner()});
+  const auto [preprocessing, examples] = Examples::open(network, data, Examples::Labels::Ignored, console);
 
   const auto write = [&](std::ostream& stream) {
     PredictionTable table(stream, preprocessing);
     while (stream && examples.batches->hasNext()) {
-      const data::MultiDataSet batch = examples.batches->next();
-      table.add(batch, network.output(batch.features, batch.featuresMasks));
+      const auto [batch, outputs] = answer(network, preprocessing, examples.batches->next());
+      table.add(batch, outputs);
     }
   };
   if (out.empty()) {

@@ -5,6 +5,7 @@
 #include "dl4cpp/nn/cluster.h"
 #include "dl4cpp/nn/transfer_learning.h"
 #include "model/fitting.h"
+#include "model/layout.h"
 #include "model/model.h"
 
 namespace dl4cpp::cli {
@@ -23,11 +24,25 @@ data::Splits openData(const RunConfig& config, const nn::GraphConfig& graph, dat
                                 .mergeLoneExample = hasLayer(graph, "batch_norm"),
                                 .rank = nn::Cluster::world().rank(),
                                 .ranks = nn::Cluster::world().size()};
-  return data::open(*config.data, {.batching = batching,
-                                   .dtype = batchTypeFor(graph.dataType),
-                                   .model = std::move(hints),
-                                   .fitted = std::move(fitted),
-                                   .warn = console.warner()});
+  data::Splits splits = data::open(*config.data, {.batching = batching,
+                                                  .dtype = batchTypeFor(graph.dataType),
+                                                  .model = std::move(hints),
+                                                  .fitted = std::move(fitted),
+                                                  .warn = console.warner()});
+  if (givesSizeFirst(splits.preprocessing)) {
+    for (data::Part* part : {&splits.train, &splits.validation, &splits.test}) layOutFor(graph, *part);
+  }
+  return splits;
+}
+
+data::ModelHints hintsFor(const RunConfig& config, const nn::GraphConfig& graph) {
+  if (!config.data) return hintsOf(graph);
+  if (givesSizeFirst(*config.data->train)) return hintsOf(withSizeFirst(graph));
+  const auto sizeLast = [](const auto& input) { return input.second.channelsLast; };
+  if (config.data->augment && std::ranges::any_of(graph.model.inputs, sizeLast)) {
+    config.fail("data.augment", "to augment arrays for this model, add `channels_last: true` to data.train.");
+  }
+  return hintsOf(graph);
 }
 
 Experiment fromLayers(RunConfig config, Experiment::Data when, Console& console) {
@@ -42,14 +57,14 @@ Experiment fromLayers(RunConfig config, Experiment::Data when, Console& console)
   if (when == Experiment::Data::IfNeeded && !(config.data && needsData(graph))) {
     return {std::move(config), nn::ComputationGraph(graph), {data::Preprocessing()}};
   }
-  data::Splits splits = openData(config, graph, hintsOf(graph), std::nullopt, console);
+  data::Splits splits = openData(config, graph, hintsFor(config, graph), std::nullopt, console);
   nn::ComputationGraph network(sizedFor(graph, splits.preprocessing));
   network.setPreprocessing(splits.preprocessing);
   return {std::move(config), std::move(network), std::move(splits)};
 }
 
 data::Splits openDataFor(const RunConfig& config, const nn::ComputationGraph& network, Console& console) {
-  data::ModelHints hints = hintsOf(network.config());
+  data::ModelHints hints = hintsFor(config, network.config());
   if (config.model.pretrained->newOutputs) {
     for (auto& output : hints.outputs) output.size = 0;
     return openData(config, network.config(), hints, std::nullopt, console);
@@ -139,26 +154,6 @@ nd::ExecutionConfig executionFor(nd::Precision precision, Console& console) {
     execution.precision = nd::Precision::Float32;
   }
   return execution;
-}
-
-data::Part openExamples(const data::Preprocessing& preprocessing, const std::filesystem::path& path,
-                        const data::Preprocessing::Options& options) {
-  if (path.extension() != ".yaml" && path.extension() != ".yml") return preprocessing.open(path, options);
-  const RunConfig config = RunConfig::read(path);
-  if (!config.data || !(config.data->test || config.data->validation)) {
-    config.fail("data", "this config has no test or validation set. Give the path of the data instead.");
-  }
-  const data::Source& heldOut = config.data->test ? *config.data->test : *config.data->validation;
-  if (heldOut.typeName() != "split") return preprocessing.open(heldOut, options);
-
-  data::Splits splits = data::open(*config.data, {.batching = {.batchSize = options.batchSize, .seed = config.seed},
-                                                  .dtype = options.dtype,
-                                                  .fitted = preprocessing,
-                                                  .warn = options.warn});
-  if (toNode(splits.preprocessing) != toNode(preprocessing)) {
-    config.fail("data", "the model was not trained from a config, so it has no split. Give the path of the data.");
-  }
-  return std::move(config.data->test ? splits.test : splits.validation);
 }
 
 nd::DataType batchTypeFor(nd::DataType network) { return nd::isHalf(network) ? nd::DataType::Float32 : network; }

@@ -29,10 +29,6 @@ struct Experiment {
 /// How to run training steps. Warns and gives float32 where bfloat16 is asked for and cannot be had.
 nd::ExecutionConfig executionFor(nd::Precision precision, Console& console);
 
-/// The examples in a raw file or folder, or those that a config holds out, prepared as in training.
-data::Part openExamples(const data::Preprocessing& preprocessing, const std::filesystem::path& path,
-                        const data::Preprocessing::Options& options);
-
 /// The dtype that a network's batches come in. Halves cannot hold indices or class numbers, so they take float32.
 nd::DataType batchTypeFor(nd::DataType network);
 

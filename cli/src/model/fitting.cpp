@@ -16,8 +16,9 @@ using data::LabelForm;
 
 /// The layer inside any wrappers.
 const nn::Layer& innermost(const nn::Layer& layer) {
-  const auto* wrapper = dynamic_cast<const nn::WrapperLayer*>(&layer);
-  return wrapper == nullptr ? layer : innermost(wrapper->inner());
+  const nn::Layer* inner = &layer;
+  while (const auto* wrapper = dynamic_cast<const nn::WrapperLayer*>(inner)) inner = &wrapper->inner();
+  return *inner;
 }
 
 std::string typeOf(const nn::Vertex& vertex) { return nn::Layer::registry().nameOf(innermost(*vertex.layer)); }

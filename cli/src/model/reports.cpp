@@ -1,6 +1,7 @@
 #include "model/reports.h"
 
 #include "console.h"
+#include "model/layout.h"
 
 namespace dl4cpp::cli {
 
@@ -11,8 +12,8 @@ eval::Report reportOn(const nn::ComputationGraph& network, const data::Preproces
   report.facts = {{"Parameters", grouped(network.numParams())}};
   if (!examples.batches) return report;
   for (examples.batches->seek(0, 0); examples.batches->hasNext();) {
-    const data::MultiDataSet batch = examples.batches->next();
-    report.eval(batch, network.output(batch.features, batch.featuresMasks));
+    const auto [batch, outputs] = answer(network, preprocessing, examples.batches->next());
+    report.eval(batch, outputs);
   }
   return report;
 }
