@@ -124,6 +124,9 @@ void TrainCommand::run(Console& console) const {
     if (*from.begin() != "..") given.fail("model.from", "--overwrite would remove this model. Choose another --out.");
   }
 
+  if (given.train.pretrainEpochs && ranks::count() > 1) {
+    given.fail("train.pretrain_epochs", "pretraining takes one process. Run this config without mpirun.");
+  }
   experiment.requireTrainable();
   requireFree(path, *this);  // Reading the data may have taken long.
   const RunFolder folder(path);
