@@ -49,7 +49,6 @@ void svdKernel(const Tensors& inputs, const Tensors& outputs, const Attributes& 
 /// What the gradient of the left vectors adds to that of the matrix. With F_ij = 1 / (s_j^2 - s_i^2) off the diagonal:
 /// (u (F * (u^T du - du^T u)) s + (1 - u u^T) du / s) v^T
 Tensor throughVectors(const Tensor& u, const Tensor& gradient, const Tensor& values, const Tensor& v) {
-  if (u.dim(-1) != v.dim(-1)) throw UnsupportedError("gradients: no gradient passes through the vectors of a full svd");
   const Tensor s = values.expandDims(-2);
   const Tensor identity = eye(s.dim(-1), DataType::Float64);
   const Tensor overlap = matmul(u.transpose(), gradient);
@@ -64,10 +63,7 @@ Tensors svdGradient(const Backward& b) {
   const Tensor& u = b.outputs[1];
   const Tensor& v = b.outputs[2];
   Tensor total = zeros({}, DataType::Float64);
-  if (b.gradients[0].defined()) {
-    const int64_t k = values.dim(-1);
-    total = matmul(u.slice(-1, 0, k) * b.gradients[0].expandDims(-2), v.slice(-1, 0, k).transpose());
-  }
+  if (b.gradients[0].defined()) total = matmul(u * b.gradients[0].expandDims(-2), v.transpose());
   if (b.gradients[1].defined()) total = total + throughVectors(u, b.gradients[1], values, v);
   if (b.gradients[2].defined()) total = total + throughVectors(v, b.gradients[2], values, u).transpose();
   return {total};
@@ -76,13 +72,20 @@ Tensors svdGradient(const Backward& b) {
 const Op kFactorSvd(
     {.name = "factor_svd", .outputs = 3, .infer = inferSvd, .kernel = svdKernel, .gradient = svdGradient});
 
+/// The vectors that complete a basis are one choice of many, and so have no gradient.
+const Op kFactorFullSvd({.name = "factor_full_svd", .outputs = 3, .infer = inferSvd, .kernel = svdKernel});
+
 const Op kSvd({
     .name = "svd",
     .outputs = 3,
     .promotion = Promotion::Floating,
     .expand =
         [](const Tensors& inputs, const Attributes& attributes) {
-          Tensors outputs = nd::apply(kFactorSvd, {inputs[0].castTo(DataType::Float64)}, attributes);
+          const Tensor a = inputs[0].castTo(DataType::Float64);
+          Tensors outputs = nd::apply(kFactorSvd, {a}, {{"full", false}});
+          if (attributes.flag("full") && a.dim(-1) != a.dim(-2)) {
+            std::copy_n(nd::apply(kFactorFullSvd, {a}, attributes).begin() + 1, 2, outputs.begin() + 1);
+          }
           for (Tensor& output : outputs) output = output.castTo(inputs[0].dtype());
           return outputs;
         },
