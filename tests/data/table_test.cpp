@@ -142,6 +142,80 @@ TEST_F(Tables, OnlyTrainingRowsAreFittedAndColumnsMatchByName) {
               HasSubstr(R"(new.csv:2:4: column "y": "z" is not one of the 3 classes)"));
 }
 
+TEST_F(Tables, AnAmbiguousNumberTakesTheTrainingFilesMark) {
+  std::string late = "a\tb\ty\n";  // It shows its mark only below the rows that are sampled.
+  for (int i = 0; i < 1000; ++i) late += "1\t2\tu\n";
+  late += "3\t4,5\tv\n";
+  folder.write("test.tsv", "a\tb\ty\n8.500\t3\tu\n");
+  for (const auto& [content, keys] : std::vector<std::pair<std::string, std::string>>{
+           {"a\tb\ty\n1.026\t2\tu\n3\t4\tv\n", "label: y, decimal: ','"},
+           {"a\tb\ty\n1.026\t2,5\tu\n3\t4\tv\n", "label: y"},
+           {late, "label: y"},
+           {late, "label: y, stream: true"},
+       }) {
+    SCOPED_TRACE(keys);
+    const Splits splits = table(content, keys, "test: test.tsv");
+    const auto read = [&](const char* rows) { return featuresOf(reopen(splits, folder.write("new", rows), false)); };
+    EXPECT_THAT(featuresOf(splits.test), ElementsAre(8500, 3));
+    EXPECT_THAT(read("a\tb\n8.500\t3\n"), ElementsAre(8500, 3));
+    EXPECT_THAT(read("a\tb\n8.500\t3,0\n"), ElementsAre(8500, 3));
+    EXPECT_THAT(read("a,b\n8.500,3.5\n"), ElementsAre(8.5, 3.5));
+    EXPECT_EQ(warnings, "");
+    for (const char* doubtful : {"a\tb\tversion\n8.500\t3\t1.2\n", "a,b\n8.500,3\n"}) {
+      EXPECT_THAT(read(doubtful), ElementsAre(8500, 3));
+      EXPECT_THAT(std::exchange(warnings, ""), HasSubstr(R"(new:2:1: column "a": "8.500" is ambiguous, and is read)"));
+    }
+  }
+  const Splits points = table("a;y\n1.5;u\n2;v\n", "label: y", "test: {path: test.tsv, decimal: ','}");
+  EXPECT_THAT(featuresOf(points.test), ElementsAre(8500));
+  EXPECT_THAT(featuresOf(reopen(points, folder.write("new", "a;y\n8,500;u\n"))), ElementsAre(8500));
+}
+
+TEST_F(Tables, LaterFilesAreTriedWithTheStatedDelimiter) {
+  const Splits colons = table("a:b:y\n1:2:u\n3:4:v\n", "label: y, delimiter: ':'");
+  for (const char* rows : {"a:b:y\n1:2:u\n3:4:v\n", "1:2\n3:4\n", "a,b,at\n1,2,9:30\n3,4,9:45\n"}) {
+    EXPECT_THAT(featuresOf(reopen(colons, folder.write("new", rows), false)), ElementsAre(1, 2, 3, 4)) << rows;
+  }
+  options.model.outputs = {{.form = LabelForm::Values}};
+  for (const char* oneColumn : {"y\n1,5\n2,5\n", "1,5\n2,5\n"}) {
+    const Splits splits = table(oneColumn, "label: 0, window: 1, delimiter: ';'");
+    EXPECT_THAT(featuresOf(reopen(splits, folder / "t.csv", false)), ElementsAre(1.5, 2.5)) << oneColumn;
+  }
+}
+
+TEST_F(Tables, ASparseFirstRowIsATitleOnlyIfItCannotBeData) {
+  for (const char* keys : {"label: -1, missing: zero", "label: -1, missing: zero, header: false"}) {
+    const Splits splits = table("Oslo,,,yes\nRome,1,2,no\nOslo,3,4,yes\n", keys);
+    EXPECT_THAT(featuresOf(splits.train), ElementsAre(1, 0, 0, 0, 0, 1, 1, 2, 1, 0, 3, 4));
+    EXPECT_THAT(featuresOf(reopen(splits, folder.write("new", "# towns\nOslo,,\n,NA,\nRome,1,2\n"), false)),
+                ElementsAre(1, 0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 2));
+  }
+  EXPECT_EQ(warnings, "");
+  EXPECT_THAT(featuresOf(table("Sales,,\n1,2,u\n3,4,v\n", "label: 2").train), ElementsAre(1, 2, 3, 4));
+  EXPECT_THAT(warnings, HasSubstr("t.csv:1: the line is taken for a title"));
+}
+
+TEST_F(Tables, AnEmptyRowAmongOthersIsAnsweredOrNamed) {
+  const std::string content = "a,b,y\n1,2,u\n,,\n3,6,v\n";
+  const std::filesystem::path file = folder.write("new.csv", "a,b\n5,6\n,\n\n7,8\n,\n,\n");
+  const Part filled = reopen(table(content, "label: y, missing: mean"), file, false);
+  EXPECT_THAT(featuresOf(filled), ElementsAre(5, 6, 2, 4, 7, 8));
+  EXPECT_EQ(all(filled).metadata[1].line, 3);
+  const Splits single = table(content, "label: y, features: a, missing: mean");
+  EXPECT_THAT(featuresOf(reopen(single, folder.write("one.csv", "a\n5\n\"\"\n\n7\n"), false)), ElementsAre(5, 2, 7));
+  EXPECT_EQ(warnings, "");
+  EXPECT_THAT(featuresOf(reopen(table(content), file, false)), ElementsAre(5, 6, 7, 8));
+  EXPECT_THAT(warnings, HasSubstr("new.csv:3: the row is empty"));
+}
+
+TEST_F(Tables, ALabelIsAFeatureOnlyInAWindow) {
+  const std::string content = "a,y\n1,2.5\n3,4.5\n";
+  for (const char* keys : {"label: y, features: [a, y]", "label: y, inputs: {left: [a], right: [-1]}"}) {
+    EXPECT_THAT(errorOf([&] { table(content, keys); }), HasSubstr(R"(t.csv: column "y" is a label)"));
+  }
+  EXPECT_THAT(featuresOf(table(content, "label: y, features: [a, y], window: 1").train), ElementsAre(1, 2.5));
+}
+
 TEST_F(Tables, DoubtfulCellsGetAWarning) {
   const Splits splits = table("town,y\nNew York,yes\nNew\u00a0York,Yes.\nTotal,no\n");
   EXPECT_THAT(featuresOf(splits.train), ElementsAre(1, 0, 1, 0, 0, 1));
@@ -247,6 +321,44 @@ TEST_F(Tables, WindowsForecastAndHoldOutTheEnd) {
   EXPECT_THAT(splits.preprocessing.outputs()[0].names, ElementsAre("y+1", "y+2"));
   EXPECT_THAT(featuresOf(reopen(splits, folder.write("new.csv", "y\n7\n8\n9\n"), false)), ElementsAre(7, 8, 8, 9));
   EXPECT_THAT(featuresOf(table("y\n1\n2\nNA\n4\n5\n", "label: y, window: 1, missing: drop").train), ElementsAre(1, 4));
+}
+
+TEST_F(Tables, TheUnitsOfAForecastAreStepsNotClasses) {
+  const auto forecast = [&](const ModelHints::Output& hint) {
+    options.model.outputs = {hint};
+    return table("y\n1\n2\n3\n4\n", "label: y, window: {length: 1, horizon: 2}");
+  };
+  for (const LabelForm form : {LabelForm::Values, LabelForm::RawValues, LabelForm::Any}) {
+    EXPECT_THAT(labelsOf(forecast({.form = form, .size = 2}).train), ElementsAre(2, 3, 3, 4));
+  }
+  EXPECT_THAT(errorOf([&] { forecast({.form = LabelForm::OneHot}); }), HasSubstr("only amounts have a horizon"));
+  EXPECT_THAT(errorOf([&] { forecast({.form = LabelForm::Values, .sequence = true}); }), HasSubstr("global_pool,"));
+}
+
+TEST_F(Tables, EachSeriesHasItsOwnGaps) {
+  options.model.outputs = {{.form = LabelForm::Values}};
+  const std::string keys = "label: y, sequence: id, window: 1, missing: drop";
+  for (const char* rows :
+       {"a,1\na,2\na,\na,4\na,5\nb,11\nb,12\nb,13\nb,14\n", "a,1\nb,11\na,2\nb,12\na,\nb,13\na,4\nb,14\na,5\n"}) {
+    EXPECT_THAT(featuresOf(table(str("id,y\n", rows), keys).train), ElementsAre(1, 4, 11, 12, 13));
+  }
+}
+
+TEST_F(Tables, ASeriesTooShortForAWindowIsNamed) {
+  options.model.outputs = {{.form = LabelForm::Values}};
+  const Splits splits = table("id,y\na,1\na,2\na,3\nb,4\nc,5\nc,6\n", "label: y, sequence: id, window: 2");
+  EXPECT_THAT(warnings, HasSubstr("left out (2 of 3 series in all)"));
+  EXPECT_THAT(featuresOf(reopen(splits, folder / "t.csv", false)), ElementsAre(1, 2, 2, 3, 5, 6));
+  EXPECT_THAT(warnings, HasSubstr(R"(t.csv:5:1: column "id": no window of 2 rows on end fits)"));
+}
+
+TEST_F(Tables, OnlyBuiltInSourcesCanBeOpened) {
+  struct Database : Source {
+    void fields(Fields& /*f*/) override {}
+    std::string typeName() const override { return "database"; }
+  };
+  EXPECT_THAT(errorOf([] { data::open({.train = std::make_shared<Database>()}); }),
+              HasSubstr(R"("database" cannot be opened: only the built-in ones can)"));
 }
 
 TEST_F(Tables, AModelFromElsewhereReadsColumnsByPosition) {

@@ -39,6 +39,7 @@ std::string layerName(const ModelHints::Output& hint) {
 Task impliedTask(const LabelEvidence& labels, const ModelHints::Output& hint) {
   if (labels.text) return Task::Classification;
   const bool single = labels.columns == 1;
+  const bool forecast = labels.horizon > 1;  // Then several units are steps, and no sign of classes.
   switch (hint.form) {
     case LabelForm::OneHot:
       return single && hint.size == 1 ? Task::Regression : Task::Classification;
@@ -49,10 +50,12 @@ Task impliedTask(const LabelEvidence& labels, const ModelHints::Output& hint) {
       return single ? Task::Classification : Task::MultiLabel;
     case LabelForm::Values:
     case LabelForm::RawValues:
+      if (forecast) return Task::Regression;
       return (single ? hint.size > 1 && !labels.fraction : labels.oneHot) ? Task::Classification : Task::Regression;
     case LabelForm::Any:
       break;
   }
+  if (forecast) return Task::Regression;
   if (!single) return labels.oneHot ? Task::Classification : labels.binary ? Task::MultiLabel : Task::Regression;
   if (labels.fraction || hint.size == 1) return labels.binary ? Task::Classification : Task::Regression;
   return hint.size > 1 || labels.distinct.size() <= kMostGuessedClasses ? Task::Classification : Task::Regression;

@@ -14,6 +14,7 @@ struct LabelEvidence {
   void add(double value);
 
   int64_t columns = 1;
+  int64_t horizon = 1;  ///< The steps that a forecast gives for each column.
   bool text = false;
   bool oneHot = false;    ///< Whether each row of several columns has a single 1.
   bool multiHot = false;  ///< Whether some row has several.

@@ -97,7 +97,8 @@ void TableSchema::fields(Fields& f) {
   f("missing", missing, "What to do about a missing value.");
   f("header", header, "Whether the training file had a header.");
   f("width", width, "Columns of the training file.").atLeast(0);
-  f("decimal", decimal, "The decimal mark that was stated.");
+  f("decimal", decimal, "The decimal mark of the training file.");
+  f("delimiter", delimiter, "The delimiter that was stated.");
 }
 
 void TableSchema::check() const {

@@ -37,9 +37,10 @@ struct TableSchema {
   std::optional<Column> sequence;
   std::optional<Window> window;
   Missing missing = Missing::Error;
-  bool header = false;                 ///< Whether the training file had one.
-  int64_t width = 0;                   ///< Its number of columns.
-  std::optional<std::string> decimal;  ///< Its decimal mark if one was stated, for files that do not show theirs.
+  bool header = false;                   ///< Whether the training file had one.
+  int64_t width = 0;                     ///< Its number of columns.
+  std::optional<std::string> decimal;    ///< Its decimal mark, stated or shown, for files that do not show theirs.
+  std::optional<std::string> delimiter;  ///< Its delimiter if one was stated, which later files are tried with first.
 
   /// Whether an example is all the rows of a sequence.
   bool wholeSequences() const { return sequence && !window; }

@@ -44,22 +44,25 @@ CsvReader::CsvReader(const std::filesystem::path& path, std::optional<Encoding> 
   while (nextLine_ < firstLine && !(ended_ && position_ >= buffer_.size())) passLine(endOfLine());
 }
 
-bool CsvReader::next() {
-  do {
+bool CsvReader::next(bool emptyToo) {
+  while (true) {
     const size_t end = endOfLine();
     if (position_ >= buffer_.size()) return false;
     line_ = nextLine_;
     if (end - position_ > kMostRowBytes) refuseLength(path_, line_);
     const std::string_view line(buffer_.data() + position_, end - position_);
-    if (delimiter_ != ' ' && line.find('"') == kNotFound) {
+    const bool quoted = line.find('"') != kNotFound;
+    if (delimiter_ != ' ' && !quoted) {
       splitPlain(line);
       passLine(end);
     } else {
       while (!splitQuoted()) refill();
     }
-  } while (std::ranges::all_of(cells_, &std::string_view::empty));
-  return true;
+    if (!isEmpty() || (emptyToo && (quoted || cells_.size() > 1))) return true;
+  }
 }
+
+bool CsvReader::isEmpty() const { return std::ranges::all_of(cells_, &std::string_view::empty); }
 
 bool CsvReader::refill() {
   if (ended_) return false;

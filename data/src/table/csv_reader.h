@@ -20,7 +20,7 @@ struct QuoteError : InputError {
   using InputError::InputError;
 };
 
-/// Splits a text file into rows of cells, as RFC 4180 has it. Spaces around cells are dropped, and rows of empty cells
+/// Splits a text file into rows of cells, as RFC 4180 has it. Spaces around cells are dropped, and blank lines
 /// are skipped. A delimiter of ' ' stands for any run of spaces and tabs.
 class CsvReader {
  public:
@@ -28,10 +28,13 @@ class CsvReader {
   CsvReader(const std::filesystem::path& path, std::optional<Encoding> encoding, char delimiter, int64_t firstLine = 1);
 
   /// False at the end. After a QuoteError, the next call goes on from the line after the row's first.
-  bool next();
+  /// Rows of empty cells, such as `,,`, are skipped unless `emptyToo`.
+  bool next(bool emptyToo = false);
 
   /// Valid until the next call of `next`.
   const std::vector<std::string_view>& cells() const { return cells_; }
+  /// Whether every cell is empty.
+  bool isEmpty() const;
   /// Where the row starts.
   int64_t line() const { return line_; }
 

@@ -4,9 +4,11 @@
 #include <map>
 #include <set>
 #include <span>
+#include <utility>
 
 #include "dl4cpp/core/error.h"
 #include "io/files.h"
+#include "sets/random.h"
 #include "table/csv_reader.h"
 #include "table/numbers.h"
 
@@ -76,11 +78,40 @@ char statedCharacter(const std::string& text, std::string_view key, std::string_
                        allowed.empty() ? "one character, tab or space." : R"("." or ",".)"));
 }
 
-/// The candidate that gives the most rows of one width. Earlier ones win ties, since cells often hold commas.
-char detectDelimiter(const Layout& layout) {
+/// The row with most of the names; `rows.size()` if none has one.
+size_t findNames(const Rows& rows, const std::vector<std::string>& names) {
+  std::set<std::string> wanted;
+  for (const std::string& name : names) {
+    if (!name.empty() && !isNumber(name)) wanted.insert(folded(name));
+  }
+  size_t best = rows.size();
+  int64_t most = 0;
+  for (size_t i = 0; i < std::min(rows.size(), kRowsToDetect) && !wanted.empty(); ++i) {
+    const int64_t found =
+        std::ranges::count_if(rows[i].cells, [&](auto& cell) { return wanted.contains(folded(cell)); });
+    // A title may be the name of one column, but then it stands alone.
+    const int64_t score = found == 0 ? 0 : 2 * found + (countCells(rows[i], isFilled) > 1 ? 1 : 0);
+    if (score > most) best = i;
+    most = std::max(most, score);
+  }
+  return best;
+}
+
+/// The expected one if it fits, or else the candidate that gives the most rows of one width. Earlier ones win ties,
+/// since cells often hold commas.
+char detectDelimiter(const Layout& layout, const Expected& expected) {
+  std::string candidates = "\t;|, ";
+  if (expected.delimiter) {
+    const char known = statedCharacter(*expected.delimiter, "delimiter", "");
+    const Rows rows = readRows(layout, known, kRowsToDetect);
+    const bool fits = expected.header ? findNames(rows, expected.names) < rows.size()
+                                      : std::cmp_equal(commonestWidth(rows).cells, expected.width);
+    if (fits) return known;
+    candidates.insert(candidates.begin(), known);
+  }
   char best = ',';
   size_t bestRows = 0;
-  for (const char candidate : {'\t', ';', '|', ',', ' '}) {
+  for (const char candidate : candidates) {
     if (candidate == ' ' && bestRows > 0) break;
     const Rows rows = readRows(layout, candidate, kRowsToDetect);
     if (!rows.empty() && candidate == '\t' && rows[0].cells[0].size() == 5 && rows[0].cells[0].starts_with("sep=")) {
@@ -96,32 +127,30 @@ char detectDelimiter(const Layout& layout) {
   return best;
 }
 
-/// The row with most of the names, if any has one.
-std::optional<size_t> findNames(const Rows& rows, const std::vector<std::string>& names) {
-  std::set<std::string> wanted;
-  for (const std::string& name : names) {
-    if (!name.empty() && !isNumber(name)) wanted.insert(folded(name));
-  }
-  std::optional<size_t> best;
-  int64_t most = 0;
-  for (size_t i = 0; i < std::min(rows.size(), kRowsToDetect) && !wanted.empty(); ++i) {
-    const int64_t found =
-        std::ranges::count_if(rows[i].cells, [&](auto& cell) { return wanted.contains(folded(cell)); });
-    // A title may be the name of one column, but then it stands alone.
-    const int64_t score = found == 0 ? 0 : 2 * found + (countCells(rows[i], isFilled) > 1 ? 1 : 0);
-    if (score > most) best = i;
-    most = std::max(most, score);
-  }
-  return best;
+bool isNote(const SampleRow& row, size_t width) {
+  return row.cells[0].starts_with("sep=") || (row.cells[0].starts_with('#') && row.cells.size() != width);
 }
 
 /// A title, a comment or a note: narrower than the table, or mostly empty and without numbers.
 bool isPreamble(const SampleRow& row, size_t width) {
-  if (row.cells[0].starts_with("sep=")) return true;
+  if (isNote(row, width)) return true;
   const bool sparse = 2 * static_cast<size_t>(countCells(row, isFilled)) <= width;
   if (row.cells.size() == width) return sparse && countCells(row, isNumber) == 0;
-  if (row.cells[0].starts_with('#')) return true;
   return sparse && (row.cells.size() == 1 || !isNumber(row.cells[0]));
+}
+
+int64_t countNumbers(std::span<const SampleRow> rows, size_t column) {
+  return std::ranges::count_if(
+      rows, [&](const SampleRow& row) { return column < row.cells.size() && isNumber(row.cells[column]); });
+}
+
+/// Whether a mostly empty row may be one of the table's: it has every cell, and no word above numbers.
+bool fitsAbove(const SampleRow& row, std::span<const SampleRow> below, size_t width) {
+  if (row.cells.size() != width || isNote(row, width)) return false;
+  for (size_t column = 0; column < width; ++column) {
+    if (!isMissing(row.cells[column]) && 2 * countNumbers(below, column) > std::ssize(below)) return false;
+  }
+  return true;
 }
 
 /// Whether most cells of the first row come again in their columns, as categories do and names do not.
@@ -144,8 +173,7 @@ bool looksLikeHeader(std::span<const SampleRow> rows, bool usual) {
   int64_t numbers = 0;
   int64_t counted = 0;
   for (size_t column = 0; column < first.size(); ++column) {
-    const auto numeric = std::ranges::count_if(
-        below, [&](const SampleRow& row) { return column < row.cells.size() && isNumber(row.cells[column]); });
+    const int64_t numeric = countNumbers(below, column);
     if (first[column] == str(counted)) ++counted;
     if (isMissing(first[column]) || (!below.empty() && 2 * numeric < std::ssize(below))) continue;
     ++(isNumber(first[column]) ? numbers : words);
@@ -153,20 +181,6 @@ bool looksLikeHeader(std::span<const SampleRow> rows, bool usual) {
   if (below.empty()) return numbers == 0 && usual;
   if (words + numbers == 0) return usual && !recursBelow(first, rows.subspan(1));
   return words >= numbers || (counted >= 3 && counted >= numbers);
-}
-
-char detectDecimal(const Rows& rows) {
-  int64_t points = 0;
-  int64_t commas = 0;
-  for (const SampleRow& row : std::span(rows).first(std::min(rows.size(), kSampleRows))) {
-    for (const std::string& cell : row.cells) {
-      const char mark = cell.find_first_of(".,") == std::string::npos ? '\0' : decimalMarkOf(cell);
-      points += mark == '.' ? 1 : 0;
-      commas += mark == ',' ? 1 : 0;
-    }
-  }
-  // With both, one is in a column of text, such as a list "1,2". The first cell of a numeric column then decides.
-  return (points > 0) == (commas > 0) ? '\0' : points > 0 ? '.' : ',';
 }
 
 }  // namespace
@@ -190,10 +204,25 @@ std::string Layout::place(int64_t line, int64_t column) const {
   return str(path, ':', line, ':', column + 1, ": ", named ? str("column ", quote(names[column]), ": ") : "");
 }
 
-Layout detectLayout(const std::filesystem::path& path, const CsvDialect& dialect,
-                    const std::vector<std::string>& expectedNames, bool usuallyHeader) {
+char detectDecimal(const Rows& rows, const std::vector<int64_t>& columns) {
+  bool points = false;
+  bool commas = false;
+  for (const SampleRow& row : rows) {
+    for (const int64_t column : columns) {
+      const std::string& cell = row.cells[column];
+      const char mark = cell.find_first_of(".,") == std::string::npos ? '\0' : decimalMarkOf(cell);
+      points = points || mark == '.';
+      commas = commas || mark == ',';
+    }
+  }
+  // With both, one is in a column of text, such as a list "1,2". The first cell of a numeric column then decides.
+  return points == commas ? '\0' : points ? '.' : ',';
+}
+
+Layout detectLayout(const std::filesystem::path& path, const CsvDialect& dialect, const Expected& expected) {
   Layout layout{.path = path, .encoding = dialect.encoding, .firstLine = dialect.skipRows.value_or(0) + 1};
-  layout.delimiter = dialect.delimiter ? statedCharacter(*dialect.delimiter, "delimiter", "") : detectDelimiter(layout);
+  layout.delimiter =
+      dialect.delimiter ? statedCharacter(*dialect.delimiter, "delimiter", "") : detectDelimiter(layout, expected);
   Rows rows = readRows(layout, layout.delimiter, kSampleRows);
   if (rows.empty()) {
     CsvReader(path, layout.encoding, layout.delimiter, layout.firstLine).next();  // Throws if a quote is to blame.
@@ -201,14 +230,14 @@ Layout detectLayout(const std::filesystem::path& path, const CsvDialect& dialect
   }
 
   size_t width = commonestWidth(rows).cells;
-  const std::optional<size_t> named = dialect.header != false ? findNames(rows, expectedNames) : std::nullopt;
+  const size_t named = dialect.header != false ? findNames(rows, expected.names) : rows.size();
   size_t first = 0;
   if (!dialect.skipRows) {
     while (first < rows.size() - 1 && isPreamble(rows[first], width)) ++first;
-    first = named.value_or(first);
+    if (named < rows.size()) first = named;
   }
   layout.header = dialect.header ? *dialect.header
-                                 : named == first || looksLikeHeader(std::span(rows).subspan(first), usuallyHeader);
+                                 : named == first || looksLikeHeader(std::span(rows).subspan(first), expected.header);
 
   if (layout.header) {
     layout.names = rows[first].cells;
@@ -216,8 +245,13 @@ Layout detectLayout(const std::filesystem::path& path, const CsvDialect& dialect
     layout.firstLine = rows[first].line + 1;
     for (const std::string& name : layout.names) layout.firstLine += std::ranges::count(name, '\n');
     ++first;
-  } else if (first > 0) {
-    layout.firstLine = rows[first - 1].line + 1;
+  } else {
+    const auto body = std::span(rows).subspan(first, std::min(rows.size() - first, kRowsToDetect));
+    while (first > 0 && fitsAbove(rows[first - 1], body, width)) --first;
+    if (first > 0) layout.firstLine = rows[first - 1].line + 1;
+    for (const SampleRow& row : std::span(rows).first(first)) {
+      if (!isNote(row, width)) layout.titleLine = row.line;
+    }
   }
   rows.erase(rows.begin(), rows.begin() + static_cast<int64_t>(first));
   if (rows.empty() && !CsvReader(path, layout.encoding, layout.delimiter, layout.firstLine).next()) {
@@ -236,7 +270,9 @@ Layout detectLayout(const std::filesystem::path& path, const CsvDialect& dialect
   for (size_t column = 0; column < width && !layout.header; ++column) layout.names[column] = str(column);
 
   std::erase_if(rows, [&](const SampleRow& row) { return row.cells.size() < width || row.cells == layout.names; });
-  layout.decimal = dialect.decimal ? statedCharacter(*dialect.decimal, "decimal", ".,") : detectDecimal(rows);
+  layout.decimal = dialect.decimal ? statedCharacter(*dialect.decimal, "decimal", ".,")
+                                   : detectDecimal(rows, indexRange(0, std::ssize(layout.names)));
+  layout.decimalIsStated = dialect.decimal.has_value();
   layout.sample = std::move(rows);
   return layout;
 }

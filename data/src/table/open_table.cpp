@@ -92,9 +92,9 @@ Opened openTable(const CsvSource& source, Opening& opening) {
   if (is_directory(source.path)) std::erase_if(files, std::not_fn(hasTableExtension));
   if (files.empty()) throw InputError(str(source.path, ": the folder holds no .csv, .tsv, .txt or .dat file."));
 
-  const std::vector<std::string> names = expectedNames(source, *opening.schema);
-  const bool usuallyHeader = !opening.schema->table || opening.schema->table->header;
-  const Layout layout = detectLayout(files[0], source, names, usuallyHeader);
+  Expected expected = expectedOf(source, *opening.schema);
+  const Layout layout = detectLayout(files[0], source, expected);
+  expected.header = layout.header;
   if (opening.purpose == Purpose::Train) {
     planTable(source, layout, opening);
   } else if (!opening.schema->table) {
@@ -118,8 +118,7 @@ Opened openTable(const CsvSource& source, Opening& opening) {
   requireMemory(bytes, source.path.string(), advice);
   table.cells.reserve(static_cast<size_t>(1.1 * bytes / sizeof(double)));
   for (const std::filesystem::path& file : files) {
-    TableReader reader(file == files[0] ? layout : detectLayout(file, source, names, layout.header), source.path,
-                       opening);
+    TableReader reader(file == files[0] ? layout : detectLayout(file, source, expected), source.path, opening);
     while (reader.read(table, rowsAtOnce(slots))) {
       requireMemory(static_cast<double>((table.cells.size() + table.lines.size()) * sizeof(double)),
                     source.path.string(), advice);

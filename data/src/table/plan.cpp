@@ -92,7 +92,8 @@ class Planner {
     table_.missing = source_.missing;
     table_.header = layout_.header;
     table_.width = std::ssize(layout_.names);
-    table_.decimal = source_.decimal;
+    table_.delimiter = source_.delimiter;
+    if (layout_.decimal != 0) table_.decimal = std::string(1, layout_.decimal);
     if (source_.sequence) {
       table_.sequence = columnAt(resolve(layout_, *source_.sequence), true);
       ignored_.insert(table_.sequence->position);
@@ -109,6 +110,8 @@ class Planner {
  private:
   [[noreturn]] void refuse(std::string_view message) const { throw InputError(str(layout_.path, ": ", message)); }
 
+  int64_t horizon() const { return source_.window ? source_.window->horizon : 1; }
+
   Column columnAt(int64_t position, bool text) const {
     return {.name = layout_.names[position], .position = position, .text = text};
   }
@@ -116,7 +119,7 @@ class Planner {
   void addOutput(const std::string& name, const Target& target) {
     const ModelHints::Output hint = opening_.outputHint(table_.outputs.size(), name);
     std::vector<Column> columns;
-    LabelEvidence evidence{.columns = std::max<int64_t>(1, std::ssize(target.label))};
+    LabelEvidence evidence{.columns = std::max<int64_t>(1, std::ssize(target.label)), .horizon = horizon()};
     for (const std::string& key : target.label) {
       const int64_t position = resolve(layout_, key);
       columns.push_back(columnAt(position, false));
@@ -150,12 +153,12 @@ class Planner {
   }
 
   std::vector<std::string> namesOf(const std::vector<Column>& columns, Task task, const std::string& about) const {
-    const int64_t horizon = source_.window ? source_.window->horizon : 1;
-    if (horizon > 1 && task != Task::Regression) throw InputError(str(about, "only amounts have a horizon beyond 1."));
+    if (horizon() > 1 && task != Task::Regression)
+      throw InputError(str(about, "only amounts have a horizon beyond 1."));
     std::vector<std::string> names;
     for (const Column& column : columns) {
-      for (int64_t step = 1; step <= horizon; ++step) {
-        names.push_back(horizon == 1 ? column.name : str(column.name, '+', step));
+      for (int64_t step = 1; step <= horizon(); ++step) {
+        names.push_back(horizon() == 1 ? column.name : str(column.name, '+', step));
       }
     }
     return names;
@@ -182,9 +185,13 @@ class Planner {
     std::vector<Column> columns;
     for (const std::string& key : keys) {
       const int64_t position = resolve(layout_, key);
-      if (!ignored_.contains(position)) {
-        columns.push_back(columnAt(position, categorical_.contains(position) || profileOf(layout_, position).isText()));
+      if (ignored_.contains(position)) continue;
+      if (labels_.contains(position) && !source_.window) {
+        refuse(str("column ", quote(layout_.names[position]), " is a label, so as a feature it would give the answer ",
+                   "away. Take it out of `", source_.inputs.empty() ? "features" : "inputs",
+                   "`, or set `window` to forecast it from its past."));
       }
+      columns.push_back(columnAt(position, categorical_.contains(position) || profileOf(layout_, position).isText()));
     }
     for (int64_t position = 0; keys.empty() && position < table_.width; ++position) {
       // The past of a series is the best guide to its future.
@@ -240,7 +247,7 @@ class Planner {
 
 }  // namespace
 
-std::vector<std::string> expectedNames(const CsvSource& source, const Schema& schema) {
+Expected expectedOf(const CsvSource& source, const Schema& schema) {
   std::vector<std::string> names;
   if (schema.table) {
     for (const auto* groups : {&schema.table->inputs, &schema.table->outputs}) {
@@ -248,14 +255,14 @@ std::vector<std::string> expectedNames(const CsvSource& source, const Schema& sc
         for (const Column& column : group) names.push_back(column.name);
       }
     }
-    return names;
+    return {names, schema.table->header, schema.table->delimiter, schema.table->width};
   }
   const auto add = [&](const std::vector<std::string>& keys) { names.insert(names.end(), keys.begin(), keys.end()); };
   for (const auto* keys : {&source.label, &source.features, &source.ignore, &source.categorical}) add(*keys);
   for (const auto& input : source.inputs) add(input.second);
   for (const auto& output : source.outputs) add(output.second.label);
   if (source.sequence) names.push_back(*source.sequence);
-  return names;
+  return {.names = names};
 }
 
 Named<Target> targetsOf(const CsvSource& source, const ModelHints& hints) {

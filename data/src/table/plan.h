@@ -6,8 +6,8 @@
 // Which columns of a table are used, and as what.
 namespace dl4cpp::data {
 
-/// The names that the header of a file for this source should hold.
-std::vector<std::string> expectedNames(const CsvSource& source, const Schema& schema);
+/// What a file for this source should be like.
+Expected expectedOf(const CsvSource& source, const Schema& schema);
 
 /// The outputs that a source asks for, in the model's order.
 Named<Target> targetsOf(const CsvSource& source, const ModelHints& hints);

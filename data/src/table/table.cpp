@@ -100,7 +100,23 @@ TableReader::TableReader(Layout layout, const std::filesystem::path& root, Openi
       csv_(layout_.path, layout_.encoding, layout_.delimiter, layout_.firstLine),
       folderName_(classFolder(root, layout_.path)),
       fileName_(layout_.path.string()) {
+  suggestedDecimal_ = layout_.decimal != 0       ? layout_.decimal
+                      : layout_.delimiter == ';' ? ','
+                      : layout_.delimiter == ',' ? '.'
+                                                 : '\0';
+  if (schema_.decimal && !layout_.decimalIsStated) {
+    // Only numbers that are read can overrule the training file. Another column may hold a version or a list.
+    std::vector<int64_t> numeric;
+    for (size_t slot = 0; slot < positions_.size(); ++slot) {
+      if (!slots_.columns[slot].text && positions_[slot] >= 0) numeric.push_back(positions_[slot]);
+    }
+    layout_.decimal = detectDecimal(layout_.sample, numeric);
+  }
   layout_.sample = {};
+  if (layout_.titleLine) {
+    opening_.warn("title", str(layout_.path, ':', *layout_.titleLine,
+                               ": the line is taken for a title and passed over, since it is unlike the rows below."));
+  }
 }
 
 bool TableReader::read(Table& table, int64_t mostRows) {
@@ -110,21 +126,48 @@ bool TableReader::read(Table& table, int64_t mostRows) {
     table.files.push_back({layout_, positions_, first});
   }
   std::vector<double> row(width);
+  const bool answersEachRow = !opening_.hasLabels() && !schema_.sequence && !schema_.window;
   while (table.size() - first < mostRows) {
-    if (!csv_.next()) {
+    if (!csv_.next(answersEachRow)) {
       warnAtEnd();
       break;
     }
-    if (!isTableRow()) continue;
-    if (parseRow(table, row.data())) {
-      table.cells.insert(table.cells.end(), row.begin(), row.end());
-      table.lines.push_back(lastLine_ = csv_.line());
-      lastFirstCell_ = csv_.cells()[0];
-    } else {
-      table.gaps.push_back(table.size());
+    if (csv_.isEmpty()) {
+      // These wait for a filled row, since spreadsheets leave many under a table.
+      if (csv_.cells().size() >= layout_.names.size()) emptyLines_.push_back(csv_.line());
+      continue;
     }
+    if (!isTableRow()) continue;
+    if (!emptyLines_.empty()) addEmptyRows(table);
+    const bool kept = parseRow(table, row.data());
+    if (schema_.window) trackGaps(table, kept);
+    if (!kept) continue;
+    table.cells.insert(table.cells.end(), row.begin(), row.end());
+    table.lines.push_back(lastLine_ = csv_.line());
+    lastFirstCell_ = csv_.cells()[0];
   }
   return table.size() > first;
+}
+
+void TableReader::addEmptyRows(Table& table) {
+  if (schema_.missing == Missing::Error) {
+    opening_.warn("empty", str(layout_.path, ':', emptyLines_[0], ": the row is empty, so it and any like it get no ",
+                               "answer. For one, train with missing: drop, mean, median or zero."));
+  } else {
+    table.cells.insert(table.cells.end(), emptyLines_.size() * slots_.columns.size(), kMissing);
+    table.lines.insert(table.lines.end(), emptyLines_.begin(), emptyLines_.end());
+  }
+  emptyLines_.clear();
+}
+
+void TableReader::trackGaps(Table& table, bool kept) {
+  if (kept && brokenSeries_.empty()) return;
+  const std::string series = schema_.sequence ? plainText(textOf(slots_.endOfLabels)) : "";
+  if (!kept) {
+    brokenSeries_.insert(series);
+  } else if (brokenSeries_.erase(series) > 0) {
+    table.gaps.push_back(table.size());
+  }
 }
 
 void TableReader::warnAtEnd() {
@@ -153,14 +196,13 @@ bool TableReader::isTableRow() {
                                             : " Leave a cell empty for a missing value, and start a note with #."));
 }
 
+inline std::string_view TableReader::textOf(size_t slot) const {
+  const int64_t position = positions_[slot];
+  if (position >= 0) return csv_.cells()[position];
+  return position == Column::kFolderName ? folderName_ : fileName_;
+}
+
 bool TableReader::parseRow(Table& table, double* cells) {
-  const std::vector<std::string_view>& texts = csv_.cells();
-  const auto textOf = [&](size_t slot) -> std::string_view {
-    const int64_t position = positions_[slot];
-    return position >= 0                     ? texts[position]
-           : position == Column::kFolderName ? folderName_
-                                             : std::string_view(fileName_);
-  };
   bool hasText = false;
   for (size_t slot = 0; slot < positions_.size(); ++slot) {
     const std::string_view text = textOf(slot);
@@ -197,18 +239,26 @@ double TableReader::parseNumberCell(std::string_view text, size_t slot) {
 
 void TableReader::settleDecimal(std::string_view text, size_t slot) {
   layout_.decimal = decimalMarkOf(text);
-  if (layout_.decimal != 0 || !isAmbiguousNumber(text)) return;
+  if (layout_.decimal == 0 && isAmbiguousNumber(text)) layout_.decimal = decimalOfAmbiguous(text, slot);
+  if (layout_.decimal != 0 && !schema_.decimal && opening_.purpose == Purpose::Train) {
+    opening_.schema->table.value().decimal = std::string(1, layout_.decimal);
+  }
+}
+
+char TableReader::decimalOfAmbiguous(std::string_view text, size_t slot) {
+  if (const std::optional<std::string>& known = schema_.decimal) {
+    const char trained = *known == "," ? ',' : '.';
+    if (suggestedDecimal_ != 0 && suggestedDecimal_ != trained && opening_.purpose != Purpose::Train) {
+      opening_.warn("decimal", str(place(slot), excerpt(text), " is ambiguous, and is read with the training file's ",
+                                   "decimal mark, \"", trained, "\"."));
+    }
+    return trained;
+  }
   // Tables have semicolons because their numbers have decimal commas, and other delimiters go with points.
   const char usual = layout_.delimiter == ';' ? ',' : '.';
-  if (text.find(usual) != std::string_view::npos) {
-    layout_.decimal = usual;
-  } else if (schema_.decimal) {
-    layout_.decimal = *schema_.decimal == "," ? ',' : '.';
-  } else {
-    throw InputError(str(place(slot), excerpt(text),
-                         " is ambiguous: the mark may start decimals or separate thousands. ",
-                         R"(Say which mark is the decimal one with decimal: "." or decimal: ",".)"));
-  }
+  if (text.find(usual) != std::string_view::npos) return usual;
+  throw InputError(str(place(slot), excerpt(text), " is ambiguous: the mark may start decimals or separate thousands. ",
+                       R"(Say which mark is the decimal one with decimal: "." or decimal: ",".)"));
 }
 
 bool TableReader::isMissingText(std::string_view text, size_t slot) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "dl4cpp/data/metadata.h"
@@ -56,7 +57,7 @@ struct Table {
   std::vector<int64_t> lines;
   std::vector<Dictionary> dictionaries;
   std::vector<File> files;
-  std::vector<int64_t> gaps;  ///< Rows that follow one that was left out.
+  std::vector<int64_t> gaps;  ///< For windows: rows that follow one of their series that was left out.
 
  private:
   const File& fileOf(int64_t row) const;
@@ -68,16 +69,21 @@ class TableReader {
   /// `root` is the source's path, under which a folder names the file's class.
   TableReader(Layout layout, const std::filesystem::path& root, Opening& opening);
 
-  /// Appends up to `mostRows` rows. False if there were none left.
+  /// Appends about `mostRows` rows at most. False if there were none left.
   bool read(Table& table, int64_t mostRows);
 
  private:
   void warnAtEnd();
   bool isTableRow();
+  /// Appends the rows of empty cells that came before this one.
+  void addEmptyRows(Table& table);
+  void trackGaps(Table& table, bool kept);
+  std::string_view textOf(size_t slot) const;
   /// False if the row is to be left out.
   bool parseRow(Table& table, double* cells);
   double parseNumberCell(std::string_view text, size_t slot);
   void settleDecimal(std::string_view text, size_t slot);
+  char decimalOfAmbiguous(std::string_view text, size_t slot);
   bool isMissingText(std::string_view text, size_t slot) const;
   bool keepsRowWithout(size_t slot);
   std::string place(size_t slot) const { return layout_.place(csv_.line(), positions_[slot]); }
@@ -90,6 +96,9 @@ class TableReader {
   CsvReader csv_;
   std::string folderName_;
   std::string fileName_;
+  char suggestedDecimal_ = 0;  ///< By the file's other columns, or by its delimiter.
+  std::vector<int64_t> emptyLines_;
+  std::set<std::string> brokenSeries_;  ///< Those whose latest row was left out.
   int64_t dropped_ = 0;
   std::string firstDropped_;
   int64_t lastLine_ = 0;

@@ -20,20 +20,20 @@ class WindowExamples : public TableExamples {
       }
       if (opening.outputHint(i, opening.schema->outputs[i].name).sequence == true) {
         throw InputError(str(source.path, ": a window has one label, but the network gives an output at each step. ",
-                             "End it in last_time_step or global_pooling, and output."));
+                             "End it in last_time_step or global_pool, and output."));
       }
     }
+    std::vector<int64_t> unused;  // The first row of each series without a window.
     for (int64_t series = 0; series < std::ssize(series_); ++series) {
-      const std::vector<int64_t>& rows = series_[series];
-      // Counted back from the end, so that the latest rows are always used.
-      const int64_t last = std::ssize(rows) - span_;
-      for (int64_t start = last % window_.stride; last >= 0 && start <= last; start += window_.stride) {
-        const auto gap = std::ranges::upper_bound(table_.gaps, rows[start]);
-        if (gap == table_.gaps.end() || *gap > rows[start + span_ - 1]) starts_.push_back({series, start});
-      }
+      if (!addWindows(series)) unused.push_back(series_[series][0]);
     }
     if (starts_.empty())
       throw InputError(str(source.path, ": no series has the ", span_, " rows on end that a window needs."));
+    if (!unused.empty()) {
+      opening.warn("short", str(table_.place(unused[0], slots_.endOfLabels), "no window of ", span_,
+                                " rows on end fits the series that starts here, so it is left out (", unused.size(),
+                                " of ", series_.size(), " series in all)."));
+    }
   }
 
   int64_t size() const override { return std::ssize(starts_); }
@@ -75,6 +75,23 @@ class WindowExamples : public TableExamples {
     int64_t series;
     int64_t step;
   };
+
+  /// False if there are none.
+  bool addWindows(int64_t series) {
+    const std::vector<int64_t>& rows = series_[series];
+    std::vector<int64_t> gaps;
+    for (int64_t step = 0; step < std::ssize(rows); ++step) {
+      if (std::ranges::binary_search(table_.gaps, rows[step])) gaps.push_back(step);
+    }
+    const size_t before = starts_.size();
+    // Counted back from the end, so that the latest rows are always used.
+    const int64_t last = std::ssize(rows) - span_;
+    for (int64_t start = last % window_.stride; last >= 0 && start <= last; start += window_.stride) {
+      const auto gap = std::ranges::upper_bound(gaps, start);
+      if (gap == gaps.end() || *gap >= start + span_) starts_.push_back({series, start});
+    }
+    return starts_.size() > before;
+  }
 
   int64_t rowAt(int64_t example, int64_t step) const {
     return series_[starts_[example].series][starts_[example].step + step];

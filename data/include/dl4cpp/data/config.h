@@ -32,7 +32,7 @@ struct Source {
   virtual ~Source() = default;
   virtual void fields(Fields& f) = 0;
   virtual std::string typeName() const = 0;
-  static Registry<Source>& registry();
+  static Registry<Source>& registry();  ///< Only the built-in formats can be opened. For others, write an iterator.
 };
 
 /// A share of the training source, held out from it.
