@@ -38,7 +38,7 @@ class UnavailableLoss : public nn::LossFunction {
   std::string missing_;
 };
 
-constexpr const char* kDescription = "Marks an imported model that runs but cannot be trained as it was.";
+constexpr const char* kDescription = "Internal: marks an imported model that runs but cannot be trained as it was.";
 const bool kRegistered = nn::Updater::registry().add<UnavailableUpdater>("unavailable", kDescription) &&
                          nn::LossFunction::registry().add<UnavailableLoss>("unavailable", kDescription);
 

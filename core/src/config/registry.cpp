@@ -11,7 +11,10 @@ RegistryBase::RegistryBase(std::string kind, std::string typeKey, Guess guess)
 
 std::vector<std::string> RegistryBase::names() const {
   std::vector<std::string> result;
-  std::ranges::transform(entries_, std::back_inserter(result), &Entry::name);
+  for (const Entry& member : entries_) {
+    // A stand-in that only an importer writes can be read, but is not offered.
+    if (!member.description.starts_with("Internal: ")) result.push_back(member.name);
+  }
   std::ranges::sort(result);
   return result;
 }
