@@ -72,12 +72,13 @@ class CommandLine {
     app.footer(footer);
     addThreads(app);
     app.callback([this, &command] {
+      constexpr bool kOnAllRanks = std::is_same_v<Command, TrainCommand> || std::is_same_v<Command, BenchCommand>;
+      constexpr bool kOnFirstRank = std::is_same_v<Command, EvaluateCommand> || std::is_same_v<Command, PredictCommand>;
       const auto run = [&](Console& console) {
         if (threads_ > 0) nd::setThreadCount(threads_);
-        command.run(console);
+        if (!kOnFirstRank || ranks::isFirst()) command.run(console);
       };
-      const bool trains = std::is_same_v<Command, TrainCommand> || std::is_same_v<Command, BenchCommand>;
-      trains ? ranks::together(console_, run) : run(console_);
+      kOnAllRanks || kOnFirstRank ? ranks::together(console_, run) : run(console_);
     });
     return app;
   }

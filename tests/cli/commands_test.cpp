@@ -105,6 +105,85 @@ TEST_F(Commands, NothingIsReplacedUnasked) {
   EXPECT_TRUE(fs::exists(folder / "runs/iris/model.h5"));
 }
 
+TEST_F(Commands, OtherFilesAreSafeFromEveryOutput) {
+  folder.write("t.csv", "x,y\n1,a\n2,b\n");
+  const auto train = [&](const std::string& name, const char* flag) {
+    folder.write(name, "model: {layers: [output]}\ndata: {train: {path: t.csv, label: y}}");
+    EXPECT_EQ(Process({"train", name, flag}, str("cd ", folder.path())).wait().status, 0);
+  };
+  train("exp-2.yaml", "--resume");
+  train("exp.yaml", "--overwrite");
+  EXPECT_TRUE(fs::exists(folder / "runs/exp-3/model.h5"));
+  train("exp.yaml", "--overwrite");
+  EXPECT_FALSE(fs::exists(folder / "runs/exp-4"));
+
+  folder.write("run/config.yaml", "mine");
+  folder.write("run/checkpoints/epoch-1.pt", "mine");
+  EXPECT_THAT(refusal(trainIris() + Arguments{"--resume"}), HasSubstr("is not a run folder"));
+
+  const fs::path first = folder / "runs/exp-2";
+  const fs::path x = folder / "x.npy";
+  const fs::path table = folder / "t.csv";
+  nd::writeNpy(x, nd::ones({2, 1}));
+  fs::remove_all(first / "checkpoints");
+  EXPECT_THAT(refusal({"evaluate", first, table, "--out", first}), HasSubstr("holds a run"));
+  for (const Arguments& command :
+       {Arguments{"run", first, "--input", x, "--output", x},
+        Arguments{"run", first, "--input", x, "--output", first / "model.h5"},
+        Arguments{"convert", first, folder / "runs/exp-3/model.h5"}, Arguments{"predict", first, table, "--out", x},
+        Arguments{"predict", first, table, "--out", first / "history.csv"},
+        Arguments{"predict", first, folder / "exp.yaml", "--out", table}}) {
+    EXPECT_THAT(refusal(command), HasSubstr("would replace"));
+  }
+  const fs::path log = folder.write("log", "before\n");
+  Process({"predict", first, table, "--out", "/dev/stdout"}, str("exec >>", log)).wait();
+  EXPECT_THAT(readFile(log), StartsWith("before\nprediction,"));
+}
+
+TEST_F(Commands, ResumeGoesByWhatTheDataAreAndNotWhere) {
+  const auto train = [&](const std::string& project, const char* rows, int epochs) {
+    folder.write(project + "/t.csv", rows);
+    const auto config =
+        folder.write(project + "/t.yaml", "model: {layers: [output]}\ndata: {train: {path: t.csv, label: y}}");
+    return Arguments{"train", config, "--out", run, "--resume", "--set", str("train.epochs=", epochs)};
+  };
+  succeed(train("here", "x,y\n1,a\n2,b\n", 1));
+  EXPECT_THAT(succeed(train("there", "x,y\n1,a\n2,b\n", 2)).err, HasSubstr("Resuming"));
+  EXPECT_THAT(refusal(train("there", "x,y\n1,b\n2,a\n", 3)), HasSubstr("not those that this run began with"));
+}
+
+TEST_F(Commands, NewOutputsKeepHowFeaturesArePrepared) {
+  succeed(trainIris() + Arguments{"--set", "train.epochs=1"});
+  const auto table =
+      folder.write("t.csv", "size,petal_width,petal_length,sepal_width,sepal_length\nbig,2,6,3,7\nsmall,0.2,1,4,5\n");
+  const auto config =
+      folder.write("t.yaml", "model: {from: run, new_outputs: true}\ndata: {train: {path: t.csv, label: size}}");
+  succeed({"train", config, "--out", folder / "tuned"});
+  const auto featuresFor = [&](const fs::path& model) {
+    const auto net = nn::ComputationGraph::load(model / "model.h5");
+    return net.preprocessing()->open(table, {.labels = false}).batches->next().features[0].toVector();
+  };
+  EXPECT_EQ(featuresFor(folder / "tuned"), featuresFor(run));
+  EXPECT_THAT(succeed({"predict", folder / "tuned", table}).out,
+              StartsWith("prediction,probability_big,probability_small"));
+}
+
+TEST_F(Commands, AmountsFarFromZeroKeepTheirDigits) {
+  std::string rows = "x,time\n";
+  for (int i = 0; i < 20; ++i) rows += str(i, ',', 1'700'000'000 + i, '\n');
+  const auto table = folder.write("t.csv", rows);
+  const auto config = folder.write("t.yaml", R"(
+model: {layers: [{type: output, loss: mse}]}
+data: {train: {path: t.csv, label: time}, test: t.csv, normalize: standardize})");
+  succeed({"train", config, "--out", run, "--set", "train.updater.learning_rate=0.01"});
+  const auto answers = split(succeed({"predict", run, table}).out);
+  double squares = 0;
+  for (int i = 0; i < 20; ++i) squares += std::pow(std::stod(answers.at(i + 1)) - 1'700'000'000 - i, 2);
+  EXPECT_GT(squares, 0);
+  EXPECT_NEAR(metric(run, "mse"), squares / 20, 0.05);
+  EXPECT_THAT(refusal({"summary", config, "--set", "train.updater=x"}), testing::Not(HasSubstr("unavailable")));
+}
+
 TEST_F(Commands, EvaluateAndPredictAgreeWithTraining) {
   succeed(trainIris() + Arguments{"--set", "data.test=configs/data/iris.csv", "--set", "train.epochs=5"});
   const Outcome outcome = succeed({"evaluate", run / "model.h5", "configs/data/iris.csv", "--out", folder / "report"});

@@ -3,6 +3,7 @@
 #include "commands/commands.h"
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/data/preprocessing.h"
+#include "outputs.h"
 
 namespace dl4cpp::cli {
 namespace {
@@ -106,14 +107,15 @@ std::string yamlOf(const Draft& draft, const fs::path& data) {
 }  // namespace
 
 void InitCommand::run(Console& console) const {
-  if (fs::is_regular_file(out)) throw InputError(str(out, " exists already. Remove it, or choose another --out."));
+  if (!isStandardOutput(out) && fs::is_regular_file(out))
+    throw InputError(str(out, " exists already. Remove it, or choose another --out."));
   const bool images = fs::is_directory(data);
   if (images && !label.empty()) throw InputError("--label is for a table. An image's class is the name of its folder.");
   const Draft draft = images ? forImages(data, console) : forTable(data, label, console);
 
   // Standard output may end up in any folder, and only an absolute path is right in all of them.
   const fs::path absolute = fs::absolute(data).lexically_normal();
-  if (out.empty()) {
+  if (isStandardOutput(out)) {
     console.out() << yamlOf(draft, absolute);
     return;
   }

@@ -2,20 +2,37 @@
 #include <fstream>
 
 #include "commands/commands.h"
+#include "config/files.h"
 #include "dl4cpp/core/file.h"
 #include "model/examples.h"
 #include "model/layout.h"
 #include "model/model.h"
 #include "model/prediction_table.h"
+#include "outputs.h"
 
 namespace dl4cpp::cli {
+namespace {
+
+void requireReplaceable(const PredictCommand& command) {
+  std::vector inputs{modelFileOf(command.model), command.data};
+  if (Examples::isConfig(command.data)) {
+    const data::DataConfig config = RunConfig::read(command.data).data.value_or(data::DataConfig());
+    for (const auto& source : {config.train, config.validation, config.test}) {
+      for (const std::filesystem::path& path : pathsOf(source)) inputs.push_back(path);
+    }
+  }
+  requireHarmless(command.out, inputs);
+  // Such as the labels that lie beside an array.
+  if (std::filesystem::is_regular_file(command.out) &&
+      readFileStart(command.out, 256).find('\0') != std::string::npos) {
+    throw InputError(str("writing ", command.out, " would replace a file that is not CSV. Choose another name."));
+  }
+}
+
+}  // namespace
 
 void PredictCommand::run(Console& console) const {
-  for (const std::filesystem::path& input : {modelFileOf(model), data}) {
-    std::error_code absent;
-    if (std::filesystem::equivalent(input, out, absent))
-      throw InputError(str("--out would replace the input ", input, '.'));
-  }
+  if (!isStandardOutput(out)) requireReplaceable(*this);
   const nn::ComputationGraph network = openNetwork(model);
   const auto [preprocessing, examples] = Examples::open(network, data, Examples::Labels::Ignored, console);
 
@@ -26,7 +43,7 @@ void PredictCommand::run(Console& console) const {
       table.add(batch, outputs);
     }
   };
-  if (out.empty()) {
+  if (isStandardOutput(out)) {
     write(console.out());
     return;
   }

@@ -1,4 +1,5 @@
 #include "commands/commands.h"
+#include "config/files.h"
 #include "dl4cpp/core/file.h"
 #include "model/experiment.h"
 #include "model/reports.h"
@@ -32,8 +33,11 @@ std::optional<Checkpoint> resumed(const Checkpoint& fresh, const RunFolder& fold
     return parseJson(toJson(toNode(run.network.preprocessing()), false));
   };
   requireResumable(latest->state.config, parseJson(toJson(fresh.state.config, false)));
-  if (latest->state.examples != fresh.state.examples || learnt(*latest) != learnt(fresh)) {
-    throw InputError("the training data are not those that this run began with. Restore them, or start a new run.");
+  const bool otherFiles = latest->state.checksum && latest->state.checksum != fresh.state.checksum;
+  if (otherFiles || latest->state.examples != fresh.state.examples || learnt(*latest) != learnt(fresh)) {
+    throw InputError(
+        "the data, or the model in `from`, are not those that this run began with."
+        " Restore them, or start a new run.");
   }
   latest->state.config = fresh.state.config;
   console.note(str("Resuming after ", counted(latest->network.progress().iteration, "iteration"), '.'));
@@ -131,11 +135,13 @@ void TrainCommand::run(Console& console) const {
   requireFree(path, *this);  // Reading the data may have taken long.
   const RunFolder folder(path);
   const nn::Progress start = experiment.network.progress();
-  RunState state{.config = experiment.fullConfig(), .examples = data.train.examples};
+  RunState state{
+      .config = experiment.fullConfig(), .examples = data.train.examples, .checksum = checksumOfFiles(given)};
   Checkpoint run{std::move(experiment.network), std::move(state)};
   if (overwrite) folder.clear();
   std::optional<Checkpoint> latest = resume ? resumed(run, folder, console) : std::nullopt;
   if (latest) run = std::move(*latest);
+  folder.markAs(config.stem().string());
   writeFile(folder / RunFolder::kConfig, toYaml(run.state.config));
   if (given.train.pretrainEpochs && !latest) {
     pretrain(run.network, data.train, *given.train.pretrainEpochs, console);

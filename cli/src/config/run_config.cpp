@@ -70,6 +70,13 @@ RunConfig RunConfig::read(const std::filesystem::path& file, const std::vector<s
 RunConfig RunConfig::read(Node tree, const std::vector<std::string>& settings) {
   if (!tree.isMap()) tree.fail("this is not a config, which has the keys `model`, `data` and `train`.");
   for (const std::string& setting : settings) applySetting(tree, setting);
+  // The type may be left at its default like any other key, unless a model file has an updater of its own.
+  Node* train = tree.find("train");
+  Node* updater = train == nullptr ? nullptr : train->find("updater");
+  const bool pretrained = tree.find("model") != nullptr && tree.at("model").find("from") != nullptr;
+  if (updater != nullptr && updater->isMap() && updater->find("type") == nullptr && !pretrained) {
+    updater->set("type", "adam");
+  }
   return fromNode<RunConfig>(tree);
 }
 

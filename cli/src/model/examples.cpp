@@ -7,6 +7,7 @@
 #include "model/experiment.h"
 #include "model/fitting.h"
 #include "model/layout.h"
+#include "train/ranks.h"
 
 namespace dl4cpp::cli {
 namespace {
@@ -50,6 +51,7 @@ data::Preprocessing preprocessingFor(const nn::ComputationGraph& network, const 
 
 /// Only reading the data as training did gives the same split.
 Examples splitOf(const nn::ComputationGraph& network, const RunConfig& config, Console& console) {
+  if (ranks::count() > 1) config.fail("data", "a split is read by one process. Run this without mpirun.");
   data::Splits splits = Experiment::open(config, Experiment::Data::Always, console).data;
   const auto stored = [](const data::Preprocessing& learnt) { return parseJson(toJson(toNode(learnt), false)); };
   if (!network.preprocessing() || stored(*network.preprocessing()) != stored(splits.preprocessing)) {
@@ -60,9 +62,11 @@ Examples splitOf(const nn::ComputationGraph& network, const RunConfig& config, C
 
 }  // namespace
 
+bool Examples::isConfig(const fs::path& path) { return path.extension() == ".yaml" || path.extension() == ".yml"; }
+
 Examples Examples::open(const nn::ComputationGraph& network, const fs::path& path, Labels labels, Console& console) {
   std::shared_ptr<const data::Source> heldOut;
-  if (path.extension() == ".yaml" || path.extension() == ".yml") {
+  if (isConfig(path)) {
     const RunConfig config = RunConfig::read(path);
     if (config.data) heldOut = config.data->test ? config.data->test : config.data->validation;
     if (!heldOut) config.fail("data", "this config has no test or validation set. Give the path of the data instead.");

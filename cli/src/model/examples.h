@@ -12,6 +12,7 @@ struct Examples {
   /// Those in a raw file or folder, or those that a config holds out, prepared as in training.
   static Examples open(const nn::ComputationGraph& network, const std::filesystem::path& path, Labels labels,
                        Console& console);
+  static bool isConfig(const std::filesystem::path& path);
 
   data::Preprocessing preprocessing;
   data::Part part;

@@ -63,21 +63,44 @@ Experiment fromLayers(RunConfig config, Experiment::Data when, Console& console)
   return {std::move(config), std::move(network), std::move(splits)};
 }
 
+/// Prepares features as `old` did, since the kept layers have learnt those, and labels as `fresh` does.
+data::Preprocessing withNewOutputs(const data::Preprocessing& old, const data::Preprocessing& fresh) {
+  const Node before = toNode(old);
+  Node node = toNode(fresh);
+  const bool fitted = before.at("format") != "";
+  if (before.at("format") == "text" && node.at("format") == "text") return old;  // Its labels are its features.
+  if (fitted || !old.normalizer().features().empty()) {
+    node.find("normalizer")->set("features", before.at("normalizer").at("features"));
+  }
+  if (fitted) node.set("inputs", before.at("inputs"));
+  if (before.find("table") != nullptr && node.find("table") != nullptr) {
+    node.find("table")->set("inputs", before.at("table").at("inputs"));
+  }
+  if (before.at("image_shape").size() > 0 && node.at("image_shape").size() > 0) {
+    for (const char* key : {"image_shape", "resize"}) node.set(key, before.at(key));
+  }
+  return fromNode<data::Preprocessing>(node);
+}
+
 data::Splits openDataFor(const RunConfig& config, const nn::ComputationGraph& network, Console& console) {
   data::ModelHints hints = hintsFor(config, network.config());
-  if (config.model.pretrained->newOutputs) {
-    for (auto& output : hints.outputs) output.size = 0;
-    return openData(config, network.config(), hints, std::nullopt, console);
-  }
-  // The outputs already mean something, so the labels must stay on their scale.
+  const bool newOutputs = config.model.pretrained->newOutputs;
   for (auto& output : hints.outputs) {
-    if (output.form == data::LabelForm::Values) output.form = data::LabelForm::RawValues;
+    if (newOutputs) output.size = 0;
+    // Outputs that are kept already mean something, so the labels must stay on their scale.
+    if (!newOutputs && output.form == data::LabelForm::Values) output.form = data::LabelForm::RawValues;
   }
   if (!network.preprocessing()) return openData(config, network.config(), hints, std::nullopt, console);
   if (config.data && config.data->normalize != std::vector{data::Normalize::None}) {
     console.note("The model brings its own normalizer, which is used in place of data.normalize.");
   }
-  return openData(config, network.config(), hints, preprocessingOf(network), console);
+  data::Preprocessing fitted = preprocessingOf(network);
+  if (newOutputs) {
+    std::ostream nowhere(nullptr);
+    Console silent(nowhere, nowhere);  // The second reading gives the warnings.
+    fitted = withNewOutputs(fitted, openData(config, network.config(), hints, std::nullopt, silent).preprocessing);
+  }
+  return openData(config, network.config(), hints, fitted, console);
 }
 
 Experiment fromFile(const RunConfig& config, Experiment::Data when, Console& console) {

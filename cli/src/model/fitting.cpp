@@ -100,10 +100,7 @@ void requireRoom(const nn::GraphConfig& config, const std::vector<nn::LayerInfo>
 
 data::ModelHints hintsOf(const nn::GraphConfig& config) {
   data::ModelHints hints;
-  for (const auto& [name, type] : config.model.inputs) {
-    const bool known = type.isSequence() || type.elements() != nn::kUnknown;
-    hints.inputs.push_back({name, known ? exampleShape(type) : nd::Shape{}});
-  }
+  for (const auto& [name, type] : config.model.inputs) hints.inputs.push_back({name, exampleShape(type)});
   const nn::GraphConfig named = config.named();
   const std::vector<nn::LayerInfo> layers = needsData(config) ? std::vector<nn::LayerInfo>{} : config.describe();
   for (const std::string& name : named.model.outputs) {
@@ -172,7 +169,10 @@ data::Preprocessing preprocessingOf(const nn::ComputationGraph& network) {
   std::vector<data::InputInfo> inputs;
   std::vector<data::OutputInfo> outputs;
   inputs.reserve(hints.inputs.size());
-  for (const auto& input : hints.inputs) inputs.push_back({.name = input.name, .shape = input.shape});
+  for (const auto& [name, type] : network.config().model.inputs) {
+    const bool known = type.isSequence() || type.elements() != nn::kUnknown;
+    inputs.push_back({.name = name, .shape = known ? exampleShape(type) : nd::Shape{}});
+  }
   for (const auto& output : hints.outputs) {
     data::OutputInfo info{.name = output.name, .size = output.size, .sequence = output.sequence.value_or(false)};
     info.classNumbers = output.form == LabelForm::ClassNumber;

@@ -4,12 +4,16 @@
 #include <cmath>
 #include <span>
 
+#include "console.h"
+
 namespace dl4cpp::cli {
 namespace {
 
 using data::Task;
 
 constexpr double kThreshold = 0.5;
+constexpr int kFloat64Digits = 17;
+constexpr int kScaledDigits = 13;
 
 /// One output of a batch, as [examples, steps, units].
 struct Values {
@@ -20,12 +24,17 @@ struct Values {
   std::vector<double> numbers;
   int64_t steps;
   int64_t units;
-  bool doubles;
+  int digits;  ///< 0 for as many as tell float32 values apart.
 };
 
-Values valuesOf(const nd::Tensor& output) {
-  const nd::Tensor byStep = output.rank() == 3 ? output.transpose() : output.expandDims(1);
-  return {byStep.toVector(), byStep.dim(1), byStep.dim(2), output.dtype() == nd::DataType::Float64};
+/// Scaled labels go back to their units in float64, since those may lie far from zero, as timestamps do.
+Values valuesOf(const nd::Tensor& output, const data::Preprocessing& preprocessing, size_t index) {
+  const std::vector<data::Scaling>& scalings = preprocessing.normalizer().labels();
+  const bool scaled = index < scalings.size() && !scalings[index].empty();
+  const nd::Tensor reverted = preprocessing.revertLabels(output.castTo(nd::DataType::Float64), index);
+  const nd::Tensor byStep = reverted.rank() == 3 ? reverted.transpose() : reverted.expandDims(1);
+  const int digits = output.dtype() == nd::DataType::Float64 ? kFloat64Digits : scaled ? kScaledDigits : 0;
+  return {byStep.toVector(), byStep.dim(1), byStep.dim(2), digits};
 }
 
 void appendColumns(std::vector<std::string>& cells, const data::OutputInfo& info, const std::string& prefix) {
@@ -37,7 +46,7 @@ void appendColumns(std::vector<std::string>& cells, const data::OutputInfo& info
 }
 
 void appendCells(std::vector<std::string>& cells, const data::OutputInfo& info, std::span<const double> row,
-                 bool doubles) {
+                 int digits) {
   std::vector<double> values(row.begin(), row.end());
   if (info.task == Task::Classification) {
     if (values.size() == 1 && info.names.size() == 2) values.insert(values.begin(), 1 - values[0]);
@@ -50,7 +59,8 @@ void appendCells(std::vector<std::string>& cells, const data::OutputInfo& info, 
     }
     cells.push_back(csvCell(join(present, ";")));
   }
-  for (const double value : values) cells.push_back(doubles ? str(value) : str(static_cast<float>(value)));
+  for (const double value : values)
+    cells.push_back(digits > 0 ? significant(value, digits) : str(static_cast<float>(value)));
 }
 
 /// [examples, steps], or empty where no step is hidden.
@@ -108,7 +118,7 @@ void PredictionTable::add(const data::MultiDataSet& batch, const nd::Tensors& ou
   std::vector<Values> values;
   int64_t steps = 1;
   for (size_t i = 0; i < outputs.size(); ++i) {
-    values.push_back(valuesOf(preprocessing_.revertLabels(outputs[i], i)));
+    values.push_back(valuesOf(outputs[i], preprocessing_, i));
     if (steps > 1 && values[i].steps > 1 && values[i].steps != steps) {
       throw UnsupportedError("outputs of different lengths do not fit in one table. Use `dl4cpp run`.");
     }
@@ -124,7 +134,7 @@ void PredictionTable::add(const data::MultiDataSet& batch, const nd::Tensors& ou
       if (withSource_) cells.push_back(csvCell(toString(batch.metadata[example])));
       if (withStep_) cells.push_back(str(step));
       for (size_t i = 0; i < values.size(); ++i) {
-        appendCells(cells, preprocessing_.outputs().at(i), values[i].at(example, step), values[i].doubles);
+        appendCells(cells, preprocessing_.outputs().at(i), values[i].at(example, step), values[i].digits);
       }
       writeRow(cells);
     }

@@ -10,6 +10,7 @@
 #include <charconv>
 
 #include "dl4cpp/core/error.h"
+#include "dl4cpp/core/file.h"
 #include "dl4cpp/core/text.h"
 
 namespace dl4cpp::cli {
@@ -18,6 +19,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kCheckpoints = "checkpoints";
+/// Tells a run from a folder with files of the same names, and holds the name of its config.
+constexpr const char* kMarker = ".dl4cpp-run";
 constexpr std::string_view kLatest = "iteration-";
 constexpr std::string_view kBest = "best-";
 constexpr size_t kDigits = 9;
@@ -32,11 +35,24 @@ int64_t numberIn(const fs::path& file, std::string_view prefix) {
   return number;
 }
 
+bool hasCheckpoints(const fs::path& folder) {
+  std::error_code absent;
+  return std::ranges::any_of(fs::directory_iterator(folder / kCheckpoints, absent), [](const fs::path& file) {
+    return numberIn(file, kLatest) >= 0 && file.stem().string().size() == kLatest.size() + kDigits &&
+           file.extension() == ".h5";
+  });
+}
+
+bool isRunOf(const fs::path& folder, const std::string& name) {
+  return fs::is_regular_file(folder / kMarker) && readFile(folder / kMarker) == name + '\n';
+}
+
 /// What a killed process was in the middle of writing.
 void removePartialFiles(const fs::path& folder) {
   for (const fs::path& file : fs::directory_iterator(folder)) {
     const auto isOf = [&](std::string_view name) { return file.filename().string().starts_with(str('.', name)); };
-    if (file.extension() == ".partial" && (std::ranges::any_of(kFiles, isOf) || isOf(kLatest) || isOf(kBest))) {
+    if (file.extension() == ".partial" &&
+        (std::ranges::any_of(kFiles, isOf) || isOf(kLatest) || isOf(kBest) || isOf(kMarker))) {
       fs::remove(file);
     }
   }
@@ -46,21 +62,31 @@ void removePartialFiles(const fs::path& folder) {
 
 fs::path RunFolder::defaultFor(const std::string& name, bool existing) {
   const auto folder = [&](int64_t number) { return fs::path("runs") / (number <= 1 ? name : str(name, '-', number)); };
-  int64_t last = isTaken(folder(1)) ? 1 : 0;
+  int64_t last = 0;
+  int64_t lastOwn = 0;
   std::error_code noRunsYet;
   for (const fs::path& other : fs::directory_iterator("runs", noRunsYet)) {
-    const int64_t number = numberIn(other, name + '-');
-    if (number > last && other == folder(number) && isTaken(other)) last = number;
+    const int64_t number = other == folder(1) ? 1 : numberIn(other, name + '-');
+    if (number < 1 || other != folder(number) || !isTaken(other)) continue;
+    last = std::max(last, number);
+    // runs/iris-2 may be that of iris-2.yaml.
+    if (isRunOf(other, name)) lastOwn = std::max(lastOwn, number);
   }
-  return folder(existing ? last : last + 1);
+  return folder(existing && lastOwn > 0 ? lastOwn : last + 1);
 }
 
 bool RunFolder::isTaken(const fs::path& folder) {
-  const bool checkpoints = holdsRun(folder) && !fs::is_empty(folder / kCheckpoints);
-  return checkpoints || std::ranges::any_of(kFiles, [&](const char* name) { return fs::exists(folder / name); });
+  return hasCheckpoints(folder) ||
+         std::ranges::any_of(kFiles, [&](const char* name) { return fs::exists(folder / name); });
 }
 
-bool RunFolder::holdsRun(const fs::path& folder) { return fs::is_directory(folder / kCheckpoints); }
+bool RunFolder::holdsRun(const fs::path& folder) { return fs::exists(folder / kMarker) || hasCheckpoints(folder); }
+
+bool RunFolder::owns(const fs::path& file) {
+  const fs::path folder = file.parent_path();
+  if (folder.filename() == kCheckpoints) return holdsRun(folder.parent_path());
+  return holdsRun(folder) && std::ranges::any_of(kFiles, [&](const char* name) { return file.filename() == name; });
+}
 
 RunFolder::RunFolder(fs::path path) : path_(std::move(path)) {
   if (fs::exists(path_) && !fs::is_directory(path_)) throw InputError(str(path_, ": this is a file, not a folder."));
@@ -76,6 +102,10 @@ RunFolder::RunFolder(fs::path path) : path_(std::move(path)) {
   }
   removePartialFiles(path_);
   removePartialFiles(path_ / kCheckpoints);
+}
+
+void RunFolder::markAs(const std::string& name) const {
+  if (!isRunOf(path_, name)) writeFile(path_ / kMarker, name + '\n');
 }
 
 RunFolder::~RunFolder() { ::close(lock_); }

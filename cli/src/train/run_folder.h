@@ -16,17 +16,22 @@ class RunFolder {
   static constexpr const char* kEvaluation = "evaluation.json";
   static constexpr const char* kReport = "report.html";
 
-  /// `runs/NAME` or `runs/NAME-2` and so on: the first that is free, or to resume, the last that is not.
+  /// `runs/NAME` or `runs/NAME-2` and so on: the next, or if `existing`, the last that NAME has run in.
   static std::filesystem::path defaultFor(const std::string& name, bool existing);
   /// Whether a run here would replace anything.
   static bool isTaken(const std::filesystem::path& folder);
   static bool holdsRun(const std::filesystem::path& folder);
+  /// Whether a run wrote `file`, which must be an absolute path.
+  static bool owns(const std::filesystem::path& file);
 
   /// Makes the folder if need be.
   explicit RunFolder(std::filesystem::path path);
   ~RunFolder();
   RunFolder(const RunFolder&) = delete;
   RunFolder& operator=(const RunFolder&) = delete;
+
+  /// Records that this is a run, of the config `name`.
+  void markAs(const std::string& name) const;
 
   const std::filesystem::path& path() const { return path_; }
   std::filesystem::path operator/(const char* name) const { return path_ / name; }

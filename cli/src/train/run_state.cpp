@@ -18,6 +18,10 @@ Checkpoint load(const std::filesystem::path& file, const RunFolder& folder) {
 }
 
 bool isAllowed(const Difference& change) {
+  // Files may move, since the checksum tells whether they are the same.
+  const auto isPath = [](const Node& value) { return value.isString() && value.asString().starts_with('/'); };
+  const bool namesFile = change.path.starts_with("data.") || change.path == "model.from";
+  if (namesFile && isPath(change.before) && isPath(change.after)) return true;
   if (change.path == "train.epochs") return change.after.asInt() > change.before.asInt();
   return change.path == "train.accumulate" || change.path.starts_with("train.checkpoint.");
 }
@@ -34,6 +38,7 @@ void EpochResult::fields(Fields& f) {
 void RunState::fields(Fields& f) {
   f("config", config, "The run's config, with every default.").required();
   f("examples", examples, "In the training set.");
+  f("checksum", checksum, "Of the files that training reads.");
   f("epochs", epochs, "Those that have ended.");
   f("score_sum", scoreSum, "Over the examples of the present epoch.");
   f("scored_examples", scoredExamples, "How many those are.");

@@ -25,6 +25,7 @@ struct RunState {
 
   Node config;
   int64_t examples = 0;
+  std::optional<uint32_t> checksum;
   std::vector<EpochResult> epochs;
   double scoreSum = 0;
   int64_t scoredExamples = 0;

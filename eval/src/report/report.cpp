@@ -62,7 +62,9 @@ void Report::eval(const data::MultiDataSet& batch, const nd::Tensors& outputs) {
       batch.metadata.empty() ? data::Metadata::ofIndices("example", count, examples_) : batch.metadata;
   for (size_t i = 0; i < outputs_.size(); ++i) {
     const auto inUsersUnits = [&](const nd::Tensor& values) {
-      return outputs_[i].task() == data::Task::Regression ? preprocessing_.revertLabels(values, i) : values;
+      return outputs_[i].task() == data::Task::Regression
+                 ? preprocessing_.revertLabels(values.castTo(nd::DataType::Float64), i)
+                 : values;
     };
     outputs_[i].eval(inUsersUnits(batch.labels[i]), inUsersUnits(outputs[i]), maskFor(batch, i, outputs[i]), metadata);
   }
