@@ -223,6 +223,10 @@ train: {updater: {type: sgd, learning_rate: 0.1}, epochs: 100})");
   EXPECT_THAT(rows.at(1), StartsWith("'=1+1,0.9"));
   EXPECT_THAT(rows.at(2), StartsWith(R"("a,""b""",0.0)"));
   EXPECT_NEAR(std::stod(split(rows[2], ',').back()), 3000, 10);
+
+  const auto tuned =
+      folder.write("u.yaml", "model: {from: run, new_outputs: true}\ndata: {train: {path: t.csv, label: kind}}");
+  EXPECT_THAT(refusal({"summary", tuned}), HasSubstr("has 2 outputs, but the data have labels for 1"));
 }
 
 TEST_F(Commands, RunAndConvertANetwork) {

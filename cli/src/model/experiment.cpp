@@ -116,6 +116,11 @@ Experiment fromFile(const RunConfig& config, Experiment::Data when, Console& con
     if (config.train.updater) changes.updater(config.train.updater).biasUpdater(config.train.updater);
     if (pretrained.freezeThrough) changes.setFeatureExtractor(*pretrained.freezeThrough);
     const std::vector<std::string>& outputs = network.config().model.outputs;
+    if (const size_t labelled = splits.preprocessing.outputs().size();
+        pretrained.newOutputs && labelled != outputs.size()) {
+      config.fail("model.new_outputs", str("the model has ", counted(std::ssize(outputs), "output"),
+                                           ", but the data have labels for ", labelled, '.'));
+    }
     for (size_t i = 0; pretrained.newOutputs && i < outputs.size(); ++i) {
       changes.nOutReplace(outputs[i], splits.preprocessing.outputs().at(i).size);
     }
