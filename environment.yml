@@ -26,6 +26,8 @@ dependencies:
   - libjpeg-turbo
   - libpng
   - fast_float
+  # Training across machines
+  - openmpi
   # Tests
   - gtest
   - gmock

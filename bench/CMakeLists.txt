@@ -5,9 +5,5 @@ target_link_libraries(tensor_bench PRIVATE dl4cpp::nd)
 add_executable(read_bench EXCLUDE_FROM_ALL data/read_bench.cpp)
 target_link_libraries(read_bench PRIVATE dl4cpp::data)
 
-
-add_executable(inference_bench EXCLUDE_FROM_ALL keras/inference_bench.cpp)
-target_link_libraries(inference_bench PRIVATE dl4cpp::interop)
-
 add_executable(growth_bench EXCLUDE_FROM_ALL speed/growth_bench.cpp)
 target_link_libraries(growth_bench PRIVATE dl4cpp::nn)

@@ -20,7 +20,6 @@ target_sources(dl4cpp_interop PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/dl4cpp_graph_d
 target_include_directories(dl4cpp_interop SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(dl4cpp_interop PRIVATE protobuf::libprotobuf)
 
-# The importer only says which ops to apply, and compiles much faster with less optimisation.
-file(GLOB_RECURSE tensorflow_sources src/tensorflow/*.cpp)
-set_source_files_properties(${tensorflow_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
-set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/dl4cpp_graph_def.pb.cc PROPERTIES COMPILE_OPTIONS "-w;$<$<CONFIG:Release>:-O1>")
+# The importers only say which layers and ops to apply, and compile much faster with less optimisation.
+target_compile_options(dl4cpp_interop PRIVATE $<$<CONFIG:Release>:-O1>)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/dl4cpp_graph_def.pb.cc PROPERTIES COMPILE_OPTIONS -w)

@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
+#include <oneapi/tbb/parallel_for.h>
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 #include <thread>
 
@@ -165,6 +167,45 @@ TEST(Function, FoldsAndPacksSettledStateOncePerRevision) {
     EXPECT_EQ(packings(37), 2);
   }
   EXPECT_EQ(packings(1), 0);
+}
+
+TEST(Function, NeverWritesOverAKeptValue) {
+  const Tensor storage = ones({4});
+  const Function function(
+      [&](Tracer& tracer, const Tensors& in) -> Tensors {
+        return {(tracer.state(storage) * 2).broadcastTo({3, 4})[0] + in[0]};
+      },
+      [] { return 0; });
+  for (int call = 0; call < 3; ++call) EXPECT_TRUE(function({ones({4})})[0].equals(full({4}, 3)));
+}
+
+TEST(Function, RefreshesInsideTheCallersParallelLoop) {
+  const ExecutionScope scope({.threads = 4});
+  const Tensor weights = ones({256, 1024});
+  int64_t revision = 0;
+  const Function function(
+      [&](Tracer& tracer, const Tensors& in) { return Tensors{linear(in[0], tracer.state(weights)) * 2}; },
+      [&] { return revision; });
+  for (; revision < 10; ++revision) {
+    tbb::parallel_for(0, 4, [&](int id) { EXPECT_EQ(function({full({1, 256}, id)})[0].at({0, 9}), 512 * id); });
+  }
+}
+
+TEST(Function, GivesEachOutputItsOwnMemory) {
+  Tensors outputs(2, zeros({2}));
+  Function([](Tracer&, const Tensors& in) { return Tensors{in[0] + 1, in[0] + 2}; }).run({zeros({2})}, outputs);
+  EXPECT_EQ(outputs[0].at({0}), 1);
+  EXPECT_EQ(outputs[1].at({0}), 2);
+}
+
+TEST(Function, KeepsExtremeValuesAsArraysDo) {
+  const auto compiled = [](const Tensor& x, Tensor (*body)(const Tensor&)) {
+    return Function([&](Tracer&, const Tensors& in) { return Tensors{body(in[0])}; })({x})[0].toVector()[0];
+  };
+  EXPECT_NEAR(compiled(full({1}, 1e-310, DataType::Float64), log), -310 * std::log(10), 1e-9);
+  EXPECT_TRUE(std::isinf(compiled(ones({1, 2}), [](const Tensor& x) { return linear(x, eye(2)) / zeros({2}); })));
+  EXPECT_TRUE(std::isnan(compiled(
+      full({1, 4, 3, 3}, NAN), [](const Tensor& x) { return relu6(convolution(x, ones({4, 1, 3, 3}), {}, {}, 4)); })));
 }
 
 TEST(Function, InterpretsABodyThatReadsValues) {

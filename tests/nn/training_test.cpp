@@ -318,6 +318,20 @@ TEST(Transfer, FreezesReplacesAndAppends) {
   EXPECT_THAT(errorOf([&] { TransferLearning(original).freeze("hiden"); }), HasSubstr("hidden"));
 }
 
+TEST(Transfer, ResizesThroughLayersThatKeepTheirWidthAndAddsHeads) {
+  const ComputationGraph original(GraphBuilder()
+                                      .addInput("in", InputType::convolutional(4, 4, 1))
+                                      .addLayer("first", Conv2D().kernelSize(2).nOut(4))
+                                      .addLayer("each", DepthwiseConv2D().kernelSize(2))
+                                      .addLayer("out", Output().nOut(2))
+                                      .build()
+                                      .resolved());
+  const ComputationGraph net =
+      TransferLearning(original).nOutReplace("first", 6).addLayer("more", Output().nOut(3), {"each"}).build();
+  EXPECT_EQ(net.getParam("out_W").shape(), (nd::Shape{24, 2}));
+  EXPECT_EQ(net.config().model.outputs, (std::vector<std::string>{"out", "more"}));
+}
+
 TEST(Transfer, GradientsFlowThroughAFrozenLayer) {
   ComputationGraph net(builder().addLayer("a", Dense().nOut(2)).addLayer(Frozen(Output().nOut(3))).build());
   net.computeGradientAndScore(toMultiDataSet(batch()));

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "compiler/ir.h"
@@ -62,6 +63,12 @@ class Folder {
     if (axis < 0 || !isSettled(layer.inputs[1]) || !isSettled(layer.inputs[2])) return false;
     const Spec output = flow_.values[value].spec;
     if (!isPerChannel(flow_.values[operand].spec.shape, output.shape)) return false;
+
+    // 0 / 0 and 0 times infinity in the weights would be NaN where the plain result is infinite.
+    if (const Trace::Value& given = flow_.values[operand]; given.source == Trace::Source::Constant) {
+      const auto isOrdinary = [](double number) { return std::isnormal(number); };
+      if (scales(*node.op) && !std::ranges::all_of(given.array.toVector(), isOrdinary)) return false;
+    }
 
     const size_t first = trace_.nodes().size();
     const Tensor vector = trace_.tensorOf(operand).reshape({-1});

@@ -107,7 +107,8 @@ void reuseInputs(Schedule& schedule) {
       for (size_t i = 0; own.kind == Buffer::Kind::Arena && i < step.inputCount(); ++i) {
         const int buffer = step.buffers[i];
         const bool isDying = schedule.buffers[buffer].kind == Buffer::Kind::Arena && uses[buffer].back() == index &&
-                             !step.call.inputs[i].settled && std::ranges::count(step.buffers, buffer) == 1;
+                             !schedule.steps[uses[buffer].front()].call.outputs[0].settled &&
+                             std::ranges::count(step.buffers, buffer) == 1;
         if (isDying && redirect(schedule, uses, index, output, buffer)) break;
       }
     }

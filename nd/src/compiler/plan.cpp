@@ -47,6 +47,7 @@ Plan::Plan(compiler::Schedule schedule, compiler::KeptStore* store)
   for (const Step& step : schedule_.steps) {
     firstBindings_.push_back(bindings_.size());
     for (size_t i = 0; i < step.buffers.size(); ++i) {
+      hasDoubles_ |= step.argument(i).dtype == DataType::Float64 && step.call.op != &castOp();
       bindings_.push_back({step.buffers[i], step.argument(i).layout.offset * sizeOf(step.argument(i).dtype)});
     }
     bindings_.push_back({step.scratch, 0});
@@ -59,11 +60,12 @@ void Plan::provideOutputs(const Tensors& inputs, Tensors& outputs) const {
   for (size_t i = 0; i < outputs.size(); ++i) {
     const std::optional<Spec>& spec = schedule_.outputs[i];
     Tensor& output = outputs[i];
-    const auto isRead = [&](const Tensor& input) { return input.defined() && mayOverlap(input, output); };
+    const auto overlaps = [&](const Tensor& other) { return other.defined() && mayOverlap(other, output); };
     if (!spec) {
       output = {};
     } else if (!output.defined() || output.dtype() != spec->dtype || output.shape() != spec->shape ||
-               !output.isContiguous() || std::ranges::any_of(inputs, isRead)) {
+               !output.isContiguous() || std::ranges::any_of(inputs, overlaps) ||
+               std::any_of(outputs.data(), &output, overlaps)) {
       output = empty(spec->shape, spec->dtype);
     }
   }
@@ -128,11 +130,14 @@ void Plan::run(const Tensors& inputs, Tensors& outputs, Arena& arena, int64_t re
   provideOutputs(inputs, outputs);
   bind(inputs, outputs, arena.reserve(schedule_.arenaBytes));
 
-  const cpu::FlushDenormals flush;
-  if (schedule_.preamble > 0 && revision_ != revision) refresh(revision);
-  const bool observed = isObserved();
-  cpu::Team team;
-  for (size_t index = schedule_.preamble; index < schedule_.steps.size(); ++index) runStep(index, observed);
+  cpu::isolated([&] {
+    std::optional<cpu::FlushDenormals> flush;
+    if (!hasDoubles_) flush.emplace();
+    if (schedule_.preamble > 0 && revision_ != revision) refresh(revision);
+    const bool observed = isObserved();
+    cpu::Team team;
+    for (size_t index = schedule_.preamble; index < schedule_.steps.size(); ++index) runStep(index, observed);
+  });
 }
 
 Plan compile(Trace& trace, std::vector<int> inputs, std::vector<int> outputs, const CompileOptions& options) {

@@ -40,6 +40,7 @@ class Plan {
   compiler::Schedule schedule_;
   compiler::KeptStore* store_;
   std::optional<int64_t> revision_;
+  bool hasDoubles_ = false;        ///< Those who ask for float64 get its denormals too.
   std::vector<Binding> bindings_;  ///< For each step in turn: inputs, outputs, scratch.
   std::vector<size_t> firstBindings_;
   std::vector<std::byte*> bases_;

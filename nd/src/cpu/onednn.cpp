@@ -89,24 +89,14 @@ bool usesBFloat16() { return arithmetic() != Arithmetic::Float32; }
 
 bool hasInput(const Call& call, size_t index) { return index < call.inputs.size() && call.inputs[index].present; }
 
-/// Whether the epilogue has more than oneDNN is asked to do, and so gets a pass of its own.
-bool finishesApart(const Call& call) { return hasInput(call, epilogue::kAddend) || hasInput(call, epilogue::kGate); }
+/// Whether the epilogue has more than a bias, and so gets a pass of its own. oneDNN's ReLU would turn NaN into 0.
+bool finishesApart(const Call& call) {
+  return call.attributes.has("relu") || hasInput(call, epilogue::kAddend) || hasInput(call, epilogue::kGate);
+}
 
 dnnl::primitive_attr settings() {
   dnnl::primitive_attr attributes;
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
-  return attributes;
-}
-
-dnnl::primitive_attr settings(const Call& call) {
-  dnnl::post_ops operations;
-  if (call.attributes.has("ceiling") && !finishesApart(call)) {
-    operations.append_eltwise(dnnl::algorithm::eltwise_clip, 0, static_cast<float>(call.attributes.real("ceiling")));
-  } else if (call.attributes.has("relu") && !finishesApart(call)) {
-    operations.append_eltwise(dnnl::algorithm::eltwise_relu, 0, 0);
-  }
-  dnnl::primitive_attr attributes = settings();
-  attributes.set_post_ops(operations);
   return attributes;
 }
 
@@ -206,7 +196,6 @@ struct Convolution {
   Descriptor y;
   Descriptor bias;
   Window window;
-  dnnl::primitive_attr forwardSettings;
 
   /// With `looseLayouts`, oneDNN may also choose the layout of the activations.
   dnnl::primitive_desc primitive(Type operands, bool looseLayouts) const {
@@ -225,8 +214,8 @@ struct Convolution {
     constexpr bool kMayFail = true;
 
     dnnl::convolution_forward::primitive_desc forward(engine(), dnnl::prop_kind::forward_inference, kDirect, source,
-                                                      filters, bias, target, stride, gaps, before, after,
-                                                      forwardSettings, kMayFail);
+                                                      filters, bias, target, stride, gaps, before, after, settings(),
+                                                      kMayFail);
     if (result == Result::Output) return forward;
     if (result == Result::Input) {
       return dnnl::convolution_backward_data::primitive_desc(engine(), kDirect, source, filters, target, stride, gaps,
@@ -281,8 +270,7 @@ Kernel prepareConvolution(const Call& call) {
                                 describeWeights(weights, call.attributes.integer("groups")),
                                 describeActivation(y),
                                 hasBias ? describe(denseLayout(call.inputs[2].shape())) : Descriptor(),
-                                Window(x.shape(), spatial(weights.shape()), call.attributes),
-                                settings(call)};
+                                Window(x.shape(), spatial(weights.shape()), call.attributes)};
   std::vector<Sequence::Binding> bindings{
       {result == Input ? DNNL_ARG_DIFF_SRC : DNNL_ARG_SRC, result == Input, 0, convolution.x},
       {result == Weights ? DNNL_ARG_DIFF_WEIGHTS : DNNL_ARG_WEIGHTS, result == Weights, result == Weights ? 0U : 1U,
@@ -300,7 +288,7 @@ std::optional<Kernel> prepareProduct(const Call& call, const Layout& a, const La
   const Descriptor c = describe(denseLayout({a.shape[0], b.shape[1]}));
   const Descriptor bias = hasBias ? describe(denseLayout({1, b.shape[1]})) : Descriptor();
   const dnnl::matmul::primitive_desc primitive(engine(), {a.shape, operands, a.strides}, {b.shape, operands, b.strides},
-                                               bias, c, settings(call), /*allow_empty=*/true);
+                                               bias, c, settings(), /*allow_empty=*/true);
   if (!isFast(primitive)) return std::nullopt;
 
   std::vector<Sequence::Binding> bindings{

@@ -2,6 +2,7 @@
 
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
 
 #include <atomic>
 
@@ -84,7 +85,11 @@ void cpu::runTasks(int tasks, void (*call)(const void* body, int task), const vo
     return team->run(tasks, [](const void* erased, int task) { (*static_cast<Task*>(erased))(task); }, &runTask);
   }
   // The static partitioner sends task i to the same thread each time, where its data is still in cache.
-  tbb::parallel_for(0, tasks, runTask, tbb::static_partitioner());
+  isolated([&] { tbb::parallel_for(0, tasks, runTask, tbb::static_partitioner()); });
+}
+
+void cpu::runIsolated(void (*call)(const void* body), const void* body) {
+  tbb::this_task_arena::isolate([&] { call(body); });
 }
 
 cpu::FlushDenormals::FlushDenormals() : outer_(floatMode()) { setFloatMode(outer_ | kFlushBits); }

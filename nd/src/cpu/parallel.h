@@ -23,6 +23,15 @@ inline int threadsFor(int64_t count, int64_t work) {
 
 void runTasks(int tasks, void (*call)(const void* body, int task), const void* body);
 
+/// Runs `call(body)`, during which this thread takes on no TBB task of its caller's while it waits for its own. One
+/// might call back into a network whose lock is held, or run in our floating-point mode.
+void runIsolated(void (*call)(const void* body), const void* body);
+
+template <class Body>
+void isolated(const Body& body) {
+  runIsolated([](const void* erased) { (*static_cast<const Body*>(erased))(); }, &body);
+}
+
 /// Calls `body(task)` for each task below `tasks`, in parallel. Tasks must not wait for one another.
 template <class Body>
 void parallelTasks(int tasks, const Body& body) {

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cmath>
 #include <iomanip>
+#include <mutex>
 #include <sstream>
 
 #include "engine/observe.h"
@@ -14,6 +15,9 @@ namespace dl4cpp::nd {
 namespace {
 
 thread_local ExecutionConfig current;
+
+/// Threads that run one graph share its profiler and its log.
+std::mutex observers;
 
 std::string describe(const Tensors& tensors) {
   std::vector<std::string> parts;
@@ -86,6 +90,7 @@ void observe(std::string_view op, std::string_view kernel, const Tensors& inputs
   work();
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
 
+  const std::scoped_lock lock(observers);
   if (asked.profiler) asked.profiler->add(op, kernel, elapsed.count());
   if (asked.log) *asked.log << str(op, '(', describe(inputs), ") -> ", describe(outputs), " by ", kernel, '\n');
   if (asked.checkFinite) checkFinite(op, inputs, outputs);

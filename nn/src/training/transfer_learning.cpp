@@ -14,21 +14,24 @@ FeedForwardLayer* sized(Layer& layer) {
   return wrapper != nullptr ? sized(wrapper->inner()) : dynamic_cast<FeedForwardLayer*>(&layer);
 }
 
-/// Lets every layer after `name` infer its input's size again, as far as the first on each path that sets its own.
+/// Lets every layer after `name` infer its input's size again.
 void reinferAfter(std::vector<Vertex>& vertices, const std::string& name, std::set<std::string>& seen) {
   for (Vertex& vertex : vertices) {
     if (std::ranges::count(vertex.inputs, name) == 0 || !seen.insert(vertex.name).second) continue;
-    if (FeedForwardLayer* layer = sized(*vertex.layer)) {
-      layer->clearInputSize();
-    } else {
-      reinferAfter(vertices, vertex.name, seen);
-    }
+    if (FeedForwardLayer* layer = sized(*vertex.layer)) layer->clearInputSize();
+    reinferAfter(vertices, vertex.name, seen);
   }
 }
 
 void reinferAfter(std::vector<Vertex>& vertices, const std::string& name) {
   std::set<std::string> seen;
   reinferAfter(vertices, name, seen);
+}
+
+/// The layer that holds the parameters which `vertex` uses.
+const std::string& ownerOf(const Vertex& vertex) {
+  const auto* shared = dynamic_cast<const Shared*>(&*vertex.layer);
+  return shared != nullptr ? shared->original() : vertex.name;
 }
 
 void impose(Settings& settings, Settings overrides) {
@@ -73,16 +76,13 @@ TransferLearning& TransferLearning::setFeatureExtractor(const std::string& layer
 }
 
 TransferLearning& TransferLearning::freeze(const std::string& layer) {
-  AnyLayer& held = vertex(layer).layer;
-  if (const auto* shared = dynamic_cast<const Shared*>(&*held)) {
-    return shared->original() == layer ? *this : freeze(shared->original());
-  }
+  AnyLayer& held = vertex(ownerOf(vertex(layer))).layer;
   if (dynamic_cast<const Frozen*>(&*held) == nullptr) held = Frozen(held);
   return *this;
 }
 
 TransferLearning& TransferLearning::unfreeze(const std::string& layer) {
-  AnyLayer& held = vertex(layer).layer;
+  AnyLayer& held = vertex(ownerOf(vertex(layer))).layer;
   if (const auto* frozen = dynamic_cast<const Frozen*>(&*held)) held = frozen->inner();
   return *this;
 }
@@ -128,6 +128,8 @@ TransferLearning& TransferLearning::addLayer(std::string name, AnyLayer layer, s
     if (const auto first = std::ranges::find_if(*names, isRead); first != names->end()) *first = added.name;
     std::erase_if(*names, isRead);
   }
+  std::vector<std::string>& outputs = config_.model.outputs;
+  if (added.layer->lossFunction() && std::ranges::count(outputs, added.name) == 0) outputs.push_back(added.name);
   return *this;
 }
 

@@ -12,7 +12,8 @@ class Tracer {
  public:
   virtual ~Tracer() = default;
 
-  /// A variable that reads `storage` afresh at every call. Any other array that the body uses is a constant.
+  /// A variable that reads `storage` afresh at every call. Any other array that the body uses is a constant, and must
+  /// not change while the Function lives.
   virtual Variable state(const Tensor& storage) = 0;
 
   /// Stores `value` in the storage behind `state` at every call. Everything else in that call sees the old value.

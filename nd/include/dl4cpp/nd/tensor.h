@@ -37,6 +37,13 @@ class Tensor {
  public:
   /// An absent tensor, as for a mask or a bias that is not there.
   Tensor() = default;
+  Tensor(const Tensor&) = default;
+  Tensor(Tensor&&) noexcept = default;
+  ~Tensor() = default;
+
+  /// `=` points a handle elsewhere, so `a[0] = b` would do nothing and does not compile. Write `a[0].assign(b)`.
+  Tensor& operator=(const Tensor&) & = default;
+  Tensor& operator=(Tensor&&) & noexcept = default;
 
   /// A view of the caller's memory, starting `offset` elements in; row-major without `strides`. The memory must
   /// outlive every view, which `owner` can see to.

@@ -26,7 +26,8 @@ class TransferLearning : public SettingsSetters<TransferLearning> {
   TransferLearning& replaceLayer(const std::string& name, AnyLayer layer);
   /// Layers that read it read its first input instead.
   TransferLearning& removeLayer(const std::string& name);
-  /// Without inputs, it reads the last layer. An output that it reads hands that role on to it.
+  /// Without inputs, it reads the last layer. An output that it reads hands that role on to it, and any
+  /// other layer with a loss becomes one more output.
   TransferLearning& addLayer(std::string name, AnyLayer layer, std::vector<std::string> inputs = {});
   TransferLearning& setOutputs(std::vector<std::string> names);
 
