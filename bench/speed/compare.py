@@ -21,7 +21,11 @@ PACKAGES = {
 NETWORKS = ["tabular", "mlp", "lenet", "resnet", "lstm", "local", "transformer"]
 
 # The peers allocate at every step, and are much faster if glibc does not hand the memory back in between.
-KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**32), "MALLOC_TOP_PAD_": str(2**28)}
+KEEP_MEMORY = {
+    "MALLOC_MMAP_THRESHOLD_": str(2**30),
+    "MALLOC_TRIM_THRESHOLD_": str(2**32),
+    "MALLOC_TOP_PAD_": str(2**28),
+}
 
 Command = list[object]
 
@@ -80,9 +84,9 @@ def main() -> None:
     for network in options.networks or NETWORKS:
         commands = contestants(network, options)
         rounds = [[measure(run, environment)[column] for run in commands.values()] for _ in range(options.rounds)]
-        ours, *others = medians = [statistics.median(results) for results in zip(*rounds)]
+        ours, *others = medians = [statistics.median(results) for results in zip(*rounds, strict=True)]
         ratios.append(min(others) / ours)
-        cells = "  ".join(f"{name} {median:.4g} {unit}" for name, median in zip(commands, medians))
+        cells = "  ".join(f"{name} {median:.4g} {unit}" for name, median in zip(commands, medians, strict=True))
         print(f"{network:12} {ratios[-1]:5.2f}x  {cells}", flush=True)
     print(f"geometric mean of the best peer over dl4cpp: {statistics.geometric_mean(ratios):.2f}x")
 

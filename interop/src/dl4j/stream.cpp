@@ -33,8 +33,9 @@ nd::Tensor Stream::buffer() {
   using enum nd::DataType;
   static const std::map<std::string, size_t> kBytesOfCount{
       {"MIXED_DATA_TYPES", 8}, {"LONG_SHAPE", 8}, {"JAVACPP", 4}, {"HEAP", 4}, {"DIRECT", 4}};
-  static const std::map<std::string, nd::DataType> kTypes{{"INT", Int32},         {"LONG", Int64},    {"HALF", Float16},
-                                                          {"BFLOAT16", BFloat16}, {"FLOAT", Float32}, {"DOUBLE", Float64}};
+  static const std::map<std::string, nd::DataType> kTypes{{"INT", Int32},     {"LONG", Int64},
+                                                          {"HALF", Float16},  {"BFLOAT16", BFloat16},
+                                                          {"FLOAT", Float32}, {"DOUBLE", Float64}};
 
   const auto mode = kBytesOfCount.find(text());
   if (mode == kBytesOfCount.end()) fail("it holds no ND4J array where one is due");

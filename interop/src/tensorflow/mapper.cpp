@@ -68,7 +68,8 @@ double Call::real(std::string_view name, double fallback) const {
 }
 
 Shape Call::integers(std::string_view name, Shape fallback) const {
-  return attributes.has(name) ? attributes.integers(name) : std::move(fallback);
+  if (attributes.has(name)) return attributes.integers(name);
+  return fallback;
 }
 
 DataType Call::dtype(std::string_view name, DataType fallback) const {

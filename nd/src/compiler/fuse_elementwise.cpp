@@ -33,7 +33,8 @@ class Grouping {
   std::vector<Node> merged() const {
     std::vector<Node> nodes;
     for (int index = 0; index < std::ssize(flow_.nodes); ++index) {
-      if (roots_[index] == index) nodes.push_back(flow_.nodes[index].op->elementwise ? merge(index) : flow_.nodes[index]);
+      if (roots_[index] == index)
+        nodes.push_back(flow_.nodes[index].op->elementwise ? merge(index) : flow_.nodes[index]);
     }
     return nodes;
   }

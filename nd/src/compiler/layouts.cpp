@@ -83,7 +83,7 @@ class Placement {
 
   /// `value` in the layout `wanted`, copied at most once however many kernels ask.
   Place relaid(int value, const Argument& wanted) {
-    const Place from = placeOf(value);
+    Place from = placeOf(value);
     if (from.argument.layout == wanted.layout) return from;
     for (const auto& [original, place] : copies_) {
       if (original == value && place.argument.layout == wanted.layout) return place;

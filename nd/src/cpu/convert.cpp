@@ -34,13 +34,13 @@ To convertOne(const From& value) {
   } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From> && sizeof(To) <= 2) {
     // The limits are exact as floats, which allows a form that vectorises.
     using Limits = std::numeric_limits<To>;
-    const From number = value == value ? value : 0;
+    const From number = std::isnan(value) ? 0 : value;
     return static_cast<To>(static_cast<int32_t>(std::min<From>(std::max<From>(number, Limits::min()), Limits::max())));
   } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
     using Limits = std::numeric_limits<To>;
     if (value >= static_cast<From>(Limits::max())) return Limits::max();
     if (value <= static_cast<From>(Limits::min())) return Limits::min();
-    return value == value ? static_cast<To>(value) : 0;
+    return std::isnan(value) ? 0 : static_cast<To>(value);
   } else {
     return static_cast<To>(value);
   }

@@ -55,7 +55,9 @@ const std::string& Attributes::text(std::string_view name) const { return get<st
 const Shape& Attributes::integers(std::string_view name) const { return get<Shape>(name); }
 DataType Attributes::dtype(std::string_view name) const { return get<DataType>(name); }
 const Tensor& Attributes::tensor(std::string_view name) const { return get<Tensor>(name); }
-const Subgraph& Attributes::subgraph(std::string_view name) const { return *get<std::shared_ptr<const Subgraph>>(name); }
+const Subgraph& Attributes::subgraph(std::string_view name) const {
+  return *get<std::shared_ptr<const Subgraph>>(name);
+}
 
 Attributes& Attributes::set(Attribute item) {
   const auto existing = std::ranges::find(items_, item.name, &Attribute::name);

@@ -45,7 +45,9 @@ std::optional<Layout> sliceView(const Layout& input, const Attributes& attribute
 
   // Going backward, the range of positions is [-1, size - 1] in place of [0, size].
   const int64_t shift = step < 0 ? -1 : 0;
-  const auto position = [&](int64_t bound) { return std::clamp(bound < 0 ? bound + size : bound, shift, size + shift); };
+  const auto position = [&](int64_t bound) {
+    return std::clamp(bound < 0 ? bound + size : bound, shift, size + shift);
+  };
   const int64_t start = position(attributes.integer("start"));
   const int64_t stop = attributes.integer("stop") == kEnd && step < 0 ? -1 : position(attributes.integer("stop"));
   const int64_t span = std::max<int64_t>(step < 0 ? start - stop : stop - start, 0);
@@ -94,7 +96,8 @@ const Op kUnslice({
 });
 
 Tensors sliceGradient(const Backward& b) {
-  if (b.output().shape() == b.input().shape()) return {kSlice({b.gradient()}, b.attributes)};  // As it was, or reversed.
+  if (b.output().shape() == b.input().shape())
+    return {kSlice({b.gradient()}, b.attributes)};  // As it was, or reversed.
   return {kUnslice({b.gradient()}, b.attributes.with({"shape", b.input().shape()}))};
 }
 

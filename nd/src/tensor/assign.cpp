@@ -40,7 +40,7 @@ const Tensor& updateInPlace(std::string_view name, const Tensor& target, const T
           target.dtype(), " tensor");
   if (dtype != target.dtype()) return target.assign(op({target, other}));
   computeInto(op, {target, readableWhileWriting(other.castTo(dtype), target)}, target);
-  return target;
+  return target;  // NOLINT(bugprone-return-const-ref-from-parameter): as `+=` does.
 }
 
 }  // namespace

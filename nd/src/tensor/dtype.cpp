@@ -90,7 +90,8 @@ void setDefaultDataTypes(DataType dtype, DataType floating) {
   processDefault = dtype;
 }
 
-DataTypeScope::DataTypeScope(DataType dtype) : DataTypeScope(dtype, isFloating(dtype) ? dtype : defaultFloatingType()) {}
+DataTypeScope::DataTypeScope(DataType dtype)
+    : DataTypeScope(dtype, isFloating(dtype) ? dtype : defaultFloatingType()) {}
 
 DataTypeScope::DataTypeScope(DataType dtype, DataType floating)
     : dtype_(dtype), floating_(checkedFloating(floating)), outer_(innermostScope) {

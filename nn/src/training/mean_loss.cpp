@@ -33,7 +33,7 @@ nd::Tensor MeanLoss::score(const nd::Tensor& labels, const nd::Tensor& preOutput
 
   // The network divides by the examples, which leaves the positions that an example has on average.
   const int64_t positions = preOutput.size() / (preOutput.dim(0) * preOutput.dim(1));
-  const nd::Tensor mean = all * (weight_ / static_cast<double>(positions));
+  nd::Tensor mean = all * (weight_ / static_cast<double>(positions));
   if (!mask.defined() || preOutput.rank() == 2) return mean;
   const nd::Tensor shown = nd::mean(nd::notEqual(mask, 0).castTo(all.dtype()));
   return mean / nd::where(shown, shown, 1);

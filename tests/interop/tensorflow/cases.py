@@ -239,7 +239,11 @@ def matrices():
     yield from each("BatchMatMulV2", lambda: [real(2, 1, 2, 3), real(2, 4, 3)], adj_y=True)
     yield from each("BatchMatMulV3", lambda: [whole(2, 3, dtype=np.int8), whole(3, 2, dtype=np.int8)], Tout=tf.int32)
     for i, (equation, shapes) in enumerate(
-        {"...ij,...jk->...ki": [(2, 1, 2, 3), (3, 3, 2)], "abc,cbd->d": [(2, 3, 2), (2, 3, 2)], "iij->ji": [(2, 2, 3)]}.items()
+        {
+            "...ij,...jk->...ki": [(2, 1, 2, 3), (3, 3, 2)],
+            "abc,cbd->d": [(2, 3, 2), (2, 3, 2)],
+            "iij->ji": [(2, 2, 3)],
+        }.items()
     ):
         yield f"einsum_{i}", lambda e=equation, s=shapes: call("Einsum", [real(*x) for x in s], equation=e)
     yield from each("MatrixDeterminant MatrixInverse", lambda: [square_matrices()])
@@ -272,7 +276,10 @@ def networks():
         yield from each("MaxPool3D AvgPool3D", lambda: [real(1, 3, 5, 3, 2)], ksize=[1, 2, 2, 2, 1], **solid)
         yield from each("Dilation2D", lambda: [image(), real(2, 2, 2)], rates=[1, 1, 2, 1], **window)
         yield from each("ExtractImagePatches", lambda: [image()], ksizes=[1, 2, 2, 1], rates=[1, 2, 1, 1], **window)
-    yield "conv_dilated", lambda: tf.nn.conv2d(image(), real(2, 2, 2, 1), 1, [[0, 0], [1, 2], [0, 1], [0, 0]], dilations=2)
+    yield (
+        "conv_dilated",
+        lambda: tf.nn.conv2d(image(), real(2, 2, 2, 1), 1, [[0, 0], [1, 2], [0, 1], [0, 0]], dilations=2),
+    )
     yield "conv_back_3d", lambda: tf.nn.conv3d_transpose(real(1, 2, 2, 2, 1), real(2, 3, 1, 2, 1), [1, 4, 3, 4, 2], 2)
     yield from each(
         "DepthwiseConv2dNativeBackpropInput",
@@ -303,30 +310,46 @@ def networks():
 
 
 def images():
-    for name, mode in {"plain": {}, "corners": {"align_corners": True}, "centres": {"half_pixel_centers": True}}.items():
+    for name, mode in {
+        "plain": {},
+        "corners": {"align_corners": True},
+        "centres": {"half_pixel_centers": True},
+    }.items():
         ops = "ResizeBilinear ResizeBicubic ResizeNearestNeighbor" + ("" if name == "centres" else " ResizeArea")
         yield from each(ops, lambda: [real(1, 3, 7, 2), [5, 3]], "_" + name, **mode)
     for method in ("bilinear", "nearest"):
         boxes = [[0.1, 0.2, 0.8, 1.3], [0.9, 0.6, 0, 0.1]]
-        yield f"crop_{method}", lambda m=method, b=boxes: tf.image.crop_and_resize(real(2, 4, 5, 2), b, [1, 0], [2, 3], m, 7)
-    yield from each("DrawBoundingBoxes", lambda: [positive(1, 9, 9, 3), real(1, 11, 4, low=0, high=0.7) + [-0.2, -0.2, 0.5, 0.5]])
+        yield (
+            f"crop_{method}",
+            lambda m=method, b=boxes: tf.image.crop_and_resize(real(2, 4, 5, 2), b, [1, 0], [2, 3], m, 7),
+        )
+    yield from each(
+        "DrawBoundingBoxes", lambda: [positive(1, 9, 9, 3), real(1, 11, 4, low=0, high=0.7) + [-0.2, -0.2, 0.5, 0.5]]
+    )
     yield from each("DrawBoundingBoxesV2", lambda: [positive(2, 5, 6, 1), positive(2, 3, 4), real(2, 4)])
     yield from each("RGBToHSV HSVToRGB", lambda: [positive(8, 3)])
     yield from each("AdjustHue", lambda: [positive(2, 4, 3), -0.7])
     yield from each("AdjustSaturation AdjustContrastv2", lambda: [positive(2, 4, 3), 1.6])
     for version, extra in {"": [], "V2": [0.2], "V3": [0.2, 0.3], "V4": [0.2, 0.3], "V5": [0.2, 0.1, 0.5]}.items():
         padded = {"pad_to_max_output_size": True} if version == "V4" else {}
-        yield from each("NonMaxSuppression" + version, lambda e=extra: [positive(12, 4), positive(12), 11, *e], **padded)
+        yield from each(
+            "NonMaxSuppression" + version, lambda e=extra: [positive(12, 4), positive(12), 11, *e], **padded
+        )
 
 
 def branches():
     x = real(3)
 
     def chosen(limit):
-        return tf.cond(x[0] < limit, lambda: tf.cond(x[1] < 9, lambda: x * x, lambda: x), lambda: tf.constant([1.0, 2, 3]))
+        return tf.cond(
+            x[0] < limit, lambda: tf.cond(x[1] < 9, lambda: x * x, lambda: x), lambda: tf.constant([1.0, 2, 3])
+        )
 
     index = given(1)
-    return [chosen(9) + chosen(-9), *(tf.switch_case(i, [lambda: x, lambda: -x, lambda: x + 1]) for i in (index, -index))]
+    return [
+        chosen(9) + chosen(-9),
+        *(tf.switch_case(i, [lambda: x, lambda: -x, lambda: x + 1]) for i in (index, -index)),
+    ]
 
 
 def nested_loops():
@@ -336,7 +359,9 @@ def nested_loops():
         inner = tf.while_loop(lambda j, _: j < i, lambda j, y: (j + 1, tf.sin(y) + x), (0, total))[1]
         return i + 1, tf.cond(i % 2 > 0, lambda: inner * 2, lambda: inner - x)
 
-    skipped = tf.cond(x[0] > 9, lambda: tf.while_loop(lambda y, _: y < 99, lambda y, z: (y + 1, z), (x[0], x))[0], lambda: x[1])
+    skipped = tf.cond(
+        x[0] > 9, lambda: tf.while_loop(lambda y, _: y < 99, lambda y, z: (y + 1, z), (x[0], x))[0], lambda: x[1]
+    )
     return tf.while_loop(lambda i, _: i < 4, outer, (0, x))[1] + skipped
 
 
@@ -354,7 +379,9 @@ def long_loop():
             y = tf.sin(y) * 0.5 + x
         return i + 1, y, history.write(i % 3, y)
 
-    return tf.while_loop(lambda i, *_: i < 800, step, (0, x, tf.TensorArray(tf.float32, 3, clear_after_read=False)))[2].stack()
+    return tf.while_loop(lambda i, *_: i < 800, step, (0, x, tf.TensorArray(tf.float32, 3, clear_after_read=False)))[
+        2
+    ].stack()
 
 
 def tensor_array(dtype):
@@ -363,7 +390,15 @@ def tensor_array(dtype):
     pieces = tf.TensorArray(dtype, 2, infer_shape=False).split(real(3, 2, high=9, dtype=dtype), [1, 2])
     unwritten = tf.TensorArray(dtype, 2, element_shape=[2])
     none = tf.TensorArray(dtype, 0, element_shape=[2])
-    return [rows.stack(), rows.read(1), rows.gather([3, 0]), rows.size(), pieces.concat(), unwritten.read(1), none.stack()]
+    return [
+        rows.stack(),
+        rows.read(1),
+        rows.gather([3, 0]),
+        rows.size(),
+        pieces.concat(),
+        unwritten.read(1),
+        none.stack(),
+    ]
 
 
 def checks():

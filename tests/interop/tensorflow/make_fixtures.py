@@ -59,13 +59,18 @@ def write_cases():
     config.graph_options.rewrite_options.disable_meta_optimizer = True
     with tf.compat.v1.Session(graph=graph, config=config) as session:
         values = {name: np.asarray(value) for name, value in session.run(wanted).items()}
-    np.savez_compressed(FOLDER / "cases.npz", **{k: v.astype(str) if v.dtype.kind in "OS" else v for k, v in values.items()})
+    np.savez_compressed(
+        FOLDER / "cases.npz", **{k: v.astype(str) if v.dtype.kind in "OS" else v for k, v in values.items()}
+    )
 
 
 def write_mlp():
     random = np.random.default_rng(1)
     shapes = {"hidden": (4, 8), "logits": (8, 3)}
-    layers = {name: [tf.Variable(random.normal(0, 0.5, s).astype("f")) for s in (shape, shape[1:])] for name, shape in shapes.items()}
+    layers = {
+        name: [tf.Variable(random.normal(0, 0.5, s).astype("f")) for s in (shape, shape[1:])]
+        for name, shape in shapes.items()
+    }
 
     def dense(x, name):
         with tf.name_scope(name):

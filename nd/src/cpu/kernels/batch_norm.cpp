@@ -28,7 +28,7 @@ class BatchNorm {
         tasks_(threadsFor(ceilDiv(count_, width_), width_)),
         epsilon_(attributes.real("epsilon")),
         relu_(attributes.has("relu")),
-        constants_(scratch_.floats(width_, kConstants)),
+        constants_(scratch_.floats(width_, ConstantCount)),
         blockSums_(scratch_.floats(2 * width_, tasks_)),
         sums_(tasks_, std::vector<double>(2 * width_)) {}
 
@@ -42,7 +42,7 @@ class BatchNorm {
     const int64_t pilots = std::min(kPilotRows, rows());
     simd::reduceColumns(simd::Reduction::Sum, x, pilots, channels_, rows() / pilots * channels_, mean);
     for (int64_t c = 0; c < channels_; ++c) mean[c] /= static_cast<float>(pilots);
-    spread(buffers, kMean, [&](int64_t c) { return mean[c]; });
+    spread(buffers, Mean, [&](int64_t c) { return mean[c]; });
 
     sum(buffers, x, [](const simd::ChannelRun& run, int64_t, float* a, float* b) { simd::sumDeviations(run, a, b); });
     for (int64_t c = 0; c < channels_; ++c) {
@@ -66,21 +66,21 @@ class BatchNorm {
       simd::sumGradients(run, gradient + at, first, second);
     });
 
-    const float* scale = constants_.in(buffers, kScale);
-    spread(buffers, kOffset, [&](int64_t c) { return -scale[c] * average(0, c); });
-    spread(buffers, kSlope, [&](int64_t c) { return -scale[c] * average(1, c) / (variance[c] + epsilon_); });
+    const float* scale = constants_.in(buffers, Scale);
+    spread(buffers, Offset, [&](int64_t c) { return -scale[c] * average(0, c); });
+    spread(buffers, Slope, [&](int64_t c) { return -scale[c] * average(1, c) / (variance[c] + epsilon_); });
     for (int64_t c = 0; c < channels_; ++c) {
       buffers.out(1)[c] = static_cast<float>(total(1, c) / std::sqrt(variance[c] + epsilon_));
       buffers.out(2)[c] = static_cast<float>(total(0, c));
     }
     apply(buffers, buffers.in(1), [&](const simd::ChannelRun& run, int64_t at) {
-      simd::channelGradient(run, gradient + at, constants_.in(buffers, kSlope), constants_.in(buffers, kOffset),
+      simd::channelGradient(run, gradient + at, constants_.in(buffers, Slope), constants_.in(buffers, Offset),
                             buffers.out(0) + at);
     });
   }
 
  private:
-  enum Constant : uint8_t { kMean, kScale, kShift, kSlope, kOffset, kConstants };
+  enum Constant : uint8_t { Mean, Scale, Shift, Slope, Offset, ConstantCount };
 
   int64_t rows() const { return count_ / channels_; }
 
@@ -93,9 +93,9 @@ class BatchNorm {
 
   void setAffine(const Buffers& buffers, const float* mean, const float* variance, const float* gamma,
                  const float* beta) const {
-    spread(buffers, kMean, [&](int64_t c) { return mean[c]; });
-    spread(buffers, kScale, [&](int64_t c) { return (gamma ? gamma[c] : 1) / std::sqrt(variance[c] + epsilon_); });
-    spread(buffers, kShift, [&](int64_t c) { return beta ? beta[c] : 0; });
+    spread(buffers, Mean, [&](int64_t c) { return mean[c]; });
+    spread(buffers, Scale, [&](int64_t c) { return (gamma ? gamma[c] : 1) / std::sqrt(variance[c] + epsilon_); });
+    spread(buffers, Shift, [&](int64_t c) { return beta ? beta[c] : 0; });
   }
 
   Range share(int task) const {
@@ -107,9 +107,9 @@ class BatchNorm {
     return {range.size(),
             width_,
             x + range.begin,
-            constants_.in(buffers, kMean),
-            constants_.in(buffers, kScale),
-            constants_.in(buffers, kShift),
+            constants_.in(buffers, Mean),
+            constants_.in(buffers, Scale),
+            constants_.in(buffers, Shift),
             relu_};
   }
 

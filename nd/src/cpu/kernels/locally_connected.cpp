@@ -89,7 +89,8 @@ void backpropagate(const Geometry& g, const Buffers& buffers, int64_t position, 
 
   for (size_t first = 0, end = 0; first < window.size(); first = end) {
     // Cells that are neighbours in the input make one wider product.
-    while (++end < window.size() && window[end].a == window[end - 1].a + g.in) continue;
+    end = first + 1;
+    while (end < window.size() && window[end].a == window[end - 1].a + g.in) ++end;
     const int64_t width = static_cast<int64_t>(end - first) * g.in;
     for (size_t i = first; i < end; ++i) {
       const auto [pixel, cell] = window[i];

@@ -108,10 +108,10 @@ const Op kPow(onNumbers("pow", [](auto a, auto b) { return power(a, b); },
               where(greater(base, 0), b.gradient() * b.output() * log(base), 0)};
     }));
 
-const Op kMinimum(onNumbers("minimum", [](auto a, auto b) { return a <= b || a != a ? a : b; },
+const Op kMinimum(onNumbers("minimum", [](auto a, auto b) { return a <= b || std::isnan(a) ? a : b; },
     [](const Backward& b) { return toChosen(lessEqual(b.input(0), b.input(1)), b.gradient()); }));
 
-const Op kMaximum(onNumbers("maximum", [](auto a, auto b) { return a >= b || a != a ? a : b; },
+const Op kMaximum(onNumbers("maximum", [](auto a, auto b) { return a >= b || std::isnan(a) ? a : b; },
     [](const Backward& b) { return toChosen(greaterEqual(b.input(0), b.input(1)), b.gradient()); }));
 
 const Op kNeg(onNumbers("neg", [](auto x) { return -x; },

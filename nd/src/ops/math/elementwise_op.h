@@ -7,7 +7,9 @@
 namespace dl4cpp::nd {
 
 template <class Function>
-inline constexpr int kArity = std::is_invocable_v<Function, float> ? 1 : std::is_invocable_v<Function, float, float> ? 2 : 3;
+inline constexpr int kArity = std::is_invocable_v<Function, float>          ? 1
+                              : std::is_invocable_v<Function, float, float> ? 2
+                                                                            : 3;
 
 template <class T, class Function>
 void loopOf(const void* first, const void* second, const void* third, void* out, int64_t count) {

@@ -107,10 +107,10 @@ Tensors expandTransposed(const Tensors& in, const Attributes& attributes) {
   const Tensor& x = in[0];
   const Tensor& weights = in[1];
   const int64_t groups = attributes.integer("groups");
-  require(x.rank() > 2 && weights.rank() == x.rank() && groups >= 1 && x.dim(1) == weights.dim(0) &&
-              x.dim(1) % groups == 0,
-          "an input of shape ", x.shape(), " does not suit weights of shape ", weights.shape(), " in ", groups,
-          " group(s)");
+  require(
+      x.rank() > 2 && weights.rank() == x.rank() && groups >= 1 && x.dim(1) == weights.dim(0) && x.dim(1) % groups == 0,
+      "an input of shape ", x.shape(), " does not suit weights of shape ", weights.shape(), " in ", groups,
+      " group(s)");
   Shape shape{x.dim(0), weights.dim(1) * groups};
   for (int64_t axis = 2; axis < x.rank(); ++axis) {
     const auto setting = [&](std::string_view name, int64_t fallback) {

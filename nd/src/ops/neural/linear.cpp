@@ -13,7 +13,9 @@ const Op kLinearWeightGradient({
       const auto columns = [](const Tensor& x) { return x.transpose(0, 1).reshape({x.dim(1), -1}); };
       return {matmul(columns(in[0]), columns(in[1]).transpose())};
     },
-    .infer = [](const Tensors& in, const Attributes&) -> Specs { return {{in[0].dtype(), {in[0].dim(1), in[1].dim(1)}}}; },
+    .infer = [](const Tensors& in, const Attributes&) -> Specs {
+      return {{in[0].dtype(), {in[0].dim(1), in[1].dim(1)}}};
+    },
     .gradient = [](const Backward& b) -> Tensors {
       return {linear(b.input(1), b.gradient().transpose()), linear(b.input(0), b.gradient())};
     },

@@ -35,11 +35,13 @@ const Op kLocallyConnected({
       return {plusBias(matmul(byPosition, weights).moveAxis(0, 2).reshape(infer(in, attributes)[0].shape), in[2])};
     },
     .infer = infer,
-    .gradient = [](const Backward& b) {
-      Tensors gradients = nd::apply(kLocallyConnectedGradient, {b.gradient(), b.input(0), b.input(1)}, b.attributes);
-      gradients.push_back(biasGradient(b.gradient()));
-      return gradients;
-    },
+    .gradient =
+        [](const Backward& b) {
+          Tensors gradients =
+              nd::apply(kLocallyConnectedGradient, {b.gradient(), b.input(0), b.input(1)}, b.attributes);
+          gradients.push_back(biasGradient(b.gradient()));
+          return gradients;
+        },
 });
 
 }  // namespace

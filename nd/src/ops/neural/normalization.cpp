@@ -29,7 +29,9 @@ const Op kBatchNormGradient({
     .inputs = 6,
     .optionalInputs = 2,
     .outputs = 3,
-    .infer = [](const Tensors& in, const Attributes&) -> Specs { return {specOf(in[1]), specOf(in[2]), specOf(in[2])}; },
+    .infer = [](const Tensors& in, const Attributes&) -> Specs {
+      return {specOf(in[1]), specOf(in[2]), specOf(in[2])};
+    },
 });
 
 const Op kBatchNorm({
@@ -49,8 +51,8 @@ const Op kBatchNorm({
     },
     .gradient = [](const Backward& b) -> Tensors {
       if (!b.gradient().defined()) return {};
-      return nd::apply(kBatchNormGradient, {b.gradient(), b.input(0), b.outputs[1], b.outputs[2], b.input(1), b.input(2)},
-                       b.attributes);
+      return nd::apply(kBatchNormGradient,
+                       {b.gradient(), b.input(0), b.outputs[1], b.outputs[2], b.input(1), b.input(2)}, b.attributes);
     },
 });
 
@@ -81,7 +83,9 @@ const Op kLayerNorm({
       return {specOf(in[0])};
     },
     .gradient =
-        [](const Backward& b) { return nd::apply(kLayerNormGradient, {b.gradient(), b.input(0), b.input(1)}, b.attributes); },
+        [](const Backward& b) {
+          return nd::apply(kLayerNormGradient, {b.gradient(), b.input(0), b.input(1)}, b.attributes);
+        },
 });
 
 }  // namespace

@@ -40,7 +40,8 @@ const Op kPatches({
     .kernel =
         [](const Tensors& in, const Tensors& out, const Attributes& attributes) {
           out[0].assign(attributes.real("padding"));
-          forEachCell(in[0], out[0], attributes, [](const Tensor& inside, const Tensor& cells) { cells.assign(inside); });
+          forEachCell(in[0], out[0], attributes,
+                      [](const Tensor& inside, const Tensor& cells) { cells.assign(inside); });
         },
     .strided = true,
     .gradient = [](const Backward& b) -> Tensors {
