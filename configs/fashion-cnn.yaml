@@ -1,5 +1,6 @@
 # A deeper network for Fashion-MNIST, with batch normalisation, dropout and a schedule.
-# fashion-lenet.yaml says where to get the data.
+# Its score includes the weight decay, as DL4J's does, and so rises. fashion-lenet.yaml says
+# where to get the data.
 seed: 1
 model:
   defaults: {convolution_mode: same, weight_decay: 0.05}

@@ -169,6 +169,17 @@ TEST(Function, FoldsAndPacksSettledStateOncePerRevision) {
   EXPECT_EQ(packings(1), 0);
 }
 
+TEST(Function, HoldsNoArrayOfTheBatchsSizeForAGradient) {
+  Profiler profiler;
+  const ExecutionScope scope({.profiler = &profiler});
+  const Function slope([](Tracer&, const Tensors& in) { return gradients(sum(in[0] * 3) / 2, in); });
+  const Tensors x{ones({50, 40})};
+  profiler.reset();
+  slope.arenaBytes(x);
+  EXPECT_EQ(std::ranges::count(profiler.entries(), "mul", &Profiler::Entry::op), 0) << "computed while tracing";
+  EXPECT_TRUE(slope(x)[0].equals(full({50, 40}, 1.5)));
+}
+
 TEST(Function, NeverWritesOverAKeptValue) {
   const Tensor storage = ones({4});
   const Function function(

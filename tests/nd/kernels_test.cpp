@@ -3,6 +3,7 @@
 #include <hwy/targets.h>
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 
 #include "dl4cpp/core/text.h"
@@ -215,6 +216,16 @@ TEST(Kernels, Normalization) {
     expectAgreement("softmax", {shape}, [](const Tensors& x) { return softmax(x[0] * 8, 1); });
     expectAgreement("cross entropy", {shape, shape},
                     [](const Tensors& x) { return softmaxCrossEntropy(x[0], x[1], 1); });
+  }
+}
+
+TEST(Kernels, PowersRoundAsInFloat64) {
+  Random random(6);
+  const Tensor bases = concat({exp(random.uniform({512}, -20, 20)), random.normal({64})}, 0);
+  const Tensor exponents = concat({random.uniform({256}, -8, 8), round(random.uniform({320}, -4, 4))}, 0);
+  const std::vector<float> actual = pow(bases, exponents).toVector<float>();
+  for (int64_t i = 0; i < bases.size(); ++i) {
+    EXPECT_FLOAT_EQ(actual[i], static_cast<float>(std::pow(bases.at({i}), exponents.at({i})))) << i;
   }
 }
 

@@ -50,7 +50,8 @@ Tensors Trace::gradients(const Tensor& y, const Tensors& xs) {
   const int result = valueOf(y);
   const std::vector<bool> depends = dependents(*this, sources);
   Tensors totals(values_.size());
-  totals[result] = ones(y.shape(), y.dtype());
+  // As an array, the seed would be spread into constants of the batch's size, which every plan would then hold.
+  totals[result] = lift(ones(y.shape(), y.dtype()));
 
   for (size_t index = nodes_.size(); index-- > 0;) {
     const Node& node = nodes_[index];

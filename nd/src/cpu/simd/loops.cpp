@@ -60,6 +60,27 @@ HWY_INLINE Vec wave(Vec x) {
   return Whole::load(angles);
 }
 
+/// exp(b log(a)) in float64, which is precise enough to round to the right float32.
+HWY_INLINE Vec power(Vec a, Vec b) {
+  if constexpr (HWY_HAVE_FLOAT64 && kLanes > 1) {
+    if (hn::AllTrue(kFloats, hn::And(hn::Gt(a, zero()), hn::IsFinite(a + hn::Abs(b))))) {
+      const hn::Repartition<double, Floats> wide;
+      const hn::Half<Floats> half;
+      const auto raise = [&](auto base, auto exponent) HWY_ATTR {
+        return hn::DemoteTo(half, hn::Exp(wide, hn::Min(exponent * hn::Log(wide, base), hn::Set(wide, 100))));
+      };
+      return hn::Combine(kFloats, raise(hn::PromoteUpperTo(wide, a), hn::PromoteUpperTo(wide, b)),
+                         raise(hn::PromoteLowerTo(wide, a), hn::PromoteLowerTo(wide, b)));
+    }
+  }
+  float bases[kLanes];
+  float exponents[kLanes];
+  Whole::store(a, bases);
+  Whole::store(b, exponents);
+  for (int64_t i = 0; i < kLanes; ++i) bases[i] = std::pow(bases[i], exponents[i]);
+  return Whole::load(bases);
+}
+
 HWY_INLINE Vec normalDensity(Vec x) { return splat(0.3989422804F) * exp(splat(-0.5F) * x * x); }
 
 /// Abramowitz and Stegun 26.2.17, within 7.5e-8.
@@ -81,33 +102,20 @@ HWY_INLINE Vec geluGradient(Vec gradient, Vec x) {
 
 Loop lookUp(std::string_view op) {
   static constexpr std::pair<std::string_view, Loop> kLoops[] = {
-      {"add", loop<add>},
-      {"sub", loop<sub>},
-      {"mul", loop<mul>},
-      {"div", loop<div>},
-      {"minimum", loop<smaller>},
-      {"maximum", loop<larger>},
-      {"neg", loop<neg>},
-      {"abs", loop<abs>},
-      {"square", loop<square>},
-      {"sqrt", loop<sqrt>},
-      {"floor", loop<floor>},
-      {"ceil", loop<ceil>},
-      {"round", loop<round>},
-      {"exp", loop<exp>},
-      {"log", loop<log>},
-      {"sin", loop<wave<true>>},
-      {"cos", loop<wave<false>>},
-      {"tanh", loop<tanh>},
-      {"sigmoid", loop<sigmoid>},
-      {"relu", loop<relu>},
-      {"relu_gradient", loop<throughRelu>},
-      {"gelu", loop<gelu>},
-      {"gelu_gradient", loop<geluGradient>},
-      {"equal", loop<equal>},
-      {"not_equal", loop<notEqual>},
-      {"less", loop<less>},
-      {"less_equal", loop<lessEqual>},
+      {"add", loop<add>},        {"sub", loop<sub>},
+      {"mul", loop<mul>},        {"div", loop<div>},
+      {"pow", loop<power>},      {"minimum", loop<smaller>},
+      {"maximum", loop<larger>}, {"neg", loop<neg>},
+      {"abs", loop<abs>},        {"square", loop<square>},
+      {"sqrt", loop<sqrt>},      {"floor", loop<floor>},
+      {"ceil", loop<ceil>},      {"round", loop<round>},
+      {"exp", loop<exp>},        {"log", loop<log>},
+      {"sin", loop<wave<true>>}, {"cos", loop<wave<false>>},
+      {"tanh", loop<tanh>},      {"sigmoid", loop<sigmoid>},
+      {"relu", loop<relu>},      {"relu_gradient", loop<throughRelu>},
+      {"gelu", loop<gelu>},      {"gelu_gradient", loop<geluGradient>},
+      {"equal", loop<equal>},    {"not_equal", loop<notEqual>},
+      {"less", loop<less>},      {"less_equal", loop<lessEqual>},
       {"select", loop<select>},
   };
   for (const auto& [name, found] : kLoops) {
