@@ -8,6 +8,7 @@ epoch   An epoch of Fashion-MNIST beside its steps times the step time of `dl4cp
 """
 
 import json
+import re
 import statistics
 import subprocess
 import sys
@@ -82,16 +83,15 @@ def compare_epoch(folder: Path) -> bool:
     config = ROOT / "configs/fashion-lenet.yaml"
     print("| Steps | Epoch, s | Steps times `step_ms`, s | Ratio |\n|--:|--:|--:|--:|")
 
-    def train(epochs: int) -> tuple[float, int]:
-        out = Path(tempfile.mkdtemp(dir=folder)) / "run"
-        command = partial(run, "dl4cpp", "train", config, "--out", out, "--set", f"train.epochs={epochs}")
-        return timeit.timeit(command, number=1), len((out / "history.csv").read_text().splitlines())
-
     ratios = []
-    for _ in range(REPEATS):
-        step = json.loads(run("dl4cpp", "bench", config, "--json"))["step_ms"] / 1000
-        # The difference is a whole epoch, without opening the files and the final evaluation.
-        seconds, steps = np.subtract(train(2), train(1))
+    for repeat in range(REPEATS):
+        bench = json.loads(run("dl4cpp", "bench", config, "--json"))
+        out = folder / f"run-{repeat}"
+        command = [ROOT / "build/bin/dl4cpp", "train", config, "--out", out, "--set", "train.epochs=1"]
+        progress = subprocess.run([str(word) for word in command], check=True, capture_output=True, text=True).stderr
+        steps = len((out / "history.csv").read_text().splitlines()) - 1
+        step = bench["step_ms"] / 1000
+        seconds = steps * bench["batch_size"] / float(re.findall(r"([\d,]+) examples/s", progress)[-1].replace(",", ""))
         ratios.append(seconds / (steps * step))
         print(f"| {steps:.0f} | {seconds:.2f} | {steps * step:.2f} | {ratios[-1]:.2f} |")
     return statistics.median(ratios) <= 1.1
