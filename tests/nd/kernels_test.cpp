@@ -165,20 +165,25 @@ TEST(Kernels, BFloat16ProductsAreExactOnShortNumbers) {
       all.push_back(computation(in));
       return all;
     });
-    const Tensors expected = both(inputs);
+    const Tensors expected = both({inputs[0].castTo(DataType::Float64), inputs[1].castTo(DataType::Float64)});
     Profiler profiler;
     const ExecutionScope scope({.precision = Precision::BFloat16, .profiler = &profiler});
     const Tensors actual = both(inputs);
     for (size_t i = 0; i < expected.size(); ++i)
-      EXPECT_TRUE(actual[i].equals(expected[i])) << str(shapes, " result ", i);
+      EXPECT_TRUE(actual[i].equals(expected[i].castTo(DataType::Float32))) << str(shapes, " result ", i);
     EXPECT_TRUE(std::ranges::any_of(profiler.entries(), [](const Profiler::Entry& entry) {
       return entry.kernel.ends_with("bf16") || entry.kernel.starts_with("onednn");
     }));
   };
-  check({{131, 701}, {701, 93}}, [](const Tensors& x) { return linear(x[0], x[1]); });
-  check({{7, 20, 12, 11}, {50, 20, 5, 5}}, [](const Tensors& x) { return convolution(x[0], x[1]); });
-  check({{5, 6, 20, 20}, {10, 6, 3, 3}},
-        [](const Tensors& x) { return convolution(x[0], x[1], {}, {.padBefore = {1, 1}, .padAfter = {1, 1}}); });
+  // Without the target that has our own kernels, oneDNN's are used.
+  for (const int64_t targets : {int64_t{0}, hwy::SupportedTargets() & ~int64_t{HWY_AVX3_ZEN4}}) {
+    hwy::SetSupportedTargetsForTest(targets);
+    check({{131, 701}, {701, 93}}, [](const Tensors& x) { return linear(x[0], x[1]); });
+    check({{7, 20, 12, 11}, {50, 20, 4, 4}}, [](const Tensors& x) { return convolution(x[0], x[1]); });
+    check({{5, 16, 20, 20}, {10, 16, 3, 3}},
+          [](const Tensors& x) { return convolution(x[0], x[1], {}, {.padBefore = {1, 1}, .padAfter = {1, 1}}); });
+  }
+  hwy::SetSupportedTargetsForTest(0);
 }
 
 TEST(Kernels, LocallyConnected) {

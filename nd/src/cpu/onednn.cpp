@@ -213,10 +213,11 @@ struct Convolution {
     constexpr auto kDirect = dnnl::algorithm::convolution_direct;
     constexpr bool kMayFail = true;
 
-    dnnl::convolution_forward::primitive_desc forward(engine(), dnnl::prop_kind::forward_inference, kDirect, source,
-                                                      filters, bias, target, stride, gaps, before, after, settings(),
-                                                      kMayFail);
-    if (result == Result::Output) return forward;
+    // The adjoints take this as a hint, so its operands have one type whichever tensor is the result.
+    dnnl::convolution_forward::primitive_desc forward(engine(), dnnl::prop_kind::forward_inference, kDirect,
+                                                      activation(x, operands), anyLayout(weights, operands), bias,
+                                                      target, stride, gaps, before, after, settings(), kMayFail);
+    if (result == Result::Output || !forward) return forward;
     if (result == Result::Input) {
       return dnnl::convolution_backward_data::primitive_desc(engine(), kDirect, source, filters, target, stride, gaps,
                                                              before, after, forward, settings(), kMayFail);
