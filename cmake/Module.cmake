@@ -12,6 +12,15 @@ if(DL4CPP_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()
 
+# Parsing these takes half the time of a typical file, so each target parses them once.
+set(dl4cpp_standard_headers <algorithm> <array> <cmath> <filesystem> <functional> <map> <memory> <numeric> <optional>
+                            <set> <span> <string> <variant> <vector>)
+
+# Gives some sources options of their own, with which the precompiled headers would not agree.
+function(dl4cpp_source_options options)
+  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS "${options}" SKIP_PRECOMPILE_HEADERS ON)
+endfunction()
+
 # Builds the calling folder's src/ as dl4cpp::<name>. Modules are shared libraries because ops, kernels and layers
 # register themselves, and a static link would drop the ones that nothing names.
 function(dl4cpp_module name)
@@ -21,6 +30,7 @@ function(dl4cpp_module name)
   add_library(dl4cpp::${name} ALIAS dl4cpp_${name})
   target_compile_features(dl4cpp_${name} PUBLIC cxx_std_20)
   target_compile_options(dl4cpp_${name} PRIVATE -fvisibility-inlines-hidden)
+  target_precompile_headers(dl4cpp_${name} PRIVATE ${dl4cpp_standard_headers})
   target_include_directories(dl4cpp_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)
   target_link_libraries(dl4cpp_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()

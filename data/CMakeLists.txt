@@ -9,5 +9,4 @@ dl4cpp_module(data PUBLIC dl4cpp::nd
                    PRIVATE FastFloat::fast_float HDF5::HDF5 JPEG::JPEG PNG::PNG Threads::Threads ZLIB::ZLIB)
 
 # Their loops over pixels are vectorised only at this level.
-set_source_files_properties(src/normalize/scaling.cpp src/images/pixels.cpp src/pipeline/prepare.cpp
-                            PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
+dl4cpp_source_options($<$<NOT:$<CONFIG:Debug>>:-O3> src/normalize/scaling.cpp src/images/pixels.cpp src/pipeline/prepare.cpp)

@@ -22,4 +22,4 @@ target_link_libraries(dl4cpp_interop PRIVATE protobuf::libprotobuf)
 
 # The importers only say which layers and ops to apply, and compile much faster with less optimisation.
 target_compile_options(dl4cpp_interop PRIVATE $<$<CONFIG:Release>:-O1>)
-set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/dl4cpp_graph_def.pb.cc PROPERTIES COMPILE_OPTIONS -w)
+dl4cpp_source_options(-w ${CMAKE_CURRENT_BINARY_DIR}/dl4cpp_graph_def.pb.cc)

@@ -11,6 +11,7 @@ function(dl4cpp_tests module)
   add_executable(${module}_tests ${sources})
   target_include_directories(${module}_tests PRIVATE . ${PROJECT_SOURCE_DIR}/${module}/src)
   target_link_libraries(${module}_tests PRIVATE dl4cpp::${module} GTest::gmock GTest::gtest_main rapidcheck ${ARGN})
+  target_precompile_headers(${module}_tests PRIVATE ${dl4cpp_standard_headers} <gmock/gmock.h>)
   add_test(NAME ${module} COMMAND ${module}_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   # The stand-in stack that finds use after return does not keep the alignment that GCC assumes for 512-bit vectors.
   set_tests_properties(${module} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1;ASAN_OPTIONS=detect_stack_use_after_return=0")

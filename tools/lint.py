@@ -72,11 +72,19 @@ def generate_headers(build: Path) -> None:
         subprocess.run(["ninja", "-C", build, "--quiet", *headers], check=True, stdout=subprocess.DEVNULL)
 
 
-def units_for(files: list[Path], build: Path) -> list[Unit]:
+def read_units(build: Path) -> list[Unit]:
+    """The project's units without GCC's precompiled headers, which clang cannot read and which hide a missing include."""
+    entries = json.loads((build / "compile_commands.json").read_text())
+    for entry in entries:
+        entry["command"] = re.sub(r" -Winvalid-pch -include \S+", "", entry["command"])
+    (build / "lint").mkdir(exist_ok=True)
+    (build / "lint/compile_commands.json").write_text(json.dumps(entries))
+    commands = {Path(entry["file"]): entry["command"] for entry in entries}
+    return [Unit(source, command) for source, command in commands.items() if not source.is_relative_to(build)]
+
+
+def units_for(files: list[Path], units: list[Unit]) -> list[Unit]:
     """The units of the given sources, and enough others to see each of the given headers once."""
-    commands = json.loads((build / "compile_commands.json").read_text())
-    entries = {Path(entry["file"]): entry["command"] for entry in commands}
-    units = [Unit(source, command) for source, command in entries.items() if not source.is_relative_to(build)]
     chosen = [unit for unit in units if unit.source in files]
     for file in files:
         if any(file in unit.inputs for unit in chosen):
@@ -93,7 +101,8 @@ def tidy(files: list[Path], options: argparse.Namespace) -> bool:
         return True
     generate_headers(options.build)
     options.cache.mkdir(parents=True, exist_ok=True)
-    stamps = {unit.source: options.cache / unit.fingerprint() for unit in units_for(files, options.build)}
+    units = units_for(files, read_units(options.build))
+    stamps = {unit.source: options.cache / unit.fingerprint() for unit in units}
     changed = [source for source, stamp in stamps.items() if not stamp.exists()]
     print(f"clang-tidy: {len(changed)} to check, {len(stamps) - len(changed)} known to pass", file=sys.stderr)
 
@@ -101,7 +110,7 @@ def tidy(files: list[Path], options: argparse.Namespace) -> bool:
     sysroot = next(options.toolchain.glob("*/sysroot"))
     builtins = next(Path(sys.prefix).glob("lib/clang/*"))
     flags = [f"--sysroot={sysroot}", f"-resource-dir={builtins}", f"-isystem{options.toolchain}/include", "-w"]
-    command = ["clang-tidy", "--quiet", "-p", options.build, *(f"--extra-arg={flag}" for flag in flags)]
+    command = ["clang-tidy", "--quiet", "-p", options.build / "lint", *(f"--extra-arg={flag}" for flag in flags)]
 
     def check(source: Path) -> bool:
         if passed := passes(command, [source]):
