@@ -33,6 +33,8 @@ dl4cpp_tests(cli)
 target_compile_definitions(cli_tests PRIVATE DL4CPP_PROGRAM="$<TARGET_FILE:dl4cpp>")
 add_dependencies(cli_tests dl4cpp)
 
+add_subdirectory(docs)
+
 if(TARGET dl4cpp_mpi AND MPIEXEC_EXECUTABLE)
   add_executable(mpi_tests mpi/launch_test.cpp mpi/ranks_test.cpp)
   target_include_directories(mpi_tests PRIVATE .)

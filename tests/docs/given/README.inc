@@ -1,0 +1,1 @@
+extern data::Splits digits;

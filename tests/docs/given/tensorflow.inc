@@ -1,0 +1,2 @@
+extern nd::Tensor batch;
+extern data::DataSetIterator& iterator;
