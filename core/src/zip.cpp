@@ -1,4 +1,4 @@
-#include "dl4cpp/core/zip.h"
+#include "dl4cpp/core/internal/zip.h"
 
 #include <zip.h>
 

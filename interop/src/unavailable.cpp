@@ -38,9 +38,8 @@ class UnavailableLoss : public nn::LossFunction {
   std::string missing_;
 };
 
-constexpr const char* kDescription = "Internal: marks an imported model that runs but cannot be trained as it was.";
-const bool kRegistered = nn::Updater::registry().add<UnavailableUpdater>("unavailable", kDescription) &&
-                         nn::LossFunction::registry().add<UnavailableLoss>("unavailable", kDescription);
+const bool kRegistered = nn::Updater::registry().addUnlisted<UnavailableUpdater>("unavailable") &&
+                         nn::LossFunction::registry().addUnlisted<UnavailableLoss>("unavailable");
 
 std::vector<nn::Settings*> layerSettings(nn::Architecture& model) {
   std::vector<nn::Settings*> all;

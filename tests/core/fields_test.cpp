@@ -24,14 +24,16 @@ struct Rate {
 };
 
 struct Automatic : Rate {};
-struct Unlisted : Rate {};
+struct Hidden : Rate {};
+struct Unregistered : Rate {};
 struct Fixed : Rate {
   double value = 1;
   void fields(Fields& f) override { f("value", value, "The rate.").above(0).shorthand(); }
 };
 
-const bool kRegistered =
-    Rate::registry().add<Automatic>("automatic", "Chosen.") && Rate::registry().add<Fixed>("fixed", "Given.");
+const bool kRegistered = Rate::registry().add<Automatic>("automatic", "Chosen.") &&
+                         Rate::registry().add<Fixed>("fixed", "Given.") &&
+                         Rate::registry().addUnlisted<Hidden>("hidden");
 
 struct Filter {
   std::optional<int32_t> nOut;
@@ -94,9 +96,14 @@ TEST(Fields, ValuesSetFromCodeMeetTheSameRules) {
   rate->value = -1;
   filter.rate = rate;
   EXPECT_EQ(errorOf([&] { validate(std::vector{filter}); }), "\"value\" must be above 0, but is -1.");
-  filter.rate = std::make_shared<Unlisted>();
+  filter.rate = std::make_shared<Unregistered>();
   EXPECT_NO_THROW(validate(filter));
   EXPECT_THAT(errorOf([&] { toNode(filter); }), HasSubstr("has no name"));
+}
+
+TEST(Fields, UnlistedMembersAreReadButNotOffered) {
+  EXPECT_EQ(toString(toNode(readFilter("{n_out: 1, rate: hidden}").rate)), "hidden");
+  EXPECT_THAT(Rate::registry().names(), testing::ElementsAre("automatic", "fixed"));
 }
 
 TEST(Fields, DescribeThemselves) {
@@ -109,7 +116,7 @@ TEST(Fields, DescribeThemselves) {
             "| `weights` | map of number |  | By name. |\n"
             "| `rate` | rate |  | Speed. |\n");
   EXPECT_EQ(Rate::registry().schemas().at("fixed").at("description").asString(), "Given.");
-  EXPECT_THAT(errorOf([] { Rate::registry().add<Unlisted>("fixed", ""); }), HasSubstr("already registered"));
+  EXPECT_THAT(errorOf([] { Rate::registry().add<Unregistered>("fixed", ""); }), HasSubstr("already registered"));
 }
 
 }  // namespace

@@ -84,7 +84,7 @@ TEST(Node, RandomTreesSurviveBothSyntaxes) {
     const Node tree = randomTree(random, 4);
     ASSERT_TRUE(parseYaml(toYaml(tree)) == tree) << toYaml(tree);
     ASSERT_TRUE(parseJson(toJson(tree)) == tree) << toJson(tree);
-    ASSERT_TRUE(parseJson(toJson(tree, false)) == tree) << toJson(tree);
+    ASSERT_TRUE(parseJson(toJsonLine(tree)) == tree) << toJson(tree);
   }
 }
 
@@ -98,7 +98,7 @@ TEST(Node, ExtremeNumbersAreExact) {
   EXPECT_EQ(parseJson(toJson(INT64_MIN)).asInt(), INT64_MIN);
   EXPECT_EQ(parseYaml(toYaml(UINT64_MAX)).asUnsigned(), UINT64_MAX);
   EXPECT_FALSE(Node(INT64_MAX) == Node(INT64_MAX - 1));
-  EXPECT_EQ(toJson(parseYaml("[+1, 007, .5, -0012, 1e3]"), false), "[1, 7, 0.5, -12, 1000]");
+  EXPECT_EQ(toJsonLine(parseYaml("[+1, 007, .5, -0012, 1e3]")), "[1, 7, 0.5, -12, 1000]");
 }
 
 TEST(Node, ScalarsKeepTheirSpelling) {
@@ -109,6 +109,15 @@ TEST(Node, ScalarsKeepTheirSpelling) {
   EXPECT_EQ(errorOf([&] { node.at("quoted").asInt(); }),
             "<yaml>:1:21: \"quoted\": expected a whole number, but found \"7\".");
   EXPECT_EQ(parseJson(toJson("caf\xE9")).asString(), "café");
+}
+
+TEST(Node, TakesOnAPartOfItself) {
+  Node node = parseYaml("{a: {b: [[1, 2], 3], c: 4}, d: 5}");
+  node = node.at("a");
+  EXPECT_EQ(toString(node), "{b: [[1, 2], 3], c: 4}");
+  node = std::move(*node.find("b"));
+  EXPECT_EQ(toString(node), "[[1, 2], 3]");
+  EXPECT_EQ(node.location().column, 9);
 }
 
 TEST(Node, KnowsItsPlace) {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "dl4cpp/core/zip.h"
+#include "dl4cpp/core/internal/zip.h"
 #include "nd/tensors.h"
 #include "support/errors.h"
 #include "support/scratch.h"

@@ -13,4 +13,8 @@ for module in core nd data eval nn interop cli; do
     echo "a public header of $module includes something private or foreign" && status=1
   fi
 done
+# Headers in internal/ serve other modules and are not installed.
+if grep -rn --exclude-dir=internal '#include.*/internal/' ./*/include examples; then
+  echo "a public header or an example includes an internal header" && status=1
+fi
 exit $status

@@ -121,7 +121,7 @@ void BenchCommand::run(Console& console) const {
     result.set("profile", profileNode(profiler, static_cast<double>(steps)));
     text += str("\nOver ", counted(steps, "more step"), ":\n", profiler.report());
   }
-  console.out() << (json ? toJson(result, false) + '\n' : text);
+  console.out() << (json ? toJsonLine(result) + '\n' : text);
 }
 
 }  // namespace dl4cpp::cli

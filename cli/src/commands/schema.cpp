@@ -69,7 +69,7 @@ void shareKeys(Node& root) {
       for (size_t i = 0; keys != nullptr && i < keys->size(); ++i) visit(*keys, Node(keys->entries()[i]));
     });
   };
-  const auto identity = [](const Node& key) { return key.key() + toJson(key, false); };
+  const auto identity = [](const Node& key) { return key.key() + toJsonLine(key); };
   for (bool changed = true; changed;) {
     std::map<std::string, int> uses;
     forEachKey([&](Node& /*keys*/, const Node& key) { ++uses[identity(key)]; });

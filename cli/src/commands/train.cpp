@@ -29,10 +29,8 @@ std::optional<Checkpoint> resumed(const Checkpoint& fresh, const RunFolder& fold
     console.note(str("There is no checkpoint in ", folder.path(), ", so training starts from the beginning."));
     return std::nullopt;
   }
-  const auto learnt = [](const Checkpoint& run) {
-    return parseJson(toJson(toNode(run.network.preprocessing()), false));
-  };
-  requireResumable(latest->state.config, parseJson(toJson(fresh.state.config, false)));
+  const auto learnt = [](const Checkpoint& run) { return parseJson(toJsonLine(toNode(run.network.preprocessing()))); };
+  requireResumable(latest->state.config, parseJson(toJsonLine(fresh.state.config)));
   const bool otherFiles = latest->state.checksum && latest->state.checksum != fresh.state.checksum;
   if (otherFiles || latest->state.examples != fresh.state.examples || learnt(*latest) != learnt(fresh)) {
     throw InputError(

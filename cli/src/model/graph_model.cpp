@@ -12,7 +12,7 @@ class GraphModel : public Model {
 
   nd::Tensors run(const nn::NamedTensors& given, const std::vector<std::string>& wanted) override {
     nd::NamedTensors feeds;
-    for (const auto& [name, tensor] : given) feeds.emplace(name, graph_.fitted(name, tensor));
+    for (const auto& [name, tensor] : given) feeds.emplace(name, graph_.castForFeed(name, tensor));
     const nd::ExecutionResult result = graph_.run(feeds, wanted);
     nd::Tensors tensors;
     for (int64_t i = 0; i < result.size(); ++i) tensors.push_back(result[i]);

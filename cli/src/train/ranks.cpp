@@ -23,7 +23,7 @@ class StopOnSignal : public nn::TrainingListener {
 Task nextTask() { return static_cast<Task>(world().gather(StopSignals::received() ? kStopPlease : "")[0].at(0)); }
 
 void requireSame(const Node& own, const char* what) {
-  const std::vector<std::string> hashes = world().gather(str(std::hash<std::string>()(toJson(own, false))));
+  const std::vector<std::string> hashes = world().gather(str(std::hash<std::string>()(toJsonLine(own))));
   const auto odd = std::ranges::find_if(hashes, [&](const std::string& hash) { return hash != hashes[0]; });
   if (odd == hashes.end() || !isFirst()) return;
   throw InputError(str("rank ", odd - hashes.begin(), " has other ", what,

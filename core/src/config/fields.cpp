@@ -67,13 +67,13 @@ Field& Fields::add(std::string_view key, void* member, const Field::Type& type, 
   return fields_.back();
 }
 
-void Fields::read(const Node& node, std::string_view typeKey) const {
+void Fields::assign(const Node& node, std::string_view typeKey) const {
   const auto shorthand = std::ranges::find_if(fields_, &Field::shorthand_);
   if (!node.isMap() && (node.isNull() || shorthand != fields_.end())) {
     Node full = Node::map();
     full.setLocation(node.location());
     if (!node.isNull()) full.set(shorthand->key_, node);
-    read(full, typeKey);
+    assign(full, typeKey);
     return;
   }
 

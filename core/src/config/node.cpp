@@ -57,6 +57,16 @@ std::string Location::prefix() const {
   return line > 0 ? str(origin->name, ':', line, ':', column, ": ") : str(origin->name, ": ");
 }
 
+Node& Node::operator=(Node other) noexcept {
+  kind_ = other.kind_;
+  text_ = std::move(other.text_);
+  key_ = std::move(other.key_);
+  children_ = std::move(other.children_);
+  location_ = std::move(other.location_);
+  keyLocation_ = std::move(other.keyLocation_);
+  return *this;
+}
+
 Node Node::list(std::vector<Node> items) {
   Node node;
   node.kind_ = Kind::List;

@@ -12,8 +12,7 @@ RegistryBase::RegistryBase(std::string kind, std::string typeKey, Guess guess)
 std::vector<std::string> RegistryBase::names() const {
   std::vector<std::string> result;
   for (const Entry& member : entries_) {
-    // A stand-in that only an importer writes can be read, but is not offered.
-    if (!member.description.starts_with("Internal: ")) result.push_back(member.name);
+    if (member.listed) result.push_back(member.name);
   }
   std::ranges::sort(result);
   return result;
@@ -54,7 +53,7 @@ const std::string& RegistryBase::nameOfType(const std::type_info& type) const {
 std::shared_ptr<void> RegistryBase::readObject(const Node& node) const {
   const auto build = [&](const Entry& member, const Node& settings) {
     std::shared_ptr<void> object = member.create();
-    member.fieldsOf(object.get()).read(settings, typeKey_);
+    member.fieldsOf(object.get()).assign(settings, typeKey_);
     return object;
   };
   if (const Node* type = node.find(typeKey_)) return build(entry(type->asString(), type->location()), node);

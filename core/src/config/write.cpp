@@ -161,14 +161,15 @@ std::string toYaml(const Node& node) {
   return text;
 }
 
-std::string toJson(const Node& node, bool indented) {
+std::string toJson(const Node& node) {
   std::string text;
-  if (indented) {
-    appendJsonBlock(text, node, 0);
-    text += '\n';
-  } else {
-    appendInline(text, node, Syntax::Json);
-  }
+  appendJsonBlock(text, node, 0);
+  return text + '\n';
+}
+
+std::string toJsonLine(const Node& node) {
+  std::string text;
+  appendInline(text, node, Syntax::Json);
   return text;
 }
 

@@ -1,6 +1,6 @@
 #include "arrays/array_file.h"
+#include "dl4cpp/core/internal/zip.h"
 #include "dl4cpp/core/text.h"
-#include "dl4cpp/core/zip.h"
 #include "dl4cpp/nd/npy.h"
 #include "io/memory.h"
 

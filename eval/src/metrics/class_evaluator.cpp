@@ -2,6 +2,7 @@
 
 #include "dl4cpp/eval/classification.h"
 #include "metrics/arithmetic.h"
+#include "metrics/options.h"
 #include "metrics/shortlist.h"
 
 namespace dl4cpp::eval {

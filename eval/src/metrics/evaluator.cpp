@@ -128,10 +128,6 @@ size_t Evaluator::checked(int64_t index) const {
   return index;
 }
 
-void Evaluator::requireAtLeast(std::string_view option, int64_t value, int64_t least) {
-  if (value < least) throw InputError(str("evaluation: ", option, " must be at least ", least, ", but is ", value));
-}
-
 void Evaluator::setNames(const std::vector<std::string>& names) {
   names_ = names;
   resize(names_.size());

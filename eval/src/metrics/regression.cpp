@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "metrics/arithmetic.h"
+#include "metrics/options.h"
 #include "metrics/rows.h"
 #include "metrics/saving.h"
 #include "metrics/shortlist.h"

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "metrics/arithmetic.h"
+#include "metrics/options.h"
 #include "metrics/rows.h"
 #include "metrics/saving.h"
 

@@ -30,7 +30,7 @@ std::string Report::counts() const {
   for (const auto& [source, pixels] : pictures_) {
     pictures.push(Node::map({{"source", source}, {"shape", toNode(pixels.shape())}, {"pixels", lettersOf(pixels)}}));
   }
-  return toJson(Node::map({{"examples", examples_}, {"outputs", suites}, {"pictures", pictures}}), false);
+  return toJsonLine(Node::map({{"examples", examples_}, {"outputs", suites}, {"pictures", pictures}}));
 }
 
 void Report::merge(std::string_view counts) {

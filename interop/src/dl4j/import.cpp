@@ -1,5 +1,5 @@
 #include "dl4cpp/core/file.h"
-#include "dl4cpp/core/zip.h"
+#include "dl4cpp/core/internal/zip.h"
 #include "dl4cpp/interop/dl4j.h"
 #include "dl4cpp/nn/layers/core.h"
 #include "dl4j/network.h"

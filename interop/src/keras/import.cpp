@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "dl4cpp/core/file.h"
-#include "dl4cpp/core/zip.h"
+#include "dl4cpp/core/internal/zip.h"
 #include "dl4cpp/interop/keras.h"
 #include "keras/table.h"
 #include "keras/training.h"

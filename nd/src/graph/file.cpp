@@ -4,8 +4,8 @@
 
 #include <set>
 
+#include "dl4cpp/core/internal/zip.h"
 #include "dl4cpp/core/node.h"
-#include "dl4cpp/core/zip.h"
 #include "dl4cpp/nd/npy.h"
 #include "graph/graph_impl.h"
 #include "graph/list.h"
@@ -22,7 +22,7 @@ class Writer {
  public:
   void save(const Subgraph& graph, const std::filesystem::path& file) {
     const Node index = Node::map({{"dl4cpp_graph", kFormatVersion}, {"graph", write(graph)}});
-    entries_.emplace(entries_.begin(), kIndexName, toJson(index, false));
+    entries_.emplace(entries_.begin(), kIndexName, toJsonLine(index));
     // A graph past the reader's limits must fail now, and not when the file is all that is left of it.
     withPlace([&] { return str("cannot save ", file); }, [&] { parseJson(entries_[0].second, {kIndexName}); });
     writeZip(file, entries_);

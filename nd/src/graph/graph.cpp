@@ -223,7 +223,7 @@ void Graph::Impl::convert(const std::string& name, Role from, Role to) {
   forgetFunctions();
 }
 
-Tensor Graph::fitted(const std::string& name, const Tensor& tensor) const {
+Tensor Graph::castForFeed(const std::string& name, const Tensor& tensor) const {
   const Subgraph::Value& value = impl_->graph_.values[impl_->find(name)];
   const bool converts =
       value.role == Role::Placeholder && isFloating(value.dtype) && tensor.dtype() != DataType::String;

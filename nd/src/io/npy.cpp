@@ -6,7 +6,7 @@
 #include <fstream>
 
 #include "dl4cpp/core/file.h"
-#include "dl4cpp/core/zip.h"
+#include "dl4cpp/core/internal/zip.h"
 #include "io/npy_header.h"
 #include "ops/common.h"
 

@@ -160,7 +160,9 @@ Tensors sumGradient(const Backward& backward) { return {backward.gradient().broa
 Tensors productGradient(const Backward& backward) {
   const Reduction reduction(backward.input().shape(), backward.attributes);
   const Tensor rows = reduction.toRows(backward.input());
-  return {backward.gradient() * reduction.fromRows(cumprod(rows, 1, true) * cumprod(rows, 1, true, true))};
+  const Tensor before = cumprod(rows, 1, {.exclusive = true});
+  const Tensor after = cumprod(rows, 1, {.exclusive = true, .reversed = true});
+  return {backward.gradient() * reduction.fromRows(before * after)};
 }
 
 Tensors extremeGradient(const Backward& backward) {

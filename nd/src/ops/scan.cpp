@@ -52,7 +52,8 @@ Specs inferScan(const Tensors& inputs, const Attributes& attributes) {
 
 /// For each element, the sum of `values` over the totals that it is part of.
 Tensor sumOverTotals(const Tensor& values, const Attributes& attributes) {
-  return cumsum(values, attributes.integer("axis"), attributes.flag("exclusive"), !attributes.flag("reversed"));
+  return cumsum(values, attributes.integer("axis"),
+                {.exclusive = attributes.flag("exclusive"), .reversed = !attributes.flag("reversed")});
 }
 
 const Op kScanSum({
@@ -71,7 +72,7 @@ const Op kScanProd({
       // An element is divided out of its totals. That fails at the first zero, whose totals are made without it.
       const Attributes& attributes = backward.attributes;
       const Tensor isZero = equal(backward.input(), 0);
-      const Tensor zerosSoFar = cumsum(isZero, attributes.integer("axis"), false, attributes.flag("reversed"));
+      const Tensor zerosSoFar = cumsum(isZero, attributes.integer("axis"), {.reversed = attributes.flag("reversed")});
       const Tensor isFirstZero = logicalAnd(isZero, equal(zerosSoFar, 1));
       const Tensor without = kScanProd({where(isFirstZero, 1, backward.input())}, attributes);
       return {where(
@@ -90,12 +91,12 @@ const Op kCumprod({.name = "cumprod", .widensHalves = true, .expand = expandScan
 
 }  // namespace
 
-Tensor cumsum(const Tensor& x, int64_t axis, bool exclusive, bool reversed) {
-  return kCumsum({x}, {{"axis", axis}, {"exclusive", exclusive}, {"reversed", reversed}});
+Tensor cumsum(const Tensor& x, int64_t axis, ScanOptions options) {
+  return kCumsum({x}, {{"axis", axis}, {"exclusive", options.exclusive}, {"reversed", options.reversed}});
 }
 
-Tensor cumprod(const Tensor& x, int64_t axis, bool exclusive, bool reversed) {
-  return kCumprod({x}, {{"axis", axis}, {"exclusive", exclusive}, {"reversed", reversed}});
+Tensor cumprod(const Tensor& x, int64_t axis, ScanOptions options) {
+  return kCumprod({x}, {{"axis", axis}, {"exclusive", options.exclusive}, {"reversed", options.reversed}});
 }
 
 }  // namespace dl4cpp::nd

@@ -1,4 +1,4 @@
-#include "dl4cpp/nd/tap.h"
+#include "dl4cpp/nd/internal/tap.h"
 
 #include <utility>
 

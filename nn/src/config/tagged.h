@@ -10,7 +10,7 @@ template <class Config>
 Config readTagged(const Node& node) {
   Config config;
   if (node.isMap()) {
-    Fields::of(config).read(node);
+    Fields::read(node, config);
   } else {
     config.kind = fromNode<typename Config::Kind>(node);
   }

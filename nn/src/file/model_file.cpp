@@ -43,8 +43,8 @@ void ComputationGraph::save(const std::filesystem::path& file, bool withUpdaterS
   archive.attribute(kVersionAttribute, kVersion);
   archive.text({"config"}, toJson(toNode(config())));
   archive.text({"progress"}, toJson(toNode(progress())));
-  if (impl_->preprocessing) archive.text({"preprocessing"}, toJson(toNode(*impl_->preprocessing), false));
-  if (!extras().isNull()) archive.text({"extras"}, toJson(extras(), false));
+  if (impl_->preprocessing) archive.text({"preprocessing"}, toJsonLine(toNode(*impl_->preprocessing)));
+  if (!extras().isNull()) archive.text({"extras"}, toJsonLine(extras()));
   for (size_t i = 0; i < impl_->parameters.size(); ++i) {
     const std::string& name = impl_->topology.slots[i].name;
     archive.array({"parameters", name}, impl_->parameters[i]);

@@ -49,7 +49,7 @@ struct GraphTrainer::Impl {
   /// The inputs are what is fed, and then the updater's scalars.
   Tensors traceStep(nd::Tracer& tracer, const Tensors& inputs) const {
     nd::NamedTensors feeds;
-    for (size_t i = 0; i < fed.size(); ++i) feeds[fed[i]] = graph.fitted(fed[i], inputs[i]);
+    for (size_t i = 0; i < fed.size(); ++i) feeds[fed[i]] = graph.castForFeed(fed[i], inputs[i]);
     Tensor score = graph.trace(tracer, feeds, {config.loss})[0];
     if (!score.defined() || score.size() != 1) {
       throw InputError(str("the loss ", quote(config.loss), " must be a scalar. Take its sum or mean."));

@@ -1,6 +1,6 @@
 #include "training/pooled_step.h"
 
-#include "dl4cpp/nd/tap.h"
+#include "dl4cpp/nd/internal/tap.h"
 
 namespace dl4cpp::nn {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "dl4cpp/core/fields.h"
-#include "dl4cpp/core/zip.h"
+#include "dl4cpp/core/internal/zip.h"
 #include "dl4cpp/data/dataset.h"
 #include "support/scratch.h"
 

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "dl4cpp/core/zip.h"
+#include "dl4cpp/core/internal/zip.h"
 #include "dl4cpp/nd/npy.h"
 #include "dl4cpp/nn/transfer_learning.h"
 #include "keras/table.h"

@@ -5,7 +5,7 @@
 #include <sstream>
 #include <thread>
 
-#include "dl4cpp/core/zip.h"
+#include "dl4cpp/core/internal/zip.h"
 #include "dl4cpp/nd/control_flow.h"
 #include "dl4cpp/nd/ops.h"
 #include "nd/tensors.h"

@@ -125,7 +125,7 @@ TEST(Kinks, ProductsHaveRightGradientsAtZero) {
   const Tensor x = vectorOf({2, 0, 3, 0, 5, 0, 0, 0, 0}).reshape({3, 3});
   for (Tensor (*product)(const Tensor&) : std::initializer_list<Tensor (*)(const Tensor&)>{
            [](const Tensor& a) { return prod(a, {1}); }, [](const Tensor& a) { return cumprod(a, 1); },
-           [](const Tensor& a) { return cumprod(a, 1, true, true); },
+           [](const Tensor& a) { return cumprod(a, 1, {.exclusive = true, .reversed = true}); },
            [](const Tensor& a) { return scatter(a[0], vectorOf({0, 0, 2}), a[1], ScatterMode::Mul); },
            [](const Tensor& a) { return scatter(a[1], vectorOf({1, 1, 1}), a[0], ScatterMode::Mul); }, determinant}) {
     const GradientCheck check = checkGradients([&](const Tensors& xs) { return sum(product(xs[0])); }, {x});

@@ -114,8 +114,8 @@ void addScans(OpCases& cases) {
       for (const bool reversed : {false, true}) {
         const std::string arguments = str(", a, ", axis, ", ", int{exclusive}, ", ", int{reversed}, ")");
         cases.push_back(
-            {ND(cumsum(a, axis, exclusive, reversed)), "scan(add" + arguments, {kCube}, Gradient::InEveryLayout});
-        cases.push_back({ND(cumprod(a, axis, exclusive, reversed)), "scan(multiply" + arguments, {kCube}});
+            {ND(cumsum(a, axis, {exclusive, reversed})), "scan(add" + arguments, {kCube}, Gradient::InEveryLayout});
+        cases.push_back({ND(cumprod(a, axis, {exclusive, reversed})), "scan(multiply" + arguments, {kCube}});
       }
     }
   }

@@ -123,6 +123,14 @@ class Fields {
     return f;
   }
 
+  /// Keys that are absent or null keep their members' values.
+  template <class Config>
+    requires(!std::is_const_v<Config>)
+  static void read(const Node& node, Config& config) {
+    of(config).assign(node);
+  }
+
+  /// Adds a field. The reference lasts until the next is added.
   template <class T>
   Field& operator()(std::string_view key, T& member, std::string_view description) {
     static constexpr Field::Type kType{
@@ -136,14 +144,16 @@ class Fields {
   /// `source.locationOf("kernel").prefix()`.
   void source(Node& member) { source_ = &member; }
 
-  /// Keys that are absent or null keep their members' values. `typeKey` is a key that the caller has dealt with.
-  void read(const Node& node, std::string_view typeKey = {}) const;
   Node write() const;
   void validate() const;
   /// Gives the members' present values as the defaults.
   Node schema() const;
 
  private:
+  friend class RegistryBase;
+
+  /// `typeKey` is a key that the caller has dealt with.
+  void assign(const Node& node, std::string_view typeKey = {}) const;
   Field& add(std::string_view key, void* member, const Field::Type& type, std::string_view description);
 
   std::vector<Field> fields_;
@@ -168,7 +178,7 @@ std::vector<Node> readItems(const Node& node, size_t count = 0);
 template <class T>
   requires requires(T& config, Fields& f) { config.fields(f); }
 struct Codec<T> {
-  static void read(const Node& node, T& config) { Fields::of(config).read(node); }
+  static void read(const Node& node, T& config) { Fields::read(node, config); }
   static Node write(const T& config) { return Fields::of(config).write(); }
   static void validate(const T& config) { Fields::of(config).validate(); }
   static Node schema() { return Fields::of(T{}).schema(); }

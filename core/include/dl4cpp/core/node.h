@@ -42,6 +42,12 @@ class Node {
     requires std::is_arithmetic_v<T>
   Node(T value) : kind_(std::is_same_v<T, bool> ? Kind::Bool : Kind::Number), text_(str(value)) {}
 
+  Node(const Node&) = default;
+  Node(Node&&) noexcept = default;
+  ~Node() = default;
+  /// `other` may be a part of this node. Its key comes with it, so replace a map's entry through `set`.
+  Node& operator=(Node other) noexcept;
+
   static Node list(std::vector<Node> items = {});
   static Node map(std::vector<std::pair<std::string, Node>> entries = {});
 
@@ -120,7 +126,7 @@ class Node {
 };
 
 /// Text beyond these limits is refused, as is a key that appears twice in a map.
-inline constexpr size_t kMostYamlBytes = size_t{16} << 20;
+inline constexpr size_t kMostYamlBytes = size_t{2} << 20;
 inline constexpr size_t kMostJsonBytes = size_t{64} << 20;
 inline constexpr size_t kMostNodes = 2'000'000;
 inline constexpr size_t kMostAliasedNodes = 200'000;
@@ -133,7 +139,9 @@ Node readJson(const std::filesystem::path& file);
 
 /// Both read back as an equal tree, except that JSON turns NaN and the infinities into strings.
 std::string toYaml(const Node& node);
-std::string toJson(const Node& node, bool indented = true);
+std::string toJson(const Node& node);
+/// The same JSON on one line, without a line end.
+std::string toJsonLine(const Node& node);
 
 /// The node as one line of YAML, for messages.
 std::string toString(const Node& node);

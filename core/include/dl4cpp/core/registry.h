@@ -30,7 +30,7 @@ class RegistryBase {
   /// `kind` names the family in messages, and `typeKey` is the key that chooses a member.
   explicit RegistryBase(std::string kind, std::string typeKey = "type", Guess guess = nullptr);
 
-  /// Sorted.
+  /// Sorted, and without the unlisted ones.
   std::vector<std::string> names() const;
   /// A map from each name to that member's schema, which has its `description`.
   Node schemas() const;
@@ -44,6 +44,7 @@ class RegistryBase {
     const std::type_info* type;
     std::function<std::shared_ptr<void>()> create;
     Fields (*fieldsOf)(const void*);
+    bool listed = true;
   };
 
   void addEntry(Entry entry);
@@ -68,9 +69,16 @@ class Registry : public RegistryBase {
   /// `name` will mean `T(arguments...)`. Returns true, so that it can initialise a variable at namespace scope.
   template <class T, class... Arguments>
   bool add(std::string name, std::string description, Arguments... arguments) {
-    addEntry({std::move(name), std::move(description), &typeid(T),
-              [=]() -> std::shared_ptr<void> { return std::shared_ptr<Base>(new T(arguments...)); },
-              [](const void* object) { return Fields::of(*static_cast<const Base*>(object)); }});
+    addEntry(entryFor<T>(std::move(name), std::move(description), arguments...));
+    return true;
+  }
+
+  /// A member that is read and written, but that no message, schema or reference offers.
+  template <class T>
+  bool addUnlisted(std::string name) {
+    Entry member = entryFor<T>(std::move(name), {});
+    member.listed = false;
+    addEntry(std::move(member));
     return true;
   }
 
@@ -90,6 +98,14 @@ class Registry : public RegistryBase {
 
   /// A member without fields is written as its bare name.
   Node write(const Base& object) const { return writeObject(nameOf(object), Fields::of(object)); }
+
+ private:
+  template <class T, class... Arguments>
+  static Entry entryFor(std::string name, std::string description, Arguments... arguments) {
+    return {std::move(name), std::move(description), &typeid(T),
+            [=]() -> std::shared_ptr<void> { return std::shared_ptr<Base>(new T(arguments...)); },
+            [](const void* object) { return Fields::of(*static_cast<const Base*>(object)); }};
+  }
 };
 
 template <class Base>

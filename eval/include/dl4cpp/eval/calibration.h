@@ -6,11 +6,11 @@ namespace dl4cpp::eval {
 
 /// The predictions whose probability is above `lower` (or is 0) and at most `upper`.
 struct ReliabilityBin {
-  double lower;
-  double upper;
-  int64_t count;
-  double meanProbability;
-  double frequency;  ///< How often they came true.
+  double lower = 0;
+  double upper = 0;
+  int64_t count = 0;
+  double meanProbability = 0;
+  double frequency = 0;  ///< How often they came true.
 };
 
 struct CalibrationOptions {
@@ -19,7 +19,7 @@ struct CalibrationOptions {
 };
 
 /// Whether probabilities mean what they say. Every metric is NaN if a prediction was outside [0, 1].
-class EvaluationCalibration : public Evaluator {
+class EvaluationCalibration final : public Evaluator {
  public:
   explicit EvaluationCalibration(std::vector<std::string> names = {}, CalibrationOptions options = {});
 

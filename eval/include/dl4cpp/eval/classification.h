@@ -94,18 +94,20 @@ class ClassEvaluator : public Evaluator {
   /// The most confident first.
   std::vector<Mistake> mistakes() const;
 
- protected:
+ private:
+  friend class Evaluation;
+  friend class EvaluationBinary;
+
   ClassEvaluator(Reading reading, std::vector<std::string> names, ClassificationOptions options);
 
   void keep(Mistake mistake);
 
- private:
   ClassificationOptions options_;
   std::vector<Mistake> mistakes_;
 };
 
 /// Classification, where each example is of one class. The prediction is the first of the largest columns.
-class Evaluation : public ClassEvaluator {
+class Evaluation final : public ClassEvaluator {
  public:
   explicit Evaluation(std::vector<std::string> classes = {}, ClassificationOptions options = {});
 
@@ -147,7 +149,7 @@ class Evaluation : public ClassEvaluator {
 };
 
 /// Multi-label classification, where each column is a yes or a no by itself.
-class EvaluationBinary : public ClassEvaluator {
+class EvaluationBinary final : public ClassEvaluator {
  public:
   explicit EvaluationBinary(std::vector<std::string> labels = {}, ClassificationOptions options = {});
 

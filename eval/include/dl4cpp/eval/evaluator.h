@@ -17,15 +17,16 @@ inline constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
 
 /// One example, or one time step of one, as an Evaluator counts it.
 struct Row {
-  std::span<const double> labels;       ///< One for each column, or a single class number.
-  std::span<const double> predictions;  ///< One for each column.
-  std::span<const double> mask;         ///< One for each column; 0 leaves it out.
-  const data::Metadata* metadata;       ///< The batch's, or null.
-  int64_t example;                      ///< Within the batch.
-  int64_t step;                         ///< -1 unless the output is a sequence.
+  std::span<const double> labels;            ///< One for each column, or a single class number.
+  std::span<const double> predictions;       ///< One for each column.
+  std::span<const double> mask;              ///< One for each column; 0 leaves it out.
+  const data::Metadata* metadata = nullptr;  ///< The batch's, or null.
+  int64_t example = 0;                       ///< Within the batch.
+  int64_t step = -1;                         ///< -1 unless the output is a sequence.
 };
 
 /// What all evaluations share (DL4J's IEvaluation): they accumulate batch by batch, merge, compare and serialise.
+/// A metric of your own derives from this. `fromJson` restores only the library's kinds.
 class Evaluator {
  public:
   virtual ~Evaluator() = default;
@@ -73,7 +74,6 @@ class Evaluator {
   bool twoClasses() const { return reading_ == Reading::Classes && names_.size() == 2; }
   /// Throws unless `index` is that of a name.
   size_t checked(int64_t index) const;
-  static void requireAtLeast(std::string_view option, int64_t value, int64_t least);
 
   /// Makes room for `count` names. Called before rows are added, merged or loaded.
   virtual void resize(size_t count) = 0;

@@ -22,7 +22,7 @@ struct RegressionOptions {
 
 /// Regression. A metric is of one column, or else the mean over the columns for which it is defined. What is undefined
 /// is NaN: anything without examples, and what divides by the spread of a constant column.
-class RegressionEvaluation : public Evaluator {
+class RegressionEvaluation final : public Evaluator {
  public:
   using Column = std::optional<int64_t>;
 

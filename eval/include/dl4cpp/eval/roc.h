@@ -6,10 +6,10 @@ namespace dl4cpp::eval {
 
 /// What follows from calling every score at or above `threshold` positive.
 struct OperatingPoint {
-  double threshold;
-  double falsePositiveRate;
-  double recall;  ///< The true positive rate.
-  double precision;
+  double threshold = 0;
+  double falsePositiveRate = 0;
+  double recall = 0;  ///< The true positive rate.
+  double precision = 0;
 };
 
 struct RocOptions {
@@ -20,7 +20,7 @@ struct RocOptions {
 
 /// Exact ROC and precision-recall curves, of each class against the rest. An area is NaN where it is undefined: ROC's
 /// needs positive and negative examples, and precision-recall's positive ones.
-class ROC : public Evaluator {
+class ROC final : public Evaluator {
  public:
   explicit ROC(std::vector<std::string> names = {}, RocOptions options = {});
 

@@ -9,7 +9,7 @@
 namespace dl4cpp::eval {
 
 /// Every evaluation that suits one output, in memory that does not grow with the number of examples.
-class EvaluationSuite : public Evaluator {
+class EvaluationSuite final : public Evaluator {
  public:
   explicit EvaluationSuite(data::Task task, std::vector<std::string> names = {});
 

@@ -34,9 +34,9 @@ Tensor extremeOf(const Tensor& x, Axes axes, bool keepDims) {
 
 Tensor normOf(const Tensor& x, Axes axes, bool keepDims) { return norm2(x, std::move(axes), keepDims); }
 
-template <Tensor (*kScan)(const Tensor&, int64_t, bool, bool)>
+template <Tensor (*kScan)(const Tensor&, int64_t, ScanOptions)>
 Tensor scan(In c) {
-  return kScan(c[0], c.integerAt(1), c.flag("exclusive"), c.flag("reverse")).castTo(c[0].dtype());
+  return kScan(c[0], c.integerAt(1), {c.flag("exclusive"), c.flag("reverse")}).castTo(c[0].dtype());
 }
 
 /// Combines the slices of `data` that share an id. A negative id drops its slice.

@@ -7,7 +7,7 @@
 
 namespace dl4cpp::nd {
 
-/// What the body of a `Function` uses to reach tensors that change between calls.
+/// What the body of a `Function` uses to reach tensors that change between calls. Only the library makes one.
 class Tracer {
  public:
   virtual ~Tracer() = default;
@@ -18,6 +18,10 @@ class Tracer {
 
   /// Stores `value` in the storage behind `state` at every call. Everything else in that call sees the old value.
   virtual void update(const Variable& state, const Variable& value) = 0;
+
+ private:
+  friend class Trace;
+  Tracer() = default;
 };
 
 /// Tensor code, compiled. The body runs once on symbolic inputs for each new set of input shapes and dtypes; the ops

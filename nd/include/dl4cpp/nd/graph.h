@@ -55,7 +55,7 @@ class Graph {
   void convertToConstant(const std::string& variable);
 
   /// `tensor` in the dtype of the named placeholder, if both are numbers and that one is floating; else as it is.
-  Tensor fitted(const std::string& name, const Tensor& tensor) const;
+  Tensor castForFeed(const std::string& name, const Tensor& tensor) const;
 
   /// Runs only the ops that the named values need; by default those of `outputs()`. Any value may be fed.
   ExecutionResult run(const NamedTensors& feeds = {}, const Names& outputs = {}) const;

@@ -39,8 +39,13 @@ Tensor hammingDistance(const Tensor& a, const Tensor& b, Axes axes = {}, bool ke
 /// 1 - sum(min(a, b)) / sum(max(a, b))
 Tensor jaccardDistance(const Tensor& a, const Tensor& b, Axes axes = {}, bool keepDims = false);
 
-/// Running totals along `axis`. An exclusive total leaves out the element at its own position.
-Tensor cumsum(const Tensor& x, int64_t axis, bool exclusive = false, bool reversed = false);
-Tensor cumprod(const Tensor& x, int64_t axis, bool exclusive = false, bool reversed = false);
+struct ScanOptions {
+  bool exclusive = false;  ///< A total leaves out the element at its own position.
+  bool reversed = false;   ///< Totals start at the end of the axis.
+};
+
+/// Running totals along `axis`.
+Tensor cumsum(const Tensor& x, int64_t axis, ScanOptions options = {});
+Tensor cumprod(const Tensor& x, int64_t axis, ScanOptions options = {});
 
 }  // namespace dl4cpp::nd

@@ -10,7 +10,8 @@
 
 namespace dl4cpp {
 
-/// An open zip archive. A missing or damaged file or entry throws an InputError that names it.
+/// An open zip archive, for one thread at a time. A missing or damaged file or entry throws an InputError that names
+/// it.
 class ZipReader {
  public:
   explicit ZipReader(const std::filesystem::path& path);
