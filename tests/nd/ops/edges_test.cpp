@@ -41,6 +41,8 @@ TEST(OpErrors, NameTheOpAndTheValues) {
       {[] { gather(x, vectorOf({kNaN})); }, "is not a whole number"},
       {[] { scatter(x, vectorOf({-3}), scalar(1)); }, "scatter: index -3 is out of range"},
       {[] { topK(x, 4); }, "top_k: cannot pick 4 of 3"},
+      {[] { sort(scalar(1)); }, "sort: axis -1 is out of range for rank 0"},
+      {[] { argSort(ones({200}), 0, SortOrder::Ascending, Int8); }, "arg_sort: int8 cannot hold values up to 199"},
       {[] { bincount(vectorOf({-1, 3})); }, "bincount: values from -1 to 3"},
       {[] { ones({2}, Int32) / 0; }, "division by zero"},
       {[] { matmul(x, x); }, "[2, 3]"},
@@ -66,6 +68,17 @@ TEST(SpecialValues, NaNWinsEveryExtreme) {
     EXPECT_EQ(topK(x[33], 2).indices.toVector(), (Values{5, 69}));
     EXPECT_EQ(uniqueWithCounts(vectorOf({kNaN, 0, -kNaN, -0.0}, dtype)).counts.toVector(), (Values{2, 2}));
   }
+}
+
+TEST(SpecialValues, SortPutsNaNAboveAllAndTakesEveryDtype) {
+  const Tensor x = vectorOf({kNaN, 0, kInfinity, -0.0, -kInfinity, kNaN, -1});
+  EXPECT_EQ(argSort(x).toVector(), (Values{4, 6, 1, 3, 2, 0, 5}));
+  EXPECT_EQ(argSort(x, 0, SortOrder::Descending).toVector(), (Values{0, 5, 2, 1, 3, 6, 4}));
+  for (const DataType dtype : kNumericTypes) {
+    EXPECT_TRUE(sort(vectorOf({3, 0, 2}, dtype)).equals(vectorOf({0, 2, 3}, dtype))) << toString(dtype);
+  }
+  EXPECT_EQ(argSort(array<uint64_t>({UINT64_MAX, UINT64_MAX - 1, 0})).toVector(), (Values{2, 1, 0}));
+  EXPECT_TRUE(sort(array<std::string>({"é", "b", "", "B"})).equals(array<std::string>({"", "B", "b", "é"})));
 }
 
 TEST(SpecialValues, FastElementwiseKernelsTreatThemAsTheReferenceDoes) {

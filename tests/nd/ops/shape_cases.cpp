@@ -51,6 +51,8 @@ void addShapeOps(OpCases& cases) {
     rows.push_back({ND(concat({a, b}, axis)), "concatenate([a, b]" + end, {kCube, kCube}});
     rows.push_back({ND(stack({a, b}, axis)), "stack([a, b]" + end, {kCube, kCube}});
     rows.push_back({ND(repeat(a, 2, axis)), "repeat(a, 2" + end, {kCube}});
+    rows.push_back({ND(sort(a, axis)), "sort(a" + end, {kCube}});
+    rows.push_back({ND(sort(a, axis, SortOrder::Descending)), "-sort(-a" + end, {kCube}});
     rows.push_back({ND(gather(a, b, axis)), "take(a, b" + end, {kCube, whole({2, 3}, -3, 3)}});
   }
   using enum ScatterMode;
@@ -94,6 +96,9 @@ void addOthers(OpCases& cases) {
       {ND(oneHot(a, 6, 1, DataType::UInt8)), "a[:, None] == arange(6)[:, None]", {small}},
       {ND(both(topK(a, 4))), "-sort(-a)[:, :4], argsort(-a, kind='stable')[:, :4]", {small}},
       {ND(both(topK(a, 0))), "a[..., :0], a[..., :0]", {kCube}},
+      {ND(sort(a, 0)), "a", {none}},
+      {ND(argSort(a)), "argsort(a, kind='stable')", {whole({70, 300}, 0, 9)}},
+      {ND(argSort(a, 0, SortOrder::Descending, DataType::UInt8)), "argsort(-a, 0, kind='stable')", {small}},
       {ND(unique(a).values), "unique_in_order(a)[0]", {real({6})}},
       {ND(allThree(uniqueWithCounts(a, DataType::Int32))), "unique_in_order(a)", {small}},
       {ND(allThree(uniqueWithCounts(a))), "a, a, a", {whole({0}, 0, 1)}},

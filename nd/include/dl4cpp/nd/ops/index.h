@@ -35,6 +35,14 @@ struct TopK {
 /// The `k` largest along `axis`, largest first; of equal values, the earlier first.
 TopK topK(const Tensor& x, int64_t k, int64_t axis = -1, DataType indexType = DataType::Int64);
 
+enum class SortOrder : uint8_t { Ascending, Descending };
+
+/// `x` in order along `axis`. Equal values keep their order, NaN is above every number, and strings go by their bytes.
+Tensor sort(const Tensor& x, int64_t axis = -1, SortOrder order = SortOrder::Ascending);
+/// The positions from which `sort` takes its elements, for `gatherElements`.
+Tensor argSort(const Tensor& x, int64_t axis = -1, SortOrder order = SortOrder::Ascending,
+               DataType indexType = DataType::Int64);
+
 struct Unique {
   Tensor values;   ///< In order of first appearance.
   Tensor indices;  ///< For each element of the input, its position in `values`.
