@@ -1,40 +1,42 @@
-"""Evaluates each op case's Python expression with NumPy and PyTorch, and rewrites expected.txt beside this file.
+"""Brings expected.txt, beside this file, up to date by evaluating the Python expression of each new op case.
 
-Usage: python tests/nd/ops/make_expected.py build/bin/nd_tests
-
-A line holds a case's key and, for each output, its shape and a weighted sum of its elements.
+It needs NumPy, and PyTorch for the expressions that use it. A line holds a case's key and, for each output, its shape
+and a weighted sum of its elements.
 """
 
+import argparse
+import operator
 import os
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 Array = np.ndarray
+HERE = Path(__file__).resolve().parent
 
 
 class OnArrays:
     """A PyTorch namespace whose functions take and give NumPy arrays."""
 
-    def __init__(self, module: Any) -> None:
-        self.module = module
+    def __init__(self, prefix: str = "") -> None:
+        self.prefix = prefix
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         def call(*arguments: Any, **options: Any) -> Any:
+            import torch
+
             tensors = [torch.tensor(x.copy()) if isinstance(x, Array) else x for x in arguments]
-            result = getattr(self.module, name)(*tensors, **options)
+            result = operator.attrgetter(self.prefix + name)(torch)(*tensors, **options)
             return tuple(x.numpy() for x in result) if isinstance(result, tuple) else result.numpy()
 
         return call
 
 
-F = OnArrays(torch.nn.functional)
+F = OnArrays("nn.functional.")
 
 
 class Window:
@@ -72,6 +74,8 @@ class Window:
 
 
 def lstm(x: Array, weights: Array, recurrent: Array, bias: Array, *rest: Array) -> tuple[Array, ...]:
+    import torch
+
     def reordered(columns: Array) -> Array:
         candidate, forget, output, entry = np.split(columns, 4, -1)
         return np.concatenate([entry, forget, candidate, output], -1).T
@@ -124,7 +128,7 @@ def unique_in_order(x: Array) -> tuple[Array, ...]:
 
 
 def lu(x: Array) -> tuple[Array, Array]:
-    permutation, lower, upper = OnArrays(torch.linalg).lu(x)
+    permutation, lower, upper = OnArrays("linalg.").lu(x)
     return np.tril(lower, -1) + upper, permutation.argmax(-2)
 
 
@@ -150,20 +154,30 @@ def summary(output: Array) -> str:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--all", action="store_true", help="evaluate the cases that already have a line too")
+    parser.add_argument("--tests", default=HERE.parents[2] / "build/bin/nd_tests", help="the built test program")
+    options = parser.parse_args()
+
+    file = HERE / "expected.txt"
+    known = {} if options.all else {line.split()[0]: line for line in file.read_text().splitlines()}
     helpers = (Window, lstm, attention, first_largest, scan, scatter, unique_in_order, lu, fractions)
     names = {name: getattr(np, name) for name in np.__all__} | {helper.__name__: helper for helper in helpers}
-    names |= {"F": F, "torch": OnArrays(torch), "special": OnArrays(torch.special)}
+    names |= {"F": F, "torch": OnArrays(), "special": OnArrays("special.")}
     lines = set()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "cases.npz"
-        command = [sys.argv[1], "--gtest_also_run_disabled_tests", "--gtest_filter=*.DISABLED_Export"]
+        command = [options.tests, "--gtest_also_run_disabled_tests", "--gtest_filter=*.DISABLED_Export"]
         subprocess.run(command, env=os.environ | {"DL4CPP_CASES": str(path)}, check=True, stdout=subprocess.DEVNULL)
         with np.load(path) as cases:
             for key, expression in cases["table"]:
+                if key in known:
+                    lines.add(known[key])
+                    continue
                 inputs = {name: cases[key + name] for name in "abcdefg" if key + name in cases}
                 outputs = eval(expression, names | inputs)
                 lines.add(" ".join([key, *map(summary, outputs if isinstance(outputs, tuple | list) else [outputs])]))
-    Path(__file__).with_name("expected.txt").write_text("".join(line + "\n" for line in sorted(lines)))
+    file.write_text("".join(line + "\n" for line in sorted(lines)))
 
 
 if __name__ == "__main__":
