@@ -95,7 +95,7 @@ class Reader {
 
   Subgraph load() {
     require(archive_.contains(kIndexName), "is not a saved graph: it has no ", kIndexName);
-    const Node index = parseJson(archive_.read(kIndexName), {kIndexName});
+    const Node index = parseJson(archive_.read(kIndexName, kMostJsonBytes), {kIndexName});
     if (const int64_t version = index.at("dl4cpp_graph").asInt(); version != kFormatVersion) {
       throw UnsupportedError(str("has format version ", version, ", but this dl4cpp reads version ", kFormatVersion));
     }

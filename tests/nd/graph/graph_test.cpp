@@ -188,6 +188,49 @@ TEST(GraphFile, KeepsEverything) {
   EXPECT_THAT(expected["twice"].toVector(), ElementsAre(8, 18, 8, 18));
 }
 
+/// What the file computes from its placeholder of shape [-1, 2, 4]. Enumerators are saved by number, so each is here.
+Tensors formatOneOutputs(const Tensor& x) {
+  const Tensor picks = array<int32_t>({1, 1, 0});
+  const Tensor weights = counting({3, 2, 2});
+  const Sliding sliding{.stride = {2}, .padBefore = {1}};
+  Tensors outputs{variance(x, {2}, Estimate::Population, true),
+                  argMin(x, {1}, false, Int16),
+                  cumsum(x, 2, {.reversed = true}),
+                  sort(x, 1, SortOrder::Descending),
+                  topK(x, 2).values,
+                  oneHot(argMax(x, {2}), 4, 1),
+                  splitSizes(x.permute({2, 0, 1}), {1, -1}, 0)[1],
+                  tile(repeat(x.slice(2, -1, 0, -2), 2, 1), {1, 1, 2}).reshape({-1}),
+                  convolution(x, weights, {}, sliding),
+                  averagePool(x, {2}, sliding, true),
+                  layerNorm(x, ones({2}), {}, 1, 0.5),
+                  attention(x, x, x, 2, {}, true),
+                  whileLoop(
+                      {x}, [](const Tensors& s) { return less(normMax(s[0]), 9); },
+                      [](const Tensors& s) { return Tensors{s[0] * 2}; })[0]};
+  for (const PadMode mode : {PadMode::Constant, PadMode::Reflect, PadMode::Symmetric}) {
+    outputs.push_back(pad(x, {0, 0, 2}, {0, 1, 0}, mode, 7));
+  }
+  for (const ScatterMode mode : {ScatterMode::Update, ScatterMode::Add, ScatterMode::Sub, ScatterMode::Mul,
+                                 ScatterMode::Div, ScatterMode::Min, ScatterMode::Max}) {
+    outputs.push_back(scatter(x, picks, array<float>({0.5, -0.25, 0.75}), mode, 2));
+  }
+  for (const LossReduction reduction :
+       {LossReduction::None, LossReduction::Sum, LossReduction::MeanByWeight, LossReduction::MeanByNonZeroCount}) {
+    outputs.push_back(l1Loss(x, square(x), counting({4}), reduction));
+  }
+  return outputs;
+}
+
+// The file is never written again: every later version has to open it.
+TEST(GraphFile, OpensFormatOne) {
+  const Tensor x = sin(counting({3, 2, 4}));
+  const ExecutionResult saved = Graph::load("tests/nd/fixtures/graph-format-1.zip").run({{"x", x}});
+  const Tensors expected = formatOneOutputs(x);
+  ASSERT_EQ(saved.size(), expected.size());
+  for (int64_t i = 0; i < saved.size(); ++i) EXPECT_TRUE(areClose(saved[i], expected[i], 1e-5)) << saved.names()[i];
+}
+
 TEST(GraphFile, RefusesDamage) {
   const dl4cpp::test::Scratch scratch;
   const auto file = scratch / "graph.zip";
