@@ -1,5 +1,6 @@
 // Times tensor ops on 16M floats, each with the allocation of its result. Prints a line for each: the same expression
-// in NumPy, a tab, and the median time in milliseconds. compare.py runs this and then NumPy.
+// in NumPy, a tab, and the median time in milliseconds. After each it waits for a line of input, or its end, so that
+// compare.py can give NumPy its turn.
 #include <algorithm>
 #include <chrono>
 #include <functional>
@@ -26,7 +27,8 @@ void measure(const char* numpy, const std::function<nd::Tensor()>& op) {
     times.push_back(std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
   }
   std::ranges::sort(times);
-  std::cout << numpy << '\t' << times[kRepeats / 2] << '\n';
+  std::cout << numpy << '\t' << times[kRepeats / 2] << '\n' << std::flush;
+  std::cin.ignore();
 }
 
 }  // namespace

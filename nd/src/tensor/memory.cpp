@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <deque>
+#include <mutex>
 
 #include "dl4cpp/core/error.h"
 #include "dl4cpp/core/memory.h"
@@ -17,24 +19,83 @@ namespace {
 constexpr int64_t kHugePage = int64_t{2} << 20;
 constexpr int64_t kMegabyte = 1'000'000;
 
+/// The most freed memory that is kept for reuse.
+constexpr int64_t kMostSpareBytes = int64_t{256} << 20;
+
 std::atomic<int64_t> allocations = 0;
+
+[[noreturn]] void refuse(int64_t bytes) {
+  throw InputError(
+      str("cannot allocate ", bytes / kMegabyte, " MB; this process has ", memoryLimit() / kMegabyte, " MB in all"));
+}
+
+std::byte* takeAligned(int64_t alignment, int64_t bytes) {
+  void* memory = nullptr;
+  if (posix_memalign(&memory, alignment, bytes) != 0) refuse(bytes);
+  return static_cast<std::byte*>(memory);
+}
+
+/// Buffers of huge pages. The system clears each page that it hands out, which takes as long as a simple op does, so
+/// the last few to be freed wait here for the next tensor of their size.
+class HugeBuffers {
+ public:
+  /// Never destroyed, since a static tensor may outlive it.
+  static HugeBuffers& instance() {
+    static auto* const kInstance = new HugeBuffers;
+    return *kInstance;
+  }
+
+  std::byte* take(int64_t bytes) {
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = std::ranges::find(spare_, bytes, &Spare::bytes); found != spare_.end()) {
+      std::byte* memory = found->memory;
+      spareBytes_ -= bytes;
+      spare_.erase(found);
+      return memory;
+    }
+    shrinkTo(spareBytes_ - bytes);  // So that spare buffers do not raise the peak.
+    std::byte* memory = takeAligned(kHugePage, bytes);
+#ifdef MADV_HUGEPAGE
+    madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+    return memory;
+  }
+
+  void giveBack(std::byte* memory, int64_t bytes) {
+    if (bytes > capacity_) return std::free(memory);
+    const std::scoped_lock lock(mutex_);
+    spare_.push_front({memory, bytes});
+    spareBytes_ += bytes;
+    shrinkTo(capacity_);
+  }
+
+ private:
+  struct Spare {
+    std::byte* memory;
+    int64_t bytes;
+  };
+
+  void shrinkTo(int64_t bytes) {
+    for (; spareBytes_ > std::max<int64_t>(bytes, 0); spare_.pop_back()) {
+      spareBytes_ -= spare_.back().bytes;
+      std::free(spare_.back().memory);
+    }
+  }
+
+  std::mutex mutex_;
+  std::deque<Spare> spare_;  ///< The newest first.
+  int64_t spareBytes_ = 0;
+  int64_t capacity_ = std::min(kMostSpareBytes, memoryLimit() / 16);
+};
 
 }  // namespace
 
 std::shared_ptr<std::byte> allocateFromSystem(int64_t bytes) {
-  // Huge pages spare a large buffer most of its page faults and TLB misses.
-  const bool huge = bytes >= kHugePage;
-  void* memory = nullptr;
-  if ((huge && bytes > memoryLimit()) ||
-      posix_memalign(&memory, huge ? kHugePage : kAlignment, aligned(std::max<int64_t>(bytes, 1))) != 0) {
-    throw InputError(
-        str("cannot allocate ", bytes / kMegabyte, " MB; this process has ", memoryLimit() / kMegabyte, " MB in all"));
-  }
-#ifdef MADV_HUGEPAGE
-  if (huge) madvise(memory, bytes, MADV_HUGEPAGE);
-#endif
   allocations.fetch_add(1, std::memory_order_relaxed);
-  return {static_cast<std::byte*>(memory), std::free};
+  if (bytes < kHugePage) return {takeAligned(kAlignment, aligned(std::max<int64_t>(bytes, 1))), std::free};
+  if (bytes > memoryLimit()) refuse(bytes);
+  return {HugeBuffers::instance().take(aligned(bytes)),
+          [bytes](std::byte* memory) { HugeBuffers::instance().giveBack(memory, aligned(bytes)); }};
 }
 
 int64_t allocationCount() { return allocations; }

@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cmath>
+#include <limits>
+#include <numbers>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/loops.cpp"
@@ -60,17 +62,45 @@ HWY_INLINE Vec wave(Vec x) {
   return Whole::load(angles);
 }
 
-/// exp(b log(a)) in float64, which is precise enough to round to the right float32.
+/// terms[0] + terms[1] x + ...
+template <class Tag, size_t kCount>
+HWY_INLINE hn::Vec<Tag> polynomial(Tag tag, hn::Vec<Tag> x, const double (&terms)[kCount]) {
+  auto sum = hn::Set(tag, terms[kCount - 1]);
+  unrolled<kCount - 1>([&](int i) DL4CPP_INLINED { sum = hn::MulAdd(sum, x, hn::Set(tag, terms[kCount - 2 - i])); });
+  return sum;
+}
+
+/// (m 2^e)^b for m within a factor of sqrt(2) of 1. Ten digits in float64 are enough to keep exact powers exact.
+template <class Tag, class Wide = hn::Vec<Tag>>
+HWY_INLINE Wide raised(Tag tag, Wide m, Wide e, Wide b) {
+  constexpr double kAtanh[] = {1, 1 / 3.0, 1 / 5.0, 1 / 7.0, 1 / 9.0, 1 / 11.0, 1 / 13.0};
+  constexpr double kExp[] = {1, 1, 1 / 2.0, 1 / 6.0, 1 / 24.0, 1 / 120.0, 1 / 720.0, 1 / 5040.0, 1 / 40320.0};
+  const auto all = [&](double value) HWY_ATTR { return hn::Set(tag, value); };
+  const Wide s = (m - all(1)) / (m + all(1));  // ln(m) = 2 atanh(s)
+  const Wide log2 = hn::MulAdd(s * all(2 / std::numbers::ln2), polynomial(tag, s * s, kAtanh), e);
+  const Wide t = hn::Clamp(b * log2, all(-200), all(200));
+
+  // Adding this rounds t, and leaves the whole number in the low bits, from where it is added to an exponent.
+  const Wide rounder = all(0x1.8p52);
+  const Wide whole = t + rounder;
+  const Wide rest = polynomial(tag, (t - (whole - rounder)) * all(std::numbers::ln2), kExp);
+  const hn::RebindToUnsigned<Tag> bits;
+  return hn::BitCast(tag, hn::BitCast(bits, rest) + hn::ShiftLeft<52>(hn::BitCast(bits, whole)));
+}
+
 HWY_INLINE Vec power(Vec a, Vec b) {
   if constexpr (HWY_HAVE_FLOAT64 && kLanes > 1) {
-    if (hn::AllTrue(kFloats, hn::And(hn::Gt(a, zero()), hn::IsFinite(a + hn::Abs(b))))) {
+    const auto isNormal = hn::Ge(a, splat(std::numeric_limits<float>::min()));
+    if (hn::AllTrue(kFloats, hn::And(isNormal, hn::IsFinite(a + hn::Abs(b))))) {
+      const hn::RebindToSigned<Floats> bits;
+      const auto e = hn::ShiftRight<23>(hn::BitCast(bits, a) - hn::BitCast(bits, splat(0.70710678F)));
+      const Vec m = hn::BitCast(kFloats, hn::BitCast(bits, a) - hn::ShiftLeft<23>(e));
       const hn::Repartition<double, Floats> wide;
+      const auto low = [&](auto v) HWY_ATTR { return hn::PromoteLowerTo(wide, v); };
+      const auto high = [&](auto v) HWY_ATTR { return hn::PromoteUpperTo(wide, v); };
       const hn::Half<Floats> half;
-      const auto raise = [&](auto base, auto exponent) HWY_ATTR {
-        return hn::DemoteTo(half, hn::Exp(wide, hn::Min(exponent * hn::Log(wide, base), hn::Set(wide, 100))));
-      };
-      return hn::Combine(kFloats, raise(hn::PromoteUpperTo(wide, a), hn::PromoteUpperTo(wide, b)),
-                         raise(hn::PromoteLowerTo(wide, a), hn::PromoteLowerTo(wide, b)));
+      return hn::Combine(kFloats, hn::DemoteTo(half, raised(wide, high(m), high(e), high(b))),
+                         hn::DemoteTo(half, raised(wide, low(m), low(e), low(b))));
     }
   }
   float bases[kLanes];
