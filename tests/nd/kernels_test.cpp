@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <random>
 
 #include "dl4cpp/core/text.h"
@@ -92,6 +93,14 @@ TEST(Kernels, Linear) {
                     [](const Tensors& x) { return relu(linear(x[0], x[1], x[2])); });
   }
   expectAgreement("over time", {{5, 19, 23}, {19, 35}}, [](const Tensors& x) { return linear(x[0], x[1]); });
+}
+
+TEST(Kernels, ProductsInStripsAndInSlicesOfTheDepth) {
+  for (const auto& [rows, in, out] :
+       std::vector<std::array<int64_t, 3>>{{1701, 50, 37}, {801, 130, 150}, {45, 811, 70}}) {
+    expectAgreement("tall or deep", {{rows, in}, {in, out}, {out}},
+                    [](const Tensors& x) { return gelu(linear(x[0], x[1], x[2])); });
+  }
 }
 
 TEST(Kernels, Matmul) {
@@ -221,6 +230,20 @@ TEST(Kernels, Normalization) {
     expectAgreement("softmax", {shape}, [](const Tensors& x) { return softmax(x[0] * 8, 1); });
     expectAgreement("cross entropy", {shape, shape},
                     [](const Tensors& x) { return softmaxCrossEntropy(x[0], x[1], 1); });
+  }
+}
+
+TEST(Kernels, PowersAreExactWhereTheyCanBeAndSpanTheWholeRange) {
+  for (const float exponent : {-40.0F, -3.0F, 0.5F, 1.0F, 2.0F, 3.0F, 21.0F}) {
+    std::vector<float> bases{1e-37F, 3e38F};
+    for (int base = 1; base <= 254; ++base) bases.push_back(static_cast<float>(base));
+    const std::vector<float> actual = pow(array(bases), full({256}, exponent, DataType::Float32)).toVector<float>();
+    for (size_t i = 0; i < bases.size(); ++i) {
+      const double exact = std::pow(static_cast<double>(bases[i]), static_cast<double>(exponent));
+      const float expected = exact > std::numeric_limits<float>::max() ? INFINITY : static_cast<float>(exact);
+      EXPECT_TRUE(expected != exact || actual[i] == expected) << bases[i] << " to the " << exponent;
+      EXPECT_FLOAT_EQ(actual[i], expected) << bases[i] << " to the " << exponent;
+    }
   }
 }
 

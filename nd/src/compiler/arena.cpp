@@ -45,7 +45,7 @@ void prepareKernels(Schedule& schedule) {
     return static_cast<int>(schedule.buffers.size()) - 1;
   };
   for (Step& step : std::exchange(schedule.steps, {})) {
-    step.kernel = backend::prepare(step.call);
+    if (!step.kernel.run) step.kernel = backend::prepare(step.call);
     if (step.kernel.scratchBytes > 0) step.scratch = addBuffer(step.kernel.scratchBytes);
     if (std::optional<Packing> packing = std::exchange(step.kernel.packing, {})) {
       Argument& input = step.call.inputs[packing->input];

@@ -91,6 +91,10 @@ void updateInPlace(Schedule& schedule);
 /// Has elementwise steps write over an intermediate that they are the last to read.
 void reuseInputs(Schedule& schedule);
 
+/// Lets a kernel run the step that reads its output on each stretch as it is done: a GELU, a pooling, or the update of
+/// the weights whose gradient it gives.
+void chainSteps(Schedule& schedule);
+
 /// Also adds a step for each packing that a kernel asks for.
 void prepareKernels(Schedule& schedule);
 

@@ -161,6 +161,7 @@ Plan compile(Trace& trace, std::vector<int> inputs, std::vector<int> outputs, co
   if (options.optimize) {
     updateInPlace(schedule);
     reuseInputs(schedule);
+    chainSteps(schedule);
   }
   prepareKernels(schedule);
   if (options.optimize && options.store) keepSettled(schedule, *options.store);

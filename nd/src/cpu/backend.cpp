@@ -93,4 +93,15 @@ Kernel backend::prepare(const Call& call) {
   return kernel ? kernel->prepare(call) : referenceKernel(call);
 }
 
+std::optional<Kernel> backend::prepareChain(const Call& leader, const Call& follower, bool passing) {
+  const FastKernel* first = leader.op->elementwise ? nullptr : fastKernel(leader);
+  if (!first || !first->lead || isCopy(follower)) return std::nullopt;
+  if (isProgram(follower)) {
+    if (follower.program.computeType != DataType::Float32) return std::nullopt;
+    return first->lead(leader, {leader, cpu::programFollower(follower), passing});
+  }
+  const FastKernel* second = fastKernel(follower);
+  return second && second->follow ? first->lead(leader, {leader, second->follow(follower), passing}) : std::nullopt;
+}
+
 }  // namespace dl4cpp::nd

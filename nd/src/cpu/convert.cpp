@@ -46,6 +46,10 @@ To convertOne(const From& value) {
   }
 }
 
+// A strided loop has too many instructions for each cache line to keep memory busy by itself, so it prefetches.
+constexpr int64_t kBurst = 4;
+constexpr int64_t kAhead = 512;
+
 template <class From, class To>
 void convertMany(const void* source, int64_t fromStride, void* target, int64_t toStride, int64_t count) {
   const auto* from = static_cast<const From*>(source);
@@ -53,8 +57,13 @@ void convertMany(const void* source, int64_t fromStride, void* target, int64_t t
   if (fromStride == 0 && toStride == 1 && count > 0) {
     std::fill_n(to, count, convertOne<To>(*from));
   } else if (fromStride != 1 || toStride != 1) {
+    int64_t i = 0;
+    for (; i + kBurst <= count; i += kBurst) {
+      __builtin_prefetch(from + (i + kAhead) * fromStride, 0, 2);
 #pragma GCC unroll 4
-    for (int64_t i = 0; i < count; ++i) to[i * toStride] = convertOne<To>(from[i * fromStride]);
+      for (int64_t j = i; j < i + kBurst; ++j) to[j * toStride] = convertOne<To>(from[j * fromStride]);
+    }
+    for (; i < count; ++i) to[i * toStride] = convertOne<To>(from[i * fromStride]);
   } else if constexpr (std::is_same_v<From, To>) {
     std::copy_n(from, count, to);
   } else if constexpr (requires { simd::convert(from, to, count); }) {

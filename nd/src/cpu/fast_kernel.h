@@ -4,6 +4,9 @@
 
 namespace dl4cpp::nd::cpu {
 
+struct Follower;
+class Sequel;
+
 /// A float32 implementation of an op. It is never given an empty input.
 struct FastKernelDefinition {
   std::string_view op;
@@ -15,6 +18,12 @@ struct FastKernelDefinition {
   void (*arrange)(Call&) = nullptr;
 
   Kernel (*prepare)(const Call&) = nullptr;
+
+  /// As `prepare`, for a kernel that also runs the sequel. Nothing if these shapes do not suit that.
+  std::optional<Kernel> (*lead)(const Call&, const Sequel&) = nullptr;
+
+  /// For a kernel that can be the sequel of whichever gives its first input.
+  Follower (*follow)(const Call&) = nullptr;
 };
 
 /// A registered fast kernel. Define each as a constant in its source file.

@@ -5,6 +5,7 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <atomic>
+#include <vector>
 
 #include "cpu/team.h"
 #include "dl4cpp/nd/execution.h"
@@ -55,6 +56,23 @@ class TaskScope {
   uint64_t outerMode_ = floatMode();
 };
 
+/// One task's items. It takes them from the front and helpers from the back, so that from one loop to the next the same
+/// items tend to go to the same core, whose cache holds their data.
+struct alignas(128) Share {
+  void assign(cpu::Range items) {
+    next = items.begin;
+    end.store(items.end, std::memory_order_relaxed);
+    left.store(items.size(), std::memory_order_relaxed);
+  }
+
+  /// Whether the caller may take one more item.
+  bool claim() { return left.load(std::memory_order_relaxed) > 0 && left.fetch_sub(1, std::memory_order_relaxed) > 0; }
+
+  int64_t next = 0;
+  std::atomic<int64_t> end;
+  std::atomic<int64_t> left;
+};
+
 }  // namespace
 
 int threadCount() {
@@ -86,6 +104,31 @@ void cpu::runTasks(int tasks, void (*call)(const void* body, int task), const vo
   }
   // The static partitioner sends task i to the same thread each time, where its data is still in cache.
   isolated([&] { tbb::parallel_for(0, tasks, runTask, tbb::static_partitioner()); });
+}
+
+int64_t cpu::piecesFor(int tasks, int64_t count, int64_t work) {
+  constexpr double kMostEach = 8;
+  const double worthwhile = static_cast<double>(count) * static_cast<double>(work) / kWorkPerThread / tasks;
+  const auto each = static_cast<int64_t>(std::clamp(worthwhile, 1.0, kMostEach));
+  return tasks == 1 ? 1 : tasks * std::clamp<int64_t>(count / tasks, 1, each);
+}
+
+void cpu::runItems(int tasks, int64_t count, void (*call)(const void* body, int task, int64_t item), const void* body) {
+  if (count == tasks) return parallelTasks(tasks, [=](int task) { call(body, task, task); });
+  if (tasks == 1 || insideTask) {
+    for (int64_t item = 0; item < count; ++item) call(body, 0, item);
+    return;
+  }
+  thread_local std::vector<Share> storage;
+  if (std::ssize(storage) < tasks) storage = std::vector<Share>(tasks);
+  Share* shares = storage.data();
+  for (int task = 0; task < tasks; ++task) shares[task].assign(shareOf(count, task, tasks));
+  parallelTasks(tasks, [=](int task) {
+    for (Share& own = shares[task]; own.claim();) call(body, task, own.next++);
+    for (int turn = 1; turn < tasks; ++turn) {
+      for (Share& other = shares[(task + turn) % tasks]; other.claim();) call(body, task, --other.end);
+    }
+  });
 }
 
 void cpu::runIsolated(void (*call)(const void* body), const void* body) {

@@ -44,6 +44,10 @@ struct Range {
   int64_t end;
 
   int64_t size() const { return end - begin; }
+
+  /// At most `count` items from the front, and the items from `start` on.
+  Range first(int64_t count) const { return {begin, std::min(begin + count, end)}; }
+  Range from(int64_t start) const { return {std::min(start, end), end}; }
 };
 
 /// Part `task` of [0, count), cut into `tasks` nearly equal parts.
@@ -52,14 +56,33 @@ constexpr Range shareOf(int64_t count, int64_t task, int64_t tasks) {
   return {boundary(task), boundary(task + 1)};
 }
 
-/// Calls `body(begin, end)` on ranges that cover [0, count), where one item costs `work`.
+// Cores differ in speed, and from moment to moment. So in the loops below a task goes through its own share in order
+// and then helps with the others'. Where the work is cut is fixed, but no result may depend on which task has a piece.
+
+void runItems(int tasks, int64_t count, void (*call)(const void* body, int task, int64_t item), const void* body);
+
+/// Calls `body(task, item)` for each item below `count`.
+template <class Body>
+void parallelItems(int tasks, int64_t count, const Body& body) {
+  const auto call = [](const void* erased, int task, int64_t item) { (*static_cast<const Body*>(erased))(task, item); };
+  runItems(tasks, count, call, &body);
+}
+
+/// Into how many pieces to cut `count` items that cost `work` each.
+int64_t piecesFor(int tasks, int64_t count, int64_t work);
+
+/// Calls `body(task, range)` on ranges that cover [0, count), where one item costs `work`.
+template <class Body>
+void parallelRanges(int tasks, int64_t count, int64_t work, const Body& body) {
+  if (tasks == 1) return body(0, Range{0, count});
+  const int64_t pieces = piecesFor(tasks, count, work);
+  parallelItems(tasks, pieces, [&](int task, int64_t piece) { body(task, shareOf(count, piece, pieces)); });
+}
+
+/// The same with as many tasks as pay, for a `body(begin, end)` that needs no memory of its own.
 template <class Body>
 void parallelFor(int64_t count, int64_t work, const Body& body) {
-  const int tasks = threadsFor(count, work);
-  parallelTasks(tasks, [&](int task) {
-    const Range range = shareOf(count, task, tasks);
-    body(range.begin, range.end);
-  });
+  parallelRanges(threadsFor(count, work), count, work, [&](int, Range range) { body(range.begin, range.end); });
 }
 
 /// Treats denormal floats as zero, on this thread and in the loops that it starts, until the scope ends. Decaying

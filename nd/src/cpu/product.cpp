@@ -1,129 +1,206 @@
 #include "cpu/product.h"
 
-#include "cpu/parallel.h"
 #include "cpu/simd/pairs.h"
 
 namespace dl4cpp::nd::cpu {
 namespace {
 
-// A strip of a stays in the first-level cache while a packed block of b streams past it from the second.
-constexpr int64_t kStripRows = 24;
+constexpr int64_t kLeastDepthBlock = 96;
 constexpr int64_t kDepthBlock = 320;
 constexpr int64_t kBlockFloats = 40 * int64_t{1024};
 
+// A shared product is cut into parts of about these sizes, or into larger ones if there would be too many.
+constexpr int64_t kPartRows = 3 * kStripRows;
+constexpr int64_t kPartColumns = 64;
+constexpr int64_t kMostPartsEach = 8;
+
 /// Shares of c start on a cache line.
 constexpr int64_t kColumnUnit = 16;
+
+/// Rows that lie a multiple of this many floats apart compete for a few sets of the first-level cache.
+constexpr int64_t kConflictingStride = 256;
 
 /// The size of each of the fewest even blocks, none much above `most`, that cover `count`.
 int64_t evenBlock(int64_t count, int64_t most, int64_t unit) {
   return roundUp(ceilDiv(count, ceilDiv(count, most)), unit);
 }
 
-bool isWorthPacking(const ProductShape& shape) {
+/// `rows` is how many rows of a each packed block would serve.
+bool isWorthPacking(const ProductShape& shape, int64_t rows) {
   if (shape.b.column != 1 && shape.columns > 1) return true;
-  return shape.rows > 8 && shape.columns > 32 && shape.depth * shape.columns > 4096;
+  if (shape.b.row < kConflictingStride && shape.b.row % kColumnUnit == 0) return false;
+  return rows > 8 && shape.columns > 32 && shape.depth * shape.columns > 4096;
+}
+
+void foresee(const float* from, MatrixStrides strides, Range rows, Range columns, simd::Lookahead& ahead) {
+  if (rows.size() <= 0 || columns.size() <= 0) return;
+  from += rows.begin * strides.row + columns.begin * strides.column;
+  if (strides.column == 1) return ahead.add(from, columns.size(), rows.size(), strides.row);
+  ahead.add(from, rows.size(), columns.size(), strides.column);
 }
 
 }  // namespace
 
-struct Product::Part {
+Packing ProductShape::packing() const { return packingOf({nullptr, b.row, b.column, depth, columns}, paired); }
+
+void ProductShape::foreseeA(const float* from, Range rowRange, Range depthRange, simd::Lookahead& ahead) const {
+  foresee(from, a, rowRange, depthRange, ahead);
+}
+
+void ProductShape::foreseeB(const float* from, Range depthRange, Range columnRange, simd::Lookahead& ahead) const {
+  foresee(from, b, depthRange, columnRange, ahead);
+}
+
+simd::Gemm ProductShape::strip(const float* from, int64_t stripRows, int64_t stripDepth, int64_t stripColumns,
+                               float* room) const {
+  simd::Gemm gemm{stripRows, stripColumns, paired ? simd::pairCount(stripDepth) : stripDepth, room, {1}, stripRows};
+  if (paired && a.column == 1) {
+    simd::pairColumns(from, a.row, stripRows, stripDepth, room);
+    gemm.aRows = {gemm.depth};
+    gemm.aStep = 1;
+  } else if (paired) {
+    simd::pairRows(from, a.column, stripDepth, stripRows, room);
+  } else if (a.row == 1 && a.column > 1 && stripColumns > 32 &&
+             (a.column % kConflictingStride == 0 || stripColumns > 128)) {
+    simd::gatherRows(from, a.column, stripDepth, stripRows, room);
+  } else {
+    gemm = {stripRows, stripColumns, stripDepth, from, {a.row}, a.column};
+  }
+  gemm.cRows = {columns};
+  gemm.paired = paired;
+  return gemm;
+}
+
+struct BlockedProduct::Block {
   Range rows;
+  Range depth;
   Range columns;
+};
+
+struct BlockedProduct::Operands {
   const float* a;
   const float* b;
   float* c;
   simd::Epilogue epilogue;
-  float* packed;
-  float* strip;
 };
 
-Product::Product(const ProductShape& shape, int tasks, ScratchPlan& scratch, bool paired)
-    : shape_(shape),
-      tasks_(tasks),
-      paired_(paired),
-      packs_(paired || isWorthPacking(shape)),
-      depthBlock_(paired ? evenBlock(shape.depth, 2 * kDepthBlock, 2) : evenBlock(shape.depth, kDepthBlock, 1)),
-      columnBlock_(std::min(kBlockFloats * (paired ? 2 : 1) / depthBlock_, shape.columns)),
-      packed_(scratch.floats(packs_ ? depthBlock_ * roundUp(columnBlock_, simd::usualPanelWidth()) : 0, tasks)),
-      strip_(scratch.floats(depthBlock_ * kStripRows, tasks)) {}
+BlockedProduct::BlockedProduct(const ProductShape& shape, int tasks, Split split, int64_t parts, ScratchPlan& scratch)
+    : shape_(shape), tasks_(tasks), split_(split), parts_(parts) {
+  const Block largest = partOf(0);
+  packs_ = shape.paired || isWorthPacking(shape, largest.rows.size());
+  const int64_t valuesPerFloat = shape.paired ? 2 : 1;
+  // A transposed block of a is only worth fetching whole, so it should fit beside the block of b.
+  const int64_t most =
+      shape.a.column == 1 ? kDepthBlock : std::clamp(kBlockFloats / largest.rows.size(), kLeastDepthBlock, kDepthBlock);
+  depthBlock_ = evenBlock(largest.depth.size(), most * valuesPerFloat, valuesPerFloat);
+  columnBlock_ = std::min(kBlockFloats * valuesPerFloat / depthBlock_, largest.columns.size());
+  packed_ = scratch.floats(packs_ ? depthBlock_ * roundUp(columnBlock_, simd::usualPanelWidth()) : 0, tasks);
+  strip_ = scratch.floats(depthBlock_ * kStripRows, tasks);
+  sums_ = scratch.floats(split == Split::Depth ? shape.rows * shape.columns : 0, parts);
+}
 
-/// The fields that say where a strip of a is, which is copied to `strip` if that pays.
-simd::Gemm Product::withStrip(const float* a, int64_t rows, int64_t depth, int64_t columns, float* strip) const {
-  const auto [row, column] = shape_.a;
-  simd::Gemm gemm{rows, columns, paired_ ? simd::pairCount(depth) : depth, strip, {1}, rows};
-  if (paired_ && column == 1) {
-    simd::pairColumns(a, row, rows, depth, strip);
-    gemm.aRows = {gemm.depth};
-    gemm.aStep = 1;
-  } else if (paired_) {
-    simd::pairRows(a, column, depth, rows, strip);
-  } else if (row == 1 && column > 1 && columns > 32) {
-    simd::gatherRows(a, column, depth, rows, strip);
-  } else {
-    gemm = {rows, columns, depth, a, {row}, column};
+BlockedProduct BlockedProduct::forEach(const ProductShape& shape, int tasks, ScratchPlan& scratch) {
+  return {shape, tasks, Split::Rows, 1, scratch};
+}
+
+BlockedProduct BlockedProduct::sharedBy(const ProductShape& shape, int tasks, ScratchPlan& scratch) {
+  if (tasks == 1) return forEach(shape, tasks, scratch);
+  // As many parts for each task, none much smaller than `least`.
+  const auto partsOf = [&](int64_t count, int64_t least) {
+    return std::min(roundUp(ceilDiv(count, least), tasks), kMostPartsEach * tasks);
+  };
+
+  // Parts of the depth read nothing twice, but each has a whole c of its own. That suits small weight gradients.
+  const int64_t slices = std::min<int64_t>(partsOf(shape.depth, kDepthBlock), 4 * tasks);
+  if (shape.a.column != 1 && 4 * slices * shape.rows * shape.columns <= shape.depth * (shape.rows + shape.columns)) {
+    return {shape, tasks, Split::Depth, slices, scratch};
   }
-  gemm.paired = paired_;
-  return gemm;
-}
 
-void Product::run(const Part& part) const {
-  if (part.rows.size() == 0 || part.columns.size() <= 0) return;
-  const int64_t columnBlock = evenBlock(part.columns.size(), columnBlock_, simd::usualPanelWidth());
-
-  for (int64_t p = 0; p < shape_.depth; p += depthBlock_) {
-    const int64_t depth = std::min(depthBlock_, shape_.depth - p);
-    simd::Epilogue epilogue = p + depth == shape_.depth ? part.epilogue : simd::Epilogue();
-    epilogue.addend = p > 0 ? part.c : part.epilogue.addend;
-    for (int64_t j = part.columns.begin; j < part.columns.end; j += columnBlock) {
-      const int64_t columns = std::min(columnBlock, part.columns.end - j);
-      const float* b = part.b + p * shape_.b.row + j * shape_.b.column;
-      if (packs_) simd::pack({b, shape_.b.row, shape_.b.column, depth, columns}, part.packed, paired_);
-
-      for (int64_t i = part.rows.begin; i < part.rows.end; i += kStripRows) {
-        simd::Gemm gemm = withStrip(part.a + i * shape_.a.row + p * shape_.a.column,
-                                    std::min(kStripRows, part.rows.end - i), depth, columns, part.strip);
-        gemm.b = packs_ ? part.packed : b;
-        gemm.bStep = packs_ ? simd::Gemm::kPacked : shape_.b.row;
-        gemm.c = part.c + i * shape_.columns + j;
-        gemm.cRows = {shape_.columns};
-        gemm.epilogue = epilogue.from(i * shape_.columns + j, j);
-        simd::multiply(gemm);
-      }
-    }
+  // Parts of the rows each pack all of b, so they are for tall products and those too narrow to split evenly.
+  const int64_t units = ceilDiv(shape.columns, kColumnUnit);
+  const bool splitsEvenly = units % tasks == 0 || units >= 8 * tasks;
+  if (shape.rows < 8 * tasks || (splitsEvenly && shape.rows < (shape.a.column == 1 ? 2 : 1) * shape.columns)) {
+    return {shape, tasks, Split::Columns, std::min(partsOf(shape.columns, kPartColumns), units), scratch};
   }
+  return {shape, tasks, Split::Rows, partsOf(shape.rows, kPartRows), scratch};
 }
 
-void Product::runAlone(const Buffers& buffers, int task, const float* a, const float* b, float* c) const {
-  run({{0, shape_.rows}, {0, shape_.columns}, a, b, c, {}, packed_.in(buffers, task), strip_.in(buffers, task)});
+BlockedProduct::Block BlockedProduct::partOf(int64_t index) const {
+  Block part{{0, shape_.rows}, {0, shape_.depth}, {0, shape_.columns}};
+  Range& cut = split_ == Split::Rows ? part.rows : split_ == Split::Depth ? part.depth : part.columns;
+  const int64_t unit = split_ == Split::Columns ? kColumnUnit : 1;
+  const Range share = shareOf(ceilDiv(cut.size(), unit), index, parts_);
+  cut = cut.from(share.begin * unit).first(share.size() * unit);
+  return part;
 }
 
-void Product::runShared(const Buffers& buffers, const float* a, const float* b, float* c,
-                        const simd::Epilogue& epilogue) const {
-  // Tasks that share out rows each pack all of b, so that is for tall products and those too narrow to split evenly.
-  const int64_t units = ceilDiv(shape_.columns, kColumnUnit);
-  const bool splitsEvenly = units % tasks_ == 0 || units >= 8 * tasks_;
-  const bool sharesColumns =
-      shape_.rows < 8 * tasks_ || (splitsEvenly && shape_.rows < (shape_.a.column == 1 ? 2 : 1) * shape_.columns);
+BlockedProduct::Block BlockedProduct::firstBlockOf(const Block& part) const {
+  const int64_t width = evenBlock(std::max<int64_t>(part.columns.size(), 1), columnBlock_, simd::usualPanelWidth());
+  return {part.rows, part.depth.first(depthBlock_), part.columns.first(width)};
+}
 
-  parallelTasks(tasks_, [&](int task) {
-    Part part{{0, shape_.rows},          {0, shape_.columns},     a, b, c, epilogue,
-              packed_.in(buffers, task), strip_.in(buffers, task)};
-    if (sharesColumns) {
-      const Range share = shareOf(units, task, tasks_);
-      part.columns = {share.begin * kColumnUnit, std::min(share.end * kColumnUnit, shape_.columns)};
+void BlockedProduct::run(const Buffers& buffers, int task, int64_t index, const Operands& operands) const {
+  const auto [a, b, c, last] = operands;
+  const Block part = partOf(index);
+  float* packed = packed_.in(buffers, task);
+  for (Block block = firstBlockOf(part); true;) {
+    const auto [rows, depth, columns] = block;
+    const bool endsColumns = columns.end == part.columns.end;
+    const bool endsDepth = depth.end == part.depth.end;
+    if (!endsColumns) {
+      block.columns = part.columns.from(columns.end).first(columns.size());
     } else {
-      part.rows = shareOf(shape_.rows, task, tasks_);
+      block = firstBlockOf(endsDepth ? partOf(index + 1) : Block{rows, part.depth.from(depth.end), part.columns});
     }
-    run(part);
-  });
+    simd::Lookahead ahead;
+    shape_.foreseeB(b, block.depth, block.columns, ahead);
+    if (endsColumns && rows.size() * depthBlock_ <= 2 * kBlockFloats)
+      shape_.foreseeA(a, block.rows, block.depth, ahead);
+
+    simd::Epilogue epilogue = endsDepth ? last : simd::Epilogue();
+    epilogue.addend = depth.begin > part.depth.begin ? c : last.addend;
+    const float* plain = b + depth.begin * shape_.b.row + columns.begin * shape_.b.column;
+    if (packs_) simd::pack({plain, shape_.b.row, shape_.b.column, depth.size(), columns.size()}, packed, shape_.paired);
+    for (int64_t i = rows.begin; i < rows.end; i += kStripRows) {
+      simd::Gemm gemm =
+          shape_.strip(a + i * shape_.a.row + depth.begin * shape_.a.column, std::min(kStripRows, rows.end - i),
+                       depth.size(), columns.size(), strip_.in(buffers, task));
+      gemm.b = packs_ ? packed : plain;
+      gemm.bStep = packs_ ? simd::Gemm::kPacked : shape_.b.row;
+      gemm.c = c + i * shape_.columns + columns.begin;
+      gemm.epilogue = epilogue.from(i * shape_.columns + columns.begin, columns.begin);
+      gemm.lookahead = &ahead;
+      simd::multiply(gemm);
+    }
+    if (endsColumns && endsDepth) return;
+  }
 }
 
-Packing packingOf(simd::Matrix b, bool paired) {
-  const int64_t floats = (paired ? simd::pairCount(b.rows) : b.rows) * b.columns;
-  return {str("pack ", b.rows, 'x', b.columns, paired ? " in pairs" : ""), 1, floats * int64_t{sizeof(float)},
-          [=](const Buffers& buffers) mutable {
-            b.data = buffers.in(0);
-            simd::pack(b, buffers.out(0), paired);
+void BlockedProduct::runAlone(const Buffers& buffers, int task, const float* a, const float* b, float* c) const {
+  run(buffers, task, 0, {a, b, c});
+}
+
+void BlockedProduct::runShared(const Buffers& buffers, const float* a, const float* b, float* c,
+                               const simd::Epilogue& epilogue) const {
+  parallelItems(tasks_, parts_, [&](int task, int64_t index) {
+    run(buffers, task, index, {a, b, split_ == Split::Depth ? sums_.in(buffers, index) : c, epilogue});
+  });
+  if (split_ == Split::Depth) sums_.addUp(buffers, parts_, shape_.rows * shape_.columns, c);
+}
+
+Packing packingOf(simd::Matrix b, bool paired, size_t input) {
+  const int64_t rows = paired ? simd::pairCount(b.rows) : b.rows;
+  // Threads take whole panels. The last two count as one, since their widths depend on each other.
+  const int64_t width = simd::usualPanelWidth();
+  const int64_t units = std::max<int64_t>(b.columns % width == 0 ? b.columns / width : b.columns / width - 1, 1);
+  return {str("pack ", b.rows, 'x', b.columns, paired ? " in pairs" : ""), input,
+          rows * b.columns * int64_t{sizeof(float)}, [=](const Buffers& buffers) {
+            parallelFor(units, 4 * rows * width, [&](int64_t begin, int64_t end) {
+              simd::Matrix part = b;
+              part.data = buffers.in(0) + begin * width * b.columnStride;
+              part.columns = (end == units ? b.columns : end * width) - begin * width;
+              simd::pack(part, buffers.out(0) + begin * width * rows, paired);
+            });
           }};
 }
 

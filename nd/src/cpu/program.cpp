@@ -2,7 +2,6 @@
 
 #include "cpu/convert.h"
 #include "cpu/instructions.h"
-#include "cpu/parallel.h"
 #include "cpu/walk.h"
 #include "tensor/memory.h"
 
@@ -42,6 +41,12 @@ Stream streamOf(const Argument& argument, const Shape& shape, const Axes& order,
   return {.layout = layouts[0], .dtype = argument.dtype, .index = index, .tile = index};
 }
 
+std::string nameOf(const Program& program) {
+  std::vector<std::string> names;
+  for (const Program::Instruction& instruction : program.instructions) names.emplace_back(instruction.op->name);
+  return "tiles:" + join(names, "+");
+}
+
 class Machine {
  public:
   explicit Machine(const Call& call)
@@ -57,16 +62,68 @@ class Machine {
     chooseTile(inputs);
     placeInputs(inputs);
     placeResults(call.program, std::move(outputs), std::ssize(inputs));
-    tasks_ = threadsFor(ceilDiv(count_, tile_), tile_ * (std::ssize(call.program.instructions) + 1) / 2);
+    tileWork_ = tile_ * (std::ssize(call.program.instructions) + 1) / 2;
+    tasks_ = threadsFor(ceilDiv(count_, tile_), tileWork_);
   }
 
+  int64_t bytesPerTask() const { return slots_ * slotBytes() + aligned(std::ssize(homes_) * sizeof(std::byte*)); }
   int64_t scratchBytes() const { return tasks_ * bytesPerTask(); }
 
   void operator()(const Buffers& buffers) const {
-    parallelTasks(tasks_, [&](int task) {
-      const Range tiles = shareOf(ceilDiv(count_, tile_), task, tasks_);
+    parallelRanges(tasks_, ceilDiv(count_, tile_), tileWork_, [&](int task, Range tiles) {
       run(buffers, buffers.scratch + task * bytesPerTask(), tiles.begin * tile_, std::min(tiles.end * tile_, count_));
     });
+  }
+
+  /// Elements `begin` to `end`, in the order that the first output lies in. An input without an address has
+  /// just those elements at `passing`.
+  void run(const Buffers& buffers, std::byte* scratch, int64_t begin, int64_t end, float* passing = nullptr) const {
+    auto** tiles = reinterpret_cast<std::byte**>(scratch + slots_ * slotBytes());
+    const auto load = [&](const Stream& input, int64_t start, int64_t count) {
+      forEachRun(input, buffers.inputs[input.index], start, count, [&](auto* from, auto stride, auto done, auto run) {
+        input.convert(from, stride, tiles[input.tile] + done * bytes_, 1, run);
+      });
+    };
+    for (size_t i = 0; i < homes_.size(); ++i) {
+      const auto [in, index] = homes_[i];
+      if (in == Home::In::Scratch) {
+        tiles[i] = scratch + index * slotBytes();
+      } else {
+        std::byte* whole = (in == Home::In::Input ? buffers.inputs : buffers.outputs)[index];
+        tiles[i] = whole ? whole + begin * bytes_ : reinterpret_cast<std::byte*>(passing);
+      }
+    }
+    for (const Stream& input : loadedOnce_) load(input, begin, std::min(tile_, end - begin));
+
+    for (; begin < end; begin += tile_) {
+      const int64_t count = std::min(tile_, end - begin);
+      for (const Stream& input : loaded_) load(input, begin, count);
+      for (const auto& [loop, compound, operands, result] : instructions_) {
+        std::array<const float*, simd::Compound::kMostOperands> in{};
+        for (size_t i = 0; i < operands.size(); ++i) in[i] = reinterpret_cast<const float*>(tiles[operands[i]]);
+        if (loop) {
+          loop(in[0], in[1], in[2], tiles[result], count);
+        } else {
+          compound(in.data(), reinterpret_cast<float*>(tiles[result]), count);
+        }
+      }
+      for (const Stream& output : stored_) {
+        forEachRun(output, buffers.outputs[output.index], begin, count,
+                   [&](auto* to, auto stride, auto done, auto run) {
+                     output.convert(tiles[output.tile] + done * bytes_, 1, to, stride, run);
+                   });
+      }
+      for (size_t i = 0; i < homes_.size(); ++i) tiles[i] += homes_[i].in == Home::In::Scratch ? 0 : count * bytes_;
+    }
+  }
+
+  /// Calls `visit(address)` for each input and output that is walked where it lies.
+  template <class Visit>
+  void forEachPlain(const Buffers& buffers, Visit visit) const {
+    for (const auto [in, index] : homes_) {
+      if (in == Home::In::Input) visit(buffers.in(index));
+      if (in == Home::In::Output && !overwrites_[index]) visit(buffers.out(index));
+    }
   }
 
  private:
@@ -77,7 +134,6 @@ class Machine {
   };
 
   int64_t slotBytes() const { return aligned(tile_ * bytes_); }
-  int64_t bytesPerTask() const { return slots_ * slotBytes() + aligned(std::ssize(homes_) * sizeof(std::byte*)); }
 
   /// With a whole number of periods in a tile, an input such as a bias is expanded once and then only read.
   void chooseTile(const std::vector<Stream>& inputs) {
@@ -108,6 +164,7 @@ class Machine {
     }
     for (Stream& output : outputs) {
       const auto [source, overwrites] = program.results[output.index];
+      overwrites_.push_back(overwrites >= 0);
       output.tile = source;
       output.convert = converter(type_, output.dtype);
       if (output.isPlain(type_) && (overwrites < 0 || lastRead[overwrites] <= source)) {
@@ -144,61 +201,20 @@ class Machine {
     }
   }
 
-  void run(const Buffers& buffers, std::byte* scratch, int64_t begin, int64_t end) const {
-    auto** tiles = reinterpret_cast<std::byte**>(scratch + slots_ * slotBytes());
-    const auto load = [&](const Stream& input, int64_t start, int64_t count) {
-      forEachRun(input, buffers.inputs[input.index], start, count, [&](auto* from, auto stride, auto done, auto run) {
-        input.convert(from, stride, tiles[input.tile] + done * bytes_, 1, run);
-      });
-    };
-    for (size_t i = 0; i < homes_.size(); ++i) {
-      const auto [in, index] = homes_[i];
-      tiles[i] = in == Home::In::Scratch
-                     ? scratch + index * slotBytes()
-                     : (in == Home::In::Input ? buffers.inputs : buffers.outputs)[index] + begin * bytes_;
-    }
-    for (const Stream& input : loadedOnce_) load(input, 0, tile_);
-
-    for (; begin < end; begin += tile_) {
-      const int64_t count = std::min(tile_, end - begin);
-      for (const Stream& input : loaded_) load(input, begin, count);
-      for (const auto& [loop, compound, operands, result] : instructions_) {
-        std::array<const float*, simd::Compound::kMostOperands> in{};
-        for (size_t i = 0; i < operands.size(); ++i) in[i] = reinterpret_cast<const float*>(tiles[operands[i]]);
-        if (loop) {
-          loop(in[0], in[1], in[2], tiles[result], count);
-        } else {
-          compound(in.data(), reinterpret_cast<float*>(tiles[result]), count);
-        }
-      }
-      for (const Stream& output : stored_) {
-        forEachRun(output, buffers.outputs[output.index], begin, count,
-                   [&](auto* to, auto stride, auto done, auto run) {
-                     output.convert(tiles[output.tile] + done * bytes_, 1, to, stride, run);
-                   });
-      }
-      for (size_t i = 0; i < homes_.size(); ++i) tiles[i] += homes_[i].in == Home::In::Scratch ? 0 : count * bytes_;
-    }
-  }
-
   DataType type_;
   int64_t bytes_;
   int64_t count_;
   int64_t tile_ = kTile;
+  int64_t tileWork_ = 0;
   int slots_ = 0;
   int tasks_ = 1;
   std::vector<Home> homes_;
+  std::vector<bool> overwrites_;  ///< Whether each output takes the place of an input.
   std::vector<Stream> loadedOnce_;
   std::vector<Stream> loaded_;
   std::vector<Stream> stored_;
   std::vector<Instruction> instructions_;
 };
-
-std::string nameOf(const Program& program) {
-  std::vector<std::string> names;
-  for (const Program::Instruction& instruction : program.instructions) names.emplace_back(instruction.op->name);
-  return "tiles:" + join(names, "+");
-}
 
 }  // namespace
 
@@ -225,6 +241,21 @@ Kernel prepareProgram(const Call& call) {
   Machine machine(call);
   const int64_t scratchBytes = machine.scratchBytes();
   return {nameOf(call.program), scratchBytes, std::move(machine)};
+}
+
+Follower programFollower(const Call& call) {
+  const auto machine = std::make_shared<const Machine>(call);
+  return {
+      .name = nameOf(call.program),
+      .scratchBytes = machine->bytesPerTask(),
+      .run = [machine](const Buffers& buffers, Range stretch,
+                       float* values) { machine->run(buffers, buffers.scratch, stretch.begin, stretch.end, values); },
+      .foresee =
+          [machine](const Buffers& buffers, Range stretch, const float* values, simd::Lookahead& ahead) {
+            machine->forEachPlain(buffers, [&](const float* whole) {
+              if (whole && whole + stretch.begin != values) ahead.add(whole + stretch.begin, stretch.size());
+            });
+          }};
 }
 
 }  // namespace dl4cpp::nd::cpu

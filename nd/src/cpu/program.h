@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/backend.h"
+#include "cpu/sequel.h"
 
 namespace dl4cpp::nd::cpu {
 
@@ -9,5 +9,6 @@ void arrangeProgram(Call& call);
 
 /// Runs a call's elementwise program tile by tile, so that what passes between its ops never leaves the cache.
 Kernel prepareProgram(const Call& call);
+Follower programFollower(const Call& call);
 
 }  // namespace dl4cpp::nd::cpu

@@ -80,6 +80,11 @@ void arrange(Call& call);
 
 Kernel prepare(const Call& call);
 
+/// One kernel for `leader` and for `follower`, which reads all of the leader's one output and walks it in the order
+/// that it lies in. It takes the inputs of both and then their outputs. Nothing if the backend would rather keep them
+/// apart. With `passing`, nothing else needs the leader's output, which then has no memory and a null address.
+std::optional<Kernel> prepareChain(const Call& leader, const Call& follower, bool passing);
+
 }  // namespace backend
 
 // Running one op at once, on arrays.

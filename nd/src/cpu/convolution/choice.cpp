@@ -80,8 +80,15 @@ const FastKernel kConvolution({
           const Geometry geometry(call.inputs[0], call.inputs[1], call.attributes);
           const Method method = forwardMethod(call, geometry);
           if (method == Method::OneDnn) return onednn::prepareConvolution(call);
-          return (method == Method::Winograd ? winograd : direct)(call, geometry, /*reversed=*/false);
+          if (method == Method::Winograd) return winograd(call, geometry, /*reversed=*/false);
+          return direct(call, geometry, /*reversed=*/false);
         },
+    .lead = [](const Call& call, const Sequel& sequel) -> std::optional<Kernel> {
+      const Geometry geometry(call.inputs[0], call.inputs[1], call.attributes);
+      if (forwardMethod(call, geometry) != Method::Direct || !geometry.sharesExamples()) return std::nullopt;
+      if (!sequel.takes(geometry.outputSize())) return std::nullopt;
+      return direct(call, geometry, /*reversed=*/false, sequel);
+    },
 });
 
 const FastKernel kAdjoint({
@@ -99,7 +106,8 @@ const FastKernel kAdjoint({
           const Method method = adjointMethod(call, geometry);
           if (method == Method::OneDnn) return onednn::prepareConvolution(call);
           if (method == Method::Scatter) return scatteringAdjoint(call, geometry);
-          return (method == Method::Winograd ? winograd : direct)(call, geometry.turned(), /*reversed=*/true);
+          if (method == Method::Winograd) return winograd(call, geometry.turned(), /*reversed=*/true);
+          return direct(call, geometry.turned(), /*reversed=*/true);
         },
 });
 

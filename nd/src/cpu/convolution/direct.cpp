@@ -15,12 +15,14 @@ constexpr int64_t kGroupPositions = 96;
 /// The weight gradient packs about this many positions of the output's gradient at a time.
 constexpr int64_t kBlockPositions = 256;
 
+constexpr int64_t kLeastPiecePositions = 1024;
+
 /// How many of the values that are summed over share a float: 2 in bfloat16, if they come in twos.
 int64_t valuesPerFloat(int64_t summed) { return arithmetic() == Arithmetic::Pairs && summed % 2 == 0 ? 2 : 1; }
 
 }  // namespace
 
-Kernel direct(const Call& call, const Geometry& geometry, bool reversed) {
+Kernel direct(const Call& call, const Geometry& geometry, bool reversed, Sequel sequel) {
   const int64_t in = geometry.in / valuesPerFloat(geometry.in);
   const bool paired = in < geometry.in;
   const PaddedImage image(geometry.window, in);
@@ -31,9 +33,8 @@ Kernel direct(const Call& call, const Geometry& geometry, bool reversed) {
     runs.push_back({image.cells()[reversed ? cells - 1 - cell : cell], cell * in});
   }
 
-  // Tasks take examples of their own if there are enough to go round evenly, and else a part of each.
   const int tasks = threadsFor(geometry.batch * geometry.work(), 1);
-  const int parts = geometry.batch % tasks == 0 || geometry.batch >= 8 * tasks ? 1 : tasks;
+  const int parts = geometry.sharesExamples() ? 1 : tasks;
   const int64_t positions = geometry.window.positionCount();
   const int64_t group = std::min(ceilDiv(kGroupPositions, positions), geometry.batch);
   std::vector<int64_t> rows;
@@ -43,30 +44,35 @@ Kernel direct(const Call& call, const Geometry& geometry, bool reversed) {
 
   ScratchPlan scratch;
   const auto padded = scratch.floats(image.hasPadding() || paired ? group * image.size() : 0, tasks);
-  const auto slide = [=, out = geometry.out, batch = geometry.batch, epilogue = Epilogue(call)](const Buffers& buffers,
-                                                                                                int task) {
+  sequel.reserve(scratch, tasks, group * geometry.outputSize());
+  const auto slide = [=, out = geometry.out, epilogue = Epilogue(call)](const Buffers& buffers, int task, Range share,
+                                                                        int part) {
     float* room = padded.in(buffers, task);
     image.prepare(room, 0, group);
-    const Range share = parts > 1 ? Range{0, batch} : shareOf(batch, task, tasks);
     for (int64_t first = share.begin; first < share.end; first += group) {
       const int64_t examples = std::min(group, share.end - first);
       const float* x = buffers.in(0) + first * image.unpaddedSize() * (paired ? 2 : 1);
+      const Range stretch{first * positions * out, (first + examples) * positions * out};
       multiplyShare({.rows = examples * positions,
                      .columns = out,
                      .depth = run * in,
                      .a = paired ? image.pairChannels(x, room, examples) : image.place(x, room, examples),
                      .aRows = {.table = rows.data()},
                      .b = buffers.in(1),
-                     .c = buffers.out(0) + first * positions * out,
+                     .c = sequel.placeOf(buffers, task, stretch),
                      .cRows = {out},
                      .segments = runs,
-                     .epilogue = epilogue.in(buffers).from(first * positions * out),
+                     .epilogue = epilogue.in(buffers).from(stretch.begin),
                      .paired = paired},
-                    task % parts, parts);
+                    part, parts);
+      sequel.run(buffers, task, stretch);
     }
   };
-  return {geometry.nameOf("direct", paired), scratch.bytes(),
-          [slide, tasks](const Buffers& buffers) { parallelTasks(tasks, [&](int task) { slide(buffers, task); }); },
+  return {geometry.nameOf("direct", paired) + sequel.name(), scratch.bytes(),
+          [=, batch = geometry.batch, work = geometry.work()](const Buffers& buffers) {
+            if (parts > 1) return parallelTasks(tasks, [&](int task) { slide(buffers, task, {0, batch}, task); });
+            parallelRanges(tasks, batch, work, [&](int task, Range share) { slide(buffers, task, share, 0); });
+          },
           packingOf({nullptr, geometry.out, 1, cells * geometry.in, geometry.out}, paired)};
 }
 
@@ -110,10 +116,9 @@ Kernel scatteringAdjoint(const Call& call, const Geometry& geometry) {
     }
   };
   const auto scatterShare = [=, weightRows = geometry.weightCount() / width, epilogue = Epilogue(call)](
-                                const Buffers& buffers, int task) {
+                                const Buffers& buffers, int task, Range share) {
     if (paired) simd::pairRows(buffers.in(1), width, weightRows, width, weightPairs.in(buffers, task));
     const simd::Epilogue then = epilogue.in(buffers);
-    const Range share = shareOf(geometry.batch, task, tasks);
     for (int64_t example = share.begin; example < share.end; ++example) {
       const float* gradient = buffers.in(0) + example * positions * geometry.out;
       if (paired) simd::pairColumns(gradient, 0, 1, positions * geometry.out, gradientPairs.in(buffers, task));
@@ -125,12 +130,13 @@ Kernel scatteringAdjoint(const Call& call, const Geometry& geometry) {
       if (then.addend || then.gate) simd::finish(then.from(at), buffers.out(0) + at, image.unpaddedSize());
     }
   };
-  return {geometry.nameOf("scatter", paired), scratch.bytes(), [scatterShare, tasks](const Buffers& buffers) {
-            parallelTasks(tasks, [&](int task) { scatterShare(buffers, task); });
+  return {geometry.nameOf("scatter", paired), scratch.bytes(),
+          [scatterShare, tasks, batch = geometry.batch, work = geometry.work()](const Buffers& buffers) {
+            parallelRanges(tasks, batch, work, [&](int task, Range share) { scatterShare(buffers, task, share); });
           }};
 }
 
-/// Each task sums over its own examples, as [in, cells, out]. The totals go out transposed.
+/// Each piece of the batch has sums of its own, as [in, cells, out]. The totals go out transposed.
 Kernel directWeightGradient(const Geometry& geometry) {
   const PaddedImage image(geometry.window, geometry.in);
   const WindowAxis along = geometry.window.axes.back();
@@ -161,7 +167,9 @@ Kernel directWeightGradient(const Geometry& geometry) {
   const auto padded = scratch.floats(image.hasPadding() || paired ? group * image.size() : 0, tasks);
   const auto gradientPairs = scratch.floats(paired ? group * outputSize : 0, tasks);
   const auto packed = scratch.floats(blockSize * geometry.out, tasks);
-  const auto sums = scratch.floats(count, tasks);
+  // A piece should have many more positions than it takes to clear and add up its sums.
+  const int64_t pieces = piecesFor(tasks, geometry.batch * positions / kLeastPiecePositions, kWorkPerThread);
+  const auto sums = scratch.floats(count, pieces);
 
   const auto accumulate = [=](const float* x, const float* gradient, int64_t examples, float* block, float* sum) {
     const int64_t lineCount = examples * positions / along.positions();
@@ -184,12 +192,12 @@ Kernel directWeightGradient(const Geometry& geometry) {
                       .paired = paired});
     }
   };
-  const auto sumShare = [=, batch = geometry.batch, step = paired ? 2 * group : group](const Buffers& buffers,
-                                                                                       int task) {
+  const auto sumShare = [=, batch = geometry.batch, step = paired ? 2 * group : group](const Buffers& buffers, int task,
+                                                                                       int64_t piece) {
     float* room = padded.in(buffers, task);
     image.prepare(room, 0, group);
-    std::fill_n(sums.in(buffers, task), count, 0.0F);
-    const Range share = shareOf(batch, task, tasks);
+    std::fill_n(sums.in(buffers, piece), count, 0.0F);
+    const Range share = shareOf(batch, piece, pieces);
     for (int64_t first = share.begin; first < share.end; first += step) {
       const int64_t examples = std::min(step, share.end - first);
       const float* x = buffers.in(0) + first * image.unpaddedSize();
@@ -197,13 +205,13 @@ Kernel directWeightGradient(const Geometry& geometry) {
       if (paired) simd::pairRows(gradient, outputSize, examples, outputSize, gradientPairs.in(buffers, task));
       accumulate(paired ? image.pairExamples(x, room, examples) : image.place(x, room, examples),
                  paired ? gradientPairs.in(buffers, task) : gradient, paired ? simd::pairCount(examples) : examples,
-                 packed.in(buffers, task), sums.in(buffers, task));
+                 packed.in(buffers, task), sums.in(buffers, piece));
     }
   };
   return {geometry.nameOf("direct", paired), scratch.bytes(),
-          [sumShare, sums, tasks, count, out = geometry.out](const Buffers& buffers) {
-            parallelTasks(tasks, [&](int task) { sumShare(buffers, task); });
-            sums.addUp(buffers, tasks, count, sums.in(buffers));
+          [sumShare, sums, tasks, pieces, count, out = geometry.out](const Buffers& buffers) {
+            parallelItems(tasks, pieces, [&](int task, int64_t piece) { sumShare(buffers, task, piece); });
+            sums.addUp(buffers, pieces, count, sums.in(buffers));
             simd::transpose(sums.in(buffers), out, buffers.out(0), count / out, count / out, out);
           }};
 }

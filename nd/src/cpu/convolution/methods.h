@@ -1,7 +1,6 @@
 #pragma once
 
-#include "cpu/fast_kernel.h"
-#include "cpu/parallel.h"
+#include "cpu/sequel.h"
 #include "ops/neural/window.h"
 
 // The ways to do a convolution without groups, and its two adjoints, on channels-last activations.
@@ -16,6 +15,12 @@ struct Geometry {
 
   /// Of one example, in the units of `threadsFor`.
   int64_t work() const { return window.positionCount() * weightCount() / 16 + 1; }
+
+  /// Whether there are enough examples for threads to take whole ones, and not a part of each.
+  bool sharesExamples() const {
+    const int tasks = threadsFor(batch * work(), 1);
+    return batch % tasks == 0 || batch >= 8 * tasks;
+  }
 
   /// Undilated, the cells along the last axis are one run in memory.
   int64_t cellsPerRun() const { return window.axes.back().dilation == 1 ? window.axes.back().kernel : 1; }
@@ -43,8 +48,9 @@ struct Geometry {
 
 // Matrix products that read their windows in place.
 
-/// Weights are [kernel..., in, out], and with `reversed` the kernel's cells are taken last to first.
-Kernel direct(const Call& call, const Geometry& geometry, bool reversed);
+/// Weights are [kernel..., in, out], and with `reversed` the kernel's cells are taken last to first. A sequel needs
+/// `sharesExamples`.
+Kernel direct(const Call& call, const Geometry& geometry, bool reversed, Sequel sequel = {});
 
 /// Each position adds its share to every run of cells in its window. Weights are [runs, out, cells of a run, in].
 Kernel scatteringAdjoint(const Call& call, const Geometry& geometry);

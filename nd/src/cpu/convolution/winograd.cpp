@@ -2,7 +2,6 @@
 
 #include "cpu/convolution/methods.h"
 #include "cpu/epilogue.h"
-#include "cpu/prefetch.h"
 #include "cpu/simd/gemm.h"
 #include "cpu/simd/transpose.h"
 
@@ -11,6 +10,7 @@ namespace dl4cpp::nd::cpu::convolution {
 namespace {
 
 using namespace simd::winograd;
+using simd::kLineFloats;
 
 /// The widest vector. With fewer channels, the transforms would cost more than they save anyway.
 constexpr int64_t kLeastChannels = 16;
@@ -71,7 +71,7 @@ class Tiling {
     const int64_t share = roundUp(ceilDiv(end - begin, kPoints), kLineFloats);
     if (share > 2 * range.size() * channels_) return;  // The tiles cover little of long lines.
     const int64_t at = std::min(begin + point * share, end);
-    cpu::prefetch(images + at, std::min(share, end - at));
+    for (int64_t i = at; i < std::min(at + share, end); i += kLineFloats) __builtin_prefetch(images + i, 0, 2);
   }
 
   int64_t pointStride() const { return pointStride_; }
@@ -96,15 +96,16 @@ struct Blocks {
         inputPoints(scratch.floats(kPoints * inputs.pointStride(), tasks)),
         outputPoints(scratch.floats(kPoints * outputs.pointStride(), tasks)) {}
 
-  /// Calls `body(block, next block)`.
+  /// Calls `body(block, next block)` for a share of the tiles.
   template <class Body>
-  void forEach(int task, Body body) const {
-    const Range share = shareOf(count, task, tasks);
-    for (int64_t first = share.begin; first < share.end; first += kBlockTiles) {
-      const int64_t end = std::min(first + kBlockTiles, share.end);
-      body(Range{first, end}, Range{end, std::min(end + kBlockTiles, share.end)});
+  void forEach(Range share, Body body) const {
+    for (Range block = share.first(kBlockTiles); block.size() > 0; block = share.from(block.end).first(kBlockTiles)) {
+      body(block, Range{block.end, count}.first(kBlockTiles));
     }
   }
+
+  /// Into how many shares to cut the tiles, for shares of at least `blocks` blocks.
+  int64_t sharesOf(int64_t blocks) const { return piecesFor(tasks, count / (blocks * kBlockTiles), kWorkPerThread); }
 
   int64_t count;
   int tasks;
@@ -136,11 +137,11 @@ Kernel winograd(const Call& call, const Geometry& geometry, bool reversed) {
   const int64_t side = geometry.window.axes[0].kernel;
   const int64_t weightStride = pointStrideFor(in * out);
   const Blocks blocks(geometry);
-  const auto convolve = [=, epilogue = Epilogue(call)](const Buffers& buffers, int task) {
+  const auto convolve = [=, epilogue = Epilogue(call)](const Buffers& buffers, int task, Range share) {
     float* inputs = blocks.inputPoints.in(buffers, task);
     float* outputs = blocks.outputPoints.in(buffers, task);
     const simd::Epilogue then = epilogue.in(buffers);
-    blocks.forEach(task, [&](Range block, Range next) {
+    blocks.forEach(share, [&](Range block, Range next) {
       transformInputs(blocks.inputs[block], buffers.in(0), inputs);
       for (int64_t point = 0; point < kPoints; ++point) {
         blocks.inputs.prefetch(buffers.in(0), next, point);
@@ -169,14 +170,15 @@ Kernel winograd(const Call& call, const Geometry& geometry, bool reversed) {
     });
   };
   return {geometry.nameOf("winograd"), blocks.scratch.bytes(),
-          [convolve, tasks = blocks.tasks](const Buffers& buffers) {
-            parallelTasks(tasks, [&](int task) { convolve(buffers, task); });
+          [convolve, tasks = blocks.tasks, count = blocks.count, shares = blocks.sharesOf(1)](const Buffers& buffers) {
+            parallelItems(tasks, shares,
+                          [&](int task, int64_t index) { convolve(buffers, task, shareOf(count, index, shares)); });
           },
           Packing{str(reversed ? "turn and " : "", "transform ", in, 'x', out), 1,
                   kPoints * weightStride * int64_t{sizeof(float)}, transform}};
 }
 
-/// Each task sums the gradient of the transformed weights over its own tiles.
+/// Each share of the tiles has its own sum of the gradient of the transformed weights.
 Kernel winogradWeightGradient(const Geometry& geometry) {
   const int64_t in = geometry.in;
   const int64_t out = geometry.out;
@@ -185,12 +187,13 @@ Kernel winogradWeightGradient(const Geometry& geometry) {
   const int64_t weightStride = pointStrideFor(in * out);
   Blocks blocks(geometry);
   const auto sums = blocks.scratch.floats(kPoints * weightStride, blocks.tasks);
-  const auto restored = blocks.scratch.floats(geometry.weightCount(), blocks.tasks);
-  const auto sumShare = [=](const Buffers& buffers, int task) {
+  const int64_t shares = blocks.sharesOf(4);
+  const auto restored = blocks.scratch.floats(geometry.weightCount(), shares);
+  const auto sumShare = [=](const Buffers& buffers, int task, int64_t index) {
     float* inputs = blocks.inputPoints.in(buffers, task);
     float* gradients = blocks.outputPoints.in(buffers, task);
     bool isFirst = true;
-    blocks.forEach(task, [&](Range block, Range next) {
+    blocks.forEach(shareOf(blocks.count, index, shares), [&](Range block, Range next) {
       transformInputs(blocks.inputs[block], buffers.in(0), inputs);
       transformGradients(blocks.outputs[block], buffers.in(1), gradients);
       for (int64_t point = 0; point < kPoints; ++point) {
@@ -211,11 +214,11 @@ Kernel winogradWeightGradient(const Geometry& geometry) {
       }
       isFirst = false;
     });
-    restoreWeights(side, sums.in(buffers, task), weightStride, in * out, restored.in(buffers, task));
+    restoreWeights(side, sums.in(buffers, task), weightStride, in * out, restored.in(buffers, index));
   };
   return {geometry.nameOf("winograd"), blocks.scratch.bytes(), [=, tasks = blocks.tasks](const Buffers& buffers) {
-            parallelTasks(tasks, [&](int task) { sumShare(buffers, task); });
-            restored.addUp(buffers, tasks, cells * in * out, restored.in(buffers));
+            parallelItems(tasks, shares, [&](int task, int64_t index) { sumShare(buffers, task, index); });
+            restored.addUp(buffers, shares, cells * in * out, restored.in(buffers));
             parallelFor(in, cells * out,
                         [&](int64_t begin, int64_t end) {  // From [cells, in, out] to [out, in, cells].
                           for (int64_t i = begin; i < end; ++i) {

@@ -21,6 +21,11 @@ struct Head {
 
   /// Where it starts, counting heads through the whole batch.
   int64_t offset(int64_t index) const { return index * size / stride * steps * stride + index * size % stride; }
+
+  /// Heads interleave, so each one fetches its share of the next example.
+  void foresee(const float* sequence, int64_t index, simd::Lookahead& ahead) const {
+    ahead.add(sequence + (index * size + stride) * steps, size * steps);
+  }
 };
 
 class Attention {
@@ -42,33 +47,46 @@ class Attention {
 
   Kernel kernel(void (Attention::*pass)(const Buffers&, int task, int64_t index) const) const {
     return {"by head", scratch_.bytes(), [self = *this, pass](const Buffers& buffers) {
-              parallelTasks(self.tasks_, [&](int task) {
-                const Range share = shareOf(self.count_, task, self.tasks_);
-                for (int64_t index = share.begin; index < share.end; ++index) (self.*pass)(buffers, task, index);
-              });
+              parallelItems(self.tasks_, self.count_,
+                            [&](int task, int64_t index) { (self.*pass)(buffers, task, index); });
             }};
   }
 
   void forward(const Buffers& buffers, int task, int64_t index) const {
     float* weights = buffers.out(1) + index * weightCount();
-    compare(query_, buffers.in(0), key_, buffers.in(1), index, packed_.in(buffers, task), weights);
+    simd::Lookahead ahead;
+    if (index + heads_ < count_) {
+      query_.foresee(buffers.in(0), index, ahead);
+      key_.foresee(buffers.in(1), index, ahead);
+      value_.foresee(buffers.in(2), index, ahead);
+      ahead.add(weights + weightCount(), weightCount());
+    }
+    compare(query_, buffers.in(0), key_, buffers.in(1), index, packed_.in(buffers, task), weights, ahead);
     const bool* mask = buffers.inputs[3] ? buffers.in<bool>(3) + index / heads_ * key_.steps : nullptr;
     if (mask || causal_) {
       for (int64_t query = 0; query < query_.steps; ++query) maskedSoftmax(weights + query * key_.steps, query, mask);
     } else {
       simd::softmaxRows(weights, query_.steps, key_.steps, scale_, weights);
     }
-    mix(weights, byQuery(), value_, buffers.in(2), result_, buffers.out(0), index);
+    mix(weights, byQuery(), value_, buffers.in(2), result_, buffers.out(0), index, ahead);
   }
 
   void backward(const Buffers& buffers, int task, int64_t index) const {
     const float* weights = buffers.in(4) + index * weightCount();
     float* scores = scores_.in(buffers, task);
-    mix(weights, byQuery().transposed(), result_, buffers.in(0), value_, buffers.out(2), index);
-    compare(result_, buffers.in(0), value_, buffers.in(3), index, packed_.in(buffers, task), scores);
+    simd::Lookahead ahead;
+    if (index + heads_ < count_) {
+      ahead.add(weights + weightCount(), weightCount());
+      result_.foresee(buffers.in(0), index, ahead);
+      query_.foresee(buffers.in(1), index, ahead);
+      key_.foresee(buffers.in(2), index, ahead);
+      value_.foresee(buffers.in(3), index, ahead);
+    }
+    mix(weights, byQuery().transposed(), result_, buffers.in(0), value_, buffers.out(2), index, ahead);
+    compare(result_, buffers.in(0), value_, buffers.in(3), index, packed_.in(buffers, task), scores, ahead);
     simd::softmaxGradientRows(weights, query_.steps, key_.steps, scale_, scores);
-    mix(scores, byQuery(), key_, buffers.in(2), query_, buffers.out(0), index);
-    mix(scores, byQuery().transposed(), query_, buffers.in(1), key_, buffers.out(1), index);
+    mix(scores, byQuery(), key_, buffers.in(2), query_, buffers.out(0), index, ahead);
+    mix(scores, byQuery().transposed(), query_, buffers.in(1), key_, buffers.out(1), index, ahead);
   }
 
  private:
@@ -77,7 +95,7 @@ class Attention {
 
   /// scores = a b^T
   static void compare(const Head& aHead, const float* a, const Head& bHead, const float* b, int64_t index,
-                      float* packed, float* scores) {
+                      float* packed, float* scores, simd::Lookahead& ahead) {
     simd::pack({b + bHead.offset(index), 1, bHead.stride, bHead.size, bHead.steps}, packed);
     simd::multiply({.rows = aHead.steps,
                     .columns = bHead.steps,
@@ -86,12 +104,13 @@ class Attention {
                     .aRows = {aHead.stride},
                     .b = packed,
                     .c = scores,
-                    .cRows = {bHead.steps}});
+                    .cRows = {bHead.steps},
+                    .lookahead = &ahead});
   }
 
   /// to = weights from
   static void mix(const float* weights, MatrixStrides strides, const Head& fromHead, const float* from,
-                  const Head& toHead, float* to, int64_t index) {
+                  const Head& toHead, float* to, int64_t index, simd::Lookahead& ahead) {
     simd::multiply({.rows = toHead.steps,
                     .columns = toHead.size,
                     .depth = fromHead.steps,
@@ -101,7 +120,8 @@ class Attention {
                     .b = from + fromHead.offset(index),
                     .bStep = fromHead.stride,
                     .c = to + toHead.offset(index),
-                    .cRows = {toHead.stride}});
+                    .cRows = {toHead.stride},
+                    .lookahead = &ahead});
   }
 
   void maskedSoftmax(float* row, int64_t query, const bool* mask) const {

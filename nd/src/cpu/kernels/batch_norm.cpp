@@ -30,7 +30,7 @@ class BatchNorm {
         relu_(attributes.has("relu")),
         constants_(scratch_.floats(width_, ConstantCount)),
         blockSums_(scratch_.floats(2 * width_, tasks_)),
-        sums_(tasks_, std::vector<double>(2 * width_)) {}
+        sums_(piecesFor(tasks_, ceilDiv(count_, width_), width_), std::vector<double>(2 * width_)) {}
 
   int64_t scratchBytes() const { return scratch_.bytes(); }
 
@@ -98,10 +98,7 @@ class BatchNorm {
     spread(buffers, Shift, [&](int64_t c) { return beta ? beta[c] : 0; });
   }
 
-  Range share(int task) const {
-    const Range wideRows = shareOf(ceilDiv(count_, width_), task, tasks_);
-    return {wideRows.begin * width_, std::min(wideRows.end * width_, count_)};
-  }
+  Range elementsOf(Range wideRows) const { return {wideRows.begin * width_, std::min(wideRows.end * width_, count_)}; }
 
   simd::ChannelRun runOver(const Buffers& buffers, const float* x, Range range) const {
     return {range.size(),
@@ -115,16 +112,18 @@ class BatchNorm {
 
   template <class Body>
   void apply(const Buffers& buffers, const float* x, Body body) const {
-    parallelTasks(tasks_, [&](int task) { body(runOver(buffers, x, share(task)), share(task).begin); });
+    parallelRanges(tasks_, ceilDiv(count_, width_), width_, [&](int, Range wideRows) {
+      body(runOver(buffers, x, elementsOf(wideRows)), wideRows.begin * width_);
+    });
   }
 
   template <class Body>
   void sum(const Buffers& buffers, const float* x, Body body) {
-    parallelTasks(tasks_, [&](int task) {
-      std::vector<double>& sums = sums_[task];
+    parallelItems(tasks_, std::ssize(sums_), [&](int task, int64_t piece) {
+      std::vector<double>& sums = sums_[piece];
       std::ranges::fill(sums, 0);
       float* block = blockSums_.in(buffers, task);
-      const Range range = share(task);
+      const Range range = elementsOf(shareOf(ceilDiv(count_, width_), piece, std::ssize(sums_)));
       for (int64_t at = range.begin; at < range.end; at += kRowsPerBlock * width_) {
         std::fill_n(block, 2 * width_, 0.0F);
         body(runOver(buffers, x, {at, std::min(at + kRowsPerBlock * width_, range.end)}), at, block, block + width_);

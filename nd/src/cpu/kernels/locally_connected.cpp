@@ -1,13 +1,16 @@
 #include "cpu/fast_kernel.h"
 #include "cpu/parallel.h"
-#include "cpu/prefetch.h"
+#include "cpu/sequel.h"
 #include "cpu/simd/gemm.h"
 #include "cpu/simd/transpose.h"
 #include "ops/neural/window.h"
 
-// One product per position, whose rows are the examples. Threads share out the positions, so each weight is read once.
+// One product per position, whose rows are the examples. Each weight is read once, by one thread.
 namespace dl4cpp::nd::cpu {
 namespace {
+
+/// The input's gradient is cut into this many bands for each task. A window that lies in two is fetched twice.
+constexpr int64_t kBandsEach = 3;
 
 struct Geometry {
   Geometry(const Argument& x, const Argument& weights, const Attributes& attributes)
@@ -34,7 +37,24 @@ struct Geometry {
     tasks = threadsFor(std::ssize(windows), batch * filterSize() / 16 + 1);
   }
 
+  int64_t positions() const { return std::ssize(windows); }
   int64_t filterSize() const { return in * cells * out; }
+
+  // What a position needs, if there is such a position. The rows of a batch lie too far apart to be fetched unasked.
+
+  void foreseeFilter(const float* weights, int64_t position, simd::Lookahead& ahead) const {
+    if (position < positions()) ahead.add(weights + position * filterSize(), filterSize());
+  }
+
+  /// Only the last cell, since earlier windows have mostly covered the others.
+  void foreseeInput(const float* x, int64_t position, simd::Lookahead& ahead) const {
+    if (position >= positions() || windows[position].empty()) return;
+    ahead.add(x + windows[position].back().a, in, batch, inputSize);
+  }
+
+  void foreseeOutput(const float* y, int64_t position, simd::Lookahead& ahead) const {
+    if (position < positions()) ahead.add(y + position * out, out, batch, outputSize);
+  }
 
   int64_t batch;
   int64_t in;
@@ -50,98 +70,134 @@ struct Geometry {
   int tasks;
 };
 
+void forward(const Geometry& g, const Buffers& buffers, int64_t position, bool relu) {
+  simd::Lookahead ahead;
+  g.foreseeFilter(buffers.in(1), position + 1, ahead);
+  g.foreseeInput(buffers.in(0), position + 1, ahead);
+  g.foreseeOutput(buffers.out(0), position + 1, ahead);
+  simd::multiply({.rows = g.batch,
+                  .columns = g.out,
+                  .depth = g.windows[position].empty() ? 0 : g.in,
+                  .a = buffers.in(0),
+                  .aRows = {g.inputSize},
+                  .b = buffers.in(1) + position * g.filterSize(),
+                  .bStep = g.cells * g.out,
+                  .c = buffers.out(0) + position * g.out,
+                  .cRows = {g.outputSize},
+                  .segments = g.windows[position],
+                  .epilogue = {.bias = buffers.in(2), .relu = relu},
+                  .lookahead = &ahead});
+}
+
 Kernel prepareForward(const Call& call) {
   const Geometry geometry(call.inputs[0], call.inputs[1], call.attributes);
   return {"windows in place", 0, [g = geometry, relu = call.attributes.has("relu")](const Buffers& buffers) {
-            parallelTasks(g.tasks, [&](int task) {
-              const Range share = shareOf(std::ssize(g.windows), task, g.tasks);
-              for (int64_t position = share.begin; position < share.end; ++position) {
-                if (position + 1 < share.end) prefetch(buffers.in(1) + (position + 1) * g.filterSize(), g.filterSize());
-                simd::multiply({.rows = g.batch,
-                                .columns = g.out,
-                                .depth = g.windows[position].empty() ? 0 : g.in,
-                                .a = buffers.in(0),
-                                .aRows = {g.inputSize},
-                                .b = buffers.in(1) + position * g.filterSize(),
-                                .bStep = g.cells * g.out,
-                                .c = buffers.out(0) + position * g.out,
-                                .cRows = {g.outputSize},
-                                .segments = g.windows[position],
-                                .epilogue = {.bias = buffers.in(2), .relu = relu}});
-              }
-            });
+            parallelItems(g.tasks, g.positions(), [&](int, int64_t position) { forward(g, buffers, position, relu); });
           }};
 }
 
-/// Room for one position's operands. Where they lie, the rows of a batch are so far apart that they evict one another.
-struct Room {
-  float* gradient;       ///< [batch, out]
-  float* turned;         ///< [out, cells, in]
-  float* inputGradient;  ///< Is added to.
-};
+/// Adds a position's share to the part `owned` of each example's gradient. `gradient` is room for [batch, out], whose
+/// rows evict one another where they lie, and `turned` for [out, cells, in].
+void scatter(const Geometry& g, const Buffers& buffers, int64_t position, Range owned, float* gradient, float* turned) {
+  const std::vector<simd::Segment>& whole = g.windows[position];
+  const auto from = [&](int64_t start) { return std::ranges::lower_bound(whole, start, {}, &simd::Segment::a); };
+  const std::span window(from(owned.begin), from(owned.end));
+  if (window.empty()) return;
+  simd::Lookahead ahead;
+  g.foreseeFilter(buffers.in(2), position + 1, ahead);
+  g.foreseeOutput(buffers.in(0), position + 1, ahead);
+  simd::gatherRows(buffers.in(0) + position * g.out, g.outputSize, g.batch, g.out, gradient);
 
-void backpropagate(const Geometry& g, const Buffers& buffers, int64_t position, const Room& room) {
-  const std::vector<simd::Segment>& window = g.windows[position];
   const float* filter = buffers.in(2) + position * g.filterSize();
-  float* filterGradient = buffers.out(1) + position * g.filterSize();
-  if (std::ssize(window) < g.cells) std::fill_n(filterGradient, g.filterSize(), 0.0F);
-  simd::gatherRows(buffers.in(0) + position * g.out, g.outputSize, g.batch, g.out, room.gradient);
-
   for (size_t first = 0, end = 0; first < window.size(); first = end) {
     // Cells that are neighbours in the input make one wider product.
     end = first + 1;
     while (end < window.size() && window[end].a == window[end - 1].a + g.in) ++end;
     const int64_t width = static_cast<int64_t>(end - first) * g.in;
     for (size_t i = first; i < end; ++i) {
-      const auto [pixel, cell] = window[i];
-      if (position + 1 < std::ssize(g.windows)) {
-        const int64_t ahead = g.filterSize() + cell * g.in;
-        prefetch(filter + ahead, g.in * g.out);
-        prefetch(filterGradient + ahead, g.in * g.out);
-      }
-      simd::transpose(filter + cell, g.cells * g.out, room.turned + (i - first) * g.in, width, g.in, g.out);
-      simd::multiply({.rows = g.in,
-                      .columns = g.out,
-                      .depth = g.batch,
-                      .a = buffers.in(1) + pixel,
-                      .aRows = {1},
-                      .aStep = g.inputSize,
-                      .b = room.gradient,
-                      .bStep = g.out,
-                      .c = filterGradient + cell,
-                      .cRows = {g.cells * g.out}});
+      simd::transpose(filter + window[i].b, g.cells * g.out, turned + (i - first) * g.in, width, g.in, g.out);
     }
-    float* target = room.inputGradient + window[first].a;
+    float* target = buffers.out(0) + window[first].a;
     simd::multiply({.rows = g.batch,
                     .columns = width,
                     .depth = g.out,
-                    .a = room.gradient,
+                    .a = gradient,
                     .aRows = {g.out},
-                    .b = room.turned,
+                    .b = turned,
                     .bStep = width,
                     .c = target,
                     .cRows = {g.inputSize},
-                    .epilogue = {.addend = target}});
+                    .epilogue = {.addend = target},
+                    .lookahead = &ahead});
   }
 }
 
-Kernel prepareGradient(const Call& call) {
+/// Windows overlap, so tasks share out the input's pixels and not the positions.
+Kernel prepareAdjoint(const Call& call) {
   const Geometry geometry(call.inputs[1], call.inputs[2], call.attributes);
-  const int64_t count = call.inputs[1].size();
   ScratchPlan scratch;
-  const auto turned = scratch.floats(geometry.filterSize(), geometry.tasks);
   const auto gradient = scratch.floats(geometry.batch * geometry.out, geometry.tasks);
-  const auto sums = scratch.floats(count, geometry.tasks);  // Windows of different tasks overlap.
+  const int64_t bands = geometry.tasks == 1 ? 1 : geometry.tasks * kBandsEach;
+  const auto turned = scratch.floats(geometry.filterSize(), geometry.tasks);
   return {"windows in place", scratch.bytes(), [=, g = geometry](const Buffers& buffers) {
-            parallelTasks(g.tasks, [&](int task) {
-              std::fill_n(sums.in(buffers, task), count, 0.0F);
-              const Range share = shareOf(std::ssize(g.windows), task, g.tasks);
-              for (int64_t position = share.begin; position < share.end; ++position) {
-                backpropagate(g, buffers, position,
-                              {gradient.in(buffers, task), turned.in(buffers, task), sums.in(buffers, task)});
+            parallelItems(g.tasks, bands, [&](int task, int64_t band) {
+              const Range pixels = shareOf(g.inputSize / g.in, band, bands);
+              const Range owned{pixels.begin * g.in, pixels.end * g.in};
+              for (int64_t example = 0; example < g.batch; ++example) {
+                std::fill_n(buffers.out(0) + example * g.inputSize + owned.begin, owned.size(), 0.0F);
+              }
+              for (int64_t position = 0; position < g.positions(); ++position) {
+                scatter(g, buffers, position, owned, gradient.in(buffers, task), turned.in(buffers, task));
               }
             });
-            sums.addUp(buffers, g.tasks, count, buffers.out(0));
+          }};
+}
+
+/// One position's filter gradient. `gradient` is room for [batch, out], and `tables` for two offsets a row.
+void correlate(const Geometry& g, const Buffers& buffers, int64_t position, float* gradient, int64_t* tables,
+               float* filterGradient, simd::Lookahead& ahead) {
+  int64_t* sources = tables;
+  int64_t* targets = tables + g.cells * g.in;
+  int64_t rows = 0;
+  for (const auto [pixel, cell] : g.windows[position]) {
+    for (int64_t channel = 0; channel < g.in; ++channel, ++rows) {
+      sources[rows] = pixel + channel;
+      targets[rows] = channel * g.cells * g.out + cell;
+    }
+  }
+  if (rows < g.cells * g.in) std::fill_n(filterGradient, g.filterSize(), 0.0F);
+  simd::gatherRows(buffers.in(0) + position * g.out, g.outputSize, g.batch, g.out, gradient);
+  simd::multiply({.rows = rows,
+                  .columns = g.out,
+                  .depth = g.batch,
+                  .a = buffers.in(1),
+                  .aRows = {.table = sources},
+                  .aStep = g.inputSize,
+                  .b = gradient,
+                  .bStep = g.out,
+                  .c = filterGradient,
+                  .cRows = {.table = targets},
+                  .lookahead = &ahead});
+}
+
+Kernel prepareWeightGradient(const Call& call, Sequel sequel) {
+  const Geometry geometry(call.inputs[1], call.outputs[0], call.attributes);
+  ScratchPlan scratch;
+  const auto gradient = scratch.floats(geometry.batch * geometry.out, geometry.tasks);
+  const auto tables = scratch.floats(4 * geometry.cells * geometry.in, geometry.tasks);
+  sequel.reserve(scratch, geometry.tasks, geometry.filterSize());
+  return {"windows in place" + sequel.name(), scratch.bytes(), [=, g = geometry](const Buffers& buffers) {
+            parallelItems(g.tasks, g.positions(), [&](int task, int64_t position) {
+              const Range filter{position * g.filterSize(), (position + 1) * g.filterSize()};
+              simd::Lookahead ahead;
+              sequel.foresee(buffers, task, filter, ahead);
+              g.foreseeInput(buffers.in(1), position + 1, ahead);
+              g.foreseeOutput(buffers.in(0), position + 1, ahead);
+              correlate(g, buffers, position, gradient.in(buffers, task),
+                        reinterpret_cast<int64_t*>(tables.in(buffers, task)), sequel.placeOf(buffers, task, filter),
+                        ahead);
+              sequel.run(buffers, task, filter);
+            });
           }};
 }
 
@@ -151,10 +207,21 @@ const FastKernel kLocallyConnected({
     .prepare = prepareForward,
 });
 
-const FastKernel kLocallyConnectedGradient({
-    .op = "locally_connected_gradient",
+const FastKernel kAdjoint({
+    .op = "locally_connected_adjoint",
     .arrange = [](Call& call) { arrangeChannelsLast(call, 2, 1); },
-    .prepare = prepareGradient,
+    .prepare = prepareAdjoint,
+});
+
+const FastKernel kWeightGradient({
+    .op = "locally_connected_weight_gradient",
+    .arrange = [](Call& call) { arrangeChannelsLast(call, 2, 0); },
+    .prepare = [](const Call& call) { return prepareWeightGradient(call, {}); },
+    .lead =
+        [](const Call& call, const Sequel& sequel) {
+          const bool suits = sequel.takes(call.outputs[0].size() / call.outputs[0].dim(0));
+          return suits ? std::optional(prepareWeightGradient(call, sequel)) : std::nullopt;
+        },
 });
 
 }  // namespace

@@ -1,10 +1,11 @@
 #include "cpu/fast_kernel.h"
-#include "cpu/parallel.h"
 #include "cpu/precision.h"
+#include "cpu/product.h"
+#include "cpu/sequences.h"
 #include "cpu/simd/lstm_cell.h"
 #include "cpu/simd/pairs.h"
 
-// Examples do not affect one another, so each thread takes its own through all the steps and never waits.
+// Examples do not affect one another, so threads take their own through the steps and never meet between them.
 namespace dl4cpp::nd::cpu {
 namespace {
 
@@ -15,17 +16,21 @@ struct Geometry {
         size(gates.dim(1) / 4),
         steps(gates.dim(2)),
         tasks(threadsFor(batch, steps * size * (size / 4 + 16))),
-        weights(scratch.floats(4 * size * size, tasks)),
         pairs(scratch.floats(paired ? ceilDiv(batch, tasks) * 2 * size : 0, tasks)) {}
 
-  /// `gemm`, with its a in pairs if need be and the task's packed weights as its b.
+  /// Adds one step of some examples' sequences of `width`, if there is such a step.
+  void foresee(const float* sequences, int64_t width, Range examples, int64_t step, simd::Lookahead& ahead) const {
+    if (step < 0 || step >= steps) return;
+    ahead.add(sequences + (examples.begin * steps + step) * width, width, examples.size(), steps * width);
+  }
+
+  /// `gemm`, with its a in pairs if need be.
   void multiply(simd::Gemm gemm, const Buffers& buffers, int task) const {
     if (paired) {
       simd::pairColumns(gemm.a, gemm.aRows.stride, gemm.rows, gemm.depth, pairs.in(buffers, task));
       gemm.a = pairs.in(buffers, task);
       gemm.aRows.stride = gemm.depth = simd::pairCount(gemm.depth);
     }
-    gemm.b = weights.in(buffers, task);
     gemm.paired = paired;
     simd::multiply(gemm);
   }
@@ -36,96 +41,119 @@ struct Geometry {
   int64_t steps;
   int tasks;
   ScratchPlan scratch;
-  ScratchPlan::Piece weights;
   ScratchPlan::Piece pairs;
 };
 
-void forward(const Geometry& g, const Buffers& buffers, int task) {
+void forward(const Geometry& g, const Buffers& buffers, int task, Range examples, int64_t step) {
   const int64_t n = g.size;
-  const Range examples = shareOf(g.batch, task, g.tasks);
   const bool* mask = buffers.in<bool>(4);
   float* output = buffers.out(0);
   float* hidden = buffers.out(1);
   float* cell = buffers.out(2);
   float* gates = buffers.out(3);
-  simd::pack({buffers.in(1), 4 * n, 1, n, 4 * n}, g.weights.in(buffers, task), g.paired);
-  std::copy_n(buffers.in(2) + examples.begin * n, examples.size() * n, hidden + examples.begin * n);
-  std::copy_n(buffers.in(3) + examples.begin * n, examples.size() * n, cell + examples.begin * n);
+  if (step == 0) {
+    std::copy_n(buffers.in(2) + examples.begin * n, examples.size() * n, hidden + examples.begin * n);
+    std::copy_n(buffers.in(3) + examples.begin * n, examples.size() * n, cell + examples.begin * n);
+  }
 
-  for (int64_t step = 0; step < g.steps; ++step) {
-    const int64_t first = (examples.begin * g.steps + step) * 4 * n;
-    g.multiply({.rows = examples.size(),
-                .columns = 4 * n,
-                .depth = n,
-                .a = hidden + examples.begin * n,
-                .aRows = {n},
-                .c = gates + first,
-                .cRows = {g.steps * 4 * n},
-                .epilogue = {.addend = buffers.in(0) + first}},
-               buffers, task);
-    for (int64_t example = examples.begin; example < examples.end; ++example) {
-      const int64_t at = example * g.steps + step;
-      std::copy_n(hidden + example * n, n, buffers.out(4) + at * n);
-      std::copy_n(cell + example * n, n, buffers.out(5) + at * n);
-      if (mask && !mask[at]) {
-        std::fill_n(output + at * n, n, 0.0F);
-        continue;
-      }
-      simd::lstmCell(n, gates + at * 4 * n, cell + example * n, hidden + example * n);
-      std::copy_n(hidden + example * n, n, output + at * n);
+  simd::Lookahead ahead;
+  for (const float* saved : {output, buffers.out(4), buffers.out(5)}) g.foresee(saved, n, examples, step, ahead);
+  const int64_t first = (examples.begin * g.steps + step) * 4 * n;
+  g.multiply({.rows = examples.size(),
+              .columns = 4 * n,
+              .depth = n,
+              .a = hidden + examples.begin * n,
+              .aRows = {n},
+              .b = buffers.in(1),
+              .c = gates + first,
+              .cRows = {g.steps * 4 * n},
+              .epilogue = {.addend = buffers.in(0) + first},
+              .lookahead = &ahead},
+             buffers, task);
+  for (int64_t example = examples.begin; example < examples.end; ++example) {
+    const int64_t at = example * g.steps + step;
+    std::copy_n(hidden + example * n, n, buffers.out(4) + at * n);
+    std::copy_n(cell + example * n, n, buffers.out(5) + at * n);
+    if (mask && !mask[at]) {
+      std::fill_n(output + at * n, n, 0.0F);
+      continue;
     }
+    simd::lstmCell(n, gates + at * 4 * n, cell + example * n, hidden + example * n);
+    std::copy_n(hidden + example * n, n, output + at * n);
   }
 }
 
-void backward(const Geometry& g, const Buffers& buffers, int task) {
+void backward(const Geometry& g, const Buffers& buffers, int task, Range examples, int64_t stepsBack) {
   const int64_t n = g.size;
-  const Range examples = shareOf(g.batch, task, g.tasks);
+  const int64_t step = g.steps - 1 - stepsBack;
   const bool* mask = buffers.in<bool>(6);
   float* gateGradient = buffers.out(0);
   float* hiddenGradient = buffers.out(1);
   float* cellGradient = buffers.out(2);
-  simd::pack({buffers.in(5), 1, 4 * n, 4 * n, n}, g.weights.in(buffers, task), g.paired);
-  std::copy_n(buffers.in(1) + examples.begin * n, examples.size() * n, hiddenGradient + examples.begin * n);
-  std::copy_n(buffers.in(2) + examples.begin * n, examples.size() * n, cellGradient + examples.begin * n);
-
-  for (int64_t step = g.steps - 1; step >= 0; --step) {
-    // A masked step passes the hidden state's gradient through. Any other uses it up.
-    for (int64_t example = examples.begin; example < examples.end; ++example) {
-      const int64_t at = example * g.steps + step;
-      if (mask && !mask[at]) {
-        std::fill_n(gateGradient + at * 4 * n, 4 * n, 0.0F);
-        continue;
-      }
-      simd::lstmCellGradient(n, buffers.in(3) + at * 4 * n, buffers.in(4) + at * n, buffers.in(0) + at * n,
-                             hiddenGradient + example * n, cellGradient + example * n, gateGradient + at * 4 * n);
-      std::fill_n(hiddenGradient + example * n, n, 0.0F);
-    }
-    g.multiply({.rows = examples.size(),
-                .columns = n,
-                .depth = 4 * n,
-                .a = gateGradient + (examples.begin * g.steps + step) * 4 * n,
-                .aRows = {g.steps * 4 * n},
-                .c = hiddenGradient + examples.begin * n,
-                .cRows = {n},
-                .epilogue = {.addend = hiddenGradient + examples.begin * n}},
-               buffers, task);
+  if (stepsBack == 0) {
+    std::copy_n(buffers.in(1) + examples.begin * n, examples.size() * n, hiddenGradient + examples.begin * n);
+    std::copy_n(buffers.in(2) + examples.begin * n, examples.size() * n, cellGradient + examples.begin * n);
   }
+
+  // A masked step passes the hidden state's gradient through. Any other uses it up.
+  for (int64_t example = examples.begin; example < examples.end; ++example) {
+    const int64_t at = example * g.steps + step;
+    if (mask && !mask[at]) {
+      std::fill_n(gateGradient + at * 4 * n, 4 * n, 0.0F);
+      continue;
+    }
+    simd::lstmCellGradient(n, buffers.in(3) + at * 4 * n, buffers.in(4) + at * n, buffers.in(0) + at * n,
+                           hiddenGradient + example * n, cellGradient + example * n, gateGradient + at * 4 * n);
+    std::fill_n(hiddenGradient + example * n, n, 0.0F);
+  }
+  simd::Lookahead ahead;
+  for (const size_t input : {0, 4}) g.foresee(buffers.in(input), n, examples, step - 1, ahead);
+  g.foresee(buffers.in(3), 4 * n, examples, step - 1, ahead);
+  g.foresee(gateGradient, 4 * n, examples, step - 1, ahead);
+  g.multiply({.rows = examples.size(),
+              .columns = n,
+              .depth = 4 * n,
+              .a = gateGradient + (examples.begin * g.steps + step) * 4 * n,
+              .aRows = {g.steps * 4 * n},
+              .b = buffers.in(5),
+              .c = hiddenGradient + examples.begin * n,
+              .cRows = {n},
+              .epilogue = {.addend = hiddenGradient + examples.begin * n},
+              .lookahead = &ahead},
+             buffers, task);
 }
 
-template <size_t kGates, void (*kPass)(const Geometry&, const Buffers&, int)>
-FastKernelDefinition pass(std::string_view op) {
-  return {.op = op,
-          .arrange = [](Call& call) { arrangeAll(call, channelsLast(3)); },
-          .prepare = [](const Call& call) -> Kernel {
-            const Geometry geometry(call.inputs[kGates]);
-            return {"fused cells", geometry.scratch.bytes(), [geometry](const Buffers& buffers) {
-                      parallelTasks(geometry.tasks, [&](int task) { kPass(geometry, buffers, task); });
-                    }};
-          }};
+/// The recurrent weights are input `packed`, read as the matrix `weights`.
+Kernel kernelOf(const Geometry& g, decltype(forward)* pass, size_t packed, const simd::Matrix& weights) {
+  return {"fused cells", g.scratch.bytes(),
+          [g, pass](const Buffers& buffers) {
+            parallelSequences(g.tasks, g.batch, g.steps,
+                              [&](int task, Range examples, int64_t step) { pass(g, buffers, task, examples, step); });
+          },
+          packingOf(weights, g.paired, packed)};
 }
 
-const FastKernel kLstmSteps(pass<0, forward>("lstm_steps"));
-const FastKernel kLstmStepsGradient(pass<3, backward>("lstm_steps_gradient"));
+void arrange(Call& call) { arrangeAll(call, channelsLast(3)); }
+
+const FastKernel kLstmSteps({
+    .op = "lstm_steps",
+    .arrange = arrange,
+    .prepare =
+        [](const Call& call) {
+          const Geometry g(call.inputs[0]);
+          return kernelOf(g, forward, 1, {nullptr, 4 * g.size, 1, g.size, 4 * g.size});
+        },
+});
+
+const FastKernel kLstmStepsGradient({
+    .op = "lstm_steps_gradient",
+    .arrange = arrange,
+    .prepare =
+        [](const Call& call) {
+          const Geometry g(call.inputs[3]);
+          return kernelOf(g, backward, 5, {nullptr, 1, 4 * g.size, 4 * g.size, g.size});
+        },
+});
 
 }  // namespace
 }  // namespace dl4cpp::nd::cpu

@@ -4,7 +4,7 @@
 
 #include "cpu/fast_kernel.h"
 #include "cpu/padded_image.h"
-#include "cpu/parallel.h"
+#include "cpu/sequel.h"
 
 namespace dl4cpp::nd::cpu {
 namespace {
@@ -17,7 +17,7 @@ class Pooling {
         image_(window_, x.dim(1)),
         batch_(x.dim(0)),
         channels_(x.dim(1)),
-        tasks_(threadsFor(batch_, window_.positionCount() * window_.cellCount() * channels_)),
+        tasks_(threadsFor(batch_, work())),
         overlap_(std::ranges::any_of(window_.axes, [](const WindowAxis& axis) { return axis.stride < axis.extent(); })),
         padded_(scratch_.floats(image_.hasPadding() ? image_.size() : 0, tasks_)) {}
 
@@ -38,13 +38,24 @@ class Pooling {
 
   /// Calls `pool(buffers, windows, padded example of input 0, offset in the outputs)`.
   template <class Pool>
-  Kernel forward(float padding, Pool pool) const {
-    return kernel([padding, pool](const Pooling& self, const Buffers& buffers, Range examples, float* padded) {
+  Follower forward(float padding, Pool pool) const {
+    const auto run = [self = *this, padding, pool](const Buffers& buffers, Range stretch, const float* x) {
+      auto* padded = reinterpret_cast<float*>(buffers.scratch);
+      const int64_t size = self.image_.unpaddedSize();
       self.image_.prepare(padded, padding);
-      for (int64_t i = examples.begin; i < examples.end; ++i) {
-        pool(buffers, self.windows(), self.image_.place(buffers.in(0) + i * self.image_.unpaddedSize(), padded),
-             i * self.outputSize());
+      for (int64_t i = stretch.begin / size; i < stretch.end / size; ++i, x += size) {
+        pool(buffers, self.windows(), self.image_.place(x, padded), i * self.outputSize());
       }
+    };
+    return {"pooling", image_.unpaddedSize(), padded_.bytesEach, run};
+  }
+
+  /// What `forward` gave, as a kernel by itself.
+  Kernel alone(const Follower& forward) const {
+    return kernel([forward](const Pooling&, const Buffers& buffers, Range examples, float* padded) {
+      const Range stretch{examples.begin * forward.unit, examples.end * forward.unit};
+      forward.run({buffers.inputs, buffers.outputs, reinterpret_cast<std::byte*>(padded)}, stretch,
+                  reinterpret_cast<float*>(buffers.inputs[0]) + stretch.begin);
     });
   }
 
@@ -63,14 +74,15 @@ class Pooling {
   }
 
  private:
+  int64_t work() const { return window_.positionCount() * window_.cellCount() * channels_; }
   int64_t outputSize() const { return std::ssize(image_.positions()) * channels_; }
   simd::Windows windows() const { return {image_.positions(), image_.cells(), channels_, overlap_}; }
 
   template <class Body>
   Kernel kernel(Body body) const {
     return {"channels last", scratch_.bytes(), [self = *this, body](const Buffers& buffers) {
-              parallelTasks(self.tasks_, [&](int task) {
-                body(self, buffers, shareOf(self.batch_, task, self.tasks_), self.padded_.in(buffers, task));
+              parallelRanges(self.tasks_, self.batch_, self.work(), [&](int task, Range examples) {
+                body(self, buffers, examples, self.padded_.in(buffers, task));
               });
             }};
   }
@@ -85,7 +97,7 @@ class Pooling {
   ScratchPlan::Piece padded_;
 };
 
-Kernel prepareMax(const Call& call) {
+Follower maxOf(const Call& call) {
   const auto pool = [](const Buffers& buffers, const simd::Windows& windows, const float* x, int64_t at) {
     simd::maxPool(windows, x, buffers.out(0) + at, buffers.out(1) + at);
   };
@@ -99,7 +111,7 @@ Kernel prepareMaxGradient(const Call& call) {
   return Pooling(call.outputs[0], call.attributes).backward(spread);
 }
 
-Kernel prepareAverage(const Call& call) {
+Follower averageOf(const Call& call) {
   const Pooling pooling(call.inputs[0], call.attributes);
   return pooling.forward(0, [scales = pooling.scales(call.attributes.flag("count_padding"))](
                                 const Buffers& buffers, const simd::Windows& windows, const float* x, int64_t at) {
@@ -115,12 +127,17 @@ Kernel prepareAverageGradient(const Call& call) {
   });
 }
 
+template <Follower (*kForward)(const Call&)>
+Kernel prepareAlone(const Call& call) {
+  return Pooling(call.inputs[0], call.attributes).alone(kForward(call));
+}
+
 bool accepts(const Call& call) { return hasPlainPadding(call.attributes); }
 void arrange(Call& call) { arrangeAll(call, channelsLast(call.inputs[0].rank())); }
 
-const FastKernel kMaxPool({"max_pool", accepts, arrange, prepareMax});
+const FastKernel kMaxPool({"max_pool", accepts, arrange, prepareAlone<maxOf>, nullptr, maxOf});
 const FastKernel kMaxPoolGradient({"max_pool_gradient", accepts, arrange, prepareMaxGradient});
-const FastKernel kAveragePool({"average_pool", accepts, arrange, prepareAverage});
+const FastKernel kAveragePool({"average_pool", accepts, arrange, prepareAlone<averageOf>, nullptr, averageOf});
 const FastKernel kAveragePoolGradient({"average_pool_gradient", accepts, arrange, prepareAverageGradient});
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "cpu/parallel.h"
 #include "cpu/precision.h"
 #include "cpu/product.h"
+#include "cpu/strip_product.h"
 #include "cpu/walk.h"
 
 namespace dl4cpp::nd::cpu {
@@ -22,42 +23,47 @@ void arrangeMatrices(Argument& matrices) {
   if (row <= 0 || column <= 0 || (row != 1 && column != 1)) matrices.makeRowMajor();
 }
 
-/// With weights that are packed once for many calls.
-Kernel prepackedProduct(const Call& call, const ProductShape& shape, std::string name) {
-  return {std::move(name), 0,
-          [shape, tasks = threadsFor(shape.work(), 1), epilogue = Epilogue(call)](const Buffers& buffers) {
-            const simd::Gemm gemm{.rows = shape.rows,
-                                  .columns = shape.columns,
-                                  .depth = shape.depth,
-                                  .a = buffers.in(0),
-                                  .aRows = {shape.a.row},
-                                  .aStep = shape.a.column,
-                                  .b = buffers.in(1),
-                                  .c = buffers.out(0),
-                                  .cRows = {shape.columns},
-                                  .epilogue = epilogue.in(buffers)};
-            parallelTasks(tasks, [&](int task) { multiplyShare(gemm, task, tasks); });
-          },
-          packingOf({nullptr, shape.b.row, shape.b.column, shape.depth, shape.columns}, false)};
+Arithmetic arithmeticFor(const ProductShape& shape) {
+  const bool isLarge = shape.work() >= kLeastBFloat16Work && shape.rows >= kLeastBFloat16Rows;
+  return isLarge ? arithmetic() : Arithmetic::Float32;
 }
 
-Kernel prepareOne(const Call& call, const ProductShape& shape) {
-  const bool isLarge = shape.work() >= kLeastBFloat16Work && shape.rows >= kLeastBFloat16Rows;
-  const Arithmetic kind = isLarge ? arithmetic() : Arithmetic::Float32;
+/// With weights that are packed once for many calls.
+Kernel prepackedProduct(const Call& call, const ProductShape& shape) {
+  return {shape.nameOf("panels"), 0,
+          [shape, tasks = threadsFor(shape.work(), 1), epilogue = Epilogue(call)](const Buffers& buffers) {
+            simd::Gemm gemm = shape.strip(buffers.in(0), shape.rows, shape.depth, shape.columns, nullptr);
+            gemm.b = buffers.in(1);
+            gemm.c = buffers.out(0);
+            gemm.epilogue = epilogue.in(buffers);
+            parallelTasks(tasks, [&](int task) { multiplyShare(gemm, task, tasks); });
+          },
+          shape.packing()};
+}
+
+Kernel prepareOne(const Call& call, ProductShape shape) {
+  const Arithmetic kind = arithmeticFor(shape);
   if (kind == Arithmetic::OneDnn) {
     const Layout a{{shape.rows, shape.depth}, {shape.a.row, shape.a.column}};
     const Layout b{{shape.depth, shape.columns}, {shape.b.row, shape.b.column}};
     if (auto kernel = onednn::prepareProduct(call, a, b)) return *kernel;
   }
-  const bool paired = kind == Arithmetic::Pairs;
-  std::string name = str("gemm ", shape.rows, 'x', shape.depth, 'x', shape.columns, paired ? " bf16" : "");
-  if (call.inputs[1].settled && shape.a.column == 1 && !paired) return prepackedProduct(call, shape, std::move(name));
+  shape.paired = kind == Arithmetic::Pairs;
+  if (suitsStrips(shape)) return stripProduct(call, shape);
+  if (call.inputs[1].settled && shape.a.column == 1 && !shape.paired) return prepackedProduct(call, shape);
 
   ScratchPlan scratch;
-  const Product product(shape, threadsFor(shape.work(), 1), scratch, paired);
-  return {std::move(name), scratch.bytes(), [product, epilogue = Epilogue(call)](const Buffers& buffers) {
+  const auto product = BlockedProduct::sharedBy(shape, threadsFor(shape.work(), 1), scratch);
+  return {shape.nameOf("blocks"), scratch.bytes(), [product, epilogue = Epilogue(call)](const Buffers& buffers) {
             product.runShared(buffers, buffers.in(0), buffers.in(1), buffers.out(0), epilogue.in(buffers));
           }};
+}
+
+std::optional<Kernel> leadOne(const Call& call, ProductShape shape, const Sequel& sequel) {
+  const Arithmetic kind = arithmeticFor(shape);
+  shape.paired = kind == Arithmetic::Pairs;
+  if (kind == Arithmetic::OneDnn || !suitsStrips(shape) || !sequel.takes(shape.columns)) return std::nullopt;
+  return stripProduct(call, shape, sequel);
 }
 
 /// Where each matrix of a stack starts, for every index of `batch`.
@@ -76,14 +82,11 @@ Kernel prepareMatrixProduct(const Call& call) {
 
   ScratchPlan scratch;
   const int tasks = threadsFor(count, shape.work() + 1);
-  const Product product(shape, tasks, scratch);
+  const auto product = BlockedProduct::forEach(shape, tasks, scratch);
   return {"batched gemm", scratch.bytes(), [=, as = stackOf(a, batch), bs = stackOf(b, batch)](const Buffers& buffers) {
-            parallelTasks(tasks, [&](int task) {
-              const Range share = shareOf(count, task, tasks);
-              for (int64_t i = share.begin; i < share.end; ++i) {
-                product.runAlone(buffers, task, buffers.in(0) + offsetOf(as, i), buffers.in(1) + offsetOf(bs, i),
-                                 buffers.out(0) + i * shape.rows * shape.columns);
-              }
+            parallelItems(tasks, count, [&](int task, int64_t i) {
+              product.runAlone(buffers, task, buffers.in(0) + offsetOf(as, i), buffers.in(1) + offsetOf(bs, i),
+                               buffers.out(0) + i * shape.rows * shape.columns);
             });
           }};
 }
@@ -96,6 +99,18 @@ const FastKernel kMatrixProduct({
 
 // With channels innermost, the other axes fold into rows whatever their order.
 
+ProductShape linearShape(const Call& call) {
+  const Argument& weights = call.inputs[1];
+  const int64_t in = weights.dim(0);
+  return {call.inputs[0].size() / in, in, weights.dim(1), {in, 1}, matrixStrides(weights)};
+}
+
+ProductShape weightGradientShape(const Call& call) {
+  const int64_t in = call.inputs[0].dim(1);
+  const int64_t out = call.inputs[1].dim(1);
+  return {in, call.inputs[0].size() / in, out, {1, in}, {out, 1}};
+}
+
 const FastKernel kLinear({
     .op = "linear",
     .arrange =
@@ -106,12 +121,8 @@ const FastKernel kLinear({
           call.outputs[0].makeDense(order);
           Epilogue::arrange(call);
         },
-    .prepare =
-        [](const Call& call) {
-          const Argument& weights = call.inputs[1];
-          const int64_t in = weights.dim(0);
-          return prepareOne(call, {call.inputs[0].size() / in, in, weights.dim(1), {in, 1}, matrixStrides(weights)});
-        },
+    .prepare = [](const Call& call) { return prepareOne(call, linearShape(call)); },
+    .lead = [](const Call& call, const Sequel& sequel) { return leadOne(call, linearShape(call), sequel); },
 });
 
 const FastKernel kLinearWeightGradient({
@@ -121,12 +132,8 @@ const FastKernel kLinearWeightGradient({
           const Axes order = rowsAlong(call.inputs[0], 1);
           for (Argument& input : call.inputs) input.makeDense(order);
         },
-    .prepare =
-        [](const Call& call) {
-          const int64_t in = call.inputs[0].dim(1);
-          const int64_t out = call.inputs[1].dim(1);
-          return prepareOne(call, {in, call.inputs[0].size() / in, out, {1, in}, {out, 1}});
-        },
+    .prepare = [](const Call& call) { return prepareOne(call, weightGradientShape(call)); },
+    .lead = [](const Call& call, const Sequel& sequel) { return leadOne(call, weightGradientShape(call), sequel); },
 });
 
 }  // namespace

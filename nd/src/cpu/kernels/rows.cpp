@@ -16,27 +16,29 @@ struct RowShape {
   explicit RowShape(const Call& call)
       : length(call.inputs[0].dim(axisOf(call))),
         rows(call.inputs[0].size() / length),
-        tasks(threadsFor(rows, length * kElementWork)) {}
+        tasks(threadsFor(rows, length * kElementWork)),
+        pieces(piecesFor(tasks, rows, length * kElementWork)) {}
 
-  /// Calls `body(task, first row, number of rows, offset of the first row)`.
+  /// Calls `body(piece, first row, number of rows, offset of the first row)`.
   template <class Body>
   void share(Body body) const {
-    parallelTasks(tasks, [&](int task) {
-      const Range range = shareOf(rows, task, tasks);
-      body(task, range.begin, range.size(), range.begin * length);
+    parallelItems(tasks, pieces, [&](int, int64_t piece) {
+      const Range range = shareOf(rows, piece, pieces);
+      body(piece, range.begin, range.size(), range.begin * length);
     });
   }
 
   int64_t length;
   int64_t rows;
   int tasks;
+  int64_t pieces;
 };
 
 void arrangeRows(Call& call) { arrangeAll(call, rowsAlong(call.inputs[0], axisOf(call))); }
 
 Kernel prepareSoftmax(const Call& call) {
   return {"rows", 0, [shape = RowShape(call)](const Buffers& buffers) {
-            shape.share([&](int, int64_t, int64_t rows, int64_t at) {
+            shape.share([&](int64_t, int64_t, int64_t rows, int64_t at) {
               simd::softmaxRows(buffers.in(0) + at, rows, shape.length, 1, buffers.out(0) + at);
             });
           }};
@@ -53,7 +55,7 @@ void arrangeCrossEntropy(Call& call) {
 
 Kernel prepareCrossEntropy(const Call& call) {
   return {"rows", 0, [shape = RowShape(call)](const Buffers& buffers) {
-            shape.share([&](int, int64_t first, int64_t rows, int64_t at) {
+            shape.share([&](int64_t, int64_t first, int64_t rows, int64_t at) {
               simd::crossEntropyRows(buffers.in(0) + at, buffers.in(1) + at, rows, shape.length, buffers.out(0) + first,
                                      buffers.out(1) + at);
             });
@@ -64,7 +66,7 @@ float epsilonOf(const Call& call) { return static_cast<float>(call.attributes.re
 
 Kernel prepareLayerNorm(const Call& call) {
   return {"rows", 0, [shape = RowShape(call), epsilon = epsilonOf(call)](const Buffers& buffers) {
-            shape.share([&](int, int64_t, int64_t rows, int64_t at) {
+            shape.share([&](int64_t, int64_t, int64_t rows, int64_t at) {
               simd::normalizeRows({rows, shape.length, buffers.in(0) + at, buffers.in(1), epsilon}, buffers.in(2),
                                   buffers.out(0) + at);
             });
@@ -74,17 +76,17 @@ Kernel prepareLayerNorm(const Call& call) {
 Kernel prepareLayerNormGradient(const Call& call) {
   const RowShape shape(call);
   ScratchPlan scratch;
-  const auto gainSums = scratch.floats(shape.length, shape.tasks);
-  const auto biasSums = scratch.floats(shape.length, shape.tasks);
+  const auto gainSums = scratch.floats(shape.length, shape.pieces);
+  const auto biasSums = scratch.floats(shape.length, shape.pieces);
   return {"rows", scratch.bytes(), [=, epsilon = epsilonOf(call)](const Buffers& buffers) {
-            shape.share([&](int task, int64_t, int64_t rows, int64_t at) {
-              std::fill_n(gainSums.in(buffers, task), shape.length, 0.0F);
-              std::fill_n(biasSums.in(buffers, task), shape.length, 0.0F);
+            shape.share([&](int64_t piece, int64_t, int64_t rows, int64_t at) {
+              std::fill_n(gainSums.in(buffers, piece), shape.length, 0.0F);
+              std::fill_n(biasSums.in(buffers, piece), shape.length, 0.0F);
               simd::rowGradient({rows, shape.length, buffers.in(1) + at, buffers.in(2), epsilon}, buffers.in(0) + at,
-                                buffers.out(0) + at, gainSums.in(buffers, task), biasSums.in(buffers, task));
+                                buffers.out(0) + at, gainSums.in(buffers, piece), biasSums.in(buffers, piece));
             });
-            gainSums.addUp(buffers, shape.tasks, shape.length, buffers.out(1));
-            biasSums.addUp(buffers, shape.tasks, shape.length, buffers.out(2));
+            gainSums.addUp(buffers, shape.pieces, shape.length, buffers.out(1));
+            biasSums.addUp(buffers, shape.pieces, shape.length, buffers.out(2));
           }};
 }
 

@@ -21,6 +21,9 @@ inline constexpr int kUsualVectors = kHas32Registers ? 4 : 2;
 /// A shallower tile is done before its part of c could arrive.
 inline constexpr int64_t kLeastDepthToPrefetch = 24;
 
+/// How much of the depth a tile covers between two steps of a lookahead: about 200 cycles' worth.
+inline constexpr int64_t kDepthPerFetch = kHas32Registers ? 8 : 32;
+
 constexpr int tileRows(int vectors) { return HWY_MIN(8, (kHas32Registers ? 24 : 12) / vectors); }
 
 /// A run of columns, one tile wide.
@@ -47,7 +50,7 @@ HWY_INLINE void forRows(const Rows rows, int64_t first, Body body) {
   unrolled<kRows>([&, start = first * rows.stride](int r) DL4CPP_INLINED { body(r, start + r * rows.stride); });
 }
 
-template <auto kMulAdd, int kRows, int kVectors, class Lanes>
+template <auto kMulAdd, int kRows, int kVectors, bool kFetches, class Lanes>
 HWY_INLINE void multiplyTile(const Gemm& gemm, const Panel& panel, int64_t first, Lanes lanes) {
   // The last vector ends where the panel does, overlapping its neighbour if need be.
   const int64_t last = HWY_MAX(panel.width - kLanes, 0);
@@ -59,9 +62,15 @@ HWY_INLINE void multiplyTile(const Gemm& gemm, const Panel& panel, int64_t first
   forRows<kRows>(gemm.aRows, first, [&](int r, int64_t offset) DL4CPP_INLINED { a[r] = gemm.a + offset; });
   unrolled<kRows * kVectors>([&](int i) DL4CPP_INLINED { sums[i / kVectors][i % kVectors] = zero(); });
   if (gemm.depth > kLeastDepthToPrefetch) {
-    forRows<kRows>(gemm.cRows, first, [&](int, int64_t offset) DL4CPP_INLINED {
-      unrolled<kVectors>([&](int v) DL4CPP_INLINED { hwy::Prefetch(c + offset + column(v)); });
-    });
+    const auto prefetch = [&](const float* rows) DL4CPP_INLINED {
+      forRows<kRows>(gemm.cRows, first, [&](int, int64_t offset) DL4CPP_INLINED {
+        unrolled<kVectors>([&](int v) DL4CPP_INLINED { hwy::Prefetch(rows + offset + column(v)); });
+      });
+    };
+    prefetch(c);
+    if (kFetches && gemm.epilogue.addend && gemm.epilogue.addend != gemm.c)
+      prefetch(gemm.epilogue.addend + panel.start);
+    if (kFetches && gemm.epilogue.gate) prefetch(gemm.epilogue.gate + panel.start);
   }
 
   const int64_t aStep = gemm.aStep;
@@ -69,13 +78,24 @@ HWY_INLINE void multiplyTile(const Gemm& gemm, const Panel& panel, int64_t first
   for (const Segment& segment : gemm.segments) {
     int64_t at = segment.a;
     const float* b = panel.b + segment.b * panel.segmentUnit;
-    for (int64_t left = gemm.depth; left > 0; --left, at += aStep, b += bStep) {
-      Vec row[kVectors];
-      unrolled<kVectors>([&](int v) DL4CPP_INLINED { row[v] = lanes.load(b + column(v)); });
-      unrolled<kRows>([&](int r) DL4CPP_INLINED {
-        const Vec factor = splat(a[r][at]);
-        unrolled<kVectors>([&](int v) DL4CPP_INLINED { sums[r][v] = kMulAdd(factor, row[v], sums[r][v]); });
-      });
+    const auto accumulate = [&](int64_t depth) DL4CPP_INLINED {
+      for (; depth > 0; --depth, at += aStep, b += bStep) {
+        Vec row[kVectors];
+        unrolled<kVectors>([&](int v) DL4CPP_INLINED { row[v] = lanes.load(b + column(v)); });
+        unrolled<kRows>([&](int r) DL4CPP_INLINED {
+          const Vec factor = splat(a[r][at]);
+          unrolled<kVectors>([&](int v) DL4CPP_INLINED { sums[r][v] = kMulAdd(factor, row[v], sums[r][v]); });
+        });
+      }
+    };
+    if constexpr (kFetches) {
+      for (int64_t left = gemm.depth; left > 0;) {
+        const int64_t run = gemm.lookahead->step() ? HWY_MIN(left, kDepthPerFetch) : left;
+        left -= run;
+        accumulate(run);
+      }
+    } else {
+      accumulate(gemm.depth);
     }
   }
 
@@ -103,15 +123,24 @@ HWY_INLINE void multiplyTile(const Gemm& gemm, const Panel& panel, int64_t first
   });
 }
 
-/// Covers the rows from `first` on with tiles of `kRows`, and what is left with smaller ones.
-template <auto kMulAdd, int kVectors, int kRows = tileRows(kVectors), class Lanes>
+/// Covers the rows from `first` on with tiles of `kRows`, and what is left with smaller ones, which fetch nothing.
+template <auto kMulAdd, int kVectors, bool kFetches = false, int kRows = tileRows(kVectors), class Lanes>
 HWY_NOINLINE void multiplyPanel(const Gemm& gemm, const Panel& panel, Lanes lanes, int64_t first = 0) {
   // Two tiles of 4 keep more sums in flight than one of 6 and one of 2.
   const int64_t end = gemm.rows - (kRows == 6 && gemm.rows % 6 == 2 ? 8 : 0);
-  for (; first + kRows <= end; first += kRows) multiplyTile<kMulAdd, kRows, kVectors>(gemm, panel, first, lanes);
+  for (; first + kRows <= end; first += kRows)
+    multiplyTile<kMulAdd, kRows, kVectors, kFetches>(gemm, panel, first, lanes);
   if constexpr (kRows > 1) {
-    if (first < gemm.rows) multiplyPanel<kMulAdd, kVectors, (kRows > 4 ? 4 : kRows / 2)>(gemm, panel, lanes, first);
+    constexpr int kFewer = kRows > 4 ? 4 : kRows / 2;
+    if (first < gemm.rows) multiplyPanel<kMulAdd, kVectors, false, kFewer>(gemm, panel, lanes, first);
   }
+}
+
+/// A shallow tile has no time to spare for asking whether there is a lookahead.
+template <auto kMulAdd, int kVectors>
+HWY_INLINE void multiplyWidePanel(const Gemm& gemm, const Panel& panel) {
+  if (gemm.lookahead) return multiplyPanel<kMulAdd, kVectors, true>(gemm, panel, Whole());
+  multiplyPanel<kMulAdd, kVectors>(gemm, panel, Whole());
 }
 
 template <auto kMulAdd>
@@ -131,11 +160,11 @@ void multiplyPanels(const Gemm& given) {
     } else if (width == kLanes) {
       multiplyPanel<kMulAdd, 1>(gemm, panel, Whole());
     } else if (width <= 2 * kLanes) {
-      multiplyPanel<kMulAdd, 2>(gemm, panel, Whole());
+      multiplyWidePanel<kMulAdd, 2>(gemm, panel);
     } else if (width <= 3 * kLanes) {
-      multiplyPanel<kMulAdd, 3>(gemm, panel, Whole());
+      multiplyWidePanel<kMulAdd, 3>(gemm, panel);
     } else {
-      multiplyPanel<kMulAdd, kUsualVectors>(gemm, panel, Whole());
+      multiplyWidePanel<kMulAdd, kUsualVectors>(gemm, panel);
     }
   }
 }

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "cpu/simd/epilogue.h"
+#include "cpu/simd/lookahead.h"
 
 namespace dl4cpp::nd::cpu::simd {
 
@@ -44,6 +45,8 @@ struct Gemm {
 
   /// Each element of a and b is a pair of bfloat16 values, and * is their dot product. See pairs.h.
   bool paired = false;
+
+  Lookahead* lookahead = nullptr;
 
   /// Columns are done in panels, and only those panels that start in this range.
   int64_t firstColumn = 0;

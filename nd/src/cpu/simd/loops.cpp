@@ -16,6 +16,9 @@ HWY_BEFORE_NAMESPACE();
 namespace dl4cpp::nd::cpu::simd::HWY_NAMESPACE {
 namespace {
 
+/// A tile. The processor loses a stream that is read in bursts, so loops ask for what later tiles will read.
+constexpr int64_t kAhead = 512;
+
 template <auto kFunction>
 void loop(const void* first, const void* second, const void* third, void* result, int64_t count) {
   const auto* a = static_cast<const float*>(first);
@@ -23,12 +26,16 @@ void loop(const void* first, const void* second, const void* third, void* result
   const auto* c = static_cast<const float*>(third);
   auto* out = static_cast<float*>(result);
   forVectors(count, [&](int64_t i, auto lanes) HWY_ATTR {
+    const auto load = [&](const float* from) DL4CPP_INLINED {
+      __builtin_prefetch(from + i + 2 * kAhead, 0, 2);
+      return lanes.load(from + i);
+    };
     if constexpr (std::is_invocable_v<decltype(kFunction), Vec>) {
-      lanes.store(kFunction(lanes.load(a + i)), out + i);
+      lanes.store(kFunction(load(a)), out + i);
     } else if constexpr (std::is_invocable_v<decltype(kFunction), Vec, Vec>) {
-      lanes.store(kFunction(lanes.load(a + i), lanes.load(b + i)), out + i);
+      lanes.store(kFunction(load(a), load(b)), out + i);
     } else {
-      lanes.store(kFunction(lanes.load(a + i), lanes.load(b + i), lanes.load(c + i)), out + i);
+      lanes.store(kFunction(load(a), load(b), load(c)), out + i);
     }
   });
 }
@@ -157,7 +164,6 @@ Loop lookUp(std::string_view op) {
 template <auto kFunction, size_t... kOperands>
 void compound(const float* const* given, float* out, int64_t count) {
   const std::array operands{given[kOperands]...};
-  constexpr int64_t kAhead = 512;  // A tile. The processor loses a stream that is read in bursts.
   forVectors(count, [&](int64_t i, auto lanes) HWY_ATTR {
     hwy::Prefetch(operands[0] + i + kAhead);
     hwy::Prefetch(operands[sizeof...(kOperands) / 2] + i + kAhead);

@@ -5,12 +5,21 @@
 namespace dl4cpp::nd {
 namespace {
 
-/// The output's gradient, the input and the weights give the gradients of the last two.
-const Op kLocallyConnectedGradient({
-    .name = "locally_connected_gradient",
+/// The output's gradient, the input and the weights give the input's gradient.
+const Op kAdjoint({
+    .name = "locally_connected_adjoint",
     .inputs = 3,
-    .outputs = 2,
-    .infer = [](const Tensors& in, const Attributes&) -> Specs { return {specOf(in[1]), specOf(in[2])}; },
+    .infer = [](const Tensors& in, const Attributes&) -> Specs { return {specOf(in[1])}; },
+});
+
+/// The output's gradient and the input give the weights' gradient.
+const Op kWeightGradient({
+    .name = "locally_connected_weight_gradient",
+    .inputs = 2,
+    .infer = [](const Tensors& in, const Attributes& attributes) -> Specs {
+      const Window window(in[1].shape(), attributes.integers("kernel"), attributes);
+      return {{in[1].dtype(), {window.positionCount(), in[1].dim(1) * window.cellCount(), in[0].dim(1)}}};
+    },
 });
 
 Specs infer(const Tensors& in, const Attributes& attributes) {
@@ -35,13 +44,10 @@ const Op kLocallyConnected({
       return {plusBias(matmul(byPosition, weights).moveAxis(0, 2).reshape(infer(in, attributes)[0].shape), in[2])};
     },
     .infer = infer,
-    .gradient =
-        [](const Backward& b) {
-          Tensors gradients =
-              nd::apply(kLocallyConnectedGradient, {b.gradient(), b.input(0), b.input(1)}, b.attributes);
-          gradients.push_back(biasGradient(b.gradient()));
-          return gradients;
-        },
+    .gradient = [](const Backward& b) -> Tensors {
+      return {kAdjoint({b.gradient(), b.input(0), b.input(1)}, b.attributes),
+              kWeightGradient({b.gradient(), b.input(0)}, b.attributes), biasGradient(b.gradient())};
+    },
 });
 
 }  // namespace

@@ -1,0 +1,92 @@
+#include <algorithm>
+#include <span>
+
+#include "compiler/ir.h"
+
+namespace dl4cpp::nd::compiler {
+namespace {
+
+/// Steps are moved past at most this many others to meet, since that keeps their inputs alive for longer.
+constexpr ptrdiff_t kFarthest = 8;
+
+std::span<const int> inputsOf(const Step& step) { return std::span(step.buffers).first(step.inputCount()); }
+std::span<const int> outputsOf(const Step& step) { return std::span(step.buffers).subspan(step.inputCount()); }
+
+bool writesAnyOf(const Step& step, std::span<const int> buffers) {
+  const auto isAmong = [&](int output) { return output != kAbsent && std::ranges::count(buffers, output) > 0; };
+  return std::ranges::any_of(outputsOf(step), isAmong);
+}
+
+bool commute(const Step& a, const Step& b) { return !writesAnyOf(a, b.buffers) && !writesAnyOf(b, a.buffers); }
+
+/// Whether `follower` can run on each stretch of the leader's one output while the leader is still making the rest.
+bool canFollow(const Step& leader, const Step& follower) {
+  if (leader.call.outputs.size() != 1 || !writesAnyOf(leader, inputsOf(follower))) return false;
+  if (writesAnyOf(follower, inputsOf(leader))) return false;
+  const Argument& walked = follower.call.outputs[0];
+  for (size_t i = 0; i < follower.buffers.size(); ++i) {
+    if (follower.buffers[i] != leader.buffers.back()) continue;
+    const Argument& link = follower.argument(i);
+    if (link.size() != leader.call.outputs[0].size() || link.layout.offset != 0) return false;
+    if (!follower.call.op->elementwise) continue;
+    if (link.shape() != walked.shape() || !isDense(link.layout, axisOrder(walked.layout))) return false;
+  }
+  return true;
+}
+
+/// `uses` counts each buffer's uses by all steps.
+std::optional<Step> chained(const Step& leader, const Step& follower, const std::vector<int64_t>& uses) {
+  const int link = leader.buffers.back();
+  const bool isPassing = uses[link] == 1 + std::ranges::count(inputsOf(follower), link);
+  std::optional<Kernel> kernel = backend::prepareChain(leader.call, follower.call, isPassing);
+  if (!kernel) return std::nullopt;
+  Step both{.call = leader.call, .kernel = std::move(*kernel)};
+  const auto append = [](auto& to, const auto& from) { to.insert(to.end(), from.begin(), from.end()); };
+  append(both.call.inputs, follower.call.inputs);
+  append(both.call.outputs, follower.call.outputs);
+  for (const auto part : {inputsOf(leader), inputsOf(follower), outputsOf(leader), outputsOf(follower)}) {
+    append(both.buffers, part);
+  }
+  for (size_t i = 0; isPassing && i < both.buffers.size(); ++i) {
+    if (both.buffers[i] != link) continue;
+    both.buffers[i] = kAbsent;
+    (i < both.inputCount() ? both.call.inputs[i] : both.call.outputs[i - both.inputCount()]) = {};
+  }
+  return both;
+}
+
+/// Merges `follower` with one of the last steps of `steps`, in the place of either. False if none will have it.
+bool join(std::vector<Step>& steps, const Step& follower, const std::vector<int64_t>& uses) {
+  for (ptrdiff_t back = 1; back <= std::min(kFarthest, std::ssize(steps)); ++back) {
+    const auto leader = steps.end() - back;
+    if (!canFollow(*leader, follower)) continue;
+    const auto passes = [&](const Step& moved) {
+      return std::all_of(leader + 1, steps.end(), [&](const Step& other) { return commute(moved, other); });
+    };
+    const bool rises = passes(follower);
+    std::optional<Step> both = rises || passes(*leader) ? chained(*leader, follower, uses) : std::nullopt;
+    if (!both) continue;
+    *leader = std::move(*both);
+    if (!rises) std::rotate(leader, leader + 1, steps.end());
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void chainSteps(Schedule& schedule) {
+  std::vector<int64_t> uses(schedule.buffers.size());
+  for (const Step& step : schedule.steps) {
+    for (const int buffer : step.buffers) {
+      if (buffer != kAbsent) ++uses[buffer];
+    }
+  }
+  std::vector<Step> steps;
+  for (Step& step : schedule.steps) {
+    if (!join(steps, step, uses)) steps.push_back(std::move(step));
+  }
+  schedule.steps = std::move(steps);
+}
+
+}  // namespace dl4cpp::nd::compiler

@@ -1,0 +1,66 @@
+#include "cpu/strip_product.h"
+
+#include <unistd.h>
+
+#include "cpu/epilogue.h"
+
+namespace dl4cpp::nd::cpu {
+namespace {
+
+/// A strip has at least this much work, in the units of `threadsFor`, to repay starting it.
+constexpr int64_t kLeastStripWork = 1 << 14;
+
+/// A thread has at least this many rows to repay bringing b into its cache.
+constexpr int64_t kLeastRows = 4 * kStripRows;
+
+int64_t cacheBytes() {
+  constexpr int64_t kLeast = int64_t{256} << 10;
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  static const int64_t kBytes = std::max<int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), kLeast);
+  return kBytes;
+#else
+  return kLeast;
+#endif
+}
+
+}  // namespace
+
+bool suitsStrips(const ProductShape& shape) {
+  const bool fits = 3 * shape.depth * shape.columns * (shape.paired ? 2 : 4) <= 2 * cacheBytes();
+  const bool isDeep = shape.a.column != 1 && shape.depth > shape.rows;
+  return fits && !isDeep && shape.work() >= kLeastStripWork &&
+         shape.rows >= kLeastRows * std::max(threadsFor(shape.work(), 1), 2);
+}
+
+Kernel stripProduct(const Call& call, const ProductShape& shape, Sequel sequel) {
+  const int tasks = threadsFor(shape.work(), 1);
+  const int64_t height = kStripRows * ceilDiv(kLeastStripWork, kStripRows * shape.depth * ceilDiv(shape.columns, 16));
+  ScratchPlan scratch;
+  const auto room = scratch.floats(height * (shape.depth + 1), tasks);
+  sequel.reserve(scratch, tasks, height * shape.columns);
+
+  const auto multiply = [=, epilogue = Epilogue(call)](const Buffers& buffers, int task, int64_t strip) {
+    const Range all{0, shape.rows};
+    const Range rows = all.from(strip * height).first(height);
+    const Range stretch{rows.begin * shape.columns, rows.end * shape.columns};
+    simd::Lookahead ahead;
+    sequel.foresee(buffers, task, stretch, ahead);
+    shape.foreseeA(buffers.in(0), all.from(rows.end).first(height), {0, shape.depth}, ahead);
+
+    simd::Gemm gemm = shape.strip(buffers.in(0) + rows.begin * shape.a.row, rows.size(), shape.depth, shape.columns,
+                                  room.in(buffers, task));
+    gemm.b = buffers.in(1);
+    gemm.c = sequel.placeOf(buffers, task, stretch);
+    gemm.epilogue = epilogue.in(buffers).from(stretch.begin);
+    gemm.lookahead = &ahead;
+    simd::multiply(gemm);
+    sequel.run(buffers, task, stretch);
+  };
+  return {shape.nameOf("strips") + sequel.name(), scratch.bytes(),
+          [=, strips = ceilDiv(shape.rows, height)](const Buffers& buffers) {
+            parallelItems(tasks, strips, [&](int task, int64_t strip) { multiply(buffers, task, strip); });
+          },
+          shape.packing()};
+}
+
+}  // namespace dl4cpp::nd::cpu

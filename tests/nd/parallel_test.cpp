@@ -1,0 +1,69 @@
+#include "cpu/parallel.h"
+
+#include <gmock/gmock.h>
+
+#include <atomic>
+#include <chrono>
+#include <thread>
+
+#include "cpu/sequences.h"
+#include "dl4cpp/nd/execution.h"
+#include "dl4cpp/nd/function.h"
+#include "dl4cpp/nd/ops.h"
+#include "dl4cpp/nd/random.h"
+
+namespace dl4cpp::nd::cpu {
+namespace {
+
+using testing::Each;
+
+/// Makes one task slow, so that the others come to help it.
+void dawdle(int task) {
+  if (task == 0) std::this_thread::sleep_for(std::chrono::microseconds(50));
+}
+
+TEST(Parallel, EachItemIsDoneOnce) {
+  for (const int tasks : {1, 2, 5}) {
+    for (const int64_t count : {0, 1, 5, 97}) {
+      std::vector<int> visits(count);
+      parallelItems(tasks, count, [&](int task, int64_t item) {
+        dawdle(task);
+        ++visits[item];
+      });
+      EXPECT_THAT(visits, Each(1)) << count << " items for " << tasks << " tasks";
+    }
+  }
+}
+
+TEST(Parallel, EachSequenceTakesItsStepsInOrder) {
+  constexpr int64_t kSteps = 40;
+  for (const int tasks : {1, 2, 5}) {
+    std::vector<int64_t> taken(83);
+    std::atomic<int> outOfTurn = 0;
+    parallelSequences(tasks, std::ssize(taken), kSteps, [&](int task, Range sequences, int64_t step) {
+      dawdle(task);
+      for (int64_t i = sequences.begin; i < sequences.end; ++i) outOfTurn += taken[i]++ != step;
+    });
+    EXPECT_EQ(outOfTurn, 0);
+    EXPECT_THAT(taken, Each(kSteps));
+  }
+}
+
+/// Eight tasks on fewer cores share out their work differently each time.
+TEST(Parallel, ResultsDoNotDependOnWhoHelpsWhom) {
+  const ExecutionScope scope({.threads = 8});
+  Random random(1);
+  const Tensors in{random.normal({70, 20, 12}), random.normal({20, 140}), random.normal({35, 140}, 0, 0.1)};
+  const Function step([](Tracer&, const Tensors& x) {
+    const Tensor y = lstm(x[0], x[1], x[2], {}).output;
+    return gradients(sum(square(batchNorm(y, {}, {}, 0.1).output) * y), x);
+  });
+  const Tensors first = step(in);
+  for (int run = 0; run < 10; ++run) {
+    const Tensors again = step(in);
+    for (size_t i = 0; i < first.size(); ++i) EXPECT_EQ(again[i].toVector<float>(), first[i].toVector<float>());
+  }
+}
+
+}  // namespace
+}  // namespace dl4cpp::nd::cpu
