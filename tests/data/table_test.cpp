@@ -352,15 +352,6 @@ TEST_F(Tables, ASeriesTooShortForAWindowIsNamed) {
   EXPECT_THAT(warnings, HasSubstr(R"(t.csv:5:1: column "id": no window of 2 rows on end fits)"));
 }
 
-TEST_F(Tables, OnlyBuiltInSourcesCanBeOpened) {
-  struct Database : Source {
-    void fields(Fields& /*f*/) override {}
-    std::string typeName() const override { return "database"; }
-  };
-  EXPECT_THAT(errorOf([] { data::open({.train = std::make_shared<Database>()}); }),
-              HasSubstr(R"("database" cannot be opened: only the built-in ones can)"));
-}
-
 TEST_F(Tables, AModelFromElsewhereReadsColumnsByPosition) {
   const Preprocessing model({{.shape = {2}}}, {{.task = Task::Classification, .size = 3}});
   const Part part = model.open(folder.write("t.csv", "p,q,class\n1,2,2\n"), {});

@@ -13,11 +13,10 @@ std::string withoutSpaces(std::string name) {
   return name;
 }
 
-/// Any member of `family`, as a map or, where it needs no keys, as its bare name.
-Node choiceOf(const RegistryBase& family, const std::string& typeKey, const Node& commonKeys = Node::map()) {
+/// Any of a family's `members`, as a map or, where it needs no keys, as its bare name.
+Node choiceOf(const Node& members, const std::string& typeKey, const Node& commonKeys = Node::map()) {
   Node names = Node::list();
   Node choices = Node::list();
-  const Node members = family.schemas();
   for (Node member : members.entries()) {
     const std::string name = member.key();
     if (member.at("required").size() == 0) names.push(name);
@@ -99,11 +98,11 @@ void SchemaCommand::run(Console& console) const {
   Node schema = Node::map({{"$schema", "https://json-schema.org/draft/2020-12/schema"}, {"title", "dl4cpp config"}});
   const Node config = schemaOf<RunConfig>();
   for (const Node& entry : config.entries()) schema.set(entry.key(), entry);
-  schema.set("$defs", Node::map({{"layer", choiceOf(nn::Layer::registry(), "type", place)},
-                                 {"loss", choiceOf(nn::LossFunction::registry(), "type")},
-                                 {"updater", choiceOf(nn::Updater::registry(), "type")},
-                                 {"schedule", choiceOf(nn::ScheduleFunction::registry(), "type")},
-                                 {"data_format", choiceOf(data::Source::registry(), "format")}}));
+  schema.set("$defs", Node::map({{"layer", choiceOf(nn::Layer::registry().schemas(), "type", place)},
+                                 {"loss", choiceOf(nn::LossFunction::registry().schemas(), "type")},
+                                 {"updater", choiceOf(nn::Updater::registry().schemas(), "type")},
+                                 {"schedule", choiceOf(nn::ScheduleFunction::registry().schemas(), "type")},
+                                 {"data_format", choiceOf(data::Source::schemas(), "format")}}));
   forEachSchema(schema, tidy);
   shareKeys(schema);
   console.out() << toJson(schema);

@@ -65,7 +65,7 @@ ArrayGroup::ArrayGroup(const ArraySource& source, Opening& opening)
   for (size_t i = 0; i < parts_.labels.size(); ++i) {
     labelsEachStep_.push_back(i < known.size() ? known[i].sequence : opening.outputHint(i).sequence == true);
   }
-  greyImages_ = source.format == "idx" && !channelsLast_;
+  greyImages_ = source.format == ArrayFormat::Idx && !channelsLast_;
 }
 
 Stream::Pass ArrayGroup::start(int64_t count) const {

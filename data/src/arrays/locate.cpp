@@ -53,7 +53,7 @@ StoredParts openAll(const ArraySource::Parts<Name>& names, bool labels, Open ope
 }
 
 StoredParts locateInArchive(const ArraySource& source, Opening& opening) {
-  const Archive archive = source.format == "npz" ? openNpz(source.path) : openHdf5(source.path);
+  const Archive archive = source.format == ArrayFormat::Npz ? openNpz(source.path) : openHdf5(source.path);
   const std::vector<std::string>& keys = archive.keys;
   const auto keyOf = [](const std::string& name) { return name.substr(name.starts_with('/') ? 1 : 0); };
   const auto isThere = [&](const std::string& name) { return std::ranges::count(keys, keyOf(name)) > 0; };
@@ -89,7 +89,7 @@ StoredParts locateArrays(const ArraySource& source, Opening& opening) {
   if (source.isArchive()) return locateInArchive(source, opening);
   ArraySource::Parts<fs::path> files = source.files;
   if (files.features.empty())
-    throw InputError(str("a source of format ", source.format, " needs the key \"features\"."));
+    throw InputError(str("a source of format ", source.typeName(), " needs the key \"features\"."));
   if (files.labels.empty() && opening.hasLabels()) {
     requireFile(files.features[0]);
     files.labels = {labelsBeside(files.features[0])};

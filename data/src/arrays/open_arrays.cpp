@@ -167,7 +167,8 @@ std::shared_ptr<const Stream> streamArrays(const std::shared_ptr<const ArrayGrou
     };
   };
   // HDF5 may be built without locks, and checkpoints are written with it meanwhile.
-  return std::make_shared<Stream>(Stream{group->size(), start, source.shuffleBuffer, source.format != "hdf5"});
+  return std::make_shared<Stream>(
+      Stream{group->size(), start, source.shuffleBuffer, source.format != ArrayFormat::Hdf5});
 }
 
 }  // namespace

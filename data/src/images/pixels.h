@@ -9,6 +9,8 @@
 
 namespace dl4cpp::data {
 
+inline constexpr int64_t kMostImagePixels = int64_t{1} << 27;
+
 /// Rows from the top, with the channels of each pixel together: grey, grey and alpha, RGB or RGBA.
 struct Pixels {
   int64_t height = 0;

@@ -6,7 +6,8 @@
 #include <map>
 
 #include "dl4cpp/core/error.h"
-#include "dl4cpp/data/preprocessing.h"
+#include "dl4cpp/core/text.h"
+#include "dl4cpp/data/metadata.h"
 
 namespace dl4cpp::data {
 namespace {

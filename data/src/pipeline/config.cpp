@@ -1,6 +1,7 @@
 #include "dl4cpp/data/config.h"
 
 #include "dl4cpp/core/error.h"
+#include "dl4cpp/core/registry.h"
 #include "io/files.h"
 
 namespace dl4cpp::data {
@@ -15,6 +16,23 @@ std::string guessFormat(const Node& node) {
   if (file == nullptr || !file->isString()) return {};
   // A file that is not there gets its error from the reader, which can suggest another.
   return exists(file->asPath()) ? formatOf(file->asPath()) : node.find("features") == file ? "npy" : "csv";
+}
+
+const Registry<Source>& formats() {
+  static const Registry<Source> kFormats = [] {
+    Registry<Source> r("data format", "format", guessFormat);
+    r.add<CsvSource>("csv", "A table in a text file, or a folder with a table for each sequence.");
+    r.add<CsvSource>("tsv", "The same as csv.");
+    r.add<ArraySource>("idx", "Files in MNIST's format.", ArrayFormat::Idx);
+    r.add<ArraySource>("npy", "NumPy arrays, a file each.", ArrayFormat::Npy);
+    r.add<ArraySource>("npz", "NumPy arrays in one archive.", ArrayFormat::Npz);
+    r.add<ArraySource>("hdf5", "Datasets in an HDF5 file.", ArrayFormat::Hdf5);
+    r.add<ImageSource>("images", "JPEG and PNG files in a folder for each class.");
+    r.add<TextSource>("text", "A text, for predicting each next character.");
+    r.add<SplitSource>("split", "A share of the training source.");
+    return r;
+  }();
+  return kFormats;
 }
 
 template <class Name>
@@ -36,23 +54,9 @@ std::vector<std::string> enumNames(Missing) { return {"error", "drop", "mean", "
 std::vector<std::string> enumNames(Encoding) { return {"utf8", "utf16le", "utf16be", "latin1"}; }
 std::vector<std::string> enumNames(Resize) { return {"stretch", "crop", "pad"}; }
 std::vector<std::string> enumNames(Normalize) { return {"none", "standardize", "min_max", "image"}; }
+std::vector<std::string> enumNames(ArrayFormat) { return {"npy", "idx", "npz", "hdf5"}; }
 
-Registry<Source>& Source::registry() {
-  static Registry<Source> sources = [] {
-    Registry<Source> r("data format", "format", guessFormat);
-    r.add<CsvSource>("csv", "A table in a text file, or a folder with a table for each sequence.");
-    r.add<CsvSource>("tsv", "The same as csv.");
-    r.add<ArraySource>("idx", "Files in MNIST's format.", "idx");
-    r.add<ArraySource>("npy", "NumPy arrays, a file each.", "npy");
-    r.add<ArraySource>("npz", "NumPy arrays in one archive.", "npz");
-    r.add<ArraySource>("hdf5", "Datasets in an HDF5 file.", "hdf5");
-    r.add<ImageSource>("images", "JPEG and PNG files in a folder for each class.");
-    r.add<TextSource>("text", "A text, for predicting each next character.");
-    r.add<SplitSource>("split", "A share of the training source.");
-    return r;
-  }();
-  return sources;
-}
+Node Source::schemas() { return formats().schemas(); }
 
 void SplitSource::fields(Fields& f) {
   f("split", split, "The share of the training source to hold out.").required().above(0).below(1).shorthand();
@@ -100,6 +104,8 @@ void CsvSource::fields(Fields& f) {
   Streaming::fields(f);
 }
 
+std::string ArraySource::typeName() const { return toNode(format).asString(); }
+
 void ArraySource::fields(Fields& f) {
   if (isArchive()) {
     f("path", path, "The file.").required().shorthand();
@@ -110,7 +116,7 @@ void ArraySource::fields(Fields& f) {
   f("task", task, kTaskHelp);
   f("classes", classes, kClassesHelp);
   f("channels_last", channelsLast, "Whether features end in their channel axis, as in Keras.");
-  if (format != "npz") Streaming::fields(f);
+  if (format != ArrayFormat::Npz) Streaming::fields(f);
 }
 
 void ImageSource::fields(Fields& f) {
@@ -160,3 +166,21 @@ void DataConfig::check() const {
 }
 
 }  // namespace dl4cpp::data
+
+namespace dl4cpp {
+
+using SourcePointer = std::shared_ptr<const data::Source>;
+
+void Codec<SourcePointer>::read(const Node& node, SourcePointer& source) { source = data::formats().read(node); }
+
+Node Codec<SourcePointer>::write(const SourcePointer& source) {
+  return source ? data::formats().write(*source) : Node();
+}
+
+void Codec<SourcePointer>::validate(const SourcePointer& source) {
+  if (source) Fields::of(*source).validate();
+}
+
+Node Codec<SourcePointer>::schema() { return data::formats().reference(); }
+
+}  // namespace dl4cpp

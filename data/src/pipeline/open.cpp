@@ -92,8 +92,8 @@ void doubtClasses(int64_t examples, const std::string& source, Opening& opening)
 Splits open(const DataConfig& config, const OpenOptions& options) {
   validate(config);
   // Of a model that was trained elsewhere, only the normalizer is worth keeping.
-  const bool refit = !options.fitted || options.fitted->schema().format.empty();
-  const auto schema = std::make_shared<Schema>(refit ? Schema() : options.fitted->schema());
+  const bool refit = !options.fitted || options.fitted->schema_->format.empty();
+  const auto schema = std::make_shared<Schema>(refit ? Schema() : *options.fitted->schema_);
   Opening opening(schema, refit ? Purpose::Train : Purpose::Evaluate, options.model, options.warn);
   if (refit) schema->format = config.train->typeName();
 

@@ -27,7 +27,7 @@ std::unique_ptr<Source> sourceFor(const fs::path& data, const Schema& schema) {
   const std::vector<fs::path> files = splitAtCommas(data);
   const std::string format = formatOf(files[0]);
   if (format == "idx" || format == "npy") {
-    auto source = std::make_unique<ArraySource>(format);
+    auto source = std::make_unique<ArraySource>(fromNode<ArrayFormat>(Node(format)));
     // Features, labels, then their masks, as many of each as the model has.
     auto& parts = source->files;
     auto next = files.begin();
@@ -42,7 +42,7 @@ std::unique_ptr<Source> sourceFor(const fs::path& data, const Schema& schema) {
   if (files.size() > 1) throw InputError(str(data, ": only IDX and npy files can be listed with commas."));
   if (format == "images") return std::make_unique<ImageSource>(data);
   if (format == "csv") return std::make_unique<CsvSource>(data);
-  auto source = std::make_unique<ArraySource>(format);
+  auto source = std::make_unique<ArraySource>(fromNode<ArrayFormat>(Node(format)));
   source->path = data;
   return source;
 }

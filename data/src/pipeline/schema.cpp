@@ -39,7 +39,7 @@ void Codec<data::Preprocessing>::read(const Node& node, data::Preprocessing& pre
 }
 
 Node Codec<data::Preprocessing>::write(const data::Preprocessing& preprocessing) {
-  return toNode(preprocessing.schema());
+  return toNode(*preprocessing.schema_);
 }
 
 }  // namespace dl4cpp

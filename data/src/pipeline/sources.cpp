@@ -11,9 +11,7 @@ Opened openSource(const Source& source, Opening& opening) {
   if (const auto* arrays = dynamic_cast<const ArraySource*>(&source)) return openArrays(*arrays, opening);
   if (const auto* images = dynamic_cast<const ImageSource*>(&source)) return openImages(*images, opening);
   if (const auto* text = dynamic_cast<const TextSource*>(&source)) return openText(*text, opening);
-  if (dynamic_cast<const SplitSource*>(&source) != nullptr) throw InputError("a split cannot be opened on its own.");
-  throw UnsupportedError(str("the data format ", quote(source.typeName()), " cannot be opened: only the built-in ",
-                             "ones can. For data of your own kind, derive from DataSetIterator."));
+  throw InputError("a split cannot be opened on its own.");
 }
 
 std::unique_ptr<Feed> openWhole(const Source& source, Opening& opening) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "dl4cpp/core/registry.h"
+#include "dl4cpp/core/fields.h"
 
 // The `data` section of a run config. docs/data.md explains each key.
 namespace dl4cpp::data {
@@ -20,19 +20,33 @@ enum class Missing : uint8_t { Error, Drop, Mean, Median, Zero };
 enum class Encoding : uint8_t { Utf8, Utf16Le, Utf16Be, Latin1 };
 enum class Resize : uint8_t { Stretch, Crop, Pad };
 enum class Normalize : uint8_t { None, Standardize, MinMax, Image };
+enum class ArrayFormat : uint8_t { Npy, Idx, Npz, Hdf5 };
 
 std::vector<std::string> enumNames(Task);
 std::vector<std::string> enumNames(Missing);
 std::vector<std::string> enumNames(Encoding);
 std::vector<std::string> enumNames(Resize);
 std::vector<std::string> enumNames(Normalize);
+std::vector<std::string> enumNames(ArrayFormat);
 
-/// Where examples come from, chosen by the key `format`.
-struct Source {
+/// Where examples come from: one of the kinds below. For data of any other kind, write an iterator.
+class Source {
+ public:
   virtual ~Source() = default;
   virtual void fields(Fields& f) = 0;
+  /// The value of the key `format`.
   virtual std::string typeName() const = 0;
-  static Registry<Source>& registry();  ///< Only the built-in formats can be opened. For others, write an iterator.
+
+  /// A map from each format to the JSON Schema of its keys.
+  static Node schemas();
+
+ private:
+  Source() = default;
+  friend struct SplitSource;
+  friend struct CsvSource;
+  friend struct ArraySource;
+  friend struct ImageSource;
+  friend struct TextSource;
 };
 
 /// A share of the training source, held out from it.
@@ -104,20 +118,20 @@ struct CsvSource : Source, Target, CsvDialect, Streaming {
 /// Arrays with an example at each index of axis 0: a file each for `idx` and `npy`, or names inside the one file at
 /// `path` for `npz` and `hdf5`. A list gives several inputs or outputs.
 struct ArraySource : Source, Streaming {
-  explicit ArraySource(std::string format = "npy") : format(std::move(format)) {}
+  explicit ArraySource(ArrayFormat format = ArrayFormat::Npy) : format(format) {}
   void fields(Fields& f) override;
-  std::string typeName() const override { return format; }
-  bool isArchive() const { return format == "npz" || format == "hdf5"; }
+  std::string typeName() const override;
+  bool isArchive() const { return format == ArrayFormat::Npz || format == ArrayFormat::Hdf5; }
 
-  std::string format;
+  ArrayFormat format;
   std::filesystem::path path;
   /// Features, labels and their masks.
   template <class Name>
   struct Parts {
     std::vector<Name> features, labels, featuresMask, labelsMask;
   };
-  Parts<std::filesystem::path> files;
-  Parts<std::string> names;
+  Parts<std::filesystem::path> files;  ///< Unless it is an archive.
+  Parts<std::string> names;            ///< In an archive.
   std::optional<Task> task;
   std::vector<std::string> classes;
   bool channelsLast = false;
@@ -173,3 +187,11 @@ struct DataConfig {
 };
 
 }  // namespace dl4cpp::data
+
+template <>
+struct dl4cpp::Codec<std::shared_ptr<const dl4cpp::data::Source>> {
+  static void read(const Node& node, std::shared_ptr<const data::Source>& source);
+  static Node write(const std::shared_ptr<const data::Source>& source);
+  static void validate(const std::shared_ptr<const data::Source>& source);
+  static Node schema();
+};

@@ -8,9 +8,6 @@
 
 namespace dl4cpp::data {
 
-/// Larger images are refused.
-inline constexpr int64_t kMostImagePixels = int64_t{1} << 27;
-
 /// A size or a channel count of 0 keeps the file's own.
 struct ImageOptions {
   int64_t height = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
@@ -19,6 +20,9 @@ struct Provenance {
 
 /// `iris.csv:12`, `images.npy[17]` or `cats/1.jpg`.
 std::string toString(const Provenance& origin);
+
+/// The text of some lines of a file that examples came from, as UTF-8. Lines are numbered as in a Provenance.
+std::vector<std::string> readLines(const std::filesystem::path& file, const std::vector<int64_t>& lines);
 
 /// The origins of a set's examples, or nothing. File names are shared, so a batch copies no text.
 class Metadata {

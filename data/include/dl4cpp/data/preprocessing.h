@@ -74,7 +74,9 @@ struct Part {
   int64_t examples = 0;
 };
 
+struct OpenOptions;
 struct Schema;
+struct Splits;
 
 /// All that was learnt from the training data: columns, vocabularies, fills, sizes, normalizer and class names. A model
 /// file stores it as `toNode(preprocessing)`. Copies share one immutable state.
@@ -101,17 +103,20 @@ class Preprocessing {
   /// `features.npy,labels.npy`.
   Part open(const std::filesystem::path& data, const Options& options) const;
   Part open(const Source& source, const Options& options) const;
+  Part open(const std::filesystem::path& data) const { return open(data, Options()); }
+  Part open(const Source& source) const { return open(source, Options()); }
 
   /// A network's output, or a batch's labels, in the user's units.
   nd::Tensor revertLabels(const nd::Tensor& values, size_t output = 0) const;
   /// A batch's features as they were before normalizing, such as pixels from 0 to 255.
   nd::Tensor revertFeatures(const nd::Tensor& values, size_t input = 0) const;
 
-  /// For the library's own use.
-  explicit Preprocessing(std::shared_ptr<const Schema> schema) : schema_(std::move(schema)) {}
-  const Schema& schema() const { return *schema_; }
-
  private:
+  friend struct Codec<Preprocessing>;
+  friend Splits open(const DataConfig& config, const OpenOptions& options);
+
+  explicit Preprocessing(std::shared_ptr<const Schema> schema) : schema_(std::move(schema)) {}
+
   std::shared_ptr<const Schema> schema_;
 };
 
@@ -125,6 +130,7 @@ struct OpenOptions {
   Warn warn;
 };
 
+/// What `open` gives.
 struct Splits {
   Preprocessing preprocessing;
   Part train;
@@ -133,10 +139,8 @@ struct Splits {
 };
 
 /// Reads and checks every source, and fits the preprocessing on the training examples alone.
-Splits open(const DataConfig& config, const OpenOptions& options = {});
-
-/// The text of some lines of a file that examples came from, as UTF-8. Lines are numbered as in a Provenance.
-std::vector<std::string> readLines(const std::filesystem::path& file, const std::vector<int64_t>& lines);
+Splits open(const DataConfig& config, const OpenOptions& options);
+inline Splits open(const DataConfig& config) { return open(config, {}); }
 
 }  // namespace dl4cpp::data
 
