@@ -1,7 +1,8 @@
 #include <hdf5.h>
 
 #include <algorithm>
-#include <memory>
+#include <highfive/H5File.hpp>
+#include <highfive/H5Utility.hpp>
 #include <optional>
 
 #include "arrays/array_file.h"
@@ -12,124 +13,107 @@
 namespace dl4cpp::data {
 namespace {
 
-/// Owns any HDF5 identifier.
-class Handle {
- public:
-  Handle(hid_t id, const std::string& source) : id_(id) {
-    if (id < 0) throw InputError(str(source, ": this is not an HDF5 file, or it is damaged."));
+constexpr std::string_view kDamaged = "this is not an HDF5 file, or it is damaged.";
+
+/// Runs `action` with HDF5 kept quiet. If HDF5 fails, the error says `fault` of `source`.
+template <class Action>
+auto guarded(const std::string& source, std::string_view fault, Action action) {
+  const HighFive::SilenceHDF5 quiet;
+  try {
+    return action();
+  } catch (const HighFive::Exception&) {
+    throw InputError(str(source, ": ", fault));
   }
-  ~Handle() { H5Idec_ref(id_); }
-  Handle(const Handle&) = delete;
-  Handle& operator=(const Handle&) = delete;
-
-  operator hid_t() const { return id_; }
-
- private:
-  hid_t id_;
-};
-
-/// Keeps HDF5 from printing its errors on this thread until the scope ends.
-class Quiet {
- public:
-  Quiet() {
-    H5Eget_auto2(H5E_DEFAULT, &handler_, &data_);
-    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-  }
-  ~Quiet() { H5Eset_auto2(H5E_DEFAULT, handler_, data_); }
-  Quiet(const Quiet&) = delete;
-  Quiet& operator=(const Quiet&) = delete;
-
- private:
-  H5E_auto2_t handler_ = nullptr;
-  void* data_ = nullptr;
-};
+}
 
 struct Elements {
+  template <class T>
+  static Elements of() {
+    return {nd::dataTypeOf<T>(), HighFive::AtomicType<T>()};
+  }
+
   nd::DataType dtype;
-  hid_t memoryType;
+  HighFive::DataType inMemory;
 };
 
 /// What to read a stored type as. h5py stores booleans as an enumeration.
-std::optional<Elements> elementsFor(hid_t type) {
-  const H5T_class_t kind = H5Tget_class(type);
-  const size_t size = H5Tget_size(type);
-  if (kind == H5T_FLOAT && size <= 4) return Elements{nd::DataType::Float32, H5T_NATIVE_FLOAT};
-  if (kind == H5T_FLOAT) return Elements{nd::DataType::Float64, H5T_NATIVE_DOUBLE};
-  if (kind != H5T_INTEGER && kind != H5T_ENUM) return std::nullopt;
-  if (size == 1 && H5Tget_sign(type) == H5T_SGN_NONE) return Elements{nd::DataType::UInt8, H5T_NATIVE_UINT8};
-  if (size < 4) return Elements{nd::DataType::Int32, H5T_NATIVE_INT32};
-  return Elements{nd::DataType::Int64, H5T_NATIVE_INT64};
+std::optional<Elements> elementsFor(const HighFive::DataType& type) {
+  using Kind = HighFive::DataTypeClass;
+  const Kind kind = type.getClass();
+  const size_t size = type.getSize();
+  if (kind == Kind::Float) return size <= 4 ? Elements::of<float>() : Elements::of<double>();
+  if (kind != Kind::Integer && kind != Kind::Enum) return std::nullopt;
+  if (size == 1 && H5Tget_sign(type.getId()) == H5T_SGN_NONE) return Elements::of<uint8_t>();
+  return size < 4 ? Elements::of<int32_t>() : Elements::of<int64_t>();
 }
 
 /// A header can state any size, since HDF5 makes up the values that were never written.
-void requireStored(hid_t dataset, double count, const std::string& name) {
+void requireStored(const HighFive::DataSet& dataset, double count, const std::string& name) {
   constexpr double kFreelyMadeUpBytes = 1 << 24;
-  const Handle creation(H5Dget_create_plist(dataset), name);
-  const auto elementBytes = static_cast<double>(H5Tget_size(Handle(H5Dget_type(dataset), name)));
-  const H5D_layout_t layout = H5Pget_layout(creation);
-  if (layout == H5D_VIRTUAL || H5Pget_external_count(creation) > 0) {
+  const HighFive::DataSetCreateProps creation = dataset.getCreatePropertyList();
+  const auto elementBytes = static_cast<double>(dataset.getDataType().getSize());
+  const H5D_layout_t layout = H5Pget_layout(creation.getId());
+  if (layout == H5D_VIRTUAL || H5Pget_external_count(creation.getId()) > 0) {
     throw UnsupportedError(str(name, ": its values are in other files. Copy them into one with h5repack."));
   }
-  const auto stored = static_cast<double>(H5Dget_storage_size(dataset));
+  const auto stored = static_cast<double>(H5Dget_storage_size(dataset.getId()));
   if (count * elementBytes > std::max(kFreelyMadeUpBytes, stored * kMostDeflateRatio)) {
     throw InputError(str(name, ": it has ", count, " elements, but the file holds only ", stored, " bytes of them."));
   }
   if (layout != H5D_CHUNKED) return;
   std::vector<hsize_t> chunk(H5S_MAX_RANK);
-  chunk.resize(std::max(0, H5Pget_chunk(creation, H5S_MAX_RANK, chunk.data())));
+  chunk.resize(std::max(0, H5Pget_chunk(creation.getId(), H5S_MAX_RANK, chunk.data())));
   double chunkBytes = elementBytes;
   for (const hsize_t size : chunk) chunkBytes *= static_cast<double>(size);
   requireMemory(2 * chunkBytes, name, "Store it in smaller chunks.");
 }
 
-StoredArray describe(const std::filesystem::path& path, hid_t file, const std::string& key) {
-  const Quiet quiet;
-  const std::string name = str(path, ": dataset ", quote(key));
-  const auto dataset = std::make_shared<Handle>(H5Dopen2(file, key.c_str(), H5P_DEFAULT), name);
-  const std::optional<Elements> elements = elementsFor(Handle(H5Dget_type(*dataset), name));
-  const Handle space(H5Dget_space(*dataset), name);
-  const int rank = H5Sget_simple_extent_ndims(space);
-  if (!elements || rank < 1) throw UnsupportedError(str(name, ": expected an array of numbers."));
-  std::vector<hsize_t> sizes(rank);
-  H5Sget_simple_extent_dims(space, sizes.data(), nullptr);
+StoredArray describe(const HighFive::DataSet& dataset, const std::filesystem::path& path, const std::string& name) {
+  const std::optional<Elements> elements = elementsFor(dataset.getDataType());
+  const std::vector<size_t> sizes = dataset.getDimensions();
+  if (!elements || sizes.empty()) throw UnsupportedError(str(name, ": expected an array of numbers."));
+  double total = 1;
+  for (const size_t size : sizes) total *= static_cast<double>(size);
+  requireStored(dataset, total, name);
 
   const auto read = [=](int64_t first, int64_t count) {
-    const Quiet quietly;
-    std::vector<hsize_t> offset(sizes.size());
-    std::vector<hsize_t> extent = sizes;
+    std::vector<size_t> offset(sizes.size());
+    std::vector<size_t> extent = sizes;
     offset[0] = first;
     extent[0] = count;
-    const nd::Tensor rows = nd::empty({extent.begin(), extent.end()}, elements->dtype);
-    const Handle stored(H5Dget_space(*dataset), name);
-    const Handle memory(H5Screate_simple(rank, extent.data(), nullptr), name);
-    if (H5Sselect_hyperslab(stored, H5S_SELECT_SET, offset.data(), nullptr, extent.data(), nullptr) < 0 ||
-        H5Dread(*dataset, elements->memoryType, memory, stored, H5P_DEFAULT, rows.rawData()) < 0) {
-      throw InputError(str(name, ": cannot be read. It is damaged, or compressed by a filter other than gzip."));
-    }
+    nd::Tensor rows = nd::empty({extent.begin(), extent.end()}, elements->dtype);
+    guarded(name, "cannot be read. It is damaged, or compressed by a filter other than gzip.",
+            [&] { dataset.select(offset, extent).read_raw(static_cast<char*>(rows.rawData()), elements->inMemory); });
     return rows;
   };
-  double count = 1;
-  for (const hsize_t size : sizes) count *= static_cast<double>(size);
-  requireStored(*dataset, count, name);
-  const double bytes = count * static_cast<double>(nd::sizeOf(elements->dtype));
-  return StoredArray{name, path, {sizes.begin(), sizes.end()}, bytes, [read] { return StoredArray::Reader(read); }};
+  const double bytes = total * static_cast<double>(nd::sizeOf(elements->dtype));
+  return {name, path, {sizes.begin(), sizes.end()}, bytes, [read] { return StoredArray::Reader(read); }};
+}
+
+std::vector<std::string> datasetsIn(const HighFive::File& file) {
+  std::vector<std::string> keys;
+  const auto collect = [](hid_t, const char* key, const H5O_info2_t* object, void* found) -> herr_t {
+    if (object->type == H5O_TYPE_DATASET) static_cast<std::vector<std::string>*>(found)->emplace_back(key);
+    return 0;
+  };
+  if (H5Ovisit3(file.getId(), H5_INDEX_NAME, H5_ITER_INC, collect, &keys, H5O_INFO_BASIC) < 0) {
+    throw HighFive::FileException("its objects cannot be listed");
+  }
+  return keys;
 }
 
 }  // namespace
 
 Archive openHdf5(const std::filesystem::path& path) {
   requireFile(path);
-  const Quiet quiet;
-  const auto file = std::make_shared<Handle>(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), path.string());
-  std::vector<std::string> keys;
-  const auto collect = [](hid_t, const char* key, const H5O_info2_t* object, void* found) -> herr_t {
-    if (object->type == H5O_TYPE_DATASET) static_cast<std::vector<std::string>*>(found)->emplace_back(key);
-    return 0;
-  };
-  if (H5Ovisit3(*file, H5_INDEX_NAME, H5_ITER_INC, collect, &keys, H5O_INFO_BASIC) < 0) {
-    throw InputError(str(path, ": the HDF5 file is damaged."));
-  }
-  return {keys, [path, file](const std::string& key) { return describe(path, *file, key); }};
+  return guarded(path.string(), kDamaged, [&] {
+    const HighFive::File file(path.string(), HighFive::File::ReadOnly);
+    const auto open = [path, file](const std::string& key) {
+      const std::string name = str(path, ": dataset ", quote(key));
+      return guarded(name, kDamaged, [&] { return describe(file.getDataSet(key), path, name); });
+    };
+    return Archive{datasetsIn(file), open};
+  });
 }
 
 }  // namespace dl4cpp::data

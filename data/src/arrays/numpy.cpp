@@ -26,7 +26,7 @@ Archive openNpz(const std::filesystem::path& file) {
   const auto open = [file, zip](const std::string& key) -> StoredArray {
     const std::string name = str(file, ": array ", quote(key));
     // The bytes and the array are both held for a moment.
-    const nd::Tensor array = nd::decodeNpy(zip.read(key + ".npy", static_cast<size_t>(usableMemory() / 4)), name);
+    const nd::Tensor array = nd::decodeNpy(zip.read(key + ".npy", memoryLimit() / 4), name);
     const auto read = [array](int64_t first, int64_t count) { return array.slice(0, first, first + count); };
     return {name, file, array.shape(), 0, [read] { return StoredArray::Reader(read); }};
   };

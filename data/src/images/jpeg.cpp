@@ -54,7 +54,7 @@ class Decoder {
     // Huffman coding spends at least a bit on each block of 8x8 pixels.
     const size_t blocks = size_t{jpeg_.image_height / 8} * (jpeg_.image_width / 8);
     if (jpeg_.arith_code == 0 && blocks > 8 * bytes.size()) ERREXIT(&jpeg_, JERR_INPUT_EOF);
-    jpeg_.mem->max_memory_to_use = static_cast<long>(usableMemory() / 2);
+    jpeg_.mem->max_memory_to_use = memoryLimit() / 2;
     const int64_t side = std::min(jpeg_.image_height, jpeg_.image_width);
     while (leastSide > 0 && jpeg_.scale_denom < 8 && side / (2 * jpeg_.scale_denom) >= leastSide)
       jpeg_.scale_denom *= 2;
