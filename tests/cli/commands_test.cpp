@@ -229,6 +229,24 @@ train: {updater: {type: sgd, learning_rate: 0.1}, epochs: 100})");
   EXPECT_THAT(refusal({"summary", tuned}), HasSubstr("has 2 outputs, but the data have labels for 1"));
 }
 
+TEST_F(Commands, PredictNamesEachSequence) {
+  const auto table = folder.write("t.csv", "shop,y\n007,1\n=b,5\n007,2\n=b,6\n007,3\n=b,7\n");
+  const auto config = folder.write("t.yaml", R"(
+model: {layers: [global_pool, {type: output, loss: mse}]}
+data: {train: {path: t.csv, label: y, sequence: shop, window: 2}})");
+  succeed({"train", config, "--out", run});
+  const auto row = [&](const char* shop, int line) { return StartsWith(str(shop, ',', table, ':', line, ',')); };
+  EXPECT_THAT(
+      split(succeed({"predict", run, table}).out),
+      testing::ElementsAre("sequence,source,prediction", row("007", 4), row("007", 6), row("'=b", 5), row("'=b", 7)));
+
+  folder.write("t.csv", "walk,x,y\nb,1,u\na,2,v\nb,3,u\n");
+  succeed({"train", config, "--out", run, "--overwrite", "--set",
+           str("data.train={path: ", table, ", label: y, sequence: walk}"), "--set", "model.layers.1.loss=mcxent"});
+  EXPECT_THAT(split(succeed({"predict", run, table}).out),
+              testing::ElementsAre(StartsWith("sequence,source,prediction,"), row("b", 2), row("a", 3)));
+}
+
 TEST_F(Commands, RunAndConvertANetwork) {
   nn::ComputationGraph net(nn::GraphConfig::fromYaml(R"(
 model:

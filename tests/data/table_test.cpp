@@ -310,6 +310,7 @@ TEST_F(Tables, SequencesArePaddedAndMasked) {
   const MultiDataSet steps = all(table("id,x,y\na,1,u\na,2,\na,3,v\nb,4,v\n", "label: y, sequence: id").train);
   EXPECT_THAT(steps.labelsMask(0).toVector(), ElementsAre(1, 0, 1, 1, 0, 0));
   EXPECT_EQ(steps.labels[0].at({0, 1, 2}), 1);
+  EXPECT_EQ(MultiDataSet::merge({steps, steps.getRange(1, 2)}).metadata[2].sequence, "b");
 }
 
 TEST_F(Tables, WindowsForecastAndHoldOutTheEnd) {

@@ -99,10 +99,12 @@ void PredictionTable::writeHeader(const data::MultiDataSet& batch, const nd::Ten
   if (!batch.metadata.empty()) {
     const data::Provenance first = batch.metadata[0];
     const bool oneForOne = first.index >= 0 || (first.line > 0 && std::ranges::none_of(batch.features, isSequence));
+    withSequence_ = !first.sequence.empty();
     withSource_ = withStep_ || !oneForOne;
   }
 
   std::vector<std::string> cells;
+  if (withSequence_) cells.emplace_back("sequence");
   if (withSource_) cells.emplace_back("source");
   if (withStep_) cells.emplace_back("step");
   const std::vector<data::OutputInfo>& infos = preprocessing_.outputs();
@@ -131,6 +133,7 @@ void PredictionTable::add(const data::MultiDataSet& batch, const nd::Tensors& ou
     for (int64_t step = 0; step < steps; ++step) {
       if (!mask.empty() && mask[(example * steps) + step] == 0) continue;
       cells.clear();
+      if (withSequence_) cells.push_back(csvCell(batch.metadata[example].sequence));
       if (withSource_) cells.push_back(csvCell(toString(batch.metadata[example])));
       if (withStep_) cells.push_back(str(step));
       for (size_t i = 0; i < values.size(); ++i) {

@@ -20,6 +20,7 @@ class PredictionTable {
   std::ostream& out_;
   data::Preprocessing preprocessing_;
   bool started_ = false;
+  bool withSequence_ = false;
   bool withSource_ = false;
   bool withStep_ = false;
 };

@@ -12,17 +12,19 @@ std::string toString(const Provenance& origin) {
 }
 
 Metadata::Metadata(const std::vector<Provenance>& origins) {
-  std::vector<std::string> files;
+  std::vector<Name> names;
   for (const Provenance& origin : origins) {
-    if (files.empty() || files.back() != origin.file) files.push_back(origin.file);
-    places_.push_back({std::ssize(files) - 1, origin.line, origin.index});
+    if (names.empty() || names.back().file != origin.file || names.back().sequence != origin.sequence) {
+      names.push_back({origin.file, origin.sequence});
+    }
+    places_.push_back({std::ssize(names) - 1, origin.line, origin.index});
   }
-  files_ = std::make_shared<std::vector<std::string>>(std::move(files));
+  names_ = std::make_shared<std::vector<Name>>(std::move(names));
 }
 
 Metadata Metadata::ofLines(std::string file, std::span<const int64_t> lines) {
   Metadata metadata;
-  metadata.files_ = std::make_shared<std::vector<std::string>>(1, std::move(file));
+  metadata.names_ = std::make_shared<std::vector<Name>>(1, Name{std::move(file)});
   metadata.places_.reserve(lines.size());
   for (const int64_t line : lines) metadata.places_.push_back({0, line, -1});
   return metadata;
@@ -30,7 +32,7 @@ Metadata Metadata::ofLines(std::string file, std::span<const int64_t> lines) {
 
 Metadata Metadata::ofIndices(std::string file, int64_t count, int64_t first) {
   Metadata metadata;
-  metadata.files_ = std::make_shared<std::vector<std::string>>(1, std::move(file));
+  metadata.names_ = std::make_shared<std::vector<Name>>(1, Name{std::move(file)});
   metadata.places_.reserve(count);
   for (int64_t i = 0; i < count; ++i) metadata.places_.push_back({0, 0, first + i});
   return metadata;
@@ -45,13 +47,14 @@ const Metadata::Place& Metadata::placeOf(int64_t example) const {
 
 Provenance Metadata::operator[](int64_t example) const {
   const Place& place = placeOf(example);
-  return {(*files_)[place.file], place.line, place.index};
+  const Name& name = (*names_)[place.name];
+  return {name.file, place.line, place.index, name.sequence};
 }
 
 Metadata Metadata::get(std::span<const int64_t> examples) const {
   Metadata chosen;
   if (empty()) return chosen;
-  chosen.files_ = files_;
+  chosen.names_ = names_;
   chosen.places_.reserve(examples.size());
   for (const int64_t example : examples) chosen.places_.push_back(placeOf(example));
   return chosen;
@@ -59,16 +62,16 @@ Metadata Metadata::get(std::span<const int64_t> examples) const {
 
 void Metadata::append(const Metadata& other) {
   if (other.empty()) return;
-  if (empty()) files_ = other.files_;
+  if (empty()) names_ = other.names_;
   std::vector<Place> added = other.places_;
-  if (files_ != other.files_ && *files_ != *other.files_) {
-    std::vector<std::string> files = *files_;
+  if (names_ != other.names_ && *names_ != *other.names_) {
+    std::vector<Name> names = *names_;
     for (Place& place : added) {
-      const std::string& file = (*other.files_)[place.file];
-      if (files.back() != file) files.push_back(file);
-      place.file = std::ssize(files) - 1;
+      const Name& name = (*other.names_)[place.name];
+      if (names.back() != name) names.push_back(name);
+      place.name = std::ssize(names) - 1;
     }
-    files_ = std::make_shared<std::vector<std::string>>(std::move(files));
+    names_ = std::make_shared<std::vector<Name>>(std::move(names));
   }
   places_.insert(places_.end(), added.begin(), added.end());
 }

@@ -43,7 +43,7 @@ class SequenceExamples : public TableExamples {
     std::vector<Provenance> starts;
     for (const int64_t example : examples) {
       steps = std::max(steps, std::ssize(sequences_[example]));
-      starts.push_back(table_.provenance(sequences_[example][0]));
+      starts.push_back(originOf(sequences_[example][0]));
     }
     steps = std::min(bucketed(steps), longest_);
 

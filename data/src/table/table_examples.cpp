@@ -76,6 +76,14 @@ void TableExamples::bind(Opening& opening) {
   }
 }
 
+Provenance TableExamples::originOf(int64_t row) const {
+  Provenance origin = table_.provenance(row);
+  if (const size_t slot = slots_.endOfLabels; slot < slots_.columns.size() && slots_.columns[slot].position >= 0) {
+    origin.sequence = table_.dictionaries[slot].texts()[static_cast<size_t>(table_.row(row)[slot])];
+  }
+  return origin;
+}
+
 std::vector<std::vector<int64_t>> TableExamples::groupRows() const {
   if (slots_.columns.size() == slots_.endOfLabels) return {indexRange(0, table_.size())};
   // The same id in two files means two sequences.

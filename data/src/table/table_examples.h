@@ -23,6 +23,7 @@ class TableExamples : public Examples {
   /// The time axis of the features, if they have one.
   virtual std::optional<int64_t> length() const { return std::nullopt; }
 
+  Provenance originOf(int64_t row) const;
   /// The rows of each sequence, in the order of the file.
   std::vector<std::vector<int64_t>> groupRows() const;
   /// A group for each row's class under the first output, or none.

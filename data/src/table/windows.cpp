@@ -59,7 +59,7 @@ class WindowExamples : public TableExamples {
       batch.labels.push_back(labels.reshape({labels.dim(0), -1}));
     }
     std::vector<Provenance> ends;
-    for (const int64_t example : examples) ends.push_back(table_.provenance(rowAt(example, window_.length - 1)));
+    for (const int64_t example : examples) ends.push_back(originOf(rowAt(example, window_.length - 1)));
     batch.metadata = ends;
     return batch;
   }

@@ -12,8 +12,9 @@ namespace dl4cpp::data {
 /// Where one example came from.
 struct Provenance {
   std::string file;
-  int64_t line = 0;    ///< In a text file, from 1; else 0.
-  int64_t index = -1;  ///< In a file of arrays, from 0; else -1.
+  int64_t line = 0;      ///< In a text file, from 1; else 0.
+  int64_t index = -1;    ///< In a file of arrays, from 0; else -1.
+  std::string sequence;  ///< What a table's `sequence` column holds for it; else empty.
 
   bool operator==(const Provenance&) const = default;
 };
@@ -24,7 +25,7 @@ std::string toString(const Provenance& origin);
 /// The text of some lines of a file that examples came from, as UTF-8. Lines are numbered as in a Provenance.
 std::vector<std::string> readLines(const std::filesystem::path& file, const std::vector<int64_t>& lines);
 
-/// The origins of a set's examples, or nothing. File names are shared, so a batch copies no text.
+/// The origins of a set's examples, or nothing. Names are shared, so a batch copies no text.
 class Metadata {
  public:
   Metadata() = default;
@@ -46,15 +47,21 @@ class Metadata {
   bool operator==(const Metadata& other) const;
 
  private:
+  struct Name {
+    std::string file;
+    std::string sequence;
+
+    bool operator==(const Name&) const = default;
+  };
   struct Place {
-    int64_t file;
+    int64_t name;
     int64_t line;
     int64_t index;
   };
 
   const Place& placeOf(int64_t example) const;
 
-  std::shared_ptr<const std::vector<std::string>> files_;
+  std::shared_ptr<const std::vector<Name>> names_;
   std::vector<Place> places_;
 };
 
