@@ -195,7 +195,7 @@ TEST_F(Tables, ASparseFirstRowIsATitleOnlyIfItCannotBeData) {
   EXPECT_THAT(warnings, HasSubstr("t.csv:1: the line is taken for a title"));
 }
 
-TEST_F(Tables, AnEmptyRowAmongOthersIsAnsweredOrNamed) {
+TEST_F(Tables, AnEmptyRowAmongOthersIsAnsweredOrRefused) {
   const std::string content = "a,b,y\n1,2,u\n,,\n3,6,v\n";
   const std::filesystem::path file = folder.write("new.csv", "a,b\n5,6\n,\n\n7,8\n,\n,\n");
   const Part filled = reopen(table(content, "label: y, missing: mean"), file, false);
@@ -204,8 +204,8 @@ TEST_F(Tables, AnEmptyRowAmongOthersIsAnsweredOrNamed) {
   const Splits single = table(content, "label: y, features: a, missing: mean");
   EXPECT_THAT(featuresOf(reopen(single, folder.write("one.csv", "a\n5\n\"\"\n\n7\n"), false)), ElementsAre(5, 2, 7));
   EXPECT_EQ(warnings, "");
-  EXPECT_THAT(featuresOf(reopen(table(content), file, false)), ElementsAre(5, 6, 7, 8));
-  EXPECT_THAT(warnings, HasSubstr("new.csv:3: the row is empty"));
+  EXPECT_THAT(errorOf([&] { reopen(table(content), file, false); }), HasSubstr("new.csv:3: the row is empty"));
+  EXPECT_THAT(featuresOf(reopen(table(content), folder.write("end.csv", "a,b\n5,6\n,\n"), false)), ElementsAre(5, 6));
 }
 
 TEST_F(Tables, ALabelIsAFeatureOnlyInAWindow) {

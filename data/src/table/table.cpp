@@ -151,12 +151,11 @@ bool TableReader::read(Table& table, int64_t mostRows) {
 
 void TableReader::addEmptyRows(Table& table) {
   if (schema_.missing == Missing::Error) {
-    opening_.warn("empty", str(layout_.path, ':', emptyLines_[0], ": the row is empty, so it and any like it get no ",
-                               "answer. For one, train with missing: drop, mean, median or zero."));
-  } else {
-    table.cells.insert(table.cells.end(), emptyLines_.size() * slots_.columns.size(), kMissing);
-    table.lines.insert(table.lines.end(), emptyLines_.begin(), emptyLines_.end());
+    throw InputError(str(layout_.path, ':', emptyLines_[0], ": the row is empty, so it can have no answer. Delete it, ",
+                         "or train with missing: drop, mean, median or zero."));
   }
+  table.cells.insert(table.cells.end(), emptyLines_.size() * slots_.columns.size(), kMissing);
+  table.lines.insert(table.lines.end(), emptyLines_.begin(), emptyLines_.end());
   emptyLines_.clear();
 }
 
