@@ -208,12 +208,18 @@ TEST_F(Tables, AnEmptyRowAmongOthersIsAnsweredOrRefused) {
   EXPECT_THAT(featuresOf(reopen(table(content), folder.write("end.csv", "a,b\n5,6\n,\n"), false)), ElementsAre(5, 6));
 }
 
-TEST_F(Tables, ALabelIsAFeatureOnlyInAWindow) {
+TEST_F(Tables, ALabelIsAFeatureOnlyInAWindowOrAnAutoencoder) {
   const std::string content = "a,y\n1,2.5\n3,4.5\n";
   for (const char* keys : {"label: y, features: [a, y]", "label: y, inputs: {left: [a], right: [-1]}"}) {
     EXPECT_THAT(errorOf([&] { table(content, keys); }), HasSubstr(R"(t.csv: column "y" is a label)"));
   }
   EXPECT_THAT(featuresOf(table(content, "label: y, features: [a, y], window: 1").train), ElementsAre(1, 2.5));
+
+  EXPECT_THAT(errorOf([&] { table(content, "label: [a, y]"); }), HasSubstr("For an autoencoder"));
+  const Splits both = table(content, "label: [y, a], features: [a, y]");
+  EXPECT_THAT(featuresOf(both.train), ElementsAre(1, 2.5, 3, 4.5));
+  EXPECT_THAT(labelsOf(both.train), ElementsAre(2.5, 1, 4.5, 3));
+  EXPECT_THAT(featuresOf(reopen(both, folder.write("new.csv", "7,8\n"), false)), ElementsAre(7, 8));
 }
 
 TEST_F(Tables, DoubtfulCellsGetAWarning) {

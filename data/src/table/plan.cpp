@@ -13,6 +13,8 @@ namespace {
 /// With fewer rows, that all texts differ is no sign of an identifier.
 constexpr int64_t kRowsToSpotIdentifiers = 20;
 
+constexpr std::string_view kAutoencoderAdvice = "For an autoencoder, give `features` and `label` the same list.";
+
 /// What the first rows hold in one column.
 struct Profile {
   int64_t numbers = 0;
@@ -181,15 +183,24 @@ class Planner {
     }
   }
 
+  /// Whether an output has just these columns as its labels, as in an autoencoder. No slip of the pen gives that.
+  bool isReconstructed(const std::set<int64_t>& features) const {
+    return features.size() > 1 && std::ranges::any_of(table_.outputs, [&](const std::vector<Column>& labels) {
+             return labels.size() == features.size() &&
+                    std::ranges::all_of(labels, [&](const Column& label) { return features.contains(label.position); });
+           });
+  }
+
   void addInput(const std::string& name, const std::vector<std::string>& keys) {
     std::vector<Column> columns;
+    const bool mayBeLabels = source_.window || isReconstructed(resolveAll(layout_, keys));
     for (const std::string& key : keys) {
       const int64_t position = resolve(layout_, key);
       if (ignored_.contains(position)) continue;
-      if (labels_.contains(position) && !source_.window) {
+      if (labels_.contains(position) && !mayBeLabels) {
         refuse(str("column ", quote(layout_.names[position]), " is a label, so as a feature it would give the answer ",
                    "away. Take it out of `", source_.inputs.empty() ? "features" : "inputs",
-                   "`, or set `window` to forecast it from its past."));
+                   "`, or set `window` to forecast it from its past. ", kAutoencoderAdvice));
       }
       columns.push_back(columnAt(position, categorical_.contains(position) || profileOf(layout_, position).isText()));
     }
@@ -205,7 +216,10 @@ class Planner {
         columns.push_back(columnAt(position, stated || profile.isText()));
       }
     }
-    if (columns.empty()) refuse("no column is left to learn from. Check `features`, `ignore` and `delimiter`.");
+    if (columns.empty()) {
+      refuse(str("no column is left to learn from. Check `features`, `ignore` and `delimiter`.",
+                 labels_.size() > 1 ? str(' ', kAutoencoderAdvice) : ""));
+    }
     std::multiset<std::string_view> names(layout_.names.begin(), layout_.names.end());
     for (const Column& column : columns) {
       if (names.count(column.name) > 1) layout_.find(column.name);  // Throws, and names both.
