@@ -167,10 +167,13 @@ class CommandLine {
   void addBench() {
     CLI::App& app = add("bench", bench_, "Time training steps on random batches",
                         {"configs/fashion-lenet.yaml --profile", "configs/fashion-lenet.yaml --precision bf16 --json",
-                         "model.keras --inference --set train.batch_size=1"});
+                         "model.keras --inference --input-shape 3x224x224 --set train.batch_size=1"});
     addPath(app, "CONFIG", bench_.config, "A YAML file, or a model");
     app.add_option("--precision", bench_.precision, "In place of the config's train.precision")
         ->option_text("f32|bf16");
+    app.add_option("--input-shape", bench_.inputShapes, "For an input that summary shows with a ?; may be repeated")
+        ->allow_extra_args(false)
+        ->option_text("[NAME=]SHAPE");
     app.add_option("--seconds", bench_.seconds, "How long to measure; 1.5 by default")
         ->check(CLI::PositiveNumber)
         ->option_text("S");

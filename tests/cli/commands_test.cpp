@@ -373,6 +373,23 @@ TEST_F(Commands, BenchTrainsAndProfiles) {
   EXPECT_EQ(parseJson(old.out).at("threads"), 1);
 }
 
+TEST_F(Commands, BenchTakesAShapeThatTheModelLeavesOpen) {
+  const auto config = folder.write("open.yaml", R"(
+model:
+  inputs: {x: {type: convolutional, channels: 2}}
+  layers: [{type: conv2d, n_out: 1, kernel: 3}, {type: reshape, shape: [6]}, {type: output, n_out: 2}])");
+  const Arguments bench{"bench", config, "--seconds", "0.01"};
+  EXPECT_THAT(refusal(bench), AllOf(HasSubstr(R"("x" is 2x?x?)"), HasSubstr("--input-shape")));
+  EXPECT_THAT(succeed({"summary", config}).out, HasSubstr("depends on the sizes"));
+  for (const char* shape : {"2x4x5", "x=2x5x4"}) {
+    EXPECT_THAT(succeed(bench + Arguments{"--input-shape", shape}).out, HasSubstr("ms a step"));
+  }
+  for (const char* shape : {"4x5", "3x4x5", "2x4x", "2x0x5", "2,4,5", ""}) {
+    EXPECT_THAT(refusal(bench + Arguments{"--input-shape", shape}), HasSubstr("a number for each ?")) << shape;
+  }
+  EXPECT_THAT(refusal(bench + Arguments{"--input-shape", "y=2x4x5"}), HasSubstr(R"(unknown input "y")"));
+}
+
 TEST_F(Commands, InitWritesAConfigThatLearns) {
   for (const auto& [data, key] : {std::pair(Arguments{"configs/data/iris.csv"}, "accuracy"),
                                   {{"configs/data/penguins.csv", "--label", "body_mass_g"}, "r2"},

@@ -6,6 +6,7 @@
 #include "model/experiment.h"
 #include "model/fitting.h"
 #include "model/model.h"
+#include "model/open_shapes.h"
 #include "train/ranks.h"
 
 namespace dl4cpp::cli {
@@ -19,8 +20,8 @@ constexpr double kSideShare = 0.2;
 /// Trains on the batches in turn, or only answers for them.
 class Stepper {
  public:
-  Stepper(nn::ComputationGraph& network, int64_t batchSize, bool inference)
-      : network_(network), batches_(randomBatches(network.config(), batchSize, kBatches)), inference_(inference) {
+  Stepper(nn::ComputationGraph& network, std::vector<data::MultiDataSet> batches, bool inference)
+      : network_(network), batches_(std::move(batches)), inference_(inference) {
     for (data::MultiDataSet& batch : batches_) batch = ranks::shareOf(batch);
   }
 
@@ -55,6 +56,26 @@ class Stepper {
   size_t next_ = 0;
 };
 
+/// Assumes what is still open, and says so.
+nn::GraphConfig shapedForTiming(const nn::GraphConfig& config, Console& console) {
+  nn::GraphConfig shaped = withAssumedShapes(config);
+  std::vector<std::string> assumptions;
+  for (size_t i = 0; i < config.model.inputs.size(); ++i) {
+    const auto& [name, type] = config.model.inputs[i];
+    if (!isOpen(type)) continue;
+    assumptions.push_back(str("The input ", quote(name), " is ", type, ", and is taken to be ",
+                              shaped.model.inputs[i].second, ". Give its shape in that form with --input-shape."));
+  }
+  try {
+    shaped.describe();
+  } catch (const InputError& error) {
+    assumptions.insert(assumptions.begin(), error.what());
+    throw InputError(join(assumptions, "\n"));
+  }
+  for (const std::string& assumption : assumptions) console.note(assumption);
+  return shaped;
+}
+
 Node profileNode(const nd::Profiler& profiler, double steps) {
   Node ops = Node::list();
   for (const nd::Profiler::Entry& entry : profiler.entries()) {
@@ -75,14 +96,11 @@ void BenchCommand::run(Console& console) const {
   nd::ExecutionConfig execution = executionFor(given.train.precision, console);
   const nd::ExecutionScope scope(execution);
   nn::ComputationGraph network = Experiment::open(given, Experiment::Data::IfNeeded, console).network;
-  for (const auto& [name, type] : network.config().model.inputs) {
-    if (type.elements() != nn::kUnknown) continue;
-    console.note(str("The input ", quote(name), " has a size that varies, which is taken to be ", kAssumedExtent, '.'));
-  }
+  const nn::GraphConfig shaped = shapedForTiming(withInputShapes(network.config(), inputShapes), console);
 
   network.setAccumulation(given.train.accumulate);
   network.distribute(nn::Cluster::world());
-  Stepper stepper(network, given.train.batchSize, inference);
+  Stepper stepper(network, randomBatches(shaped, given.train.batchSize, kBatches), inference);
   const Stopwatch compiling;
   stepper.step();
   const double firstStep = 1000 * compiling.seconds();

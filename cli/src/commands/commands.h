@@ -71,6 +71,7 @@ struct BenchCommand {
 
   std::filesystem::path config;
   std::vector<std::string> settings;
+  std::vector<std::string> inputShapes;
   std::string precision;
   double seconds = 1.5;
   bool inference = false;

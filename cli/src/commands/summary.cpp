@@ -4,6 +4,7 @@
 #include "model/experiment.h"
 #include "model/fitting.h"
 #include "model/model.h"
+#include "model/open_shapes.h"
 
 namespace dl4cpp::cli {
 
@@ -18,11 +19,17 @@ void SummaryCommand::run(Console& console) const {
   console.out() << model->summary();
 
   const nn::ComputationGraph& network = *model->network();
-  const auto varies = [](const auto& input) { return input.second.elements() == nn::kUnknown; };
   const auto takesLabels = [](const nn::LayerInfo& layer) { return layer.loss.has_value(); };
   if (std::ranges::none_of(network.layers(), takesLabels)) return;
-  const int64_t bytes = network.workingBytes(randomBatches(network.config(), config.train.batchSize, 1).front());
-  const bool assumed = std::ranges::any_of(network.config().model.inputs, varies);
+  const nn::GraphConfig shaped = withAssumedShapes(network.config());
+  const bool assumed = shaped.model.inputs != network.config().model.inputs;
+  try {
+    shaped.describe();
+  } catch (const InputError&) {
+    console.out() << "What a training step needs depends on the sizes that the inputs leave open\n";
+    return;
+  }
+  const int64_t bytes = network.workingBytes(randomBatches(shaped, config.train.batchSize, 1).front());
   console.out() << str("A training step on ", counted(config.train.batchSize, "example"), " needs ", byteSize(bytes),
                        " more", assumed ? str(", if each size that varies is ", kAssumedExtent) : "", '\n');
 }

@@ -6,7 +6,6 @@
 #include "dl4cpp/core/memory.h"
 #include "dl4cpp/nd/ops.h"
 #include "dl4cpp/nd/random.h"
-
 #include "dl4cpp/nn/mean_loss.h"
 
 namespace dl4cpp::cli {
@@ -189,8 +188,7 @@ data::Preprocessing preprocessingOf(const nn::ComputationGraph& network) {
 }
 
 std::vector<data::MultiDataSet> randomBatches(const nn::GraphConfig& config, int64_t batchSize, int64_t count) {
-  nn::GraphConfig fixed = config.named();
-  for (auto& [name, type] : fixed.model.inputs) std::ranges::replace(type.extent, nn::kUnknown, kAssumedExtent);
+  const nn::GraphConfig fixed = config.named();
   const std::vector<nn::LayerInfo> layers = fixed.describe();
   requireRoom(fixed, layers, batchSize, count);
 

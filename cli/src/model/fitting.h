@@ -19,8 +19,7 @@ bool hasLayer(const nn::GraphConfig& config, std::string_view type);
 /// The network's own, or one that passes numbers by position.
 data::Preprocessing preprocessingOf(const nn::ComputationGraph& network);
 
-/// Seeded noise that suits the network's inputs and losses. A size that may vary is `kAssumedExtent`.
+/// Seeded noise that suits the network's inputs and losses. No input's shape may be open.
 std::vector<data::MultiDataSet> randomBatches(const nn::GraphConfig& config, int64_t batchSize, int64_t count);
-inline constexpr int64_t kAssumedExtent = 64;
 
 }  // namespace dl4cpp::cli
