@@ -405,6 +405,26 @@ TEST_F(Commands, InitWritesAConfigThatLearns) {
   EXPECT_THAT(refusal({"init", "configs/data/iris.csv", "--label", "specie"}), HasSubstr("Did you mean \"species\"?"));
 }
 
+TEST_F(Commands, InitKeepsADivisionOfImagesAndWarnsOfOddColumns) {
+  for (const char* part : {"train", "val", "test"}) {
+    fs::create_directories(folder / "set, 2");
+    fs::copy("configs/data/digit-images", folder / "set, 2" / part, fs::copy_options::recursive);
+  }
+  fs::remove_all(folder / "set, 2/test/one");
+  succeed({"init", folder / "set, 2", "--out", folder / "set.yaml"});
+  EXPECT_EQ(readYaml(folder / "set.yaml").at("data").at("validation").at("path"), "set, 2/val");
+  EXPECT_THAT(succeed({"train", folder / "set.yaml", "--out", run, "--set", "train.epochs=1"}).err,
+              HasSubstr("on 120 examples"));
+  EXPECT_EQ(readJson(run / "evaluation.json").at("classes"), parseYaml("[one, three, two, zero]"));
+
+  std::string rows = "x,price,note\n";
+  for (int i = 0; i < 30; ++i) rows += str(i % 4, ',', 7 * i, ",n", i, '\n');
+  const auto table = folder.write("t.csv", rows);
+  EXPECT_THAT(succeed({"init", table}).err, HasSubstr("30 classes for 30"));
+  EXPECT_THAT(succeed({"init", table, "--label", "price"}).err,
+              AllOf(HasSubstr(R"("note": left out)"), testing::Not(HasSubstr("classes"))));
+}
+
 TEST_F(Commands, TheCommittedSchemaIsCurrent) {
   EXPECT_TRUE(succeed({"schema"}).out == readFile("configs/schema.json"))
       << "Run: ./dev run schema > configs/schema.json";
