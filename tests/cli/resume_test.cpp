@@ -192,5 +192,74 @@ TEST_F(Resume, OneProcessAtATime) {
   EXPECT_THAT(refusal(resume()), HasSubstr("another process is training"));
 }
 
+/// A run that the first release left in the middle of an epoch. Its README says how it was made.
+class ResumeVersionOne : public testing::Test {
+ protected:
+  ResumeVersionOne() { fs::copy("tests/cli/format-1", folder.path(), fs::copy_options::recursive); }
+
+  Arguments resume() const { return {"train", folder / "pumps.yaml", "--out", run, "--resume"}; }
+
+  void editState(const std::function<void(Node&)>& edit) const {
+    nn::ComputationGraph net = nn::ComputationGraph::load(checkpointsIn(run).back());
+    edit(net.extras());
+    net.save(checkpointsIn(run).back());
+  }
+
+  /// Numbers may differ as float32 does between processors and thread counts. Columns may be added at the end.
+  void expectTable(const std::string& csv, const char* name) const {
+    const auto rows = split(csv);
+    const auto expected = split(readFile(folder / "expected" / name));
+    ASSERT_EQ(rows.size(), expected.size()) << name;
+    for (size_t row = 0; row < rows.size(); ++row) {
+      SCOPED_TRACE(str(name, ':', row + 1));
+      const auto cells = split(rows[row], ',');
+      const auto wanted = split(expected[row], ',');
+      for (size_t i = 0; i < wanted.size(); ++i) {
+        if (Node::scalar(wanted[i]).isNumber()) {
+          EXPECT_NEAR(std::stod(cells.at(i)), std::stod(wanted[i]), 1e-4);
+        } else {
+          EXPECT_EQ(cells.at(i), wanted[i]);
+        }
+      }
+    }
+  }
+
+  Scratch folder;
+  fs::path run = folder / "run";
+};
+
+TEST_F(ResumeVersionOne, EndsAsIfItHadNeverStopped) {
+  const std::string said = succeed(resume()).err;
+  EXPECT_THAT(said, HasSubstr("Resuming after 22 iterations"));
+  EXPECT_THAT(said, testing::Not(HasSubstr("warning")));
+  for (const char* name : {"history.csv", "epochs.csv"}) expectTable(readFile(run / name), name);
+  expectTable(succeed({"predict", run, folder / "pumps.csv"}).out, "predictions.csv");
+}
+
+TEST_F(ResumeVersionOne, KeysThatItDidNotKnowTakeTheirDefaults) {
+  editState([](Node& state) {
+    Node& config = *state.find("config");
+    config.find("train")->erase("shuffle");
+    config.find("model")->find("layers")->items().front().erase("weight_init");
+  });
+  EXPECT_THAT(succeed(resume()).err, HasSubstr("Resuming after 22 iterations"));
+}
+
+TEST_F(ResumeVersionOne, ANewerVersionIsRefusedAndKept) {
+  editState([](Node& state) {
+    state.set("version", 1000);
+    state.set("a_later_key", true);
+  });
+  const fs::path newer = checkpointsIn(run).back();
+  const std::string before = readFile(newer) + readFile(run / "history.csv");
+  EXPECT_THAT(refusal(resume()), HasSubstr("the checkpoint has format version 1000, but this dl4cpp resumes up to"));
+  EXPECT_TRUE(readFile(newer) + readFile(run / "history.csv") == before);
+
+  // Nor does a run begin again over checkpoints whose config it cannot read.
+  for (const fs::path& file : checkpointsIn(run)) writeFile(file, "unreadable");
+  writeFile(run / "config.yaml", readFile(run / "config.yaml") + "a_later_key: true\n");
+  EXPECT_THAT(refusal(resume()), HasSubstr("a_later_key"));
+}
+
 }  // namespace
 }  // namespace dl4cpp::test

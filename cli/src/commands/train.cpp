@@ -24,19 +24,16 @@ void requireFree(const fs::path& folder, const TrainCommand& command) {
 std::optional<Checkpoint> resumed(const Checkpoint& fresh, const RunFolder& folder, Console& console) {
   std::optional<Checkpoint> latest = Checkpoint::loadLatest(folder, console);
   if (!latest) {
-    if (fs::exists(folder / RunFolder::kModel))
+    // What looks like damage may be a key that only a newer program knows, and then the config has it too.
+    const bool hasResults = fs::exists(folder / RunFolder::kModel) || !folder.checkpoints().empty();
+    if (hasResults && fs::exists(folder / RunFolder::kConfig)) {
       requireResumable(readYaml(folder / RunFolder::kConfig), fresh.state.config);
+    }
     console.note(str("There is no checkpoint in ", folder.path(), ", so training starts from the beginning."));
     return std::nullopt;
   }
-  const auto learnt = [](const Checkpoint& run) { return parseJson(toJsonLine(toNode(run.network.preprocessing()))); };
   requireResumable(latest->state.config, parseJson(toJsonLine(fresh.state.config)));
-  const bool otherFiles = latest->state.checksum && latest->state.checksum != fresh.state.checksum;
-  if (otherFiles || latest->state.examples != fresh.state.examples || learnt(*latest) != learnt(fresh)) {
-    throw InputError(
-        "the data, or the model in `from`, are not those that this run began with."
-        " Restore them, or start a new run.");
-  }
+  requireSameStart(*latest, fresh);
   latest->state.config = fresh.state.config;
   console.note(str("Resuming after ", counted(latest->network.progress().iteration, "iteration"), '.'));
   return latest;

@@ -53,8 +53,7 @@ data::Preprocessing preprocessingFor(const nn::ComputationGraph& network, const 
 Examples splitOf(const nn::ComputationGraph& network, const RunConfig& config, Console& console) {
   if (ranks::count() > 1) config.fail("data", "a split is read by one process. Run this without mpirun.");
   data::Splits splits = Experiment::open(config, Experiment::Data::Always, console).data;
-  const auto stored = [](const data::Preprocessing& learnt) { return parseJson(toJsonLine(toNode(learnt))); };
-  if (!network.preprocessing() || stored(*network.preprocessing()) != stored(splits.preprocessing)) {
+  if (!learntAlike(network.preprocessing(), splits.preprocessing)) {
     config.fail("data", "the model was not trained on this split. Give the path of the data instead.");
   }
   return {splits.preprocessing, std::move(config.data->test ? splits.test : splits.validation)};

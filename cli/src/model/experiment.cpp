@@ -45,11 +45,16 @@ data::ModelHints hintsFor(const RunConfig& config, const nn::GraphConfig& graph)
   return hintsOf(graph);
 }
 
-Experiment fromLayers(RunConfig config, Experiment::Data when, Console& console) {
-  nn::Settings& defaults = config.model.architecture.defaults;
-  if (!config.train.updater) config.train.updater = defaults.updater ? defaults.updater : nn::Adam();
+nn::GraphConfig graphOf(const RunConfig& config) {
   nn::GraphConfig graph{config.seed, config.dtype.value_or(nd::DataType::Float32), config.model.architecture};
   graph.model.defaults.updater = config.train.updater;
+  return graph;
+}
+
+Experiment fromLayers(RunConfig config, Experiment::Data when, Console& console) {
+  const nn::Settings& defaults = config.model.architecture.defaults;
+  if (!config.train.updater) config.train.updater = defaults.updater ? defaults.updater : nn::Adam();
+  const nn::GraphConfig graph = graphOf(config);
 
   if (when == Experiment::Data::IfNeeded && !config.data && graph.model.inputs.empty()) {
     config.fail("model", "the model needs `inputs`, since there is no `data` to tell their sizes.");
@@ -141,6 +146,17 @@ void dropUpdater(Node& layer, const Node& updater) {
   if (Node* inner = layer.find("layer")) dropUpdater(*inner, updater);
 }
 
+Node spelledOut(RunConfig config, const nn::GraphConfig& graph) {
+  config.dtype = graph.dataType;
+  if (config.model.pretrained) return toNode(config);
+
+  config.model.architecture = graph.resolved().model;
+  config.model.architecture.defaults.updater = {};
+  Node tree = toNode(config);
+  for (Node& layer : tree.find("model")->find("layers")->items()) dropUpdater(layer, toNode(config.train.updater));
+  return tree;
+}
+
 }  // namespace
 
 Experiment Experiment::open(const RunConfig& config, Data data, Console& console) {
@@ -162,16 +178,11 @@ void Experiment::requireTrainable() const {
   }
 }
 
-Node Experiment::fullConfig() const {
-  RunConfig full = config;
-  full.dtype = network.dataType();
-  if (full.model.pretrained) return toNode(full);
+Node Experiment::fullConfig() const { return spelledOut(config, network.config()); }
 
-  full.model.architecture = network.config().resolved().model;
-  full.model.architecture.defaults.updater = {};
-  Node tree = toNode(full);
-  for (Node& layer : tree.find("model")->find("layers")->items()) dropUpdater(layer, toNode(full.train.updater));
-  return tree;
+Node withNewDefaults(const Node& fullConfig) {
+  const auto config = fromNode<RunConfig>(fullConfig);
+  return spelledOut(config, graphOf(config));
 }
 
 nd::ExecutionConfig executionFor(nd::Precision precision, Console& console) {

@@ -26,6 +26,9 @@ struct Experiment {
   data::Splits data;
 };
 
+/// A config that `fullConfig` once gave, with the defaults of any keys that have been added since.
+Node withNewDefaults(const Node& fullConfig);
+
 /// How to run training steps. Warns and gives float32 where bfloat16 is asked for and cannot be had.
 nd::ExecutionConfig executionFor(nd::Precision precision, Console& console);
 

@@ -1,7 +1,9 @@
 #include "model/fitting.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "config/key_paths.h"
 #include "console.h"
 #include "dl4cpp/core/memory.h"
 #include "dl4cpp/nd/ops.h"
@@ -185,6 +187,15 @@ data::Preprocessing preprocessingOf(const nn::ComputationGraph& network) {
     outputs.push_back(std::move(info));
   }
   return data::Preprocessing(inputs, outputs, own ? own->normalizer() : data::Normalizer());
+}
+
+bool learntAlike(const std::optional<data::Preprocessing>& first, const std::optional<data::Preprocessing>& second) {
+  const auto isRounding = [](const Difference& change) {
+    if (!change.before.isNumber() || !change.after.isNumber()) return false;
+    return std::abs(change.before.asDouble() - change.after.asDouble()) <= 1e-10 * std::abs(change.before.asDouble());
+  };
+  const auto saved = [](const data::Preprocessing& learnt) { return parseJson(toJsonLine(toNode(learnt))); };
+  return first && second && std::ranges::all_of(differences(saved(*first), saved(*second)), isRounding);
 }
 
 std::vector<data::MultiDataSet> randomBatches(const nn::GraphConfig& config, int64_t batchSize, int64_t count) {

@@ -19,6 +19,9 @@ bool hasLayer(const nn::GraphConfig& config, std::string_view type);
 /// The network's own, or one that passes numbers by position.
 data::Preprocessing preprocessingOf(const nn::ComputationGraph& network);
 
+/// Whether both are there and agree, apart from how two processors may round the same statistics.
+bool learntAlike(const std::optional<data::Preprocessing>& first, const std::optional<data::Preprocessing>& second);
+
 /// Seeded noise that suits the network's inputs and losses. No input's shape may be open.
 std::vector<data::MultiDataSet> randomBatches(const nn::GraphConfig& config, int64_t batchSize, int64_t count);
 

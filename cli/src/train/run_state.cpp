@@ -1,6 +1,8 @@
 #include "train/run_state.h"
 
 #include "config/key_paths.h"
+#include "model/experiment.h"
+#include "model/fitting.h"
 
 namespace dl4cpp::cli {
 namespace {
@@ -9,7 +11,12 @@ constexpr size_t kMostDifferencesShown = 12;
 
 Checkpoint load(const std::filesystem::path& file, const RunFolder& folder) {
   Checkpoint checkpoint{nn::ComputationGraph::load(file)};
-  checkpoint.state = fromNode<RunState>(std::exchange(checkpoint.network.extras(), {}));
+  const Node state = std::exchange(checkpoint.network.extras(), {});
+  if (const int64_t version = state.at("version").asInt(); version > RunState::kVersion) {
+    throw UnsupportedError(str(file, ": the checkpoint has format version ", version,
+                               ", but this dl4cpp resumes up to ", RunState::kVersion, ". Use a newer dl4cpp."));
+  }
+  checkpoint.state = fromNode<RunState>(state);
   if (checkpoint.state.bestIteration) {
     checkpoint.best = nn::ComputationGraph::load(folder.best(*checkpoint.state.bestIteration));
     checkpoint.bestIsSaved = true;
@@ -36,6 +43,7 @@ void EpochResult::fields(Fields& f) {
 }
 
 void RunState::fields(Fields& f) {
+  f("version", version, "Of this format.").atLeast(1);
   f("config", config, "The run's config, with every default.").required();
   f("examples", examples, "In the training set.");
   f("checksum", checksum, "Of the files that training reads.");
@@ -68,7 +76,7 @@ void Checkpoint::save(const RunFolder& folder) {
 }
 
 void requireResumable(const Node& before, const Node& after) {
-  std::vector<Difference> changes = differences(before, after);
+  std::vector<Difference> changes = differences(withNewDefaults(before), withNewDefaults(after));
   std::erase_if(changes, isAllowed);
   if (changes.empty()) return;
 
@@ -81,6 +89,15 @@ void requireResumable(const Node& before, const Node& after) {
     message += str("\n  and ", changes.size() - kMostDifferencesShown, " more");
   throw InputError(
       message + "\nOnly more epochs, `accumulate` and `checkpoint` may differ. Undo the change, or start a new run.");
+}
+
+void requireSameStart(const Checkpoint& before, const Checkpoint& after) {
+  if (before.state.checksum == after.state.checksum && before.state.examples == after.state.examples &&
+      learntAlike(before.network.preprocessing(), after.network.preprocessing())) {
+    return;
+  }
+  throw InputError(
+      "the data, or the model in `from`, are not those that this run began with. Restore them, or start a new run.");
 }
 
 }  // namespace dl4cpp::cli

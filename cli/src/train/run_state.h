@@ -21,11 +21,15 @@ struct EpochResult {
 
 /// All that a run needs, beside its network, to go on as if it had never stopped.
 struct RunState {
+  /// Raise it with any change that an earlier program would misread or refuse, a new key included.
+  static constexpr int64_t kVersion = 1;
+
   void fields(Fields& f);
 
+  int64_t version = kVersion;
   Node config;
   int64_t examples = 0;
-  std::optional<uint32_t> checksum;
+  uint32_t checksum = 0;
   std::vector<EpochResult> epochs;
   double scoreSum = 0;
   int64_t scoredExamples = 0;
@@ -47,5 +51,7 @@ struct Checkpoint {
 
 /// Throws, showing what differs, unless a run with the config `before` may go on with `after`.
 void requireResumable(const Node& before, const Node& after);
+/// Throws unless both began with the same data and the same model in `from`.
+void requireSameStart(const Checkpoint& before, const Checkpoint& after);
 
 }  // namespace dl4cpp::cli
