@@ -91,6 +91,12 @@ TEST_F(Tables, FaultsAreNamedWithTheirPlace) {
   for (const auto& fault : cases) EXPECT_THAT(errorOf([&] { table(fault.first); }), HasSubstr(fault.second));
 }
 
+TEST_F(Tables, TheFirstClassPastTheLimitIsNamed) {
+  std::string content = "a,y\n";
+  for (int i = 0; i < 262'150; ++i) content += "1,c" + std::to_string(i) + '\n';
+  EXPECT_THAT(errorOf([&] { table(content); }), HasSubstr(R"(t.csv:262146:2: column "y": there are more than 262144)"));
+}
+
 TEST_F(Tables, BadGzipDataAreRefused) {
   writeGzip("bomb.gz", std::string(1 << 20, '\n'), 18);
   EXPECT_THAT(refusal("train: {format: csv, path: bomb.gz, label: y}"), HasSubstr("expand more than 400 times"));

@@ -69,7 +69,7 @@ OutputInfo describeOutput(const LabelEvidence& evidence, const ArraySource& sour
                          " classes are listed."));
   }
   if (evidence.distinct.size() + evidence.names.size() > kMostClasses)
-    throw InputError(str(name, ": there are more than ", kMostClasses, " classes."));
+    throw InputError(str(name, ": ", tooManyClasses()));
   std::vector<std::string> found(evidence.names.begin(), evidence.names.end());
   for (const double label : evidence.distinct) found.push_back(className(label));
   output.names = chooseClasses(std::move(found), source.classes, hint);

@@ -23,7 +23,9 @@ bool isClutter(const fs::path& path) {
 }
 
 void collectFiles(const fs::path& folder, int depth, std::vector<fs::path>& files) {
-  if (depth > kDeepestFolder) throw InputError(str(folder, ": folders are nested too deeply, or linked in a loop."));
+  if (depth > kDeepestFolder) {
+    throw InputError(str(folder, ": folders are nested more than ", kDeepestFolder, " deep, or linked in a loop."));
+  }
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
     if (isClutter(entry.path())) continue;

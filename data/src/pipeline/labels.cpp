@@ -63,6 +63,10 @@ Task impliedTask(const LabelEvidence& labels, const ModelHints::Output& hint) {
 
 }  // namespace
 
+std::string tooManyClasses() {
+  return str("there are more than ", kMostClasses, " classes. If the labels are amounts, use loss: mse.");
+}
+
 void LabelEvidence::add(double value) {
   if (count++ == 0) min = max = value;
   min = std::min(min, value);

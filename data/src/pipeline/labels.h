@@ -27,7 +27,9 @@ struct LabelEvidence {
   std::set<std::string> names;  ///< Those in an array of text.
 };
 
-inline constexpr size_t kMostClasses = 1 << 20;
+inline constexpr size_t kMostClasses = 1 << 18;
+/// The message for more.
+std::string tooManyClasses();
 
 /// The task that the config states, or else that the loss and the labels imply. Throws if they do not suit each other.
 /// `source` goes before the message.

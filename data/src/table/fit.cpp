@@ -51,7 +51,7 @@ void TableFitter::add(const Table& table, std::span<const int64_t> training) {
       }
     }
     if (tallies_[slot].texts.size() > kMostClasses) {
-      throw InputError(str(table.place(0, slot), "there are more than ", kMostClasses, " classes."));
+      throw InputError(about(slots_.columns[slot]) + tooManyClasses());
     }
   }
 }

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "io/files.h"
+#include "pipeline/labels.h"
 #include "table/match.h"
 #include "table/numbers.h"
 
@@ -63,7 +64,7 @@ int64_t Dictionary::code(std::string_view text, int64_t row) {
     texts_.push_back(entry->first);
     firstRows_.push_back(row);
   }
-  return codes_.emplace(text, entry->second).first->second;
+  return entry->first == text ? entry->second : codes_.emplace(text, entry->second).first->second;
 }
 
 Slots::Slots(const TableSchema& schema, bool labels) {
@@ -217,6 +218,8 @@ bool TableReader::parseRow(Table& table, double* cells) {
   for (size_t slot = 0; hasText && slot < positions_.size(); ++slot) {
     if (!slots_.columns[slot].text || std::isnan(cells[slot])) continue;
     cells[slot] = static_cast<double>(table.dictionaries[slot].code(textOf(slot), table.size()));
+    const bool isClass = slot >= slots_.firstLabel && slot < slots_.endOfLabels && !slots_.columns[slot].separator;
+    if (isClass && cells[slot] >= kMostClasses) throw InputError(str(place(slot), tooManyClasses()));
   }
   return true;
 }
