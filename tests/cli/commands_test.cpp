@@ -426,8 +426,9 @@ TEST_F(Commands, InitKeepsADivisionOfImagesAndWarnsOfOddColumns) {
 }
 
 TEST_F(Commands, TheCommittedSchemaIsCurrent) {
-  EXPECT_TRUE(succeed({"schema"}).out == readFile("configs/schema.json"))
-      << "Run: ./dev run schema > configs/schema.json";
+  const std::string schema = succeed({"schema"}).out;
+  if (std::getenv("DL4CPP_UPDATE_DOCS") != nullptr) writeFile("configs/schema.json", schema);
+  EXPECT_TRUE(schema == readFile("configs/schema.json")) << "Run: DL4CPP_UPDATE_DOCS=1 ./dev test nn cli";
 }
 
 TEST_F(Commands, HelpAndMisuse) {

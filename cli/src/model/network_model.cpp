@@ -46,8 +46,8 @@ class NetworkModel : public Model {
   }
 
   std::string summary() const override {
-    return str(network_.summary(), "Memory: ", byteSize(bytesOf(network_.paramTable())), " of parameters, ",
-               byteSize(bytesOf(network_.updaterStateTable())), " of updater state\n");
+    return str(network_.summary(), "Memory: ", byteSize(network_.numParams() * nd::sizeOf(network_.dataType())),
+               " of parameters, ", byteSize(bytesOf(network_.updaterStateTable())), " of updater state\n");
   }
 
   void save(const std::filesystem::path& file, std::optional<nd::DataType> dtype) const override {
