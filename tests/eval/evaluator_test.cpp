@@ -191,10 +191,11 @@ Precision, recall and F1 are those of the class "1".
 
 TEST(Evaluation, ListsMistakesByTheirSourceMostConfidentFirst) {
   Evaluation e;
-  const Metadata lines = std::vector<data::Provenance>{{"a.csv", 2}, {"a.csv", 3}, {"b.csv", 7}};
+  const Metadata lines = std::vector<data::Provenance>{{"a.csv", 2}, {"a.csv", 3}, {"b.csv", 7, -1, "walk 3"}};
   e.eval(values({0, 0, 1}), values({0.625, 0.25, 0.125}), {}, lines);
   EXPECT_THAT(e.mistakes(), ElementsAre(Mistake{.source = lines[2], .actual = 1, .predicted = 0, .confidence = 0.875},
                                         Mistake{.source = lines[0], .actual = 0, .predicted = 1, .confidence = 0.625}));
+  EXPECT_EQ(fromJson<Evaluation>(e.toJson()).mistakes().at(0).source.sequence, "walk 3");
 
   Evaluation steps;
   steps.eval(values({0, 0, 1}, {1, 3}), values({1, 0, 0, 0, 1, 1}, {1, 2, 3}), {}, Metadata::ofIndices("x", 1));

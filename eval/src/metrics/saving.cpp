@@ -18,12 +18,15 @@ Node writePlace(const data::Provenance& source, int64_t step) {
   Node place = Node::map({{"file", source.file}});
   if (source.line != 0) place.set("line", source.line);
   if (source.index != -1) place.set("index", source.index);
+  if (!source.sequence.empty()) place.set("sequence", source.sequence);
   if (step != -1) place.set("step", step);
   return place;
 }
 
 data::Provenance readSource(const Node& place) {
-  return {place.at("file").asString(), intOr(place, "line", 0), intOr(place, "index", -1)};
+  const Node* sequence = place.find("sequence");
+  return {place.at("file").asString(), intOr(place, "line", 0), intOr(place, "index", -1),
+          sequence ? sequence->asString() : ""};
 }
 
 int64_t readStep(const Node& place) { return intOr(place, "step", -1); }
