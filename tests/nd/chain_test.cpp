@@ -1,4 +1,4 @@
-// Kernels that run the step after them, against plans in which each step runs by itself.
+// Kernels that run the step before or after them, against plans in which each step runs by itself.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -15,7 +15,7 @@ namespace {
 using Network = std::function<Tensors(const Tensor& x, const Tensor& weights)>;
 
 /// Takes two steps of descent with momentum, and compares all that they give and change. Gives the number of kernels
-/// with a sequel.
+/// with a guest.
 int64_t chainsInAgreement(const Shape& input, const Shape& weights, const Network& network) {
   Profiler profiler;
   const auto train = [&](bool optimize, int threads) {
@@ -47,7 +47,7 @@ int64_t chainsInAgreement(const Shape& input, const Shape& weights, const Networ
     }
   }
   return std::ranges::count_if(profiler.entries(), [](const Profiler::Entry& entry) {
-    return entry.kernel.find(" then ") != std::string::npos;
+    return entry.kernel.find(" with ") != std::string::npos;
   });
 }
 
@@ -86,6 +86,20 @@ TEST(Chain, AConvolutionRunsItsPooling) {
       return Tensors{pooled, isKept ? image : pooled};
     };
     EXPECT_EQ(chainsInAgreement({26, 2, 9, 8}, {19, 2, 3, 3}, network), 1);
+  }
+}
+
+TEST(Chain, AWeightGradientRunsTheUnpoolingBeforeIt) {
+  const Tensor dense = Random(4).normal({19 * 3 * 3, 5});
+  for (const bool averages : {false, true}) {
+    const auto network = [&](X x, X w) {
+      // A constant image has no gradient, so nothing else reads what is unpooled.
+      const Tensor image = convolution(Random(5).normal({26, 2, 9, 8}), w, w.select(1, 0).select(1, 0).select(1, 0));
+      const Sliding apart{.stride = {2, 2}};
+      const Tensor pooled = averages ? averagePool(relu(image), {2, 2}, apart) : maxPool(relu(image), {2, 2}, apart);
+      return Tensors{linear(pooled.reshape({26, -1}), dense) + x};
+    };
+    EXPECT_EQ(chainsInAgreement({26, 5}, {19, 2, 3, 3}, network), averages ? 1 : 2);
   }
 }
 

@@ -28,31 +28,43 @@ bool canFollow(const Step& leader, const Step& follower) {
     if (follower.buffers[i] != leader.buffers.back()) continue;
     const Argument& link = follower.argument(i);
     if (link.size() != leader.call.outputs[0].size() || link.layout.offset != 0) return false;
-    if (!follower.call.op->elementwise) continue;
-    if (link.shape() != walked.shape() || !isDense(link.layout, axisOrder(walked.layout))) return false;
+    const bool walksAlong = follower.call.op->elementwise
+                                ? link.shape() == walked.shape() && isDense(link.layout, axisOrder(walked.layout))
+                                : link.layout == leader.call.outputs[0].layout;
+    if (!walksAlong) return false;
   }
   return true;
+}
+
+/// The two as one step. `passing` is a buffer that they alone use, and so needs no memory, or kAbsent.
+Step merged(const Step& host, const Step& guest, Kernel kernel, int passing) {
+  Step both{.call = host.call, .kernel = std::move(kernel)};
+  const auto append = [](auto& to, const auto& from) { to.insert(to.end(), from.begin(), from.end()); };
+  append(both.call.inputs, guest.call.inputs);
+  append(both.call.outputs, guest.call.outputs);
+  for (const auto part : {inputsOf(host), inputsOf(guest), outputsOf(host), outputsOf(guest)})
+    append(both.buffers, part);
+  for (size_t i = 0; i < both.buffers.size(); ++i) {
+    if (both.buffers[i] != passing) continue;
+    both.buffers[i] = kAbsent;
+    (i < both.inputCount() ? both.call.inputs[i] : both.call.outputs[i - both.inputCount()]) = {};
+  }
+  return both;
 }
 
 /// `uses` counts each buffer's uses by all steps.
 std::optional<Step> chained(const Step& leader, const Step& follower, const std::vector<int64_t>& uses) {
   const int link = leader.buffers.back();
-  const bool isPassing = uses[link] == 1 + std::ranges::count(inputsOf(follower), link);
-  std::optional<Kernel> kernel = backend::prepareChain(leader.call, follower.call, isPassing);
-  if (!kernel) return std::nullopt;
-  Step both{.call = leader.call, .kernel = std::move(*kernel)};
-  const auto append = [](auto& to, const auto& from) { to.insert(to.end(), from.begin(), from.end()); };
-  append(both.call.inputs, follower.call.inputs);
-  append(both.call.outputs, follower.call.outputs);
-  for (const auto part : {inputsOf(leader), inputsOf(follower), outputsOf(leader), outputsOf(follower)}) {
-    append(both.buffers, part);
+  const bool onlyPasses = uses[link] == 1 + std::ranges::count(inputsOf(follower), link);
+  if (auto kernel = backend::prepareWithSequel(leader.call, follower.call, onlyPasses)) {
+    return merged(leader, follower, std::move(*kernel), onlyPasses ? link : kAbsent);
   }
-  for (size_t i = 0; isPassing && i < both.buffers.size(); ++i) {
-    if (both.buffers[i] != link) continue;
-    both.buffers[i] = kAbsent;
-    (i < both.inputCount() ? both.call.inputs[i] : both.call.outputs[i - both.inputCount()]) = {};
+  if (uses[link] != 2) return std::nullopt;
+  const size_t input = std::ranges::find(follower.buffers, link) - follower.buffers.begin();
+  if (auto kernel = backend::prepareWithPrequel(follower.call, input, leader.call)) {
+    return merged(follower, leader, std::move(*kernel), link);
   }
-  return both;
+  return std::nullopt;
 }
 
 /// Merges `follower` with one of the last steps of `steps`, in the place of either. False if none will have it.

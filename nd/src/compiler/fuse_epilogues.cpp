@@ -33,6 +33,7 @@ class Rewriter {
       if (node.op->name == "relu_gradient") gateBeforeUnpooling(node);
       if (node.op->name == "relu_gradient") absorbGate(node);
       if (node.op->name == "batch_norm_gradient") absorbReluGradient(node);
+      if (node.op->name == "reduce_sum") sumBeforeUnpooling(node);
     }
   }
 
@@ -113,6 +114,37 @@ class Rewriter {
   void absorbGate(Node& gate) {
     const Node* product = soleUseOf(kProducts, gate.inputs[0]);
     if (product && !hasInput(*product, epilogue::kGate)) takeOperand(*product, gate, gate.inputs[1], epilogue::kGate);
+    if (gate.op->name == "relu_gradient") gateBeforeReshaping(gate);
+  }
+
+  /// Where a ReLU's result was flattened for a dense layer, the flat copy can gate that layer's gradient.
+  void gateBeforeReshaping(Node& gate) {
+    Node* reshape = soleUseOf({"reshape"}, gate.inputs[0]);
+    Node* product = reshape ? soleUseOf(kProducts, reshape->inputs[0]) : nullptr;
+    if (!product || hasInput(*product, epilogue::kGate) || specOf(gate.inputs[0]) != specOf(gate.inputs[1])) return;
+    for (const int reader : readers_[gate.inputs[1]]) {
+      if (reader >= product - flow_.nodes.data()) continue;
+      const Node& flat = flow_.nodes[reader];
+      if (flat.op != reshape->op || flat.inputs[0] != gate.inputs[1]) continue;
+      if (specOf(flat.outputs[0]) != specOf(product->outputs[0])) continue;
+      product->inputs.resize(epilogue::kGate + 1, kAbsent);
+      product->inputs[epilogue::kGate] = flat.outputs[0];
+      readers_[flat.outputs[0]].push_back(static_cast<int>(product - flow_.nodes.data()));
+      return takeOver(*reshape, gate);
+    }
+  }
+
+  /// Unpooling only moves gradients about within an image, so a bias's gradient can be summed before it.
+  void sumBeforeUnpooling(Node& sum) {
+    const Node* unpool = producers_[sum.inputs[0]];
+    if (!unpool || unpool->op->name != "max_pool_gradient") return;
+    const auto isOne = [](int64_t size) { return size == 1; };
+    const auto hasPadding = [&](std::string_view side) {
+      return std::ranges::any_of(unpool->attributes.integers(side), [](int64_t cells) { return cells != 0; });
+    };
+    if (hasPadding("pad_before") || hasPadding("pad_after")) return;
+    const Shape& kept = specOf(sum.outputs[0]).shape;
+    if (std::all_of(kept.begin() + 2, kept.end(), isOne)) sum.inputs[0] = unpool->inputs[0];
   }
 
   /// A window's winner is positive just when its maximum is, so the ReLU's gradient can be taken on the pooled values.

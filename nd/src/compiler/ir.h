@@ -91,8 +91,8 @@ void updateInPlace(Schedule& schedule);
 /// Has elementwise steps write over an intermediate that they are the last to read.
 void reuseInputs(Schedule& schedule);
 
-/// Lets a kernel run the step that reads its output on each stretch as it is done: a GELU, a pooling, or the update of
-/// the weights whose gradient it gives.
+/// Makes one step of two where one kernel can run the other stretch by stretch: a product and its GELU, a convolution
+/// and its pooling, a weight gradient and its update.
 void chainSteps(Schedule& schedule);
 
 /// Also adds a step for each packing that a kernel asks for.

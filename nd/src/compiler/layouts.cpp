@@ -102,12 +102,31 @@ class Placement {
     places_[node.outputs[0]] = place;
   }
 
-  void placeCall(const Node& node) {
-    Step step{.call = {node.op, node.attributes, node.program}};
-    Call& call = step.call;
-    for (const int input : node.inputs) call.inputs.push_back(placeOf(input).argument);
+  /// The node's call, arranged from where its inputs lie, but for a first input that lies as `first` says.
+  Call arranged(const Node& node, const Argument& first) {
+    Call call{node.op, node.attributes, node.program};
+    for (const int input : node.inputs) call.inputs.push_back(call.inputs.empty() ? first : placeOf(input).argument);
     for (const int output : node.outputs) call.outputs.push_back(rowMajor(output));
     backend::arrange(call);
+    return call;
+  }
+
+  /// A kernel that cannot take its first input as it lies may be content with a copy that another has asked for.
+  Call arranged(const Node& node) {
+    const Argument own = placeOf(node.inputs.at(0)).argument;
+    Call call = arranged(node, own);
+    if (call.inputs[0].layout == own.layout) return call;
+    for (const auto& [original, place] : copies_) {
+      if (original != node.inputs[0]) continue;
+      Call other = arranged(node, place.argument);
+      if (other.inputs[0].layout == place.argument.layout) return other;
+    }
+    return call;
+  }
+
+  void placeCall(const Node& node) {
+    Step step{.call = arranged(node)};
+    Call& call = step.call;
     const bool settled = node.op->elementwise && std::ranges::all_of(call.inputs, &Argument::settled);
     for (Argument& output : call.outputs) output.settled = settled;
 

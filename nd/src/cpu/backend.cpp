@@ -28,6 +28,7 @@ const FastKernel* willingKernel(const Call& call) {
 
 /// Null where the reference kernel runs. An op without one is only ever applied where it has a fast kernel.
 const FastKernel* fastKernel(const Call& call) {
+  if (call.op->elementwise) return nullptr;
   if (call.op->kernel) return willingKernel(call);
   const auto found = registry().find(call.op->name);
   require(found != registry().end() && call.inputs[0].dtype == DataType::Float32, "has no kernel for these inputs");
@@ -93,15 +94,23 @@ Kernel backend::prepare(const Call& call) {
   return kernel ? kernel->prepare(call) : referenceKernel(call);
 }
 
-std::optional<Kernel> backend::prepareChain(const Call& leader, const Call& follower, bool passing) {
-  const FastKernel* first = leader.op->elementwise ? nullptr : fastKernel(leader);
-  if (!first || !first->lead || isCopy(follower)) return std::nullopt;
-  if (isProgram(follower)) {
-    if (follower.program.computeType != DataType::Float32) return std::nullopt;
-    return first->lead(leader, {leader, cpu::programFollower(follower), passing});
+std::optional<Kernel> backend::prepareWithSequel(const Call& host, const Call& sequel, bool onlyPasses) {
+  const FastKernel* first = fastKernel(host);
+  if (!first || !first->withSequel || isCopy(sequel)) return std::nullopt;
+  if (isProgram(sequel)) {
+    if (sequel.program.computeType != DataType::Float32) return std::nullopt;
+    return first->withSequel(host, {host, cpu::stretchwiseProgram(sequel), onlyPasses});
   }
-  const FastKernel* second = fastKernel(follower);
-  return second && second->follow ? first->lead(leader, {leader, second->follow(follower), passing}) : std::nullopt;
+  const FastKernel* second = fastKernel(sequel);
+  if (!second || !second->asSequel) return std::nullopt;
+  return first->withSequel(host, {host, second->asSequel(sequel), onlyPasses});
+}
+
+std::optional<Kernel> backend::prepareWithPrequel(const Call& host, size_t input, const Call& prequel) {
+  const FastKernel* first = fastKernel(prequel);
+  const FastKernel* second = fastKernel(host);
+  if (!first || !first->asPrequel || !second || !second->withPrequel) return std::nullopt;
+  return second->withPrequel(host, input, {host, first->asPrequel(prequel), /*passing=*/true});
 }
 
 }  // namespace dl4cpp::nd

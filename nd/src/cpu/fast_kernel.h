@@ -4,8 +4,8 @@
 
 namespace dl4cpp::nd::cpu {
 
-struct Follower;
-class Sequel;
+struct Stretchwise;
+class Guest;
 
 /// A float32 implementation of an op. It is never given an empty input.
 struct FastKernelDefinition {
@@ -19,11 +19,13 @@ struct FastKernelDefinition {
 
   Kernel (*prepare)(const Call&) = nullptr;
 
-  /// As `prepare`, for a kernel that also runs the sequel. Nothing if these shapes do not suit that.
-  std::optional<Kernel> (*lead)(const Call&, const Sequel&) = nullptr;
+  // As `prepare`, for kernels that can host a guest. They give nothing where the shapes do not suit that.
+  std::optional<Kernel> (*withSequel)(const Call&, const Guest&) = nullptr;
+  std::optional<Kernel> (*withPrequel)(const Call&, size_t input, const Guest&) = nullptr;
 
-  /// For a kernel that can be the sequel of whichever gives its first input.
-  Follower (*follow)(const Call&) = nullptr;
+  // For kernels that can be guests, on stretches of their first input or of their one output.
+  Stretchwise (*asSequel)(const Call&) = nullptr;
+  Stretchwise (*asPrequel)(const Call&) = nullptr;
 };
 
 /// A registered fast kernel. Define each as a constant in its source file.

@@ -243,7 +243,7 @@ Kernel prepareProgram(const Call& call) {
   return {nameOf(call.program), scratchBytes, std::move(machine)};
 }
 
-Follower programFollower(const Call& call) {
+Stretchwise stretchwiseProgram(const Call& call) {
   const auto machine = std::make_shared<const Machine>(call);
   return {
       .name = nameOf(call.program),

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cpu/sequel.h"
+#include "cpu/guest.h"
 
 namespace dl4cpp::nd::cpu {
 
@@ -9,6 +9,6 @@ void arrangeProgram(Call& call);
 
 /// Runs a call's elementwise program tile by tile, so that what passes between its ops never leaves the cache.
 Kernel prepareProgram(const Call& call);
-Follower programFollower(const Call& call);
+Stretchwise stretchwiseProgram(const Call& call);
 
 }  // namespace dl4cpp::nd::cpu

@@ -32,7 +32,7 @@ bool suitsStrips(const ProductShape& shape) {
          shape.rows >= kLeastRows * std::max(threadsFor(shape.work(), 1), 2);
 }
 
-Kernel stripProduct(const Call& call, const ProductShape& shape, Sequel sequel) {
+Kernel stripProduct(const Call& call, const ProductShape& shape, Guest sequel) {
   const int tasks = threadsFor(shape.work(), 1);
   const int64_t height = kStripRows * ceilDiv(kLeastStripWork, kStripRows * shape.depth * ceilDiv(shape.columns, 16));
   ScratchPlan scratch;

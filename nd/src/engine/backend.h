@@ -80,10 +80,14 @@ void arrange(Call& call);
 
 Kernel prepare(const Call& call);
 
-/// One kernel for `leader` and for `follower`, which reads all of the leader's one output and walks it in the order
-/// that it lies in. It takes the inputs of both and then their outputs. Nothing if the backend would rather keep them
-/// apart. With `passing`, nothing else needs the leader's output, which then has no memory and a null address.
-std::optional<Kernel> prepareChain(const Call& leader, const Call& follower, bool passing);
+// One kernel for two calls, which takes the inputs of `host`, those of the other, and then their outputs likewise.
+// Nothing if the backend would rather keep them apart. An array that only passes between them has a null address.
+
+/// `sequel` reads all of the host's one output, in the order that it lies in.
+std::optional<Kernel> prepareWithSequel(const Call& host, const Call& sequel, bool onlyPasses);
+
+/// The one output of `prequel` only passes to the host, as the whole of its `input`.
+std::optional<Kernel> prepareWithPrequel(const Call& host, size_t input, const Call& prequel);
 
 }  // namespace backend
 

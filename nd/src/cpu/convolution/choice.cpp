@@ -83,7 +83,7 @@ const FastKernel kConvolution({
           if (method == Method::Winograd) return winograd(call, geometry, /*reversed=*/false);
           return direct(call, geometry, /*reversed=*/false);
         },
-    .lead = [](const Call& call, const Sequel& sequel) -> std::optional<Kernel> {
+    .withSequel = [](const Call& call, const Guest& sequel) -> std::optional<Kernel> {
       const Geometry geometry(call.inputs[0], call.inputs[1], call.attributes);
       if (forwardMethod(call, geometry) != Method::Direct || !geometry.sharesExamples()) return std::nullopt;
       if (!sequel.takes(geometry.outputSize())) return std::nullopt;
@@ -122,6 +122,12 @@ const FastKernel kWeightGradient({
           if (method == Method::OneDnn) return onednn::prepareConvolution(call);
           return method == Method::Winograd ? winogradWeightGradient(geometry) : directWeightGradient(geometry);
         },
+    .withPrequel = [](const Call& call, size_t input, const Guest& prequel) -> std::optional<Kernel> {
+      const Geometry geometry(call.inputs[0], call.outputs[0], call.attributes);
+      if (input != 1 || weightGradientMethod(call, geometry) != Method::Direct) return std::nullopt;
+      if (!prequel.takes(geometry.outputSize())) return std::nullopt;
+      return directWeightGradient(geometry, prequel);
+    },
 });
 
 }  // namespace

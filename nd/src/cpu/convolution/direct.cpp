@@ -22,7 +22,7 @@ int64_t valuesPerFloat(int64_t summed) { return arithmetic() == Arithmetic::Pair
 
 }  // namespace
 
-Kernel direct(const Call& call, const Geometry& geometry, bool reversed, Sequel sequel) {
+Kernel direct(const Call& call, const Geometry& geometry, bool reversed, Guest sequel) {
   const int64_t in = geometry.in / valuesPerFloat(geometry.in);
   const bool paired = in < geometry.in;
   const PaddedImage image(geometry.window, in);
@@ -137,7 +137,7 @@ Kernel scatteringAdjoint(const Call& call, const Geometry& geometry) {
 }
 
 /// Each piece of the batch has sums of its own, as [in, cells, out]. The totals go out transposed.
-Kernel directWeightGradient(const Geometry& geometry) {
+Kernel directWeightGradient(const Geometry& geometry, Guest prequel) {
   const PaddedImage image(geometry.window, geometry.in);
   const WindowAxis along = geometry.window.axes.back();
   const int64_t cells = geometry.window.cellCount();
@@ -170,21 +170,24 @@ Kernel directWeightGradient(const Geometry& geometry) {
   // A piece should have many more positions than it takes to clear and add up its sums.
   const int64_t pieces = piecesFor(tasks, geometry.batch * positions / kLeastPiecePositions, kWorkPerThread);
   const auto sums = scratch.floats(count, pieces);
+  const int64_t step = paired ? 2 * group : group;
+  prequel.reserve(scratch, tasks, step * outputSize);
 
   const auto accumulate = [=](const float* x, const float* gradient, int64_t examples, float* block, float* sum) {
     const int64_t lineCount = examples * positions / along.positions();
     for (int64_t line = 0; line < lineCount; line += linesPerBlock) {
       const auto segments = std::span(lines).subspan(line, std::min(linesPerBlock, lineCount - line));
-      simd::pack({gradient + line * along.positions() * geometry.out, geometry.out, 1,
-                  std::ssize(segments) * along.positions(), geometry.out},
-                 block);
+      const float* rows = gradient + line * along.positions() * geometry.out;
+      const bool isOnePanel = geometry.out <= simd::usualPanelWidth();  // Which packing would only copy.
+      if (!isOnePanel)
+        simd::pack({rows, geometry.out, 1, std::ssize(segments) * along.positions(), geometry.out}, block);
       simd::multiply({.rows = std::ssize(sources),
                       .columns = geometry.out,
                       .depth = along.positions(),
                       .a = x,
                       .aRows = {.table = sources.data()},
                       .aStep = along.stride * geometry.in,
-                      .b = block,
+                      .b = isOnePanel ? rows : block,
                       .c = sum,
                       .cRows = {.table = targets.data()},
                       .segments = segments,
@@ -192,8 +195,7 @@ Kernel directWeightGradient(const Geometry& geometry) {
                       .paired = paired});
     }
   };
-  const auto sumShare = [=, batch = geometry.batch, step = paired ? 2 * group : group](const Buffers& buffers, int task,
-                                                                                       int64_t piece) {
+  const auto sumShare = [=, batch = geometry.batch](const Buffers& buffers, int task, int64_t piece) {
     float* room = padded.in(buffers, task);
     image.prepare(room, 0, group);
     std::fill_n(sums.in(buffers, piece), count, 0.0F);
@@ -201,14 +203,16 @@ Kernel directWeightGradient(const Geometry& geometry) {
     for (int64_t first = share.begin; first < share.end; first += step) {
       const int64_t examples = std::min(step, share.end - first);
       const float* x = buffers.in(0) + first * image.unpaddedSize();
-      const float* gradient = buffers.in(1) + first * outputSize;
+      const Range stretch{first * outputSize, (first + examples) * outputSize};
+      prequel.run(buffers, task, stretch);
+      const float* gradient = prequel ? prequel.placeOf(buffers, task, stretch) : buffers.in(1) + stretch.begin;
       if (paired) simd::pairRows(gradient, outputSize, examples, outputSize, gradientPairs.in(buffers, task));
       accumulate(paired ? image.pairExamples(x, room, examples) : image.place(x, room, examples),
                  paired ? gradientPairs.in(buffers, task) : gradient, paired ? simd::pairCount(examples) : examples,
                  packed.in(buffers, task), sums.in(buffers, piece));
     }
   };
-  return {geometry.nameOf("direct", paired), scratch.bytes(),
+  return {geometry.nameOf("direct", paired) + prequel.name(), scratch.bytes(),
           [sumShare, sums, tasks, pieces, count, out = geometry.out](const Buffers& buffers) {
             parallelItems(tasks, pieces, [&](int task, int64_t piece) { sumShare(buffers, task, piece); });
             sums.addUp(buffers, pieces, count, sums.in(buffers));

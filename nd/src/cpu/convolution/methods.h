@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cpu/sequel.h"
+#include "cpu/guest.h"
 #include "ops/neural/window.h"
 
 // The ways to do a convolution without groups, and its two adjoints, on channels-last activations.
@@ -50,12 +50,13 @@ struct Geometry {
 
 /// Weights are [kernel..., in, out], and with `reversed` the kernel's cells are taken last to first. A sequel needs
 /// `sharesExamples`.
-Kernel direct(const Call& call, const Geometry& geometry, bool reversed, Sequel sequel = {});
+Kernel direct(const Call& call, const Geometry& geometry, bool reversed, Guest sequel = {});
 
 /// Each position adds its share to every run of cells in its window. Weights are [runs, out, cells of a run, in].
 Kernel scatteringAdjoint(const Call& call, const Geometry& geometry);
 
-Kernel directWeightGradient(const Geometry& geometry);
+/// The prequel gives the output's gradient.
+Kernel directWeightGradient(const Geometry& geometry, Guest prequel = {});
 
 // Winograd's method, which takes a quarter of the multiplications for 3x3 kernels and 36% for 5x5.
 

@@ -1,6 +1,6 @@
 #include "cpu/fast_kernel.h"
+#include "cpu/guest.h"
 #include "cpu/parallel.h"
-#include "cpu/sequel.h"
 #include "cpu/simd/gemm.h"
 #include "cpu/simd/transpose.h"
 #include "ops/neural/window.h"
@@ -180,7 +180,7 @@ void correlate(const Geometry& g, const Buffers& buffers, int64_t position, floa
                   .lookahead = &ahead});
 }
 
-Kernel prepareWeightGradient(const Call& call, Sequel sequel) {
+Kernel prepareWeightGradient(const Call& call, Guest sequel) {
   const Geometry geometry(call.inputs[1], call.outputs[0], call.attributes);
   ScratchPlan scratch;
   const auto gradient = scratch.floats(geometry.batch * geometry.out, geometry.tasks);
@@ -217,8 +217,8 @@ const FastKernel kWeightGradient({
     .op = "locally_connected_weight_gradient",
     .arrange = [](Call& call) { arrangeChannelsLast(call, 2, 0); },
     .prepare = [](const Call& call) { return prepareWeightGradient(call, {}); },
-    .lead =
-        [](const Call& call, const Sequel& sequel) {
+    .withSequel =
+        [](const Call& call, const Guest& sequel) {
           const bool suits = sequel.takes(call.outputs[0].size() / call.outputs[0].dim(0));
           return suits ? std::optional(prepareWeightGradient(call, sequel)) : std::nullopt;
         },

@@ -59,7 +59,7 @@ Kernel prepareOne(const Call& call, ProductShape shape) {
           }};
 }
 
-std::optional<Kernel> leadOne(const Call& call, ProductShape shape, const Sequel& sequel) {
+std::optional<Kernel> leadOne(const Call& call, ProductShape shape, const Guest& sequel) {
   const Arithmetic kind = arithmeticFor(shape);
   shape.paired = kind == Arithmetic::Pairs;
   if (kind == Arithmetic::OneDnn || !suitsStrips(shape) || !sequel.takes(shape.columns)) return std::nullopt;
@@ -122,7 +122,7 @@ const FastKernel kLinear({
           Epilogue::arrange(call);
         },
     .prepare = [](const Call& call) { return prepareOne(call, linearShape(call)); },
-    .lead = [](const Call& call, const Sequel& sequel) { return leadOne(call, linearShape(call), sequel); },
+    .withSequel = [](const Call& call, const Guest& sequel) { return leadOne(call, linearShape(call), sequel); },
 });
 
 const FastKernel kLinearWeightGradient({
@@ -133,7 +133,8 @@ const FastKernel kLinearWeightGradient({
           for (Argument& input : call.inputs) input.makeDense(order);
         },
     .prepare = [](const Call& call) { return prepareOne(call, weightGradientShape(call)); },
-    .lead = [](const Call& call, const Sequel& sequel) { return leadOne(call, weightGradientShape(call), sequel); },
+    .withSequel = [](const Call& call,
+                     const Guest& sequel) { return leadOne(call, weightGradientShape(call), sequel); },
 });
 
 }  // namespace

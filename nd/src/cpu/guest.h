@@ -6,52 +6,54 @@
 
 namespace dl4cpp::nd::cpu {
 
-/// A call that can run on one thread, on one stretch of an input at a time.
-struct Follower {
+/// A call that can run on one thread, on one stretch of an input or output at a time.
+struct Stretchwise {
   std::string name;
   int64_t unit = 1;  ///< Stretches start and end at multiples of this many elements.
   int64_t scratchBytes = 0;
 
-  /// The elements of that input in `stretch` are at `values`. The input itself may have no address.
+  /// Its elements in `stretch` are at `values`. The array itself may have no address.
   std::function<void(const Buffers&, Range stretch, float* values)> run;
 
   /// Adds what else it reads and writes for a stretch. Optional.
   std::function<void(const Buffers&, Range stretch, const float* values, simd::Lookahead&)> foresee;
 };
 
-/// The follower of a kernel's output. The kernel runs it on each stretch of the output as soon as the stretch is done
-/// and still in cache. An empty sequel does nothing.
-class Sequel {
+/// A call that another kernel runs, stretch by stretch, so that what passes between them stays in cache: a sequel,
+/// which reads the host's one output, or a prequel, which gives one of its inputs. An empty guest does nothing.
+class Guest {
  public:
-  Sequel() = default;
+  Guest() = default;
 
-  /// The follower's inputs and outputs come after the leader's. See `backend::prepareChain`.
-  Sequel(const Call& leader, Follower follower, bool passing)
-      : follower_(std::move(follower)), inputs_(leader.inputs.size()), passing_(passing) {}
+  /// Its inputs and outputs come after the host's. With `passing`, the array between them has no memory.
+  Guest(const Call& host, Stretchwise call, bool passing)
+      : call_(std::move(call)), inputs_(host.inputs.size()), passing_(passing) {}
 
-  /// What to add to the kernel's name.
-  std::string name() const { return follower_.run ? " then " + follower_.name : ""; }
+  explicit operator bool() const { return static_cast<bool>(call_.run); }
+
+  /// What to add to the host's name.
+  std::string name() const { return *this ? " with " + call_.name : ""; }
 
   /// Whether stretches may be any number of runs of this many elements.
-  bool takes(int64_t run) const { return run % follower_.unit == 0; }
+  bool takes(int64_t run) const { return run % call_.unit == 0; }
 
   /// For stretches of at most `longest` elements.
   void reserve(ScratchPlan& scratch, int tasks, int64_t longest) {
     stretch_ = scratch.floats(passing_ ? longest : 0, tasks);
-    scratch_ = scratch.floats(ceilDiv(follower_.scratchBytes, sizeof(float)), tasks);
+    scratch_ = scratch.floats(ceilDiv(call_.scratchBytes, sizeof(float)), tasks);
   }
 
-  /// Where the leader is to write a stretch.
+  /// Where a stretch of the array between them is.
   float* placeOf(const Buffers& buffers, int task, Range stretch) const {
     return passing_ ? stretch_.in(buffers, task) : buffers.out(0) + stretch.begin;
   }
 
   void foresee(const Buffers& buffers, int task, Range stretch, simd::Lookahead& ahead) const {
-    if (follower_.foresee) follower_.foresee(ownOf(buffers, task), stretch, placeOf(buffers, task, stretch), ahead);
+    if (call_.foresee) call_.foresee(ownOf(buffers, task), stretch, placeOf(buffers, task, stretch), ahead);
   }
 
   void run(const Buffers& buffers, int task, Range stretch) const {
-    if (follower_.run) follower_.run(ownOf(buffers, task), stretch, placeOf(buffers, task, stretch));
+    if (call_.run) call_.run(ownOf(buffers, task), stretch, placeOf(buffers, task, stretch));
   }
 
  private:
@@ -59,7 +61,7 @@ class Sequel {
     return {buffers.inputs + inputs_, buffers.outputs + 1, reinterpret_cast<std::byte*>(scratch_.in(buffers, task))};
   }
 
-  Follower follower_;
+  Stretchwise call_;
   size_t inputs_ = 0;
   bool passing_ = false;
   ScratchPlan::Piece stretch_;
