@@ -8,7 +8,11 @@ namespace dl4cpp::nd::cpu::convolution {
 
 struct Geometry {
   Geometry(const Argument& x, const Argument& weights, const Attributes& attributes)
-      : window(x.shape(), spatial(weights.shape()), attributes), batch(x.dim(0)), in(x.dim(1)), out(weights.dim(0)) {}
+      : window(x.shape(), spatial(weights.shape()), attributes),
+        batch(x.dim(0)),
+        in(x.dim(1)),
+        out(weights.dim(0)),
+        isSettled(weights.settled) {}
 
   int64_t weightCount() const { return window.cellCount() * in * out; }
   int64_t outputSize() const { return window.positionCount() * out; }
@@ -44,6 +48,7 @@ struct Geometry {
   int64_t batch;
   int64_t in;
   int64_t out;
+  bool isSettled;  ///< Whether the weights are.
 };
 
 // Matrix products that read their windows in place.

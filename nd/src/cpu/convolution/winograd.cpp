@@ -18,6 +18,10 @@ constexpr int64_t kLeastChannels = 16;
 /// With fewer tiles, the time goes on the weights, which the transform makes four times as many.
 constexpr int64_t kLeastTiles = 48;
 
+/// Settled weights are transformed only once, so they need fewer if the result stays in the second-level cache.
+constexpr int64_t kLeastTilesIfSettled = 16;
+constexpr int64_t kMostCachedPoints = 64 * int64_t{1024};
+
 /// Tiles in a block: whole register tiles of any product.
 constexpr int64_t kBlockTiles = 48;
 
@@ -128,7 +132,9 @@ bool suitsWinograd(const Geometry& geometry) {
   const int64_t tiles = tileCount(geometry);
   const bool fillsTiles =
       2 * geometry.batch * geometry.window.positionCount() > tiles * outputSide(side) * outputSide(side);
-  return std::min(geometry.in, geometry.out) >= kLeastChannels && tiles >= kLeastTiles && fillsTiles;
+  const bool isKept = geometry.isSettled && kPoints * geometry.in * geometry.out <= kMostCachedPoints;
+  return std::min(geometry.in, geometry.out) >= kLeastChannels && fillsTiles &&
+         tiles >= (isKept ? kLeastTilesIfSettled : kLeastTiles);
 }
 
 Kernel winograd(const Call& call, const Geometry& geometry, bool reversed) {
