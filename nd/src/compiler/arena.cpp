@@ -46,7 +46,7 @@ void prepareKernels(Schedule& schedule) {
   };
   for (Step& step : std::exchange(schedule.steps, {})) {
     if (!step.kernel.run) step.kernel = backend::prepare(step.call);
-    if (step.kernel.scratchBytes > 0) step.scratch = addBuffer(step.kernel.scratchBytes);
+    if (step.kernel.scratch.shared > 0) step.scratch = addBuffer(step.kernel.scratch.shared);
     if (std::optional<Packing> packing = std::exchange(step.kernel.packing, {})) {
       Argument& input = step.call.inputs[packing->input];
       const Argument packed{true, DataType::UInt8, denseLayout({packing->bytes}), input.settled};
@@ -54,7 +54,7 @@ void prepareKernels(Schedule& schedule) {
       schedule.steps.push_back(
           {.call = {.op = step.call.op, .inputs = {std::exchange(input, packed)}, .outputs = {packed}},
            .buffers = {std::exchange(step.buffers[packing->input], buffer), buffer},
-           .kernel = {std::move(packing->form), 0, std::move(packing->run)}});
+           .kernel = {std::move(packing->form), {}, std::move(packing->run)}});
     }
     schedule.steps.push_back(std::move(step));
   }
@@ -84,7 +84,14 @@ void planArena(Schedule& schedule) {
     }
     for (const int64_t position : freed[index]) ranges.release(position);
   }
-  schedule.arenaBytes = ranges.peak();
+
+  int tasks = 0;
+  for (const Step& step : schedule.steps) {
+    schedule.taskStride = std::max(schedule.taskStride, step.kernel.scratch.eachTask);
+    if (step.kernel.scratch.eachTask > 0) tasks = std::max(tasks, step.kernel.scratch.tasks);
+  }
+  schedule.taskScratch = ranges.peak();
+  schedule.arenaBytes = ranges.peak() + tasks * schedule.taskStride;
 }
 
 }  // namespace dl4cpp::nd::compiler

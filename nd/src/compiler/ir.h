@@ -80,6 +80,8 @@ struct Schedule {
   size_t preamble = 0;  ///< How many steps, from the first, serve only to fill the kept buffers.
   std::vector<std::optional<Spec>> outputs;
   int64_t arenaBytes = 0;
+  int64_t taskScratch = 0;  ///< Where in the arena the tasks' own scratch memory starts.
+  int64_t taskStride = 0;
 };
 
 /// Chooses a layout for every value. Views vanish, and a copy appears wherever a kernel needs another layout.

@@ -72,6 +72,7 @@ void Plan::provideOutputs(const Tensors& inputs, Tensors& outputs) const {
 }
 
 void Plan::bind(const Tensors& inputs, const Tensors& outputs, std::byte* arena) {
+  taskScratch_ = arena + schedule_.taskScratch;
   for (size_t i = 0; i < bases_.size(); ++i) {
     const Buffer& buffer = schedule_.buffers[i];
     switch (buffer.kind) {
@@ -100,7 +101,8 @@ void Plan::bind(const Tensors& inputs, const Tensors& outputs, std::byte* arena)
 void Plan::runStep(size_t index, bool observed) const {
   const Step& step = schedule_.steps[index];
   std::byte* const* first = addresses_.data() + firstBindings_[index];
-  const Buffers buffers{first, first + step.inputCount(), first[step.buffers.size()]};
+  const Buffers buffers{first, first + step.inputCount(), first[step.buffers.size()], taskScratch_,
+                        schedule_.taskStride};
   if (observed) return runObserved(step, buffers);
   step.kernel.run(buffers);
 }

@@ -45,6 +45,7 @@ class Plan {
   std::vector<size_t> firstBindings_;
   std::vector<std::byte*> bases_;
   std::vector<std::byte*> addresses_;
+  std::byte* taskScratch_ = nullptr;
 };
 
 struct CompileOptions {

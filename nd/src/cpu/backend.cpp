@@ -48,7 +48,7 @@ void rebind(Tensors& tensors, const std::vector<Argument>& arguments, std::byte*
 }
 
 Kernel referenceKernel(const Call& call) {
-  return {"reference", 0, [call, inputs = Tensors(), outputs = Tensors()](const Buffers& buffers) mutable {
+  return {"reference", {}, [call, inputs = Tensors(), outputs = Tensors()](const Buffers& buffers) mutable {
             rebind(inputs, call.inputs, buffers.inputs);
             rebind(outputs, call.outputs, buffers.outputs);
             naming(*call.op, [&] {

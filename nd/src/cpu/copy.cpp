@@ -26,7 +26,7 @@ struct Copy {
 
 Kernel copyRows(Copy copy) {
   const int64_t count = elementCount(copy.to.shape);
-  return {str("copy ", count), 0, [copy = std::move(copy), count](const Buffers& buffers) {
+  return {str("copy ", count), {}, [copy = std::move(copy), count](const Buffers& buffers) {
             parallelFor(count, 1, [&](int64_t begin, int64_t end) {
               Cursor from(copy.from, begin);
               Cursor to(copy.to, begin);
@@ -67,7 +67,8 @@ Kernel copyBlocks(Copy copy, int64_t across) {
                    to + r * rows.toStride * copy.toBytes, columns.toStride, length);
     }
   };
-  return {str("transpose ", rows.size, 'x', columns.size), 0,
+  return {str("transpose ", rows.size, 'x', columns.size),
+          {},
           [=, planes = elementCount(copy.to.shape)](const Buffers& buffers) {
             parallelFor(planes * strips, rows.size * std::min(width, columns.size), [&](int64_t begin, int64_t end) {
               for (int64_t strip = begin; strip < end; ++strip) {

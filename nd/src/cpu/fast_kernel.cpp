@@ -25,9 +25,16 @@ void arrangeChannelsLast(Call& call, size_t inputs, size_t outputs) {
 }
 
 ScratchPlan::Piece ScratchPlan::floats(int64_t count, int64_t copies) {
-  const Piece piece{bytes_, aligned(count * static_cast<int64_t>(sizeof(float)))};
-  bytes_ += piece.bytesEach * copies;
+  const Piece piece{needs_.shared, aligned(count * static_cast<int64_t>(sizeof(float)))};
+  needs_.shared += piece.bytesEach * copies;
   return piece;
+}
+
+ScratchPlan::Room ScratchPlan::bytesEach(int64_t count, int tasks) {
+  const Room room{needs_.eachTask};
+  needs_.eachTask += aligned(count);
+  needs_.tasks = std::max(needs_.tasks, tasks);
+  return room;
 }
 
 void ScratchPlan::Piece::addUp(const Buffers& buffers, int64_t copies, int64_t count, float* total) const {

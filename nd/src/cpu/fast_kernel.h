@@ -50,6 +50,7 @@ void arrangeChannelsLast(Call& call, size_t inputs, size_t outputs);
 /// Cuts a kernel's scratch memory into pieces as the kernel is prepared.
 class ScratchPlan {
  public:
+  /// Memory that all tasks see.
   struct Piece {
     int64_t offset = 0;
     int64_t bytesEach = 0;
@@ -62,13 +63,24 @@ class ScratchPlan {
     void addUp(const Buffers& buffers, int64_t copies, int64_t count, float* total) const;
   };
 
-  /// Room for `count` floats, as many times as there are `copies`: usually one per task.
-  Piece floats(int64_t count, int64_t copies = 1);
+  /// Memory that each task has to itself.
+  struct Room {
+    int64_t offset = 0;
 
-  int64_t bytes() const { return bytes_; }
+    template <class T = float>
+    T* in(const Buffers& buffers, int task) const {
+      return reinterpret_cast<T*>(buffers.taskScratch + task * buffers.taskStride + offset);
+    }
+  };
+
+  Piece floats(int64_t count, int64_t copies = 1);
+  Room bytesEach(int64_t count, int tasks);
+  Room floatsEach(int64_t count, int tasks) { return bytesEach(count * int64_t{sizeof(float)}, tasks); }
+
+  const Scratch& needs() const { return needs_; }
 
  private:
-  int64_t bytes_ = 0;
+  Scratch needs_;
 };
 
 }  // namespace dl4cpp::nd::cpu

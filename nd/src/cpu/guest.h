@@ -39,8 +39,8 @@ class Guest {
 
   /// For stretches of at most `longest` elements.
   void reserve(ScratchPlan& scratch, int tasks, int64_t longest) {
-    stretch_ = scratch.floats(passing_ ? longest : 0, tasks);
-    scratch_ = scratch.floats(ceilDiv(call_.scratchBytes, sizeof(float)), tasks);
+    stretch_ = scratch.floatsEach(passing_ ? longest : 0, tasks);
+    scratch_ = scratch.bytesEach(call_.scratchBytes, tasks);
   }
 
   /// Where a stretch of the array between them is.
@@ -58,14 +58,14 @@ class Guest {
 
  private:
   Buffers ownOf(const Buffers& buffers, int task) const {
-    return {buffers.inputs + inputs_, buffers.outputs + 1, reinterpret_cast<std::byte*>(scratch_.in(buffers, task))};
+    return {buffers.inputs + inputs_, buffers.outputs + 1, scratch_.in<std::byte>(buffers, task)};
   }
 
   Stretchwise call_;
   size_t inputs_ = 0;
   bool passing_ = false;
-  ScratchPlan::Piece stretch_;
-  ScratchPlan::Piece scratch_;
+  ScratchPlan::Room stretch_;
+  ScratchPlan::Room scratch_;
 };
 
 }  // namespace dl4cpp::nd::cpu

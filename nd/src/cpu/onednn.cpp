@@ -136,7 +136,7 @@ class Sequence {
     for (const auto& [from, to] : results) addReorder(from, to);
   }
 
-  int64_t scratchBytes() const { return scratch_.bytes(); }
+  Scratch scratch() const { return scratch_.needs(); }
 
   void run(const Buffers& buffers) {
     for (const auto& [binding, memory] : outside_) {
@@ -175,7 +175,7 @@ Kernel kernelOf(const Call& call, const std::shared_ptr<Sequence>& sequence, con
                 const std::vector<Sequence::Binding>& bindings) {
   sequence->build(primitive, bindings);
   const int64_t unfinished = finishesApart(call) ? call.outputs[0].size() : 0;
-  return {str("onednn:", primitive.impl_info_str()), sequence->scratchBytes(),
+  return {str("onednn:", primitive.impl_info_str()), sequence->scratch(),
           [sequence, unfinished, epilogue = Epilogue(call)](const Buffers& buffers) {
             sequence->run(buffers);
             simd::Epilogue rest = epilogue.in(buffers);

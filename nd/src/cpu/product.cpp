@@ -94,8 +94,8 @@ BlockedProduct::BlockedProduct(const ProductShape& shape, int tasks, Split split
       shape.a.column == 1 ? kDepthBlock : std::clamp(kBlockFloats / largest.rows.size(), kLeastDepthBlock, kDepthBlock);
   depthBlock_ = evenBlock(largest.depth.size(), most * valuesPerFloat, valuesPerFloat);
   columnBlock_ = std::min(kBlockFloats * valuesPerFloat / depthBlock_, largest.columns.size());
-  packed_ = scratch.floats(packs_ ? depthBlock_ * roundUp(columnBlock_, simd::usualPanelWidth()) : 0, tasks);
-  strip_ = scratch.floats(depthBlock_ * kStripRows, tasks);
+  packed_ = scratch.floatsEach(packs_ ? depthBlock_ * roundUp(columnBlock_, simd::usualPanelWidth()) : 0, tasks);
+  strip_ = scratch.floatsEach(depthBlock_ * kStripRows, tasks);
   sums_ = scratch.floats(split == Split::Depth ? shape.rows * shape.columns : 0, parts);
 }
 

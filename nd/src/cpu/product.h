@@ -75,8 +75,8 @@ class BlockedProduct {
   bool packs_;
   int64_t depthBlock_;
   int64_t columnBlock_;
-  ScratchPlan::Piece packed_;
-  ScratchPlan::Piece strip_;
+  ScratchPlan::Room packed_;
+  ScratchPlan::Room strip_;
   ScratchPlan::Piece sums_;
 };
 

@@ -67,11 +67,12 @@ class Machine {
   }
 
   int64_t bytesPerTask() const { return slots_ * slotBytes() + aligned(std::ssize(homes_) * sizeof(std::byte*)); }
-  int64_t scratchBytes() const { return tasks_ * bytesPerTask(); }
+  Scratch scratch() const { return {.eachTask = bytesPerTask(), .tasks = tasks_}; }
 
   void operator()(const Buffers& buffers) const {
     parallelRanges(tasks_, ceilDiv(count_, tile_), tileWork_, [&](int task, Range tiles) {
-      run(buffers, buffers.scratch + task * bytesPerTask(), tiles.begin * tile_, std::min(tiles.end * tile_, count_));
+      run(buffers, buffers.taskScratch + task * buffers.taskStride, tiles.begin * tile_,
+          std::min(tiles.end * tile_, count_));
     });
   }
 
@@ -239,8 +240,8 @@ void arrangeProgram(Call& call) {
 
 Kernel prepareProgram(const Call& call) {
   Machine machine(call);
-  const int64_t scratchBytes = machine.scratchBytes();
-  return {nameOf(call.program), scratchBytes, std::move(machine)};
+  const Scratch scratch = machine.scratch();
+  return {nameOf(call.program), scratch, std::move(machine)};
 }
 
 Stretchwise stretchwiseProgram(const Call& call) {

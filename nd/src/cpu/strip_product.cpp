@@ -36,7 +36,7 @@ Kernel stripProduct(const Call& call, const ProductShape& shape, Guest sequel) {
   const int tasks = threadsFor(shape.work(), 1);
   const int64_t height = kStripRows * ceilDiv(kLeastStripWork, kStripRows * shape.depth * ceilDiv(shape.columns, 16));
   ScratchPlan scratch;
-  const auto room = scratch.floats(height * (shape.depth + 1), tasks);
+  const auto room = scratch.floatsEach(height * (shape.depth + 1), tasks);
   sequel.reserve(scratch, tasks, height * shape.columns);
 
   const auto multiply = [=, epilogue = Epilogue(call)](const Buffers& buffers, int task, int64_t strip) {
@@ -56,7 +56,7 @@ Kernel stripProduct(const Call& call, const ProductShape& shape, Guest sequel) {
     simd::multiply(gemm);
     sequel.run(buffers, task, stretch);
   };
-  return {shape.nameOf("strips") + sequel.name(), scratch.bytes(),
+  return {shape.nameOf("strips") + sequel.name(), scratch.needs(),
           [=, strips = ceilDiv(shape.rows, height)](const Buffers& buffers) {
             parallelItems(tasks, strips, [&](int task, int64_t strip) { multiply(buffers, task, strip); });
           },

@@ -40,7 +40,9 @@ struct Call {
 struct Buffers {
   std::byte* const* inputs;
   std::byte* const* outputs;
-  std::byte* scratch;
+  std::byte* scratch = nullptr;
+  std::byte* taskScratch = nullptr;  ///< That of task 0.
+  int64_t taskStride = 0;
 
   template <class T = float>
   const T* in(size_t index) const {
@@ -61,10 +63,19 @@ struct Packing {
   std::function<void(const Buffers&)> run;  ///< From input 0 to output 0.
 };
 
+/// The bytes that a kernel needs while it runs.
+struct Scratch {
+  int64_t shared = 0;
+
+  /// A plan gives a task the same memory in every kernel, so that it stays in that core's cache.
+  int64_t eachTask = 0;
+  int tasks = 0;
+};
+
 /// A call made ready: every choice has been made, and only addresses are missing. One thread runs it at a time.
 struct Kernel {
   std::string name;
-  int64_t scratchBytes = 0;
+  Scratch scratch;
   std::function<void(const Buffers&)> run;
   std::optional<Packing> packing;
 };

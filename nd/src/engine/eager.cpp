@@ -43,8 +43,11 @@ void run(const Call& call, const Tensors& inputs, const Tensors& outputs) {
     std::byte* const plain = std::exchange(addresses[packing->input], packed.get());
     packing->run({&plain, &addresses[packing->input], nullptr});
   }
-  const auto scratch = kernel.scratchBytes > 0 ? allocate(kernel.scratchBytes) : nullptr;
-  const Buffers buffers{addresses.data(), addresses.data() + inputs.size(), scratch.get()};
+  const auto [shared, eachTask, tasks] = kernel.scratch;
+  const int64_t bytes = shared + tasks * eachTask;
+  const auto scratch = bytes > 0 ? allocate(bytes) : nullptr;
+  const Buffers buffers{addresses.data(), addresses.data() + inputs.size(), scratch.get(), scratch.get() + shared,
+                        eachTask};
   if (!isObserved()) return kernel.run(buffers);
   observe(call.op->name, kernel.name, inputs, outputs, [&] { kernel.run(buffers); });
 }

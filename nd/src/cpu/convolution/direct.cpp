@@ -43,7 +43,7 @@ Kernel direct(const Call& call, const Geometry& geometry, bool reversed, Guest s
   }
 
   ScratchPlan scratch;
-  const auto padded = scratch.floats(image.hasPadding() || paired ? group * image.size() : 0, tasks);
+  const auto padded = scratch.floatsEach(image.hasPadding() || paired ? group * image.size() : 0, tasks);
   sequel.reserve(scratch, tasks, group * geometry.outputSize());
   const auto slide = [=, out = geometry.out, epilogue = Epilogue(call)](const Buffers& buffers, int task, Range share,
                                                                         int part) {
@@ -68,7 +68,7 @@ Kernel direct(const Call& call, const Geometry& geometry, bool reversed, Guest s
       sequel.run(buffers, task, stretch);
     }
   };
-  return {geometry.nameOf("direct", paired) + sequel.name(), scratch.bytes(),
+  return {geometry.nameOf("direct", paired) + sequel.name(), scratch.needs(),
           [=, batch = geometry.batch, work = geometry.work()](const Buffers& buffers) {
             if (parts > 1) return parallelTasks(tasks, [&](int task) { slide(buffers, task, {0, batch}, task); });
             parallelRanges(tasks, batch, work, [&](int task, Range share) { slide(buffers, task, share, 0); });
@@ -84,9 +84,9 @@ Kernel scatteringAdjoint(const Call& call, const Geometry& geometry) {
   const int64_t width = geometry.cellsPerRun() * geometry.in;
   ScratchPlan scratch;
   const int tasks = threadsFor(geometry.batch, geometry.work());
-  const auto padded = scratch.floats(image.hasPadding() ? image.size() : 0, tasks);
-  const auto gradientPairs = scratch.floats(paired ? positions * depth : 0, tasks);
-  const auto weightPairs = scratch.floats(paired ? geometry.weightCount() / 2 : 0, tasks);
+  const auto padded = scratch.floatsEach(image.hasPadding() ? image.size() : 0, tasks);
+  const auto gradientPairs = scratch.floatsEach(paired ? positions * depth : 0, tasks);
+  const auto weightPairs = scratch.floatsEach(paired ? geometry.weightCount() / 2 : 0, tasks);
 
   // Neighbours along the last axis add to the same memory, and would wait for one another.
   const int64_t length = geometry.window.axes.back().positions();
@@ -130,7 +130,7 @@ Kernel scatteringAdjoint(const Call& call, const Geometry& geometry) {
       if (then.addend || then.gate) simd::finish(then.from(at), buffers.out(0) + at, image.unpaddedSize());
     }
   };
-  return {geometry.nameOf("scatter", paired), scratch.bytes(),
+  return {geometry.nameOf("scatter", paired), scratch.needs(),
           [scatterShare, tasks, batch = geometry.batch, work = geometry.work()](const Buffers& buffers) {
             parallelRanges(tasks, batch, work, [&](int task, Range share) { scatterShare(buffers, task, share); });
           }};
@@ -164,9 +164,9 @@ Kernel directWeightGradient(const Geometry& geometry, Guest prequel) {
   ScratchPlan scratch;
   const int tasks = threadsFor(geometry.batch, geometry.work());
   const int64_t count = geometry.weightCount();
-  const auto padded = scratch.floats(image.hasPadding() || paired ? group * image.size() : 0, tasks);
-  const auto gradientPairs = scratch.floats(paired ? group * outputSize : 0, tasks);
-  const auto packed = scratch.floats(blockSize * geometry.out, tasks);
+  const auto padded = scratch.floatsEach(image.hasPadding() || paired ? group * image.size() : 0, tasks);
+  const auto gradientPairs = scratch.floatsEach(paired ? group * outputSize : 0, tasks);
+  const auto packed = scratch.floatsEach(blockSize * geometry.out, tasks);
   // A piece should have many more positions than it takes to clear and add up its sums.
   const int64_t pieces = piecesFor(tasks, geometry.batch * positions / kLeastPiecePositions, kWorkPerThread);
   const auto sums = scratch.floats(count, pieces);
@@ -212,7 +212,7 @@ Kernel directWeightGradient(const Geometry& geometry, Guest prequel) {
                  packed.in(buffers, task), sums.in(buffers, piece));
     }
   };
-  return {geometry.nameOf("direct", paired) + prequel.name(), scratch.bytes(),
+  return {geometry.nameOf("direct", paired) + prequel.name(), scratch.needs(),
           [sumShare, sums, tasks, pieces, count, out = geometry.out](const Buffers& buffers) {
             parallelItems(tasks, pieces, [&](int task, int64_t piece) { sumShare(buffers, task, piece); });
             sums.addUp(buffers, pieces, count, sums.in(buffers));

@@ -97,8 +97,8 @@ struct Blocks {
         tasks(threadsFor(ceilDiv(count, 8), geometry.batch * geometry.work() / count * 2)),
         inputs(geometry, true),
         outputs(geometry, false),
-        inputPoints(scratch.floats(kPoints * inputs.pointStride(), tasks)),
-        outputPoints(scratch.floats(kPoints * outputs.pointStride(), tasks)) {}
+        inputPoints(scratch.floatsEach(kPoints * inputs.pointStride(), tasks)),
+        outputPoints(scratch.floatsEach(kPoints * outputs.pointStride(), tasks)) {}
 
   /// Calls `body(block, next block)` for a share of the tiles.
   template <class Body>
@@ -116,8 +116,8 @@ struct Blocks {
   Tiling inputs;
   Tiling outputs;
   ScratchPlan scratch;
-  ScratchPlan::Piece inputPoints;
-  ScratchPlan::Piece outputPoints;
+  ScratchPlan::Room inputPoints;
+  ScratchPlan::Room outputPoints;
 };
 
 }  // namespace
@@ -175,7 +175,7 @@ Kernel winograd(const Call& call, const Geometry& geometry, bool reversed) {
                        reversed ? -count : count, end - begin, buffers.out(0) + begin, weightStride);
     });
   };
-  return {geometry.nameOf("winograd"), blocks.scratch.bytes(),
+  return {geometry.nameOf("winograd"), blocks.scratch.needs(),
           [convolve, tasks = blocks.tasks, count = blocks.count, shares = blocks.sharesOf(1)](const Buffers& buffers) {
             parallelItems(tasks, shares,
                           [&](int task, int64_t index) { convolve(buffers, task, shareOf(count, index, shares)); });
@@ -192,7 +192,7 @@ Kernel winogradWeightGradient(const Geometry& geometry) {
   const int64_t cells = side * side;
   const int64_t weightStride = pointStrideFor(in * out);
   Blocks blocks(geometry);
-  const auto sums = blocks.scratch.floats(kPoints * weightStride, blocks.tasks);
+  const auto sums = blocks.scratch.floatsEach(kPoints * weightStride, blocks.tasks);
   const int64_t shares = blocks.sharesOf(4);
   const auto restored = blocks.scratch.floats(geometry.weightCount(), shares);
   const auto sumShare = [=](const Buffers& buffers, int task, int64_t index) {
@@ -222,7 +222,7 @@ Kernel winogradWeightGradient(const Geometry& geometry) {
     });
     restoreWeights(side, sums.in(buffers, task), weightStride, in * out, restored.in(buffers, index));
   };
-  return {geometry.nameOf("winograd"), blocks.scratch.bytes(), [=, tasks = blocks.tasks](const Buffers& buffers) {
+  return {geometry.nameOf("winograd"), blocks.scratch.needs(), [=, tasks = blocks.tasks](const Buffers& buffers) {
             parallelItems(tasks, shares, [&](int task, int64_t index) { sumShare(buffers, task, index); });
             restored.addUp(buffers, shares, cells * in * out, restored.in(buffers));
             parallelFor(in, cells * out,

@@ -40,13 +40,13 @@ class Attention {
         result_(value_),
         scale_(1 / std::sqrt(static_cast<float>(query_.size))),
         tasks_(threadsFor(count_, weightCount() * (4 + query_.size / 8))),
-        packed_(scratch_.floats(key_.steps * std::max(key_.size, value_.size), tasks_)),
-        scores_(scratch_.floats(weightCount(), tasks_)) {
+        packed_(scratch_.floatsEach(key_.steps * std::max(key_.size, value_.size), tasks_)),
+        scores_(scratch_.floatsEach(weightCount(), tasks_)) {
     result_.steps = query_.steps;
   }
 
   Kernel kernel(void (Attention::*pass)(const Buffers&, int task, int64_t index) const) const {
-    return {"by head", scratch_.bytes(), [self = *this, pass](const Buffers& buffers) {
+    return {"by head", scratch_.needs(), [self = *this, pass](const Buffers& buffers) {
               parallelItems(self.tasks_, self.count_,
                             [&](int task, int64_t index) { (self.*pass)(buffers, task, index); });
             }};
@@ -143,8 +143,8 @@ class Attention {
   float scale_;
   int tasks_;
   ScratchPlan scratch_;
-  ScratchPlan::Piece packed_;
-  ScratchPlan::Piece scores_;
+  ScratchPlan::Room packed_;
+  ScratchPlan::Room scores_;
 };
 
 void arrange(Call& call) { arrangeAll(call, channelsLast(3)); }

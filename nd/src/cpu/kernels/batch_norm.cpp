@@ -29,10 +29,10 @@ class BatchNorm {
         epsilon_(attributes.real("epsilon")),
         relu_(attributes.has("relu")),
         constants_(scratch_.floats(width_, ConstantCount)),
-        blockSums_(scratch_.floats(2 * width_, tasks_)),
+        blockSums_(scratch_.floatsEach(2 * width_, tasks_)),
         sums_(piecesFor(tasks_, ceilDiv(count_, width_), width_), std::vector<double>(2 * width_)) {}
 
-  int64_t scratchBytes() const { return scratch_.bytes(); }
+  Scratch scratch() const { return scratch_.needs(); }
 
   /// x, gamma, beta give y, mean, variance.
   void forward(const Buffers& buffers) {
@@ -151,7 +151,7 @@ class BatchNorm {
   bool relu_;
   ScratchPlan scratch_;
   ScratchPlan::Piece constants_;
-  ScratchPlan::Piece blockSums_;
+  ScratchPlan::Room blockSums_;
   std::vector<std::vector<double>> sums_;
 };
 
@@ -161,7 +161,7 @@ FastKernelDefinition pass(std::string_view op) {
           .arrange = [](Call& call) { arrangeAll(call, rowsAlong(call.inputs[kInput], 1)); },
           .prepare = [](const Call& call) -> Kernel {
             BatchNorm norm(call.inputs[kInput], call.attributes);
-            return {"channels last", norm.scratchBytes(),
+            return {"channels last", norm.scratch(),
                     [norm](const Buffers& buffers) mutable { (norm.*kPass)(buffers); }};
           }};
 }

@@ -91,7 +91,7 @@ void forward(const Geometry& g, const Buffers& buffers, int64_t position, bool r
 
 Kernel prepareForward(const Call& call) {
   const Geometry geometry(call.inputs[0], call.inputs[1], call.attributes);
-  return {"windows in place", 0, [g = geometry, relu = call.attributes.has("relu")](const Buffers& buffers) {
+  return {"windows in place", {}, [g = geometry, relu = call.attributes.has("relu")](const Buffers& buffers) {
             parallelItems(g.tasks, g.positions(), [&](int, int64_t position) { forward(g, buffers, position, relu); });
           }};
 }
@@ -136,10 +136,10 @@ void scatter(const Geometry& g, const Buffers& buffers, int64_t position, Range 
 Kernel prepareAdjoint(const Call& call) {
   const Geometry geometry(call.inputs[1], call.inputs[2], call.attributes);
   ScratchPlan scratch;
-  const auto gradient = scratch.floats(geometry.batch * geometry.out, geometry.tasks);
+  const auto gradient = scratch.floatsEach(geometry.batch * geometry.out, geometry.tasks);
   const int64_t bands = geometry.tasks == 1 ? 1 : geometry.tasks * kBandsEach;
-  const auto turned = scratch.floats(geometry.filterSize(), geometry.tasks);
-  return {"windows in place", scratch.bytes(), [=, g = geometry](const Buffers& buffers) {
+  const auto turned = scratch.floatsEach(geometry.filterSize(), geometry.tasks);
+  return {"windows in place", scratch.needs(), [=, g = geometry](const Buffers& buffers) {
             parallelItems(g.tasks, bands, [&](int task, int64_t band) {
               const Range pixels = shareOf(g.inputSize / g.in, band, bands);
               const Range owned{pixels.begin * g.in, pixels.end * g.in};
@@ -183,19 +183,18 @@ void correlate(const Geometry& g, const Buffers& buffers, int64_t position, floa
 Kernel prepareWeightGradient(const Call& call, Guest sequel) {
   const Geometry geometry(call.inputs[1], call.outputs[0], call.attributes);
   ScratchPlan scratch;
-  const auto gradient = scratch.floats(geometry.batch * geometry.out, geometry.tasks);
-  const auto tables = scratch.floats(4 * geometry.cells * geometry.in, geometry.tasks);
+  const auto gradient = scratch.floatsEach(geometry.batch * geometry.out, geometry.tasks);
+  const auto tables = scratch.bytesEach(2 * geometry.cells * geometry.in * int64_t{sizeof(int64_t)}, geometry.tasks);
   sequel.reserve(scratch, geometry.tasks, geometry.filterSize());
-  return {"windows in place" + sequel.name(), scratch.bytes(), [=, g = geometry](const Buffers& buffers) {
+  return {"windows in place" + sequel.name(), scratch.needs(), [=, g = geometry](const Buffers& buffers) {
             parallelItems(g.tasks, g.positions(), [&](int task, int64_t position) {
               const Range filter{position * g.filterSize(), (position + 1) * g.filterSize()};
               simd::Lookahead ahead;
               sequel.foresee(buffers, task, filter, ahead);
               g.foreseeInput(buffers.in(1), position + 1, ahead);
               g.foreseeOutput(buffers.in(0), position + 1, ahead);
-              correlate(g, buffers, position, gradient.in(buffers, task),
-                        reinterpret_cast<int64_t*>(tables.in(buffers, task)), sequel.placeOf(buffers, task, filter),
-                        ahead);
+              correlate(g, buffers, position, gradient.in(buffers, task), tables.in<int64_t>(buffers, task),
+                        sequel.placeOf(buffers, task, filter), ahead);
               sequel.run(buffers, task, filter);
             });
           }};

@@ -16,7 +16,7 @@ struct Geometry {
         size(gates.dim(1) / 4),
         steps(gates.dim(2)),
         tasks(threadsFor(batch, steps * size * (size / 4 + 16))),
-        pairs(scratch.floats(paired ? ceilDiv(batch, tasks) * 2 * size : 0, tasks)) {}
+        pairs(scratch.floatsEach(paired ? ceilDiv(batch, tasks) * 2 * size : 0, tasks)) {}
 
   /// Adds one step of some examples' sequences of `width`, if there is such a step.
   void foresee(const float* sequences, int64_t width, Range examples, int64_t step, simd::Lookahead& ahead) const {
@@ -41,7 +41,7 @@ struct Geometry {
   int64_t steps;
   int tasks;
   ScratchPlan scratch;
-  ScratchPlan::Piece pairs;
+  ScratchPlan::Room pairs;
 };
 
 void forward(const Geometry& g, const Buffers& buffers, int task, Range examples, int64_t step) {
@@ -125,7 +125,7 @@ void backward(const Geometry& g, const Buffers& buffers, int task, Range example
 
 /// The recurrent weights are input `packed`, read as the matrix `weights`.
 Kernel kernelOf(const Geometry& g, decltype(forward)* pass, size_t packed, const simd::Matrix& weights) {
-  return {"fused cells", g.scratch.bytes(),
+  return {"fused cells", g.scratch.needs(),
           [g, pass](const Buffers& buffers) {
             parallelSequences(g.tasks, g.batch, g.steps,
                               [&](int task, Range examples, int64_t step) { pass(g, buffers, task, examples, step); });

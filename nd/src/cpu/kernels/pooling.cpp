@@ -115,13 +115,13 @@ FastKernelDefinition pass(std::string_view op) {
         (kIsForward ? call.outputs : call.inputs)[0].size() / batch * elementCount(call.attributes.integers("kernel"));
     const int tasks = threadsFor(batch, work);
     ScratchPlan scratch;
-    const auto padded = scratch.floats(pass.scratchBytes / int64_t{sizeof(float)}, tasks);
-    return {"channels last", scratch.bytes(), [=](const Buffers& buffers) {
+    const auto padded = scratch.bytesEach(pass.scratchBytes, tasks);
+    return {"channels last", scratch.needs(), [=](const Buffers& buffers) {
               auto* images = reinterpret_cast<float*>((kIsForward ? buffers.inputs : buffers.outputs)[0]);
               parallelRanges(tasks, batch, work, [&](int task, Range examples) {
                 const Range stretch{examples.begin * pass.unit, examples.end * pass.unit};
-                pass.run({buffers.inputs, buffers.outputs, reinterpret_cast<std::byte*>(padded.in(buffers, task))},
-                         stretch, images + stretch.begin);
+                pass.run({buffers.inputs, buffers.outputs, padded.in<std::byte>(buffers, task)}, stretch,
+                         images + stretch.begin);
               });
             }};
   };

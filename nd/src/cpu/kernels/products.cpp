@@ -30,7 +30,8 @@ Arithmetic arithmeticFor(const ProductShape& shape) {
 
 /// With weights that are packed once for many calls.
 Kernel prepackedProduct(const Call& call, const ProductShape& shape) {
-  return {shape.nameOf("panels"), 0,
+  return {shape.nameOf("panels"),
+          {},
           [shape, tasks = threadsFor(shape.work(), 1), epilogue = Epilogue(call)](const Buffers& buffers) {
             simd::Gemm gemm = shape.strip(buffers.in(0), shape.rows, shape.depth, shape.columns, nullptr);
             gemm.b = buffers.in(1);
@@ -54,7 +55,7 @@ Kernel prepareOne(const Call& call, ProductShape shape) {
 
   ScratchPlan scratch;
   const auto product = BlockedProduct::sharedBy(shape, threadsFor(shape.work(), 1), scratch);
-  return {shape.nameOf("blocks"), scratch.bytes(), [product, epilogue = Epilogue(call)](const Buffers& buffers) {
+  return {shape.nameOf("blocks"), scratch.needs(), [product, epilogue = Epilogue(call)](const Buffers& buffers) {
             product.runShared(buffers, buffers.in(0), buffers.in(1), buffers.out(0), epilogue.in(buffers));
           }};
 }
@@ -83,7 +84,7 @@ Kernel prepareMatrixProduct(const Call& call) {
   ScratchPlan scratch;
   const int tasks = threadsFor(count, shape.work() + 1);
   const auto product = BlockedProduct::forEach(shape, tasks, scratch);
-  return {"batched gemm", scratch.bytes(), [=, as = stackOf(a, batch), bs = stackOf(b, batch)](const Buffers& buffers) {
+  return {"batched gemm", scratch.needs(), [=, as = stackOf(a, batch), bs = stackOf(b, batch)](const Buffers& buffers) {
             parallelItems(tasks, count, [&](int task, int64_t i) {
               product.runAlone(buffers, task, buffers.in(0) + offsetOf(as, i), buffers.in(1) + offsetOf(bs, i),
                                buffers.out(0) + i * shape.rows * shape.columns);

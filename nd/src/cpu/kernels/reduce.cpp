@@ -49,7 +49,7 @@ void reduceBlock(Reduction reduction, const float* x, const Extents& extents, fl
 Kernel prepare(Reduction reduction, const Call& call) {
   const Extents all = extentsOf(call, axisOrder(call.inputs[0].layout)).value();
   if (all.outer > 1) {
-    return {"rows", 0, [=](const Buffers& buffers) {
+    return {"rows", {}, [=](const Buffers& buffers) {
               parallelFor(all.outer, all.length * all.inner, [&](int64_t begin, int64_t end) {
                 reduceBlock(reduction, buffers.in(0) + begin * all.length * all.inner,
                             {end - begin, all.length, all.inner}, buffers.out(0) + begin * all.inner);
@@ -60,7 +60,7 @@ Kernel prepare(Reduction reduction, const Call& call) {
   const int tasks = threadsFor(all.length, all.inner);
   ScratchPlan scratch;
   const auto partial = scratch.floats(tasks * all.inner);
-  return {"columns", scratch.bytes(), [=](const Buffers& buffers) {
+  return {"columns", scratch.needs(), [=](const Buffers& buffers) {
             float* results = tasks > 1 ? partial.in(buffers) : buffers.out(0);
             parallelTasks(tasks, [&](int task) {
               const Range share = shareOf(all.length, task, tasks);

@@ -37,7 +37,7 @@ struct RowShape {
 void arrangeRows(Call& call) { arrangeAll(call, rowsAlong(call.inputs[0], axisOf(call))); }
 
 Kernel prepareSoftmax(const Call& call) {
-  return {"rows", 0, [shape = RowShape(call)](const Buffers& buffers) {
+  return {"rows", {}, [shape = RowShape(call)](const Buffers& buffers) {
             shape.share([&](int64_t, int64_t, int64_t rows, int64_t at) {
               simd::softmaxRows(buffers.in(0) + at, rows, shape.length, 1, buffers.out(0) + at);
             });
@@ -54,7 +54,7 @@ void arrangeCrossEntropy(Call& call) {
 }
 
 Kernel prepareCrossEntropy(const Call& call) {
-  return {"rows", 0, [shape = RowShape(call)](const Buffers& buffers) {
+  return {"rows", {}, [shape = RowShape(call)](const Buffers& buffers) {
             shape.share([&](int64_t, int64_t first, int64_t rows, int64_t at) {
               simd::crossEntropyRows(buffers.in(0) + at, buffers.in(1) + at, rows, shape.length, buffers.out(0) + first,
                                      buffers.out(1) + at);
@@ -65,7 +65,7 @@ Kernel prepareCrossEntropy(const Call& call) {
 float epsilonOf(const Call& call) { return static_cast<float>(call.attributes.real("epsilon")); }
 
 Kernel prepareLayerNorm(const Call& call) {
-  return {"rows", 0, [shape = RowShape(call), epsilon = epsilonOf(call)](const Buffers& buffers) {
+  return {"rows", {}, [shape = RowShape(call), epsilon = epsilonOf(call)](const Buffers& buffers) {
             shape.share([&](int64_t, int64_t, int64_t rows, int64_t at) {
               simd::normalizeRows({rows, shape.length, buffers.in(0) + at, buffers.in(1), epsilon}, buffers.in(2),
                                   buffers.out(0) + at);
@@ -78,7 +78,7 @@ Kernel prepareLayerNormGradient(const Call& call) {
   ScratchPlan scratch;
   const auto gainSums = scratch.floats(shape.length, shape.pieces);
   const auto biasSums = scratch.floats(shape.length, shape.pieces);
-  return {"rows", scratch.bytes(), [=, epsilon = epsilonOf(call)](const Buffers& buffers) {
+  return {"rows", scratch.needs(), [=, epsilon = epsilonOf(call)](const Buffers& buffers) {
             shape.share([&](int64_t piece, int64_t, int64_t rows, int64_t at) {
               std::fill_n(gainSums.in(buffers, piece), shape.length, 0.0F);
               std::fill_n(biasSums.in(buffers, piece), shape.length, 0.0F);
