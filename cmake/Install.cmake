@@ -14,7 +14,7 @@ foreach(module IN ITEMS core nd data eval nn interop cli)
   set_target_properties(dl4cpp_${module} PROPERTIES EXPORT_NAME ${module} ${relative} $ORIGIN)
   install(TARGETS dl4cpp_${module} EXPORT dl4cpp RUNTIME_DEPENDENCY_SET needed
           LIBRARY DESTINATION ${libraries} INCLUDES DESTINATION include)
-  install(DIRECTORY ${module}/include/ DESTINATION include)
+  install(DIRECTORY ${module}/include/ DESTINATION include PATTERN internal EXCLUDE)
 endforeach()
 set_target_properties(dl4cpp PROPERTIES ${relative} "$ORIGIN/../${libraries};$ORIGIN/../lib")
 install(TARGETS dl4cpp DESTINATION bin)

@@ -55,7 +55,11 @@ void convertMany(const void* source, int64_t fromStride, void* target, int64_t t
   const auto* from = static_cast<const From*>(source);
   auto* to = static_cast<To*>(target);
   if (fromStride == 0 && toStride == 1 && count > 0) {
-    std::fill_n(to, count, convertOne<To>(*from));
+    if constexpr (std::is_same_v<To, float>) {
+      simd::fill(to, count, convertOne<To>(*from));
+    } else {
+      std::fill_n(to, count, convertOne<To>(*from));
+    }
   } else if (fromStride != 1 || toStride != 1) {
     int64_t i = 0;
     for (; i + kBurst <= count; i += kBurst) {

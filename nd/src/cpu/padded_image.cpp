@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/simd/loops.h"
 #include "cpu/simd/pairs.h"
 #include "cpu/walk.h"
 
@@ -39,7 +40,7 @@ PaddedImage::PaddedImage(const Window& window, int64_t channels)
 }
 
 void PaddedImage::prepare(float* padded, float padding, int64_t examples) const {
-  if (hasPadding()) std::fill_n(padded, examples * size_, padding);
+  if (hasPadding()) simd::fill(padded, examples * size_, padding);
 }
 
 const float* PaddedImage::place(const float* image, float* padded, int64_t examples) const {

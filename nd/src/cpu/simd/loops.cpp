@@ -197,6 +197,10 @@ std::span<const Compound> listCompounds() {
   return kCompounds;
 }
 
+void fill(float* to, int64_t count, float value) {
+  forVectors(count, [&](int64_t i, auto lanes) HWY_ATTR { lanes.store(splat(value), to + i); });
+}
+
 void toTruth(const float* from, bool* to, int64_t count) {
   const hn::Rebind<uint8_t, Floats> bytes;
   int64_t i = 0;
@@ -237,12 +241,14 @@ namespace dl4cpp::nd::cpu::simd {
 
 HWY_EXPORT(lookUp);
 HWY_EXPORT(listCompounds);
+HWY_EXPORT(fill);
 HWY_EXPORT(toTruth);
 HWY_EXPORT(narrow);
 HWY_EXPORT(widen);
 
 Loop findLoop(std::string_view op) { return HWY_DYNAMIC_DISPATCH(lookUp)(op); }
 std::span<const Compound> compounds() { return HWY_DYNAMIC_DISPATCH(listCompounds)(); }
+void fill(float* to, int64_t count, float value) { HWY_DYNAMIC_DISPATCH(fill)(to, count, value); }
 void convert(const float* from, bool* to, int64_t count) { HWY_DYNAMIC_DISPATCH(toTruth)(from, to, count); }
 void convert(const float* from, Float16* to, int64_t count) { HWY_DYNAMIC_DISPATCH(narrow)(from, to, count); }
 void convert(const Float16* from, float* to, int64_t count) { HWY_DYNAMIC_DISPATCH(widen)(from, to, count); }

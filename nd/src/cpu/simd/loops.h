@@ -28,4 +28,6 @@ void convert(const float* from, bool* to, int64_t count);
 void convert(const float* from, Float16* to, int64_t count);
 void convert(const Float16* from, float* to, int64_t count);
 
+void fill(float* to, int64_t count, float value);
+
 }  // namespace dl4cpp::nd::cpu::simd
