@@ -48,10 +48,6 @@ struct Entry {
   }
 };
 
-struct SpareArena : Arena {
-  static size_t capacity() { return kMostPlans; }
-};
-
 /// The outcome of running the body once.
 struct Recording {
   std::shared_ptr<Trace> trace = std::make_shared<Trace>();
@@ -75,7 +71,8 @@ Tensors interpret(const Recording& recording) {
   return outputs;
 }
 
-/// Items that one thread at a time may use, the most recently used first. Lending one allocates nothing.
+/// Items that one thread at a time may use, the most recently used first, and no more than their `capacity()` if they
+/// have one. Lending one allocates nothing.
 template <class T>
 class Pool {
  public:
@@ -87,7 +84,9 @@ class Pool {
     ~Loan() {
       const std::scoped_lock lock(pool.mutex_);
       pool.idle_.splice(pool.idle_.begin(), item);
-      if (!pool.idle_.empty() && pool.idle_.size() > pool.idle_.front().capacity()) pool.idle_.pop_back();
+      if constexpr (requires { &T::capacity; }) {
+        if (!pool.idle_.empty() && pool.idle_.size() > pool.idle_.front().capacity()) pool.idle_.pop_back();
+      }
     }
   };
 
@@ -160,7 +159,7 @@ class Function::Cache {
   Revision revision_;
   compiler::KeptStore kept_;
   Pool<Entry> plans_;
-  Pool<SpareArena> arenas_;
+  Pool<Arena> arenas_;
   std::atomic<int64_t> traces_ = 0;
 };
 

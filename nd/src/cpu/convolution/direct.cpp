@@ -2,7 +2,7 @@
 #include "cpu/epilogue.h"
 #include "cpu/padded_image.h"
 #include "cpu/precision.h"
-#include "cpu/product.h"
+#include "cpu/product/panels.h"
 #include "cpu/simd/pairs.h"
 #include "cpu/simd/transpose.h"
 

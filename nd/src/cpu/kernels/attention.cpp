@@ -3,7 +3,7 @@
 
 #include "cpu/fast_kernel.h"
 #include "cpu/parallel.h"
-#include "cpu/product.h"
+#include "cpu/product/shape.h"
 #include "cpu/simd/softmax.h"
 
 // One head of one example at a time, from scores to result, while its weights are in cache.

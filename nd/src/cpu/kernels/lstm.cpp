@@ -1,6 +1,6 @@
 #include "cpu/fast_kernel.h"
 #include "cpu/precision.h"
-#include "cpu/product.h"
+#include "cpu/product/panels.h"
 #include "cpu/sequences.h"
 #include "cpu/simd/lstm_cell.h"
 #include "cpu/simd/pairs.h"

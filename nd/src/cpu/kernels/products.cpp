@@ -2,8 +2,9 @@
 #include "cpu/onednn.h"
 #include "cpu/parallel.h"
 #include "cpu/precision.h"
-#include "cpu/product.h"
-#include "cpu/strip_product.h"
+#include "cpu/product/blocks.h"
+#include "cpu/product/panels.h"
+#include "cpu/product/strips.h"
 #include "cpu/walk.h"
 
 namespace dl4cpp::nd::cpu {
@@ -39,7 +40,7 @@ Kernel prepackedProduct(const Call& call, const ProductShape& shape) {
             gemm.epilogue = epilogue.in(buffers);
             parallelTasks(tasks, [&](int task) { multiplyShare(gemm, task, tasks); });
           },
-          shape.packing()};
+          packingOf(shape.weights(), shape.paired)};
 }
 
 Kernel prepareOne(const Call& call, ProductShape shape) {
@@ -60,7 +61,7 @@ Kernel prepareOne(const Call& call, ProductShape shape) {
           }};
 }
 
-std::optional<Kernel> leadOne(const Call& call, ProductShape shape, const Guest& sequel) {
+std::optional<Kernel> prepareWithSequel(const Call& call, ProductShape shape, const Guest& sequel) {
   const Arithmetic kind = arithmeticFor(shape);
   shape.paired = kind == Arithmetic::Pairs;
   if (kind == Arithmetic::OneDnn || !suitsStrips(shape) || !sequel.takes(shape.columns)) return std::nullopt;
@@ -123,7 +124,8 @@ const FastKernel kLinear({
           Epilogue::arrange(call);
         },
     .prepare = [](const Call& call) { return prepareOne(call, linearShape(call)); },
-    .withSequel = [](const Call& call, const Guest& sequel) { return leadOne(call, linearShape(call), sequel); },
+    .withSequel = [](const Call& call,
+                     const Guest& sequel) { return prepareWithSequel(call, linearShape(call), sequel); },
 });
 
 const FastKernel kLinearWeightGradient({
@@ -135,7 +137,7 @@ const FastKernel kLinearWeightGradient({
         },
     .prepare = [](const Call& call) { return prepareOne(call, weightGradientShape(call)); },
     .withSequel = [](const Call& call,
-                     const Guest& sequel) { return leadOne(call, weightGradientShape(call), sequel); },
+                     const Guest& sequel) { return prepareWithSequel(call, weightGradientShape(call), sequel); },
 });
 
 }  // namespace

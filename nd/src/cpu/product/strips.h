@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cpu/guest.h"
-#include "cpu/product.h"
+#include "cpu/product/shape.h"
 
 // Products whose b is packed whole and stays in the second-level cache. Threads take strips of a, and finish each strip
 // of c before they start the next, so a sequel can follow.

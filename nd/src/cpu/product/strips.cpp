@@ -1,8 +1,9 @@
-#include "cpu/strip_product.h"
+#include "cpu/product/strips.h"
 
 #include <unistd.h>
 
 #include "cpu/epilogue.h"
+#include "cpu/product/panels.h"
 
 namespace dl4cpp::nd::cpu {
 namespace {
@@ -60,7 +61,7 @@ Kernel stripProduct(const Call& call, const ProductShape& shape, Guest sequel) {
           [=, strips = ceilDiv(shape.rows, height)](const Buffers& buffers) {
             parallelItems(tasks, strips, [&](int task, int64_t strip) { multiply(buffers, task, strip); });
           },
-          shape.packing()};
+          packingOf(shape.weights(), shape.paired)};
 }
 
 }  // namespace dl4cpp::nd::cpu

@@ -1,13 +1,10 @@
-#include "cpu/product.h"
-
-#include "cpu/simd/pairs.h"
+#include "cpu/product/blocks.h"
 
 namespace dl4cpp::nd::cpu {
 namespace {
 
 constexpr int64_t kLeastDepthBlock = 96;
 constexpr int64_t kDepthBlock = 320;
-constexpr int64_t kBlockFloats = 40 * int64_t{1024};
 
 // A shared product is cut into parts of about these sizes, or into larger ones if there would be too many.
 constexpr int64_t kPartRows = 3 * kStripRows;
@@ -16,9 +13,6 @@ constexpr int64_t kMostPartsEach = 8;
 
 /// Shares of c start on a cache line.
 constexpr int64_t kColumnUnit = 16;
-
-/// Rows that lie a multiple of this many floats apart compete for a few sets of the first-level cache.
-constexpr int64_t kConflictingStride = 256;
 
 /// The size of each of the fewest even blocks, none much above `most`, that cover `count`.
 int64_t evenBlock(int64_t count, int64_t most, int64_t unit) {
@@ -32,44 +26,7 @@ bool isWorthPacking(const ProductShape& shape, int64_t rows) {
   return rows > 8 && shape.columns > 32 && shape.depth * shape.columns > 4096;
 }
 
-void foresee(const float* from, MatrixStrides strides, Range rows, Range columns, simd::Lookahead& ahead) {
-  if (rows.size() <= 0 || columns.size() <= 0) return;
-  from += rows.begin * strides.row + columns.begin * strides.column;
-  if (strides.column == 1) return ahead.add(from, columns.size(), rows.size(), strides.row);
-  ahead.add(from, rows.size(), columns.size(), strides.column);
-}
-
 }  // namespace
-
-Packing ProductShape::packing() const { return packingOf({nullptr, b.row, b.column, depth, columns}, paired); }
-
-void ProductShape::foreseeA(const float* from, Range rowRange, Range depthRange, simd::Lookahead& ahead) const {
-  foresee(from, a, rowRange, depthRange, ahead);
-}
-
-void ProductShape::foreseeB(const float* from, Range depthRange, Range columnRange, simd::Lookahead& ahead) const {
-  foresee(from, b, depthRange, columnRange, ahead);
-}
-
-simd::Gemm ProductShape::strip(const float* from, int64_t stripRows, int64_t stripDepth, int64_t stripColumns,
-                               float* room) const {
-  simd::Gemm gemm{stripRows, stripColumns, paired ? simd::pairCount(stripDepth) : stripDepth, room, {1}, stripRows};
-  if (paired && a.column == 1) {
-    simd::pairColumns(from, a.row, stripRows, stripDepth, room);
-    gemm.aRows = {gemm.depth};
-    gemm.aStep = 1;
-  } else if (paired) {
-    simd::pairRows(from, a.column, stripDepth, stripRows, room);
-  } else if (a.row == 1 && a.column > 1 && stripColumns > 32 &&
-             (a.column % kConflictingStride == 0 || stripColumns > 128)) {
-    simd::gatherRows(from, a.column, stripDepth, stripRows, room);
-  } else {
-    gemm = {stripRows, stripColumns, stripDepth, from, {a.row}, a.column};
-  }
-  gemm.cRows = {columns};
-  gemm.paired = paired;
-  return gemm;
-}
 
 struct BlockedProduct::Block {
   Range rows;
@@ -186,51 +143,6 @@ void BlockedProduct::runShared(const Buffers& buffers, const float* a, const flo
     run(buffers, task, index, {a, b, split_ == Split::Depth ? sums_.in(buffers, index) : c, epilogue});
   });
   if (split_ == Split::Depth) sums_.addUp(buffers, parts_, shape_.rows * shape_.columns, c);
-}
-
-Packing packingOf(simd::Matrix b, bool paired, size_t input) {
-  const int64_t rows = paired ? simd::pairCount(b.rows) : b.rows;
-  // Threads take whole panels. The last two count as one, since their widths depend on each other.
-  const int64_t width = simd::usualPanelWidth();
-  const int64_t units = std::max<int64_t>(b.columns % width == 0 ? b.columns / width : b.columns / width - 1, 1);
-  return {str("pack ", b.rows, 'x', b.columns, paired ? " in pairs" : ""), input,
-          rows * b.columns * int64_t{sizeof(float)}, [=](const Buffers& buffers) {
-            parallelFor(units, 4 * rows * width, [&](int64_t begin, int64_t end) {
-              simd::Matrix part = b;
-              part.data = buffers.in(0) + begin * width * b.columnStride;
-              part.columns = (end == units ? b.columns : end * width) - begin * width;
-              simd::pack(part, buffers.out(0) + begin * width * rows, paired);
-            });
-          }};
-}
-
-void multiplyShare(const simd::Gemm& gemm, int part, int parts) {
-  // Sharing out the columns has each task read only its own part of b, but moves a and c between their caches.
-  const int64_t width = simd::usualPanelWidth();
-  const int64_t panels = ceilDiv(gemm.columns, width);
-  const bool splitsEvenly = panels % parts == 0 || panels >= 8 * parts;
-  const int64_t depth = gemm.depth * std::max<int64_t>(std::ssize(gemm.segments), 1);
-  const bool isMostlyB = depth * gemm.columns > 2 * gemm.rows * (gemm.depth + gemm.columns);
-  const bool sharesColumns = gemm.rows < 4 * parts || (splitsEvenly && isMostlyB);
-  const Range rows = sharesColumns ? Range{0, gemm.rows} : shareOf(gemm.rows, part, parts);
-  const Range columns = sharesColumns ? shareOf(panels, part, parts) : Range{0, panels};
-
-  // A b that does not fit the cache is fetched once for each strip.
-  const int64_t floats = depth * columns.size() * width;
-  const int64_t stripRows = gemm.columns <= width        ? gemm.rows
-                            : floats <= 2 * kBlockFloats ? kStripRows
-                                                         : 10 * kStripRows;
-  simd::Gemm strip = gemm;
-  strip.firstColumn = columns.begin * width - width / 2;
-  strip.endColumn = columns.end == panels ? gemm.columns : columns.end * width - width / 2;
-  for (int64_t i = rows.begin; i < rows.end && columns.size() > 0; i += stripRows) {
-    strip.rows = std::min(stripRows, rows.end - i);
-    strip.a = gemm.a + i * gemm.aRows.stride;
-    strip.aRows.table = gemm.aRows.table ? gemm.aRows.table + i : nullptr;
-    strip.c = gemm.c + gemm.cRows[i];
-    strip.epilogue = gemm.epilogue.from(gemm.cRows[i]);
-    simd::multiply(strip);
-  }
 }
 
 }  // namespace dl4cpp::nd::cpu
