@@ -86,9 +86,9 @@ class Samples : public testing::Test {
   ~Samples() override { fs::current_path(root_); }
 
   /// Lets samples name files as from the checkout's root or, as a config there does, from `configs`.
-  void linkExampleFiles() const {
+  void copyExampleFiles() const {
     for (const fs::path folder : {"configs", "configs/data", "examples"}) {
-      fs::create_directory_symlink(root_ / folder, folder.filename());
+      fs::copy(root_ / folder, folder.filename(), fs::copy_options::recursive);
     }
   }
 
@@ -132,7 +132,7 @@ class Samples : public testing::Test {
 };
 
 TEST_F(Samples, CppRuns) {
-  linkExampleFiles();
+  copyExampleFiles();
   ASSERT_FALSE(kCppSamples.empty());
   std::ostringstream printed;
   std::streambuf* const console = std::cout.rdbuf(printed.rdbuf());
@@ -142,7 +142,7 @@ TEST_F(Samples, CppRuns) {
 
 /// Reads every block. Also builds a model that stands alone, and trains one whose data is at hand.
 TEST_F(Samples, YamlLoadsAndTrains) {
-  linkExampleFiles();
+  copyExampleFiles();
   for (const Block& block : blocks("yaml")) {
     SCOPED_TRACE(str(block.page, ':', block.fence));
     const fs::path file = fs::path(block.page).stem().concat(".yaml");
@@ -157,7 +157,7 @@ TEST_F(Samples, YamlLoadsAndTrains) {
 
     Outcome outcome;
     if (model != nullptr && path != nullptr && fs::exists(path->asPath())) {
-      outcome = call({"train", file, "--out", file.stem(), "--overwrite"});
+      outcome = call({"train", file, "--out", "runs" / file.stem(), "--overwrite"});
     } else if (model != nullptr && model->find("inputs") != nullptr && data == nullptr) {
       outcome = call({"summary", file});
     } else {
@@ -166,7 +166,7 @@ TEST_F(Samples, YamlLoadsAndTrains) {
     }
     EXPECT_EQ(outcome.status, 0) << outcome.err;
   }
-  EXPECT_GT(readJson("README/evaluation.json").at("accuracy").asDouble(), 0.85);
+  EXPECT_GT(readJson("runs/README/evaluation.json").at("accuracy").asDouble(), 0.85);
 }
 
 /// In the empty folder, a command that the parser accepts goes no further than its first file.
