@@ -71,7 +71,7 @@ Cost costOf(int64_t examples, int depth) {
   std::vector<double> times(21);
   for (double& time : times) time = millisecondsToFit(net, batch);
   std::ranges::sort(times);
-  return {times[times.size() / 2], static_cast<double>(net.workingBytes({{batch.features}, {batch.labels}}))};
+  return {times[times.size() / 2], static_cast<double>(net.workingBytes(batch))};
 }
 
 void printGrowth(const char* what, int64_t examples, int depth) {

@@ -174,6 +174,17 @@ TEST(Losses, StayFiniteOnHugeLogitsAndRefuseUnknownClasses) {
   EXPECT_THAT(errorOf([&] { network(Loss::SparseMCXENT).score(data::DataSet{x, doubles({2})}); }), HasSubstr("2"));
 }
 
+TEST(Losses, TheMeanTakesOneThatIsNotRegistered) {
+  struct Difference : LossFunction {
+    Tensor terms(const Tensor& labels, const Prediction& p) const override { return labels - p.output; }
+  };
+  // Smoothing makes the labels 0.75 and 0.25.
+  const Loss loss = MeanLoss(Difference(), 4).labelSmoothing(0.5);
+  validate(loss);
+  const Tensor terms = loss->score(doubles({1, 0}, {1, 2}), doubles({0.5, 0}, {1, 2}), {}, {});
+  EXPECT_LT(distance(terms, doubles({1, 1}, {1, 2})), 1e-14);
+}
+
 TEST(Losses, CentresFollowTheirClasses) {
   const GraphConfig config =
       builder(InputType::feedForward(1)).addLayer("out", CenterLossOutput().nOut(2).alpha(0.3).lambda(2)).build();

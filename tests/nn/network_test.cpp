@@ -48,6 +48,7 @@ TEST(Network, LearnsAndEvaluates) {
   ComputationGraph net(perceptron(builder().dataType(DataType::Float32).updater(Adam(0.05))));
   data::ListDataSetIterator batches(set, {.batchSize = 32, .shuffle = true});
   net.fit(batches, 15);
+  EXPECT_THAT(errorOf([&] { net.fit(batches, -1); }), HasSubstr("-1 epochs"));
   EXPECT_EQ(net.progress(), (Progress{150, 15, 0}));
   const eval::Evaluation evaluation = net.evaluate(batches);
   EXPECT_EQ(evaluation.numExamples(), 300);
@@ -98,7 +99,7 @@ TEST(Network, InferenceSeesEveryChangeOfTheParameters) {
       [&] { (held = net.paramTable()["conv_W"][0]) *= 2; },
       [&] { held *= -1; },
       [&] { std::exchange(held, {}) *= 3; },
-      [&] { net.computeGradientAndScore(toMultiDataSet(set)), net.applyGradient(); },
+      [&] { net.computeGradientAndScore(set), net.applyGradient(); },
       [&] { net.setAccumulation(2), net.fit(set); },
   };
   for (const auto& change : changes) {
@@ -107,6 +108,27 @@ TEST(Network, InferenceSeesEveryChangeOfTheParameters) {
     EXPECT_TRUE(net.outputSingle(set.features).equals(net.clone().outputSingle(set.features)));
     EXPECT_FALSE(net.outputSingle(set.features).equals(before));
   }
+}
+
+TEST(Network, OnlyAMutableOneLendsItsParameters) {
+  ComputationGraph net(perceptron());
+  const ComputationGraph& shared = net;
+  const Tensor before = net.params();
+  shared.getParam("out_W").assign(7);
+  shared.paramTable().at("hidden_b").assign(7);
+  EXPECT_TRUE(net.params().equals(before));
+
+  net.getParam("out_b").assign(7);
+  net.paramTable().at("hidden_b").assign(8);
+  EXPECT_THAT(shared.getParam("out_b").toVector(), ElementsAre(7, 7, 7));
+  EXPECT_THAT(shared.paramTable().at("hidden_b").toVector(), ::testing::Each(8));
+}
+
+TEST(Network, ALayerThatWouldLoseItsOverridesIsRefused) {
+  struct Negated : Dense {
+    Tensor forward(Pass& pass) const override { return -Dense::forward(pass); }
+  };
+  EXPECT_THAT(errorOf([] { builder().addLayer(Negated().nOut(2)); }), HasSubstr("LayerOf"));
 }
 
 TEST(Network, FlatVectorsAreInDl4jOrder) {
@@ -217,7 +239,7 @@ TEST(Network, PaddedValuesNeverChangeAResult) {
   EXPECT_TRUE(net.output(toMultiDataSet(padded))[0][1].slice(1, 2).equals(nd::zeros({3, 3}, DataType::Float64)));
 
   const auto gradientOf = [&](const data::DataSet& set) {
-    net.computeGradientAndScore(toMultiDataSet(set));
+    net.computeGradientAndScore(set);
     return net.gradient();
   };
   for (const bool withLabelMask : {true, false}) {
@@ -292,6 +314,25 @@ output_3  output  frozen_2  2       sigmoid              6
 ----------------------------------------------------------
 Parameters: 10,508 (7,506 trained) in float32; 102.1 kB with the updater's state
 )");
+}
+
+TEST(Config, HasLimits) {
+  const auto refusal = [](const Architecture& model) {
+    return errorOf([&] { GraphConfig{.model = model}.describe(); });
+  };
+  const Named<InputType> input{{"in", InputType::recurrent(2, 3)}};
+  EXPECT_THAT(refusal({.inputs = input, .layers = std::vector<Vertex>(50'001, {"same", Flatten()})}),
+              HasSubstr("50001 layers, and 50000 is the most"));
+  EXPECT_THAT(refusal({.inputs = Named<InputType>(1001, input[0])}), HasSubstr("model has 1001 inputs"));
+  EXPECT_THAT(refusal({.inputs = input, .layers = {{"all", Merge(), std::vector<std::string>(1001, "in")}}}),
+              HasSubstr("layer 1 has 1001 inputs"));
+  const auto deep = VariationalAutoencoder().nOut(1).encoderLayerSizes(std::vector<int64_t>(50'001, 1));
+  EXPECT_THAT(refusal({.inputs = input, .layers = {{"deep", deep}}}), HasSubstr("more than 100000 arrays"));
+
+  AnyLayer wrapped = SimpleRnn().nOut(1);
+  for (int depth = 0; depth < 8; ++depth) wrapped = Bidirectional(wrapped);
+  EXPECT_EQ(builder(input[0].second).addLayer(wrapped).build().describe()[0].output.size, 256);
+  EXPECT_THAT(refusal({.inputs = input, .layers = {{"more", Frozen(wrapped)}}}), HasSubstr("more than 8 deep"));
 }
 
 TEST(Config, FaultsNameTheirPlace) {

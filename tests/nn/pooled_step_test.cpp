@@ -54,9 +54,9 @@ TEST(Accumulation, AveragesStatisticsAndDrawsAnewForEachPiece) {
 TEST(Accumulation, TakesLessMemoryAndLeavesTheNetworkAloneAfterABadBatch) {
   ComputationGraph net(perceptron(builder().dataType(DataType::Float16)));
   const data::DataSet set = batch(4000);
-  const int64_t whole = net.workingBytes(data::toMultiDataSet(set));
+  const int64_t whole = net.workingBytes(set);
   net.setAccumulation(10);
-  EXPECT_LT(net.workingBytes(data::toMultiDataSet(set)), whole / 5);
+  EXPECT_LT(net.workingBytes(set), whole / 5);
 
   const Tensor before = net.params();
   EXPECT_THAT(errorOf([&] { net.fit(data::DataSet{set.features, classes({4001, 3})}); }), HasSubstr("[4001, 3]"));
@@ -89,7 +89,7 @@ struct LoggingTransport : Transport {
 TEST(PooledStep, BucketsLeaveWhileTheBackwardPassGoesOn) {
   GraphBuilder deep = builder(InputType::feedForward(128)).dataType(DataType::Float32).activation(Activation::Relu);
   for (int i = 0; i < 4; ++i) deep.addLayer(Dense().nOut(128));
-  const ComputationGraph graph(deep.addLayer(Output().nOut(3)).build());
+  ComputationGraph graph(deep.addLayer(Output().nOut(3)).build());
   ComputationGraph::Impl& net = graph.impl();
   LoggingTransport transport;
   PooledStep step(net.parts(), {.training = true, .scoring = true}, &transport);

@@ -130,7 +130,7 @@ TEST(Training, OneStepUnderEachSetting) {
     EXPECT_NEAR(whole.score(), penalty - 12, 1e-12);
     EXPECT_THAT(whole.params().toVector(), Pointwise(DoubleNear(2e-6), expected));
 
-    EXPECT_EQ(halves.computeGradientAndScore(toMultiDataSet(slopes(6, 8))), whole.score());
+    EXPECT_EQ(halves.computeGradientAndScore(slopes(6, 8)), whole.score());
     EXPECT_LT(distance(halves.gradient(), numericGradient(halves, toMultiDataSet(slopes(6, 8)))), 1e-7);
     halves.applyGradient();
     EXPECT_LT(distance(halves.params(), whole.params()), 1e-14);
@@ -159,7 +159,7 @@ TEST(Training, StatisticsChangeOnlyInAStep) {
   ComputationGraph net(builder().addLayer("centre", Centering()).addLayer(Output().nOut(3)).build());
   const Tensor mean = nd::mean(batch().features, {0});
   net.score(batch(), true);
-  net.computeGradientAndScore(toMultiDataSet(batch()));
+  net.computeGradientAndScore(batch());
   EXPECT_EQ(nd::normMax(net.getParam("centre_mean")).item(), 0);
   EXPECT_EQ(nd::normMax(net.gradientTable().at("centre_mean")).item(), 0);
   net.applyGradient();
@@ -332,9 +332,16 @@ TEST(Transfer, ResizesThroughLayersThatKeepTheirWidthAndAddsHeads) {
   EXPECT_EQ(net.config().model.outputs, (std::vector<std::string>{"out", "more"}));
 }
 
+TEST(Transfer, RefusesEmptyLayers) {
+  TransferLearning changes{ComputationGraph(perceptron())};
+  EXPECT_THAT(errorOf([&] { changes.replaceLayer("hidden", {}); }), HasSubstr(R"(layer "hidden": it is empty)"));
+  EXPECT_THAT(errorOf([&] { changes.addLayer("last", Frozen()); }), HasSubstr(R"(layer "last")"));
+  EXPECT_EQ(changes.build().layers().size(), 2);
+}
+
 TEST(Transfer, GradientsFlowThroughAFrozenLayer) {
   ComputationGraph net(builder().addLayer("a", Dense().nOut(2)).addLayer(Frozen(Output().nOut(3))).build());
-  net.computeGradientAndScore(toMultiDataSet(batch()));
+  net.computeGradientAndScore(batch());
   EXPECT_LT(distance(net.gradient().slice(0, 0, 10), numericGradient(net, toMultiDataSet(batch())).slice(0, 0, 10)),
             1e-8);
   EXPECT_EQ(nd::normMax(net.gradient().slice(0, 10)).item(), 0);
@@ -367,11 +374,14 @@ TEST(Pretraining, TrainsOneLayerWithoutLabels) {
   EXPECT_LT(distance(net.getParam("learner_mean"), mean), 1e-14);
   EXPECT_TRUE(net.getParam("before_W").equals(before));
 
+  net.setParam("learner_mean", doubles({5, 5}));
+  net.pretrainLayer("learner", batches);
+  EXPECT_LT(distance(net.getParam("learner_mean"), mean), 1e-14);
+
   ComputationGraph penalised = TransferLearning(net).l2(0.5).build();
   penalised.fit(batch());
   EXPECT_LT(distance(penalised.getParam("learner_mean"), mean), 1e-14);
-  EXPECT_THAT(errorOf([&] { net.pretrainLayer("before", toMultiDataSet(batch())); }),
-              HasSubstr("cannot be pretrained"));
+  EXPECT_THAT(errorOf([&] { net.pretrainLayer("before", batch()); }), HasSubstr("cannot be pretrained"));
 }
 
 }  // namespace

@@ -10,6 +10,9 @@
 namespace dl4cpp::nn {
 namespace {
 
+constexpr size_t kMostLayers = 50'000;
+constexpr size_t kMostInputs = 1'000;  ///< Of the network, and of one layer.
+
 void nameLayers(Architecture& model) {
   std::set<std::string> taken;
   for (const auto& input : model.inputs) taken.insert(input.first);
@@ -60,6 +63,16 @@ void Architecture::fields(Fields& f) {
   f("tbptt_length", tbpttLength, "Sequences are trained in pieces of this many steps.").atLeast(1);
   f("mini_batch", miniBatch, "Whether losses are divided by the batch size.");
   f("parameter_order", parameterOrder, "The order of the layers in the flat vectors; by default DL4J's.");
+}
+
+void Architecture::check() const {
+  const auto limit = [](std::string_view owner, size_t count, std::string_view what, size_t most) {
+    if (count > most) throw InputError(str(owner, " has ", count, ' ', what, ", and ", most, " is the most."));
+  };
+  limit("the model", layers.size(), "layers", kMostLayers);
+  limit("the model", inputs.size(), "inputs", kMostInputs);
+  for (size_t i = 0; i < layers.size(); ++i)
+    limit(str("layer ", i + 1), layers[i].inputs.size(), "inputs", kMostInputs);
 }
 
 void GraphConfig::fields(Fields& f) {

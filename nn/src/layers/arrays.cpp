@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "dl4cpp/nn/layers/vertices.h"
-#include "layers/axes.h"
 #include "layers/inputs.h"
 
 namespace dl4cpp::nn {

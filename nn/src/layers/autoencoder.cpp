@@ -1,5 +1,6 @@
 #include "dl4cpp/nn/layers/autoencoder.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -51,7 +52,7 @@ Tensor decode(const ComputationGraph& net, const std::string& layer, const Tenso
   for (const Vertex& vertex : config.model.layers) {
     const Layer* found = &*vertex.layer;
     while (const auto* frozen = dynamic_cast<const Frozen*>(found)) found = &frozen->inner();
-    const auto* autoencoder = dynamic_cast<const BaseAutoEncoder*>(found);
+    const auto* autoencoder = dynamic_cast<const detail::BaseAutoEncoder*>(found);
     if (autoencoder == nullptr) continue;
     names.push_back(vertex.name);
     if (vertex.name != layer) continue;
@@ -60,10 +61,9 @@ Tensor decode(const ComputationGraph& net, const std::string& layer, const Tenso
       throw InputError(str("layer ", quote(layer), ": codes have shape ", codes.shape(),
                            ", but should have [examples, ", autoencoder->outputSize(), "]."));
     }
-    const NamedTensors table = net.paramTable();
+    const std::vector<Parameter>& declared = std::ranges::find(net.layers(), layer, &LayerInfo::name)->parameters;
     const auto parameters = [&](const std::string& name) {
-      const auto entry = table.find(str(layer, '_', name));
-      return entry == table.end() ? Tensor() : entry->second;
+      return std::ranges::count(declared, name, &Parameter::name) > 0 ? net.getParam(str(layer, '_', name)) : Tensor();
     };
     return autoencoder->expectedInput(parameters, codes.castTo(net.dataType()));
   }

@@ -52,7 +52,7 @@ InputType Frozen::setUp(Setup& setup) {
 }
 
 nd::Tensor Frozen::forward(Pass& pass) const {
-  const Signal output = pass.nested("", inner(), pass.inputs(), /*inference=*/true);
+  const Signal output = pass.nested("", inner(), pass.inputs(), {.inference = true});
   pass.setMask(output.mask);
   return output.value;
 }

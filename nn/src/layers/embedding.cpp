@@ -29,12 +29,12 @@ Tensor sinusoids(int64_t first, int64_t steps, int64_t size) {
 
 }  // namespace
 
-void BaseEmbedding::inherit(const Settings& defaults) {
+void detail::BaseEmbedding::inherit(const Settings& defaults) {
   if (!settings().activation) settings().activation = Activation::Identity;
   TrainableLayer::inherit(defaults);  // NOLINT(bugprone-parent-virtual-call): indices take no dropout.
 }
 
-int64_t BaseEmbedding::declare(Setup& setup) {
+int64_t detail::BaseEmbedding::declare(Setup& setup) {
   if (!nIn_) setup.fail("n_in", "n_in is missing. Give the number of different indices.");
   const auto [nIn, nOut] = sizes(setup, InputType::feedForward(*nIn_));
   setup.takesIndices();
@@ -43,7 +43,7 @@ int64_t BaseEmbedding::declare(Setup& setup) {
   return nOut;
 }
 
-Tensor BaseEmbedding::lookUp(Pass& pass, const Tensor& indices) const {
+Tensor detail::BaseEmbedding::lookUp(Pass& pass, const Tensor& indices) const {
   Tensor rows = nd::gather(pass.parameter("W"), nd::toIndices(indices, *nIn_, str("layer ", quote(pass.name()))));
   if (hasBias_) rows = rows + pass.parameter("b");
   return activate(pass, rows.moveAxis(-1, 1));

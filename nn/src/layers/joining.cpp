@@ -2,6 +2,7 @@
 
 #include "dl4cpp/nn/layers/vertices.h"
 #include "layers/inputs.h"
+#include "layers/mask.h"
 
 // The vertices that take several inputs, and those that take them apart again.
 namespace dl4cpp::nn {
@@ -41,8 +42,6 @@ nd::Shape commonShape(const Setup& setup, std::string_view rule, int64_t free = 
   }
   return common;
 }
-
-nd::Shape maskShape(const Tensor& x) { return {x.dim(0), x.rank() == 3 ? x.dim(2) : 1}; }
 
 Tensor maskOrOnes(const Signal& signal) {
   return signal.mask.defined() ? signal.mask : nd::ones(maskShape(signal.value), signal.value.dtype());

@@ -1,5 +1,7 @@
 #include "dl4cpp/nn/layer.h"
 
+#include <typeinfo>
+
 #include "layers/mask.h"
 #include "network/layer_error.h"
 
@@ -59,6 +61,13 @@ nd::Tensor alignMask(const nd::Tensor& mask, const nd::Tensor& x) {
 
 nd::Tensor applyMask(const nd::Tensor& x, const nd::Tensor& mask) {
   return mask.defined() ? nd::where(alignMask(mask, x), x, 0) : x;
+}
+
+AnyLayer::AnyLayer(const Layer& layer) : layer_(layer.clone()) {
+  // The copy of a class that merely derives from a layer would be that layer, without the overrides.
+  if (const Layer* copy = layer_.get(); typeid(*copy) != typeid(layer)) {
+    throw InputError("a layer's class must be the first argument of its LayerOf, or else override clone.");
+  }
 }
 
 void TrainableLayer::fields(Fields& f) {

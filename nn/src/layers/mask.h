@@ -4,6 +4,14 @@
 
 namespace dl4cpp::nn {
 
+/// That of a mask of the steps of `x`, a sequence, or of the examples of anything else.
+inline nd::Shape maskShape(const nd::Tensor& x) { return {x.dim(0), x.rank() == 3 ? x.dim(2) : 1}; }
+
+/// `mask` if it has that shape, or else absent.
+inline nd::Tensor maskIfFitting(const nd::Tensor& mask, const nd::Tensor& x) {
+  return mask.defined() && mask.shape() == maskShape(x) ? mask : nd::Tensor();
+}
+
 /// `mask` with the rank of `x` [B, C, ...]. It may be one of examples, of steps or pixels, or of single values.
 nd::Tensor alignMask(const nd::Tensor& mask, const nd::Tensor& x);
 

@@ -3,7 +3,7 @@
 #include <numbers>
 #include <numeric>
 
-#include "layers/axes.h"
+#include "layers/inputs.h"
 
 namespace dl4cpp::nn {
 namespace {
@@ -21,6 +21,9 @@ const bool kRegistered =
     Layer::registry().add<GroupNorm>("group_norm",
                                      "As layer_norm, over each group of channels and all its real steps or pixels. "
                                      "Parameters: `gamma` and `beta`, with a value for each channel.") &&
+    Layer::registry().add<RMSNorm>("rms_norm",
+                                   "gamma x / sqrt(mean(x²) + epsilon), with the mean from each example by itself. "
+                                   "Parameters: `gamma`.") &&
     Layer::registry().add<LocalResponseNorm>("local_response_norm",
                                              "x / (k + alpha sum(x²))^beta, summed over neighbouring channels.");
 
@@ -59,14 +62,31 @@ nd::Tensor realValues(const nd::Tensor& x, const nd::Tensor& mask) {
   return mask.defined() ? applyMask(nd::ones(x.shape(), x.dtype()), mask) : mask;
 }
 
-/// Gives `x` mean 0 and variance 1 over `axes`. With `real`, the other values are zeros and do not count.
+/// With `real`, the other values do not count.
+nd::Tensor meanOver(const nd::Tensor& x, const nd::Axes& axes, const nd::Tensor& real) {
+  return real.defined() ? nd::sum(x * real, axes, true) / nd::maximum(nd::sum(real, axes, true), 1)
+                        : nd::mean(x, axes, true);
+}
+
+/// Gives `x` a mean square of 1 over `axes`.
+nd::Tensor normalizeOver(const nd::Tensor& x, const nd::Axes& axes, const nd::Tensor& real, double epsilon) {
+  return x * nd::rsqrt(meanOver(nd::square(x), axes, real) + epsilon);
+}
+
+/// Gives `x` mean 0 and variance 1 over `axes`.
 nd::Tensor standardizeOver(const nd::Tensor& x, const nd::Axes& axes, const nd::Tensor& real, double epsilon) {
-  const auto average = [&](const nd::Tensor& values) {
-    return real.defined() ? nd::sum(values * real, axes, true) / nd::maximum(nd::sum(real, axes, true), 1)
-                          : nd::mean(values, axes, true);
-  };
-  const nd::Tensor centred = x - average(x);
-  return centred * nd::rsqrt(average(nd::square(centred)) + epsilon);
+  return normalizeOver(x - meanOver(x, axes, real), axes, real, epsilon);
+}
+
+/// Checks and sorts the setting `axes`, and gives the input's sizes along them.
+nd::Shape sizesAlong(const Setup& setup, nd::Axes& axes) {
+  const InputType input = setup.input();
+  if (axes.empty()) setup.fail("axes", "axes is empty. Give at least one, or leave it out for the channels.");
+  checkExampleAxes(setup, "axes", axes, input);
+  std::ranges::sort(axes);
+  nd::Shape shape;
+  for (const int64_t axis : axes) shape.push_back(input.shape()[axis - 1]);
+  return shape;
 }
 
 /// gamma y + beta with those of the two that the layer has, which lie along `axes`.
@@ -151,15 +171,10 @@ void LayerNorm::fields(Fields& f) {
 }
 
 InputType LayerNorm::setUp(Setup& setup) {
-  InputType input = setup.input();
-  if (axes_.empty()) setup.fail("axes", "axes is empty. Give at least one, or leave it out for the channels.");
-  checkExampleAxes(setup, "axes", axes_, input);
-  std::ranges::sort(axes_);
-  nd::Shape shape;
-  for (const int64_t axis : axes_) shape.push_back(input.shape()[axis - 1]);
+  const nd::Shape shape = sizesAlong(setup, axes_);
   if (hasGamma_) setup.parameter("gamma", shape, 1);
   if (hasBeta_) setup.parameter("beta", shape, 0);
-  return input;
+  return setup.input();
 }
 
 nd::Tensor LayerNorm::forward(Pass& pass) const {
@@ -196,6 +211,26 @@ nd::Tensor GroupNorm::forward(Pass& pass) const {
                                                                realValues(x, pass.mask()).reshape(grouped), epsilon_)
                                              : nd::layerNorm(x.reshape(grouped), {}, {}, 2, epsilon_);
   return applyMask(activate(pass, scaleAndShift(pass, y.reshape(x.shape()), {1})), pass.mask());
+}
+
+void RMSNorm::fields(Fields& f) {
+  activationField(f, settings());
+  f("axes", axes_, "What the mean is taken over. Axis 1 is the channels. Gamma has these sizes.");
+  f("epsilon", epsilon_, "Added to the mean square.").above(0);
+  f("has_gamma", hasGamma_, "Whether the output is scaled.");
+  TrainableLayer::fields(f);
+}
+
+InputType RMSNorm::setUp(Setup& setup) {
+  const nd::Shape shape = sizesAlong(setup, axes_);
+  if (hasGamma_) setup.parameter("gamma", shape, 1);
+  return setup.input();
+}
+
+nd::Tensor RMSNorm::forward(Pass& pass) const {
+  const nd::Tensor x = applyMask(pass.input(), pass.mask());
+  const nd::Tensor y = normalizeOver(x, axes_, realValues(x, pass.mask()), epsilon_);
+  return applyMask(activate(pass, scaleAndShift(pass, y, axes_)), pass.mask());
 }
 
 void LocalResponseNorm::fields(Fields& f) {

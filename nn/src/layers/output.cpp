@@ -58,17 +58,17 @@ nd::Tensor predict(Pass& pass, const nd::Tensor& z, const Activation& activation
 
 }  // namespace
 
-void BaseOutputLayer::fields(Fields& f) {
+void detail::BaseOutputLayer::fields(Fields& f) {
   lossField(f, loss_);
   FeedForwardLayer::fields(f);
 }
 
-void BaseOutputLayer::inherit(const Settings& defaults) {
+void detail::BaseOutputLayer::inherit(const Settings& defaults) {
   if (!settings().activation && loss_) settings().activation = loss_->impliedActivation();
   FeedForwardLayer::inherit(defaults);
 }
 
-InputType BaseOutputLayer::setUp(Setup& setup) {
+InputType detail::BaseOutputLayer::setUp(Setup& setup) {
   const InputType input = setup.inputAs(acceptedInputs());
   const auto [nIn, nOut] = sizes(setup, input);
   checkLoss(setup, loss_, nOut);
@@ -82,7 +82,7 @@ InputType BaseOutputLayer::setUp(Setup& setup) {
   return input.withSize(nOut);
 }
 
-nd::Tensor BaseOutputLayer::forward(Pass& pass) const {
+nd::Tensor detail::BaseOutputLayer::forward(Pass& pass) const {
   const nd::Tensor z = nd::linear(pass.input(), pass.parameter("W"), pass.parameter("b"));
   return predict(pass, z, settings().activation.value_or(Activation()), loss_);
 }
@@ -119,19 +119,19 @@ nd::Tensor CenterLossOutput::forward(Pass& pass) const {
   return output;
 }
 
-void BaseLossLayer::fields(Fields& f) {
+void detail::BaseLossLayer::fields(Fields& f) {
   lossField(f, loss_);
   f("activation", activation_, "Applied to the input.");
 }
 
-InputType BaseLossLayer::setUp(Setup& setup) {
+InputType detail::BaseLossLayer::setUp(Setup& setup) {
   InputType input = setup.inputAs({inputKind()});
   checkLoss(setup, loss_, input.size);
   if (!activation_) activation_ = loss_->impliedActivation();
   return input;
 }
 
-nd::Tensor BaseLossLayer::forward(Pass& pass) const {
+nd::Tensor detail::BaseLossLayer::forward(Pass& pass) const {
   return predict(pass, pass.input(), activation_.value_or(Activation()), loss_);
 }
 

@@ -1,6 +1,6 @@
 #include "dl4cpp/nn/layers/prelu.h"
 
-#include "layers/axes.h"
+#include "layers/inputs.h"
 
 namespace dl4cpp::nn {
 namespace {

@@ -66,10 +66,7 @@ Tensor RecurrentLayer::forward(Pass& pass) const {
   if (pass.input().dim(2) == 0) throw InputError("its input has no steps.");
   const std::vector<std::string> names = stateNames();
   Tensors state;
-  for (size_t i = 0; i < names.size(); ++i) {
-    const Tensor carried = pass.state(names[i]);
-    state.push_back(carried.defined() || pass.inputs().size() == 1 ? carried : pass.input(i + 1));
-  }
+  for (size_t i = 0; i < names.size(); ++i) state.push_back(startingState(pass, names[i], i + 1));
   const Unrolled result = unroll(pass, std::move(state));
   for (size_t i = 0; i < names.size(); ++i) pass.setState(names[i], result.last[i]);
   return result.output;
@@ -113,14 +110,14 @@ RecurrentLayer::Cell SimpleRnn::cell(Pass& pass) const {
   };
 }
 
-void BaseLSTM::fields(Fields& f) {
+void detail::BaseLSTM::fields(Fields& f) {
   f("gate_activation", gateActivation_, "Applied to the forget, output and input gates.");
   f("forget_gate_bias_init", forgetGateBiasInit_, "What the forget gate's bias starts at.");
   f("outputs_cell", outputsCell_, "Whether each step outputs its cell after its hidden state: 2 n_out features.");
   RecurrentLayer::fields(f);
 }
 
-void BaseLSTM::declare(Setup& setup, int64_t nIn, int64_t nOut) {
+void detail::BaseLSTM::declare(Setup& setup, int64_t nIn, int64_t nOut) {
   const Fans fans{static_cast<double>(nOut), static_cast<double>(nIn) + static_cast<double>(nOut)};  // DL4J's.
   setup.weight("W", {nIn, 4 * nOut}, fans, nd::Order::F);
   declareRecurrentWeights(setup, {nOut, 4 * nOut + (hasPeepholes() ? 3 : 0)}, fans);
@@ -130,7 +127,7 @@ void BaseLSTM::declare(Setup& setup, int64_t nIn, int64_t nOut) {
   };
 }
 
-RecurrentLayer::Cell BaseLSTM::cell(Pass& pass) const {
+RecurrentLayer::Cell detail::BaseLSTM::cell(Pass& pass) const {
   enum : uint8_t { Candidate, Forget, Output, Input };
   const int64_t n = outputSize();
   const Tensor all = pass.parameter("RW");
@@ -149,7 +146,7 @@ RecurrentLayer::Cell BaseLSTM::cell(Pass& pass) const {
   };
 }
 
-RecurrentLayer::Unrolled BaseLSTM::unroll(Pass& pass, Tensors state) const {
+RecurrentLayer::Unrolled detail::BaseLSTM::unroll(Pass& pass, Tensors state) const {
   const bool standard = !hasPeepholes() && !outputsCell_ && gateActivation_ == Activation(Activation::Sigmoid) &&
                         settings().activation == Activation(Activation::Tanh) &&
                         (maskedStep_ != MaskedStep::Reset || !pass.mask().defined()) &&

@@ -1,8 +1,8 @@
 #include "dl4cpp/nn/layers/sequence.h"
 
 #include "dl4cpp/nn/layers/core.h"
-#include "dl4cpp/nn/layers/recurrent.h"
 #include "layers/inputs.h"
+#include "layers/mask.h"
 
 namespace dl4cpp::nn {
 namespace {
@@ -44,11 +44,6 @@ std::vector<Input> ofDirection(const std::vector<Input>& inputs, size_t directio
   std::vector<Input> own{inputs[0]};
   for (size_t i = 1; i <= states; ++i) own.push_back(inputs[direction * states + i]);
   return own;
-}
-
-bool isRecurrent(const Layer& layer) {
-  const auto* wrapper = dynamic_cast<const WrapperLayer*>(&layer);
-  return wrapper != nullptr ? isRecurrent(wrapper->inner()) : dynamic_cast<const RecurrentLayer*>(&layer) != nullptr;
 }
 
 /// Labels would not be cut or turned as the layer's input is.
@@ -128,16 +123,13 @@ InputType TimeDistributed::setUp(Setup& setup) {
 }
 
 Tensor TimeDistributed::forward(Pass& pass) const {
-  if (pass.carriesState() && isRecurrent(inner())) {
-    throw InputError("the recurrent layer inside it cannot run under truncated BPTT or rnnTimeStep.");
-  }
   const Tensor x = pass.input().moveAxis(2, 1);  // [B, T, C, ...]
   nd::Shape shape(x.shape().begin() + 1, x.shape().end());
   shape[0] *= x.dim(0);
   const bool masked = pass.mask().defined() && pass.mask().shape() == nd::Shape{x.dim(0), x.dim(1)};
   const Tensor mask = masked ? pass.mask().reshape({shape[0], 1}) : Tensor();
 
-  const Tensor y = pass.nested("", inner(), {{x.reshape(shape), mask}}).value;
+  const Tensor y = pass.nested("", inner(), {{x.reshape(shape), mask}}, {.stateless = true}).value;
   shape = y.shape();
   shape[0] = x.dim(1);
   shape.insert(shape.begin(), x.dim(0));
@@ -224,7 +216,7 @@ InputType ReplaceMask::setUp(Setup& setup) {
 Tensor ReplaceMask::forward(Pass& pass) const {
   const Tensor& x = pass.input();
   const Tensor mask = pass.inputs().size() == 2 ? pass.mask(1) : Tensor();
-  if (mask.defined() && mask.shape() != nd::Shape{x.dim(0), x.rank() == 3 ? x.dim(2) : 1}) {
+  if (mask.defined() && mask.shape() != maskShape(x)) {
     throw InputError(str("a mask of shape ", mask.shape(), " does not fit values of shape ", x.shape(), '.'));
   }
   pass.setMask(mask);

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "dl4cpp/core/memory.h"
 #include "network/layer_error.h"
 #include "network/network.h"
@@ -60,8 +58,7 @@ void ComputationGraph::Impl::drawParameters(const NamedTensors& except) const {
 }
 
 size_t ComputationGraph::Impl::slotNamed(const std::string& name) const {
-  const auto found = std::ranges::find(topology.slots, name, &Slot::name);
-  if (found != topology.slots.end()) return found - topology.slots.begin();
+  if (const auto found = topology.slotNumbers.find(name); found != topology.slotNumbers.end()) return found->second;
   std::vector<std::string> known;
   for (const Slot& slot : topology.slots) known.push_back(slot.name);
   throw InputError(unknownName("parameter", name, known));

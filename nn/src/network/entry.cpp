@@ -58,9 +58,4 @@ Signal enter(const std::string& name, const InputType& type, const Signal& given
   }
 }
 
-nd::Tensor maskIfFitting(const nd::Tensor& mask, const nd::Tensor& x) {
-  const bool fits = mask.defined() && mask.shape() == nd::Shape{x.dim(0), x.rank() == 3 ? x.dim(2) : 1};
-  return fits ? mask : nd::Tensor();
-}
-
 }  // namespace dl4cpp::nn

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "layers/mask.h"
 #include "network/entry.h"
 #include "network/feed.h"
 #include "network/layer_error.h"
@@ -29,16 +30,19 @@ nd::Tensor reshaped(const nd::Tensor& x, InputType::Kind kind) {
   return x.reshape(shape);
 }
 
+}  // namespace
+
 class LayerPass final : public Pass {
  public:
   LayerPass(Run& run, const Layer& layer, const Wiring& wiring, std::vector<Signal> inputs, Signal labels,
-            bool training)
+            bool training, bool carriesState)
       : run_(run),
         layer_(layer),
         wiring_(wiring),
         inputs_(std::move(inputs)),
         labels_(std::move(labels)),
-        training_(training) {
+        training_(training),
+        carriesState_(carriesState) {
     if (wiring.reshape) inputs_[0].value = reshaped(inputs_[0].value, *wiring.reshape);
     if (wiring.takesIndices) return;
     const auto* trainable = dynamic_cast<const TrainableLayer*>(&layer);
@@ -91,11 +95,11 @@ class LayerPass final : public Pass {
     for (const auto& [index, value] : updates_) run_.result.statistics[index] = value;
   }
 
-  bool carriesState() const override { return run_.mode.carriesState; }
+  bool carriesState() const override { return carriesState_; }
 
   nd::Tensor state(const std::string& name) const override {
     const nd::Tensor& carried = run_.feed[Feed(run_.topology).state(declared(wiring_.states, name))];
-    if (!carried.defined()) return {};
+    if (!carriesState_ || !carried.defined()) return {};
     if (carried.rank() == 0 || carried.dim(0) != input().dim(0)) {
       throw InputError(str("the state that it carries has shape ", carried.shape(), ", but the batch has ",
                            input().dim(0), " examples. Call rnnClearPreviousState first."));
@@ -104,17 +108,20 @@ class LayerPass final : public Pass {
   }
 
   void setState(const std::string& name, const nd::Tensor& value) override {
-    run_.result.states[declared(wiring_.states, name)] = value;
+    const size_t index = declared(wiring_.states, name);
+    if (carriesState_) run_.result.states[index] = value;
   }
 
   const Signal& labels() const override { return labels_; }
   void addLoss(const nd::Tensor& terms) override { run_.result.losses.push_back(terms); }
 
-  Signal nested(const std::string& prefix, const Layer& layer, std::vector<Signal> inputs, bool inference) override {
+  Signal nested(const std::string& prefix, const Layer& layer, std::vector<Signal> inputs,
+                const Nesting& nesting) override {
     const auto wiring = std::ranges::find(wiring_.nested, prefix, &Wiring::prefix);
     if (wiring == wiring_.nested.end())
       throw InputError(str("it set up no layer under the prefix ", quote(prefix), '.'));
-    LayerPass pass(run_, layer, *wiring, std::move(inputs), labels_, training_ && !inference);
+    LayerPass pass(run_, layer, *wiring, std::move(inputs), labels_, training_ && !nesting.inference,
+                   carriesState_ && !nesting.stateless);
     Signal output = pass.forward();
     pass.finish();
     return output;
@@ -139,10 +146,13 @@ class LayerPass final : public Pass {
   std::vector<Signal> inputs_;
   Signal labels_;
   bool training_;
+  bool carriesState_;
   std::optional<nd::Tensor> outputMask_;
   std::map<size_t, nd::Tensor> seen_;
   std::map<size_t, nd::Tensor> updates_;
 };
+
+namespace {
 
 void enterInputs(Run& run) {
   const Feed feed(run.topology);
@@ -184,7 +194,7 @@ void runStage(Run& run, const Stage& stage) {
   for (const size_t source : run.topology.sources[stage.vertex]) inputs.push_back(run.result.values[source]);
   const bool pretraining = &stage == run.mode.pretrained;
   LayerPass pass(run, *stage.layer, stage.wiring, std::move(inputs), labelsOf(run, stage),
-                 run.mode.training || pretraining);
+                 run.mode.training || pretraining, run.mode.carriesState);
   if (pretraining) {
     run.result.losses = {stage.layer->pretrainLoss(pass)};
   } else {

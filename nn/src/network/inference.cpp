@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "cluster/cluster.h"
+#include "layers/mask.h"
 #include "network/network.h"
 
 namespace dl4cpp::nn {
@@ -44,9 +45,8 @@ std::vector<std::string> labelNames(const ComputationGraph& net, const data::Mul
 /// The mask that the loss of an output goes by: the labels' own, or else that of a sequence with the same steps.
 nd::Tensor evaluationMask(const data::MultiDataSet& batch, size_t output, const nd::Tensor& predictions) {
   if (nd::Tensor own = batch.labelsMask(output); own.defined()) return own;
-  const nd::Shape fitting{predictions.dim(0), predictions.rank() == 3 ? predictions.dim(2) : 1};
   for (const nd::Tensor& mask : batch.featuresMasks) {
-    if (mask.defined() && mask.shape() == fitting) return mask;
+    if (mask.defined() && mask.shape() == maskShape(predictions)) return mask;
   }
   return {};
 }

@@ -72,6 +72,13 @@ nd::Tensor flatten(const Impl& net, Value valueOf) {
   return flat;
 }
 
+template <class Value>
+NamedTensors byName(const Impl& net, Value valueOf) {
+  NamedTensors table;
+  for (size_t i = 0; i < net.parameters.size(); ++i) table[net.topology.slots[i].name] = valueOf(i);
+  return table;
+}
+
 }  // namespace
 
 int64_t ComputationGraph::numParams() const { return impl_->topology.numParams(); }
@@ -88,16 +95,20 @@ void ComputationGraph::setParams(const nd::Tensor& flat) {
   }
 }
 
+NamedTensors ComputationGraph::paramTable() {
+  return byName(*impl_, [&](size_t slot) { return impl_->revision.lend(impl_->parameters[slot]); });
+}
+
 NamedTensors ComputationGraph::paramTable() const {
-  NamedTensors table;
-  for (size_t i = 0; i < impl_->parameters.size(); ++i) {
-    table[impl_->topology.slots[i].name] = impl_->revision.lend(impl_->parameters[i]);
-  }
-  return table;
+  return byName(*impl_, [&](size_t slot) { return impl_->parameters[slot].dup(); });
+}
+
+nd::Tensor ComputationGraph::getParam(const std::string& name) {
+  return impl_->revision.lend(impl_->parameters[impl_->slotNamed(name)]);
 }
 
 nd::Tensor ComputationGraph::getParam(const std::string& name) const {
-  return impl_->revision.lend(impl_->parameters[impl_->slotNamed(name)]);
+  return impl_->parameters[impl_->slotNamed(name)].dup();
 }
 
 void ComputationGraph::setParam(const std::string& name, const nd::Tensor& value) {
@@ -111,10 +122,7 @@ nd::Tensor ComputationGraph::gradient() const {
 }
 
 NamedTensors ComputationGraph::gradientTable() const {
-  NamedTensors table;
-  for (size_t i = 0; i < impl_->parameters.size(); ++i)
-    table[impl_->topology.slots[i].name] = gradientOf(*impl_, i).dup();
-  return table;
+  return byName(*impl_, [&](size_t slot) { return gradientOf(*impl_, slot).dup(); });
 }
 
 void ComputationGraph::setGradient(const nd::Tensor& flat) {

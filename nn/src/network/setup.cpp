@@ -1,6 +1,7 @@
 #include "network/setup.h"
 
 #include <algorithm>
+#include <set>
 
 #include "dl4cpp/nn/layers/core.h"
 
@@ -8,6 +9,10 @@ namespace dl4cpp::nn {
 namespace {
 
 using Kind = InputType::Kind;
+
+/// A bidirectional layer doubles all that is inside it, so the work can grow as 2 to this power.
+constexpr int kDeepestWrapping = 8;
+constexpr size_t kMostParameterArrays = 100'000;
 
 std::string describe(Kind kind) {
   static const std::array<const char*, 4> kNames{"a flat row", "a sequence", "an image", "a volume"};
@@ -29,7 +34,11 @@ struct Site {
   size_t owner;  ///< The vertex that the parameters belong to: another one, if this is a shared layer.
   Settings defaults;
   std::deque<Slot> declared;
+  std::set<std::string> names;  ///< Of those.
+  int depth = 0;                ///< The wrappers around the layer that is being set up.
 };
+
+}  // namespace
 
 class LayerSetup final : public Setup {
  public:
@@ -94,8 +103,11 @@ class LayerSetup final : public Setup {
     std::string ownName = parameter.name;
     parameter.name.insert(0, prefix_);
     std::string name = str(site_.topology.config.model.layers[site_.owner].name, '_', parameter.name);
-    if (std::ranges::count(site_.declared, name, &Slot::name) > 0) {
+    if (!site_.names.insert(name).second) {
       throw InputError(str("it declares the parameter ", quote(parameter.name), " twice."));
+    }
+    if (site_.topology.slots.size() + site_.names.size() > kMostParameterArrays) {
+      throw InputError(str("with it the network has more than ", kMostParameterArrays, " arrays of parameters."));
     }
     site_.declared.push_back({std::move(parameter), std::move(name), std::move(ownName), site_.owner, *settings_});
     return site_.declared.back().parameter;
@@ -107,8 +119,11 @@ class LayerSetup final : public Setup {
   }
 
   InputType nested(const std::string& prefix, Layer& layer, const InputTypes& inputs) override {
+    if (++site_.depth > kDeepestWrapping)
+      fail("layer", str("its layers are nested more than ", kDeepestWrapping, " deep."));
     Wiring wiring{prefix};
     InputType output = LayerSetup(site_, wiring, prefix_ + prefix, inputs).run(layer);
+    --site_.depth;
     wiring_.takesIndices |= wiring.takesIndices;
     wiring_.nested.push_back(std::move(wiring));
     return output;
@@ -127,6 +142,8 @@ class LayerSetup final : public Setup {
   const Settings* settings_ = nullptr;
 };
 
+namespace {
+
 /// The vertex whose layer and parameters `vertex` uses.
 size_t ownerOf(const std::vector<Vertex>& vertices, size_t vertex, const Setup& setup) {
   const auto* shared = dynamic_cast<const Shared*>(&*vertices[vertex].layer);
@@ -142,18 +159,20 @@ size_t ownerOf(const std::vector<Vertex>& vertices, size_t vertex, const Setup& 
 
 /// The index of `slot` in the topology, where another use of the same layer may have put it already.
 size_t place(Topology& topology, Slot slot) {
-  const auto known = std::ranges::find(topology.slots, slot.name, &Slot::name);
-  if (known == topology.slots.end()) {
+  const auto [entry, isNew] = topology.slotNumbers.try_emplace(slot.name, topology.slots.size());
+  if (isNew) {
     topology.slots.push_back(std::move(slot));
-    return topology.slots.size() - 1;
+    return entry->second;
   }
-  if (known->vertex != slot.vertex)
+  const Slot& known = topology.slots[entry->second];
+  if (known.vertex != slot.vertex) {
     throw InputError(str("two parameters are named ", quote(slot.name), ". Rename a layer."));
-  if (known->parameter.shape != slot.parameter.shape) {
-    throw InputError(str("the shared parameter ", quote(slot.name), " has shape ", known->parameter.shape,
+  }
+  if (known.parameter.shape != slot.parameter.shape) {
+    throw InputError(str("the shared parameter ", quote(slot.name), " has shape ", known.parameter.shape,
                          ", but this input needs ", slot.parameter.shape, '.'));
   }
-  return known - topology.slots.begin();
+  return entry->second;
 }
 
 void renumber(Wiring& wiring, const std::vector<size_t>& places) {

@@ -87,10 +87,12 @@ std::vector<size_t> givenOrder(const Topology& topology, const Names& names) {
 
 /// Beside an output layer, another that nothing reads is a slip in the wiring and not a second output.
 void refuseLooseEnds(const Topology& topology) {
+  std::vector<bool> hasLoss(topology.stages.size());
+  for (const Stage& stage : topology.stages) hasLoss[stage.vertex] = stage.layer->lossFunction() != nullptr;
   std::vector<const Vertex*> loose;
   for (const size_t value : topology.outputs) {
-    const Stage& stage = topology.stageNamed(topology.nameOf(value));
-    if (stage.layer->lossFunction() == nullptr) loose.push_back(&topology.vertexOf(stage));
+    const size_t vertex = value - topology.numInputs();
+    if (!hasLoss[vertex]) loose.push_back(&topology.config.model.layers[vertex]);
   }
   if (!loose.empty() && loose.size() < topology.outputs.size()) {
     throw InputError(placeOf(*loose[0]) +

@@ -54,12 +54,13 @@ struct Topology {
   /// What layers and updaters compute in.
   nd::DataType computeType() const { return nd::isHalf(config.dataType) ? nd::DataType::Float32 : config.dataType; }
 
-  GraphConfig config;                        ///< As given, but named.
-  std::vector<std::vector<size_t>> sources;  ///< The values that each vertex reads.
-  std::vector<size_t> outputs;               ///< Values.
-  std::vector<Stage> stages;                 ///< Each after those that it reads.
-  std::deque<Slot> slots;                    ///< In the order of the flat vectors.
-  std::vector<std::string> states;           ///< The names of what is carried along a sequence.
+  GraphConfig config;                         ///< As given, but named.
+  std::vector<std::vector<size_t>> sources;   ///< The values that each vertex reads.
+  std::vector<size_t> outputs;                ///< Values.
+  std::vector<Stage> stages;                  ///< Each after those that it reads.
+  std::deque<Slot> slots;                     ///< In the order of the flat vectors.
+  std::map<std::string, size_t> slotNumbers;  ///< By name.
+  std::vector<std::string> states;            ///< The names of what is carried along a sequence.
 };
 
 /// The layer's name in the registry, or `layer`.

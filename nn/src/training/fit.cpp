@@ -15,8 +15,13 @@ void fitBatch(ComputationGraph& graph, const Batch& batch, const Lesson& lesson 
   });
 }
 
+void checkEpochs(int64_t epochs) {
+  if (epochs < 0) throw InputError(str("cannot train for ", epochs, " epochs."));
+}
+
 template <class Batch>
 void fitEpochs(ComputationGraph& graph, data::Iterator<Batch>& batches, int64_t epochs) {
+  checkEpochs(epochs);
   Impl& net = graph.impl();
   Progress& progress = net.progress;
   net.stopRequested = false;
@@ -76,8 +81,17 @@ void ComputationGraph::setAccumulation(int64_t pieces) {
   impl_->accumulation = pieces;
 }
 
+void ComputationGraph::pretrainLayer(const std::string& layer, const data::DataSet& batch) {
+  pretrainLayer(layer, data::toMultiDataSet(batch));
+}
+
 void ComputationGraph::pretrainLayer(const std::string& layer, const data::MultiDataSet& batch) {
   fitBatch(*this, withoutLabels(batch), pretraining(*impl_, layer));
+}
+
+void ComputationGraph::pretrainLayer(const std::string& layer, data::DataSetIterator& batches, int64_t epochs) {
+  data::MultiDataSetIteratorAdapter multi(batches);
+  pretrainLayer(layer, multi, epochs);
 }
 
 void ComputationGraph::pretrainLayer(const std::string& layer, data::MultiDataSetIterator& batches, int64_t epochs) {
@@ -89,6 +103,7 @@ void ComputationGraph::pretrainLayer(const std::string& layer, data::MultiDataSe
     return true;
   };
   guarded(net.cluster, [&] {
+    checkEpochs(epochs);
     for (int64_t epoch = 0; epoch < epochs && !net.stopRequested; ++epoch) {
       batches.seek(epoch, 0);
       trainOnBatches(*this, pretraining(net, layer), fetch);
@@ -140,6 +155,10 @@ void ComputationGraph::setLearningRate(const Schedule& rate) {
   net.tick();
 }
 
+int64_t ComputationGraph::workingBytes(const data::DataSet& batch) const {
+  return stepBytes(*impl_, impl_->feed.of(batch));
+}
+
 int64_t ComputationGraph::workingBytes(const data::MultiDataSet& batch) const {
   return stepBytes(*impl_, impl_->feed.of(batch));
 }
@@ -157,6 +176,11 @@ double ComputationGraph::computeGradientAndScore() {
   net.programs.gradients.run(net.given, net.gradientOutputs);
   net.pending.assign(net.gradientOutputs.begin() + 1, net.gradientOutputs.end());
   return net.score = checkedScore(net, net.gradientOutputs[0].item());
+}
+
+double ComputationGraph::computeGradientAndScore(const data::DataSet& batch) {
+  impl_->feed.put(impl_->given, batch);
+  return computeGradientAndScore();
 }
 
 double ComputationGraph::computeGradientAndScore(const data::MultiDataSet& batch) {

@@ -1,5 +1,7 @@
 #include "dl4cpp/nn/mean_loss.h"
 
+#include <typeinfo>
+
 #include "dl4cpp/nd/ops.h"
 
 namespace dl4cpp::nn {
@@ -7,6 +9,14 @@ namespace {
 
 const bool kRegistered =
     LossFunction::registry().add<MeanLoss>("mean", "The weighted mean of another loss over steps or pixels.");
+
+/// By class, since a user's loss has no name until it is registered.
+bool isBuiltIn(const Loss& loss, Loss::Kind kind) {
+  const Loss builtIn(kind);
+  const LossFunction& ours = *builtIn;
+  const LossFunction& given = *loss;
+  return typeid(given) == typeid(ours);
+}
 
 }  // namespace
 
@@ -26,7 +36,7 @@ nd::Tensor MeanLoss::terms(const nd::Tensor& labels, const Prediction& predictio
 
 nd::Tensor MeanLoss::score(const nd::Tensor& labels, const nd::Tensor& preOutput, const Activation& activation,
                            const nd::Tensor& mask) const {
-  const auto classes = static_cast<double>(loss_.name() == "xent" ? 2 : labels.dim(1));
+  const auto classes = static_cast<double>(isBuiltIn(loss_, Loss::XENT) ? 2 : labels.dim(1));
   const nd::Tensor targets = labelSmoothing_ == 0 ? labels : labels * (1 - labelSmoothing_) + labelSmoothing_ / classes;
   const nd::Tensor all = fromLogits_ ? loss_->score(targets, activation(preOutput), loss_->impliedActivation(), mask)
                                      : loss_->score(targets, preOutput, activation, mask);
@@ -51,7 +61,7 @@ void MeanLoss::fields(Fields& f) {
 }
 
 void MeanLoss::check() const {
-  if (labelSmoothing_ > 0 && loss_ && loss_.name() == "sparse_mcxent") {
+  if (labelSmoothing_ > 0 && loss_ && isBuiltIn(loss_, Loss::SparseMCXENT)) {
     throw InputError("class numbers cannot be smoothed. Use mcxent with label_smoothing.");
   }
 }

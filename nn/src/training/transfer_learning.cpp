@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dl4cpp/nn/layers/core.h"
+#include "network/layer_error.h"
 #include "network/network.h"
 
 namespace dl4cpp::nn {
@@ -34,6 +35,14 @@ const std::string& ownerOf(const Vertex& vertex) {
   return shared != nullptr ? shared->original() : vertex.name;
 }
 
+/// `build` checks the whole network, but a layer is looked into before that.
+void requireWhole(const std::string& name, const AnyLayer& layer) {
+  within({name}, [&] {
+    if (!layer) throw InputError("it is empty.");
+    validate(layer);
+  });
+}
+
 void impose(Settings& settings, Settings overrides) {
   overrides.inherit(settings);
   settings = overrides;
@@ -42,8 +51,10 @@ void impose(Settings& settings, Settings overrides) {
 }  // namespace
 
 TransferLearning::TransferLearning(const ComputationGraph& original)
-    : config_(original.config()), outputs_(config_.model.outputs), preprocessing_(original.preprocessing()) {
-  for (const auto& [name, value] : original.paramTable()) parameters_[name] = value.dup();
+    : config_(original.config()),
+      outputs_(config_.model.outputs),
+      parameters_(original.paramTable()),
+      preprocessing_(original.preprocessing()) {
   config_.model.parameterOrder.clear();
 }
 
@@ -99,6 +110,7 @@ TransferLearning& TransferLearning::nOutReplace(const std::string& layer, int64_
 }
 
 TransferLearning& TransferLearning::replaceLayer(const std::string& name, AnyLayer layer) {
+  requireWhole(name, layer);
   Vertex& replaced = vertex(name);
   replaced = {name, std::move(layer), replaced.inputs};
   renewed_.insert(name);
@@ -119,6 +131,7 @@ TransferLearning& TransferLearning::removeLayer(const std::string& name) {
 }
 
 TransferLearning& TransferLearning::addLayer(std::string name, AnyLayer layer, std::vector<std::string> inputs) {
+  requireWhole(name, layer);
   config_.model.layers.push_back({std::move(name), std::move(layer), std::move(inputs)});
   config_ = config_.named();
   const Vertex& added = config_.model.layers.back();

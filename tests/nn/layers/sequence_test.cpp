@@ -73,16 +73,16 @@ TEST(Lstm, StartsWithItsForgetGateOpen) {
 }
 
 TEST(Lstm, GoesOnFromAStateGivenAsInputs) {
-  const auto halves = randomized(modelOf(R"(
+  ComputationGraph halves = randomized(modelOf(R"(
     inputs: {first: {type: recurrent, size: 3}, second: {type: recurrent, size: 3}},
     layers: [{name: encoder, type: last_time_step, layer: {type: lstm, n_out: 2, outputs_cell: true}, inputs: first},
              {name: h, type: subset, from: 0, to: 1},
              {name: c, type: subset, from: 2, to: 3, inputs: encoder},
              {name: decoder, type: lstm, n_out: 2, inputs: [second, h, c]}])"));
-  const auto whole = networkOf("{name: l, type: lstm, n_out: 2}", kSequence);
+  ComputationGraph whole = networkOf("{name: l, type: lstm, n_out: 2}", kSequence);
   for (const char* name : {"_W", "_RW", "_b"}) {
-    halves.getParam(str("decoder", name)).assign(halves.getParam(str("encoder", name)));
-    whole.getParam(str('l', name)).assign(halves.getParam(str("encoder", name)));
+    halves.setParam(str("decoder", name), halves.getParam(str("encoder", name)));
+    whole.setParam(str('l', name), halves.getParam(str("encoder", name)));
   }
   const Tensor x = noise({2, 3, 6});
   EXPECT_LT(distance(halves.output({x.slice(2, 0, 4), x.slice(2, 4)})[0], whole.outputSingle(x).slice(2, 4)), kExact);
@@ -257,9 +257,9 @@ TEST(Masks, APaddedSequenceTrainsAsItWouldAlone) {
     for (const auto& [dtype, tolerance] : {std::pair(kDouble, kExact), {nd::DataType::Float32, 1e-5}}) {
       SCOPED_TRACE(str(layers, " in ", dtype));
       ComputationGraph net = exact.convertDataType(dtype);
-      const double score = net.computeGradientAndScore({{x}, {labels}});
+      const double score = net.computeGradientAndScore({x, labels});
       const Tensor gradient = net.gradient();
-      EXPECT_NEAR(net.computeGradientAndScore({{padded}, {labels}, {mask}}), score, tolerance);
+      EXPECT_NEAR(net.computeGradientAndScore({padded, labels, mask}), score, tolerance);
       EXPECT_LT(distance(net.gradient(), gradient), tolerance);
     }
   }
@@ -334,9 +334,9 @@ TEST(Pretraining, LearnsToReconstruct) {
                       "}, {name: out, type: output, n_out: 2}"),
                   InputType::feedForward(8));
     const Tensor head = net.getParam("out_W").dup();
-    net.pretrainLayer("coder", {{x}});
+    net.pretrainLayer("coder", {x});
     const double first = net.score();
-    for (int i = 0; i < 300; ++i) net.pretrainLayer("coder", {{x}});
+    for (int i = 0; i < 300; ++i) net.pretrainLayer("coder", {x});
     EXPECT_LT(net.score(), first);  // By how much depends on the floor that each distribution has.
     EXPECT_EQ(distance(net.getParam("out_W"), head), 0);
     const Tensor decoded = nn::decode(net, "coder", net.feedForward({x}).at("coder"));
@@ -355,7 +355,7 @@ TEST(VariationalAutoencoder, ScoresByItsFormula) {
                                          "bias_init: 0.3, num_samples: 3, reconstruction_distribution: ",
                                          distribution, '}'),
                                      InputType::feedForward(3));
-    net.pretrainLayer("v", {{nd::full({4, 3}, 0.8, kDouble)}});
+    net.pretrainLayer("v", {nd::full({4, 3}, 0.8, kDouble)});
     EXPECT_NEAR(net.score(), divergence + 3 * surprise, kExact) << distribution;
   }
 }

@@ -87,6 +87,9 @@ TEST(SpatialLayers, GiveTheValuesOfTheirFormulas) {
       {"layer_norm, epsilon: 1e-30", {2, 2}, {2, 3, 10, 20}, {2, 2}, {8, 8, 23, 23}},
       {"layer_norm, epsilon: 1e-30, axes: 2, has_beta: false", {1, 3}, {1, 2, 3}, {1, 3}, {-unit, 0, 3 * unit}},
       {"group_norm, epsilon: 1e-30, groups: 2", {4}, {1, 2, 3, 4, 0, 0, 0, 10}, {4}, {-1, 2, -3, 14}},
+      // The mean squares are (1 + 9) / 2 and (4 + 16) / 2, and then (1 + 4 + 9 + 16) / 4.
+      {"rms_norm, epsilon: 4", {2, 2}, {2, 3}, {2, 2}, {2 * third, 4 / std::sqrt(14), 3, 12 / std::sqrt(14)}},
+      {"rms_norm, epsilon: 8.5, axes: [1, 2], has_gamma: false", {2, 2}, {}, {2, 2}, {0.25, 0.5, 0.75, 1}},
       {"local_response_norm, n: 3, k: 1, alpha: 2, beta: 1", {3}, {}, {3}, {1.0 / 11, 2.0 / 29, 3.0 / 27}},
   };
   // clang-format on
@@ -121,7 +124,8 @@ TEST(SpatialLayers, APaddedSequenceGivesWhatItGivesAlone) {
                             "max_pool1d, kernel: 3, stride: 1, mode: same", "avg_pool1d, kernel: 3, padding: 1",
                             "avg_pool1d, kernel: 4, mode: same, stride: 1", "pnorm_pool1d, kernel: 4", "upsampling1d",
                             "zero_padding1d, padding: [1, 2]", "cropping1d, cropping: [1, 2]", "batch_norm",
-                            "layer_norm, axes: [1, 2], has_gamma: false, has_beta: false", "group_norm, groups: 1"}) {
+                            "layer_norm, axes: [1, 2], has_gamma: false, has_beta: false", "group_norm, groups: 1",
+                            "rms_norm, axes: [1, 2], has_gamma: false"}) {
     for (const char* pooling : {"avg", "max"}) {
       nn::ComputationGraph net = networkOf(
           str("{type: ", layer, "}, {name: out, type: global_pool, pooling: ", pooling, '}'), InputType::recurrent(2));
@@ -155,6 +159,20 @@ TEST(SpatialLayers, CausalConvolutionsGoOnFromPieceToPiece) {
   nd::Tensors pieces;
   for (const nd::Tensor& piece : nd::splitSizes(x, {1, 2, 6}, 2)) pieces.push_back(net.rnnTimeStep({piece})[0]);
   EXPECT_LT(distance(nd::concat(pieces, 2), net.outputSingle(x)), 1e-12);
+}
+
+TEST(SpatialLayers, VideosGoOnFromPieceToPiece) {
+  const nd::Tensor x = nd::Random(1).normal({2, 2, 6, 4}, 0, 1, kDouble);
+  // Inside time_distributed, a layer runs along a frame's pixels, and must start afresh with each frame.
+  for (const char* layer : {"{type: conv_lstm1d, n_out: 3, kernel: 2}",
+                            "{type: time_distributed, layer: {type: conv1d, n_out: 3, kernel: 2, mode: causal}}",
+                            "{type: time_distributed, layer: {type: self_attention, causal: true}}",
+                            "{type: time_distributed, layer: {type: bidirectional, layer: {type: gru, n_out: 3}}}"}) {
+    nn::ComputationGraph net = networkOf(layer, typeOf({2, nn::kUnknown, 4}));
+    nd::Tensors pieces;
+    for (const nd::Tensor& piece : nd::split(x, 3, 2)) pieces.push_back(net.rnnTimeStep({piece})[0]);
+    EXPECT_LT(distance(nd::concat(pieces, 2), net.outputSingle(x)), 1e-12) << layer;
+  }
 }
 
 TEST(SpatialLayers, TakeImagesOfAnySize) {

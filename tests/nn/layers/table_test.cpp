@@ -38,7 +38,7 @@ void collectTypes(const Node& layer, std::set<std::string>& types) {
 }
 
 /// Compares up to 24 elements, spread over the parameter, with central differences of the score.
-void expectGradient(const Trial& trial, const std::string& name, const nd::Tensor& gradient) {
+void expectGradient(Trial& trial, const std::string& name, const nd::Tensor& gradient) {
   constexpr double kStep = 1e-6;
   constexpr int64_t kMost = 24;
   const nd::Tensor parameter = trial.net.getParam(name);
@@ -72,6 +72,15 @@ TEST(LayerTable, CoversEveryLayer) {
   ASSERT_GT(builtInSchemas("layer").size(), 0);
   for (const Node& schema : builtInSchemas("layer").entries()) {
     EXPECT_TRUE(types.contains(schema.key())) << schema.key() << " needs a case in tests/nn/layers/*_cases.cpp";
+  }
+}
+
+TEST(LayerHeaders, AreAllInTheUmbrellaHeader) {
+  const std::string umbrella = readFile("nn/include/dl4cpp/nn/nn.h");
+  for (const std::filesystem::path& header : std::filesystem::directory_iterator("nn/include/dl4cpp/nn/layers")) {
+    if (header.filename() == "window.h") continue;  // It declares no layer.
+    const std::string line = str("#include \"dl4cpp/nn/layers/", header.filename(), '"');
+    EXPECT_NE(umbrella.find(line), std::string::npos) << "nn.h needs the line " << line;
   }
 }
 

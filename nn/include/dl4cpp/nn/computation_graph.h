@@ -47,7 +47,7 @@ class ComputationGraph {
   ComputationGraph clone() const;
   ComputationGraph convertDataType(nd::DataType dtype) const;
 
-  /// As given, but `named`.
+  /// As it was given, with the names that `GraphConfig::named` fills in.
   const GraphConfig& config() const;
   nd::DataType dataType() const;
   const std::vector<LayerInfo>& layers() const;
@@ -107,7 +107,9 @@ class ComputationGraph {
   void distribute(Cluster& cluster);
 
   /// Trains one layer such as an autoencoder on its own loss, or each that can be in turn. Labels are not used.
+  void pretrainLayer(const std::string& layer, const data::DataSet& batch);
   void pretrainLayer(const std::string& layer, const data::MultiDataSet& batch);
+  void pretrainLayer(const std::string& layer, data::DataSetIterator& batches, int64_t epochs = 1);
   void pretrainLayer(const std::string& layer, data::MultiDataSetIterator& batches, int64_t epochs = 1);
   void pretrain(data::DataSetIterator& batches, int64_t epochs = 1);
   void pretrain(data::MultiDataSetIterator& batches, int64_t epochs = 1);
@@ -121,6 +123,7 @@ class ComputationGraph {
   /// For every updater that has one. The step is compiled again, so use a schedule for a rate that changes often.
   void setLearningRate(const Schedule& rate);
   /// Bytes that a training step on such a batch needs beyond the parameters and the updater state.
+  int64_t workingBytes(const data::DataSet& batch) const;
   int64_t workingBytes(const data::MultiDataSet& batch) const;
 
   // A step in two halves, between which gradients can be inspected, accumulated or averaged.
@@ -129,6 +132,7 @@ class ComputationGraph {
   void setLabels(const nd::Tensors& labels, const nd::Tensors& masks = {});
   /// On the inputs and labels that were set, in training mode. Changes no parameter.
   double computeGradientAndScore();
+  double computeGradientAndScore(const data::DataSet& batch);
   double computeGradientAndScore(const data::MultiDataSet& batch);
   /// The gradient of the score, penalties included; zeros for what is not trained.
   nd::Tensor gradient() const;
@@ -144,6 +148,9 @@ class ComputationGraph {
   void setParams(const nd::Tensor& flat);
   /// The network's own tensors: writing to one changes the network. Inference is slower while one is held, and a
   /// pointer into one may be used only that long.
+  NamedTensors paramTable();
+  nd::Tensor getParam(const std::string& name);
+  /// A const network gives copies, since other threads may be running it.
   NamedTensors paramTable() const;
   nd::Tensor getParam(const std::string& name) const;
   void setParam(const std::string& name, const nd::Tensor& value);
@@ -173,7 +180,8 @@ class ComputationGraph {
   struct Impl;
   /// For the library's own use.
   explicit ComputationGraph(std::unique_ptr<Impl> impl);
-  Impl& impl() const { return *impl_; }
+  Impl& impl() { return *impl_; }
+  const Impl& impl() const { return *impl_; }
 
  private:
   std::unique_ptr<Impl> impl_;

@@ -19,6 +19,7 @@ struct Vertex {
 /// The `model` section of a config.
 struct Architecture {
   void fields(Fields& f);
+  void check() const;
 
   Settings defaults;
   Named<InputType> inputs;

@@ -82,12 +82,22 @@ class Setup {
 
   /// Throws an InputError that points at the layer's `key` in its config file.
   [[noreturn]] void fail(std::string_view key, const std::string& message) const;
+
+ private:
+  friend class LayerSetup;  // The only implementation, so that this class can gain members.
+  Setup() = default;
 };
 
 /// A batch of activations, and its mask or none. A mask is [B, T] for sequences, else [B, 1], and 0 hides.
 struct Signal {
   nd::Tensor value;
   nd::Tensor mask;
+};
+
+/// How the pass of a nested layer differs from that of the layer around it.
+struct Nesting {
+  bool inference = false;  ///< It is told that it is not training.
+  bool stateless = false;  ///< Its input is whole even where the outer one is a piece, so it carries no state.
 };
 
 /// What a layer reads and writes in `forward`. Tensors are symbolic but have their shapes, and are in `dataType()`.
@@ -128,12 +138,16 @@ class Pass {
   /// Adds the sum of `terms` [B, ...], over the batch size, to the score.
   virtual void addLoss(const nd::Tensor& terms) = 0;
 
-  /// Runs a layer that `Setup::nested` set up with the same prefix. With `inference`, it is told it is not training.
+  /// Runs a layer that `Setup::nested` set up with the same prefix.
   virtual Signal nested(const std::string& prefix, const Layer& layer, std::vector<Signal> inputs,
-                        bool inference = false) = 0;
+                        const Nesting& nesting = {}) = 0;
 
   /// `activation(x)`, with random draws in training if it takes any.
   nd::Tensor activate(const Activation& activation, const nd::Tensor& x);
+
+ private:
+  friend class LayerPass;  // The only implementation, so that this class can gain members.
+  Pass() = default;
 };
 
 /// `x` with zeros wherever `mask` hides it, even over NaN. Without a mask, `x` itself.
@@ -169,7 +183,7 @@ class Layer {
 class AnyLayer {
  public:
   AnyLayer() = default;
-  AnyLayer(const Layer& layer) : layer_(layer.clone()) {}
+  AnyLayer(const Layer& layer);
   AnyLayer(const AnyLayer& other) : layer_(other ? other->clone() : nullptr) {}
   AnyLayer(AnyLayer&&) = default;
   AnyLayer& operator=(const AnyLayer& other) { return *this = AnyLayer(other); }

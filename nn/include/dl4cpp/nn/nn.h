@@ -1,6 +1,7 @@
 #pragma once
 
-// Everything needed to build, train and run a network.
+// Everything needed to build, train and run a network. What is in a namespace `detail` may change in any version,
+// though the setters that a layer inherits from there do not.
 #include "dl4cpp/nn/cluster.h"
 #include "dl4cpp/nn/computation_graph.h"
 #include "dl4cpp/nn/early_stopping.h"

@@ -63,6 +63,8 @@ InputType ConvLSTMLayer::setUp(Setup& setup) {
   if (hasBias_) {
     setup.bias("b", {filters}).adjust = [n = nOut](const Tensor& bias) { bias.slice(0, n, 2 * n).assign(1); };
   }
+  setup.state("h");
+  setup.state("c");
   return {outputsCell_ ? 2 * nOut : nOut, joined({input.extent[0]}, positions)};
 }
 
@@ -72,8 +74,8 @@ Tensor ConvLSTMLayer::forward(Pass& pass) const {
   const Tensor driven =
       nd::convolution(frames, pass.parameter("W"), pass.parameter("b"), place(window_, Extent::of(frames)).sliding);
 
-  Tensor h = pass.inputs().size() > 1 ? pass.input(1) : Tensor();
-  Tensor c = pass.inputs().size() > 1 ? pass.input(2) : Tensor();
+  Tensor h = startingState(pass, "h", 1);
+  Tensor c = startingState(pass, "c", 2);
   nd::Tensors steps = nd::split(driven, x.dim(0), 0);
   for (Tensor& step : steps) {
     if (h.defined()) step = step + nd::convolution(h, pass.parameter("RW"), {}, keepingSize(window_.kernel));
@@ -84,6 +86,8 @@ Tensor ConvLSTMLayer::forward(Pass& pass) const {
     h = gate(Output) * activate(pass, c);
     step = outputsCell_ ? nd::concat({h, c}, 1) : h;
   }
+  pass.setState("h", h);
+  pass.setState("c", c);
   return nd::stack(steps).moveAxis(0, 2);
 }
 

@@ -42,7 +42,7 @@ void detail::Window::fields(Fields& f) {
       .atLeast(0)
       .atMost(kLargestSize);
   f("mode", mode, "By default the network's convolution_mode, or else truncate.");
-  if (rank == 1) {
+  if (rank == 1 && slidesOverTime) {
     f("partial_windows", partialWindows,
       "Whether masked steps count as zeros and any real step makes its window real, as in DL4J.");
   }

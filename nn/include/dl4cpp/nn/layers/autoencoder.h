@@ -12,6 +12,8 @@ class ComputationGraph;
 /// `feedForward`, give reconstructions, and for a variational one standard normal draws give new examples.
 nd::Tensor decode(const ComputationGraph& net, const std::string& layer, const nd::Tensor& codes);
 
+namespace detail {
+
 class BaseAutoEncoder : public FeedForwardLayer {
  public:
   bool isPretrainable() const override { return true; }
@@ -22,11 +24,13 @@ class BaseAutoEncoder : public FeedForwardLayer {
 
   virtual nd::Tensor expectedInput(const Parameters& parameters, const nd::Tensor& codes) const = 0;
 
-  friend nd::Tensor decode(const ComputationGraph& net, const std::string& layer, const nd::Tensor& codes);
+  friend nd::Tensor nn::decode(const ComputationGraph& net, const std::string& layer, const nd::Tensor& codes);
 };
 
+}  // namespace detail
+
 /// Encodes as y = activation(x W + b), and decodes as activation(y W^T + vb).
-class AutoEncoder : public LayerOf<AutoEncoder, BaseAutoEncoder> {
+class AutoEncoder : public LayerOf<AutoEncoder, detail::BaseAutoEncoder> {
  public:
   /// The share of the input that pretraining sets to zero before it encodes.
   AutoEncoder& corruptionLevel(double share) { return set(corruptionLevel_, share); }
@@ -47,7 +51,7 @@ class AutoEncoder : public LayerOf<AutoEncoder, BaseAutoEncoder> {
 
 /// Encodes x as a Gaussian over a code z of size `nOut`, and outputs its mean. Pretraining minimises
 /// KL(q(z | x), N(0, 1)) - log p(x | z) at drawn codes. `activation` is that of the encoder's and decoder's layers.
-class VariationalAutoencoder : public LayerOf<VariationalAutoencoder, BaseAutoEncoder> {
+class VariationalAutoencoder : public LayerOf<VariationalAutoencoder, detail::BaseAutoEncoder> {
  public:
   /// What p(x | z) is, and so what the decoder gives.
   enum class Distribution : uint8_t {

@@ -14,7 +14,7 @@ class ConvLSTMLayer : public FeedForwardLayer {
  protected:
   Activation defaultActivation() const override { return Activation::Tanh; }
 
-  Window window_;
+  Window window_{.slidesOverTime = false};
   Activation gateActivation_ = Activation::Sigmoid;
   bool outputsCell_ = false;
 };
@@ -30,6 +30,8 @@ class ConvLSTM : public detail::WindowLayerOf<ConvLSTM<Rank>, detail::ConvLSTMLa
   ConvLSTM& gateActivation(Activation function) { return this->set(this->gateActivation_, function); }
   /// Gives the output 2 nOut channels: h, then c.
   ConvLSTM& outputsCell(bool value) { return this->set(this->outputsCell_, value); }
+
+  ConvLSTM& partialWindows(bool) = delete;
 };
 using ConvLSTM1D = ConvLSTM<1>;
 using ConvLSTM2D = ConvLSTM<2>;

@@ -3,9 +3,8 @@
 #include "dl4cpp/nn/layer.h"
 
 namespace dl4cpp::nn {
+namespace detail {
 
-/// Looks up rows of `W` [nIn, nOut], so `nIn`, the size of the vocabulary, must be given. By default there is no bias,
-/// and the network's activation is not taken.
 class BaseEmbedding : public FeedForwardLayer {
  public:
   BaseEmbedding() { hasBias_ = false; }
@@ -19,15 +18,18 @@ class BaseEmbedding : public FeedForwardLayer {
   nd::Tensor lookUp(Pass& pass, const nd::Tensor& indices) const;
 };
 
-/// From one index an example, [B, 1], to [B, nOut].
-class Embedding : public LayerOf<Embedding, BaseEmbedding> {
+}  // namespace detail
+
+/// From one index an example, [B, 1], to [B, nOut]. It looks up rows of `W` [nIn, nOut], so `nIn`, the size of the
+/// vocabulary, must be given. By default there is no bias, and the network's activation is not taken.
+class Embedding : public LayerOf<Embedding, detail::BaseEmbedding> {
  public:
   InputType setUp(Setup& setup) override;
   nd::Tensor forward(Pass& pass) const override;
 };
 
-/// From indices [B, 1, T] or [B, T] to [B, nOut, T].
-class EmbeddingSequence : public LayerOf<EmbeddingSequence, BaseEmbedding> {
+/// The same from indices [B, 1, T] or [B, T] to [B, nOut, T].
+class EmbeddingSequence : public LayerOf<EmbeddingSequence, detail::BaseEmbedding> {
  public:
   /// Masks the steps whose index is 0 for the layers after this one.
   EmbeddingSequence& maskZero(bool value) { return set(maskZero_, value); }

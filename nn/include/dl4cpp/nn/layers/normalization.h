@@ -74,6 +74,24 @@ class GroupNorm : public LayerOf<GroupNorm, TrainableLayer> {
   bool hasBeta_ = true;
 };
 
+/// activation(gamma x / sqrt(mean(x^2) + epsilon)): a `LayerNorm` that neither centres nor shifts.
+class RMSNorm : public LayerOf<RMSNorm, TrainableLayer> {
+ public:
+  /// As for `LayerNorm`.
+  RMSNorm& axes(nd::Axes value) { return set(axes_, std::move(value)); }
+  RMSNorm& epsilon(double value) { return set(epsilon_, value); }
+  RMSNorm& hasGamma(bool value) { return set(hasGamma_, value); }
+
+  void fields(Fields& f) override;
+  InputType setUp(Setup& setup) override;
+  nd::Tensor forward(Pass& pass) const override;
+
+ private:
+  nd::Axes axes_{1};
+  double epsilon_ = 1e-6;
+  bool hasGamma_ = true;
+};
+
 /// x / (k + alpha sum(x^2))^beta, where the sum takes in n / 2 channels on either side.
 class LocalResponseNorm : public LayerOf<LocalResponseNorm> {
  public:

@@ -64,7 +64,8 @@ class SimpleRnn : public RecurrentLayerOf<SimpleRnn> {
   Cell cell(Pass& pass) const override;
 };
 
-/// With [a, f, o, i] = x W + h RW + b:  c = gate(f) c + gate(i) activation(a),  h = gate(o) activation(c).
+namespace detail {
+
 class BaseLSTM : public RecurrentLayer {
  public:
   void fields(Fields& f) override;
@@ -92,13 +93,16 @@ class LSTMOf : public RecurrentLayerOf<Self, BaseLSTM> {
   Self& outputsCell(bool value) { return this->set(this->outputsCell_, value); }
 };
 
-class LSTM : public LSTMOf<LSTM> {
+}  // namespace detail
+
+/// With [a, f, o, i] = x W + h RW + b:  c = gate(f) c + gate(i) activation(a),  h = gate(o) activation(c).
+class LSTM : public detail::LSTMOf<LSTM> {
  protected:
   bool hasPeepholes() const override { return false; }
 };
 
 /// An LSTM whose gates also see the cell, through three more columns of `RW`: forget, output (the new cell), input.
-class GravesLSTM : public LSTMOf<GravesLSTM> {
+class GravesLSTM : public detail::LSTMOf<GravesLSTM> {
  protected:
   bool hasPeepholes() const override { return true; }
 };

@@ -17,6 +17,7 @@ struct Window {
   nd::Shape padding{0};
   std::optional<ConvolutionMode> mode;
   bool partialWindows = false;
+  bool slidesOverTime = true;  ///< If it has one axis. Only then can it meet a mask.
 };
 
 /// `LayerOf` for a `Base` that has a `window_`. Sizes are given as one for all axes or one for each: `kernelSize(3)`,
