@@ -23,9 +23,12 @@ int main() {
   head.fit(train, /*epochs=*/8);
   std::cout << "Accuracy with a new last layer: " << head.evaluate(test).accuracy() << '\n';
 
+  // The old filters have much to learn, so the rate starts high. It falls to 0, which lets them settle.
+  constexpr int64_t kEpochs = 20;
+  const nn::Schedule rate = nn::Schedule::cosine(0.02, kEpochs, /*warmUp=*/0, /*min=*/0, nn::Per::Epoch);
   nn::ComputationGraph whole =
-      nn::TransferLearning(head).unfreeze("edges").unfreeze("strokes").updater(nn::Adam(0.002)).build();
-  whole.fit(train, /*epochs=*/8);
+      nn::TransferLearning(head).unfreeze("edges").unfreeze("strokes").updater(nn::Adam(rate)).dropRate(0.1).build();
+  whole.fit(train, kEpochs);
   const double accuracy = whole.evaluate(test).accuracy();
   std::cout << "After training all layers: " << accuracy << '\n';
   return accuracy > 0.9 ? 0 : 1;
