@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "dl4cpp/nd/execution.h"
+#include "dl4cpp/nn/cluster.h"
 #include "nn/networks.h"
 #include "support/scratch.h"
 

@@ -1,3 +1,5 @@
+#include "dl4cpp/nn/cluster.h"
+#include "dl4cpp/nn/early_stopping.h"
 #include "nn/networks.h"
 
 // The library on several ranks. `launch_test.cpp` starts these under mpirun, where every rank runs each of them.

@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "dl4cpp/nd/gradient_check.h"
+#include "dl4cpp/nn/mean_loss.h"
 #include "nn/networks.h"
 
 // Activations, losses, initialisations and schedules against their formulas in plain arithmetic.

@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "dl4cpp/nd/npy.h"
+#include "dl4cpp/nn/nn.h"
 #include "nn/networks.h"
 #include "support/scratch.h"
 

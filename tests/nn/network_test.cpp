@@ -1,6 +1,12 @@
 #include <thread>
 
 #include "dl4cpp/nd/execution.h"
+#include "dl4cpp/nn/layers/autoencoder.h"
+#include "dl4cpp/nn/layers/convolution.h"
+#include "dl4cpp/nn/layers/normalization.h"
+#include "dl4cpp/nn/layers/recurrent.h"
+#include "dl4cpp/nn/layers/sequence.h"
+#include "dl4cpp/nn/layers/vertices.h"
 #include "nn/networks.h"
 
 namespace dl4cpp::nn::testbed {

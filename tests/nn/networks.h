@@ -2,7 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include "dl4cpp/nn/nn.h"
+#include "dl4cpp/nn/computation_graph.h"
+#include "dl4cpp/nn/layers/core.h"
+#include "dl4cpp/nn/layers/output.h"
 #include "support/errors.h"
 
 // Small networks, data and layers for the tests of the network itself.

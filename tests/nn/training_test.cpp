@@ -1,6 +1,10 @@
 #include <cmath>
 #include <sstream>
 
+#include "dl4cpp/nn/early_stopping.h"
+#include "dl4cpp/nn/layers/arrays.h"
+#include "dl4cpp/nn/layers/convolution.h"
+#include "dl4cpp/nn/transfer_learning.h"
 #include "nn/networks.h"
 
 namespace dl4cpp::nn::testbed {
