@@ -12,8 +12,9 @@ namespace {
 /// Runs a function on each example of a batch.
 class Pooling {
  public:
-  Pooling(const Argument& x, const Attributes& attributes)
-      : window_(x.shape(), attributes.integers("kernel"), attributes),
+  Pooling(const Call& call, const Argument& x)
+      : name_(call.op->name),
+        window_(x.shape(), call.attributes.integers("kernel"), call.attributes),
         image_(window_, x.dim(1)),
         channels_(x.dim(1)),
         overlap_(
@@ -45,7 +46,7 @@ class Pooling {
         pool(buffers, self.windows(), self.image_.place(x, padded), i * self.outputSize());
       }
     };
-    return {"pooling", image_.unpaddedSize(), paddedBytes(), run};
+    return {name_, image_.unpaddedSize(), paddedBytes(), run};
   }
 
   /// Calls `spread(buffers, windows, offset in the inputs, padded example of output 0)`.
@@ -61,7 +62,7 @@ class Pooling {
         });
       }
     };
-    return {"unpooling", image_.unpaddedSize(), paddedBytes(), run};
+    return {name_, image_.unpaddedSize(), paddedBytes(), run};
   }
 
  private:
@@ -69,6 +70,7 @@ class Pooling {
   int64_t outputSize() const { return std::ssize(image_.positions()) * channels_; }
   simd::Windows windows() const { return {image_.positions(), image_.cells(), channels_, overlap_}; }
 
+  std::string name_;
   Window window_;
   PaddedImage image_;
   int64_t channels_;
@@ -79,18 +81,18 @@ Stretchwise maxOf(const Call& call) {
   const auto pool = [](const Buffers& buffers, const simd::Windows& windows, const float* x, int64_t at) {
     simd::maxPool(windows, x, buffers.out(0) + at, buffers.out(1) + at);
   };
-  return Pooling(call.inputs[0], call.attributes).forward(-std::numeric_limits<float>::infinity(), pool);
+  return Pooling(call, call.inputs[0]).forward(-std::numeric_limits<float>::infinity(), pool);
 }
 
 Stretchwise maxGradientOf(const Call& call) {
   const auto spread = [](const Buffers& buffers, const simd::Windows& windows, int64_t at, float* target) {
     simd::maxPoolGradient(windows, buffers.in(0) + at, buffers.in(1) + at, target);
   };
-  return Pooling(call.outputs[0], call.attributes).backward(spread);
+  return Pooling(call, call.outputs[0]).backward(spread);
 }
 
 Stretchwise averageOf(const Call& call) {
-  const Pooling pooling(call.inputs[0], call.attributes);
+  const Pooling pooling(call, call.inputs[0]);
   return pooling.forward(0, [scales = pooling.scales(call.attributes.flag("count_padding"))](
                                 const Buffers& buffers, const simd::Windows& windows, const float* x, int64_t at) {
     simd::sumPool(windows, scales.data(), x, buffers.out(0) + at);
@@ -98,7 +100,7 @@ Stretchwise averageOf(const Call& call) {
 }
 
 Stretchwise averageGradientOf(const Call& call) {
-  const Pooling pooling(call.outputs[0], call.attributes);
+  const Pooling pooling(call, call.outputs[0]);
   return pooling.backward([scales = pooling.scales(call.attributes.flag("count_padding"))](
                               const Buffers& buffers, const simd::Windows& windows, int64_t at, float* target) {
     simd::sumPoolGradient(windows, scales.data(), buffers.in(0) + at, target);
