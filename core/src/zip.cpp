@@ -2,10 +2,9 @@
 
 #include <zip.h>
 
-#include <algorithm>
-
 #include "dl4cpp/core/error.h"
 #include "dl4cpp/core/file.h"
+#include "dl4cpp/core/memory.h"
 #include "dl4cpp/core/text.h"
 
 namespace dl4cpp {
@@ -36,7 +35,11 @@ ZipReader::ZipReader(const std::filesystem::path& path) : path_(path) {
   }
 }
 
-bool ZipReader::contains(std::string_view name) const { return std::ranges::find(names_, name) != names_.end(); }
+bool ZipReader::contains(std::string_view name) const {
+  // libzip has a hash table, where a search of the names would make reading many entries quadratic.
+  return !name.ends_with('/') && name.find('\0') == std::string_view::npos &&
+         zip_name_locate(static_cast<zip_t*>(archive_.get()), std::string(name).c_str(), 0) >= 0;
+}
 
 std::string ZipReader::read(std::string_view name, size_t mostBytes) const {
   if (!contains(name)) throw InputError(str(path_, ": ", unknownName("entry", name, names_)));
@@ -48,11 +51,16 @@ std::string ZipReader::read(std::string_view name, size_t mostBytes) const {
   zip_stat_t claimed;
   if (zip_stat(archive, entry.c_str(), 0, &claimed) != 0) throw unreadable(zip_strerror(archive));
   if (claimed.size > mostBytes) throw unreadable(str("its ", claimed.size, " bytes are over the limit of ", mostBytes));
+  // Whoever reads the bytes goes on to make something of their size from them.
+  if (claimed.size > static_cast<uint64_t>(memoryLimit()) / 2) {
+    throw unreadable(str("its ", claimed.size, " bytes are over half of the memory that this process has"));
+  }
   const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(zip_fopen(archive, entry.c_str(), 0), zip_fclose);
   if (!file) throw unreadable(zip_strerror(archive));
 
   // Reading on to the end is what makes libzip compare the checksum.
   std::string bytes;
+  bytes.reserve(claimed.size);  // Pages that are never written take no memory.
   std::string chunk(size_t{1} << 16, '\0');
   while (const int64_t count = zip_fread(file.get(), chunk.data(), chunk.size())) {
     if (count < 0) throw unreadable(zip_file_strerror(file.get()));

@@ -91,6 +91,7 @@ class JsonEvents : public nlohmann::json::json_sax_t {
 
 Node parseJson(std::string_view text, Origin origin) {
   TreeBuilder tree(std::move(origin), text.size(), kMostJsonBytes);
+  if (text.empty()) throw InputError(tree.locate(0, 0).prefix() + "not valid JSON: it is empty.");
   Cursor cursor{std::string(text)};
   std::istream stream(&cursor);
   JsonEvents events(tree, text, cursor);

@@ -34,15 +34,31 @@ Extent extentOf(const Node& node) {
 
 /// `<<: *other` brings in the entries of other maps, where this one lacks their keys.
 void applyMergeKey(Node& map) {
-  const Node* found = map.find("<<");
-  if (found == nullptr) return;
-  const std::vector<Node> others = found->isList() ? found->items() : std::vector{*found};
+  const Node& found = map.at("<<");
+  const std::vector<Node> others = found.isList() ? found.items() : std::vector{found};
   map.erase("<<");
   std::unordered_set<std::string> keys;
   for (const Node& entry : map.entries()) keys.insert(entry.key());
   for (const Node& other : others) {
     for (const Node& entry : other.entries()) {
       if (keys.insert(entry.key()).second) map.append(entry.key(), entry, entry.keyLocation());
+    }
+  }
+}
+
+/// yaml-cpp scans to the end of a bracket before it reports the start, too late for the limit on nesting to save time
+/// and memory. This count does not know of quotes and comments, so it allows far more.
+void refuseRunawayBrackets(std::string_view text, const TreeBuilder& tree) {
+  size_t open = 0;
+  int line = 1;
+  int column = 0;
+  for (const char c : text) {
+    column = c == '\n' ? 0 : column + 1;
+    if (c == '\n') ++line;
+    if ((c == ']' || c == '}') && open > 0) --open;
+    if ((c == '[' || c == '{') && ++open > 100 * kDeepestNesting) {
+      throw InputError(
+          str(tree.locate(line, column).prefix(), "nested deeper than the limit of ", kDeepestNesting, '.'));
     }
   }
 }
@@ -66,6 +82,7 @@ class YamlEvents : public YAML::EventHandler {
     const bool quoted = tag == "!" || tag == "tag:yaml.org,2002:str";
     Node node = placed(quoted ? Node(text) : Node::scalar(text), mark);
     if (tag.size() > 1 && !tag.starts_with("tag:yaml.org,2002:")) node.fail(str("the tag ", tag, " has no meaning."));
+    if (!quoted && text == "<<" && tree_.expectsKey()) open_.back().merges = true;
     add(std::move(node), anchor);
   }
 
@@ -91,6 +108,11 @@ class YamlEvents : public YAML::EventHandler {
   void OnMapEnd() override { close(); }
 
  private:
+  struct Collection {
+    YAML::anchor_t anchor;
+    bool merges = false;  ///< Whether it has the key `<<`, without quotes.
+  };
+
   [[noreturn]] void rejectExtra(const YAML::Mark& mark) const {
     throw InputError(tree_.locate(mark.line + 1, mark.column + 1).prefix() +
                      "this follows the end of the YAML document. Check its indentation, and remove any `---`.");
@@ -120,19 +142,19 @@ class YamlEvents : public YAML::EventHandler {
 
   void open(Node collection, YAML::anchor_t anchor) {
     tree_.open(std::move(collection));
-    openAnchors_.push_back(anchor);
+    open_.push_back({anchor});
   }
 
   void close() {
     Node collection = tree_.close();
-    applyMergeKey(collection);
-    add(std::move(collection), openAnchors_.back());
-    openAnchors_.pop_back();
+    if (open_.back().merges) applyMergeKey(collection);
+    add(std::move(collection), open_.back().anchor);
+    open_.pop_back();
   }
 
   TreeBuilder& tree_;
   std::map<YAML::anchor_t, Node> anchors_;
-  std::vector<YAML::anchor_t> openAnchors_;
+  std::vector<Collection> open_;
   size_t copied_ = 0;
   int documents_ = 0;
 };
@@ -141,6 +163,7 @@ class YamlEvents : public YAML::EventHandler {
 
 Node parseYaml(std::string_view text, Origin origin) {
   TreeBuilder tree(std::move(origin), text.size(), kMostYamlBytes);
+  refuseRunawayBrackets(text, tree);
   try {
     std::istringstream stream{std::string(text)};
     YAML::Parser parser(stream);

@@ -21,11 +21,13 @@ Header readHeader(InputFile& file) {
   static const std::map<char, nd::DataType> kTypes = {{0x08, UInt8}, {0x09, Int8},    {0x0b, Int16},
                                                       {0x0c, Int32}, {0x0d, Float32}, {0x0e, Float64}};
   const std::string magic = file.read(4);
-  if (magic.size() < 4 || magic[0] != 0 || magic[1] != 0 || !kTypes.contains(magic[2]) || magic[3] < 1 ||
-      magic[3] > nd::kMaxRank) {
+  if (magic.size() < 4 || magic[0] != 0 || magic[1] != 0 || !kTypes.contains(magic[2]) || magic[3] == 0) {
     throw InputError(str(file.path(), ": this is not an IDX file."));
   }
-  Header header{kTypes.at(magic[2]), nd::Shape(magic[3])};
+  const int rank = static_cast<uint8_t>(magic[3]);
+  if (rank > nd::kMaxRank)
+    throw InputError(str(file.path(), ": rank ", rank, " is over the limit of ", nd::kMaxRank, '.'));
+  Header header{kTypes.at(magic[2]), nd::Shape(rank)};
   for (int64_t& size : header.shape) {
     const std::string bytes = file.read(4);
     if (bytes.size() < 4) throw InputError(str(file.path(), ": the file ends within its header."));
