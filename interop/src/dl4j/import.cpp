@@ -6,6 +6,7 @@
 #include "dl4j/normalizer.h"
 #include "dl4j/object.h"
 #include "dl4j/release.h"
+#include "errors.h"
 #include "unavailable.h"
 
 namespace dl4cpp::interop {
@@ -96,21 +97,11 @@ nn::ComputationGraph readModel(const std::filesystem::path& file, const nn::Inpu
 }  // namespace
 
 bool isDl4jModel(const std::filesystem::path& file) {
-  return readFileStart(file, 2) == "PK" && ZipReader(file).contains(kConfiguration);
+  return recognises([&] { return readFileStart(file, 2) == "PK" && ZipReader(file).contains(kConfiguration); });
 }
 
 nn::ComputationGraph importDl4j(const std::filesystem::path& file, const nn::InputTypes& inputs) {
-  const auto placed = [&](const Error& error) {
-    const std::string message = error.what();
-    return message.find(file.string()) == std::string::npos ? str(file, ": ", message) : message;
-  };
-  try {
-    return readModel(file, inputs);
-  } catch (const UnsupportedError& error) {
-    throw UnsupportedError(placed(error));
-  } catch (const InputError& error) {
-    throw InputError(placed(error));
-  }
+  return inFile(file, [&] { return readModel(file, inputs); });
 }
 
 }  // namespace dl4cpp::interop

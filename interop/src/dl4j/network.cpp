@@ -156,6 +156,9 @@ void readSharedSettings(const Object& conf, nn::GraphConfig& config, Missing& mi
 Translation translate(const Node& json, const nn::InputTypes& inputTypes) {
   const Object root(json);
   if (!root.find("confs") && !root.find("vertices")) json.fail("this is no MultiLayerNetwork and no ComputationGraph");
+  for (const char* key : {"confs", "vertices", "networkInputs", "networkOutputs"}) {
+    if (root.find(key)) requireFewVertices(root[key].size());
+  }
   const Outline outline = root.find("confs") ? outlineOfStack(root) : outlineOfGraph(root);
 
   if (outline.entries.empty()) json.fail("the network has no layers");

@@ -39,6 +39,11 @@ nn::AnyLayer inOtherLayout(const Form& given) {
 
 }  // namespace
 
+void requireFewVertices(size_t count) {
+  constexpr size_t kMost = 10'000;
+  if (count > kMost) throw InputError(str("the network is past the limit of ", kMost, " layers and vertices"));
+}
+
 Wiring::Wiring(std::vector<std::string> inputs) : inputs_(std::move(inputs)) {
   for (const std::string& name : inputs_) forms_[name] = {};
 }
@@ -49,8 +54,9 @@ const Form& Wiring::form(const std::string& name) const {
   return found->second;
 }
 
-std::string Wiring::unusedName(std::string name) const {
-  while (forms_.contains(name)) name += '_';
+std::string Wiring::unusedName(const std::string& wanted) const {
+  std::string name = wanted;
+  for (size_t number = forms_.size(); forms_.contains(name); ++number) name = str(wanted, '_', number);
   return name;
 }
 
@@ -58,6 +64,7 @@ void Wiring::add(const std::string& name, Steps steps, std::vector<std::string> 
   for (std::string& input : inputs) {
     if (trailers_.contains(input)) input = trailers_[input];
   }
+  requireFewVertices(links_.size() + steps.size());
   const Step* named = &steps.back() - (steps.back().trails ? 1 : 0);
   for (Step& step : steps) {
     const std::string type = step.layer ? nn::Layer::registry().nameOf(*step.layer) : "input";

@@ -8,6 +8,9 @@
 
 namespace dl4cpp::interop::dl4j {
 
+/// Throws past the limit on layers, vertices and preprocessors.
+void requireFewVertices(size_t count);
+
 /// Joins steps into a network and works out its input types. Steps are added after those that they read.
 class Wiring {
  public:
@@ -32,7 +35,7 @@ class Wiring {
   bool spread(const Link& link);
   void shareSum(const Link& link);
   nn::InputType inferredType(const std::string& input) const;
-  std::string unusedName(std::string name) const;
+  std::string unusedName(const std::string& wanted) const;
 
   std::vector<std::string> inputs_;
   std::vector<Link> links_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "errors.h"
 #include "keras/table.h"
 
 namespace dl4cpp::interop::keras {
@@ -30,14 +31,6 @@ nn::TrainableLayer* trainableIn(nn::Layer& layer) {
   return wrapper != nullptr ? trainableIn(wrapper->inner()) : dynamic_cast<nn::TrainableLayer*>(&layer);
 }
 
-/// Puts the layer's name before a message, unless that of a layer is there already.
-template <class Failure>
-[[noreturn]] void rethrowFor(const std::string& name, const Failure& error) {
-  const std::string_view message = error.what();
-  if (name.empty() || message.starts_with("layer \"")) throw Failure(error.what());
-  throw Failure(str("layer ", quote(name), ": ", message));
-}
-
 }  // namespace
 
 Call::Call(Network& network, const Layer& layer, std::string name, Arguments arguments, Values tensors, bool frozen)
@@ -55,16 +48,14 @@ Call::Call(Network& network, const Layer& layer, std::string name, Arguments arg
 Values Call::run() {
   const Mapper& mapper = *findMapper(layer_.type);
   const size_t first = network_.size();
-  Values outputs;
-  try {
-    outputs = mapper.map(*this);
-    if (mapper.masks == Masks::Kept) outputs.at(0).mask = mask();
-    if (mapper.masks == Masks::Dropped) outputs.at(0).mask = nullptr;
-  } catch (const UnsupportedError& error) {
-    rethrowFor(name_, error);
-  } catch (const InputError& error) {
-    rethrowFor(name_, error);
-  }
+  const auto placed = [&](const std::string& message) {
+    return name_.empty() || message.starts_with("layer \"") ? message : str("layer ", quote(name_), ": ", message);
+  };
+  Values outputs = rewording(placed, [&] {
+    Values mapped = mapper.map(*this);
+    if (mapper.masks != Masks::Mapped) mapped.at(0).mask = mapper.masks == Masks::Kept ? mask() : nullptr;
+    return mapped;
+  });
   if (!layer_.isModel() && outputs.at(0).vertex >= first) network_[outputs[0].vertex].name = name_;
   return outputs;
 }

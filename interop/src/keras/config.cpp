@@ -22,6 +22,23 @@ void unwrap(Node& node) {
   }
 }
 
+/// Python writes NaN and the infinities bare, which JSON does not allow. In quotes, `Node::asDouble` reads them.
+std::string withQuotedSpecials(std::string_view json) {
+  std::string result;
+  bool inString = false;
+  while (!json.empty()) {
+    size_t length = inString && json[0] == '\\' ? 2 : 1;
+    if (json[0] == '"') inString = !inString;
+    for (const std::string_view special : {"NaN", "Infinity", "-Infinity"}) {
+      if (!inString && json.starts_with(special)) length = special.size();
+    }
+    const std::string_view part = json.substr(0, length);
+    result += length > 2 ? quote(part) : part;
+    json.remove_prefix(part.size());
+  }
+  return result;
+}
+
 template <class Visit>
 void forEachLeaf(const Node& node, const Visit& visit) {
   if (!node.isList()) return visit(node);
@@ -91,7 +108,8 @@ nd::Tensor arrayOf(const Node& node) {
 }
 
 Node parseConfig(std::string_view json, std::string origin) {
-  Node root = parseJson(json, {std::move(origin)});
+  const bool hasSpecials = json.find("NaN") != json.npos || json.find("Infinity") != json.npos;
+  Node root = parseJson(hasSpecials ? withQuotedSpecials(json) : json, {std::move(origin)});
   unwrap(root);
   return root;
 }

@@ -3,6 +3,7 @@
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/core/internal/zip.h"
 #include "dl4cpp/interop/keras.h"
+#include "errors.h"
 #include "keras/table.h"
 #include "keras/training.h"
 #include "keras/weights.h"
@@ -128,7 +129,13 @@ nn::ComputationGraph build(const SavedModel& saved) {
   return network.finish(config, outputs, lossesOf(saved.compiled, model, network, outputs));
 }
 
-bool recognise(const path& file) {
+SavedModel read(const path& file) {
+  if (std::filesystem::is_directory(file) || isZip(file)) return readArchive(file);
+  if (!isHdf5(file)) throw InputError("this is neither an HDF5 file nor a .keras archive.");
+  return readHdf5(file);
+}
+
+bool isModel(const path& file) {
   if (std::filesystem::is_directory(file)) return exists(file / kConfig) && exists(file / kWeights);
   if (isZip(file)) {
     const ZipReader zip(file);
@@ -143,29 +150,11 @@ bool recognise(const path& file) {
 }  // namespace keras
 
 bool isKerasModel(const std::filesystem::path& file) {
-  try {
-    return keras::recognise(file);
-  } catch (const InputError&) {
-    return false;
-  }
+  return recognises([&] { return keras::isModel(file); });
 }
 
 nn::ComputationGraph importKeras(const std::filesystem::path& file) {
-  const bool folder = std::filesystem::is_directory(file);
-  if (!folder) requireFile(file);
-  const auto placed = [&](const Error& error) {
-    const std::string place = file.string();
-    return std::string_view(error.what()).starts_with(place + ":") ? error.what() : str(place, ": ", error.what());
-  };
-  try {
-    if (folder || keras::isZip(file)) return keras::build(keras::readArchive(file));
-    if (!keras::isHdf5(file)) throw InputError("this is neither an HDF5 file nor a .keras archive.");
-    return keras::build(keras::readHdf5(file));
-  } catch (const UnsupportedError& error) {
-    throw UnsupportedError(placed(error));
-  } catch (const InputError& error) {
-    throw InputError(placed(error));
-  }
+  return inFile(file, [&] { return keras::build(keras::read(file)); });
 }
 
 }  // namespace dl4cpp::interop

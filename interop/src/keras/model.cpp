@@ -275,7 +275,7 @@ std::shared_ptr<Layer> readModel(const Node& root, bool keras3) {
   std::shared_ptr<Layer> model = Reader(keras3).read(root);
   if (!model->isModel()) {
     throw UnsupportedError(
-        str("it is a ", typeOf(root),
+        str("it is a ", quote(typeOf(root)),
             ", whose layers are joined by Python code. Only Sequential and Functional models open."));
   }
   if (model->members.empty()) throw InputError("the model has no layers.");

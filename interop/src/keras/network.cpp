@@ -19,7 +19,7 @@ void checkShape(const nd::Shape& shape) {
     throw UnsupportedError(str("a tensor must have 2 to ", kMostAxes, " axes, but this one has shape ", shape, '.'));
   }
   double values = 1;
-  for (const int64_t size : shape) values *= static_cast<double>(std::abs(size));
+  for (const int64_t size : shape) values *= std::abs(static_cast<double>(size));
   if (values > kMostValues ||
       std::ranges::any_of(shape, [](int64_t size) { return size < 1 && size != nn::kUnknown; })) {
     throw InputError(str("shape ", shape, " is not possible: an example must have from 1 to 2^31 values."));
@@ -80,7 +80,7 @@ Value Network::addInput(const std::string& name, const nd::Shape& shape, int64_t
   value.shape[0] = nn::kUnknown;
   value.channelAxis = value.checkedAxis(channelAxis);
   nn::InputType type{shape[value.channelAxis], {shape.begin() + 1, shape.end()}, value.channelAxis > 1};
-  type.extent.erase(type.extent.begin() + value.channelAxis - 1);
+  type.extent.erase(type.extent.begin() + (value.channelAxis - 1));
   vertices_.push_back({.name = name, .type = type});
   return value;
 }
@@ -104,7 +104,7 @@ Value Network::add(Vertex vertex, const Values& inputs, int64_t channelAxis) {
 
   Value value{size(), info.output.extent};
   value.channelAxis = channelAxis == kLast ? std::ssize(value.shape) + 1 : channelAxis;
-  value.shape.insert(value.shape.begin() + value.channelAxis - 1, info.output.size);
+  value.shape.insert(value.shape.begin() + (value.channelAxis - 1), info.output.size);
   value.shape.insert(value.shape.begin(), nn::kUnknown);
   checkShape(value.shape);
   vertex.type = info.output;

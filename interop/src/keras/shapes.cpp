@@ -26,7 +26,7 @@ Value expanded(Call& call, const Value& x, int64_t axis) {
     sizes.insert(sizes.begin(), 1);
     return call.add("expanded", nn::Reshape(sizes), {call.arranged(x, 1)}, kLast);
   }
-  sizes.insert(sizes.begin() + axis - 1, 1);
+  sizes.insert(sizes.begin() + (axis - 1), 1);
   return reshaped(call, x, sizes);
 }
 

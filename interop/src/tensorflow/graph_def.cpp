@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "dl4cpp/core/memory.h"
 #include "dl4cpp_graph_def.pb.h"
 #include "graph/subgraph.h"
 
@@ -18,6 +19,8 @@ using nd::require;
 using nd::Tensor;
 
 constexpr int kDeepestNesting = 100;
+/// What protobuf may make of a file, beyond four times its size.
+constexpr uint64_t kMostStructureBytes = uint64_t{256} << 20;
 /// TensorFlow numbers a reference to a variable this much above the variable's type.
 constexpr int kReferenceOffset = 100;
 /// Before this version of the format, a placeholder's empty shape meant an unknown one.
@@ -109,6 +112,7 @@ class Converter {
   }
 
   NodeDef convert(const proto::NodeDef& source) {
+    require(++nodeCount_ <= kMostNodes, "the graph is past the limit of ", kMostNodes, " nodes");
     NodeDef node{.name = source.name(), .op = source.op(), .inputs = {source.input().begin(), source.input().end()}};
     nd::withPlace([&] { return "node " + quote(node.name); },
                   [&] {
@@ -195,6 +199,7 @@ class Converter {
   static constexpr int kMostAttributes = 256;
 
   const proto::GraphDef& graph_;
+  int64_t nodeCount_ = 0;
   int64_t bytesLeft_ = kMostConstantBytes;
 };
 
@@ -215,15 +220,38 @@ class FirstError final : public google::protobuf::io::ErrorCollector {
   }
 };
 
-void parseText(std::string_view text, proto::GraphDef& graph) {
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  google::protobuf::io::ArrayInputStream stream(text.data(), static_cast<int>(text.size()));
+/// Hands a parser the bytes in blocks, and ends them early once what it has made of them is too large. Two bytes can be
+/// a message that takes a hundred.
+class Rationed final : public google::protobuf::io::ZeroCopyInputStream {
+ public:
+  Rationed(std::string_view bytes, const google::protobuf::Arena& arena)
+      : source_(bytes.data(), static_cast<int>(bytes.size()), 1 << 18),
+        arena_(arena),
+        mostBytes_(std::min<uint64_t>(memoryLimit() / 4, kMostStructureBytes + 4 * bytes.size())) {}
+
+  bool Next(const void** data, int* size) override { return !isSpent() && source_.Next(data, size); }
+  void BackUp(int count) override { source_.BackUp(count); }
+  bool Skip(int count) override { return source_.Skip(count); }
+  int64_t ByteCount() const override { return source_.ByteCount(); }
+
+  void check() const { require(!isSpent(), "its nodes are past the limit of ", mostBytes_ >> 20, " MiB of memory"); }
+
+ private:
+  bool isSpent() const { return arena_.SpaceAllocated() > mostBytes_; }
+
+  google::protobuf::io::ArrayInputStream source_;
+  const google::protobuf::Arena& arena_;
+  uint64_t mostBytes_;
+};
+
+/// What is wrong with the text, if anything.
+std::optional<std::string> parseText(Rationed& stream, proto::GraphDef& graph) {
   google::protobuf::TextFormat::Parser parser;
   FirstError error;
   parser.RecordErrorsTo(&error);
   parser.AllowUnknownField(true);
   parser.SetRecursionLimit(kDeepestNesting);
-  if (!parser.Parse(&stream, &graph)) throw InputError(error.message);
+  return parser.Parse(&stream, &graph) ? std::nullopt : std::optional(error.message);
 }
 
 /// Takes the start of a nested message or a string with this tag off `bytes`, and gives its length.
@@ -274,20 +302,26 @@ Encoding encodingOf(std::string_view start) {
 
 GraphDef parseGraphDef(std::string_view bytes) {
   require(bytes.size() <= kMostFileBytes, "it is longer than the 2 GiB that a GraphDef can be");
-  proto::GraphDef graph;
   const Encoding encoding = encodingOf(bytes);
   if (encoding == Encoding::SavedModel) {
     throw UnsupportedError(
         "this is a SavedModel, not a frozen graph. Freeze its function with convert_variables_to_constants_v2, and "
         "write the result with tf.io.write_graph.");
   }
+  if (encoding == Encoding::Text && bytes.starts_with(kByteOrderMark)) bytes.remove_prefix(kByteOrderMark.size());
+
+  google::protobuf::Arena arena;
+  proto::GraphDef& graph = *proto::GraphDef::default_instance().New(&arena);
+  Rationed stream(bytes, arena);
+  std::optional<std::string> fault;
   if (encoding == Encoding::Text) {
-    parseText(bytes, graph);
-  } else {
-    require(
-        graph.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())),
-        encoding == Encoding::Binary ? "this GraphDef is cut short or damaged" : "this is not a TensorFlow GraphDef");
+    fault = parseText(stream, graph);
+  } else if (!graph.ParseFromZeroCopyStream(&stream)) {
+    fault =
+        encoding == Encoding::Binary ? "this GraphDef is cut short or damaged" : "this is not a TensorFlow GraphDef";
   }
+  stream.check();
+  if (fault) throw InputError(*fault);
   require(graph.node_size() > 0, "this is not a TensorFlow GraphDef, or is one without nodes");
   return Converter(graph).convert();
 }

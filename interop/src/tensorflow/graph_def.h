@@ -11,6 +11,8 @@ namespace dl4cpp::interop::tensorflow {
 inline constexpr size_t kMostFileBytes = (size_t{1} << 31) - 1;
 /// Of all constants together, once short lists of values are repeated to fill their shapes.
 inline constexpr int64_t kMostConstantBytes = int64_t{1} << 32;
+/// In the file, and also once every call is replaced by the function's own nodes.
+inline constexpr int64_t kMostNodes = 500'000;
 
 struct NodeDef {
   std::string name;

@@ -3,6 +3,7 @@
 
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/interop/tensorflow.h"
+#include "errors.h"
 #include "graph/subgraph.h"
 #include "tensorflow/scope.h"
 
@@ -73,7 +74,7 @@ nd::Graph importTensorFlow(const std::filesystem::path& file, const std::vector<
   const std::filesystem::path inFolder = file / "saved_model.pb";
   std::error_code absent;
   const std::string bytes = readFile(exists(inFolder, absent) ? inFolder : file, tensorflow::kMostFileBytes);
-  return nd::withPlace([&] { return file; }, [&] { return importGraphDef(bytes, outputs); });
+  return inFile(file, [&] { return importGraphDef(bytes, outputs); });
 }
 
 nd::Graph importTensorFlow(std::istream& stream, const std::vector<std::string>& outputs) {
@@ -89,7 +90,8 @@ nd::Graph importTensorFlow(std::istream& stream, const std::vector<std::string>&
 
 bool isTensorFlowModel(const std::filesystem::path& file) {
   if (is_directory(file)) return exists(file / "saved_model.pb");
-  return tensorflow::encodingOf(readFileStart(file, size_t{1} << 14)) != tensorflow::Encoding::Unknown;
+  return recognises(
+      [&] { return tensorflow::encodingOf(readFileStart(file, size_t{1} << 14)) != tensorflow::Encoding::Unknown; });
 }
 
 }  // namespace dl4cpp::interop

@@ -3,11 +3,15 @@
 #include <algorithm>
 #include <map>
 
+#include "dl4cpp/core/memory.h"
+
 namespace dl4cpp::interop::tensorflow {
 namespace {
 
 /// Broadcast views take no memory, so without a limit a few bytes of a file could ask for years of arithmetic.
 constexpr int64_t kMostElements = int64_t{1} << 34;
+constexpr int64_t kBytesPerInteger = 512;
+constexpr int64_t kMostUnrolled = 20'000;
 
 struct Entry {
   explicit Entry(const Mapper& row)
@@ -46,6 +50,9 @@ Tensors Call::from(size_t first, size_t dropped) const {
 Shape Call::integersAt(size_t index) const {
   const Tensor& input = (*this)[index];
   require(isInteger(input.dtype()), "input ", index, " must hold integers, not ", input.dtype());
+  // A few bytes of a file can stand for any number of them, and each is copied many times over, or becomes an op.
+  require(input.size() <= memoryLimit() / kBytesPerInteger, "input ", index, " has ", input.size(),
+          " sizes or indices, which are too many for the memory");
   return input.eval().castTo(DataType::Int64).contiguous().toVector<int64_t>();
 }
 
@@ -138,6 +145,11 @@ Tensor withRank(const Tensor& x, int64_t rank, std::string_view what) {
 
 Tensor blank(const Shape& shape, DataType dtype) {
   return (dtype == DataType::String ? empty({}, dtype) : zeros({}, dtype)).broadcastTo(shape);
+}
+
+int64_t unrolled(int64_t count, std::string_view things) {
+  require(count <= kMostUnrolled, count, ' ', things, " are past the limit of ", kMostUnrolled);
+  return count;
 }
 
 Tensor positions(int64_t count) { return arange(0, static_cast<double>(count), 1, DataType::Int64); }

@@ -8,8 +8,6 @@ namespace dl4cpp::interop::tensorflow {
 
 /// Of loops, branches and calls together. A saved graph can hold no more.
 inline constexpr int kDeepestBodies = 16;
-/// Once every call is replaced by the function's own nodes.
-inline constexpr int64_t kMostNodes = 500'000;
 
 /// A look at all that some nodes need, before any is imported.
 class Survey {

@@ -45,6 +45,8 @@ TEST(Dl4jImport, TellsItsFilesByContent) {
   const Dl4jFixture fixture("dense");
   EXPECT_TRUE(isDl4jModel(fixture.scratch().write("model.bin", readFile(fixture.model()))));
   EXPECT_FALSE(isDl4jModel(fixture.scratch().write("text.zip", "seed: 1")));
+  EXPECT_FALSE(isDl4jModel(fixture.scratch().write("cut.zip", readFile(fixture.model()).substr(0, 100))));
+  EXPECT_FALSE(isDl4jModel(fixture.scratch().path()));
   EXPECT_FALSE(isDl4jModel(edited(fixture, "configuration.json", [](std::string& json) { json.clear(); })));
 }
 

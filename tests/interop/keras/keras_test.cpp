@@ -201,6 +201,13 @@ TEST(Keras, RefusesAbsurdConfigs) {
   EXPECT_THAT(errorWith(doubling), HasSubstr("more than 10000 connections"));
 }
 
+TEST(Keras, ReadsTheBareNaNAndInfinityThatPythonWrites) {
+  const Node read = interop::keras::parseConfig(R"({"a": [NaN, -Infinity, Infinity], "b \"NaN": "NaN, Infinity"})", "");
+  const std::vector<double> numbers = interop::keras::arrayOf(read.at("a")).toVector();
+  EXPECT_THAT(numbers, testing::ElementsAre(testing::IsNan(), -HUGE_VAL, HUGE_VAL));
+  EXPECT_EQ(read.at("b \"NaN").asString(), "NaN, Infinity");
+}
+
 TEST(Keras, TheManualListsTheTable) {
   const path page = "docs/keras.md";
   const std::string heading = "## Supported layers\n\n";

@@ -36,8 +36,8 @@ struct Candidate {
 /// Chooses boxes by score, dropping those that overlap a chosen one by more than `mostOverlap`. With a `sigma`, overlap
 /// lowers their scores instead. Gives the indices, their scores and how many there are.
 Tensors suppress(In c, double mostOverlap, double leastScore = -HUGE_VAL, double sigma = 0) {
-  const std::vector<float> boxes = c[0].eval().toVector<float>();
-  const std::vector<float> scores = c[1].eval().toVector<float>();
+  const std::vector<float> boxes = c[0].eval().contiguous().toVector<float>();
+  const std::vector<float> scores = c[1].eval().contiguous().toVector<float>();
   const int64_t most = c.integerAt(2);
   require(c[0].shape() == Shape{c[1].size(), 4} && most >= 0, "cannot choose ", most, " of boxes ", c[0].shape(),
           " with scores ", c[1].shape());
@@ -86,7 +86,7 @@ Tensor drawBoxes(const Tensor& images, const Tensor& boxes, Tensor colours) {
   colours = withRank(colours, 2, "the colours").slice(1, 0, images.dim(3)).castTo(images.dtype());
   const Tensor corners = withRank(boxes, 3, "the boxes").castTo(DataType::Float32);
   Tensor drawn = withRank(images, 4);
-  for (int64_t box = 0; box < corners.dim(1); ++box) {
+  for (int64_t box = 0; box < unrolled(corners.dim(1), "boxes"); ++box) {
     Tensor isWithin = ones({}, DataType::Bool);
     Tensor isOnEdge = zeros({}, DataType::Bool);
     for (const int64_t axis : {1, 2}) {

@@ -145,7 +145,7 @@ Tensors fusedBatchNorm(In c) {
 
 Tensor localResponseNorm(In c) {
   const int64_t depth = withRank(c[0], 4).dim(3);
-  const int64_t radius = std::min(c.integer("depth_radius", 5), depth);
+  const int64_t radius = unrolled(std::min(c.integer("depth_radius", 5), depth), "channels on each side");
   const Tensor squares = pad(square(c[0]), {0, 0, 0, radius}, {0, 0, 0, radius});
   Tensor total = squares.slice(3, 0, depth);
   for (int64_t i = 1; i <= 2 * radius; ++i) total = total + squares.slice(3, i, i + depth);

@@ -45,7 +45,7 @@ Tensors overTime(In c, const Lstm& step) {
   last[kCell] = c[2];
   last[kHidden] = c[3];
   std::vector<Tensors> histories(last.size());
-  for (int64_t t = 0; t < length; ++t) {
+  for (int64_t t = 0; t < unrolled(length, "steps"); ++t) {
     last = step(x[t], last[kCell], last[kHidden]);
     for (size_t i = 0; i < last.size(); ++i) histories[i].push_back(last[i].expandDims(0));
   }

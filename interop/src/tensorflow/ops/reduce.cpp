@@ -52,7 +52,7 @@ Tensor segments(const Tensor& data, const Tensor& ids, int64_t count, ScatterMod
 }
 
 int64_t sortedCount(const Tensor& ids) {
-  const Shape values = withRank(ids, 1, "the segment ids").eval().toVector<int64_t>();
+  const Shape values = withRank(ids, 1, "the segment ids").eval().contiguous().toVector<int64_t>();
   require(std::ranges::is_sorted(values) && (values.empty() || values[0] >= 0),
           "the segment ids must rise from 0 or more");
   return values.empty() ? 0 : std::min(values.back(), kEnd - 1) + 1;

@@ -8,7 +8,9 @@
 namespace dl4cpp::interop::tensorflow {
 namespace {
 
-constexpr int64_t kLargestSide = 1 << 24;
+constexpr int64_t kLargestSide = 1 << 20;
+/// Of the sides of all crops together.
+constexpr int64_t kMostCroppedPixels = 1 << 23;
 
 /// A pixel of the input and its share in a pixel of the output.
 struct Tap {
@@ -80,7 +82,8 @@ Taps areaTaps(const Grid& grid, int64_t i) {
 
 /// Mixes the slices of `x` along `axis`, with a list of taps for each slice of the result. Taps stop at the edges.
 Tensor resample(const Tensor& x, int64_t axis, const std::vector<Taps>& rows) {
-  const size_t width = std::max<size_t>(std::ranges::max(rows, {}, &Taps::size).size(), 1);
+  const size_t width =
+      unrolled(std::max<int64_t>(std::ssize(std::ranges::max(rows, {}, &Taps::size)), 1), "pixels for one");
   Tensor total;
   for (size_t k = 0; k < width; ++k) {
     Shape indices;
@@ -123,9 +126,11 @@ Tensor cropAndResize(In c) {
   const Tensor images = withRank(c[0], 4).castTo(DataType::Float32);
   const Shape sources = c.integersAt(2);
   const Shape sides = sidesAt(c, 3);
-  const std::vector<float> boxes = c[1].eval().toVector<float>();
+  const std::vector<float> boxes = c[1].eval().contiguous().toVector<float>();
   require(boxes.size() == 4 * sources.size() && images.size() > 0, "boxes ", c[1].shape(), " do not suit ",
           sources.size(), " indices into images ", images.shape());
+  require(unrolled(std::ssize(sources), "boxes") * (sides[0] + sides[1]) <= kMostCroppedPixels, sources.size(),
+          " crops of size ", sides, " are too many");
   const bool isNearest = c.choice("method", {"bilinear", "nearest"}) == "nearest";
   Tensors crops{blank({0, sides[0], sides[1], images.dim(3)}, DataType::Float32)};
   for (size_t box = 0; box < sources.size(); ++box) {
