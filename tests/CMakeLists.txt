@@ -32,6 +32,7 @@ dl4cpp_tests(nn HighFive::HighFive)
 dl4cpp_tests(cli)
 target_compile_definitions(cli_tests PRIVATE DL4CPP_PROGRAM="$<TARGET_FILE:dl4cpp>")
 add_dependencies(cli_tests dl4cpp)
+add_subdirectory(fuzz)
 
 add_subdirectory(docs)
 
