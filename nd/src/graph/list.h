@@ -5,7 +5,7 @@
 
 namespace dl4cpp::nd {
 
-inline constexpr int64_t kLongestList = 1 << 24;
+inline constexpr int64_t kLongestList = 1 << 20;
 
 inline bool isList(const Tensor& tensor) { return tensor.defined() && tensor.impl().items != nullptr; }
 

@@ -5,6 +5,8 @@
 #include "layers/mask.h"
 #include "network/layer_error.h"
 
+#include "network/setup.h"
+
 namespace dl4cpp::nn {
 
 Registry<Layer>& Layer::registry() {
@@ -111,6 +113,8 @@ FeedForwardLayer::Sizes FeedForwardLayer::sizes(Setup& setup, const InputType& i
   } else {
     nIn_ = input.size;
   }
+  if (*nIn_ > kLongestAxis) setup.fail("n_in", "n_in is past the limit of 2^40.");
+  if (*nOut_ > kLongestAxis) setup.fail("n_out", "n_out is past the limit of 2^40.");
   return {*nIn_, *nOut_};
 }
 

@@ -55,6 +55,10 @@ class LayerSetup final : public Setup {
       trainable->inherit(site_.defaults);
       settings_ = &trainable->settings();
     }
+    for (const InputType& input : inputs_) {
+      if (std::ranges::max(input.shape()) <= kLongestAxis) continue;
+      throw InputError(str("its input, ", input, ", has a size past the limit of 2^40."));
+    }
     InputType output = layer.setUp(*this);
     const nd::Shape shape = output.shape();
     if (std::ranges::any_of(shape, [](int64_t size) { return size < 1 && size != kUnknown; })) {

@@ -129,6 +129,7 @@ Topology::Topology(const GraphConfig& given) : config(given.named()) {
     stages.push_back(within(model.layers[vertex], [&] { return setUpStage(*this, vertex, inputs); }));
     types[numInputs() + vertex] = stages.back().output;
   }
+  numParams();  // Throws unless they can be counted.
   if (given.model.outputs.empty()) refuseLooseEnds(*this);
 }
 
