@@ -1,4 +1,4 @@
-# The targets are built by every compiler, for the test that replays their seeds and findings. `fuzzer` needs Clang.
+# Every build compiles all of this, and replays the seeds and the findings. Only linking `fuzzer` needs Clang.
 option(DL4CPP_FUZZ "Build the libFuzzer program" OFF)
 
 file(GLOB sources CONFIGURE_DEPENDS targets/*.cpp ../nn/layers/*_cases.cpp)
@@ -17,9 +17,11 @@ target_link_libraries(fuzz_tests PRIVATE fuzz_targets GTest::gmock GTest::gtest_
 add_test(NAME fuzz COMMAND fuzz_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(fuzz PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_stack_use_after_return=0)
 
+add_library(fuzzer_entry OBJECT fuzzer.cpp)
+target_link_libraries(fuzzer_entry PRIVATE fuzz_targets)
 if(DL4CPP_FUZZ)
-  add_executable(fuzzer fuzzer.cpp text_mutator.cpp)
-  target_link_libraries(fuzzer PRIVATE fuzz_targets)
+  add_executable(fuzzer text_mutator.cpp)
+  target_link_libraries(fuzzer PRIVATE fuzzer_entry fuzz_targets)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
   # It runs between every two inputs.
   set_source_files_properties(text_mutator.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=address,undefined")

@@ -1,8 +1,11 @@
 // Inputs that are too large to keep as files. This program has 32 MiB of memory; see target.cpp.
 #include <gmock/gmock.h>
 
+#include <sstream>
+
 #include "dl4cpp/core/internal/zip.h"
 #include "dl4cpp/core/node.h"
+#include "dl4cpp/interop/tensorflow.h"
 #include "fuzz/target.h"
 #include "support/errors.h"
 
@@ -37,6 +40,14 @@ TEST(Limits, EmptyTensorFlowNodesCannotFillTheMemory) {
   for (const std::string& graph : {binary, repeated("node{}", 300'000)}) {
     EXPECT_THAT(refusalOf("tensorflow", graph), HasSubstr("past the limit of 8 MiB"));
   }
+}
+
+TEST(Limits, ARepeatedValueCannotMakeAShapeOfAMillionAxes) {
+  std::istringstream text(R"(
+      node { name: 'n' op: 'Const'
+             attr { key: 'value' value { tensor { dtype: DT_INT32 tensor_shape { dim { size: 1000000 } } int_val: 1 } } } }
+      node { name: 'y' op: 'Reshape' input: ['n', 'n'] })");
+  EXPECT_THAT(errorOf([&] { interop::importTensorFlow(text).run(); }), HasSubstr("too many for the memory"));
 }
 
 TEST(Limits, AnIdxFileOfTooHighARankIsToldSo) {

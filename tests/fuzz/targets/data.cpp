@@ -92,7 +92,9 @@ void readNpy(std::string_view input) {
 Inputs npySeeds() {
   Inputs seeds;
   for (const char* archive : {"tests/nd/fixtures/numpy.npz", "tests/data/fixtures/arrays.npz"}) {
-    for (const auto& [name, bytes] : readZip(archive)) seeds.push_back(bytes);
+    for (const auto& [name, bytes] : readZip(archive)) {
+      if (accepts([&] { nd::decodeNpy(bytes); })) seeds.push_back(bytes);  // One is there to be refused.
+    }
   }
   return seeds;
 }

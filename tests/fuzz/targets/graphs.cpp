@@ -24,8 +24,9 @@ void readTensorFlow(std::string_view input) { use(imported(input)); }
 
 template <class T, class Field>
 void unpack(proto::TensorProto& tensor, Field& values) {
-  values.Resize(static_cast<int>(tensor.tensor_content().size() / sizeof(T)), 0);
-  std::memcpy(values.mutable_data(), tensor.tensor_content().data(), values.size() * sizeof(T));
+  std::vector<T> content(tensor.tensor_content().size() / sizeof(T));
+  std::memcpy(content.data(), tensor.tensor_content().data(), content.size() * sizeof(T));
+  values.Assign(content.begin(), content.end());
   tensor.clear_tensor_content();
 }
 

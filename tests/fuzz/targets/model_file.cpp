@@ -49,6 +49,7 @@ std::string seedOf(const nn::ComputationGraph& net) {
   };
   for (const auto& [name, values] : net.paramTable()) add({"parameters", name}, values);
   for (const auto& [name, values] : net.updaterStateTable()) {
+    if (nd::isHalf(net.dataType())) break;  // The table does not tell which arrays are stored wider.
     const size_t last = name.rfind('_');
     add({"updater_state", name.substr(0, last), name.substr(last + 1)}, values);
   }

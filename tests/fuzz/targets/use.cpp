@@ -11,6 +11,7 @@ namespace dl4cpp::fuzz {
 namespace {
 
 constexpr double kMostValues = 20'000;
+constexpr int64_t kLongestAxis = 256;  // Each step of a sequence may become ops of its own.
 constexpr int64_t kExamples = 2;
 constexpr int64_t kAssumedSize = 6;
 
@@ -20,7 +21,8 @@ nd::Shape settled(nd::Shape shape) {
 }
 
 bool isSmall(const nd::Shape& shape) {
-  return std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies()) <= kMostValues;
+  return std::ranges::all_of(shape, [](int64_t size) { return size <= kLongestAxis; }) &&
+         std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies()) <= kMostValues;
 }
 
 bool isSmall(const nn::ComputationGraph& net) {

@@ -47,6 +47,16 @@ std::string floats(const std::string& name, int64_t size, const std::string& val
   return constant(name, str("dtype: DT_FLOAT tensor_shape { dim { size: ", size, " } } ", values));
 }
 
+std::string integers(const std::string& name, int64_t size, const std::string& value) {
+  return constant(name, str("dtype: DT_INT32 tensor_shape { dim { size: ", size, " } } int_val: ", value));
+}
+
+/// `x`, with one pixel.
+std::string image(int64_t channels) {
+  const std::string one = "dim { size: 1 } ";
+  return constant("x", str("dtype: DT_FLOAT tensor_shape { ", one, one, one, "dim { size: ", channels, " } }"));
+}
+
 /// A function of one argument that passes it through `op` so many times.
 std::string function(const std::string& name, const std::string& op, int times) {
   std::string text =
@@ -167,6 +177,8 @@ TEST(TensorFlowImport, RefusesMalformedGraphs) {
       {floats("x", -5, ""), R"(node "x")"},
       {floats("x", 2, "tensor_content: 'abc'"), "3 bytes for float32[2]"},
       {floats("x", 1, "float_val: [1, 2]"), "2 values for float32[1]"},
+      {image(1'000'000) + node("a", "LRN", {"x"}, attr("depth_radius", "i: 900000")), "past the limit of 20000"},
+      {image(1) + integers("n", 2, "16000000") + node("a", "ResizeArea", {"x", "n"}), "not the size of an image"},
       {x + node("a", "Unpack", {"x"}, attr("num", "i: 9000000000")), "at most"},
       {constant("n", "dtype: DT_INT64 tensor_shape { dim { size: 2 } } int64_val: 100000000") + x +
            node("a", "Fill", {"n", "x"}) + node("b", "L2Loss", {"a"}),
