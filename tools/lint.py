@@ -73,7 +73,7 @@ def generate_headers(build: Path) -> None:
 
 
 def read_units(build: Path) -> list[Unit]:
-    """The project's units without GCC's precompiled headers, which clang cannot read and which hide a missing include."""
+    """The project's units without GCC's precompiled headers, which clang cannot read and which hide includes."""
     entries = json.loads((build / "compile_commands.json").read_text())
     for entry in entries:
         entry["command"] = re.sub(r" -Winvalid-pch -include \S+", "", entry["command"])

@@ -106,8 +106,7 @@ TEST_F(TensorFlowCases, BiasesBatchNormsAndRelusFoldIntoTheirLayers) {
   Profiler profiler;
   graph.setExecutionConfig(ExecutionConfig{.profiler = &profiler});
   graph.run(image, {"small_network/out0"});
-  EXPECT_THAT(profiler.report(),
-              testing::AllOf(HasSubstr("convolution"), HasSubstr("max_pool"), HasSubstr("linear")));
+  EXPECT_THAT(profiler.report(), testing::AllOf(HasSubstr("convolution"), HasSubstr("max_pool"), HasSubstr("linear")));
   EXPECT_THAT(profiler.report(), testing::Not(testing::ContainsRegex("add|mul|relu|patches")));
 }
 
