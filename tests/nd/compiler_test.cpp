@@ -118,6 +118,18 @@ TEST(Compiler, AChainIsOneKernelAndReusesItsMemory) {
   EXPECT_LT(chain.arenaBytes({x}), 3 * x.size() * 4);
 }
 
+TEST(Compiler, OneTasksLargeScratchIsNotReservedForEveryThread) {
+  const Function step([](Tracer&, const Tensors& in) -> Tensors {
+    return {gradients(sum(attention(in[0], in[0], in[0], 1)), {in[0]})[0], exp(in[1])};
+  });
+  const Tensors inputs{ones({1, 8, 600}), ones({4'000'000})};
+  const auto bytesWith = [&](int threads) {
+    const ExecutionScope scope({.threads = threads});
+    return step.arenaBytes(inputs);
+  };
+  EXPECT_LT(bytesWith(64), bytesWith(1) + 1'000'000);
+}
+
 TEST(Function, TracesOncePerShapeAndThenAllocatesNothing) {
   const Function twice([](Tracer&, const Tensors& in) -> Tensors { return {sum(in[0] * 2)}; });
   const Tensors small{ones({3})};

@@ -103,6 +103,10 @@ TEST(Kernels, ProductsInStripsAndInSlicesOfTheDepth) {
   }
 }
 
+TEST(Kernels, TasksWithLargeScratch) {
+  expectAgreement("long attention", {{2, 4, 530}}, [](const Tensors& x) { return attention(x[0], x[0], x[0], 1); });
+}
+
 TEST(Kernels, Matmul) {
   expectAgreement("transposed", {{90, 61}, {75, 90}},
                   [](const Tensors& x) { return matmul(x[0].transpose(), x[1].transpose()); });

@@ -46,7 +46,9 @@ void prepareKernels(Schedule& schedule) {
   };
   for (Step& step : std::exchange(schedule.steps, {})) {
     if (!step.kernel.run) step.kernel = backend::prepare(step.call);
-    if (step.kernel.scratch.shared > 0) step.scratch = addBuffer(step.kernel.scratch.shared);
+    const auto [shared, eachTask, tasks] = step.kernel.scratch;
+    const int64_t scratchBytes = shared + (step.holdsTaskScratch() ? tasks * eachTask : 0);
+    if (scratchBytes > 0) step.scratch = addBuffer(scratchBytes);
     if (std::optional<Packing> packing = std::exchange(step.kernel.packing, {})) {
       Argument& input = step.call.inputs[packing->input];
       const Argument packed{true, DataType::UInt8, denseLayout({packing->bytes}), input.settled};
@@ -87,8 +89,9 @@ void planArena(Schedule& schedule) {
 
   int tasks = 0;
   for (const Step& step : schedule.steps) {
+    if (step.kernel.scratch.eachTask == 0 || step.holdsTaskScratch()) continue;
     schedule.taskStride = std::max(schedule.taskStride, step.kernel.scratch.eachTask);
-    if (step.kernel.scratch.eachTask > 0) tasks = std::max(tasks, step.kernel.scratch.tasks);
+    tasks = std::max(tasks, step.kernel.scratch.tasks);
   }
   schedule.taskScratch = ranges.peak();
   schedule.arenaBytes = ranges.peak() + tasks * schedule.taskStride;

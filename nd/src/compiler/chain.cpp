@@ -52,7 +52,7 @@ Step merged(const Step& host, const Step& guest, Kernel kernel, int passing) {
   return both;
 }
 
-/// `uses` counts each buffer's uses by all steps.
+/// `uses` counts each buffer's uses by all steps, and one more if it is seen outside the plan.
 std::optional<Step> chained(const Step& leader, const Step& follower, const std::vector<int64_t>& uses) {
   const int link = leader.buffers.back();
   const bool onlyPasses = uses[link] == 1 + std::ranges::count(inputsOf(follower), link);
@@ -88,7 +88,8 @@ bool join(std::vector<Step>& steps, const Step& follower, const std::vector<int6
 }  // namespace
 
 void chainSteps(Schedule& schedule) {
-  std::vector<int64_t> uses(schedule.buffers.size());
+  std::vector<int64_t> uses;
+  for (const Buffer& buffer : schedule.buffers) uses.push_back(buffer.kind == Buffer::Kind::Arena ? 0 : 1);
   for (const Step& step : schedule.steps) {
     for (const int buffer : step.buffers) {
       if (buffer != kAbsent) ++uses[buffer];

@@ -67,6 +67,9 @@ struct Step {
   Kernel kernel;
   int scratch = kAbsent;
 
+  /// Whether its tasks' scratch memory lies in its own, being too large to stay in cache between kernels.
+  bool holdsTaskScratch() const { return kernel.scratch.eachTask > int64_t{1} << 20; }
+
   size_t inputCount() const { return call.inputs.size(); }
   const Argument& argument(size_t index) const {
     return index < inputCount() ? call.inputs[index] : call.outputs[index - inputCount()];

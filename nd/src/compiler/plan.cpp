@@ -101,8 +101,11 @@ void Plan::bind(const Tensors& inputs, const Tensors& outputs, std::byte* arena)
 void Plan::runStep(size_t index, bool observed) const {
   const Step& step = schedule_.steps[index];
   std::byte* const* first = addresses_.data() + firstBindings_[index];
-  const Buffers buffers{first, first + step.inputCount(), first[step.buffers.size()], taskScratch_,
-                        schedule_.taskStride};
+  Buffers buffers{first, first + step.inputCount(), first[step.buffers.size()], taskScratch_, schedule_.taskStride};
+  if (step.holdsTaskScratch()) {
+    buffers.taskScratch = buffers.scratch + step.kernel.scratch.shared;
+    buffers.taskStride = step.kernel.scratch.eachTask;
+  }
   if (observed) return runObserved(step, buffers);
   step.kernel.run(buffers);
 }

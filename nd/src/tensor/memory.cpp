@@ -19,8 +19,12 @@ namespace {
 constexpr int64_t kHugePage = int64_t{2} << 20;
 constexpr int64_t kMegabyte = 1'000'000;
 
-/// The most freed memory that is kept for reuse.
+/// The most freed memory that is kept for reuse. Keeping any would hide its misuse from the address sanitizer.
+#ifdef __SANITIZE_ADDRESS__
+constexpr int64_t kMostSpareBytes = 0;
+#else
 constexpr int64_t kMostSpareBytes = int64_t{256} << 20;
+#endif
 
 std::atomic<int64_t> allocations = 0;
 
@@ -69,6 +73,11 @@ class HugeBuffers {
     shrinkTo(capacity_);
   }
 
+  void clear() {
+    const std::scoped_lock lock(mutex_);
+    shrinkTo(0);
+  }
+
  private:
   struct Spare {
     std::byte* memory;
@@ -97,6 +106,8 @@ std::shared_ptr<std::byte> allocateFromSystem(int64_t bytes) {
   return {HugeBuffers::instance().take(aligned(bytes)),
           [bytes](std::byte* memory) { HugeBuffers::instance().giveBack(memory, aligned(bytes)); }};
 }
+
+void releaseSpareMemory() { HugeBuffers::instance().clear(); }
 
 int64_t allocationCount() { return allocations; }
 

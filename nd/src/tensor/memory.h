@@ -15,6 +15,9 @@ constexpr int64_t aligned(int64_t bytes) { return (bytes + kAlignment - 1) / kAl
 /// that much.
 std::shared_ptr<std::byte> allocateFromSystem(int64_t bytes);
 
+/// Gives the system the freed buffers that were kept for reuse.
+void releaseSpareMemory();
+
 /// Memory for a new tensor's elements, from the open workspace if there is one.
 std::shared_ptr<std::byte> allocate(int64_t bytes);
 

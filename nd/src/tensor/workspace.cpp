@@ -106,7 +106,10 @@ WorkspaceScope::~WorkspaceScope() {
 
 std::string currentWorkspace() { return current == nullptr ? "" : current->name(); }
 int64_t workspaceBytes(std::string_view name) { return workspaceNamed(name)->idleBytes(); }
-void releaseWorkspace(std::string_view name) { workspaceNamed(name)->clear(); }
+void releaseWorkspace(std::string_view name) {
+  workspaceNamed(name)->clear();
+  releaseSpareMemory();
+}
 
 std::shared_ptr<std::byte> allocate(int64_t bytes) {
   return current == nullptr ? allocateFromSystem(bytes) : current->lend(bytes);

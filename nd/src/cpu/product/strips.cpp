@@ -1,7 +1,5 @@
 #include "cpu/product/strips.h"
 
-#include <unistd.h>
-
 #include "cpu/epilogue.h"
 #include "cpu/product/panels.h"
 
@@ -14,15 +12,9 @@ constexpr int64_t kLeastStripWork = 1 << 14;
 /// A thread has at least this many rows to repay bringing b into its cache.
 constexpr int64_t kLeastRows = 4 * kStripRows;
 
-int64_t cacheBytes() {
-  constexpr int64_t kLeast = int64_t{256} << 10;
-#ifdef _SC_LEVEL2_CACHE_SIZE
-  static const int64_t kBytes = std::max<int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), kLeast);
-  return kBytes;
-#else
-  return kLeast;
-#endif
-}
+/// The usual second-level cache for the vector width. The true size may differ from core to core, and a resumed run
+/// has to make the same choices on any of them.
+int64_t cacheBytes() { return int64_t{simd::usualPanelWidth() >= 64 ? 1024 : 512} << 10; }
 
 }  // namespace
 
