@@ -40,6 +40,9 @@ std::string sampleOf(const char* file, size_t step) {
 
 Inputs csvSeeds() {
   const std::string penguins = sampleOf("penguins.csv", 34);
+  const std::string european =
+      "{label: -1, decimal: ','}\nA title\r\n\r\nx;y;z\r\n"
+      "1.234,5;(2);\"a \"\"b\"\"\"\r\n12%;$3;\"c\r\nd\"\r\n# end\r\n";
   return {
       "{label: species}\n" + sampleOf("iris.csv", 20),
       "{label: species, stream: true, shuffle_buffer: 4, header: true, skip_rows: 0}\n" + sampleOf("iris.csv", 20),
@@ -47,8 +50,7 @@ Inputs csvSeeds() {
       "{inputs: {a: [1, 2], b: [3]}, outputs: {c: 0, d: {label: 5, task: regression}}, missing: drop}\n" + penguins,
       "{label: sunspots, ignore: year, window: {length: 3, horizon: 2, stride: 1}}\n" + sampleOf("sunspots.csv", 25),
       "{label: y, sequence: id}\nid,x,y\n1,0.5,a\n1,0.25,a\n2,1e3,b\n",
-      "{label: -1, decimal: ','}\nA title\r\n\r\nx;y;z\r\n1.234,5;(2);\"a \"\"b\"\"\"\r\n12%;$3;\"c\r\nd\"\r\n# "
-      "end\r\n",
+      european,
       "{label: c, label_separator: /, delimiter: space, encoding: latin1}\nx  c\n1 a/b\n2\t\"\xE9\"\n",
       "{label: 1, classes: [a, b]}\n" + std::string("\xFF\xFE"
                                                     "1\0\t\0a\0\n\0"
