@@ -127,6 +127,7 @@ TEST(Kernels, Convolution) {
   expectAgreement("tall", {{3, 5, 40, 21}, {20, 5, 3, 3}}, padded);
   expectAgreement("wide", {{2, 100, 5, 4}, {110, 100, 3, 3}}, padded);
   expectAgreement("one wide example", {{1, 70, 7, 5}, {150, 70, 3, 3}}, padded);
+  expectAgreement("one shared example", {{1, 70, 13, 11}, {150, 70, 3, 3}}, padded);
   expectAgreement("winograd", {{5, 17, 15, 13}, {35, 17, 3, 3}}, padded);
   expectAgreement("unpadded winograd", {{3, 32, 18, 21}, {16, 32, 3, 3}, {16}},
                   [](const Tensors& x) { return convolution(x[0], x[1], x[2]); });

@@ -33,7 +33,7 @@ Kernel direct(const Call& call, const Geometry& geometry, bool reversed, Guest s
     runs.push_back({image.cells()[reversed ? cells - 1 - cell : cell], cell * in});
   }
 
-  const int tasks = threadsFor(geometry.batch * geometry.work(), 1);
+  const int tasks = geometry.tasks();
   const int parts = geometry.sharesExamples() ? 1 : tasks;
   const int64_t positions = geometry.window.positionCount();
   const int64_t group = std::min(ceilDiv(kGroupPositions, positions), geometry.batch);

@@ -20,11 +20,14 @@ struct Geometry {
   /// Of one example, in the units of `threadsFor`.
   int64_t work() const { return window.positionCount() * weightCount() / 16 + 1; }
 
-  /// Whether there are enough examples for threads to take whole ones, and not a part of each.
-  bool sharesExamples() const {
-    const int tasks = threadsFor(batch * work(), 1);
-    return batch % tasks == 0 || batch >= 8 * tasks;
+  /// Threads that share an example pass it between their caches at every layer, so that takes more work to pay.
+  int tasks() const {
+    const int most = threadsFor(batch * work(), 1);
+    return batch >= most ? most : std::max(static_cast<int>(batch), threadsFor(batch * work() / 4, 1));
   }
+
+  /// Whether there are enough examples for threads to take whole ones, and not a part of each.
+  bool sharesExamples() const { return batch % tasks() == 0 || batch >= 8 * int64_t{tasks()}; }
 
   /// Undilated, the cells along the last axis are one run in memory.
   int64_t cellsPerRun() const { return window.axes.back().dilation == 1 ? window.axes.back().kernel : 1; }

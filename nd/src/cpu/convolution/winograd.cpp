@@ -94,7 +94,7 @@ class Tiling {
 struct Blocks {
   explicit Blocks(const Geometry& geometry)
       : count(tileCount(geometry)),
-        tasks(threadsFor(ceilDiv(count, 8), geometry.batch * geometry.work() / count * 2)),
+        tasks(std::min(geometry.tasks(), threadsFor(ceilDiv(count, 8), geometry.batch * geometry.work() / count * 2))),
         inputs(geometry, true),
         outputs(geometry, false),
         inputPoints(scratch.floatsEach(kPoints * inputs.pointStride(), tasks)),
