@@ -15,6 +15,7 @@ constexpr int64_t kGroupPositions = 96;
 /// The weight gradient packs about this many positions of the output's gradient at a time.
 constexpr int64_t kBlockPositions = 256;
 
+/// A piece should have many more positions than it takes to clear and add up its sums.
 constexpr int64_t kLeastPiecePositions = 1024;
 
 /// How many of the values that are summed over share a float: 2 in bfloat16, if they come in twos.
@@ -166,8 +167,8 @@ Kernel directWeightGradient(const Geometry& geometry, Guest prequel) {
   const int64_t count = geometry.weightCount();
   const auto padded = scratch.floatsEach(image.hasPadding() || paired ? group * image.size() : 0, tasks);
   const auto gradientPairs = scratch.floatsEach(paired ? group * outputSize : 0, tasks);
-  const auto packed = scratch.floatsEach(blockSize * geometry.out, tasks);
-  // A piece should have many more positions than it takes to clear and add up its sums.
+  const bool isOnePanel = geometry.out <= simd::usualPanelWidth();  // Which packing would only copy.
+  const auto packed = scratch.floatsEach(isOnePanel ? 0 : blockSize * geometry.out, tasks);
   const int64_t pieces = piecesFor(tasks, geometry.batch * positions / kLeastPiecePositions, kWorkPerThread);
   const auto sums = scratch.floats(count, pieces);
   const int64_t step = paired ? 2 * group : group;
@@ -178,7 +179,6 @@ Kernel directWeightGradient(const Geometry& geometry, Guest prequel) {
     for (int64_t line = 0; line < lineCount; line += linesPerBlock) {
       const auto segments = std::span(lines).subspan(line, std::min(linesPerBlock, lineCount - line));
       const float* rows = gradient + line * along.positions() * geometry.out;
-      const bool isOnePanel = geometry.out <= simd::usualPanelWidth();  // Which packing would only copy.
       if (!isOnePanel)
         simd::pack({rows, geometry.out, 1, std::ssize(segments) * along.positions(), geometry.out}, block);
       simd::multiply({.rows = std::ssize(sources),
