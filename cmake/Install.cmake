@@ -26,6 +26,7 @@ if(TARGET dl4cpp_mpi)
 endif()
 
 if(DL4CPP_BUNDLE)
+  install(CODE "if(POLICY CMP0207)\n  cmake_policy(SET CMP0207 NEW)\nendif()")
   install(RUNTIME_DEPENDENCY_SET needed DESTINATION ${libraries}
           PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread)\\.so")
 endif()

@@ -28,6 +28,8 @@ function(dl4cpp_module name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
   add_library(dl4cpp_${name} SHARED ${sources})
   add_library(dl4cpp::${name} ALIAS dl4cpp_${name})
+  # Releases keep source compatibility, not binary, so a program loads only the release that it was built with.
+  set_target_properties(dl4cpp_${name} PROPERTIES VERSION ${PROJECT_VERSION})
   target_compile_features(dl4cpp_${name} PUBLIC cxx_std_20)
   target_compile_options(dl4cpp_${name} PRIVATE -fvisibility-inlines-hidden)
   target_precompile_headers(dl4cpp_${name} PRIVATE ${dl4cpp_standard_headers})
