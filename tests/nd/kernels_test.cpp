@@ -160,10 +160,14 @@ TEST(Kernels, Epilogues) {
     const Function compiled([&](Tracer&, const Tensors& in) { return Tensors{padded(in[0])}; });
     EXPECT_LT(normMax(compiled({x})[0] - padded(x.castTo(DataType::Float64))).item(), 1e-5);
   }
-  expectAgreement("deep", {{30, 350}, {350, 350}}, [](const Tensors& x) {
-    const Tensor first = relu(x[0]);
-    return linear(first, x[1]) + first;
-  });
+  for (const int64_t rows : {5, 30, 250}) {  // In slices of the depth, in blocks and in strips.
+    expectAgreement("deep", {{rows, 350}, {350, 350}}, [](const Tensors& x) {
+      const Tensor first = relu(x[0]);
+      return linear(first, x[1]) + first;
+    });
+    expectAgreement("over its addend", {{rows, 350}, {350, 350}, {350}},
+                    [](const Tensors& x) { return square(relu(linear(relu(x[0]), x[1] * 0.2, x[2]) + x[0] * x[0])); });
+  }
 }
 
 /// With values that bfloat16 holds exactly, rounding the operands changes nothing.

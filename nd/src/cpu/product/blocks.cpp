@@ -67,11 +67,12 @@ BlockedProduct BlockedProduct::sharedBy(const ProductShape& shape, int tasks, Sc
     return std::min(roundUp(ceilDiv(count, least), tasks), kMostPartsEach * tasks);
   };
 
-  // Parts of the depth read nothing twice, but each has a whole c of its own. That suits small weight gradients.
+  // Parts of the depth read nothing twice, but each has a whole c of its own. That suits small weight gradients. It
+  // also suits small batches, where it leaves each row of the weights with the core that updates it.
   const int64_t slices = std::min<int64_t>(partsOf(shape.depth, kDepthBlock), 4 * tasks);
-  if (shape.a.column != 1 && 4 * slices * shape.rows * shape.columns <= shape.depth * (shape.rows + shape.columns)) {
+  const int64_t reread = shape.a.column != 1 ? shape.rows + shape.columns : shape.b.column == 1 ? shape.columns : 0;
+  if (4 * slices * shape.rows * shape.columns <= shape.depth * reread)
     return {shape, tasks, Split::Depth, slices, scratch};
-  }
 
   // Parts of the rows each pack all of b, so they are for tall products and those too narrow to split evenly.
   const int64_t units = ceilDiv(shape.columns, kColumnUnit);
@@ -139,10 +140,19 @@ void BlockedProduct::runAlone(const Buffers& buffers, int task, const float* a, 
 
 void BlockedProduct::runShared(const Buffers& buffers, const float* a, const float* b, float* c,
                                const simd::Epilogue& epilogue) const {
+  if (split_ != Split::Depth) {
+    return parallelItems(tasks_, parts_,
+                         [&](int task, int64_t index) { run(buffers, task, index, {a, b, c, epilogue}); });
+  }
+  const simd::Epilogue terms{.bias = epilogue.bias, .addend = epilogue.addend};
   parallelItems(tasks_, parts_, [&](int task, int64_t index) {
-    run(buffers, task, index, {a, b, split_ == Split::Depth ? sums_.in(buffers, index) : c, epilogue});
+    run(buffers, task, index, {a, b, sums_.in(buffers, index), index == 0 ? terms : simd::Epilogue()});
   });
-  if (split_ == Split::Depth) sums_.addUp(buffers, parts_, shape_.rows * shape_.columns, c);
+  sums_.addUp(buffers, parts_, shape_.rows * shape_.columns, c);
+  if (epilogue.relu || epilogue.gate) {
+    simd::finish({.relu = epilogue.relu, .ceiling = epilogue.ceiling, .gate = epilogue.gate}, c,
+                 shape_.rows * shape_.columns);
+  }
 }
 
 }  // namespace dl4cpp::nd::cpu

@@ -15,7 +15,6 @@ class BlockedProduct {
   /// Reserves scratch memory for `tasks` threads that share one product.
   static BlockedProduct sharedBy(const ProductShape& shape, int tasks, ScratchPlan& scratch);
 
-  /// The epilogue must be empty if a is transposed.
   void runShared(const Buffers& buffers, const float* a, const float* b, float* c,
                  const simd::Epilogue& epilogue) const;
 
