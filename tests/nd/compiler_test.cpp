@@ -44,6 +44,8 @@ Tensors randomProgram(unsigned seed, Tracer& tracer, const Tensors& inputs, cons
       [&](X a, X) { return maxPool(relu(a), {3, 3}, same); },
       [](X a, X) { return relu(batchNorm(a, {}, {}, 0.1).output); },
       [](X a, X) { return softmax(a, 1); },
+      [&](X a, X b) { return linear(a, filters.slice(2, 0, 1).slice(3, 0, 1).reshape({kSide, kSide})) + b; },
+      [](X a, X) { return layerNorm(a, {}, {}, 1, 0.1); },
   };
   for (int i = 0; i < 14; ++i) {
     const Tensor a = pick();
@@ -116,6 +118,15 @@ TEST(Compiler, AChainIsOneKernelAndReusesItsMemory) {
   ASSERT_NE(fused, entries.end());
   EXPECT_EQ(fused->calls, 20);
   EXPECT_LT(chain.arenaBytes({x}), 3 * x.size() * 4);
+}
+
+TEST(Compiler, AnLstmWritesItsGatesOverTheirInputs) {
+  const Tensor weights = ones({2, 64});
+  const Tensor recurrent = ones({16, 64});
+  const Function forward(
+      [&](Tracer&, const Tensors& in) { return Tensors{lstm(in[0], weights, recurrent, {}).output}; });
+  const int64_t gateBytes = int64_t{8} * 64 * 500 * 4;
+  EXPECT_LT(forward.arenaBytes({ones({8, 2, 500})}), 2 * gateBytes);
 }
 
 TEST(Compiler, OneTasksLargeScratchIsNotReservedForEveryThread) {

@@ -46,8 +46,7 @@ void prepareKernels(Schedule& schedule) {
   };
   for (Step& step : std::exchange(schedule.steps, {})) {
     if (!step.kernel.run) step.kernel = backend::prepare(step.call);
-    const auto [shared, eachTask, tasks] = step.kernel.scratch;
-    const int64_t scratchBytes = shared + (step.holdsTaskScratch() ? tasks * eachTask : 0);
+    const int64_t scratchBytes = step.holdsTaskScratch() ? step.kernel.scratch.total() : step.kernel.scratch.shared;
     if (scratchBytes > 0) step.scratch = addBuffer(scratchBytes);
     if (std::optional<Packing> packing = std::exchange(step.kernel.packing, {})) {
       Argument& input = step.call.inputs[packing->input];

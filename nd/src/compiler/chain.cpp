@@ -9,20 +9,17 @@ namespace {
 /// Steps are moved past at most this many others to meet, since that keeps their inputs alive for longer.
 constexpr ptrdiff_t kFarthest = 8;
 
-std::span<const int> inputsOf(const Step& step) { return std::span(step.buffers).first(step.inputCount()); }
-std::span<const int> outputsOf(const Step& step) { return std::span(step.buffers).subspan(step.inputCount()); }
-
 bool writesAnyOf(const Step& step, std::span<const int> buffers) {
   const auto isAmong = [&](int output) { return output != kAbsent && std::ranges::count(buffers, output) > 0; };
-  return std::ranges::any_of(outputsOf(step), isAmong);
+  return std::ranges::any_of(step.outputBuffers(), isAmong);
 }
 
 bool commute(const Step& a, const Step& b) { return !writesAnyOf(a, b.buffers) && !writesAnyOf(b, a.buffers); }
 
 /// Whether `follower` can run on each stretch of the leader's one output while the leader is still making the rest.
 bool canFollow(const Step& leader, const Step& follower) {
-  if (leader.call.outputs.size() != 1 || !writesAnyOf(leader, inputsOf(follower))) return false;
-  if (writesAnyOf(follower, inputsOf(leader))) return false;
+  if (leader.call.outputs.size() != 1 || !writesAnyOf(leader, follower.inputBuffers())) return false;
+  if (writesAnyOf(follower, leader.inputBuffers())) return false;
   const Argument& walked = follower.call.outputs[0];
   for (size_t i = 0; i < follower.buffers.size(); ++i) {
     if (follower.buffers[i] != leader.buffers.back()) continue;
@@ -42,7 +39,7 @@ Step merged(const Step& host, const Step& guest, Kernel kernel, int passing) {
   const auto append = [](auto& to, const auto& from) { to.insert(to.end(), from.begin(), from.end()); };
   append(both.call.inputs, guest.call.inputs);
   append(both.call.outputs, guest.call.outputs);
-  for (const auto part : {inputsOf(host), inputsOf(guest), outputsOf(host), outputsOf(guest)})
+  for (const auto part : {host.inputBuffers(), guest.inputBuffers(), host.outputBuffers(), guest.outputBuffers()})
     append(both.buffers, part);
   for (size_t i = 0; i < both.buffers.size(); ++i) {
     if (both.buffers[i] != passing) continue;
@@ -55,7 +52,7 @@ Step merged(const Step& host, const Step& guest, Kernel kernel, int passing) {
 /// `uses` counts each buffer's uses by all steps, and one more if it is seen outside the plan.
 std::optional<Step> chained(const Step& leader, const Step& follower, const std::vector<int64_t>& uses) {
   const int link = leader.buffers.back();
-  const bool onlyPasses = uses[link] == 1 + std::ranges::count(inputsOf(follower), link);
+  const bool onlyPasses = uses[link] == 1 + std::ranges::count(follower.inputBuffers(), link);
   if (auto kernel = backend::prepareWithSequel(leader.call, follower.call, onlyPasses)) {
     return merged(leader, follower, std::move(*kernel), onlyPasses ? link : kAbsent);
   }
@@ -89,11 +86,8 @@ bool join(std::vector<Step>& steps, const Step& follower, const std::vector<int6
 
 void chainSteps(Schedule& schedule) {
   std::vector<int64_t> uses;
-  for (const Buffer& buffer : schedule.buffers) uses.push_back(buffer.kind == Buffer::Kind::Arena ? 0 : 1);
-  for (const Step& step : schedule.steps) {
-    for (const int buffer : step.buffers) {
-      if (buffer != kAbsent) ++uses[buffer];
-    }
+  for (const std::vector<int>& users : schedule.uses()) {
+    uses.push_back(std::ssize(users) + (schedule.buffers[uses.size()].kind == Buffer::Kind::Arena ? 0 : 1));
   }
   std::vector<Step> steps;
   for (Step& step : schedule.steps) {

@@ -5,16 +5,7 @@
 namespace dl4cpp::nd::compiler {
 namespace {
 
-/// For each buffer, the steps that use it, in order and once per use.
-std::vector<std::vector<int>> usesOf(const Schedule& schedule) {
-  std::vector<std::vector<int>> uses(schedule.buffers.size());
-  for (int index = 0; index < std::ssize(schedule.steps); ++index) {
-    for (const int buffer : schedule.steps[index].buffers) {
-      if (buffer != kAbsent) uses[buffer].push_back(index);
-    }
-  }
-  return uses;
-}
+using Uses = std::vector<std::vector<int>>;
 
 bool isElementwise(const Step& step) { return !step.call.program.instructions.empty(); }
 
@@ -24,8 +15,8 @@ bool coincide(const Argument& a, const Argument& b) {
   return std::ranges::all_of(allAxes(a.rank()), [&](int64_t i) { return a.dim(i) == 1 || a.stride(i) == b.stride(i); });
 }
 
-/// Sends result `output` of an elementwise step to `buffer`, unless the step reads that buffer in another order.
-bool redirect(Schedule& schedule, std::vector<std::vector<int>>& uses, int index, size_t output, int buffer) {
+/// Sends an output of a step to `buffer`, unless the step reads that buffer in another order.
+bool redirect(Schedule& schedule, Uses& uses, int index, size_t output, int buffer) {
   Step& step = schedule.steps[index];
   int overwritten = kAbsent;
   for (int i = 0; i < std::ssize(step.call.inputs); ++i) {
@@ -33,14 +24,26 @@ bool redirect(Schedule& schedule, std::vector<std::vector<int>>& uses, int index
     if (overwritten != kAbsent || !coincide(step.call.inputs[i], step.call.outputs[output])) return false;
     overwritten = i;
   }
-  step.call.program.results[output].overwrites = overwritten;
+  if (isElementwise(step)) step.call.program.results[output].overwrites = overwritten;
 
-  const int old = step.buffers[step.inputCount() + output];
+  const int old = step.outputBuffers()[output];
   for (const int user : uses[old]) std::ranges::replace(schedule.steps[user].buffers, old, buffer);
   uses[buffer].insert(uses[buffer].end(), uses[old].begin(), uses[old].end());
   std::ranges::sort(uses[buffer]);
   uses[old].clear();
   return true;
+}
+
+/// Has an intermediate output take the memory of an intermediate input that this step is the last to read.
+bool takeOver(Schedule& schedule, Uses& uses, int index, Overwrite overwrite) {
+  const Step& step = schedule.steps[index];
+  const int buffer = step.buffers[overwrite.input];
+  const auto isIntermediate = [&](int number) { return schedule.buffers[number].kind == Buffer::Kind::Arena; };
+  const bool isDying = isIntermediate(buffer) && uses[buffer].back() == index &&
+                       !schedule.steps[uses[buffer].front()].call.outputs[0].settled &&
+                       std::ranges::count(step.buffers, buffer) == 1;
+  return isDying && isIntermediate(step.outputBuffers()[overwrite.output]) &&
+         redirect(schedule, uses, index, overwrite.output, buffer);
 }
 
 /// Moves each step that is marked `early` to just after the last step that shares a buffer with it.
@@ -71,8 +74,18 @@ void hoist(Schedule& schedule, const std::vector<bool>& early) {
 
 }  // namespace
 
+Uses Schedule::uses() const {
+  Uses found(buffers.size());
+  for (int index = 0; index < std::ssize(steps); ++index) {
+    for (const int buffer : steps[index].buffers) {
+      if (buffer != kAbsent) found[buffer].push_back(index);
+    }
+  }
+  return found;
+}
+
 void updateInPlace(Schedule& schedule) {
-  std::vector<std::vector<int>> uses = usesOf(schedule);
+  Uses uses = schedule.uses();
   std::vector<bool> early(schedule.steps.size());
   for (int index = 0; index < std::ssize(schedule.steps); ++index) {
     // Only the copies that deliver updates write to an array.
@@ -99,19 +112,24 @@ void updateInPlace(Schedule& schedule) {
 }
 
 void reuseInputs(Schedule& schedule) {
-  std::vector<std::vector<int>> uses = usesOf(schedule);
+  Uses uses = schedule.uses();
   for (int index = 0; index < std::ssize(schedule.steps); ++index) {
     const Step& step = schedule.steps[index];
     for (size_t output = 0; isElementwise(step) && output < step.call.outputs.size(); ++output) {
-      const Buffer& own = schedule.buffers[step.buffers[step.inputCount() + output]];
-      for (size_t i = 0; own.kind == Buffer::Kind::Arena && i < step.inputCount(); ++i) {
-        const int buffer = step.buffers[i];
-        const bool isDying = schedule.buffers[buffer].kind == Buffer::Kind::Arena && uses[buffer].back() == index &&
-                             !schedule.steps[uses[buffer].front()].call.outputs[0].settled &&
-                             std::ranges::count(step.buffers, buffer) == 1;
-        if (isDying && redirect(schedule, uses, index, output, buffer)) break;
+      for (size_t input = 0; input < step.inputCount(); ++input) {
+        if (takeOver(schedule, uses, index, {output, input})) break;
       }
     }
+  }
+}
+
+void overwriteInputs(Schedule& schedule) {
+  Uses uses = schedule.uses();
+  for (int index = 0; index < std::ssize(schedule.steps); ++index) {
+    const Step& step = schedule.steps[index];
+    if (isElementwise(step) || step.kernel.run) continue;
+    if (const std::optional<Overwrite> overwrite = backend::overwrite(step.call))
+      takeOver(schedule, uses, index, *overwrite);
   }
 }
 

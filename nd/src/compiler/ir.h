@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "compiler/kept.h"
 #include "engine/backend.h"
 #include "engine/trace.h"
@@ -71,6 +73,8 @@ struct Step {
   bool holdsTaskScratch() const { return kernel.scratch.eachTask > int64_t{1} << 20; }
 
   size_t inputCount() const { return call.inputs.size(); }
+  std::span<const int> inputBuffers() const { return std::span(buffers).first(inputCount()); }
+  std::span<const int> outputBuffers() const { return std::span(buffers).subspan(inputCount()); }
   const Argument& argument(size_t index) const {
     return index < inputCount() ? call.inputs[index] : call.outputs[index - inputCount()];
   }
@@ -85,6 +89,9 @@ struct Schedule {
   int64_t arenaBytes = 0;
   int64_t taskScratch = 0;  ///< Where in the arena the tasks' own scratch memory starts.
   int64_t taskStride = 0;
+
+  /// For each buffer, the steps that use it, in order and once per use.
+  std::vector<std::vector<int>> uses() const;
 };
 
 /// Chooses a layout for every value. Views vanish, and a copy appears wherever a kernel needs another layout.
@@ -99,6 +106,9 @@ void reuseInputs(Schedule& schedule);
 /// Makes one step of two where one kernel can run the other stretch by stretch: a product and its GELU, a convolution
 /// and its pooling, a weight gradient and its update.
 void chainSteps(Schedule& schedule);
+
+/// As `reuseInputs`, for the other kernels that allow it. It comes after chaining, which it would get in the way of.
+void overwriteInputs(Schedule& schedule);
 
 /// Also adds a step for each packing that a kernel asks for.
 void prepareKernels(Schedule& schedule);

@@ -93,7 +93,7 @@ void keepSettled(Schedule& schedule, KeptStore& store) {
   std::vector<Origin> origins(schedule.buffers.size());
   for (const Step& step : std::span(schedule.steps).first(schedule.preamble)) {
     Origin origin = originOf(step, schedule, origins);
-    const auto outputs = std::span(step.buffers).subspan(step.inputCount());
+    const auto outputs = step.outputBuffers();
     const bool keeps = std::ranges::any_of(outputs, [&](int buffer) { return isNeeded[buffer]; });
     for (const int number : outputs) {
       origin.add(1);

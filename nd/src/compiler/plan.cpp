@@ -167,6 +167,7 @@ Plan compile(Trace& trace, std::vector<int> inputs, std::vector<int> outputs, co
     updateInPlace(schedule);
     reuseInputs(schedule);
     chainSteps(schedule);
+    overwriteInputs(schedule);
   }
   prepareKernels(schedule);
   if (options.optimize && options.store) keepSettled(schedule, *options.store);

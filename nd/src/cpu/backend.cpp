@@ -87,6 +87,11 @@ void backend::arrange(Call& call) {
   }
 }
 
+std::optional<Overwrite> backend::overwrite(const Call& call) {
+  const FastKernel* kernel = fastKernel(call);
+  return kernel && kernel->overwrite ? kernel->overwrite(call) : std::nullopt;
+}
+
 Kernel backend::prepare(const Call& call) {
   if (isCopy(call)) return cpu::prepareCopy(call.inputs[0], call.outputs[0]);
   if (isProgram(call)) return cpu::prepareProgram(call);

@@ -17,6 +17,9 @@ struct FastKernelDefinition {
   /// As `backend::arrange`.
   void (*arrange)(Call&) = nullptr;
 
+  /// As `backend::overwrite`.
+  std::optional<Overwrite> (*overwrite)(const Call&) = nullptr;
+
   Kernel (*prepare)(const Call&) = nullptr;
 
   // As `prepare`, for kernels that can host a guest. They give nothing where the shapes do not suit that.

@@ -70,6 +70,9 @@ struct Scratch {
   /// A plan gives a task the same memory in every kernel, so that it stays in that core's cache.
   int64_t eachTask = 0;
   int tasks = 0;
+
+  /// All of it in one piece, the shared part first.
+  int64_t total() const { return shared + tasks * eachTask; }
 };
 
 /// A call made ready: every choice has been made, and only addresses are missing. One thread runs it at a time.
@@ -80,6 +83,12 @@ struct Kernel {
   std::optional<Packing> packing;
 };
 
+/// An output that may take the memory of an input, if the two lie alike.
+struct Overwrite {
+  size_t output = 0;
+  size_t input = 0;
+};
+
 namespace backend {
 
 /// Whether a fused op stays whole on these inputs.
@@ -88,6 +97,9 @@ bool hasKernel(const Op& op, const Tensors& inputs, const Attributes& attributes
 /// Chooses layouts. The inputs arrive as they lie and the outputs row-major; the caller copies each input whose
 /// layout this changes.
 void arrange(Call& call);
+
+/// For an op that is not elementwise.
+std::optional<Overwrite> overwrite(const Call& call);
 
 Kernel prepare(const Call& call);
 

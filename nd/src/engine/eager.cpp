@@ -43,11 +43,9 @@ void run(const Call& call, const Tensors& inputs, const Tensors& outputs) {
     std::byte* const plain = std::exchange(addresses[packing->input], packed.get());
     packing->run({&plain, &addresses[packing->input], nullptr});
   }
-  const auto [shared, eachTask, tasks] = kernel.scratch;
-  const int64_t bytes = shared + tasks * eachTask;
-  const auto scratch = bytes > 0 ? allocate(bytes) : nullptr;
-  const Buffers buffers{addresses.data(), addresses.data() + inputs.size(), scratch.get(), scratch.get() + shared,
-                        eachTask};
+  const auto scratch = kernel.scratch.total() > 0 ? allocate(kernel.scratch.total()) : nullptr;
+  const Buffers buffers{addresses.data(), addresses.data() + inputs.size(), scratch.get(),
+                        scratch.get() + kernel.scratch.shared, kernel.scratch.eachTask};
   if (!isObserved()) return kernel.run(buffers);
   observe(call.op->name, kernel.name, inputs, outputs, [&] { kernel.run(buffers); });
 }

@@ -138,6 +138,7 @@ void arrange(Call& call) { arrangeAll(call, channelsLast(3)); }
 const FastKernel kLstmSteps({
     .op = "lstm_steps",
     .arrange = arrange,
+    .overwrite = [](const Call&) { return std::optional(Overwrite{.output = 3, .input = 0}); },
     .prepare =
         [](const Call& call) {
           const Geometry g(call.inputs[0]);
@@ -148,6 +149,7 @@ const FastKernel kLstmSteps({
 const FastKernel kLstmStepsGradient({
     .op = "lstm_steps_gradient",
     .arrange = arrange,
+    .overwrite = [](const Call&) { return std::optional(Overwrite{.output = 0, .input = 3}); },
     .prepare =
         [](const Call& call) {
           const Geometry g(call.inputs[3]);

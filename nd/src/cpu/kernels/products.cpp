@@ -123,6 +123,12 @@ const FastKernel kLinear({
           call.outputs[0].makeDense(order);
           Epilogue::arrange(call);
         },
+    .overwrite =
+        [](const Call& call) {
+          const bool isOurs = arithmeticFor(linearShape(call)) != Arithmetic::OneDnn;
+          const bool hasAddend = call.inputs.size() > epilogue::kAddend && call.inputs[epilogue::kAddend].present;
+          return isOurs && hasAddend ? std::optional(Overwrite{.input = epilogue::kAddend}) : std::nullopt;
+        },
     .prepare = [](const Call& call) { return prepareOne(call, linearShape(call)); },
     .withSequel = [](const Call& call,
                      const Guest& sequel) { return prepareWithSequel(call, linearShape(call), sequel); },

@@ -99,6 +99,7 @@ const FastKernel kLayerNorm({.op = "layer_norm", .arrange = arrangeRows, .prepar
 const FastKernel kLayerNormGradient({
     .op = "layer_norm_gradient",
     .arrange = [](Call& call) { arrangeAll(call, rowsAlong(call.inputs[1], axisOf(call))); },
+    .overwrite = [](const Call&) { return std::optional(Overwrite{.output = 0, .input = 0}); },
     .prepare = prepareLayerNormGradient,
 });
 

@@ -5,6 +5,7 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/normalize.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 
 #include "cpu/simd/vector-inl.h"
@@ -78,7 +79,10 @@ struct Standardizer {
   HWY_INLINE Standardizer(const float* row, int64_t length, float epsilon) : x(row) {
     const auto count = static_cast<float>(length);
     Vec sum = zero();
-    forVectors(length, [&](int64_t i, auto lanes) HWY_ATTR { sum += lanes.load(x + i); });
+    forVectors(length, [&](int64_t i, auto lanes) HWY_ATTR {
+      hwy::Prefetch(x + i + kAhead);
+      sum += lanes.load(x + i);
+    });
     mean = splat(total(sum) / count);
     sum = zero();
     forVectors(length, [&](int64_t i, auto lanes) HWY_ATTR {
@@ -102,6 +106,7 @@ void normalizeRows(const NormalizedRows rows, const float* bias, float* y) {
   for (int64_t row = 0; row < rows.rows * rows.length; row += rows.length) {
     const Standardizer standard(rows.x + row, rows.length, rows.epsilon);
     forOverlappingVectors(rows.length, [&](int64_t i, auto lanes) HWY_ATTR {
+      hwy::Prefetch(y + row + i + kAhead);
       const Vec gain = rows.gain ? lanes.load(rows.gain + i) : splat(1);
       lanes.store(hn::MulAdd(standard(i, lanes), gain, bias ? lanes.load(bias + i) : zero()), y + row + i);
     });
@@ -118,13 +123,14 @@ void rowGradient(const NormalizedRows rows, const float* gradient, float* target
     Vec sum = zero();
     Vec productSum = zero();
     forVectors(rows.length, [&](int64_t i, auto lanes) HWY_ATTR {
+      hwy::Prefetch(gradient + row + i + kAhead);
       sum += scaled(i, lanes);
       productSum = hn::MulAdd(scaled(i, lanes), standard(i, lanes), productSum);
       accumulate(lanes.load(gradient + row + i), standard(i, lanes), biasSum + i, gainSum + i, lanes);
     });
     const Vec mean = splat(total(sum) / static_cast<float>(rows.length));
     const Vec productMean = splat(total(productSum) / static_cast<float>(rows.length));
-    forOverlappingVectors(rows.length, [&](int64_t i, auto lanes) HWY_ATTR {
+    forVectors(rows.length, [&](int64_t i, auto lanes) HWY_ATTR {
       lanes.store(standard.scale * hn::NegMulAdd(standard(i, lanes), productMean, scaled(i, lanes) - mean),
                   target + row + i);
     });

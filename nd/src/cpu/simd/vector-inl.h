@@ -21,6 +21,9 @@ using Vec = hn::Vec<Floats>;
 inline constexpr Floats kFloats;
 inline constexpr int64_t kLanes = hn::MaxLanes(kFloats);
 
+/// The processor loses a stream that is read in bursts, so loops ask for what they will read this many floats later.
+inline constexpr int64_t kAhead = 512;
+
 HWY_INLINE Vec splat(float value) { return hn::Set(kFloats, value); }
 HWY_INLINE Vec zero() { return hn::Zero(kFloats); }
 HWY_INLINE float total(Vec v) { return hn::ReduceSum(kFloats, v); }
@@ -90,23 +93,44 @@ HWY_INLINE Vec finished(Vec sum, const Epilogue& epilogue, int64_t at, int64_t c
 
 // Highway's functions hold within a range. These extend them to every float.
 
-HWY_INLINE Vec exp(Vec x) {
-  if constexpr (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3) {
-    // 2^n e^r with |r| <= ln(2) / 2, since here one instruction scales by 2^n. NaN passes as a second operand.
+/// Whether one instruction scales by 2^n, which makes a shorter way to exponentials.
+inline constexpr bool kScalesByPowers = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
+
+/// e^x = 2^n e^r with |r| <= ln(2) / 2.
+struct Exponential {
+  /// NaN passes as a second operand.
+  HWY_INLINE explicit Exponential(Vec x) {
     x = hn::Max(splat(-110), hn::Min(splat(100), x));
-    const Vec n = hn::Round(x * splat(1.442695041F));
-    const Vec r = hn::MulAdd(n, splat(2.12194440e-4F), hn::MulAdd(n, splat(-0.693359375F), x));
-    Vec series = splat(1 / 5040.0F);
-    constexpr float kTerms[] = {1 / 720.0F, 1 / 120.0F, 1 / 24.0F, 1 / 6.0F, 0.5F, 1, 1};
-    unrolled<7>([&](int i) DL4CPP_INLINED { series = hn::MulAdd(series, r, splat(kTerms[i])); });
-    return hn::MulByFloorPow2(series, n);
+    n = hn::Round(x * splat(1.442695041F));
+    r = hn::MulAdd(n, splat(2.12194440e-4F), hn::MulAdd(n, splat(-0.693359375F), x));
+    constexpr float kTerms[] = {1 / 720.0F, 1 / 120.0F, 1 / 24.0F, 1 / 6.0F, 0.5F, 1};
+    unrolled<6>([&](int i) DL4CPP_INLINED { slope = hn::MulAdd(slope, r, splat(kTerms[i])); });
+  }
+
+  Vec n;
+  Vec r;
+  Vec slope = splat(1 / 5040.0F);  ///< (e^r - 1) / r
+};
+
+HWY_INLINE Vec exp(Vec x) {
+  if constexpr (kScalesByPowers) {
+    const Exponential e(x);
+    return hn::MulByFloorPow2(hn::MulAdd(e.slope, e.r, splat(1)), e.n);
   } else {
     return hn::IfThenElse(hn::IsNaN(x), x, hn::Exp(kFloats, hn::Min(x, splat(100))));
   }
 }
 
 HWY_INLINE Vec tanh(Vec x) {
-  return hn::IfThenElse(hn::IsNaN(x), x, hn::Tanh(kFloats, hn::Clamp(x, splat(-20), splat(20))));
+  if constexpr (kScalesByPowers) {
+    // -m / (m + 2) for m = e^(-2|x|) - 1, which is summed so that small values keep their digits.
+    const Exponential e(hn::Abs(x) * splat(-2));
+    const Vec power = hn::MulByFloorPow2(splat(1), e.n);
+    const Vec m = hn::MulAdd(e.slope, e.r * power, power - splat(1));
+    return hn::CopySign(m / (m + splat(2)), x);
+  } else {
+    return hn::IfThenElse(hn::IsNaN(x), x, hn::Tanh(kFloats, hn::Clamp(x, splat(-20), splat(20))));
+  }
 }
 
 HWY_INLINE Vec log(Vec x) {
