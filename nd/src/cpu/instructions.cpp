@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/simd/loops.h"
 #include "dl4cpp/nd/execution.h"
 
 namespace dl4cpp::nd::cpu {
@@ -20,55 +21,69 @@ Loop loopFor(const Op& op, DataType type) {
   return loop;
 }
 
+/// How a program uses each of its registers.
+struct Uses {
+  Uses(const Program& program, size_t inputs) : reads(inputs + program.instructions.size()), isResult(reads.size()) {
+    for (const Program::Instruction& instruction : program.instructions) {
+      for (const int operand : instruction.operands) ++reads[operand];
+    }
+    for (const Program::Result& result : program.results) isResult[result.source] = true;
+  }
+
+  std::vector<int> reads;
+  std::vector<bool> isResult;
+};
+
 /// One attempt to lay a pattern over the ops that end at a register.
 struct Match {
-  /// Takes a tree off the front of `pattern`. Only the root may be read by anything outside it.
+  /// Takes a tree off the front of `pattern`. Only the root may be read by an op outside it.
   bool take(int value, bool isRoot) {
+    const bool isResult = pattern.starts_with('=');
+    pattern.remove_prefix(isResult ? 1 : 0);
     const std::string_view name = pattern.substr(0, pattern.find_first_of("(,)"));
     pattern.remove_prefix(name.size());
-    if (name == "_") {
-      leaves.push_back(value);
-      return true;
+    const auto inputs = static_cast<int>(isScalar.size());
+    if (name == "_" || name == "$") {
+      (name == "_" ? found.operands : found.scalars).push_back(value);
+      return name == "_" || (value < inputs && isScalar[value]);
     }
     if (value < inputs || program.instructions[value - inputs].op->name != name) return false;
-    if (!isRoot && reads[value] != 1) return false;
+    if (!isRoot && (uses.reads[value] != 1 || uses.isResult[value] != isResult)) return false;
     covered.push_back(value);
     for (const int operand : program.instructions[value - inputs].operands) {
       pattern.remove_prefix(1);
       if (!take(operand, false)) return false;
     }
     pattern.remove_prefix(1);
+    if (isRoot || isResult) found.results.push_back(value);
     return true;
   }
 
   const Program& program;
-  const std::vector<int>& reads;
-  int inputs;
+  const Uses& uses;
+  const std::vector<bool>& isScalar;
   std::string_view pattern;
-  std::vector<int> leaves;
+  Instruction found;
   std::vector<int> covered;
 };
 
 }  // namespace
 
-std::vector<Instruction> selectInstructions(const Program& program, int inputs) {
-  std::vector<int> reads(inputs + program.instructions.size());
-  for (const Program::Instruction& instruction : program.instructions) {
-    for (const int operand : instruction.operands) ++reads[operand];
-  }
-  for (const Program::Result& result : program.results) ++reads[result.source];
-
+std::vector<Instruction> selectInstructions(const Program& program, const std::vector<bool>& isScalar) {
+  const auto inputs = static_cast<int>(isScalar.size());
+  const Uses uses(program, inputs);
   const auto compounds = isFast(program.computeType) ? simd::compounds() : std::span<const simd::Compound>();
-  std::vector<bool> isCovered(reads.size());
+  std::vector<bool> isCovered(uses.reads.size());
   std::vector<Instruction> selected;
-  for (int value = static_cast<int>(reads.size()) - 1; value >= inputs; --value) {
+  for (int value = static_cast<int>(uses.reads.size()) - 1; value >= inputs; --value) {
     if (isCovered[value]) continue;
     const Program::Instruction& given = program.instructions[value - inputs];
-    selected.push_back({loopFor(*given.op, program.computeType), nullptr, given.operands, value});
+    selected.push_back(
+        {.loop = loopFor(*given.op, program.computeType), .operands = given.operands, .results = {value}});
     for (const simd::Compound& compound : compounds) {
-      Match match{program, reads, inputs, compound.pattern};
+      Match match{program, uses, isScalar, compound.pattern, {.compound = compound.loop}};
       if (!match.take(value, /*isRoot=*/true)) continue;
-      selected.back() = {nullptr, compound.loop, match.leaves, value};
+      selected.back() = std::move(match.found);
       for (const int inner : match.covered) isCovered[inner] = true;
       break;
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cpu/simd/loops.h"
+#include "cpu/simd/compounds.h"
 #include "engine/elementwise.h"
 
 namespace dl4cpp::nd::cpu {
@@ -9,11 +9,16 @@ namespace dl4cpp::nd::cpu {
 struct Instruction {
   Loop loop = nullptr;
   decltype(simd::Compound::loop) compound = nullptr;
-  std::vector<int> operands;
-  int result = 0;
+  std::vector<int> operands;  ///< Registers that are read as tiles.
+  std::vector<int> scalars;   ///< Inputs of which only the first element is read.
+  std::vector<int> results;
+
+  /// The register of its last op, which tells when it runs.
+  int root() const { return results.back(); }
 };
 
-/// The loops that carry out `program`, on its own registers. Those inside a compound are never filled.
-std::vector<Instruction> selectInstructions(const Program& program, int inputs);
+/// The loops that carry out `program`, on its own registers. Those inside a compound are never filled. `isScalar` says
+/// of each input whether it is one value throughout.
+std::vector<Instruction> selectInstructions(const Program& program, const std::vector<bool>& isScalar);
 
 }  // namespace dl4cpp::nd::cpu

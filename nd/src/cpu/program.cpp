@@ -47,6 +47,16 @@ std::string nameOf(const Program& program) {
   return "tiles:" + join(names, "+");
 }
 
+void execute(const Instruction& instruction, std::byte* const* tiles, int64_t count) {
+  const auto tile = [&](int index) { return reinterpret_cast<float*>(tiles[index]); };
+  simd::Compound::Operands operands{};
+  std::ranges::transform(instruction.operands, operands.arrays.begin(), tile);
+  std::ranges::transform(instruction.scalars, operands.scalars.begin(), [&](int index) { return *tile(index); });
+  std::ranges::transform(instruction.results, operands.results.begin(), tile);
+  if (instruction.compound) return instruction.compound(operands, count);
+  instruction.loop(operands.arrays[0], operands.arrays[1], operands.arrays[2], operands.results[0], count);
+}
+
 class Machine {
  public:
   explicit Machine(const Call& call)
@@ -59,6 +69,9 @@ class Machine {
     for (const Argument& output : call.outputs) outputs.push_back(streamOf(output, shape, order, std::ssize(outputs)));
 
     homes_.resize(inputs.size() + call.program.instructions.size());
+    std::vector<bool> isScalar;
+    for (const Stream& input : inputs) isScalar.push_back(input.period() == 1);
+    instructions_ = selectInstructions(call.program, isScalar);
     chooseTile(inputs);
     placeInputs(inputs);
     placeResults(call.program, std::move(outputs), std::ssize(inputs));
@@ -94,20 +107,13 @@ class Machine {
         tiles[i] = whole ? whole + begin * bytes_ : reinterpret_cast<std::byte*>(passing);
       }
     }
+    for (const Stream& input : scalars_) load(input, begin, 1);
     for (const Stream& input : loadedOnce_) load(input, begin, std::min(tile_, end - begin));
 
-    for (; begin < end; begin += tile_) {
-      const int64_t count = std::min(tile_, end - begin);
+    for (const int64_t step = needsTiles() ? tile_ : end - begin; begin < end; begin += step) {
+      const int64_t count = std::min(step, end - begin);
       for (const Stream& input : loaded_) load(input, begin, count);
-      for (const auto& [loop, compound, operands, result] : instructions_) {
-        std::array<const float*, simd::Compound::kMostOperands> in{};
-        for (size_t i = 0; i < operands.size(); ++i) in[i] = reinterpret_cast<const float*>(tiles[operands[i]]);
-        if (loop) {
-          loop(in[0], in[1], in[2], tiles[result], count);
-        } else {
-          compound(in.data(), reinterpret_cast<float*>(tiles[result]), count);
-        }
-      }
+      for (const Instruction& instruction : instructions_) execute(instruction, tiles, count);
       for (const Stream& output : stored_) {
         forEachRun(output, buffers.outputs[output.index], begin, count,
                    [&](auto* to, auto stride, auto done, auto run) {
@@ -136,6 +142,9 @@ class Machine {
 
   int64_t slotBytes() const { return aligned(tile_ * bytes_); }
 
+  /// One loop over arrays that are walked where they lie has nothing to keep in cache.
+  bool needsTiles() const { return instructions_.size() > 1 || slots_ > std::ssize(scalars_); }
+
   /// With a whole number of periods in a tile, an input such as a bias is expanded once and then only read.
   void chooseTile(const std::vector<Stream>& inputs) {
     int64_t period = 1;
@@ -152,23 +161,28 @@ class Machine {
         homes_[input.tile] = {Home::In::Input, input.index};
       } else {
         homes_[input.tile].index = slots_++;
-        (tile_ % input.period() == 0 ? loadedOnce_ : loaded_).push_back(input);
+        const bool fillsTile = std::ranges::any_of(instructions_, [&](const Instruction& instruction) {
+          return std::ranges::count(instruction.operands, input.tile) > 0;
+        });
+        (!fillsTile ? scalars_ : tile_ % input.period() == 0 ? loadedOnce_ : loaded_).push_back(input);
       }
     }
   }
 
   void placeResults(const Program& program, std::vector<Stream> outputs, int first) {
-    instructions_ = selectInstructions(program, first);
     std::vector<int> lastRead(homes_.size());
+    std::vector<int> written(homes_.size());
     for (const Instruction& instruction : instructions_) {
-      for (const int operand : instruction.operands) lastRead[operand] = instruction.result;
+      for (const int operand : instruction.operands) lastRead[operand] = instruction.root();
+      for (const int scalar : instruction.scalars) lastRead[scalar] = instruction.root();
+      for (const int result : instruction.results) written[result] = instruction.root();
     }
     for (Stream& output : outputs) {
       const auto [source, overwrites] = program.results[output.index];
       overwrites_.push_back(overwrites >= 0);
       output.tile = source;
       output.convert = converter(type_, output.dtype);
-      if (output.isPlain(type_) && (overwrites < 0 || lastRead[overwrites] <= source)) {
+      if (output.isPlain(type_) && (overwrites < 0 || lastRead[overwrites] <= written[source])) {
         homes_[source] = {Home::In::Output, output.index};
       } else {
         stored_.push_back(output);
@@ -177,16 +191,19 @@ class Machine {
     for (const Stream& output : stored_) lastRead[output.tile] = std::ssize(homes_);
 
     std::vector<int> spare;
-    for (const auto& [loop, compound, operands, result] : instructions_) {
-      for (const int operand : operands) {
-        if (operand < first || lastRead[operand] != result || homes_[operand].in != Home::In::Scratch) continue;
+    for (const Instruction& instruction : instructions_) {
+      for (const int operand : instruction.operands) {
+        if (operand < first || lastRead[operand] != instruction.root() || homes_[operand].in != Home::In::Scratch)
+          continue;
         spare.push_back(homes_[operand].index);
         lastRead[operand] = -1;
       }
-      if (homes_[result].in != Home::In::Scratch) continue;
-      if (spare.empty()) spare.push_back(slots_++);
-      homes_[result].index = spare.back();
-      spare.pop_back();
+      for (const int result : instruction.results) {
+        if (homes_[result].in != Home::In::Scratch) continue;
+        if (spare.empty()) spare.push_back(slots_++);
+        homes_[result].index = spare.back();
+        spare.pop_back();
+      }
     }
   }
 
@@ -211,6 +228,7 @@ class Machine {
   int tasks_ = 1;
   std::vector<Home> homes_;
   std::vector<bool> overwrites_;  ///< Whether each output takes the place of an input.
+  std::vector<Stream> scalars_;
   std::vector<Stream> loadedOnce_;
   std::vector<Stream> loaded_;
   std::vector<Stream> stored_;

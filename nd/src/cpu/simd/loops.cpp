@@ -1,26 +1,23 @@
 #include "cpu/simd/loops.h"
 
-#include <array>
 #include <cmath>
 #include <limits>
 #include <numbers>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/loops.cpp"
-#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 
+#include "cpu/simd/gelu-inl.h"
 #include "cpu/simd/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace dl4cpp::nd::cpu::simd::HWY_NAMESPACE {
 namespace {
 
-/// A tile. The processor loses a stream that is read in bursts, so loops ask for what later tiles will read.
-constexpr int64_t kAhead = 512;
-
-template <auto kFunction>
-void loop(const void* first, const void* second, const void* third, void* result, int64_t count) {
+template <class Function>
+HWY_INLINE void apply(const Function& function, const void* first, const void* second, const void* third, void* result,
+                      int64_t count) {
   const auto* a = static_cast<const float*>(first);
   const auto* b = static_cast<const float*>(second);
   const auto* c = static_cast<const float*>(third);
@@ -30,14 +27,19 @@ void loop(const void* first, const void* second, const void* third, void* result
       __builtin_prefetch(from + i + 2 * kAhead, 0, 2);
       return lanes.load(from + i);
     };
-    if constexpr (std::is_invocable_v<decltype(kFunction), Vec>) {
-      lanes.store(kFunction(load(a)), out + i);
-    } else if constexpr (std::is_invocable_v<decltype(kFunction), Vec, Vec>) {
-      lanes.store(kFunction(load(a), load(b)), out + i);
+    if constexpr (std::is_invocable_v<Function, Vec>) {
+      lanes.store(function(load(a)), out + i);
+    } else if constexpr (std::is_invocable_v<Function, Vec, Vec>) {
+      lanes.store(function(load(a), load(b)), out + i);
     } else {
-      lanes.store(kFunction(load(a), load(b), load(c)), out + i);
+      lanes.store(function(load(a), load(b), load(c)), out + i);
     }
   });
+}
+
+template <auto kFunction>
+void loop(const void* first, const void* second, const void* third, void* result, int64_t count) {
+  apply(kFunction, first, second, third, result, count);
 }
 
 HWY_INLINE Vec truth(hn::Mask<Floats> mask) { return hn::IfThenElseZero(mask, splat(1)); }
@@ -118,23 +120,14 @@ HWY_INLINE Vec power(Vec a, Vec b) {
   return Whole::load(bases);
 }
 
-HWY_INLINE Vec normalDensity(Vec x) { return splat(0.3989422804F) * exp(splat(-0.5F) * x * x); }
-
-/// Abramowitz and Stegun 26.2.17, within 7.5e-8.
-HWY_INLINE Vec normalDistribution(Vec x, Vec density) {
-  const Vec t = splat(1) / hn::MulAdd(hn::Abs(x), splat(0.2316419F), splat(1));
-  Vec series = splat(1.330274429F);
-  constexpr float kTerms[] = {-1.821255978F, 1.781477937F, -0.356563782F, 0.319381530F};
-  unrolled<4>([&](int i) DL4CPP_INLINED { series = hn::MulAdd(series, t, splat(kTerms[i])); });
-  const Vec tail = density * series * t;
-  return hn::IfThenElse(hn::Lt(x, zero()), tail, splat(1) - tail);
+void geluLoop(const void* x, const void*, const void*, void* result, int64_t count) {
+  apply([tails = normalTail()](Vec value) DL4CPP_INLINED { return gelu(tails, value); }, x, nullptr, nullptr, result,
+        count);
 }
 
-HWY_INLINE Vec gelu(Vec x) { return x * normalDistribution(x, normalDensity(x)); }
-
-HWY_INLINE Vec geluGradient(Vec gradient, Vec x) {
-  const Vec density = normalDensity(x);
-  return gradient * hn::MulAdd(x, density, normalDistribution(x, density));
+void geluGradientLoop(const void* gradient, const void* x, const void*, void* result, int64_t count) {
+  apply([tails = geluSlopeTail()](Vec g, Vec value) DL4CPP_INLINED { return geluGradient(tails, g, value); }, gradient,
+        x, nullptr, result, count);
 }
 
 Loop lookUp(std::string_view op) {
@@ -150,7 +143,7 @@ Loop lookUp(std::string_view op) {
       {"sin", loop<wave<true>>}, {"cos", loop<wave<false>>},
       {"tanh", loop<tanh>},      {"sigmoid", loop<sigmoid>},
       {"relu", loop<relu>},      {"relu_gradient", loop<throughRelu>},
-      {"gelu", loop<gelu>},      {"gelu_gradient", loop<geluGradient>},
+      {"gelu", geluLoop},        {"gelu_gradient", geluGradientLoop},
       {"equal", loop<equal>},    {"not_equal", loop<notEqual>},
       {"less", loop<less>},      {"less_equal", loop<lessEqual>},
       {"select", loop<select>},
@@ -159,42 +152,6 @@ Loop lookUp(std::string_view op) {
     if (name == op) return found;
   }
   return nullptr;
-}
-
-template <auto kFunction, size_t... kOperands>
-void compound(const float* const* given, float* out, int64_t count) {
-  const std::array operands{given[kOperands]...};
-  forVectors(count, [&](int64_t i, auto lanes) HWY_ATTR {
-    hwy::Prefetch(operands[0] + i + kAhead);
-    hwy::Prefetch(operands[sizeof...(kOperands) / 2] + i + kAhead);
-    lanes.store(kFunction(lanes.load(operands[kOperands] + i)...), out + i);
-  });
-}
-
-// The running means and steps of updaters, and scaling with a shift.
-HWY_INLINE Vec blend(Vec a, Vec s, Vec b, Vec t) { return hn::MulAdd(a, s, b * t); }
-HWY_INLINE Vec blendSquare(Vec a, Vec s, Vec b, Vec t) { return blend(a, s, b * b, t); }
-HWY_INLINE Vec overRoot(Vec a, Vec s, Vec b, Vec epsilon) { return a * s / (hn::Sqrt(b) + epsilon); }
-HWY_INLINE Vec descend(Vec w, Vec a, Vec s, Vec b, Vec epsilon) { return w - overRoot(a, s, b, epsilon); }
-HWY_INLINE Vec affine(Vec a, Vec s, Vec b) { return hn::MulAdd(a, s, b); }
-HWY_INLINE Vec plusProduct(Vec b, Vec a, Vec s) { return hn::MulAdd(a, s, b); }
-HWY_INLINE Vec minusProduct(Vec b, Vec a, Vec s) { return hn::NegMulAdd(a, s, b); }
-HWY_INLINE Vec gated(Vec a, Vec gate) { return a * sigmoid(gate); }
-HWY_INLINE Vec reluOfSum(Vec a, Vec b) { return relu(a + b); }
-
-std::span<const Compound> listCompounds() {
-  static constexpr Compound kCompounds[] = {
-      {"sub(_,div(mul(_,_),add(sqrt(_),_)))", compound<descend, 0, 1, 2, 3, 4>},
-      {"div(mul(_,_),add(sqrt(_),_))", compound<overRoot, 0, 1, 2, 3>},
-      {"add(mul(_,_),mul(square(_),_))", compound<blendSquare, 0, 1, 2, 3>},
-      {"add(mul(_,_),mul(_,_))", compound<blend, 0, 1, 2, 3>},
-      {"add(mul(_,_),_)", compound<affine, 0, 1, 2>},
-      {"add(_,mul(_,_))", compound<plusProduct, 0, 1, 2>},
-      {"sub(_,mul(_,_))", compound<minusProduct, 0, 1, 2>},
-      {"mul(_,sigmoid(_))", compound<gated, 0, 1>},
-      {"relu(add(_,_))", compound<reluOfSum, 0, 1>},
-  };
-  return kCompounds;
 }
 
 void fill(float* to, int64_t count, float value) {
@@ -240,14 +197,12 @@ HWY_AFTER_NAMESPACE();
 namespace dl4cpp::nd::cpu::simd {
 
 HWY_EXPORT(lookUp);
-HWY_EXPORT(listCompounds);
 HWY_EXPORT(fill);
 HWY_EXPORT(toTruth);
 HWY_EXPORT(narrow);
 HWY_EXPORT(widen);
 
 Loop findLoop(std::string_view op) { return HWY_DYNAMIC_DISPATCH(lookUp)(op); }
-std::span<const Compound> compounds() { return HWY_DYNAMIC_DISPATCH(listCompounds)(); }
 void fill(float* to, int64_t count, float value) { HWY_DYNAMIC_DISPATCH(fill)(to, count, value); }
 void convert(const float* from, bool* to, int64_t count) { HWY_DYNAMIC_DISPATCH(toTruth)(from, to, count); }
 void convert(const float* from, Float16* to, int64_t count) { HWY_DYNAMIC_DISPATCH(narrow)(from, to, count); }

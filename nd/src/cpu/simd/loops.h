@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string_view>
 
 #include "dl4cpp/nd/dtype.h"
@@ -11,18 +10,6 @@ using Loop = void (*)(const void* a, const void* b, const void* c, void* out, in
 
 /// The vectorised float32 loop of an elementwise op, or null.
 Loop findLoop(std::string_view op);
-
-/// Several ops in one loop, which spares the stores between them. The pattern is a tree such as `add(mul(_,_),_)`,
-/// whose leaves are the operands in order.
-struct Compound {
-  static constexpr size_t kMostOperands = 5;
-
-  std::string_view pattern;
-  void (*loop)(const float* const* operands, float* out, int64_t count);
-};
-
-/// The largest first.
-std::span<const Compound> compounds();
 
 void convert(const float* from, bool* to, int64_t count);
 void convert(const float* from, Float16* to, int64_t count);
