@@ -53,32 +53,44 @@ void fitRandomShapes(int64_t mostExamples, int64_t mostSteps) {
   }
 }
 
-struct Cost {
-  double milliseconds;
-  double bytes;
-};
-
-Cost costOf(int64_t examples, int depth) {
+nn::GraphConfig convolutions(int depth) {
   nn::GraphBuilder builder;
   builder.updater(nn::Adam()).convolutionMode(nn::ConvolutionMode::Same);
   builder.addInput("in", nn::InputType::convolutional(16, 16, 32));
   for (int block = 0; block < depth; ++block) {
     builder.addLayer(nn::Conv2D().kernelSize(3).nOut(32)).addLayer(nn::BatchNorm().activation(nn::Activation::Relu));
   }
-  nn::ComputationGraph net(builder.addLayer(nn::GlobalPooling()).addLayer(nn::Output(nn::Loss::MSE).nOut(1)).build());
-  nd::Random random(1);
-  const data::DataSet batch{random.normal({examples, 32, 16, 16}), random.normal({examples, 1})};
-  std::vector<double> times(21);
-  for (double& time : times) time = millisecondsToFit(net, batch);
-  std::ranges::sort(times);
-  return {times[times.size() / 2], static_cast<double>(net.workingBytes(batch))};
+  return builder.addLayer(nn::GlobalPooling()).addLayer(nn::Output(nn::Loss::MSE).nOut(1)).build();
 }
 
+struct Workload {
+  Workload(int64_t examples, int depth)
+      : net(convolutions(depth)),
+        batch{nd::Random(1).normal({examples, 32, 16, 16}), nd::Random(2).normal({examples, 1})} {}
+
+  /// The mean of some steps, after one that warms the caches.
+  double milliseconds(int steps) {
+    net.fit(batch);
+    double total = 0;
+    for (int step = 0; step < steps; ++step) total += millisecondsToFit(net, batch);
+    return total / steps;
+  }
+
+  double bytes() const { return static_cast<double>(net.workingBytes(batch)); }
+
+  nn::ComputationGraph net;
+  data::DataSet batch;
+};
+
+/// The two take turns, so that a busy spell of the machine slows both.
 void printGrowth(const char* what, int64_t examples, int depth) {
-  const Cost small = costOf(32, 4);
-  const Cost large = costOf(examples, depth);
-  std::printf("Ten times the %s: %.1f times the time, %.1f times the working memory\n", what,
-              large.milliseconds / small.milliseconds, large.bytes / small.bytes);
+  Workload small(32, 4);
+  Workload large(examples, depth);
+  std::vector<double> ratios(31);
+  for (double& ratio : ratios) ratio = large.milliseconds(1) / small.milliseconds(10);
+  std::ranges::sort(ratios);
+  std::printf("Ten times the %s: %.1f times the time, %.1f times the working memory\n", what, ratios[ratios.size() / 2],
+              large.bytes() / small.bytes());
 }
 
 }  // namespace
