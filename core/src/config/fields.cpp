@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dl4cpp/core/error.h"
+#include "dl4cpp/core/internal/placing.h"
 
 namespace dl4cpp {
 namespace {
@@ -108,13 +109,7 @@ void Fields::assign(const Node& node, std::string_view typeKey) const {
     const auto& origin = node.location().origin;
     return origin && message.starts_with(origin->name + ':') ? message : node.location().prefix() + message;
   };
-  try {
-    check_(config_);
-  } catch (const UnsupportedError& error) {
-    throw UnsupportedError(placed(error.what()));
-  } catch (const InputError& error) {
-    throw InputError(placed(error.what()));
-  }
+  rewording(placed, [&] { check_(config_); });
 }
 
 Node Fields::write() const {

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "dl4cpp/core/file.h"
+#include "dl4cpp/core/internal/placing.h"
 #include "io/memory.h"
 
 namespace dl4cpp::data {
@@ -145,7 +146,7 @@ Pixels resized(const Pixels& image, int64_t height, int64_t width, Resize mode) 
 
 nd::Tensor loadImage(const std::filesystem::path& file, const ImageOptions& options) {
   const std::string bytes = readFile(file, 4 * kMostImagePixels);
-  try {
+  return inFile(file, [&] {
     if (options.channels < 0 || options.channels == 2 || options.channels > 4 || options.height < 0 ||
         options.width < 0) {
       throw InputError("an image has 1, 3 or 4 channels, and no negative size.");
@@ -164,11 +165,7 @@ nd::Tensor loadImage(const std::filesystem::path& file, const ImageOptions& opti
     if (height != image.height || width != image.width) image = resized(image, height, width, options.resize);
     const nd::Tensor interleaved = nd::Tensor::wrap(image.bytes.data(), nd::DataType::UInt8, {height, width, channels});
     return interleaved.moveAxis(2, 0).dup().castTo(options.dtype);
-  } catch (const UnsupportedError& error) {
-    throw UnsupportedError(str(file, ": ", error.what()));
-  } catch (const InputError& error) {
-    throw InputError(str(file, ": ", error.what()));
-  }
+  });
 }
 
 }  // namespace dl4cpp::data

@@ -90,7 +90,7 @@ class Converter {
     for (const proto::NodeDef& node : graph_.node()) graph.main.nodes.push_back(convert(node));
     for (const proto::FunctionDef& function : graph_.library().function()) {
       const std::string& name = function.signature().name();
-      graph.library[name] = nd::withPlace([&] { return "function " + quote(name); }, [&] { return convert(function); });
+      graph.library[name] = withPlace([&] { return "function " + quote(name); }, [&] { return convert(function); });
     }
     return graph;
   }
@@ -114,13 +114,13 @@ class Converter {
   NodeDef convert(const proto::NodeDef& source) {
     require(++nodeCount_ <= kMostNodes, "the graph is past the limit of ", kMostNodes, " nodes");
     NodeDef node{.name = source.name(), .op = source.op(), .inputs = {source.input().begin(), source.input().end()}};
-    nd::withPlace([&] { return "node " + quote(node.name); },
-                  [&] {
-                    require(source.attr_size() <= kMostAttributes, "it has more than ", kMostAttributes, " attributes");
-                    for (const auto& entry : source.attr()) {
-                      if (!entry.key().starts_with('_')) addAttribute(entry.key(), entry.value(), node);
-                    }
-                  });
+    withPlace([&] { return "node " + quote(node.name); },
+              [&] {
+                require(source.attr_size() <= kMostAttributes, "it has more than ", kMostAttributes, " attributes");
+                for (const auto& entry : source.attr()) {
+                  if (!entry.key().starts_with('_')) addAttribute(entry.key(), entry.value(), node);
+                }
+              });
     return node;
   }
 

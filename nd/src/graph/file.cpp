@@ -214,7 +214,7 @@ void Graph::save(const std::filesystem::path& file) const { Writer().save(impl_-
 Graph Graph::load(const std::filesystem::path& file) {
   Reader reader(file);
   Graph graph;
-  withPlace([&] { return file; }, [&] { graph.impl_->reset(reader.load()); });
+  inFile(file, [&] { graph.impl_->reset(reader.load()); });
   return graph;
 }
 

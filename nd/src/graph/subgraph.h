@@ -3,6 +3,7 @@
 #include <deque>
 #include <span>
 
+#include "dl4cpp/core/internal/placing.h"
 #include "engine/op.h"
 
 namespace dl4cpp::nd {
@@ -89,17 +90,5 @@ class Schedule {
   std::vector<bool> isGiven_;
   std::vector<bool> isDifferentiated_;
 };
-
-/// Runs `action`, and puts `place()` before the message of an input error from it.
-template <class Place, class Action>
-decltype(auto) withPlace(const Place& place, const Action& action) {
-  try {
-    return action();
-  } catch (const UnsupportedError& error) {
-    throw UnsupportedError(str(place(), ": ", error.what()));
-  } catch (const InputError& error) {
-    throw InputError(str(place(), ": ", error.what()));
-  }
-}
 
 }  // namespace dl4cpp::nd

@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "dl4cpp/core/file.h"
+#include "dl4cpp/core/internal/placing.h"
 #include "dl4cpp/core/internal/zip.h"
 #include "io/npy_header.h"
 #include "ops/common.h"
@@ -90,22 +91,10 @@ Tensor readAll(std::istream& stream, const NpyHeader& header) {
   return result;
 }
 
-/// Puts `source` before the message of any error in `action`.
-template <class Action>
-auto named(std::string_view source, const Action& action) {
-  try {
-    return action();
-  } catch (const UnsupportedError& error) {
-    throw UnsupportedError(str(source, ": ", error.what()));
-  } catch (const InputError& error) {
-    throw InputError(str(source, ": ", error.what()));
-  }
-}
-
 template <class Action>
 auto withFile(const std::filesystem::path& path, const Action& action) {
   requireFile(path);
-  return named(path.string(), [&] {
+  return inFile(path, [&] {
     require(std::filesystem::is_regular_file(path), "must be a regular file to be read in parts");
     std::ifstream stream(path, std::ios::binary);
     return action(stream, openArray(stream, static_cast<int64_t>(std::filesystem::file_size(path))));
@@ -158,7 +147,7 @@ Tensor readNpyRows(const std::filesystem::path& path, int64_t first, int64_t cou
 Tensor decodeNpy(std::string_view bytes, std::string_view source) {
   MemoryBuffer buffer(bytes);
   std::istream stream(&buffer);
-  return named(source, [&] { return readAll(stream, openArray(stream, std::ssize(bytes))); });
+  return withPlace([&] { return source; }, [&] { return readAll(stream, openArray(stream, std::ssize(bytes))); });
 }
 
 std::string encodeNpy(const Tensor& tensor) {

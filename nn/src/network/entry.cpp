@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dl4cpp/core/internal/placing.h"
 #include "layers/mask.h"
 
 namespace dl4cpp::nn {
@@ -43,7 +44,8 @@ nd::Tensor shaped(const nd::Tensor& given, const InputType& type) {
 }  // namespace
 
 Signal enter(const std::string& name, const InputType& type, const Signal& given, nd::DataType maskType) {
-  try {
+  const auto place = [&] { return "input " + quote(name); };
+  return withPlace(place, [&]() -> Signal {
     const nd::Tensor x = shaped(given.value, type);
     if (!given.mask.defined()) return {x};
     const nd::Tensor aligned = alignMask(given.mask.castTo(maskType), x);
@@ -53,9 +55,7 @@ Signal enter(const std::string& name, const InputType& type, const Signal& given
     nd::Tensor mask = aligned.reshape({x.dim(0), aligned.size() / std::max<int64_t>(x.dim(0), 1)});
     if (type.isSequence()) mask = mask.broadcastTo({x.dim(0), x.dim(2)});
     return {applyMask(x, aligned), mask};
-  } catch (const InputError& error) {
-    throw InputError(str("input ", quote(name), ": ", error.what()));
-  }
+  });
 }
 
 }  // namespace dl4cpp::nn

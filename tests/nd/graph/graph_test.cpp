@@ -249,6 +249,7 @@ TEST(GraphFile, RefusesDamage) {
   EXPECT_THAT(errorAfter("\"w\"", "\"x\""), HasSubstr("already has"));
   EXPECT_THAT(errorAfter("arrays/1", "arrays/0"), HasSubstr("used twice"));
   EXPECT_THAT(errorAfter("[0,", "[9,"), HasSubstr("there is no value 9"));
+  EXPECT_THAT(errorAfter("arrays/1", "arrays/9"), ::testing::StartsWith(str(scratch / "bad.zip", ": unknown entry")));
   EXPECT_THAT(errorOf([&] { Graph::load(scratch.write("cut.zip", whole.substr(0, whole.size() / 2))); }),
               HasSubstr("cut.zip"));
   EXPECT_FALSE(Graph::isGraphFile(scratch.write("text", "hello")));
