@@ -64,12 +64,6 @@ std::string fixed(double value, int decimals) { return formatted(value, std::cha
 
 std::string significant(double value, int digits) { return formatted(value, std::chars_format::general, digits); }
 
-std::string grouped(int64_t count) {
-  std::string text = str(count);
-  for (auto end = std::ssize(text) - 3; end > 0; end -= 3) text.insert(end, ",");
-  return text;
-}
-
 std::string counted(int64_t count, std::string_view noun) {
   return str(grouped(count), ' ', noun, count == 1 ? "" : "s");
 }

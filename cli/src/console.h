@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "dl4cpp/core/internal/display.h"
+
 namespace dl4cpp::cli {
 
 /// Where a command speaks: results to one stream, and all else to the other.
@@ -48,8 +50,6 @@ class Stopwatch {
 
 std::string fixed(double value, int decimals);
 std::string significant(double value, int digits);
-/// `60,000`
-std::string grouped(int64_t count);
 /// `1 epoch`, `1,200 epochs`
 std::string counted(int64_t count, std::string_view noun);
 /// `0.8 s`, `3 min 05 s`, `2 h 10 min`

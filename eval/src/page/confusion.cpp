@@ -37,7 +37,8 @@ Html namedMatrix(const Evaluation& evaluation) {
   const auto& names = evaluation.names();
   const int64_t classes = evaluation.numClasses();
   const size_t longest = classes <= 4 ? 10 : 3;
-  const bool upright = std::ranges::any_of(names, [&](const auto& name) { return width(displayName(name)) > longest; });
+  const bool upright =
+      std::ranges::any_of(names, [&](const auto& name) { return characterCount(displayName(name)) > longest; });
   Html html("<div class=scroll><table class='matrix", upright ? " upright" : "", classes <= 4 ? " few" : "",
             classes > kMostClassesAtAGlance ? " many" : "",
             "'><thead><tr><th class=corner>Predicted →<br>Actual ↓</th>");

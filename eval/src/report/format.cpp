@@ -1,6 +1,5 @@
 #include "report/format.h"
 
-#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
@@ -18,8 +17,6 @@ std::string digitsOf(double value, std::chars_format format, int precision) {
   return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value + 0.0, format, precision).ptr};
 }
 
-bool startsCharacter(char byte) { return (byte & 0xC0) != 0x80; }
-
 }  // namespace
 
 std::string fixed(double value, int decimals) {
@@ -35,14 +32,6 @@ std::string significant(double value, int digits) {
   const bool whole = std::abs(value) >= std::pow(10, digits) && std::abs(value) < kLargestInFull;
   return whole ? fixed(value, 0) : digitsOf(value, std::chars_format::general, digits);
 }
-
-std::string grouped(int64_t count) {
-  std::string text = str(count);
-  for (int64_t at = std::ssize(text) - 3; at > 0; at -= 3) text.insert(at, ",");
-  return text;
-}
-
-size_t width(std::string_view text) { return std::ranges::count_if(text, startsCharacter); }
 
 std::string printable(std::string_view text, size_t most) {
   constexpr std::string_view kHex = "0123456789abcdef";

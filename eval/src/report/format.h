@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "dl4cpp/core/internal/display.h"
+
 // Numbers and names for people, in any locale. What is undefined reads "n/a".
 namespace dl4cpp::eval {
 
@@ -10,11 +12,7 @@ std::string fixed(double value, int decimals = 4);
 std::string percent(double share, int decimals = 1);
 /// For a value in the user's units, which may be of any size.
 std::string significant(double value, int digits = 5);
-/// With commas between the thousands.
-std::string grouped(int64_t count);
 
-/// The number of UTF-8 characters.
-size_t width(std::string_view text);
 /// Spells out control characters, and ends text longer than `most` characters with an ellipsis.
 std::string printable(std::string_view text, size_t most);
 /// A printable class name, quoted if it would otherwise be blank or have blank ends, as a character model's may.

@@ -17,7 +17,7 @@ constexpr size_t kWidestMatrixHeading = 10;
 constexpr size_t kFigureNameWidth = 19;
 
 std::string padding(std::string_view text, size_t wanted) {
-  std::string spaces(wanted - std::min(wanted, width(text)), ' ');
+  std::string spaces(wanted - std::min(wanted, characterCount(text)), ' ');
   return spaces;
 }
 
@@ -31,7 +31,7 @@ std::string aligned(Table table) {
   for (auto& row : table.rows) {
     for (size_t i = 0; i < row.size(); ++i) {
       row[i] = printable(row[i], kWidestCell);
-      widths[i] = std::max(widths[i], width(row[i]));
+      widths[i] = std::max(widths[i], characterCount(row[i]));
     }
   }
   std::string text;
@@ -52,7 +52,8 @@ std::string confusionText(const Evaluation& evaluation) {
   }
   // Long names would make the columns too wide, so those go by number.
   const auto& names = evaluation.names();
-  const bool numbered = std::ranges::any_of(names, [](const auto& name) { return width(name) > kWidestMatrixHeading; });
+  const bool numbered =
+      std::ranges::any_of(names, [](const auto& name) { return characterCount(name) > kWidestMatrixHeading; });
   Table table{{""}};
   for (int64_t i = 0; i < evaluation.numClasses(); ++i) {
     table.header.push_back(numbered ? str('#', i) : displayName(names[i]));

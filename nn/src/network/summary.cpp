@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "dl4cpp/core/internal/display.h"
 #include "training/optimizer.h"
 
 namespace dl4cpp::nn {
@@ -22,27 +23,16 @@ std::optional<Activation> activationOf(const Layer& layer) {
   return std::nullopt;
 }
 
-std::string grouped(int64_t count) {
-  std::string digits = str(count);
-  for (int64_t i = std::ssize(digits) - 3; i > 0; i -= 3) digits.insert(i, ",");
-  return digits;
-}
-
-/// In characters of UTF-8.
-size_t widthOf(const std::string& text) {
-  return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; });
-}
-
 /// The first row is the heading, and the last column is set to the right.
 std::string table(const std::vector<Row>& rows) {
   std::vector<size_t> widths(rows[0].size());
   for (const Row& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], widthOf(row[i]));
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], characterCount(row[i]));
   }
   std::vector<std::string> lines;
   for (Row row : rows) {
     for (size_t i = 0; i < row.size(); ++i) {
-      row[i].insert(i + 1 == row.size() ? 0 : row[i].size(), widths[i] - widthOf(row[i]), ' ');
+      row[i].insert(i + 1 == row.size() ? 0 : row[i].size(), widths[i] - characterCount(row[i]), ' ');
     }
     lines.push_back(join(row, "  "));
   }

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+// Text for people, in any locale.
+namespace dl4cpp {
+
+/// `60,000`
+std::string grouped(int64_t count);
+
+inline bool startsCharacter(char byte) { return (byte & 0xC0) != 0x80; }
+
+/// Of UTF-8 text.
+size_t characterCount(std::string_view text);
+
+}  // namespace dl4cpp
