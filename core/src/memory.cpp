@@ -1,4 +1,4 @@
-#include "dl4cpp/core/memory.h"
+#include "dl4cpp/core/internal/memory.h"
 
 #include <sys/resource.h>
 #include <unistd.h>

@@ -4,7 +4,7 @@
 
 #include "dl4cpp/core/error.h"
 #include "dl4cpp/core/file.h"
-#include "dl4cpp/core/memory.h"
+#include "dl4cpp/core/internal/memory.h"
 #include "dl4cpp/core/text.h"
 
 namespace dl4cpp {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <fstream>
 
+#include "dl4cpp/core/internal/memory.h"
 #include "dl4cpp/core/internal/zip.h"
-#include "dl4cpp/core/memory.h"
 #include "dl4cpp/core/text.h"
 #include "support/scratch.h"
 

@@ -5,7 +5,7 @@
 
 #include "config/key_paths.h"
 #include "console.h"
-#include "dl4cpp/core/memory.h"
+#include "dl4cpp/core/internal/memory.h"
 #include "dl4cpp/nd/ops.h"
 #include "dl4cpp/nd/random.h"
 #include "dl4cpp/nn/mean_loss.h"

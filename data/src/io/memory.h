@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "dl4cpp/core/memory.h"
+#include "dl4cpp/core/internal/memory.h"
 
 namespace dl4cpp::data {
 

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "dl4cpp/core/memory.h"
+#include "dl4cpp/core/internal/memory.h"
 #include "dl4cpp_graph_def.pb.h"
 #include "graph/subgraph.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "dl4cpp/core/memory.h"
+#include "dl4cpp/core/internal/memory.h"
 
 namespace dl4cpp::interop::tensorflow {
 namespace {

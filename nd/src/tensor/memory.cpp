@@ -9,7 +9,7 @@
 #include <mutex>
 
 #include "dl4cpp/core/error.h"
-#include "dl4cpp/core/memory.h"
+#include "dl4cpp/core/internal/memory.h"
 #include "dl4cpp/core/text.h"
 #include "dl4cpp/nd/execution.h"
 

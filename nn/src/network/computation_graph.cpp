@@ -1,4 +1,4 @@
-#include "dl4cpp/core/memory.h"
+#include "dl4cpp/core/internal/memory.h"
 #include "network/layer_error.h"
 #include "network/network.h"
 #include "network/summary.h"
