@@ -69,7 +69,7 @@ void addNormalizations(OpCases& cases) {
         {ND(batchNorm(a, b, c, 1e-3).output), "F.batch_norm(a, None, None, b, c, True, eps=1e-3)", inputs},
         {ND(statisticsOf(batchNorm(a, b, c))), "[f(a, (0, *range(2, a.ndim))) for f in (mean, var)]", inputs,
          Gradient::Skipped},
-        {ND(layerNorm(a, b, c)), "F.layer_norm(a.swapaxes(1, -1), b.shape, b, c).swapaxes(1, -1)", inputs},
+        {ND(layerNorm(a, b, c, 1)), "F.layer_norm(a.swapaxes(1, -1), b.shape, b, c).swapaxes(1, -1)", inputs},
         {ND(layerNorm(a, b, c, -1, 0.1)), "F.layer_norm(a, b.shape, b, eps=0.1)", {real(shape), real({shape.back()})}},
     };
     cases.insert(cases.end(), rows.begin(), rows.end());

@@ -50,7 +50,12 @@ struct ExecutionConfig {
 /// The config in force on this thread.
 const ExecutionConfig& executionConfig();
 
-/// Puts a config in force on this thread until the scope ends.
+/// Puts a config in force on this thread until the scope ends. It replaces the whole config, so to change one setting
+/// and keep the others, start from a copy:
+///
+///     ExecutionConfig config = executionConfig();
+///     config.profiler = &profiler;
+///     const ExecutionScope scope(config);
 class ExecutionScope {
  public:
   explicit ExecutionScope(const ExecutionConfig& config);

@@ -61,10 +61,12 @@ class Tensor {
   const Strides& strides() const;
   bool isContiguous(Order order = Order::C) const;
 
+  /// The same elements in row-major order; one size may be -1. A view where strides can express that, as they always
+  /// can for a row-major tensor without gaps, and otherwise a copy.
+  Tensor reshape(Shape shape) const;
+
   // Views. They share elements with this tensor.
 
-  /// Reads and writes elements in row-major order; one size may be -1. Copies if strides cannot express the result.
-  Tensor reshape(Shape shape) const;
   Tensor permute(Axes axes) const;
   Tensor transpose(int64_t first = -2, int64_t second = -1) const;
   Tensor moveAxis(int64_t from, int64_t to) const;

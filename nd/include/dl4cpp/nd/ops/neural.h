@@ -49,8 +49,9 @@ struct BatchNormResult {
 BatchNormResult batchNorm(const Tensor& x, const Tensor& gamma, const Tensor& beta, double epsilon = 1e-5);
 
 /// The same formula with statistics taken along `axis` alone, whose size `gain` and `bias` have.
-Tensor layerNorm(const Tensor& x, const Tensor& gain, const Tensor& bias, int64_t axis = 1, double epsilon = 1e-5);
+Tensor layerNorm(const Tensor& x, const Tensor& gain, const Tensor& bias, int64_t axis, double epsilon = 1e-5);
 
+/// These three default to the last axis, as for matrices. For the channels of a sequence or an image, pass 1.
 Tensor softmax(const Tensor& x, int64_t axis = -1);
 Tensor logSoftmax(const Tensor& x, int64_t axis = -1);
 

@@ -2,7 +2,7 @@
 
 #include "dl4cpp/nd/tensor.h"
 
-// Ops that rearrange elements. The views (reshape, permute, slice and so on) are methods of Tensor.
+// Ops that rearrange elements. `reshape` and most views, such as `permute` and `slice`, are methods of Tensor.
 namespace dl4cpp::nd {
 
 Tensor concat(const Tensors& parts, int64_t axis);
