@@ -6,6 +6,7 @@
 #include "dl4cpp/nn/layers/convolution.h"
 #include "dl4cpp/nn/transfer_learning.h"
 #include "nn/networks.h"
+#include "support/scratch.h"
 
 namespace dl4cpp::nn::testbed {
 namespace {
@@ -334,6 +335,21 @@ TEST(Transfer, ResizesThroughLayersThatKeepTheirWidthAndAddsHeads) {
       TransferLearning(original).nOutReplace("first", 6).addLayer("more", Output().nOut(3), {"each"}).build();
   EXPECT_EQ(net.getParam("out_W").shape(), (nd::Shape{24, 2}));
   EXPECT_EQ(net.config().model.outputs, (std::vector<std::string>{"out", "more"}));
+}
+
+TEST(Transfer, NewOutputsKeepHowFeaturesAreRead) {
+  const test::Scratch scratch;
+  const auto table = scratch.write("train.csv", "size,colour,kind\n1,blue,a\n3,red,b\n");
+  const data::DataConfig source{.train = std::make_shared<data::CsvSource>(table, std::vector<std::string>{"kind"})};
+  ComputationGraph original(
+      GraphBuilder().addInput("in", InputType::feedForward(3)).addLayer("out", Output().nOut(2)).build());
+  original.setPreprocessing(data::open(source).preprocessing);
+
+  TransferLearning(original).nOutReplace("out", 5).build().save(scratch / "new.h5");
+  const data::Preprocessing kept = ComputationGraph::load(scratch / "new.h5").preprocessing().value();
+  EXPECT_TRUE(kept.outputs().empty());
+  const data::Part rows = kept.open(scratch.write("new.csv", "colour,size\nred,7\n"), {.labels = false});
+  EXPECT_THAT(rows.batches->next().features.at(0).toVector(), ElementsAre(7, 0, 1));
 }
 
 TEST(Transfer, RefusesEmptyLayers) {

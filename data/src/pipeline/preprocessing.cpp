@@ -62,6 +62,14 @@ const std::vector<InputInfo>& Preprocessing::inputs() const { return schema_->in
 const std::vector<OutputInfo>& Preprocessing::outputs() const { return schema_->outputs; }
 const Normalizer& Preprocessing::normalizer() const { return schema_->normalizer; }
 
+Preprocessing Preprocessing::withoutOutputs() const {
+  Schema schema = *schema_;
+  schema.outputs.clear();
+  schema.normalizer = Normalizer(normalizer().features());
+  if (schema.table) schema.table->outputs.clear();
+  return Preprocessing(std::make_shared<const Schema>(std::move(schema)));
+}
+
 Part Preprocessing::open(const fs::path& data, const Options& options) const {
   return open(*sourceFor(data, *schema_), options);
 }

@@ -186,9 +186,7 @@ ComputationGraph TransferLearning::build() const {
     // Class names and label scales belong to the old outputs.
     const auto isNew = [&](const std::string& output) { return renewed_.contains(output); };
     const bool sameOutputs = config.model.outputs == outputs_ && std::ranges::none_of(outputs_, isNew);
-    net.setPreprocessing(sameOutputs ? *preprocessing_
-                                     : data::Preprocessing(preprocessing_->inputs(), {},
-                                                           data::Normalizer(preprocessing_->normalizer().features())));
+    net.setPreprocessing(sameOutputs ? *preprocessing_ : preprocessing_->withoutOutputs());
   }
   return net;
 }

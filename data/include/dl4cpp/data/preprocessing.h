@@ -90,6 +90,9 @@ class Preprocessing {
   const std::vector<OutputInfo>& outputs() const;
   const Normalizer& normalizer() const;
 
+  /// Prepares features as this does and knows no labels, for a model whose outputs were replaced.
+  Preprocessing withoutOutputs() const;
+
   struct Options {
     /// False for prediction: labels need not be there and are not read, and no example is left out.
     bool labels = true;

@@ -7,7 +7,11 @@
 namespace dl4cpp::nn {
 
 /// Builds a new network from a trained one, which is left as it is. Layers that are kept keep their parameters, unless
-/// their shapes change; updater state and progress start afresh. The inherited setters override every layer's own.
+/// their shapes change; updater state and progress start afresh. The preprocessing is kept too, but without its labels
+/// if the outputs change.
+///
+/// The inherited setters replace the network's defaults and the kept layers' own settings, except that a layer which
+/// names its activation keeps it.
 class TransferLearning : public SettingsSetters<TransferLearning> {
  public:
   explicit TransferLearning(const ComputationGraph& original);
