@@ -17,11 +17,6 @@ void PReLU::fields(Fields& f) {
   TrainableLayer::fields(f);
 }
 
-void PReLU::check() const {
-  TrainableLayer::check();
-  if (settings().activation) throw InputError("a prelu layer is its own activation, and takes no other.");
-}
-
 void PReLU::inherit(const Settings& defaults) {
   if (!settings().weightInit) settings().weightInit = WeightInit::Zero;
   TrainableLayer::inherit(defaults);

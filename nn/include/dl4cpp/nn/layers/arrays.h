@@ -104,6 +104,8 @@ class Standardize : public LayerOf<Standardize, TrainableLayer> {
   /// Maps standardised values back.
   Standardize& inverse(bool value) { return set(inverse_, value); }
 
+  Standardize& activation(Activation) = delete;
+
   void fields(Fields& f) override;
   InputType setUp(Setup& setup) override;
   nd::Tensor forward(Pass& pass) const override;

@@ -30,6 +30,8 @@ class CrossAttention : public LayerOf<CrossAttention, TrainableLayer> {
   /// Outputs the attention weights [B, heads, Tq, Tk] instead.
   CrossAttention& outputsWeights(bool value) { return set(outputsWeights_, value); }
 
+  CrossAttention& activation(Activation) = delete;
+
   void fields(Fields& f) override;
   InputType setUp(Setup& setup) override;
   nd::Tensor forward(Pass& pass) const override;

@@ -54,6 +54,8 @@ class PositionalEmbedding : public LayerOf<PositionalEmbedding, TrainableLayer> 
   /// The longest sequence that a learned encoding takes; by default the length that the input declares.
   PositionalEmbedding& maxLength(int64_t steps) { return set(maxLength_, steps); }
 
+  PositionalEmbedding& activation(Activation) = delete;
+
   void fields(Fields& f) override;
   InputType setUp(Setup& setup) override;
   nd::Tensor forward(Pass& pass) const override;

@@ -11,8 +11,9 @@ class PReLU : public LayerOf<PReLU, TrainableLayer> {
   /// Axes of a batch [examples, channels, ...] that share one slope: {2, 3} gives an image one for each channel.
   PReLU& sharedAxes(nd::Axes axes) { return set(sharedAxes_, std::move(axes)); }
 
+  PReLU& activation(Activation) = delete;
+
   void fields(Fields& f) override;
-  void check() const override;
   void inherit(const Settings& defaults) override;
   InputType setUp(Setup& setup) override;
   nd::Tensor forward(Pass& pass) const override;
