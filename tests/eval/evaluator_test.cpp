@@ -241,5 +241,42 @@ TEST(EvaluationCalibration, WeighsEachBinsGapByItsCount) {
   EXPECT_THAT(calibration.stats(), HasSubstr("not probabilities"));
 }
 
+/// The largest error in each column.
+class WorstError final : public Evaluator {
+ public:
+  WorstError() : Evaluator(Reading::Values, {}) {}
+
+  std::string stats() const override { return str(worst_); }
+  Node metrics() const override { return Node::listOf(worst_); }
+
+ private:
+  void resize(size_t count) override { worst_.resize(count); }
+  void add(const Row& row) override {
+    for (size_t i = 0; i < worst_.size(); ++i) {
+      if (row.mask[i] != 0) keep(i, std::abs(row.predictions[i] - row.labels[i]));
+    }
+  }
+  void addAll(const Evaluator& other) override {
+    for (size_t i = 0; i < worst_.size(); ++i) keep(i, static_cast<const WorstError&>(other).worst_[i]);
+  }
+  Node settings() const override { return Node::map({{"type", "worst_error"}}); }
+  Node save() const override { return metrics(); }
+
+  void keep(size_t column, double error) { worst_[column] = std::max(worst_[column], error); }
+
+  std::vector<double> worst_;
+};
+
+TEST(OwnEvaluator, CountsMergesAndCompares) {
+  WorstError part;
+  part.eval(nd::zeros({2, 2}), nd::array<double>({1, -9, -3, 2}, {2, 2}), nd::array<int>({1, 0, 1, 1}, {2, 2}));
+  WorstError whole;
+  EXPECT_FALSE(whole == part);
+  whole.merge(part);
+  EXPECT_TRUE(whole == part);
+  EXPECT_EQ(whole.stats(), "[3, 2]");
+  EXPECT_EQ(whole.numExamples(), 2);
+}
+
 }  // namespace
 }  // namespace dl4cpp::eval

@@ -15,7 +15,7 @@ struct ReliabilityBin {
 
 struct CalibrationOptions {
   bool multiLabel = false;  ///< Whether each column is a yes or a no by itself.
-  int64_t bins = 10;
+  int64_t bins = 10;        ///< Of equal width, and at most 1,000.
 };
 
 /// Whether probabilities mean what they say. Every metric is NaN if a prediction was outside [0, 1].

@@ -66,6 +66,7 @@ class ClassEvaluator : public Evaluator {
  public:
   const ClassificationOptions& options() const { return options_; }
 
+  /// Of a class or a label, by its position in `names()`.
   virtual Counts counts(int64_t index) const = 0;
 
   int64_t truePositives(int64_t index) const { return counts(index).truePositives; }

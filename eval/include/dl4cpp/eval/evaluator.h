@@ -13,6 +13,7 @@
 
 namespace dl4cpp::eval {
 
+/// For an option that bounds how much is kept.
 inline constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
 
 /// One example, or one time step of one, as an Evaluator counts it.
@@ -41,6 +42,7 @@ class Evaluator {
   /// Adds what `other` has counted. It must be of the same kind, with the same settings.
   void merge(const Evaluator& other);
 
+  /// Compares kinds, settings, names and counts. Sums may differ by as much as the order of addition explains.
   bool operator==(const Evaluator& other) const;
 
   /// The examples counted so far.
@@ -61,7 +63,7 @@ class Evaluator {
   enum class Reading : uint8_t {
     Classes,  ///< They compete, and one class is right. A lone column is the second of two classes.
     Labels,   ///< Each is 0 or 1 by itself.
-    Values,
+    Values,   ///< Each is a real number.
   };
 
   Evaluator(Reading reading, std::vector<std::string> names) : reading_(reading), names_(std::move(names)) {}
@@ -75,8 +77,10 @@ class Evaluator {
   /// Throws unless `index` is that of a name.
   size_t checked(int64_t index) const;
 
-  /// Makes room for `count` names. Called before rows are added, merged or loaded.
+  /// Makes room for `count` names once the first batch, merge or `fromJson` tells them. It is not called for names that
+  /// were given to the constructor, so a class that takes any makes room for those itself.
   virtual void resize(size_t count) = 0;
+  /// The row has been checked, and is not wholly masked.
   virtual void add(const Row& row) = 0;
   /// In these two, `other` has this type, these settings and these names.
   virtual void addAll(const Evaluator& other) = 0;
@@ -84,8 +88,10 @@ class Evaluator {
 
   /// A map with the key "type", and the options.
   virtual Node settings() const = 0;
+  /// All that `add` has gathered.
   virtual Node save() const = 0;
-  virtual void load(const Node& counts) = 0;
+  /// The inverse of `save`. Only `fromJson` calls it, so a class of your own needs none.
+  virtual void load(const Node& /*counts*/) {}
 
  private:
   friend class EvaluationSuite;

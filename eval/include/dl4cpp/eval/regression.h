@@ -6,6 +6,7 @@
 
 namespace dl4cpp::eval {
 
+/// One of the largest errors, kept when its batch has metadata.
 struct Residual {
   data::Provenance source;
   int64_t step = -1;  ///< -1 unless the output is a sequence.

@@ -38,7 +38,6 @@ class Report {
   void eval(const data::MultiDataSet& batch, const nd::Tensors& outputs);
 
   /// One for each output.
-  std::vector<EvaluationSuite>& outputs() { return outputs_; }
   const std::vector<EvaluationSuite>& outputs() const { return outputs_; }
 
   /// All that was counted, as JSON for `merge` in a process that has seen other examples.

@@ -15,7 +15,8 @@ class EvaluationSuite final : public Evaluator {
 
   data::Task task() const { return task_; }
 
-  /// The part of that kind, or null: `suite.find<Evaluation>()->accuracy()`.
+  /// The part of that kind, or null: `suite.find<Evaluation>()->accuracy()`. If no names were given, the first batch
+  /// makes the parts anew, so ask after that.
   template <class Kind>
   const Kind* find() const {
     for (const auto& part : parts_) {

@@ -26,7 +26,7 @@ class Cluster {
   std::vector<std::string> gather(std::string_view text);
   /// Overwrites the tensor with that of rank 0, which has the same shape and dtype.
   void broadcast(const nd::Tensor& values);
-  /// Adds what the other ranks have counted.
+  /// Adds what the other ranks have counted. It must be one of the library's kinds.
   void merge(eval::Evaluator& evaluation);
 
   /// Runs `work`. If that throws, the other ranks' next call throws an error with the same message.
