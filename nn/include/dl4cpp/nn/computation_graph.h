@@ -143,16 +143,18 @@ class ComputationGraph {
 
   // Parameters and updater state.
 
+  /// The length of `params()`, which includes what is frozen and statistics such as BatchNorm's.
   int64_t numParams() const;
   nd::Tensor params() const;
   void setParams(const nd::Tensor& flat);
-  /// The network's own tensors: writing to one changes the network. Inference is slower while one is held, and a
-  /// pointer into one may be used only that long.
+  /// Live views, as in DL4J: writing to one changes the network, and training changes what it shows. For a snapshot,
+  /// call `dup` on it. Inference is slower while one is held, and a pointer into one may be used only that long.
   NamedTensors paramTable();
   nd::Tensor getParam(const std::string& name);
-  /// A const network gives copies, since other threads may be running it.
+  /// Through a const network or reference they are copies, since other threads may be running it.
   NamedTensors paramTable() const;
   nd::Tensor getParam(const std::string& name) const;
+  /// Copies `value` in. It has the parameter's shape, or is a row [1, n] for a vector.
   void setParam(const std::string& name, const nd::Tensor& value);
 
   nd::Tensor updaterState() const;

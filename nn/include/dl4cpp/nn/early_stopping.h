@@ -31,6 +31,7 @@ struct EarlyStoppingState {
 };
 
 struct EarlyStoppingResult {
+  /// `Stopped` is by a listener's `stopFitting`.
   enum class Reason : uint8_t { NoImprovement, MaxEpochs, MaxTime, NotFinite, Stopped };
 
   ComputationGraph bestModel;

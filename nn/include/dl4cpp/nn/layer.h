@@ -37,11 +37,11 @@ struct Parameter {
   std::string name;  ///< DL4J's, such as `W`.
   nd::Shape shape;
   Role role = Role::Weight;
-  nd::Order order = nd::Order::C;  ///< How it is laid out in the flat vectors.
-  Fans fans;
+  nd::Order order = nd::Order::C;                 ///< How it is laid out in the flat vectors.
+  Fans fans;                                      ///< What `weightInit` scales by.
   std::optional<WeightInit> init;                 ///< In place of the one that the role implies.
   std::function<void(const nd::Tensor&)> adjust;  ///< Writes to the first values once they are drawn.
-  bool pretrainOnly = false;
+  bool pretrainOnly = false;                      ///< `pretrain` trains it, and `fit` does not.
 };
 
 /// What a layer is told and may declare while a network is put together. An InputError thrown meanwhile gains the
@@ -67,6 +67,7 @@ class Setup {
 
   /// Parameters are declared in the order of DL4J's flat vector. The reference lasts as long as this Setup.
   virtual Parameter& declare(Parameter parameter) = 0;
+  /// One for each role, in the order Weight, Bias, Plain, Statistic.
   Parameter& weight(std::string name, nd::Shape shape, Fans fans, nd::Order order = nd::Order::C);
   Parameter& bias(std::string name, nd::Shape shape);
   Parameter& parameter(std::string name, nd::Shape shape, double initial);
@@ -213,7 +214,8 @@ class TrainableLayer : public Layer {
   virtual void inherit(const Settings& defaults);
 
  protected:
-  /// Applies the layer's activation.
+  /// Applies the layer's activation, if it has one. That is saved only if `fields` lists `settings().activation`, as
+  /// FeedForwardLayer's does and this class's does not.
   nd::Tensor activate(Pass& pass, const nd::Tensor& x) const;
 
  private:

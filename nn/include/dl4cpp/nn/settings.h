@@ -9,7 +9,13 @@
 
 namespace dl4cpp::nn {
 
-enum class ConvolutionMode : uint8_t { Truncate, Strict, Same, Causal };
+/// How a window meets the ends of its input. docs/layers.md has the sizes.
+enum class ConvolutionMode : uint8_t {
+  Truncate,  ///< What does not fill a last window is left out.
+  Strict,    ///< That is an error.
+  Same,      ///< Pads so that the output is the input over the stride, rounded up.
+  Causal,    ///< The same with all padding at the start, so that no step sees a later one.
+};
 std::vector<std::string> enumNames(ConvolutionMode);
 
 /// How a layer's gradient g is limited, by a threshold t.

@@ -32,6 +32,7 @@ class Slice : public LayerOf<Slice> {
   std::optional<int64_t> index_;
 };
 
+/// Reduces each example over `axes`.
 class Reduce : public LayerOf<Reduce> {
  public:
   enum class Op : uint8_t { Sum, Mean, Max, Min };

@@ -18,6 +18,7 @@ class Dense : public LayerOf<Dense, FeedForwardLayer> {
   bool hasLayerNorm_ = false;
 };
 
+/// Given no activation, it takes the network's.
 class ActivationLayer : public LayerOf<ActivationLayer> {
  public:
   ActivationLayer() = default;
@@ -43,7 +44,7 @@ class Frozen : public LayerOf<Frozen, WrapperLayer> {
   const Loss* lossFunction() const override { return inner().lossFunction(); }
 };
 
-/// Applies another layer of the network, with the same parameters, to other inputs.
+/// Applies the layer named `original`, with the same parameters, to other inputs.
 class Shared : public LayerOf<Shared> {
  public:
   Shared() = default;

@@ -58,6 +58,7 @@ class LayerNorm : public LayerOf<LayerNorm, TrainableLayer> {
 /// have a value for each channel.
 class GroupNorm : public LayerOf<GroupNorm, TrainableLayer> {
  public:
+  /// Must divide the channels; 32 by default.
   GroupNorm& groups(int64_t count) { return set(groups_, count); }
   GroupNorm& epsilon(double value) { return set(epsilon_, value); }
   GroupNorm& hasGamma(bool value) { return set(hasGamma_, value); }

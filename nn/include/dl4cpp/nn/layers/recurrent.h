@@ -7,7 +7,7 @@ namespace dl4cpp::nn {
 
 /// What becomes of recurrent state at a step that the mask hides.
 enum class MaskedStep : uint8_t {
-  Keep,    ///< The step's output is zeros.
+  Keep,    ///< The state stays as it was, and the step's output is zeros.
   Reset,   ///< State and output become zeros, as in DL4J's SimpleRnn.
   Ignore,  ///< The step runs like any other, as in DL4J's LSTM. The mask is still passed on.
 };
@@ -41,6 +41,7 @@ class RecurrentLayer : public FeedForwardLayer {
   virtual Unrolled unroll(Pass& pass, nd::Tensors state) const;
 
   Activation defaultActivation() const override { return Activation::Tanh; }
+  /// Declares `RW`, which starts by `weightInitRecurrent` if that is set.
   void declareRecurrentWeights(Setup& setup, nd::Shape shape, Fans fans) const;
 
   MaskedStep maskedStep_ = MaskedStep::Keep;
@@ -48,6 +49,7 @@ class RecurrentLayer : public FeedForwardLayer {
   double recurrentDropRate_ = 0;
 };
 
+/// `LayerOf` with the setters that all cells share.
 template <class Self, class Base = RecurrentLayer>
 class RecurrentLayerOf : public LayerOf<Self, Base> {
  public:

@@ -116,6 +116,7 @@ class Permute : public LayerOf<Permute> {
   nd::Axes axes_;
 };
 
+/// x factor
 class Scale : public LayerOf<Scale> {
  public:
   Scale() = default;
@@ -129,6 +130,7 @@ class Scale : public LayerOf<Scale> {
   double factor_ = 1;
 };
 
+/// x + offset
 class Shift : public LayerOf<Shift> {
  public:
   Shift() = default;

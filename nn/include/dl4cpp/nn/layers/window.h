@@ -21,7 +21,7 @@ struct Window {
 };
 
 /// `LayerOf` for a `Base` that has a `window_`. Sizes are given as one for all axes or one for each: `kernelSize(3)`,
-/// `kernelSize(3, 2)`.
+/// `kernelSize(3, 2)`. A convolution must be given its kernel.
 template <class Self, class Base, size_t Rank>
 class WindowLayerOf : public LayerOf<Self, Base> {
  public:
