@@ -1,6 +1,8 @@
 # Each file here is a program, which the tests run from the repository's root.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_custom_target(examples)
+# Their work happens in the libraries, and unoptimised code compiles several times faster.
+add_compile_options(-O0)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   add_executable(example_${name} ${source})

@@ -3,7 +3,8 @@
 #include <iostream>
 
 #include "dl4cpp/cli/cli.h"
-#include "dl4cpp/nn/nn.h"
+#include "dl4cpp/nn/computation_graph.h"
+#include "dl4cpp/nn/layers/output.h"
 
 using namespace dl4cpp;
 

@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "dl4cpp/interop/keras.h"
-#include "dl4cpp/nn/nn.h"
+#include "dl4cpp/nn/transfer_learning.h"
 
 using namespace dl4cpp;
 

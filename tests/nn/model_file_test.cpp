@@ -3,7 +3,6 @@
 #include <fstream>
 
 #include "dl4cpp/nd/npy.h"
-#include "dl4cpp/nn/nn.h"
 #include "nn/networks.h"
 #include "support/scratch.h"
 

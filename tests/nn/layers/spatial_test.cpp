@@ -2,7 +2,13 @@
 
 #include <cmath>
 
-#include "dl4cpp/nn/nn.h"
+#include "dl4cpp/nn/layers/convolution.h"
+#include "dl4cpp/nn/layers/normalization.h"
+#include "dl4cpp/nn/layers/output.h"
+#include "dl4cpp/nn/layers/pooling.h"
+#include "dl4cpp/nn/layers/prelu.h"
+#include "dl4cpp/nn/layers/recurrent.h"
+#include "dl4cpp/nn/layers/resizing.h"
 #include "nn/layers/layer_cases.h"
 #include "support/errors.h"
 
