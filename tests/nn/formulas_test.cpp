@@ -172,7 +172,12 @@ TEST(Losses, StayFiniteOnHugeLogitsAndRefuseUnknownClasses) {
   for (const Loss::Kind loss : {Loss::MCXENT, Loss::XENT}) {
     EXPECT_DOUBLE_EQ(network(loss).score(data::DataSet{x, doubles({0, 1}, {1, 2})}), 2000);
   }
-  EXPECT_THAT(errorOf([&] { network(Loss::SparseMCXENT).score(data::DataSet{x, doubles({2})}); }), HasSubstr("2"));
+  for (const double label : {2.0, -1.0, 0.5}) {
+    EXPECT_THAT(errorOf([&] { network(Loss::SparseMCXENT).score(data::DataSet{x, doubles({label})}); }),
+                HasSubstr(str("sparse_mcxent: index ", label, " is not a whole number from 0 to 1")));
+  }
+  const data::DataSet padded{.features = x, .labels = doubles({-1}), .labelsMask = doubles({0}, {1, 1})};
+  EXPECT_EQ(network(Loss::SparseMCXENT).score(padded), 0);
 }
 
 TEST(Losses, TheMeanTakesOneThatIsNotRegistered) {

@@ -101,10 +101,10 @@ class StandardLoss : public LossFunction {
 
   Tensor sparseCrossEntropy(const Tensor& y, const Prediction& p) const {
     const int64_t classes = p.output.dim(1);
-    const Tensor numbers = y.select(1, 0).castTo(nd::DataType::Int64);
-    // Looking the weight up, even a weight of 1, is what refuses a class number that is too large.
-    const Tensor weights = weights_ ? nd::array(*weights_).castTo(y.dtype()) : nd::ones({classes}, y.dtype());
-    return crossEntropy(nd::oneHot(numbers, classes, 1, y.dtype()) * nd::gather(weights, numbers).expandDims(1), p);
+    const Tensor numbers = nd::toIndices(y.select(1, 0), classes, "the labels of sparse_mcxent");
+    const Tensor hot = nd::oneHot(numbers, classes, 1, y.dtype());
+    if (!weights_) return crossEntropy(hot, p);
+    return crossEntropy(hot * nd::gather(nd::array(*weights_).castTo(y.dtype()), numbers).expandDims(1), p);
   }
 
   Tensor unweighted(const Tensor& y, const Prediction& prediction) const {
