@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "dl4cpp/core/internal/placing.h"
 #include "engine/backend.h"
 #include "engine/recorder.h"
 #include "tensor/dispatch.h"
@@ -103,14 +104,7 @@ Tensors naming(const Op& op, const std::function<Tensors()>& action) {
     Nested() { ++depth; }
     ~Nested() { --depth; }
   } const nested;
-  if (depth > 1) return action();
-  try {
-    return action();
-  } catch (const UnsupportedError& error) {
-    throw UnsupportedError(str(op.name, ": ", error.what()));
-  } catch (const InputError& error) {
-    throw InputError(str(op.name, ": ", error.what()));
-  }
+  return depth > 1 ? action() : withPlace([&] { return op.name; }, action);
 }
 
 Tensors resolve(const Op& op, Tensors inputs, const Attributes& attributes,
