@@ -10,6 +10,7 @@
 #include "dl4cpp/core/internal/memory.h"
 #include "dl4cpp_graph_def.pb.h"
 #include "graph/subgraph.h"
+#include "tensorflow/budget.h"
 
 namespace dl4cpp::interop::tensorflow {
 namespace {
@@ -81,6 +82,34 @@ Tensor listedValues(const proto::TensorProto& tensor, DataType dtype) {
   }
 }
 
+/// What a tensor takes once its last value is repeated to fill its shape. It stops short of overflowing.
+int64_t filledBytes(const proto::TensorProto& tensor, DataType dtype) {
+  double count = 1;
+  for (const auto& dim : tensor.tensor_shape().dim()) {
+    count = std::clamp(count * static_cast<double>(dim.size()), 0.0, 0x1p62);
+  }
+  const auto& strings = tensor.string_val();
+  double bytes = count * static_cast<double>(nd::sizeOf(dtype));
+  for (const std::string& text : strings) bytes += static_cast<double>(text.size());
+  if (!strings.empty()) bytes += std::max(count - strings.size(), 0.0) * static_cast<double>(strings.rbegin()->size());
+  return static_cast<int64_t>(std::min(bytes, 0x1p62));
+}
+
+/// Throws past a limit, before any constant takes the time to be filled.
+void checkSize(const proto::GraphDef& graph) {
+  Budget budget;
+  const auto count = [&](const proto::NodeDef& node) {
+    budget.spend({.nodes = 1});
+    for (const auto& entry : node.attr()) {
+      const proto::TensorProto& tensor = entry.value().tensor();
+      if (const auto dtype = findDataType(tensor.dtype())) budget.spend({.constantBytes = filledBytes(tensor, *dtype)});
+    }
+  };
+  std::ranges::for_each(graph.node(), count);
+  for (const proto::FunctionDef& function : graph.library().function())
+    std::ranges::for_each(function.node_def(), count);
+}
+
 class Converter {
  public:
   explicit Converter(const proto::GraphDef& graph) : graph_(graph) {}
@@ -112,7 +141,6 @@ class Converter {
   }
 
   NodeDef convert(const proto::NodeDef& source) {
-    require(++nodeCount_ <= kMostNodes, "the graph is past the limit of ", kMostNodes, " nodes");
     NodeDef node{.name = source.name(), .op = source.op(), .inputs = {source.input().begin(), source.input().end()}};
     withPlace([&] { return "node " + quote(node.name); },
               [&] {
@@ -142,7 +170,9 @@ class Converter {
     }
     if (value.has_tensor()) {
       const auto dtype = checkedType(name, value.tensor().dtype(), node);
-      if (dtype) attributes.set({name, convert(value.tensor(), *dtype)});
+      if (!dtype) return;
+      node.constantBytes += filledBytes(value.tensor(), *dtype);
+      attributes.set({name, convert(value.tensor(), *dtype)});
     }
   }
 
@@ -166,19 +196,13 @@ class Converter {
     return dtype;
   }
 
-  Tensor convert(const proto::TensorProto& tensor, DataType dtype) {
+  static Tensor convert(const proto::TensorProto& tensor, DataType dtype) {
     const nd::Shape shape = shapeOf(tensor.tensor_shape());
     const int64_t count = nd::elementCount(shape);
-    const auto& strings = tensor.string_val();
-    const int64_t each =
-        nd::sizeOf(dtype) + (count > strings.size() && !strings.empty() ? strings.rbegin()->size() : 0);
-    require(count <= bytesLeft_ / each, "with its ", nd::Spec{dtype, shape}, ", the constants are past the limit of ",
-            kMostConstantBytes >> 30, " GiB");
-    bytesLeft_ -= count * each;
-
     if (const std::string& content = tensor.tensor_content(); !content.empty()) {
       if (dtype == DataType::String) throw UnsupportedError("its strings are packed into tensor_content");
-      require(std::ssize(content) == count * each, "it has ", content.size(), " bytes for ", nd::Spec{dtype, shape});
+      require(std::ssize(content) == count * nd::sizeOf(dtype), "it has ", content.size(), " bytes for ",
+              nd::Spec{dtype, shape});
       const Tensor array = nd::empty(shape, dtype == DataType::Bool ? DataType::UInt8 : dtype);
       std::memcpy(array.rawData(), content.data(), content.size());
       return array.castTo(dtype);
@@ -199,8 +223,6 @@ class Converter {
   static constexpr int kMostAttributes = 256;
 
   const proto::GraphDef& graph_;
-  int64_t nodeCount_ = 0;
-  int64_t bytesLeft_ = kMostConstantBytes;
 };
 
 /// Keeps the first error, and keeps the warnings about fields that the schema lacks off the terminal.
@@ -291,11 +313,19 @@ bool startsAsText(std::string_view text) {
   return false;
 }
 
+bool startsAsUtf16Text(std::string_view bytes) {
+  if (!bytes.starts_with("\xFF\xFE") && !bytes.starts_with("\xFE\xFF")) return false;
+  std::string narrowed(bytes.substr(2, size_t{1} << 14));
+  std::erase(narrowed, '\0');
+  return startsAsText(narrowed);
+}
+
 }  // namespace
 
 Encoding encodingOf(std::string_view start) {
   if (startsAsBinary(start)) return Encoding::Binary;
   if (startsAsText(start)) return Encoding::Text;
+  if (startsAsUtf16Text(start)) return Encoding::Utf16Text;
   const bool isSavedModel = start.starts_with("\x08\x01\x12") || start.starts_with("saved_model_schema_version");
   return isSavedModel ? Encoding::SavedModel : Encoding::Unknown;
 }
@@ -308,6 +338,7 @@ GraphDef parseGraphDef(std::string_view bytes) {
         "this is a SavedModel, not a frozen graph. Freeze its function with convert_variables_to_constants_v2, and "
         "write the result with tf.io.write_graph.");
   }
+  if (encoding == Encoding::Utf16Text) throw UnsupportedError("this GraphDef's text is UTF-16. Save it as UTF-8.");
   if (encoding == Encoding::Text && bytes.starts_with(kByteOrderMark)) bytes.remove_prefix(kByteOrderMark.size());
 
   google::protobuf::Arena arena;
@@ -323,6 +354,7 @@ GraphDef parseGraphDef(std::string_view bytes) {
   stream.check();
   if (fault) throw InputError(*fault);
   require(graph.node_size() > 0, "this is not a TensorFlow GraphDef, or is one without nodes");
+  checkSize(graph);
   return Converter(graph).convert();
 }
 

@@ -9,10 +9,6 @@ namespace dl4cpp::interop::tensorflow {
 
 /// Protobuf reads no more, and TensorFlow writes no more.
 inline constexpr size_t kMostFileBytes = (size_t{1} << 31) - 1;
-/// Of all constants together, once short lists of values are repeated to fill their shapes.
-inline constexpr int64_t kMostConstantBytes = int64_t{1} << 32;
-/// In the file, and also once every call is replaced by the function's own nodes.
-inline constexpr int64_t kMostNodes = 500'000;
 
 struct NodeDef {
   std::string name;
@@ -24,7 +20,8 @@ struct NodeDef {
   nd::Attributes attributes;
   std::map<std::string, std::vector<std::string>> functions;  ///< The attributes that name functions.
 
-  std::string unsupported;  ///< What it needs and dl4cpp lacks, other than its op.
+  std::string unsupported;    ///< What it needs and dl4cpp lacks, other than its op.
+  int64_t constantBytes = 0;  ///< Of its tensors, once short lists of values are repeated to fill their shapes.
 };
 
 struct FunctionDef {
@@ -39,7 +36,7 @@ struct GraphDef {
   std::map<std::string, FunctionDef> library;
 };
 
-enum class Encoding : uint8_t { Unknown, Binary, Text, SavedModel };
+enum class Encoding : uint8_t { Unknown, Binary, Text, Utf16Text, SavedModel };
 
 /// Going by the first few thousand bytes.
 Encoding encodingOf(std::string_view start);

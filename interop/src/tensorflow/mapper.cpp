@@ -11,6 +11,8 @@ namespace {
 /// Broadcast views take no memory, so without a limit a few bytes of a file could ask for years of arithmetic.
 constexpr int64_t kMostElements = int64_t{1} << 34;
 constexpr int64_t kBytesPerInteger = 512;
+constexpr int64_t kBytesPerWindowCell = 64;
+constexpr int64_t kBytesPerUnrolled = 16 << 10;
 constexpr int64_t kMostUnrolled = 20'000;
 
 struct Entry {
@@ -50,9 +52,7 @@ Tensors Call::from(size_t first, size_t dropped) const {
 Shape Call::integersAt(size_t index) const {
   const Tensor& input = (*this)[index];
   require(isInteger(input.dtype()), "input ", index, " must hold integers, not ", input.dtype());
-  // A few bytes of a file can stand for any number of them, and each is copied many times over, or becomes an op.
-  require(input.size() <= memoryLimit() / kBytesPerInteger, "input ", index, " has ", input.size(),
-          " sizes or indices, which are too many for the memory");
+  affordable(input.size(), kBytesPerInteger, "sizes or indices");  // Each is copied many times, or becomes an op.
   return input.eval().castTo(DataType::Int64).contiguous().toVector<int64_t>();
 }
 
@@ -147,9 +147,14 @@ Tensor blank(const Shape& shape, DataType dtype) {
   return (dtype == DataType::String ? empty({}, dtype) : zeros({}, dtype)).broadcastTo(shape);
 }
 
+int64_t affordable(int64_t count, int64_t bytes, std::string_view things) {
+  require(count <= memoryLimit() / bytes, count, ' ', things, " are too many for the memory");
+  return count;
+}
+
 int64_t unrolled(int64_t count, std::string_view things) {
   require(count <= kMostUnrolled, count, ' ', things, " are past the limit of ", kMostUnrolled);
-  return count;
+  return affordable(count, kBytesPerUnrolled, things);
 }
 
 Tensor positions(int64_t count) { return arange(0, static_cast<double>(count), 1, DataType::Int64); }
@@ -177,6 +182,7 @@ Shape Windows::spatialPart(In c, const Shape& values, size_t rank) {
 
 Windows::Windows(In c, const Shape& sizes, const Shape& kernel, const Shape& strides, const Shape& dilations) {
   const size_t rank = sizes.size();
+  affordable(elementCount(kernel), kBytesPerWindowCell, "cells of a window");
   sliding.stride = spatialPart(c, strides, rank);
   sliding.dilation = spatialPart(c, dilations, rank);
   const std::string_view padding = c.choice("padding", {"VALID", "SAME", "EXPLICIT"});

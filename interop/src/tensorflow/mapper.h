@@ -96,7 +96,9 @@ Shape joined(Shape first, const Shape& second);
 Tensor withRank(const Tensor& x, int64_t rank, std::string_view what = "the input");
 /// Zeros, or empty strings, that take no memory.
 Tensor blank(const Shape& shape, DataType dtype);
-/// `count`, of things that each become ops of their own. A broadcast value can claim any number of them.
+/// `count`, of things that each take `bytes` of memory on the way. A broadcast value can claim any number of them.
+int64_t affordable(int64_t count, int64_t bytes, std::string_view things);
+/// The same for things that each become many ops of their own.
 int64_t unrolled(int64_t count, std::string_view things);
 /// 0, 1, ... as int64.
 Tensor positions(int64_t count);

@@ -33,7 +33,7 @@ Tensor truth() { return ones({}, DataType::Bool); }
 void Scope::add(const std::vector<int>& nodes) {
   for (const int node : wiring_.inOrder(nodes, [&](int other) { return needs(other); })) {
     if (results_.contains(node)) continue;
-    require(++import_.nodeCount <= kMostNodes, "the graph is past the limit of ", kMostNodes, " nodes");
+    import_.budget.spend({.nodes = 1, .nodeBytes = costOf(*wiring_[node].def).nodeBytes + std::ssize(prefix_)});
     results_[node] =
         withPlace([&] { return "node " + quote(wiring_[node].def->name); }, [&] { return resultOf(node); });
   }

@@ -9,7 +9,7 @@ namespace dl4cpp::interop::tensorflow {
 struct Import {
   const Survey& survey;
   nd::Graph graph;
-  int64_t nodeCount = 0;
+  Budget budget;  ///< The survey does not see that a loop's condition and body may each need the same nodes.
 };
 
 /// Adds the nodes of a graph, of one call of a function or of one part of a loop to an `nd::Graph`.

@@ -70,15 +70,8 @@ std::vector<int> Survey::check(const std::vector<int>& roots) {
   throw UnsupportedError(message);
 }
 
-Survey::Size Survey::visit(const Wiring& wiring, const std::vector<int>& roots, const std::string& prefix, int depth) {
-  Size total;
-  const auto add = [&](const Size& size) {
-    total.nodes += size.nodes;
-    total.constantBytes += size.constantBytes;
-    require(total.nodes <= kMostNodes, "the graph is past the limit of ", kMostNodes, " nodes");
-    require(total.constantBytes <= kMostConstantBytes, "the constants are past the limit of ", kMostConstantBytes >> 30,
-            " GiB");
-  };
+Cost Survey::visit(const Wiring& wiring, const std::vector<int>& roots, const std::string& prefix, int depth) {
+  Budget budget;
   for (const int number : reachedFrom(wiring, roots)) {
     const NodeDef& node = *wiring[number].def;
     const bool isEnd = (node.op == Wiring::kArgument || node.op == Wiring::kResults) && depth > 0;
@@ -88,26 +81,27 @@ Survey::Size Survey::visit(const Wiring& wiring, const std::vector<int>& roots, 
       continue;
     }
     if (!node.unsupported.empty()) missing_[node.unsupported].push_back(quote(node.name) + prefix);
-    const Tensor value =
-        node.op == "Const" && node.attributes.has("value") ? node.attributes.tensor("value") : Tensor();
-    add({1, value.defined() ? value.size() * sizeOf(value.dtype()) : 0});
-    if (isFunction(node.op)) add(visitFunction(node.op, depth + 1));
-    for (const auto& [attribute, names] : node.functions) {
-      for (const std::string& name : names) add(visitFunction(name, depth + 1));
-    }
+    budget.spend(costOf(node));
+    const auto addCallOf = [&](const std::string& function) {
+      Cost cost = visitFunction(function, depth + 1);
+      cost.nodeBytes += cost.nodes * std::ssize(node.name);  // Their names start with the caller's.
+      budget.spend(cost);
+    };
+    if (isFunction(node.op)) addCallOf(node.op);
+    for (const auto& [attribute, names] : node.functions) std::ranges::for_each(names, addCallOf);
   }
-  return total;
+  return budget.spent();
 }
 
-Survey::Size Survey::visitFunction(const std::string& name, int depth) {
+Cost Survey::visitFunction(const std::string& name, int depth) {
   require(isFunction(name), "the file has no function named ", quote(name));
   require(depth <= kDeepestBodies, "loops, branches and calls are nested past the limit of ", kDeepestBodies);
   const auto [entry, isNew] = withPlace([&] { return "function " + quote(name); },
                                         [&] { return functions_.try_emplace(name, graph_.library.at(name), graph_); });
   Function& function = entry->second;
-  if (isNew) function.size = visit(function.wiring, {function.wiring.size() - 1}, " of function " + quote(name), depth);
-  if (!function.size) throw UnsupportedError(str("the function ", quote(name), " calls itself"));
-  return *function.size;
+  if (isNew) function.cost = visit(function.wiring, {function.wiring.size() - 1}, " of function " + quote(name), depth);
+  if (!function.cost) throw UnsupportedError(str("the function ", quote(name), " calls itself"));
+  return *function.cost;
 }
 
 }  // namespace dl4cpp::interop::tensorflow

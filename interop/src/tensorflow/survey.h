@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "tensorflow/budget.h"
 #include "tensorflow/wiring.h"
 
 namespace dl4cpp::interop::tensorflow {
@@ -23,20 +24,15 @@ class Survey {
   std::vector<int> check(const std::vector<int>& roots);
 
  private:
-  struct Size {
-    int64_t nodes = 0;
-    int64_t constantBytes = 0;
-  };
-
   struct Function {
     Function(const FunctionDef& function, const GraphDef& graph) : wiring(function, graph) {}
 
     Wiring wiring;
-    std::optional<Size> size;  ///< Unset while it is being surveyed.
+    std::optional<Cost> cost;  ///< Unset while it is being surveyed.
   };
 
-  Size visit(const Wiring& wiring, const std::vector<int>& roots, const std::string& prefix, int depth);
-  Size visitFunction(const std::string& name, int depth);
+  Cost visit(const Wiring& wiring, const std::vector<int>& roots, const std::string& prefix, int depth);
+  Cost visitFunction(const std::string& name, int depth);
 
   const GraphDef& graph_;
   Wiring main_;

@@ -8,6 +8,8 @@
 namespace dl4cpp::interop::tensorflow {
 namespace {
 
+constexpr int64_t kBytesPerBox = 256;
+
 /// Intersection over union. A box is two opposite corners.
 float overlap(const float* a, const float* b) {
   float shared = 1;
@@ -36,6 +38,7 @@ struct Candidate {
 /// Chooses boxes by score, dropping those that overlap a chosen one by more than `mostOverlap`. With a `sigma`, overlap
 /// lowers their scores instead. Gives the indices, their scores and how many there are.
 Tensors suppress(In c, double mostOverlap, double leastScore = -HUGE_VAL, double sigma = 0) {
+  affordable(std::max(c[0].size() / 4, c[1].size()), kBytesPerBox, "boxes");
   const std::vector<float> boxes = c[0].eval().contiguous().toVector<float>();
   const std::vector<float> scores = c[1].eval().contiguous().toVector<float>();
   const int64_t most = c.integerAt(2);
@@ -86,7 +89,8 @@ Tensor drawBoxes(const Tensor& images, const Tensor& boxes, Tensor colours) {
   colours = withRank(colours, 2, "the colours").slice(1, 0, images.dim(3)).castTo(images.dtype());
   const Tensor corners = withRank(boxes, 3, "the boxes").castTo(DataType::Float32);
   Tensor drawn = withRank(images, 4);
-  for (int64_t box = 0; box < unrolled(corners.dim(1), "boxes"); ++box) {
+  const int64_t count = unrolled(corners.dim(1), "boxes");
+  for (int64_t box = 0; box < count; ++box) {
     Tensor isWithin = ones({}, DataType::Bool);
     Tensor isOnEdge = zeros({}, DataType::Bool);
     for (const int64_t axis : {1, 2}) {

@@ -9,6 +9,12 @@
 namespace dl4cpp::interop::tensorflow {
 namespace {
 
+/// An item may become a view, an op that reads it and an input of the op that joins them all.
+int64_t itemCount(int64_t count) {
+  constexpr int64_t kBytesPerItem = 2048;
+  return affordable(checkedListSize(count), kBytesPerItem, "items of a list");
+}
+
 bool isFullyKnown(const std::optional<Shape>& shape) { return shape && std::ranges::count(*shape, -1) == 0; }
 
 /// A shape that is given as an input, where a scalar stands for an unknown rank.
@@ -21,7 +27,7 @@ std::optional<Shape> shapeAttribute(In c, std::string_view name) {
 }
 
 Tensor reserved(int64_t size, DataType dtype, const std::optional<Shape>& shape) {
-  return listOf(Tensors(checkedListSize(size), isFullyKnown(shape) ? blank(*shape, dtype) : Tensor()), dtype);
+  return listOf(Tensors(itemCount(size), isFullyKnown(shape) ? blank(*shape, dtype) : Tensor()), dtype);
 }
 
 /// The list itself is symbolic only if it comes out of a loop that was too long to unroll.
@@ -58,6 +64,7 @@ Tensor itemOrZeros(const Tensor& list, int64_t index, const std::optional<Shape>
 
 Tensor gathered(const Tensor& list, const Shape& indices, const std::optional<Shape>& expected) {
   Tensors items;
+  items.reserve(itemCount(std::ssize(indices)));
   for (const int64_t index : indices) items.push_back(itemOrZeros(list, index, expected));
   if (!items.empty()) return stack(items);
   const auto shape = itemShape(list, expected);
@@ -81,24 +88,24 @@ Tensor written(const Tensor& list, const Shape& indices, const Tensors& values) 
   Tensors items = itemsIn(list);
   for (size_t i = 0; i < indices.size(); ++i) {
     require(values[i].dtype() == list.dtype(), "a list of ", list.dtype(), " cannot hold ", values[i].dtype());
-    if (checkedListSize(indices[i]) >= std::ssize(items)) items.resize(indices[i] + 1);
+    if (checkedListSize(indices[i]) >= std::ssize(items)) items.resize(itemCount(indices[i] + 1));
     items[indices[i]] = values[i];
   }
   return listOf(std::move(items), list.dtype());
 }
 
 Tensors rowsOf(const Tensor& x) {
-  checkedListSize(x.dim(0));
+  itemCount(x.dim(0));
   return unstack(x);
 }
 
 Tensors piecesOf(const Tensor& x, const Shape& lengths) {
-  return lengths.empty() ? Tensors() : splitSizes(x, lengths, 0);
+  return itemCount(std::ssize(lengths)) == 0 ? Tensors() : splitSizes(x, lengths, 0);
 }
 
 Tensor resized(const Tensor& list, int64_t size) {
   Tensors items = itemsIn(list);
-  items.resize(checkedListSize(size));
+  items.resize(itemCount(size));
   return listOf(std::move(items), list.dtype());
 }
 

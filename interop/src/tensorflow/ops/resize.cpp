@@ -19,6 +19,8 @@ struct Tap {
 };
 using Taps = std::vector<Tap>;
 
+constexpr int64_t kBytesPerRow = 512;
+
 /// How the pixels along one axis of the output lie on the input.
 struct Grid {
   Grid(In c, int64_t from, int64_t to)
@@ -114,6 +116,7 @@ Tensor resize(In c, DataType dtype, Taps (*tapsAt)(const Grid&, int64_t)) {
   const Shape sides = sidesAt(c, 1);
   for (const int64_t axis : {2, 1}) {
     const Grid grid(c, x.dim(axis), sides[axis - 1]);
+    affordable(sides[axis - 1], kBytesPerRow, "rows or columns of an image");
     std::vector<Taps> rows;
     for (int64_t i = 0; i < sides[axis - 1]; ++i) rows.push_back(tapsAt(grid, i));
     x = resample(x, axis, rows);
@@ -126,11 +129,14 @@ Tensor cropAndResize(In c) {
   const Tensor images = withRank(c[0], 4).castTo(DataType::Float32);
   const Shape sources = c.integersAt(2);
   const Shape sides = sidesAt(c, 3);
-  const std::vector<float> boxes = c[1].eval().contiguous().toVector<float>();
-  require(boxes.size() == 4 * sources.size() && images.size() > 0, "boxes ", c[1].shape(), " do not suit ",
+  require(c[1].size() == 4 * sources.size() && images.size() > 0, "boxes ", c[1].shape(), " do not suit ",
           sources.size(), " indices into images ", images.shape());
   require(unrolled(std::ssize(sources), "boxes") * (sides[0] + sides[1]) <= kMostCroppedPixels, sources.size(),
           " crops of size ", sides, " are too many");
+  affordable(std::ssize(sources) * (sides[0] + sides[1]), kBytesPerRow, "rows and columns of crops");
+  affordable(elementCount({std::ssize(sources), sides[0], sides[1], images.dim(3)}), 2 * sizeof(float),
+             "values of crops");
+  const std::vector<float> boxes = c[1].eval().contiguous().toVector<float>();
   const bool isNearest = c.choice("method", {"bilinear", "nearest"}) == "nearest";
   Tensors crops{blank({0, sides[0], sides[1], images.dim(3)}, DataType::Float32)};
   for (size_t box = 0; box < sources.size(); ++box) {
