@@ -3,6 +3,7 @@
 #include <hdf5.h>
 
 #include <atomic>
+#include <cmath>
 #include <cstring>
 #include <highfive/H5Utility.hpp>
 
@@ -12,7 +13,9 @@
 namespace dl4cpp::interop::keras {
 namespace {
 
-constexpr double kMostCompression = 1100;  // Just above what deflate can reach.
+constexpr double kMostDeflateRatio = 1100;        // Just above what deflate can reach.
+constexpr double kFreelyUnpackedBytes = 1 << 24;  // A small file may well be all zeros.
+constexpr double kMostChunks = 1 << 15;           // HDF5 takes several kilobytes for each one that it reads.
 constexpr int kMostAxes = 8;
 
 /// Owns any HDF5 identifier.
@@ -68,6 +71,24 @@ bool checkStorage(hid_t dataset, const std::string& what) {
   return compressed;
 }
 
+/// The bytes that HDF5 unpacks to read an array of these sizes. That is whole chunks, which may be larger than it.
+double unpackedBytes(hid_t dataset, const std::vector<hsize_t>& sizes, size_t width, const std::string& what) {
+  const Id properties(H5Dget_create_plist(dataset), what);
+  std::vector<hsize_t> chunk = sizes;
+  const int rank = static_cast<int>(sizes.size());
+  if (H5Pget_layout(properties) == H5D_CHUNKED) require(H5Pget_chunk(properties, rank, chunk.data()) == rank, what);
+  double chunks = 1;
+  auto chunkBytes = static_cast<double>(width);
+  for (int axis = 0; axis < rank; ++axis) {
+    chunks *= std::ceil(static_cast<double>(sizes[axis]) / static_cast<double>(chunk[axis]));
+    chunkBytes *= static_cast<double>(chunk[axis]);
+  }
+  if (!(chunks <= kMostChunks)) throw UnsupportedError(str(what, " is stored in more than ", kMostChunks, " chunks."));
+  // HDF5 would inflate a chunk to its end, however far past the chunk's size that is.
+  require(static_cast<double>(H5Dget_storage_size(dataset)) <= chunks * (2 * chunkBytes + 1024), what);
+  return chunks * chunkBytes;
+}
+
 }  // namespace
 
 struct Hdf5File::Impl {
@@ -75,6 +96,8 @@ struct Hdf5File::Impl {
   std::optional<Id> file;
   double size = 0;
   double storageRead = 0;  ///< Many names may lead to one array, so the limit is on their sum.
+  double archiveSize = 0;
+  double unpacked = 0;
 };
 
 Hdf5File Hdf5File::open(const std::filesystem::path& file) {
@@ -85,10 +108,11 @@ Hdf5File Hdf5File::open(const std::filesystem::path& file) {
   H5Pset_file_locking(access, false, true);
   result.impl_->file.emplace(H5Fopen(file.c_str(), H5F_ACC_RDONLY, access), "its HDF5 structure");
   result.impl_->size = static_cast<double>(std::filesystem::file_size(file));
+  result.impl_->archiveSize = result.impl_->size;
   return result;
 }
 
-Hdf5File Hdf5File::fromBytes(std::string bytes) {
+Hdf5File Hdf5File::fromBytes(std::string bytes, size_t archiveSize) {
   static std::atomic<int64_t> count;  // HDF5 takes open files of one name for the same file.
   const HighFive::SilenceHDF5 quiet;
   Hdf5File result;
@@ -99,6 +123,7 @@ Hdf5File Hdf5File::fromBytes(std::string bytes) {
   const std::string name = str("dl4cpp-keras-weights-in-memory-", count++);
   impl.file.emplace(H5Fopen(name.c_str(), H5F_ACC_RDONLY, access), "its file of weights");
   impl.size = static_cast<double>(impl.bytes.size());
+  impl.archiveSize = static_cast<double>(archiveSize);
   return result;
 }
 
@@ -175,8 +200,12 @@ nd::Tensor Hdf5File::array(const std::string& path) {
   for (const hsize_t size : sizes) bytes *= static_cast<double>(size);
   const auto storage = static_cast<double>(H5Dget_storage_size(dataset));
   impl_->storageRead += storage;
-  if (bytes == 0 || bytes > storage * (compressed ? kMostCompression : 1) || impl_->storageRead > impl_->size) {
+  if (bytes == 0 || bytes > storage * (compressed ? kMostDeflateRatio : 1) || impl_->storageRead > impl_->size) {
     throw InputError(str(what, " has shape ", sizes, ", but the file does not hold that many values."));
+  }
+  impl_->unpacked += unpackedBytes(dataset, sizes, width, what);
+  if (impl_->unpacked > kFreelyUnpackedBytes + kMostCompression * impl_->archiveSize) {
+    throw InputError(str("with ", what, ", the weights unpack to over ", kMostCompression, " times the file's size."));
   }
 
   const bool wide = kind == H5T_FLOAT && width == 8;

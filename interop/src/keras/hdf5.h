@@ -10,12 +10,16 @@
 
 namespace dl4cpp::interop::keras {
 
+/// How many times larger than their file the weights may be, by the compression of zip and HDF5 together.
+inline constexpr size_t kMostCompression = 100;
+
 /// Reads an HDF5 file that anyone may have written. It follows no link, reads no storage outside the file, loads no
 /// filter plugin and allocates no more than the file can hold. Anything else is an InputError.
 class Hdf5File {
  public:
   static Hdf5File open(const std::filesystem::path& file);
-  static Hdf5File fromBytes(std::string bytes);
+  /// `archiveSize` is that of the file from which the bytes were unpacked.
+  static Hdf5File fromBytes(std::string bytes, size_t archiveSize);
 
   bool has(const std::string& path) const;
   /// An attribute that holds a text or a list of texts, if there is one.

@@ -17,7 +17,6 @@ using std::filesystem::path;
 constexpr const char* kConfig = "config.json";
 constexpr const char* kMetadata = "metadata.json";
 constexpr const char* kWeights = "model.weights.h5";
-constexpr size_t kMostZipCompression = 100;
 
 struct SavedModel {
   std::shared_ptr<Layer> model;
@@ -73,9 +72,9 @@ SavedModel readArchive(const path& file) {
                    Config(compiled != nullptr ? *compiled : Node())};
   refuseWhatIsMissing(*saved.model);
   if (!zip) requireFile(file / kWeights);
+  const size_t size = zip ? std::filesystem::file_size(file) : 0;
   Hdf5File weights =
-      zip ? Hdf5File::fromBytes(zip->read(kWeights, kMostZipCompression * std::filesystem::file_size(file)))
-          : Hdf5File::open(file / kWeights);
+      zip ? Hdf5File::fromBytes(zip->read(kWeights, kMostCompression * size), size) : Hdf5File::open(file / kWeights);
   readNestedWeights(*saved.model, weights);
   return saved;
 }

@@ -87,7 +87,7 @@ void dropUnread(Node& node) {
 std::string seedOf(const std::string& name, const std::string& bytes) {
   Parts parts = name.ends_with(".keras") ? readZip(scratchFile("seed.zip", bytes)) : Parts{{kWeights, bytes}};
   const auto path = scratchFile("seed.h5", parts[kWeights]);
-  const Hdf5File file = Hdf5File::fromBytes(parts[kWeights]);
+  const Hdf5File file = Hdf5File::fromBytes(parts[kWeights], bytes.size());
   parts.erase(kWeights);
   for (const char* attribute : {"model_config", "training_config", "keras_version"}) {
     if (const auto texts = file.texts("/", attribute); texts && name.ends_with(".h5")) parts[attribute] = texts->at(0);

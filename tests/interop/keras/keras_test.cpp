@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <highfive/H5File.hpp>
+
 #include "dl4cpp/core/internal/zip.h"
 #include "dl4cpp/nd/npy.h"
 #include "dl4cpp/nn/transfer_learning.h"
@@ -199,6 +201,38 @@ TEST(Keras, RefusesAbsurdConfigs) {
     model = parseJson(str('{', inner, '}'));
   };
   EXPECT_THAT(errorWith(doubling), HasSubstr("more than 10000 connections"));
+}
+
+TEST(Keras, RmsNormalizationFollowsItsFormula) {
+  const Scratch scratch;
+  // Examples have 2 steps of 3 features, and the scale is 1, 2, 3 and so on.
+  const auto imported = [&](const char* options, const std::vector<size_t>& sizes) {
+    scratch.write("m/metadata.json", R"({"keras_version": "3.10.0"})");
+    scratch.write("m/config.json", str(R"({"class_name": "Sequential", "config": {"name": "s", "layers": [
+        {"class_name": "InputLayer", "config": {"name": "x", "batch_shape": [null, 2, 3]}},
+        {"module": "keras.layers", "class_name": "RMSNormalization",
+         "config": {"name": "norm", "trainable": true, "epsilon": 0.5)",
+                                       options, "}}]}}"));
+    const std::vector<float> scale{1, 2, 3, 4, 5, 6};
+    HighFive::File((scratch / "m/model.weights.h5").string(), HighFive::File::Truncate)
+        .createDataSet<float>("layers/rms_normalization/vars/0", HighFive::DataSpace(sizes))
+        .write_raw(scale.data());
+    return importKeras(scratch / "m");
+  };
+  const std::vector<float> x{1, -2, 3, 0.5, 4, -1};
+  const auto expectOver = [&](size_t count, const nn::ComputationGraph& net) {
+    const std::vector<double> y = net.output(nd::Tensors{nd::array(x, {1, 2, 3})})[0].toVector();
+    ASSERT_EQ(y.size(), x.size());
+    for (size_t i = 0; i < x.size(); ++i) {
+      const float* group = &x[i - i % count];
+      const double meanSquare = std::inner_product(group, group + count, group, 0.0) / static_cast<double>(count);
+      EXPECT_NEAR(y[i], x[i] / std::sqrt(meanSquare + 0.5) * static_cast<double>(1 + i % count), 1e-5) << i;
+    }
+  };
+  expectOver(3, imported(R"(, "axis": -1)", {3}));
+  expectOver(6, imported(R"(, "axis": [-2, -1])", {2, 3}));
+  EXPECT_THAT(errorOf([&] { imported(R"(, "axis": [1])", {2}); }), HasSubstr("other than the last"));
+  EXPECT_THAT(errorOf([&] { imported("", {3}); }), HasSubstr("custom layer"));
 }
 
 TEST(Keras, ReadsTheBareNaNAndInfinityThatPythonWrites) {

@@ -117,19 +117,42 @@ Values batchNormalization(Call& call) {
   return {call.add("", layer, {x})};
 }
 
+nd::Axes sortedAxes(const Call& call, const Value& x) {
+  nd::Axes axes = integersOf(call.config().at("axis"));
+  for (int64_t& axis : axes) axis = x.checkedAxis(axis);
+  std::ranges::sort(axes);
+  return axes;
+}
+
+/// An array with a value for each place along some sorted axes of `x`, with the channels first.
+nd::Tensor alongAxes(const nd::Tensor& stored, const Value& x, const nd::Axes& axes) {
+  nd::Shape sizes;
+  for (const int64_t axis : axes) sizes.push_back(x.shape[axis]);
+  const nd::Tensor shaped = stored.reshape(sizes);
+  const auto channels = std::ranges::find(axes, x.channelAxis);
+  return channels == axes.end() ? shaped : shaped.moveAxis(channels - axes.begin(), 0);
+}
+
 Values layerNormalization(Call& call) {
   const Value x = call.input();
-  nd::Axes sorted = integersOf(call.config().at("axis"));
-  for (int64_t& axis : sorted) axis = x.checkedAxis(axis);
-  std::ranges::sort(sorted);
-  const auto arrange = [&](const nd::Tensor& stored) {
-    nd::Shape sizes;
-    for (const int64_t axis : sorted) sizes.push_back(x.shape[axis]);
-    const nd::Tensor shaped = stored.reshape(sizes);
-    const auto channels = std::ranges::find(sorted, x.channelAxis);
-    return channels == sorted.end() ? shaped : shaped.moveAxis(channels - sorted.begin(), 0);
-  };
-  return {call.add("", normalization<nn::LayerNorm>(call, arrange).axes(x.vertexAxes(sorted)), {x})};
+  const nd::Axes axes = sortedAxes(call, x);
+  const auto arrange = [&](const nd::Tensor& stored) { return alongAxes(stored, x, axes); };
+  return {call.add("", normalization<nn::LayerNorm>(call, arrange).axes(x.vertexAxes(axes)), {x})};
+}
+
+Values rmsNormalization(Call& call) {
+  // Many people's own layers have this name and another formula, and an HDF5 file does not say whose it is.
+  if (!call.keras3() || call.config().find("axis") == nullptr) {
+    throw UnsupportedError("it is a custom layer with the name of one of Keras's.");
+  }
+  const Value x = call.input();
+  const nd::Axes axes = sortedAxes(call, x);
+  // Keras lines the scale up with the last axes, whichever the mean is taken over.
+  if (axes.empty() || axes[0] != x.rank() - std::ssize(axes)) {
+    throw UnsupportedError("it normalizes over axes other than the last ones.");
+  }
+  call.setParameter("gamma", alongAxes(call.nextArray(), x, axes));
+  return {call.add("", nn::RMSNorm().axes(x.vertexAxes(axes)).epsilon(call.config().number("epsilon", 1e-6)), {x})};
 }
 
 Values groupNormalization(Call& call) {
@@ -203,6 +226,8 @@ constexpr Mapper kMappers[] = {
     {"BatchNormalization SyncBatchNormalization", "`batch_norm`, along any one axis", batchNormalization, Masks::Kept,
      [](const Layer& layer) { return Arrays{gainAndShift(layer).trained, 2}; }},
     {"LayerNormalization", "`layer_norm`", layerNormalization, Masks::Kept, gainAndShift},
+    {"RMSNormalization", "`rms_norm`, over the last axes", rmsNormalization, Masks::Dropped,
+     [](const Layer&) { return Arrays{1}; }},
     {"GroupNormalization", "`group_norm`", groupNormalization, Masks::Kept, gainAndShift},
     {"UnitNormalization", "`l2_normalize`", unitNormalization, Masks::Kept},
     {"Normalization", "`standardize`", fixedNormalization, Masks::Kept,
