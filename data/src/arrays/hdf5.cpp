@@ -1,6 +1,7 @@
 #include <hdf5.h>
 
 #include <algorithm>
+#include <cmath>
 #include <highfive/H5File.hpp>
 #include <highfive/H5Utility.hpp>
 #include <optional>
@@ -14,6 +15,8 @@ namespace dl4cpp::data {
 namespace {
 
 constexpr std::string_view kDamaged = "this is not an HDF5 file, or it is damaged.";
+/// In one read. HDF5 takes several kilobytes for each.
+constexpr double kMostChunks = 1 << 15;
 
 /// Runs `action` with HDF5 kept quiet. If HDF5 fails, the error says `fault` of `source`.
 template <class Action>
@@ -60,12 +63,31 @@ void requireStored(const HighFive::DataSet& dataset, double count, const std::st
   if (count * elementBytes > std::max(kFreelyMadeUpBytes, stored * kMostDeflateRatio)) {
     throw InputError(str(name, ": it has ", count, " elements, but the file holds only ", stored, " bytes of them."));
   }
-  if (layout != H5D_CHUNKED) return;
-  std::vector<hsize_t> chunk(H5S_MAX_RANK);
-  chunk.resize(std::max(0, H5Pget_chunk(creation.getId(), H5S_MAX_RANK, chunk.data())));
-  double chunkBytes = elementBytes;
+}
+
+/// How many examples to ask HDF5 for at once. Throws for chunks that would take too much memory even for one.
+size_t examplesPerRead(const HighFive::DataSet& dataset, const std::vector<size_t>& sizes, const std::string& name) {
+  const HighFive::DataSetCreateProps creation = dataset.getCreatePropertyList();
+  if (H5Pget_layout(creation.getId()) != H5D_CHUNKED) return sizes[0];
+  std::vector<hsize_t> chunk(sizes.size(), 1);
+  H5Pget_chunk(creation.getId(), static_cast<int>(chunk.size()), chunk.data());
+  const auto chunksAlong = [&](size_t axis) {
+    return std::ceil(static_cast<double>(sizes[axis]) / static_cast<double>(chunk[axis]));
+  };
+  auto chunkBytes = static_cast<double>(dataset.getDataType().getSize());
   for (const hsize_t size : chunk) chunkBytes *= static_cast<double>(size);
   requireMemory(2 * chunkBytes, name, "Store it in smaller chunks.");
+
+  double perExample = 1;
+  for (size_t axis = 1; axis < sizes.size(); ++axis) perExample *= std::max(chunksAlong(axis), 1.0);
+  if (!(perExample <= kMostChunks)) {
+    throw UnsupportedError(
+        str(name, ": an example lies in more than ", kMostChunks, " chunks. Store it in larger ones."));
+  }
+  // HDF5 would inflate a chunk to its end, however far past the chunk's size that is.
+  const auto stored = static_cast<double>(H5Dget_storage_size(dataset.getId()));
+  if (stored > chunksAlong(0) * perExample * (2 * chunkBytes + 1024)) throw InputError(str(name, ": ", kDamaged));
+  return chunk[0] * static_cast<size_t>(std::max(kMostChunks / 32 / perExample, 1.0));
 }
 
 StoredArray describe(const HighFive::DataSet& dataset, const std::filesystem::path& path, const std::string& name) {
@@ -75,15 +97,20 @@ StoredArray describe(const HighFive::DataSet& dataset, const std::filesystem::pa
   double total = 1;
   for (const size_t size : sizes) total *= static_cast<double>(size);
   requireStored(dataset, total, name);
+  const size_t perRead = examplesPerRead(dataset, sizes, name);
 
   const auto read = [=](int64_t first, int64_t count) {
     std::vector<size_t> offset(sizes.size());
     std::vector<size_t> extent = sizes;
-    offset[0] = first;
     extent[0] = count;
     nd::Tensor rows = nd::empty({extent.begin(), extent.end()}, elements->dtype);
-    guarded(name, "cannot be read. It is damaged, or compressed by a filter other than gzip.",
-            [&] { dataset.select(offset, extent).read_raw(static_cast<char*>(rows.rawData()), elements->inMemory); });
+    for (int64_t done = 0; done < count; done += static_cast<int64_t>(extent[0])) {
+      offset[0] = first + done;
+      extent[0] = std::min<size_t>(count - done, perRead - offset[0] % perRead);
+      auto* values = static_cast<char*>(rows[done].rawData());
+      guarded(name, "cannot be read. It is damaged, or compressed by a filter other than gzip.",
+              [&] { dataset.select(offset, extent).read_raw(values, elements->inMemory); });
+    }
     return rows;
   };
   const double bytes = total * static_cast<double>(nd::sizeOf(elements->dtype));

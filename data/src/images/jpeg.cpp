@@ -19,6 +19,7 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr int kMostScans = 500;  // Thousands of empty progressive scans would take minutes.
+constexpr size_t kFreeBlocks = size_t{1} << 16;
 
 /// libjpeg reports errors by a jump, so the functions that call it hold nothing with a destructor.
 class Decoder {
@@ -51,9 +52,10 @@ class Decoder {
       if (data.starts_with("Exif\0\0"sv)) image.exif = data.substr(6);
     }
     requireImageSize(jpeg_.image_height, jpeg_.image_width);
-    // Huffman coding spends at least a bit on each block of 8x8 pixels.
+    // Huffman coding spends at least a bit on each block of 8x8 pixels. Arithmetic coding may spend nothing, so past
+    // a size it is held to the same.
     const size_t blocks = size_t{jpeg_.image_height / 8} * (jpeg_.image_width / 8);
-    if (jpeg_.arith_code == 0 && blocks > 8 * bytes.size()) ERREXIT(&jpeg_, JERR_INPUT_EOF);
+    if (blocks > 8 * bytes.size() + (jpeg_.arith_code == 0 ? 0 : kFreeBlocks)) ERREXIT(&jpeg_, JERR_INPUT_EOF);
     jpeg_.mem->max_memory_to_use = memoryLimit() / 2;
     const int64_t side = std::min(jpeg_.image_height, jpeg_.image_width);
     while (leastSide > 0 && jpeg_.scale_denom < 8 && side / (2 * jpeg_.scale_denom) >= leastSide)

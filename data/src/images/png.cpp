@@ -28,6 +28,8 @@ class Decoder {
   void decode(Pixels& image) {
     if (setjmp(png_jmpbuf(png_)) != 0) throw InputError(str("the PNG image is damaged: ", message_, "."));
     png_set_read_fn(png_, this, read);
+    // Each of these may inflate to megabytes, and none is used.
+    png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, reinterpret_cast<png_const_bytep>("zTXt\0iTXt\0iCCP"), 3);
     png_read_info(png_, info_);
     requireImageSize(png_get_image_height(png_, info_), png_get_image_width(png_, info_));
     const size_t pixelBytes = png_get_rowbytes(png_, info_) * png_get_image_height(png_, info_);
