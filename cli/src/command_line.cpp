@@ -208,6 +208,11 @@ int main(const std::vector<std::string>& arguments, std::ostream& out, std::ostr
   } catch (const InputError& error) {
     console.error(error.what());
     return kBadInput;
+  } catch (const std::filesystem::filesystem_error& error) {
+    const bool isBadPath =
+        error.code() == std::errc::filename_too_long || error.code() == std::errc::too_many_symbolic_link_levels;
+    console.error(isBadPath ? str(error.path1(), ": ", error.code().message(), '.') : error.what());
+    if (isBadPath) return kBadInput;
   } catch (const std::bad_alloc&) {
     console.error("out of memory. Try a smaller batch or a smaller network.");
   } catch (const std::exception& error) {

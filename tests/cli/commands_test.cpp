@@ -236,15 +236,51 @@ model: {layers: [global_pool, {type: output, loss: mse}]}
 data: {train: {path: t.csv, label: y, sequence: shop, window: 2}})");
   succeed({"train", config, "--out", run});
   const auto row = [&](const char* shop, int line) { return StartsWith(str(shop, ',', table, ':', line, ',')); };
-  EXPECT_THAT(
-      split(succeed({"predict", run, table}).out),
-      testing::ElementsAre("sequence,source,prediction", row("007", 4), row("007", 6), row("'=b", 5), row("'=b", 7)));
+  EXPECT_THAT(split(succeed({"predict", run, table}).out),
+              testing::ElementsAre("sequence,source,last_row,prediction", row("007", 4), row("007", 6), row("'=b", 5),
+                                   row("'=b", 7)));
 
   folder.write("t.csv", "walk,x,y\nb,1,u\na,2,v\nb,3,u\n");
   succeed({"train", config, "--out", run, "--overwrite", "--set",
            str("data.train={path: ", table, ", label: y, sequence: walk}"), "--set", "model.layers.1.loss=mcxent"});
   EXPECT_THAT(split(succeed({"predict", run, table}).out),
               testing::ElementsAre(StartsWith("sequence,source,prediction,"), row("b", 2), row("a", 3)));
+}
+
+TEST_F(Commands, AForecastShowsTheRowThatItFollows) {
+  std::string rows = "year,y\r\n";
+  for (int i = 0; i < 300; ++i) rows += str(1700 + i, "-01-01,", i % 7, "\r\n");
+  const auto table = folder.write("t.csv", rows);
+  const auto config = folder.write("t.yaml", R"(
+model: {layers: [global_pool, {type: output, loss: mse}]}
+data: {train: {path: t.csv, label: y, window: 2}}
+train: {epochs: 1})");
+  succeed({"train", config, "--out", run});
+  const auto answers = split(succeed({"predict", run, table}).out);
+  ASSERT_EQ(answers.size(), 300);
+  EXPECT_EQ(answers[0], "source,last_row,prediction");
+  for (int i = 1; i < 300; ++i) {
+    EXPECT_THAT(answers[i], StartsWith(str(table, ':', i + 2, ",\"", 1700 + i, "-01-01,", i % 7, "\",")));
+  }
+}
+
+TEST_F(Commands, AModelInAnotherWrappingIsToldSo) {
+  std::string little = "\xFF\xFE";
+  std::string big = "\xFE\xFF";
+  for (const char c : readFile("tests/interop/tensorflow/fixtures/mlp.pbtxt")) {
+    little += {c, '\0'};
+    big += {'\0', c};
+  }
+  folder.write("unzipped/configuration.json", "{}");
+  const std::vector<std::pair<fs::path, std::string>> cases{
+      {folder.write("little.pbtxt", little), "Save it as UTF-8"},
+      {folder.write("big.pbtxt", big), "Save it as UTF-8"},
+      {folder.write("model.pb.gz", readFile("configs/data/digit-points.csv.gz")), "gunzip"},
+      {folder / "unzipped", "DL4J model that was unzipped"}};
+  for (const auto& [model, advice] : cases) {
+    EXPECT_THAT(refusal({"summary", model}), HasSubstr(advice));
+    EXPECT_THAT(refusal({"convert", model, folder / "out.h5"}), HasSubstr(advice));
+  }
 }
 
 TEST_F(Commands, RunAndConvertANetwork) {
@@ -425,6 +461,28 @@ TEST_F(Commands, InitKeepsADivisionOfImagesAndWarnsOfOddColumns) {
               AllOf(HasSubstr(R"("note": left out)"), testing::Not(HasSubstr("classes"))));
 }
 
+TEST_F(Commands, InitWarnsOfDatesAndIdentifiersThatRepeat) {
+  const auto warningsFor = [&](const std::string& before, int distinct, const std::string& after) {
+    std::string rows = "c,x,y\n";
+    for (int i = 0; i < 60; ++i) rows += str('"', before, 1 + i % distinct, after, "\",", i % 7, ',', i % 2, '\n');
+    return succeed({"init", folder.write("t.csv", rows), "--label", "y"}).err;
+  };
+  using Around = std::vector<std::pair<std::string, std::string>>;
+  for (const auto& [before, after] : Around{{"2024-03-0", ""},
+                                            {"2024-0", ""},
+                                            {"2024-03-0", "T09:30:00Z"},
+                                            {"", "/3/24"},
+                                            {"", " Mar 2024"},
+                                            {"March ", ", 2024"},
+                                            {"0", ":30"}}) {
+    EXPECT_THAT(warningsFor(before, 5, after), HasSubstr(R"("c": it looks like a date)")) << before << 1 << after;
+  }
+  EXPECT_THAT(warningsFor("C", 30, ""), HasSubstr(R"("c": its texts seldom repeat)"));
+  for (const auto& [before, after] : Around{{"ward ", ""}, {"", "-12"}, {"", " to 20"}}) {
+    EXPECT_EQ(warningsFor(before, 5, after), "") << before << 1 << after;
+  }
+}
+
 TEST_F(Commands, TheCommittedSchemaIsCurrent) {
   const std::string schema = succeed({"schema"}).out;
   if (std::getenv("DL4CPP_UPDATE_DOCS") != nullptr) writeFile("configs/schema.json", schema);
@@ -475,6 +533,7 @@ TEST_F(Commands, ABadConfigIsRefusedWithItsPlace) {
       {"model: {layers: [output]}\ndata: {train: x.csv}\ntrain: {early_stopping: 3}", "bad.yaml:3:25: early stopping"},
       {std::string(1000, '[') + std::string(1000, ']'), "100"},
       {bomb, "alias"},
+      {"model: {layers: [output]}\ndata: {train: " + std::string(300, 'x') + "}", "xxx: "},
       {std::string(kMostYamlBytes + 1, ' '), "limit"},
   };
   for (const auto& [yaml, message] : cases) {

@@ -39,6 +39,16 @@ const Format* formatOf(const path& file) {
   return found == kFormats.end() ? nullptr : found;
 }
 
+/// What to do with a file that no format recognises, if it looks like a model in another wrapping.
+std::string adviceFor(const path& file) {
+  if (!std::filesystem::is_directory(file)) {
+    if (readFileStart(file, 2) != "\x1F\x8B") return {};
+    return "this is a gzip file, not a model. If it holds one, unpack it with gunzip.";
+  }
+  if (!std::filesystem::exists(file / "configuration.json")) return {};
+  return "this looks like a DL4J model that was unzipped. Name the zip, or put the files at the top of a new one.";
+}
+
 }  // namespace
 
 path modelFileOf(const path& model) {
@@ -66,6 +76,7 @@ bool isModel(const path& path) {
 std::unique_ptr<Model> openModel(const path& path) {
   const auto file = modelFileOf(path);
   if (const Format* format = formatOf(file)) return format->open(file);
+  if (const std::string advice = adviceFor(file); !advice.empty()) throw UnsupportedError(str(file, ": ", advice));
   std::vector<std::string> names;
   std::ranges::transform(kFormats, std::back_inserter(names), &Format::name);
   throw InputError(str(file, ": this is damaged, or is not a model in a known format (", join(names), ")."));

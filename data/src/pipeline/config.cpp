@@ -15,7 +15,8 @@ std::string guessFormat(const Node& node) {
   if (file != nullptr && file->isList() && file->size() > 0) file = file->items().data();
   if (file == nullptr || !file->isString()) return {};
   // A file that is not there gets its error from the reader, which can suggest another.
-  return exists(file->asPath()) ? formatOf(file->asPath()) : node.find("features") == file ? "npy" : "csv";
+  std::error_code unreachable;
+  return exists(file->asPath(), unreachable) ? formatOf(file->asPath()) : node.find("features") == file ? "npy" : "csv";
 }
 
 const Registry<Source>& formats() {

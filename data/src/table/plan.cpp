@@ -1,9 +1,11 @@
 #include "table/plan.h"
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <set>
 
+#include "io/files.h"
 #include "pipeline/labels.h"
 #include "table/numbers.h"
 
@@ -13,17 +15,45 @@ namespace {
 /// With fewer rows, that all texts differ is no sign of an identifier.
 constexpr int64_t kRowsToSpotIdentifiers = 20;
 
+/// Texts that come fewer times than this on average are more likely names or identifiers than categories.
+constexpr int64_t kRowsPerCategory = 5;
+
 constexpr std::string_view kAutoencoderAdvice = "For an autoencoder, give `features` and `label` the same list.";
 
 /// What the first rows hold in one column.
 struct Profile {
   int64_t numbers = 0;
   int64_t texts = 0;
+  int64_t distinctTexts = 0;
+  bool dates = false;  ///< Whether most distinct texts look like dates or times.
   bool allDifferent = false;
   bool counting = false;  ///< Whether each number is one more than that above it.
 
   bool isText() const { return texts > numbers; }
+  bool seldomRepeats() const {
+    return distinctTexts >= kRowsToSpotIdentifiers && texts < kRowsPerCategory * distinctTexts;
+  }
 };
+
+/// As `2024-03-01`, `2024-03`, `1/3/24`, `1 Mar 2024`, `March 1, 2024` or `09:30` do, whatever follows them.
+bool looksLikeDate(std::string_view text) {
+  static constexpr std::array kMonths{"jan", "feb", "mar", "apr", "may", "jun",
+                                      "jul", "aug", "sep", "oct", "nov", "dec"};
+  // A digit stands for a run of so many digits, `m` for a month, `a` for another word and `-` for other marks.
+  std::string form;
+  for (size_t at = 0; at < text.size();) {
+    const auto kindOf = [](unsigned char c) { return std::isdigit(c) != 0 ? '0' : std::isalpha(c) != 0 ? 'a' : '-'; };
+    const size_t start = at;
+    const char kind = kindOf(text[start]);
+    while (at < text.size() && kindOf(text[at]) == kind) ++at;
+    const std::string part = lowercase(std::string(text.substr(start, at - start)));
+    const bool isMonth = std::ranges::any_of(kMonths, [&](const char* month) { return part.starts_with(month); });
+    form += kind == '0' ? static_cast<char>('0' + std::clamp<size_t>(part.size(), 2, 9)) : isMonth ? 'm' : kind;
+  }
+  const auto starts = [&](const char* start) { return form.starts_with(start); };
+  return std::ranges::any_of(std::array{"4-2", "2-4", "2-2-2", "2-2-4", "2-m-2", "2-m-4", "m-2-4", "m-4"}, starts) ||
+         (form.starts_with("2-2") && text.find(':') <= 2);
+}
 
 Profile profileOf(const Layout& layout, int64_t column) {
   Profile profile;
@@ -37,6 +67,8 @@ Profile profileOf(const Layout& layout, int64_t column) {
       distinct.insert(cell);
     }
   }
+  profile.distinctTexts = std::ssize(distinct);
+  profile.dates = 2 * std::ranges::count_if(distinct, looksLikeDate) > profile.distinctTexts;
   profile.allDifferent = profile.texts >= kRowsToSpotIdentifiers && std::ssize(distinct) == profile.texts;
   profile.counting =
       profile.numbers >= kRowsToSpotIdentifiers && profile.texts == 0 &&
@@ -237,6 +269,10 @@ class Planner {
     if (profile.isText() && profile.numbers > 0) {
       warn(position,
            "it has more text than numbers, so it is read as categories. List it under `categorical` to confirm.");
+    } else if (profile.isText() && !labels_.contains(position) && (profile.dates || profile.seldomRepeats())) {
+      warn(position, str(profile.dates ? "it looks like a date or a time" : "its texts seldom repeat, like identifiers",
+                         ", and each one becomes a category of its own. List it under `ignore`, or under "
+                         "`categorical` to confirm."));
     } else if (profile.counting && !labels_.contains(position)) {
       warn(position, "it counts the rows. If it is an identifier, list it under `ignore`.");
     }
