@@ -3,17 +3,19 @@ option(DL4CPP_FUZZ "Build the libFuzzer program" OFF)
 
 file(GLOB sources CONFIGURE_DEPENDS targets/*.cpp ../nn/layers/*_cases.cpp)
 add_library(fuzz_targets OBJECT target.cpp ${sources})
-target_include_directories(fuzz_targets PUBLIC .. PRIVATE ${PROJECT_SOURCE_DIR}/nn/src ${PROJECT_SOURCE_DIR}/interop/src)
+target_include_directories(fuzz_targets PUBLIC .. PRIVATE ${PROJECT_SOURCE_DIR}/nn/src ${PROJECT_SOURCE_DIR}/interop/src
+                                                  ${PROJECT_SOURCE_DIR}/cli/src)
 target_include_directories(fuzz_targets SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/interop)
 target_precompile_headers(fuzz_targets PRIVATE ${dl4cpp_standard_headers})
 find_package(Protobuf CONFIG QUIET)
 if(NOT Protobuf_FOUND)
   find_package(Protobuf REQUIRED)
 endif()
-target_link_libraries(fuzz_targets PUBLIC dl4cpp::interop HighFive::HighFive protobuf::libprotobuf)
+target_link_libraries(fuzz_targets PUBLIC dl4cpp::cli dl4cpp::interop HighFive::HighFive protobuf::libprotobuf)
 
+find_package(ZLIB REQUIRED)
 add_executable(fuzz_tests limits_test.cpp replay_test.cpp text_mutator.cpp)
-target_link_libraries(fuzz_tests PRIVATE fuzz_targets GTest::gmock GTest::gtest_main)
+target_link_libraries(fuzz_tests PRIVATE fuzz_targets GTest::gmock GTest::gtest_main ZLIB::ZLIB)
 add_test(NAME fuzz COMMAND fuzz_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(fuzz PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_stack_use_after_return=0)
 

@@ -29,6 +29,17 @@ TEST(Fuzz, FindingsAreReadOrRefused) {
   }
 }
 
+TEST(Fuzz, ARunConfigOpensNoFileThatItNames) {
+  // Once looked at, this would be an archive of arrays, which has no key `window`.
+  const std::filesystem::path file = scratchFile("arrays.npz", "PK\3\4");
+  for (const std::filesystem::path& path : {file, relative(file), {"../../arrays.npz"}, {"configs"}}) {
+    const std::string source = str("{path: '", path, "', window: 2}");
+    for (const char* start : {"\ndata: {train: ", "\n--set data={train: "}) {
+      EXPECT_NO_THROW(targets().at("run_config").read(str("model: {layers: [output]}", start, source, '}'))) << path;
+    }
+  }
+}
+
 TEST(Fuzz, MostChangesLeaveTextWellFormed) {
   const std::string text = R"({"a": [1, 2, {"b": "c, d"}], "e": {"b": null, "f": [[3], -4.5]}})";
   TextMutator mutator({text});

@@ -6,7 +6,7 @@
 namespace dl4cpp::fuzz {
 namespace {
 
-/// A run's config, as YAML or JSON. The files that it names are not opened.
+/// A network's config, as YAML or JSON. The target `run_config` sees to the other sections of a run's.
 void readConfig(std::string_view input) {
   Node tree = input.starts_with("{\"") ? parseJson(input) : parseYaml(input);
   // Bytes that are not UTF-8 are written as Latin-1, and so come back changed.
@@ -16,7 +16,6 @@ void readConfig(std::string_view input) {
     if (!same) throw std::logic_error("the YAML that is written does not read back as the same tree");
   }
   toJson(tree);
-  if (const Node* section = tree.find("data")) toNode(fromNode<data::DataConfig>(*section));
   const Node* train = tree.find("train");
   const Node* updater = train == nullptr ? nullptr : train->find("updater");
   const auto chosen = updater == nullptr ? nn::AnyUpdater() : fromNode<nn::AnyUpdater>(*updater);
