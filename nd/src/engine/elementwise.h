@@ -28,6 +28,7 @@ struct Program {
   struct Result {
     int source = 0;       ///< The register.
     int overwrites = -1;  ///< The input whose memory this result takes, if any.
+    bool isState = false;
   };
 
   DataType computeType = DataType::Float32;

@@ -2,9 +2,11 @@
 
 #include <limits>
 
+#include "cpu/distance.h"
 #include "cpu/fast_kernel.h"
 #include "cpu/guest.h"
 #include "cpu/padded_image.h"
+#include "cpu/simd/loops.h"
 
 namespace dl4cpp::nd::cpu {
 namespace {
@@ -16,6 +18,7 @@ class Pooling {
       : name_(call.op->name),
         window_(x.shape(), call.attributes.integers("kernel"), call.attributes),
         image_(window_, x.dim(1)),
+        batch_(x.dim(0)),
         channels_(x.dim(1)),
         overlap_(
             std::ranges::any_of(window_.axes, [](const WindowAxis& axis) { return axis.stride < axis.extent(); })) {}
@@ -35,18 +38,25 @@ class Pooling {
     return scales;
   }
 
-  /// Calls `pool(buffers, windows, padded example of input 0, offset in the outputs)`.
+  /// Calls `pool(buffers, windows, padded example of input 0, its place in output 0, its offset in any other)`.
   template <class Pool>
   Stretchwise forward(float padding, Pool pool) const {
-    const auto run = [self = *this, padding, pool](const Buffers& buffers, Range stretch, const float* x) {
+    // What comes next, a dense layer for one, may share out its work by something other than examples.
+    const bool mayStream = batch_ > 1 && isWorthStreaming(batch_ * outputSize());
+    const auto run = [self = *this, padding, pool, mayStream](const Buffers& buffers, Range stretch, const float* x) {
       auto* padded = reinterpret_cast<float*>(buffers.scratch);
+      auto* waiting = reinterpret_cast<float*>(buffers.scratch + self.paddedBytes());
+      const bool streams = mayStream && coresAreApart();
       const int64_t size = self.image_.unpaddedSize();
       self.image_.prepare(padded, padding);
       for (int64_t i = stretch.begin / size; i < stretch.end / size; ++i, x += size) {
-        pool(buffers, self.windows(), self.image_.place(x, padded), i * self.outputSize());
+        const int64_t at = i * self.outputSize();
+        pool(buffers, self.windows(), self.image_.place(x, padded), streams ? waiting : buffers.out(0) + at, at);
+        if (streams) simd::stream(waiting, buffers.out(0) + at, self.outputSize());
       }
+      if (streams) simd::finishStreaming();
     };
-    return {name_, image_.unpaddedSize(), paddedBytes(), run};
+    return {name_, image_.unpaddedSize(), paddedBytes() + (mayStream ? outputSize() * int64_t{sizeof(float)} : 0), run};
   }
 
   /// Calls `spread(buffers, windows, offset in the inputs, padded example of output 0)`.
@@ -73,13 +83,14 @@ class Pooling {
   std::string name_;
   Window window_;
   PaddedImage image_;
+  int64_t batch_;
   int64_t channels_;
   bool overlap_;
 };
 
 Stretchwise maxOf(const Call& call) {
-  const auto pool = [](const Buffers& buffers, const simd::Windows& windows, const float* x, int64_t at) {
-    simd::maxPool(windows, x, buffers.out(0) + at, buffers.out(1) + at);
+  const auto pool = [](const Buffers& buffers, const simd::Windows& windows, const float* x, float* y, int64_t at) {
+    simd::maxPool(windows, x, y, buffers.out(1) + at);
   };
   return Pooling(call, call.inputs[0]).forward(-std::numeric_limits<float>::infinity(), pool);
 }
@@ -94,8 +105,8 @@ Stretchwise maxGradientOf(const Call& call) {
 Stretchwise averageOf(const Call& call) {
   const Pooling pooling(call, call.inputs[0]);
   return pooling.forward(0, [scales = pooling.scales(call.attributes.flag("count_padding"))](
-                                const Buffers& buffers, const simd::Windows& windows, const float* x, int64_t at) {
-    simd::sumPool(windows, scales.data(), x, buffers.out(0) + at);
+                                const Buffers&, const simd::Windows& windows, const float* x, float* y, int64_t) {
+    simd::sumPool(windows, scales.data(), x, y);
   });
 }
 
