@@ -31,6 +31,8 @@ TEST(OpErrors, NameTheOpAndTheValues) {
       {[] { argMax(ones({200}), {}, false, Int8); }, "arg_max: int8 cannot hold values up to 199"},
       {[] { concat({x, ones({3, 2})}, 0); }, "concat: shapes [2, 3] and [3, 2] may differ only along axis 0"},
       {[] { concat({}, 0); }, "concat: cannot take 0 inputs"},
+      {[] { maxPool(ones({1, 1, 2, 2}), {5000, 5000}, {{}, {}, {2500, 2500}, {2500, 2500}}); },
+       "max_pool: kernel [5000, 5000] has more than 16777216 cells"},
       {[] { split(x, 2, 1); }, "split: axis 1 of shape [2, 3] does not divide into 2"},
       {[] { splitSizes(x, {1, 1}, 1); }, "split_sizes: sizes [1, 1] do not add up"},
       {[] { pad(x, {2, 0}, {0, 0}, PadMode::Reflect); }, "pad: axis 0 of shape [2, 3] is too short to mirror 2"},

@@ -1,11 +1,15 @@
 #include "ops/neural/window.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace dl4cpp::nd {
 namespace {
 
 constexpr int64_t kLargestSetting = int64_t{1} << 30;
+
+/// Pooling notes its winning cell in a float, which counts exactly to this.
+constexpr int64_t kMostCells = int64_t{1} << 24;
 
 /// Calls `visit(inside, cells)` for each cell of the kernel, with views of the same shape: the elements of `x` that the
 /// cell reads, and where they go in `patches`.
@@ -78,6 +82,8 @@ Window::Window(const Shape& input, const Shape& kernel, const Attributes& attrib
   };
   fill("size", spatial(input), &WindowAxis::size, 0);
   fill("kernel", kernel, &WindowAxis::kernel, 1);
+  require(std::accumulate(kernel.begin(), kernel.end(), 1.0, std::multiplies()) <= kMostCells, "kernel ", kernel,
+          " has more than ", kMostCells, " cells");
   fill("stride", attributes.integers("stride"), &WindowAxis::stride, 1);
   fill("dilation", attributes.integers("dilation"), &WindowAxis::dilation, 1);
   fill("padding", attributes.integers("pad_before"), &WindowAxis::before, -kLargestSetting);
