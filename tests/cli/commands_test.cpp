@@ -236,32 +236,15 @@ model: {layers: [global_pool, {type: output, loss: mse}]}
 data: {train: {path: t.csv, label: y, sequence: shop, window: 2}})");
   succeed({"train", config, "--out", run});
   const auto row = [&](const char* shop, int line) { return StartsWith(str(shop, ',', table, ':', line, ',')); };
-  EXPECT_THAT(split(succeed({"predict", run, table}).out),
-              testing::ElementsAre("sequence,source,last_row,prediction", row("007", 4), row("007", 6), row("'=b", 5),
-                                   row("'=b", 7)));
+  EXPECT_THAT(
+      split(succeed({"predict", run, table}).out),
+      testing::ElementsAre("sequence,source,prediction", row("007", 4), row("007", 6), row("'=b", 5), row("'=b", 7)));
 
   folder.write("t.csv", "walk,x,y\nb,1,u\na,2,v\nb,3,u\n");
   succeed({"train", config, "--out", run, "--overwrite", "--set",
            str("data.train={path: ", table, ", label: y, sequence: walk}"), "--set", "model.layers.1.loss=mcxent"});
   EXPECT_THAT(split(succeed({"predict", run, table}).out),
               testing::ElementsAre(StartsWith("sequence,source,prediction,"), row("b", 2), row("a", 3)));
-}
-
-TEST_F(Commands, AForecastShowsTheRowThatItFollows) {
-  std::string rows = "year,y\r\n";
-  for (int i = 0; i < 300; ++i) rows += str(1700 + i, "-01-01,", i % 7, "\r\n");
-  const auto table = folder.write("t.csv", rows);
-  const auto config = folder.write("t.yaml", R"(
-model: {layers: [global_pool, {type: output, loss: mse}]}
-data: {train: {path: t.csv, label: y, window: 2}}
-train: {epochs: 1})");
-  succeed({"train", config, "--out", run});
-  const auto answers = split(succeed({"predict", run, table}).out);
-  ASSERT_EQ(answers.size(), 300);
-  EXPECT_EQ(answers[0], "source,last_row,prediction");
-  for (int i = 1; i < 300; ++i) {
-    EXPECT_THAT(answers[i], StartsWith(str(table, ':', i + 2, ",\"", 1700 + i, "-01-01,", i % 7, "\",")));
-  }
 }
 
 TEST_F(Commands, AModelInAnotherWrappingIsToldSo) {
@@ -299,7 +282,7 @@ model:
     EXPECT_THAT(nd::readNpy(folder / "y.npy").toVector(), testing::ElementsAre(5.5, 0));
     EXPECT_EQ(nd::readNpy(folder / "y.npy").dtype(), dtype);
   }
-  EXPECT_THAT(succeed({"summary", folder / "half.h5"}).out, AllOf(HasSubstr("relu"), HasSubstr("6 B of parameters")));
+  EXPECT_THAT(succeed({"summary", folder / "half.h5"}).out, AllOf(HasSubstr("relu"), HasSubstr("6 bytes of parameters")));
 
   const Arguments start{"run", folder / "net.bin", "--output", folder / "z.npy"};
   EXPECT_THAT(refusal(start), HasSubstr("--input for \"x\""));

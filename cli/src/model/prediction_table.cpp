@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <span>
 
 #include "console.h"
@@ -72,12 +71,6 @@ std::vector<double> maskFor(const data::MultiDataSet& batch, int64_t steps) {
   return {};
 }
 
-bool isForecast(const data::Preprocessing& preprocessing) {
-  const Node saved = toNode(preprocessing);
-  const Node* table = saved.find("table");
-  return table != nullptr && table->find("window") != nullptr;
-}
-
 }  // namespace
 
 std::string csvCell(std::string text) {
@@ -95,17 +88,6 @@ PredictionTable::PredictionTable(std::ostream& out, data::Preprocessing preproce
 
 void PredictionTable::writeRow(const std::vector<std::string>& cells) { out_ << join(cells, ",") << '\n'; }
 
-const std::string& PredictionTable::lineAt(const data::Provenance& origin) {
-  if (origin.file != file_ || origin.line > std::ssize(lines_)) {
-    // Each reading starts at the top, so it goes twice as far as it must.
-    std::vector<int64_t> numbers(2 * origin.line);
-    std::iota(numbers.begin(), numbers.end(), 1);
-    file_ = origin.file;
-    lines_ = data::readLines(file_, numbers);
-  }
-  return lines_[origin.line - 1];
-}
-
 void PredictionTable::writeHeader(const data::MultiDataSet& batch, const nd::Tensors& outputs) {
   const auto isSequence = [](const nd::Tensor& tensor) { return tensor.rank() == 3; };
   for (const nd::Tensor& output : outputs) {
@@ -119,13 +101,11 @@ void PredictionTable::writeHeader(const data::MultiDataSet& batch, const nd::Ten
     const bool oneForOne = first.index >= 0 || (first.line > 0 && std::ranges::none_of(batch.features, isSequence));
     withSequence_ = !first.sequence.empty();
     withSource_ = withStep_ || !oneForOne;
-    withLastRow_ = first.line > 0 && isForecast(preprocessing_);
   }
 
   std::vector<std::string> cells;
   if (withSequence_) cells.emplace_back("sequence");
   if (withSource_) cells.emplace_back("source");
-  if (withLastRow_) cells.emplace_back("last_row");
   if (withStep_) cells.emplace_back("step");
   const std::vector<data::OutputInfo>& infos = preprocessing_.outputs();
   for (size_t i = 0; i < infos.size(); ++i) {
@@ -155,7 +135,6 @@ void PredictionTable::add(const data::MultiDataSet& batch, const nd::Tensors& ou
       cells.clear();
       if (withSequence_) cells.push_back(csvCell(batch.metadata[example].sequence));
       if (withSource_) cells.push_back(csvCell(toString(batch.metadata[example])));
-      if (withLastRow_) cells.push_back(csvCell(lineAt(batch.metadata[example])));
       if (withStep_) cells.push_back(str(step));
       for (size_t i = 0; i < values.size(); ++i) {
         appendCells(cells, preprocessing_.outputs().at(i), values[i].at(example, step), values[i].digits);

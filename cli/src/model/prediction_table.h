@@ -16,17 +16,13 @@ class PredictionTable {
  private:
   void writeHeader(const data::MultiDataSet& batch, const nd::Tensors& outputs);
   void writeRow(const std::vector<std::string>& cells);
-  const std::string& lineAt(const data::Provenance& origin);
 
   std::ostream& out_;
   data::Preprocessing preprocessing_;
   bool started_ = false;
   bool withSequence_ = false;
   bool withSource_ = false;
-  bool withLastRow_ = false;
   bool withStep_ = false;
-  std::string file_;
-  std::vector<std::string> lines_;  ///< The first ones of `file_`.
 };
 
 /// `text` as a CSV cell that a spreadsheet shows as it is, and never runs as a formula.
