@@ -142,6 +142,13 @@ TEST_F(Images, FoldersNameTheClasses) {
   EXPECT_THAT(featuresOf(reopen(splits, folder / "pets/class10/deeper/b.PNG", false)), near({0.2, 0.2}));
 }
 
+TEST_F(Images, OneOddImageDoesNotDecideTheSize) {
+  folder.write("set/a/0.png", encodePng(nd::full({1, 4, 200}, 9)));
+  folder.write("set/a/1.png", encodePng(nd::full({3, 21, 30}, 9)));
+  folder.write("set/b/2.png", encodePng(nd::full({1, 20, 32}, 9)));
+  EXPECT_THAT(open("{train: set}").preprocessing.inputs()[0].shape, ElementsAre(3, 20, 32));
+}
+
 TEST_F(Images, AugmentationDrawsEveryFlipAndShiftForTrainingOnly) {
   nd::writeNpy(folder / "x.npy", tensor({1, 2, 3, 4}, {1, 1, 2, 2}).broadcastTo({400, 1, 2, 2}));
   nd::writeNpy(folder / "y.npy", nd::linspace(0, 1, 400));

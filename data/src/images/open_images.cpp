@@ -99,25 +99,35 @@ std::vector<fs::path> listImages(const fs::path& root, Opening& opening) {
   return files;
 }
 
+/// From images spread over all the files: the most channels, and the median height and width.
+nd::Shape usualShape(const std::vector<fs::path>& files) {
+  constexpr size_t kLookedAt = 64;
+  std::array<nd::Shape, 3> sizes;
+  for (size_t i = 0; i < files.size(); i += files.size() / kLookedAt + 1) {
+    const nd::Tensor image = loadImage(files[i]);
+    for (int axis = 0; axis < 3; ++axis) sizes[axis].push_back(image.dim(axis));
+  }
+  std::ranges::for_each(sizes, std::ranges::sort);
+  const size_t middle = sizes[0].size() / 2;
+  return {sizes[0].back(), sizes[1][middle], sizes[2][middle]};
+}
+
 /// What the config leaves open comes from the model, or else from the images.
 ImageOptions chooseSize(const ImageSource& source, const std::vector<fs::path>& files, const nd::Shape& model) {
   const auto choose = [&](std::optional<int64_t> stated, size_t axis) {
     return stated.value_or(model.size() == 3 ? model[axis] : 0);
   };
   ImageOptions options{choose(source.height, 1), choose(source.width, 2), choose(source.channels, 0), source.resize};
-  if (options.height <= 0 && options.width <= 0) {
-    const nd::Tensor first = loadImage(files[0]);
-    const int64_t longer = std::max({first.dim(1), first.dim(2), kLargestDefaultSide});
-    options.height = std::max<int64_t>(1, first.dim(1) * kLargestDefaultSide / longer);
-    options.width = std::max<int64_t>(1, first.dim(2) * kLargestDefaultSide / longer);
+  const bool needsSize = options.height <= 0 && options.width <= 0;
+  const nd::Shape usual = needsSize || options.channels <= 0 ? usualShape(files) : nd::Shape();
+  if (needsSize) {
+    const int64_t longer = std::max({usual[1], usual[2], kLargestDefaultSide});
+    options.height = std::max<int64_t>(1, usual[1] * kLargestDefaultSide / longer);
+    options.width = std::max<int64_t>(1, usual[2] * kLargestDefaultSide / longer);
   }
   if (options.height <= 0 || options.width <= 0)
     options.height = options.width = std::max(options.height, options.width);
-  constexpr size_t kLookedAt = 64;
-  for (size_t i = 0; options.channels <= 0 && i < files.size(); i += files.size() / kLookedAt + 1) {
-    if (loadImage(files[i], {.height = 1, .width = 1}).dim(0) > 1) options.channels = 3;
-  }
-  options.channels = std::max<int64_t>(options.channels, 1);
+  if (options.channels <= 0) options.channels = usual[0] > 1 ? 3 : 1;
   return options;
 }
 

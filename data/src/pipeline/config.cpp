@@ -122,8 +122,8 @@ void ArraySource::fields(Fields& f) {
 
 void ImageSource::fields(Fields& f) {
   f("path", path, "The folder.").required().shorthand();
-  f("height", height, "By default the model's, or else the first image's.").atLeast(1).atMost(8192);
-  f("width", width, "By default the model's, or else the first image's.").atLeast(1).atMost(8192);
+  f("height", height, "By default the model's, or else the images' median.").atLeast(1).atMost(8192);
+  f("width", width, "By default the model's, or else the images' median.").atLeast(1).atMost(8192);
   f("channels", channels, "1 (grey), 3 (RGB) or 4 (RGBA). By default the model's, or else 1 or 3.")
       .atLeast(1)
       .atMost(4);
