@@ -77,14 +77,4 @@ std::string duration(double seconds) {
                           : pair(std::llround(seconds / 60), " h ", " min");
 }
 
-std::string byteSize(int64_t bytes) {
-  if (bytes < 1000) return str(bytes, " B");
-  auto size = static_cast<double>(bytes);
-  for (const char* unit : {" kB", " MB", " GB"}) {
-    size /= 1000;
-    if (size < 1000) return fixed(size, 1) + unit;
-  }
-  return fixed(size / 1000, 1) + " TB";
-}
-
 }  // namespace dl4cpp::cli

@@ -54,7 +54,5 @@ std::string significant(double value, int digits);
 std::string counted(int64_t count, std::string_view noun);
 /// `0.8 s`, `3 min 05 s`, `2 h 10 min`
 std::string duration(double seconds);
-/// `1.7 MB`
-std::string byteSize(int64_t bytes);
 
 }  // namespace dl4cpp::cli

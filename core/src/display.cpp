@@ -1,6 +1,8 @@
 #include "dl4cpp/core/internal/display.h"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 
 #include "dl4cpp/core/text.h"
 
@@ -11,6 +13,13 @@ std::string grouped(int64_t count) {
   const int64_t firstDigit = count < 0 ? 1 : 0;
   for (int64_t at = std::ssize(text) - 3; at > firstDigit; at -= 3) text.insert(at, ",");
   return text;
+}
+
+std::string byteSize(double bytes) {
+  static constexpr std::array kUnits{"bytes", "kB", "MB", "GB", "TB"};
+  size_t unit = 0;
+  for (; bytes >= 1000 && unit + 1 < kUnits.size(); ++unit) bytes /= 1000;
+  return str(std::round(bytes * 10) / 10, ' ', kUnits[unit]);
 }
 
 size_t characterCount(std::string_view text) { return std::ranges::count_if(text, startsCharacter); }

@@ -1,4 +1,5 @@
 #include "dl4cpp/nd/tensor.h"
+#include "dl4cpp/core/internal/memory.h"
 
 #include <gmock/gmock.h>
 
@@ -80,6 +81,9 @@ TEST(Tensor, SizesHave64Bits) {
   EXPECT_EQ(vast.size(), int64_t{3} << 40);
   EXPECT_EQ(vast.at({-1, 2}), 2);
   EXPECT_THAT(errorOf([&] { vast.dup(); }), HasSubstr("cannot allocate"));
+  const Tensor held = empty({8'000'000}, DataType::UInt8);
+  EXPECT_THAT(errorOf([] { empty({memoryLimit() - 4'000'000}, DataType::UInt8); }),
+              HasSubstr("with other tensors makes"));
   EXPECT_THAT(errorOf([] { empty({int64_t{1} << 40, int64_t{1} << 40}); }), HasSubstr("64 bits"));
   EXPECT_THAT(errorOf([] { empty({int64_t{1} << 62}); }), HasSubstr("64 bits"));
 }

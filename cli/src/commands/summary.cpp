@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "commands/commands.h"
+#include "dl4cpp/core/internal/display.h"
 #include "model/experiment.h"
 #include "model/fitting.h"
 #include "model/model.h"
@@ -30,8 +31,9 @@ void SummaryCommand::run(Console& console) const {
     return;
   }
   const int64_t bytes = network.workingBytes(randomBatches(shaped, config.train.batchSize, 1).front());
-  console.out() << str("A training step on ", counted(config.train.batchSize, "example"), " needs ", byteSize(bytes),
-                       " more", assumed ? str(", if each size that varies is ", kAssumedExtent) : "", '\n');
+  console.out() << str("A training step on ", counted(config.train.batchSize, "example"), " needs ",
+                       byteSize(static_cast<double>(bytes)), " more",
+                       assumed ? str(", if each size that varies is ", kAssumedExtent) : "", '\n');
 }
 
 }  // namespace dl4cpp::cli

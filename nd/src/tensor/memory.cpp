@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "dl4cpp/core/error.h"
+#include "dl4cpp/core/internal/display.h"
 #include "dl4cpp/core/internal/memory.h"
 #include "dl4cpp/core/text.h"
 #include "dl4cpp/nd/execution.h"
@@ -17,7 +18,6 @@ namespace dl4cpp::nd {
 namespace {
 
 constexpr int64_t kHugePage = int64_t{2} << 20;
-constexpr int64_t kMegabyte = 1'000'000;
 
 /// The most freed memory that is kept for reuse. Keeping any would hide its misuse from the address sanitizer.
 #ifdef __SANITIZE_ADDRESS__
@@ -28,9 +28,15 @@ constexpr int64_t kMostSpareBytes = int64_t{256} << 20;
 
 std::atomic<int64_t> allocations = 0;
 
+/// The bytes of the large buffers that are in use.
+std::atomic<int64_t> held = 0;
+
 [[noreturn]] void refuse(int64_t bytes) {
-  throw InputError(
-      str("cannot allocate ", bytes / kMegabyte, " MB; this process has ", memoryLimit() / kMegabyte, " MB in all"));
+  const auto size = [](int64_t count) { return byteSize(static_cast<double>(count)); };
+  const int64_t others = held;
+  throw InputError(str(
+      "cannot allocate ", size(bytes), others > 0 ? str(", which with other tensors makes ", size(bytes + others)) : "",
+      ". This process has ", size(memoryLimit()), " of memory, for the program too. Try a smaller batch or network."));
 }
 
 std::byte* takeAligned(int64_t alignment, int64_t bytes) {
@@ -102,9 +108,14 @@ class HugeBuffers {
 std::shared_ptr<std::byte> allocateFromSystem(int64_t bytes) {
   allocations.fetch_add(1, std::memory_order_relaxed);
   if (bytes < kHugePage) return {takeAligned(kAlignment, aligned(std::max<int64_t>(bytes, 1))), std::free};
-  if (bytes > memoryLimit()) refuse(bytes);
-  return {HugeBuffers::instance().take(aligned(bytes)),
-          [bytes](std::byte* memory) { HugeBuffers::instance().giveBack(memory, aligned(bytes)); }};
+  // The system would promise more than it has, and then end the process without a word.
+  if (bytes > memoryLimit() - held) refuse(bytes);
+  std::byte* memory = HugeBuffers::instance().take(aligned(bytes));
+  held += bytes;
+  return {memory, [bytes](std::byte* freed) {
+            held -= bytes;
+            HugeBuffers::instance().giveBack(freed, aligned(bytes));
+          }};
 }
 
 void releaseSpareMemory() { HugeBuffers::instance().clear(); }

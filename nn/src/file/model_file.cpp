@@ -1,4 +1,5 @@
 #include "dl4cpp/core/file.h"
+#include "dl4cpp/core/internal/display.h"
 #include "file/archive.h"
 #include "network/network.h"
 #include "network/summary.h"
@@ -77,7 +78,7 @@ ComputationGraph ComputationGraph::load(const std::filesystem::path& file) {
       static_cast<double>(topology.numParams()) * static_cast<double>(nd::sizeOf(topology.config.dataType));
   reading(file, [&] {
     if (bytes > static_cast<double>(std::filesystem::file_size(file))) {
-      throw InputError(str("it is too short for the ", bytesText(bytes), " of parameters that its config has."));
+      throw InputError(str("it is too short for the ", byteSize(bytes), " of parameters that its config has."));
     }
   });
 

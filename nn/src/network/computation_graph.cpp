@@ -1,3 +1,4 @@
+#include "dl4cpp/core/internal/display.h"
 #include "dl4cpp/core/internal/memory.h"
 #include "network/layer_error.h"
 #include "network/network.h"
@@ -10,8 +11,8 @@ nd::Tensors allocateParameters(const Topology& topology) {
   const double needed = storageBytes(topology);
   const auto memory = static_cast<double>(memoryLimit());
   if (needed > memory) {
-    throw InputError(str("the network's parameters and updater state need ", bytesText(needed),
-                         ", but this process has ", bytesText(memory), " of memory. Make the network smaller."));
+    throw InputError(str("the network's parameters and updater state need ", byteSize(needed),
+                         ", but this process has ", byteSize(memory), " of memory. Make the network smaller."));
   }
   nd::Tensors parameters;
   for (const Slot& slot : topology.slots)

@@ -70,13 +70,6 @@ double storageBytes(const Topology& topology) {
   return values * static_cast<double>(nd::sizeOf(topology.config.dataType));
 }
 
-std::string bytesText(double bytes) {
-  static const std::array<const char*, 5> kUnits{"bytes", "kB", "MB", "GB", "TB"};
-  size_t unit = 0;
-  for (; bytes >= 1000 && unit + 1 < kUnits.size(); ++unit) bytes /= 1000;
-  return str(std::round(bytes * 10) / 10, ' ', kUnits[unit]);
-}
-
 std::string summarize(const Topology& topology) {
   const Architecture& model = topology.config.model;
   std::vector<Row> rows{{"Layer", "Type", "Inputs", "Output", "Activation", "Parameters"}};
@@ -97,7 +90,7 @@ std::string summarize(const Topology& topology) {
   int64_t trained = 0;
   for (const Slot& slot : topology.slots) trained += slot.isTrained() ? nd::elementCount(slot.parameter.shape) : 0;
   return str(table(rows), "Parameters: ", grouped(topology.numParams()), " (", grouped(trained), " trained) in ",
-             topology.config.dataType, "; ", bytesText(storageBytes(topology)), " with the updater's state\n");
+             topology.config.dataType, "; ", byteSize(storageBytes(topology)), " with the updater's state\n");
 }
 
 }  // namespace dl4cpp::nn

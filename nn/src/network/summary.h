@@ -9,9 +9,6 @@ std::vector<LayerInfo> describeLayers(const Topology& topology);
 /// The bytes of the parameters and the updater state.
 double storageBytes(const Topology& topology);
 
-/// `1.5 MB`
-std::string bytesText(double bytes);
-
 std::string summarize(const Topology& topology);
 
 }  // namespace dl4cpp::nn

@@ -10,6 +10,9 @@ namespace dl4cpp {
 /// `60,000`
 std::string grouped(int64_t count);
 
+/// `512 bytes`, `1.5 MB`
+std::string byteSize(double bytes);
+
 inline bool startsCharacter(char byte) { return (byte & 0xC0) != 0x80; }
 
 /// Of UTF-8 text.
