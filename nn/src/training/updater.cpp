@@ -33,7 +33,8 @@ Registry<Updater>& Updater::registry() {
     r.add<Nesterovs>("nesterovs", "Nesterov's momentum.");
     r.add<Adam>("adam", "Steps by running means of the gradient and of its square.");
     r.add<AMSGrad>("ams_grad", "Adam with a divisor that never shrinks.");
-    r.add<AdaMax>("ada_max", "Adam with the decaying largest gradient as its divisor.");
+    r.add<AdaMax>("ada_max",
+                  "Adam with the decaying largest gradient as its divisor. As in DL4J, epsilon is not used.");
     r.add<Nadam>("nadam", "Adam with Nesterov's momentum.");
     r.add<AdaBelief>("ada_belief", "Adam with the gradient's deviation as its divisor.");
     r.add<AdaGrad>("ada_grad", "Divides by the root of all squared gradients so far.");

@@ -9,7 +9,7 @@ namespace dl4cpp::nd::cpu::simd {
 void lstmCell(int64_t size, float* gates, float* cell, float* hidden);
 
 /// Takes the activated gates, the cell state that went in, and the two parts of the hidden state's gradient. Moves
-/// `cellGradient` back a step, and writes the gradient of the gates' inputs.
+/// `cellGradient` back a step, and writes the gradient of the gates' inputs, which may be over the gates.
 void lstmCellGradient(int64_t size, const float* gates, const float* oldCell, const float* fromOutput,
                       const float* fromNextStep, float* cellGradient, float* gateGradient);
 

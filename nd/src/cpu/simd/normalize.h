@@ -39,7 +39,7 @@ struct NormalizedRows {
 
 void normalizeRows(const NormalizedRows& rows, const float* bias, float* y);
 
-/// Adds to the gradients of the gain and the bias.
+/// Adds to the gradients of the gain and the bias. `target` may be `gradient`.
 void rowGradient(const NormalizedRows& rows, const float* gradient, float* target, float* gainSum, float* biasSum);
 
 }  // namespace dl4cpp::nd::cpu::simd

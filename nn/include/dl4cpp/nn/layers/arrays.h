@@ -105,7 +105,7 @@ class Standardize : public LayerOf<Standardize, TrainableLayer> {
   /// Maps standardised values back.
   Standardize& inverse(bool value) { return set(inverse_, value); }
 
-  Standardize& activation(Activation) = delete;
+  Standardize& activation(Activation) = delete;  // NOLINT(bugprone-derived-method-shadowing-base-method)
 
   void fields(Fields& f) override;
   InputType setUp(Setup& setup) override;

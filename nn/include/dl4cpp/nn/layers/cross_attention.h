@@ -30,7 +30,7 @@ class CrossAttention : public LayerOf<CrossAttention, TrainableLayer> {
   /// Outputs the attention weights [B, heads, Tq, Tk] instead.
   CrossAttention& outputsWeights(bool value) { return set(outputsWeights_, value); }
 
-  CrossAttention& activation(Activation) = delete;
+  CrossAttention& activation(Activation) = delete;  // NOLINT(bugprone-derived-method-shadowing-base-method)
 
   void fields(Fields& f) override;
   InputType setUp(Setup& setup) override;

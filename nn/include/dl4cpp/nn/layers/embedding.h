@@ -54,7 +54,7 @@ class PositionalEmbedding : public LayerOf<PositionalEmbedding, TrainableLayer> 
   /// The longest sequence that a learned encoding takes; by default the length that the input declares.
   PositionalEmbedding& maxLength(int64_t steps) { return set(maxLength_, steps); }
 
-  PositionalEmbedding& activation(Activation) = delete;
+  PositionalEmbedding& activation(Activation) = delete;  // NOLINT(bugprone-derived-method-shadowing-base-method)
 
   void fields(Fields& f) override;
   InputType setUp(Setup& setup) override;

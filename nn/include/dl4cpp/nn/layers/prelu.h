@@ -11,7 +11,7 @@ class PReLU : public LayerOf<PReLU, TrainableLayer> {
   /// Axes of a batch [examples, channels, ...] that share one slope: {2, 3} gives an image one for each channel.
   PReLU& sharedAxes(nd::Axes axes) { return set(sharedAxes_, std::move(axes)); }
 
-  PReLU& activation(Activation) = delete;
+  PReLU& activation(Activation) = delete;  // NOLINT(bugprone-derived-method-shadowing-base-method)
 
   void fields(Fields& f) override;
   void inherit(const Settings& defaults) override;
