@@ -11,28 +11,29 @@ constexpr int64_t kLargestSetting = int64_t{1} << 30;
 /// Pooling notes its winning cell in a float, which counts exactly to this.
 constexpr int64_t kMostCells = int64_t{1} << 24;
 
-/// Calls `visit(inside, cells)` for each cell of the kernel, with views of the same shape: the elements of `x` that the
-/// cell reads, and where they go in `patches`.
+/// As `forEachCell`, from `axis` on. `index` numbers the cell along the axes before it.
+template <class Visit>
+void forCellsFrom(const Window& window, int64_t axis, int64_t index, const Tensor& x, const Tensor& patches,
+                  Visit visit) {
+  if (axis == std::ssize(window.axes)) return visit(x, patches.select(2, index));
+  const WindowAxis& along = window.axes[axis];
+  for (int64_t cell = 0; cell < along.kernel; ++cell) {
+    int64_t first = 0;
+    int64_t end = along.positions();
+    while (first < end && along.source(first, cell) < 0) ++first;
+    while (first < end && along.source(end - 1, cell) >= along.size) --end;
+    if (first == end) continue;
+    const Tensor inside =
+        x.slice(2 + axis, along.source(first, cell), kEnd, along.stride).slice(2 + axis, 0, end - first);
+    forCellsFrom(window, axis + 1, index * along.kernel + cell, inside, patches.slice(3 + axis, first, end), visit);
+  }
+}
+
+/// Calls `visit(inside, cells)` for each cell of the kernel that reads more than padding, with views of the same shape:
+/// the elements of `x` that the cell reads, and where they go in `patches`.
 template <class Visit>
 void forEachCell(const Tensor& x, const Tensor& patches, const Attributes& attributes, Visit visit) {
-  const Window window(x.shape(), attributes.integers("kernel"), attributes);
-  for (int64_t index = 0; index < window.cellCount(); ++index) {
-    Tensor inside = x;
-    Tensor cells = patches.select(2, index);
-    int64_t rest = index;
-    for (int64_t i = std::ssize(window.axes) - 1; i >= 0; --i) {
-      const WindowAxis& axis = window.axes[i];
-      const int64_t cell = rest % axis.kernel;
-      rest /= axis.kernel;
-      int64_t first = 0;
-      int64_t end = axis.positions();
-      while (first < end && axis.source(first, cell) < 0) ++first;
-      while (first < end && axis.source(end - 1, cell) >= axis.size) --end;
-      inside = inside.slice(2 + i, axis.source(first, cell), kEnd, axis.stride).slice(2 + i, 0, end - first);
-      cells = cells.slice(2 + i, first, end);
-    }
-    visit(inside, cells);
-  }
+  forCellsFrom(Window(x.shape(), attributes.integers("kernel"), attributes), 0, 0, x, patches, visit);
 }
 
 const Op kPatches({
