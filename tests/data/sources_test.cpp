@@ -179,6 +179,10 @@ TEST_F(Texts, EachCharacterIsLabelledWithTheNext) {
   EXPECT_THAT(set.featuresMask(0).toVector(), ElementsAre(1, 1, 0, 0, 0));
   EXPECT_THAT(set.labelsMask(0).toVector(), ElementsAre(1, 0, 0, 0, 0));
   EXPECT_THAT(warnings, HasSubstr("\"?\" is not in the training text"));
+
+  const Part relabelled = splits.preprocessing.withoutOutputs().open(folder / "new.txt");
+  EXPECT_EQ(relabelled.batches->next().labels[0].toVector(), set.labels[0].toVector());
+  EXPECT_THAT(errorOf([&] { Preprocessing().open(TextSource(folder / "new.txt")); }), HasSubstr("does not take text"));
 }
 
 }  // namespace

@@ -15,8 +15,10 @@ class TextExamples : public Examples {
   TextExamples(const TextSource& source, Opening& opening) : path_(source.path), labels_(opening.hasLabels()) {
     read(source.encoding);
     const bool learning = opening.purpose == Purpose::Train;
-    const nd::Shape shape =
-        learning ? nd::Shape{source.oneHot ? 0 : 1, source.length} : opening.schema->inputs.at(0).shape;
+    const std::vector<InputInfo>& known = opening.schema->inputs;
+    const nd::Shape shape = learning        ? nd::Shape{source.oneHot ? 0 : 1, source.length}
+                            : known.empty() ? nd::Shape()
+                                            : known[0].shape;
     if (shape.empty() || shape.back() < 1) throw InputError(str(path_, ": the model does not take text."));
     length_ = shape.back();
     oneHot_ = learning ? source.oneHot : shape.size() == 2 && shape[0] > 1;
@@ -46,7 +48,6 @@ class TextExamples : public Examples {
     }
     std::ranges::sort(vocabulary);
     opening.schema->inputs = {{.vocabulary = vocabulary}};
-    opening.schema->outputs = {{.task = Task::Classification, .names = vocabulary, .sequence = true}};
     settleInput(opening, 0, {oneHot_ ? std::ssize(vocabulary) : 1, length_}, path_.string());
     if (opening.outputHint(0).sequence == false) {
       throw InputError(str(path_, ": a text has a label at each step, so the network must end in rnn_output."));
@@ -112,6 +113,9 @@ class TextExamples : public Examples {
 
   void bind(Opening& opening) {
     const std::vector<std::string>& vocabulary = opening.schema->inputs[0].vocabulary;
+    if (opening.schema->outputs.empty()) {
+      opening.schema->outputs = {{.task = Task::Classification, .names = vocabulary, .sequence = true}};
+    }
     if (vocabulary.empty()) throw InputError(str(path_, ": the model was not trained on text."));
     vocabularySize_ = std::ssize(vocabulary);
     for (const std::string& character : characters_) {
