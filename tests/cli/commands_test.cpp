@@ -282,7 +282,8 @@ model:
     EXPECT_THAT(nd::readNpy(folder / "y.npy").toVector(), testing::ElementsAre(5.5, 0));
     EXPECT_EQ(nd::readNpy(folder / "y.npy").dtype(), dtype);
   }
-  EXPECT_THAT(succeed({"summary", folder / "half.h5"}).out, AllOf(HasSubstr("relu"), HasSubstr("6 bytes of parameters")));
+  EXPECT_THAT(succeed({"summary", folder / "half.h5"}).out,
+              AllOf(HasSubstr("relu"), HasSubstr("6 bytes of parameters")));
 
   const Arguments start{"run", folder / "net.bin", "--output", folder / "z.npy"};
   EXPECT_THAT(refusal(start), HasSubstr("--input for \"x\""));
