@@ -74,6 +74,7 @@ TEST(Chain, AFollowerThatWalksInAnotherOrderRunsByItself) {
 
 TEST(Chain, AWeightGradientRunsTheUpdate) {
   EXPECT_EQ(chainsInAgreement({20, 403}, {403, 90}, [](X x, X w) { return Tensors{linear(x, w)}; }), 1);
+  EXPECT_EQ(chainsInAgreement({40, 403}, {403, 290}, [](X x, X w) { return Tensors{relu(linear(x, w))}; }), 1);
   const auto local = [](X x, X w) { return Tensors{locallyConnected(x, w, {}, {2, 3}, {.padBefore = {1, 1}})}; };
   EXPECT_EQ(chainsInAgreement({21, 10, 8, 7}, {48, 60, 19}, local), 1);
 }

@@ -103,6 +103,48 @@ TEST(Kernels, ProductsInStripsAndInSlicesOfTheDepth) {
   }
 }
 
+/// As `expectAgreement`, and on one thread `count` different kernels have to be sparse ones.
+void expectSparseAgreement(int64_t count, const std::vector<Shape>& shapes, const Computation& computation) {
+  expectAgreement("sparse", shapes, computation);
+  Tensors inputs;
+  for (const Shape& shape : shapes) inputs.push_back(ones(shape));
+  Profiler profiler;
+  const ExecutionScope scope({.threads = 1, .profiler = &profiler});
+  resultAndGradients(computation, inputs);
+  const auto isSparse = [](const Profiler::Entry& entry) { return entry.kernel.starts_with("sparse"); };
+  EXPECT_EQ(std::ranges::count_if(profiler.entries(), isSparse), count) << str(shapes);
+}
+
+TEST(Kernels, ProductsThatSkipZeros) {
+  // The addend keeps each sum away from the corners, where float32 and float64 could disagree about its side.
+  const auto layer = [](const Tensors& x) {
+    return relu6(linear(relu(x[0]), x[1] * 0.01, x[2] * 0.1) + (round(x[3] * 2) * 6 + 3));
+  };
+  for (int trial = 0; trial < 6; ++trial) {
+    const int64_t rows = draw(32, 300);
+    const int64_t in = draw(81, 300);
+    const int64_t out = in + draw(1, 40);
+    expectSparseAgreement(3, {{rows, in}, {in, out}, {out}, {rows, out}}, layer);
+  }
+  expectSparseAgreement(3, {{33, 195}, {195, 97}, {97}, {33, 97}}, layer);  // Ends of less than a vector.
+  expectSparseAgreement(3, {{5, 100, 23}, {100, 130}, {130}, {5, 130, 23}}, layer);
+  expectSparseAgreement(1, {{3, 21, 13, 12}, {70, 21, 5, 5}},
+                        [](const Tensors& x) { return maxPool(convolution(x[0], x[1]), {2, 2}, {.stride = {2, 2}}); });
+}
+
+TEST(Kernels, ASkippedZeroTimesInfinityIsStillNaN) {
+  Profiler profiler;
+  const ExecutionScope scope({.threads = 1, .profiler = &profiler});
+  const Function layer([](Tracer&, const Tensors& in) { return Tensors{linear(relu(in[0]), in[1])}; });
+  const Tensor x = -ones({40, 100});
+  Tensor weights = ones({100, 200});
+  weights.select(0, 70).select(0, 150).assign(std::numeric_limits<double>::infinity());
+  const Tensor y = layer({x, weights})[0];
+  EXPECT_EQ(sum(isNaN(y.select(1, 150))).item(), 40);
+  EXPECT_EQ(sum(equal(y, 0)).item(), 40 * 199);
+  EXPECT_EQ(std::ranges::count(profiler.entries(), "sparse 40x100x200", &Profiler::Entry::kernel), 1);
+}
+
 TEST(Kernels, TasksWithLargeScratch) {
   expectAgreement("long attention", {{2, 4, 530}}, [](const Tensors& x) { return attention(x[0], x[0], x[0], 1); });
 }

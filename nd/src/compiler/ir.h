@@ -41,6 +41,10 @@ void shareDuplicates(Dataflow& flow);
 /// bias of the layer before. The new ops are recorded in `trace`, which `flow` came from.
 void foldIntoWeights(Dataflow& flow, Trace& trace);
 
+/// Hints, by the attribute "sparse", that a product's activations or gradient should be half zeros or more, since they
+/// come from a ReLU or from the gradient of a ReLU or of max pooling.
+void markSparse(Dataflow& flow);
+
 /// Lets kernels take over the cheap ops around them, such as the ReLU after a convolution.
 void fuseEpilogues(Dataflow& flow);
 

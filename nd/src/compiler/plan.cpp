@@ -157,6 +157,7 @@ Plan compile(Trace& trace, std::vector<int> inputs, std::vector<int> outputs, co
   if (options.optimize) {
     shareDuplicates(flow);
     foldIntoWeights(flow, trace);
+    markSparse(flow);
     fuseEpilogues(flow);
   }
   groupElementwise(flow, /*fuse=*/options.optimize);

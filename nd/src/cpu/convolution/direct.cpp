@@ -3,7 +3,9 @@
 #include "cpu/padded_image.h"
 #include "cpu/precision.h"
 #include "cpu/product/panels.h"
+#include "cpu/product/sparse.h"
 #include "cpu/simd/pairs.h"
+#include "cpu/simd/sparse.h"
 #include "cpu/simd/transpose.h"
 
 namespace dl4cpp::nd::cpu::convolution {
@@ -83,6 +85,7 @@ Kernel scatteringAdjoint(const Call& call, const Geometry& geometry) {
   const PaddedImage image(geometry.window, geometry.in);
   const int64_t positions = geometry.window.positionCount();
   const int64_t width = geometry.cellsPerRun() * geometry.in;
+  const bool sparse = call.attributes.has("sparse") && suitsSparse({positions, depth, width, {}, {}, paired});
   ScratchPlan scratch;
   const int tasks = threadsFor(geometry.batch, geometry.work());
   const auto padded = scratch.floatsEach(image.hasPadding() ? image.size() : 0, tasks);
@@ -103,17 +106,22 @@ Kernel scatteringAdjoint(const Call& call, const Geometry& geometry) {
     std::fill_n(target, image.size(), 0.0F);
     for (int64_t cell = 0; cell < std::ssize(image.cells()); cell += geometry.cellsPerRun()) {
       float* run = target + image.cells()[cell];
-      simd::multiply({.rows = positions,
-                      .columns = width,
-                      .depth = depth,
-                      .a = gradient,
-                      .aRows = {.table = sources.data()},
-                      .b = weights + cell * geometry.in * depth,
-                      .bStep = width,
-                      .c = run,
-                      .cRows = {.table = targets.data()},
-                      .epilogue = {.addend = run},
-                      .paired = paired});
+      const simd::Gemm gemm{.rows = positions,
+                            .columns = width,
+                            .depth = depth,
+                            .a = gradient,
+                            .aRows = {.table = sources.data()},
+                            .b = weights + cell * geometry.in * depth,
+                            .bStep = width,
+                            .c = run,
+                            .cRows = {.table = targets.data()},
+                            .epilogue = {.addend = run},
+                            .paired = paired};
+      if (sparse) {
+        simd::multiplySparse(gemm);
+      } else {
+        simd::multiply(gemm);
+      }
     }
   };
   const auto scatterShare = [=, weightRows = geometry.weightCount() / width, epilogue = Epilogue(call)](
@@ -131,7 +139,7 @@ Kernel scatteringAdjoint(const Call& call, const Geometry& geometry) {
       if (then.addend || then.gate) simd::finish(then.from(at), buffers.out(0) + at, image.unpaddedSize());
     }
   };
-  return {geometry.nameOf("scatter", paired), scratch.needs(),
+  return {geometry.nameOf(sparse ? "sparse scatter" : "scatter", paired), scratch.needs(),
           [scatterShare, tasks, batch = geometry.batch, work = geometry.work()](const Buffers& buffers) {
             parallelRanges(tasks, batch, work, [&](int task, Range share) { scatterShare(buffers, task, share); });
           }};

@@ -4,6 +4,7 @@
 #include "cpu/precision.h"
 #include "cpu/product/blocks.h"
 #include "cpu/product/panels.h"
+#include "cpu/product/sparse.h"
 #include "cpu/product/strips.h"
 #include "cpu/walk.h"
 
@@ -113,6 +114,37 @@ ProductShape weightGradientShape(const Call& call) {
   return {in, call.inputs[0].size() / in, out, {1, in}, {out, 1}};
 }
 
+/// A settled b, such as the weights in inference, is left to the products that pack it once.
+bool maySkipZeros(const Call& call, const ProductShape& shape) {
+  return call.attributes.has("sparse") && !call.inputs[1].settled && arithmeticFor(shape) == Arithmetic::Float32;
+}
+
+Kernel prepareLinear(const Call& call) {
+  const ProductShape shape = linearShape(call);
+  const std::optional<Kernel> sparse = maySkipZeros(call, shape) ? sparseProduct(call, shape) : std::nullopt;
+  return sparse ? *sparse : prepareOne(call, shape);
+}
+
+/// Passing over zeros saves more than running a sequel in cache does.
+std::optional<Kernel> prepareLinearWithSequel(const Call& call, const Guest& sequel) {
+  const ProductShape shape = linearShape(call);
+  return maySkipZeros(call, shape) && sparseProduct(call, shape) ? std::nullopt
+                                                                 : prepareWithSequel(call, shape, sequel);
+}
+
+Kernel prepareWeightGradient(const Call& call) {
+  const ProductShape shape = weightGradientShape(call);
+  const std::optional<Kernel> sparse = maySkipZeros(call, shape) ? transposedSparseProduct(shape) : std::nullopt;
+  return sparse ? *sparse : prepareOne(call, shape);
+}
+
+std::optional<Kernel> prepareWeightGradientWithSequel(const Call& call, const Guest& sequel) {
+  const ProductShape shape = weightGradientShape(call);
+  const std::optional<Kernel> sparse =
+      maySkipZeros(call, shape) ? transposedSparseProduct(shape, sequel) : std::nullopt;
+  return sparse ? sparse : prepareWithSequel(call, shape, sequel);
+}
+
 const FastKernel kLinear({
     .op = "linear",
     .arrange =
@@ -129,9 +161,8 @@ const FastKernel kLinear({
           const bool hasAddend = call.inputs.size() > epilogue::kAddend && call.inputs[epilogue::kAddend].present;
           return isOurs && hasAddend ? std::optional(Overwrite{.input = epilogue::kAddend}) : std::nullopt;
         },
-    .prepare = [](const Call& call) { return prepareOne(call, linearShape(call)); },
-    .withSequel = [](const Call& call,
-                     const Guest& sequel) { return prepareWithSequel(call, linearShape(call), sequel); },
+    .prepare = prepareLinear,
+    .withSequel = prepareLinearWithSequel,
 });
 
 const FastKernel kLinearWeightGradient({
@@ -141,9 +172,8 @@ const FastKernel kLinearWeightGradient({
           const Axes order = rowsAlong(call.inputs[0], 1);
           for (Argument& input : call.inputs) input.makeDense(order);
         },
-    .prepare = [](const Call& call) { return prepareOne(call, weightGradientShape(call)); },
-    .withSequel = [](const Call& call,
-                     const Guest& sequel) { return prepareWithSequel(call, weightGradientShape(call), sequel); },
+    .prepare = prepareWeightGradient,
+    .withSequel = prepareWeightGradientWithSequel,
 });
 
 }  // namespace

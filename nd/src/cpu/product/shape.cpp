@@ -12,8 +12,7 @@ constexpr int64_t kWide = 128;
 void foresee(const float* from, MatrixStrides strides, Range rows, Range columns, simd::Lookahead& ahead) {
   if (rows.size() <= 0 || columns.size() <= 0) return;
   from += rows.begin * strides.row + columns.begin * strides.column;
-  if (strides.column == 1) return ahead.add(from, columns.size(), rows.size(), strides.row);
-  ahead.add(from, rows.size(), columns.size(), strides.column);
+  ahead.add({from, strides.row, strides.column, rows.size(), columns.size()});
 }
 
 }  // namespace

@@ -29,6 +29,9 @@ struct ProductShape {
     return str(method, ' ', rows, 'x', depth, 'x', columns, paired ? " bf16" : "");
   }
 
+  /// The product that gives the transpose of c.
+  ProductShape transposed() const { return {columns, depth, rows, b.transposed(), a.transposed(), paired}; }
+
   /// b, without its address.
   simd::Matrix weights() const { return {nullptr, b.row, b.column, depth, columns}; }
 

@@ -62,15 +62,6 @@ void multiply(const Gemm& gemm);
 /// The width of all panels but the last two.
 int64_t usualPanelWidth();
 
-/// b[p * rowStride + j * columnStride]
-struct Matrix {
-  const float* data;
-  int64_t rowStride;
-  int64_t columnStride;
-  int64_t rows;
-  int64_t columns;
-};
-
 /// Copies b into as many floats, in the order that `multiply` reads them. With `paired`, each two rows become one.
 void pack(const Matrix& b, float* packed, bool paired = false);
 

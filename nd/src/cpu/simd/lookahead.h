@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <utility>
 
+#include "cpu/simd/matrix.h"
+
 namespace dl4cpp::nd::cpu::simd {
 
 inline constexpr int64_t kLineFloats = 16;
@@ -19,6 +21,11 @@ class Lookahead {
     const bool isAligned = reinterpret_cast<uintptr_t>(from) % kLineBytes == 0 && stride % kLineFloats == 0;
     regions_[count_++] = {from, (width + (isAligned ? kLineFloats - 1 : 2 * kLineFloats - 2)) / kLineFloats, rows,
                           stride};
+  }
+
+  /// A matrix that runs along either of its axes.
+  void add(const Matrix& m) {
+    m.columnStride == 1 ? add(m.data, m.columns, m.rows, m.rowStride) : add(m.data, m.rows, m.columns, m.columnStride);
   }
 
   /// False once nothing is left. Inlined, since a call would have the product spill its registers.

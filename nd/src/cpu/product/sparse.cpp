@@ -1,0 +1,132 @@
+#include "cpu/product/sparse.h"
+
+#include "cpu/epilogue.h"
+#include "cpu/simd/sparse.h"
+#include "cpu/simd/transpose.h"
+
+namespace dl4cpp::nd::cpu {
+namespace {
+
+// A block of b is copied for some rows of a: enough to repay that, and few enough for their sums to stay in cache.
+constexpr int64_t kLeastRows = 32;
+constexpr int64_t kMostRows = 256;
+
+constexpr int64_t kLeastDepth = 32;
+constexpr int64_t kLeastVectors = 6;
+
+/// Panels of nearly equal width that cover the columns, with as many for each task if they stay wide enough.
+class Panels {
+ public:
+  Panels(int64_t columns, int tasks) : columns_(columns), vectors_(ceilDiv(columns, lanes_)) {
+    count_ = ceilDiv(columns, simd::sparsePanelWidth());
+    if (vectors_ >= kLeastVectors * roundUp(count_, tasks)) count_ = roundUp(count_, tasks);
+  }
+
+  int64_t count() const { return count_; }
+
+  Range operator[](int64_t index) const {
+    const Range share = shareOf(vectors_, index, count_);
+    return Range{0, columns_}.from(share.begin * lanes_).first(share.size() * lanes_);
+  }
+
+ private:
+  int64_t lanes_ = simd::vectorWidth();
+  int64_t columns_;
+  int64_t vectors_;
+  int64_t count_;
+};
+
+/// A plain product can be cut finer, and wins unless at least three quarters of the threads' time is used.
+bool keepsBusy(int tasks, int64_t items) { return 4 * items >= 3 * roundUp(items, tasks); }
+
+/// Multiplies some rows of a by some columns of b. `gemm` says where the sums go.
+void multiplyPart(const ProductShape& shape, const float* a, const float* b, Range rows, Range columns,
+                  simd::Gemm gemm) {
+  const bool transposedB = shape.b.column != 1;
+  gemm.rows = rows.size();
+  gemm.columns = columns.size();
+  gemm.depth = shape.depth;
+  gemm.a = a + rows.begin * shape.a.row;
+  gemm.aRows = {shape.a.row};
+  gemm.b = b + columns.begin * shape.b.column;
+  gemm.bStep = transposedB ? shape.b.column : shape.b.row;
+  simd::multiplySparse(gemm, transposedB);
+}
+
+/// Turns b into rows of the transposed product's a.
+Packing transposing(const ProductShape& shape) {
+  const auto run = [depth = shape.depth, columns = shape.columns](const Buffers& buffers) {
+    constexpr int64_t kUnit = simd::kLineFloats;
+    parallelFor(ceilDiv(columns, kUnit), kUnit * depth, [&](int64_t begin, int64_t end) {
+      const Range part = Range{0, columns}.first(end * kUnit).from(begin * kUnit);
+      simd::transpose(buffers.in(0) + part.begin, columns, buffers.out(0) + part.begin * depth, depth, depth,
+                      part.size());
+    });
+  };
+  return {str("transpose ", shape.depth, 'x', shape.columns), 1, shape.depth * shape.columns * int64_t{sizeof(float)},
+          run};
+}
+
+}  // namespace
+
+bool suitsSparse(const ProductShape& shape) {
+  return !shape.paired && shape.rows >= kLeastRows && shape.depth >= kLeastDepth &&
+         shape.columns >= kLeastVectors * simd::vectorWidth();
+}
+
+std::optional<Kernel> sparseProduct(const Call& call, const ProductShape& shape) {
+  if (!suitsSparse(shape)) return std::nullopt;
+  const int tasks = threadsFor(shape.work(), 1);
+  const Panels panels(shape.columns, tasks);
+  int64_t bands = ceilDiv(shape.rows, kMostRows);
+  if (panels.count() % tasks != 0) bands = std::min(roundUp(bands, tasks), shape.rows / kLeastRows);
+  if (!keepsBusy(tasks, bands * panels.count())) return std::nullopt;
+
+  const auto multiply = [=, epilogue = Epilogue(call)](const Buffers& buffers, int64_t item) {
+    const Range rows = shareOf(shape.rows, item / panels.count(), bands);
+    const Range columns = panels[item % panels.count()];
+    const int64_t at = rows.begin * shape.columns + columns.begin;
+    multiplyPart(
+        shape, buffers.in(0), buffers.in(1), rows, columns,
+        {.c = buffers.out(0) + at, .cRows = {shape.columns}, .epilogue = epilogue.in(buffers).from(at, columns.begin)});
+  };
+  return Kernel{shape.nameOf("sparse"), {}, [=](const Buffers& buffers) {
+                  parallelItems(tasks, bands * panels.count(), [&](int, int64_t item) { multiply(buffers, item); });
+                }};
+}
+
+std::optional<Kernel> transposedSparseProduct(const ProductShape& shape, Guest sequel) {
+  ProductShape turned = shape.transposed();
+  turned.a = {shape.depth, 1};  // Once it is packed.
+  if (!suitsSparse(turned) || !sequel.takes(shape.columns)) return std::nullopt;
+  const int tasks = threadsFor(shape.work(), 1);
+  const Panels panels(turned.columns, tasks);
+  if (!keepsBusy(tasks, panels.count())) return std::nullopt;
+
+  const int64_t bands = ceilDiv(turned.rows, kMostRows);
+  const int64_t stride = panels[0].size();  // The widest.
+  ScratchPlan scratch;
+  const auto room = scratch.floatsEach(ceilDiv(turned.rows, bands) * stride, tasks);
+  sequel.reserve(scratch, tasks, stride * shape.columns);
+
+  const auto multiply = [=](const Buffers& buffers, int task, int64_t panel) {
+    const Range columns = panels[panel];
+    const Range stretch{columns.begin * shape.columns, columns.end * shape.columns};
+    float* sums = room.in(buffers, task);
+    for (int64_t band = 0; band < bands; ++band) {
+      const Range rows = shareOf(turned.rows, band, bands);
+      multiplyPart(turned, buffers.in(1), buffers.in(0), rows, columns, {.c = sums, .cRows = {stride}});
+      simd::transpose(sums, stride, sequel.placeOf(buffers, task, stretch) + rows.begin, shape.columns, rows.size(),
+                      columns.size());
+    }
+    sequel.run(buffers, task, stretch);
+  };
+  return Kernel{shape.nameOf("sparse") + sequel.name(), scratch.needs(),
+                [=](const Buffers& buffers) {
+                  parallelItems(tasks, panels.count(),
+                                [&](int task, int64_t panel) { multiply(buffers, task, panel); });
+                },
+                transposing(shape)};
+}
+
+}  // namespace dl4cpp::nd::cpu
