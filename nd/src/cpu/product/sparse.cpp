@@ -1,5 +1,6 @@
 #include "cpu/product/sparse.h"
 
+#include "cpu/copy.h"
 #include "cpu/epilogue.h"
 #include "cpu/simd/sparse.h"
 #include "cpu/simd/transpose.h"
@@ -55,16 +56,10 @@ void multiplyPart(const ProductShape& shape, const float* a, const float* b, Ran
 
 /// Turns b into rows of the transposed product's a.
 Packing transposing(const ProductShape& shape) {
-  const auto run = [depth = shape.depth, columns = shape.columns](const Buffers& buffers) {
-    constexpr int64_t kUnit = simd::kLineFloats;
-    parallelFor(ceilDiv(columns, kUnit), kUnit * depth, [&](int64_t begin, int64_t end) {
-      const Range part = Range{0, columns}.first(end * kUnit).from(begin * kUnit);
-      simd::transpose(buffers.in(0) + part.begin, columns, buffers.out(0) + part.begin * depth, depth, depth,
-                      part.size());
-    });
-  };
-  return {str("transpose ", shape.depth, 'x', shape.columns), 1, shape.depth * shape.columns * int64_t{sizeof(float)},
-          run};
+  const Shape size{shape.columns, shape.depth};
+  const Argument from{.present = true, .layout = {size, {shape.b.column, shape.b.row}}};
+  const Kernel copy = prepareCopy(from, {.present = true, .layout = denseLayout(size)});
+  return {copy.name, 1, from.size() * int64_t{sizeof(float)}, copy.run};
 }
 
 }  // namespace

@@ -58,7 +58,7 @@ HWY_INLINE void multiplyTile(const Gemm& gemm, const Panel& panel, int64_t first
 
   const float* a[kRows];
   Vec sums[kRows][kVectors];
-  float* c = gemm.c + panel.start;
+  float* c = gemm.c;
   forRows<kRows>(gemm.aRows, first, [&](int r, int64_t offset) DL4CPP_INLINED { a[r] = gemm.a + offset; });
   unrolled<kRows * kVectors>([&](int i) DL4CPP_INLINED { sums[i / kVectors][i % kVectors] = zero(); });
   if (gemm.depth > kLeastDepthToPrefetch) {
@@ -67,7 +67,7 @@ HWY_INLINE void multiplyTile(const Gemm& gemm, const Panel& panel, int64_t first
         unrolled<kVectors>([&](int v) DL4CPP_INLINED { hwy::Prefetch(rows + offset + column(v)); });
       });
     };
-    prefetch(c);
+    prefetch(c + panel.start);
     if (kFetches && gemm.epilogue.addend && gemm.epilogue.addend != gemm.c)
       prefetch(gemm.epilogue.addend + panel.start);
     if (kFetches && gemm.epilogue.gate) prefetch(gemm.epilogue.gate + panel.start);
@@ -99,28 +99,16 @@ HWY_INLINE void multiplyTile(const Gemm& gemm, const Panel& panel, int64_t first
     }
   }
 
-  const Epilogue& then = gemm.epilogue;
+  const Epilogue then = gemm.epilogue;  // Copies, which the stores cannot alias.
+  const Rows cRows = gemm.cRows;
+  const int64_t start = panel.start;
   if (const float* bias = then.bias) {
     unrolled<kRows * kVectors>([&](int i) DL4CPP_INLINED {
       sums[i / kVectors][i % kVectors] += lanes.load(bias + panel.start + column(i % kVectors));
     });
   }
   // Row by row, since the rows of c may overlap.
-  const float* addend = then.addend;
-  const float* gate = then.gate;
-  const bool rectifies = then.relu;
-  const Rows cRows = gemm.cRows;
-  const int64_t start = panel.start;
-  unrolled<kRows>([&](int r) DL4CPP_INLINED {
-    const auto forRow = [&, offset = cRows[first + r]](auto body) DL4CPP_INLINED {
-      unrolled<kVectors>([&](int v) DL4CPP_INLINED { body(sums[r][v], offset + column(v)); });
-    };
-    if (addend) forRow([&](Vec& sum, int64_t at) DL4CPP_INLINED { sum += lanes.load(addend + start + at); });
-    if (rectifies) forRow([&](Vec& sum, int64_t) DL4CPP_INLINED { sum = reluUpTo(sum, splat(then.ceiling)); });
-    if (gate)
-      forRow([&](Vec& sum, int64_t at) DL4CPP_INLINED { sum = throughRelu(sum, lanes.load(gate + start + at)); });
-    forRow([&](Vec& sum, int64_t at) DL4CPP_INLINED { lanes.store(sum, c + at); });
-  });
+  unrolled<kRows>([&](int r) DL4CPP_INLINED { storeRow(sums[r], then, c, start + cRows[first + r], column, lanes); });
 }
 
 /// Covers the rows from `first` on with tiles of `kRows`, and what is left with smaller ones, which fetch nothing.

@@ -80,6 +80,7 @@ template <int kVectors>
 HWY_NOINLINE void multiplyBlock(const Gemm gemm, const Matrix& b, Lookahead& next) {
   const Block<kVectors> block(b);
   const Epilogue& then = gemm.epilogue;
+  const auto column = [&](int v) { return block.column(v); };
 
   // Each row's mask is made while the row before is multiplied, so that its loop can start at once.
   uint64_t coming = block.rowsFor(gemm.a + gemm.aRows[0]);
@@ -99,14 +100,8 @@ HWY_NOINLINE void multiplyBlock(const Gemm gemm, const Matrix& b, Lookahead& nex
       forSums([&](Vec& sum, int v) DL4CPP_INLINED { sum = hn::MulAdd(factor, Whole::load(row + v * kLanes), sum); });
     }
 
-    // All loads come before any store, since the addend may be c and the last two vectors may overlap.
-    const int64_t at = gemm.cRows[i];
-    const auto of = [&](const float* row, int v) DL4CPP_INLINED { return Whole::load(row + block.column(v)); };
-    if (then.bias) forSums([&](Vec& sum, int v) DL4CPP_INLINED { sum += of(then.bias, v); });
-    if (then.addend) forSums([&](Vec& sum, int v) DL4CPP_INLINED { sum += of(then.addend + at, v); });
-    if (then.relu) forSums([&](Vec& sum, int) DL4CPP_INLINED { sum = reluUpTo(sum, splat(then.ceiling)); });
-    if (then.gate) forSums([&](Vec& sum, int v) DL4CPP_INLINED { sum = throughRelu(sum, of(then.gate + at, v)); });
-    forSums([&](Vec& sum, int v) DL4CPP_INLINED { Whole::store(sum, gemm.c + at + block.column(v)); });
+    if (then.bias) forSums([&](Vec& sum, int v) DL4CPP_INLINED { sum += Whole::load(then.bias + column(v)); });
+    storeRow(sums, then, gemm.c, gemm.cRows[i], column, Whole());
   }
 }
 

@@ -91,6 +91,20 @@ HWY_INLINE Vec finished(Vec sum, const Epilogue& epilogue, int64_t at, int64_t c
   return epilogue.gate ? throughRelu(sum, lanes.load(epilogue.gate + at)) : sum;
 }
 
+/// Stores a row of sums at `c + at`, after all of the epilogue but its bias. Vector v lies `column(v)` further on.
+/// All loads come before any store, since the addend may be c and the vectors may overlap.
+template <int kVectors, class Column, class Lanes>
+HWY_INLINE void storeRow(Vec (&sums)[kVectors], const Epilogue& then, float* c, int64_t at, Column column,
+                         Lanes lanes) {
+  const auto forRow = [&](auto body) DL4CPP_INLINED {
+    unrolled<kVectors>([&](int v) DL4CPP_INLINED { body(sums[v], at + column(v)); });
+  };
+  if (then.addend) forRow([&](Vec& sum, int64_t i) DL4CPP_INLINED { sum += lanes.load(then.addend + i); });
+  if (then.relu) forRow([&](Vec& sum, int64_t) DL4CPP_INLINED { sum = reluUpTo(sum, splat(then.ceiling)); });
+  if (then.gate) forRow([&](Vec& sum, int64_t i) DL4CPP_INLINED { sum = throughRelu(sum, lanes.load(then.gate + i)); });
+  forRow([&](Vec& sum, int64_t i) DL4CPP_INLINED { lanes.store(sum, c + i); });
+}
+
 // Highway's functions hold within a range. These extend them to every float.
 
 /// Whether one instruction scales by 2^n, which makes a shorter way to exponentials.
