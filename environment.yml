@@ -26,6 +26,8 @@ dependencies:
   - libjpeg-turbo
   - libpng
   - fast_float
+  - libiconv
+  - libutf8proc
   # Training across machines
   - openmpi
   # Tests

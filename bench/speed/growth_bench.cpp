@@ -27,7 +27,7 @@ long peakMegabytes() {
 }
 
 /// Each batch is fitted twice. The second time its plan is always at hand, which shows what the first spent compiling.
-void fitRandomShapes(int64_t mostExamples, int64_t mostSteps) {
+void fitRandomShapes(int64_t maxExamples, int64_t maxSteps) {
   constexpr int64_t kWidth = 64;
   nn::ComputationGraph net(nn::GraphBuilder()
                                .updater(nn::Adam())
@@ -35,15 +35,15 @@ void fitRandomShapes(int64_t mostExamples, int64_t mostSteps) {
                                .addLayer(nn::LSTM().nOut(kWidth))
                                .addLayer(nn::RnnOutput(nn::Loss::MSE).nOut(kWidth))
                                .build());
-  const nd::Tensor values = nd::Random(1).normal({mostExamples * kWidth * mostSteps});
+  const nd::Tensor values = nd::Random(1).normal({maxExamples * kWidth * maxSteps});
   std::mt19937 engine(1);
-  std::printf("\n1 to %ld examples of 1 to %ld steps:\n", mostExamples, mostSteps);
+  std::printf("\n1 to %ld examples of 1 to %ld steps:\n", maxExamples, maxSteps);
   for (int period = 1; period <= 5; ++period) {
     double first = 0;
     double second = 0;
     for (int step = 0; step < 2000; ++step) {
-      const int64_t examples = std::uniform_int_distribution<int64_t>(1, mostExamples)(engine);
-      const int64_t steps = std::uniform_int_distribution<int64_t>(1, mostSteps)(engine);
+      const int64_t examples = std::uniform_int_distribution<int64_t>(1, maxExamples)(engine);
+      const int64_t steps = std::uniform_int_distribution<int64_t>(1, maxSteps)(engine);
       const nd::Tensor x = values.slice(0, 0, examples * kWidth * steps).reshape({examples, kWidth, steps});
       first += millisecondsToFit(net, {x, x});
       second += millisecondsToFit(net, {x, x});

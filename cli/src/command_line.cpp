@@ -11,7 +11,7 @@ namespace dl4cpp::cli {
 namespace {
 
 constexpr int kBadInput = 2;
-constexpr int kMostThreads = 4096;
+constexpr int kMaxThreads = 4096;
 
 /// The parser, and the commands that it fills in and runs.
 class CommandLine {
@@ -85,7 +85,7 @@ class CommandLine {
 
   void addThreads(CLI::App& app) {
     app.add_option("--threads", threads_, "How many threads to use; by default one for each core")
-        ->check(CLI::Range(1, kMostThreads))
+        ->check(CLI::Range(1, kMaxThreads))
         ->option_text("N");
   }
 

@@ -3,8 +3,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <array>
-#include <charconv>
 #include <cmath>
 #include <cstdlib>
 #include <iostream>
@@ -21,11 +19,6 @@ constexpr int kUsualColumns = 80;
 bool isTerminal(const std::ostream& stream) {
   const char* kind = std::getenv("TERM");  // NOLINT(concurrency-mt-unsafe)
   return &stream == &std::cerr && ::isatty(STDERR_FILENO) == 1 && kind != nullptr && std::string_view(kind) != "dumb";
-}
-
-std::string formatted(double value, std::chars_format format, int precision) {
-  std::array<char, 400> digits{};
-  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value, format, precision).ptr};
 }
 
 }  // namespace
@@ -58,14 +51,6 @@ int Console::columns() const {
 void Console::status(std::string_view line) {
   statusShown_ = true;
   err_ << str('\r', line, kEraseRestOfLine) << std::flush;
-}
-
-std::string fixed(double value, int decimals) { return formatted(value, std::chars_format::fixed, decimals); }
-
-std::string significant(double value, int digits) { return formatted(value, std::chars_format::general, digits); }
-
-std::string counted(int64_t count, std::string_view noun) {
-  return str(grouped(count), ' ', noun, count == 1 ? "" : "s");
 }
 
 std::string duration(double seconds) {

@@ -46,12 +46,6 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
-// Numbers for people.
-
-std::string fixed(double value, int decimals);
-std::string significant(double value, int digits);
-/// `1 epoch`, `1,200 epochs`
-std::string counted(int64_t count, std::string_view noun);
 /// `0.8 s`, `3 min 05 s`, `2 h 10 min`
 std::string duration(double seconds);
 

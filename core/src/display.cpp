@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <format>
 
 #include "dl4cpp/core/text.h"
 
@@ -14,6 +15,14 @@ std::string grouped(int64_t count) {
   for (int64_t at = std::ssize(text) - 3; at > firstDigit; at -= 3) text.insert(at, ",");
   return text;
 }
+
+std::string counted(int64_t count, std::string_view noun) {
+  return str(grouped(count), ' ', noun, count == 1 ? "" : "s");
+}
+
+std::string fixed(double value, int decimals) { return std::format("{:.{}f}", value, decimals); }
+
+std::string significant(double value, int digits) { return std::format("{:.{}g}", value, digits); }
 
 std::string byteSize(double bytes) {
   static constexpr std::array kUnits{"bytes", "kB", "MB", "GB", "TB"};

@@ -17,7 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kChunkBytes = size_t{1} << 16;
-constexpr size_t kMostNeighbours = 1000;
+constexpr size_t kMaxNeighbours = 1000;
 
 std::string lastCause() { return std::generic_category().message(errno); }
 
@@ -32,11 +32,11 @@ class Descriptor {
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
 
-  std::string read(size_t mostBytes) const {
+  std::string read(size_t maxBytes) const {
     std::string content;
-    while (content.size() < mostBytes) {
+    while (content.size() < maxBytes) {
       const size_t start = content.size();
-      content.resize(start + std::min(kChunkBytes, mostBytes - start));
+      content.resize(start + std::min(kChunkBytes, maxBytes - start));
       const ssize_t count = ::read(number_, content.data() + start, content.size() - start);
       content.resize(start + check(count));
       if (count == 0) break;
@@ -72,7 +72,7 @@ std::string similarNeighbour(const fs::path& file) {
   std::error_code error;
   for (fs::directory_iterator it(folderOf(file), error), end; !error && it != end; it.increment(error)) {
     if (it->path().filename() != file.filename()) names.push_back(it->path().filename().string());
-    if (names.size() == kMostNeighbours) break;
+    if (names.size() == kMaxNeighbours) break;
   }
   const std::string message = unknownName("file", file.filename().string(), names);
   const size_t start = message.rfind(" Did you mean");
@@ -83,20 +83,20 @@ std::string similarNeighbour(const fs::path& file) {
 
 void requireFile(const fs::path& file) {
   if (::access(file.c_str(), R_OK) != 0) {
-    if (errno == ENOENT) throw InputError(str(file, ": no such file.", similarNeighbour(file)));
-    throw InputError(str(file, ": ", lastCause(), '.'));
+    if (errno == ENOENT) throw InputError({file}, str("no such file.", similarNeighbour(file)));
+    throw InputError({file}, str(lastCause(), '.'));
   }
-  if (fs::is_directory(file)) throw InputError(str(file, ": expected a file, but this is a folder."));
+  if (fs::is_directory(file)) throw InputError({file}, "expected a file, but this is a folder.");
 }
 
-std::string readFile(const fs::path& file, size_t mostBytes) {
+std::string readFile(const fs::path& file, size_t maxBytes) {
   requireFile(file);
-  if (!fs::is_regular_file(file) || fs::file_size(file) <= mostBytes) {
+  if (!fs::is_regular_file(file) || fs::file_size(file) <= maxBytes) {
     // A pipe has no size, so it is read one byte past the limit.
-    std::string content = readFileStart(file, std::max(mostBytes, mostBytes + 1));
-    if (content.size() <= mostBytes) return content;
+    std::string content = readFileStart(file, std::max(maxBytes, maxBytes + 1));
+    if (content.size() <= maxBytes) return content;
   }
-  throw InputError(str(file, ": longer than the limit of ", mostBytes, " bytes."));
+  throw InputError({file}, str("longer than the limit of ", maxBytes, " bytes."));
 }
 
 std::string readFileStart(const fs::path& file, size_t bytes) {

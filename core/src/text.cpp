@@ -9,7 +9,7 @@
 namespace dl4cpp {
 namespace {
 
-constexpr size_t kMostNamesListed = 24;
+constexpr size_t kMaxNamesListed = 24;
 constexpr size_t kLongestNameCompared = 200;
 
 template <class T>
@@ -71,7 +71,7 @@ std::string unknownName(std::string_view kind, std::string_view name, const std:
   if (distance(nearest) <= std::max<size_t>(1, wanted.size() / 3)) {
     return str(message, " Did you mean ", quote(nearest), '?');
   }
-  const std::string all = known.size() <= kMostNamesListed ? "; known: " + join(known) : "";
+  const std::string all = known.size() <= kMaxNamesListed ? "; known: " + join(known) : "";
   return str(message, " The nearest is ", quote(nearest), all, '.');
 }
 

@@ -25,12 +25,12 @@ ZipReader::ZipReader(const std::filesystem::path& path) : path_(path) {
   int code = 0;
   zip_t* archive = zip_open(path.c_str(), ZIP_RDONLY, &code);
   if (archive == nullptr) {
-    throw InputError(str(path, ": is not a zip archive, or is damaged or cut short (", describe(code), ")"));
+    throw InputError({path}, str("is not a zip archive, or is damaged or cut short (", describe(code), ")"));
   }
   archive_ = std::shared_ptr<zip_t>(archive, zip_discard);
   for (int64_t i = 0; i < zip_get_num_entries(archive, 0); ++i) {
     const char* name = zip_get_name(archive, i, 0);
-    if (name == nullptr) throw InputError(str(path, ": entry ", i, " is damaged (", zip_strerror(archive), ")"));
+    if (name == nullptr) throw InputError({path}, str("entry ", i, " is damaged (", zip_strerror(archive), ")"));
     if (!std::string_view(name).ends_with('/')) names_.emplace_back(name);
   }
 }
@@ -41,16 +41,16 @@ bool ZipReader::contains(std::string_view name) const {
          zip_name_locate(static_cast<zip_t*>(archive_.get()), std::string(name).c_str(), 0) >= 0;
 }
 
-std::string ZipReader::read(std::string_view name, size_t mostBytes) const {
-  if (!contains(name)) throw InputError(str(path_, ": ", unknownName("entry", name, names_)));
+std::string ZipReader::read(std::string_view name, size_t maxBytes) const {
+  if (!contains(name)) throw InputError({path_}, unknownName("entry", name, names_));
   const auto unreadable = [&](std::string_view cause) {
-    return InputError(str(path_, ": entry ", quote(name), " cannot be read (", cause, ")"));
+    return InputError({path_}, str("entry ", quote(name), " cannot be read (", cause, ")"));
   };
   auto* archive = static_cast<zip_t*>(archive_.get());
   const std::string entry(name);
   zip_stat_t claimed;
   if (zip_stat(archive, entry.c_str(), 0, &claimed) != 0) throw unreadable(zip_strerror(archive));
-  if (claimed.size > mostBytes) throw unreadable(str("its ", claimed.size, " bytes are over the limit of ", mostBytes));
+  if (claimed.size > maxBytes) throw unreadable(str("its ", claimed.size, " bytes are over the limit of ", maxBytes));
   // Whoever reads the bytes goes on to make something of their size from them.
   if (claimed.size > static_cast<uint64_t>(memoryLimit()) / 2) {
     throw unreadable(str("its ", claimed.size, " bytes are over half of the memory that this process has"));
@@ -76,7 +76,7 @@ void writeZip(const std::filesystem::path& path, const std::vector<std::pair<std
 
   writeFileWith(path, [&](const std::filesystem::path& temporary) {
     const auto failure = [&](std::string_view cause) {
-      return IoError(str(path, ": cannot be written (", cause, ")"));
+      return IoError({path}, str("cannot be written (", cause, ")"));
     };
     int code = 0;
     std::unique_ptr<zip_t, void (*)(zip_t*)> archive(zip_open(temporary.c_str(), ZIP_CREATE | ZIP_TRUNCATE, &code),

@@ -518,7 +518,7 @@ TEST_F(Commands, ABadConfigIsRefusedWithItsPlace) {
       {std::string(1000, '[') + std::string(1000, ']'), "100"},
       {bomb, "alias"},
       {"model: {layers: [output]}\ndata: {train: " + std::string(300, 'x') + "}", "xxx: "},
-      {std::string(kMostYamlBytes + 1, ' '), "limit"},
+      {std::string(kMaxYamlBytes + 1, ' '), "limit"},
   };
   for (const auto& [yaml, message] : cases) {
     EXPECT_THAT(refusal({"summary", folder.write("bad.yaml", yaml)}), HasSubstr(message));

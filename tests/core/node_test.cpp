@@ -122,15 +122,15 @@ TEST(Node, TakesOnAPartOfItself) {
 
 TEST(Node, KnowsItsPlace) {
   const Node json = parseJson("{\"a\": [1,22],\n  \"b\": {\"c\": true}}");
-  EXPECT_EQ(json.at("a").items()[1].location().prefix(), "<json>:1:10: ");
-  EXPECT_EQ(json.at("b").keyLocation().prefix(), "<json>:2:3: ");
-  EXPECT_EQ(json.at("b").locationOf("c").prefix(), "<json>:2:14: ");
-  EXPECT_EQ(parseYaml("\xEF\xBB\xBF"
-                      "a:\r\n  b: 1\r\n")
-                .at("a")
-                .locationOf("b")
-                .prefix(),
-            "<yaml>:2:6: ");
+  EXPECT_EQ(str(json.at("a").items()[1].location().place()), "<json>:1:10");
+  EXPECT_EQ(str(json.at("b").keyLocation().place()), "<json>:2:3");
+  EXPECT_EQ(str(json.at("b").locationOf("c").place()), "<json>:2:14");
+  EXPECT_EQ(str(parseYaml("\xEF\xBB\xBF"
+                          "a:\r\n  b: 1\r\n")
+                    .at("a")
+                    .locationOf("b")
+                    .place()),
+            "<yaml>:2:6");
 }
 
 TEST(Node, ExpandsAliasesAndMergeKeys) {
@@ -155,7 +155,7 @@ TEST(Node, RefusesBadText) {
       {"{[1]: 2}", "expected a key"},
       {bomb, "aliases expand past"},
       {std::string(200, '[') + std::string(200, ']'), "nested deeper"},
-      {std::string(kMostYamlBytes + 1, ' '), "longer than"},
+      {std::string(kMaxYamlBytes + 1, ' '), "longer than"},
   };
   for (const auto& row : yaml) EXPECT_THAT(errorOf([&] { parseYaml(row.first); }), HasSubstr(row.second));
   const std::vector<std::pair<std::string, std::string>> json = {

@@ -32,10 +32,10 @@ nd::Tensor uniform(nd::Shape shape, unsigned seed) {
 std::vector<std::unique_ptr<Evaluator>> everyKind() {
   const std::vector<std::string> names;
   std::vector<std::unique_ptr<Evaluator>> kinds;
-  kinds.push_back(std::make_unique<Evaluation>(names, ClassificationOptions{.topN = 2, .mostMistakes = 7}));
+  kinds.push_back(std::make_unique<Evaluation>(names, ClassificationOptions{.topN = 2, .maxMistakes = 7}));
   kinds.push_back(std::make_unique<EvaluationBinary>(names, ClassificationOptions{.threshold = 0.3}));
   kinds.push_back(std::make_unique<ROC>());
-  kinds.push_back(std::make_unique<ROC>(names, RocOptions{.multiLabel = true, .mostScores = 50}));
+  kinds.push_back(std::make_unique<ROC>(names, RocOptions{.multiLabel = true, .maxScores = 50}));
   kinds.push_back(std::make_unique<EvaluationCalibration>(names, CalibrationOptions{.bins = 4}));
   kinds.push_back(std::make_unique<RegressionEvaluation>(names, RegressionOptions{5, 20}));
   for (const Task task : {Task::Classification, Task::MultiLabel, Task::Regression}) {
@@ -223,7 +223,7 @@ TEST(ROC, RoundedScoresStayCloseToTheExactArea) {
   // Crowded at both ends, as a confident model's are.
   for (int64_t i = 0; i < 5000; ++i) scores[i] = 1 / (1 + std::exp(20 * (1 - labels.at({i}) - scores[i])));
   ROC exact;
-  ROC rounded({}, {.mostScores = 500});
+  ROC rounded({}, {.maxScores = 500});
   exact.eval(labels, values(scores));
   rounded.eval(labels, values(scores));
   EXPECT_TRUE(exact.exact());

@@ -14,7 +14,7 @@ constexpr int64_t kFewestForTest = 10;
 constexpr int64_t kFewestForValidation = 60;
 constexpr int64_t kManyExamples = 10'000;
 /// More distinct whole numbers than this are more likely ages or prices.
-constexpr size_t kMostNumberedClasses = 20;
+constexpr size_t kMaxNumberedClasses = 20;
 constexpr int64_t kLongestSide = 64;
 constexpr int64_t kSmallestPooledSide = 8;
 
@@ -58,7 +58,7 @@ Draft forTable(const fs::path& file, const std::string& label, Console& console)
 
   const data::OutputInfo output = found.preprocessing.outputs().front();
   const auto isNumber = [](const std::string& text) { return Node::scalar(text).isNumber(); };
-  const bool amounts = output.names.size() > kMostNumberedClasses && std::ranges::all_of(output.names, isNumber);
+  const bool amounts = output.names.size() > kMaxNumberedClasses && std::ranges::all_of(output.names, isNumber);
   const bool classes = output.task == data::Task::Classification && !amounts;
   if (amounts) {
     source.task = data::Task::Regression;

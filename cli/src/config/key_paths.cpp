@@ -57,7 +57,7 @@ void collect(const Node& before, const Node& after, const std::string& path, std
 void applySetting(Node& config, const std::string& setting) {
   const size_t equals = setting.find('=');
   const std::vector<std::string> keys = keysOf(std::string_view(setting).substr(0, equals));
-  if (equals == std::string::npos || std::ranges::count(keys, "") > 0 || keys.size() > kDeepestNesting) {
+  if (equals == std::string::npos || std::ranges::count(keys, "") > 0 || keys.size() > kMaxNesting) {
     throw InputError(str("--set ", setting, ": expected KEY.PATH=VALUE, such as train.epochs=5."));
   }
   Node value = parseYaml(std::string_view(setting).substr(equals + 1), {"--set " + setting});

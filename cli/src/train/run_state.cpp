@@ -7,7 +7,7 @@
 namespace dl4cpp::cli {
 namespace {
 
-constexpr size_t kMostDifferencesShown = 12;
+constexpr size_t kMaxDifferencesShown = 12;
 
 Checkpoint load(const std::filesystem::path& file, const RunFolder& folder) {
   Checkpoint checkpoint{nn::ComputationGraph::load(file)};
@@ -82,11 +82,10 @@ void requireResumable(const Node& before, const Node& after) {
 
   std::string message = "the config is not the one that this run began with:";
   const auto shown = [](const Node& value) { return value.isNull() ? "absent" : toString(value); };
-  for (size_t i = 0; i < std::min(changes.size(), kMostDifferencesShown); ++i) {
+  for (size_t i = 0; i < std::min(changes.size(), kMaxDifferencesShown); ++i) {
     message += str("\n  ", changes[i].path, ": was ", shown(changes[i].before), ", now ", shown(changes[i].after));
   }
-  if (changes.size() > kMostDifferencesShown)
-    message += str("\n  and ", changes.size() - kMostDifferencesShown, " more");
+  if (changes.size() > kMaxDifferencesShown) message += str("\n  and ", changes.size() - kMaxDifferencesShown, " more");
   throw InputError(
       message + "\nOnly more epochs, `accumulate` and `checkpoint` may differ. Undo the change, or start a new run.");
 }

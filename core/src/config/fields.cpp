@@ -85,7 +85,7 @@ void Fields::assign(const Node& node, std::string_view typeKey) const {
     std::ranges::transform(fields_, std::back_inserter(keys), &Field::key_);
     if (!typeKey.empty()) keys.emplace_back(typeKey);
     const char* hint = entry.key().find(':') == std::string::npos ? "" : " A colon needs a space after it.";
-    throw InputError(str(entry.keyLocation().prefix(), unknownName("key", entry.key(), keys), hint));
+    throw InputError(entry.keyLocation().place(entry.key()), unknownName("key", entry.key(), keys) + hint);
   }
 
   for (const Field& field : fields_) {
@@ -105,11 +105,7 @@ void Fields::assign(const Node& node, std::string_view typeKey) const {
 
   if (source_ != nullptr) *source_ = node;
   if (check_ == nullptr) return;
-  const auto placed = [&](const std::string& message) {
-    const auto& origin = node.location().origin;
-    return origin && message.starts_with(origin->name + ':') ? message : node.location().prefix() + message;
-  };
-  rewording(placed, [&] { check_(config_); });
+  amendingErrors([&](Error& error) { error.locate(node.location().place(node.key())); }, [&] { check_(config_); });
 }
 
 Node Fields::write() const {

@@ -42,7 +42,7 @@ class JsonEvents : public nlohmann::json::json_sax_t {
     const size_t start = cause.find(" - ");
     cause.remove_prefix(start == std::string_view::npos ? cause.find("] ") + 2 : start + 3);
     cause = cause.substr(0, cause.find("; last read"));
-    throw InputError(str(locate(std::max<size_t>(position, 1) - 1).prefix(), "not valid JSON: ", cause, '.'));
+    throw InputError(locate(std::max<size_t>(position, 1) - 1).place(), str("not valid JSON: ", cause, '.'));
   }
 
  private:
@@ -90,8 +90,8 @@ class JsonEvents : public nlohmann::json::json_sax_t {
 }  // namespace
 
 Node parseJson(std::string_view text, Origin origin) {
-  TreeBuilder tree(std::move(origin), text.size(), kMostJsonBytes);
-  if (text.empty()) throw InputError(tree.locate(0, 0).prefix() + "not valid JSON: it is empty.");
+  TreeBuilder tree(std::move(origin), text.size(), kMaxJsonBytes);
+  if (text.empty()) throw InputError(tree.locate(0, 0).place(), "not valid JSON: it is empty.");
   Cursor cursor{std::string(text)};
   std::istream stream(&cursor);
   JsonEvents events(tree, text, cursor);
@@ -100,7 +100,7 @@ Node parseJson(std::string_view text, Origin origin) {
 }
 
 Node readJson(const std::filesystem::path& file) {
-  return parseJson(readFile(file, kMostJsonBytes), {file.string(), file.parent_path()});
+  return parseJson(readFile(file, kMaxJsonBytes), {file.string(), file.parent_path()});
 }
 
 }  // namespace dl4cpp

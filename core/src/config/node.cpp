@@ -52,9 +52,8 @@ bool sameNumber(const Node& a, const Node& b) {
 
 }  // namespace
 
-std::string Location::prefix() const {
-  if (!origin) return {};
-  return line > 0 ? str(origin->name, ':', line, ':', column, ": ") : str(origin->name, ": ");
+Place Location::place(std::string key) const {
+  return origin ? Place{origin->name, line, column, std::move(key)} : Place{.name = std::move(key)};
 }
 
 Node& Node::operator=(Node other) noexcept {
@@ -197,7 +196,7 @@ const Location& Node::locationOf(std::string_view key) const {
   return found == nullptr ? location_ : found->location_;
 }
 
-void Node::fail(std::string_view message) const { throw InputError(str(location_.prefix(), message)); }
+void Node::fail(std::string_view message) const { throw InputError(location_.place(key_), std::string(message)); }
 
 void Node::expected(std::string_view what) const {
   std::string found = isNull() ? "nothing" : isString() ? quote(text_) : toString(*this);

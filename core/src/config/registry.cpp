@@ -38,7 +38,7 @@ void RegistryBase::addEntry(Entry entry) {
 
 const RegistryBase::Entry& RegistryBase::entry(const std::string& name, const Location& location) const {
   const auto found = std::ranges::find(entries_, name, &Entry::name);
-  if (found == entries_.end()) throw InputError(location.prefix() + unknownName(kind_, name, names()));
+  if (found == entries_.end()) throw InputError(location.place(), unknownName(kind_, name, names()));
   return *found;
 }
 

@@ -4,14 +4,14 @@
 
 namespace dl4cpp {
 
-TreeBuilder::TreeBuilder(Origin origin, size_t bytes, size_t mostBytes)
+TreeBuilder::TreeBuilder(Origin origin, size_t bytes, size_t maxBytes)
     : origin_(std::make_shared<const Origin>(std::move(origin))) {
   root_.setLocation(locate(1, 1));
-  if (bytes > mostBytes) throw InputError(str(origin_->name, ": longer than the limit of ", mostBytes, " bytes."));
+  if (bytes > maxBytes) throw InputError({origin_->name}, str("longer than the limit of ", maxBytes, " bytes."));
 }
 
 void TreeBuilder::add(Node node) {
-  if (++count_ > kMostNodes) node.fail(str("more than the limit of ", kMostNodes, " values."));
+  if (++count_ > kMaxNodes) node.fail(str("more than the limit of ", kMaxNodes, " values."));
   if (open_.empty()) {
     root_ = std::move(node);
     return;
@@ -33,7 +33,7 @@ void TreeBuilder::add(Node node) {
 }
 
 void TreeBuilder::open(Node collection) {
-  if (depth() == kDeepestNesting) collection.fail(str("nested deeper than the limit of ", kDeepestNesting, '.'));
+  if (depth() == kMaxNesting) collection.fail(str("nested deeper than the limit of ", kMaxNesting, '.'));
   open_.push_back({std::move(collection)});
 }
 

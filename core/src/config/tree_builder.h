@@ -12,7 +12,7 @@ namespace dl4cpp {
 /// Assembles a tree from a parser's events, and enforces the limits. In a map, keys and values come in turn.
 class TreeBuilder {
  public:
-  TreeBuilder(Origin origin, size_t bytes, size_t mostBytes);
+  TreeBuilder(Origin origin, size_t bytes, size_t maxBytes);
 
   Location locate(int line, int column) const { return {origin_, line, column}; }
   bool expectsKey() const { return !open_.empty() && open_.back().node.isMap() && !open_.back().key; }

@@ -56,9 +56,8 @@ void refuseRunawayBrackets(std::string_view text, const TreeBuilder& tree) {
     column = c == '\n' ? 0 : column + 1;
     if (c == '\n') ++line;
     if ((c == ']' || c == '}') && open > 0) --open;
-    if ((c == '[' || c == '{') && ++open > 100 * kDeepestNesting) {
-      throw InputError(
-          str(tree.locate(line, column).prefix(), "nested deeper than the limit of ", kDeepestNesting, '.'));
+    if ((c == '[' || c == '{') && ++open > 100 * kMaxNesting) {
+      throw InputError(tree.locate(line, column).place(), str("nested deeper than the limit of ", kMaxNesting, '.'));
     }
   }
 }
@@ -90,8 +89,8 @@ class YamlEvents : public YAML::EventHandler {
     const Node place = placed({}, mark);
     if (!anchors_.contains(anchor)) place.fail("an alias may not refer to a value that holds it.");
     const Node& value = anchors_.at(anchor);
-    if (tree_.depth() + chargeCopy(value, place).depth > kDeepestNesting) {
-      place.fail(str("nested deeper than the limit of ", kDeepestNesting, '.'));
+    if (tree_.depth() + chargeCopy(value, place).depth > kMaxNesting) {
+      place.fail(str("nested deeper than the limit of ", kMaxNesting, '.'));
     }
     tree_.add(value);
   }
@@ -114,7 +113,7 @@ class YamlEvents : public YAML::EventHandler {
   };
 
   [[noreturn]] void rejectExtra(const YAML::Mark& mark) const {
-    throw InputError(tree_.locate(mark.line + 1, mark.column + 1).prefix() +
+    throw InputError(tree_.locate(mark.line + 1, mark.column + 1).place(),
                      "this follows the end of the YAML document. Check its indentation, and remove any `---`.");
   }
 
@@ -127,8 +126,7 @@ class YamlEvents : public YAML::EventHandler {
   Extent chargeCopy(const Node& value, const Node& place) {
     const Extent extent = extentOf(value);
     copied_ += extent.values;
-    if (copied_ > kMostAliasedNodes)
-      place.fail(str("aliases expand past the limit of ", kMostAliasedNodes, " values."));
+    if (copied_ > kMaxAliasedNodes) place.fail(str("aliases expand past the limit of ", kMaxAliasedNodes, " values."));
     return extent;
   }
 
@@ -162,7 +160,7 @@ class YamlEvents : public YAML::EventHandler {
 }  // namespace
 
 Node parseYaml(std::string_view text, Origin origin) {
-  TreeBuilder tree(std::move(origin), text.size(), kMostYamlBytes);
+  TreeBuilder tree(std::move(origin), text.size(), kMaxYamlBytes);
   refuseRunawayBrackets(text, tree);
   try {
     std::istringstream stream{std::string(text)};
@@ -172,14 +170,14 @@ Node parseYaml(std::string_view text, Origin origin) {
     }
   } catch (const YAML::Exception& error) {
     const bool tabs = text.find("\n\t") != std::string_view::npos;
-    throw InputError(str(tree.locate(error.mark.line + 1, error.mark.column + 1).prefix(),
-                         "not valid YAML: ", error.msg, '.', tabs ? " Indent with spaces, not tabs." : ""));
+    throw InputError(tree.locate(error.mark.line + 1, error.mark.column + 1).place(),
+                     str("not valid YAML: ", error.msg, '.', tabs ? " Indent with spaces, not tabs." : ""));
   }
   return tree.finish();
 }
 
 Node readYaml(const std::filesystem::path& file) {
-  return parseYaml(readFile(file, kMostYamlBytes), {file.string(), file.parent_path()});
+  return parseYaml(readFile(file, kMaxYamlBytes), {file.string(), file.parent_path()});
 }
 
 }  // namespace dl4cpp

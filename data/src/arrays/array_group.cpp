@@ -8,7 +8,7 @@
 namespace dl4cpp::data {
 namespace {
 
-constexpr int64_t kMostExampleElements = int64_t{1} << 27;
+constexpr int64_t kMaxExampleElements = int64_t{1} << 27;
 
 void requireNumbers(const nd::Tensor& array, const StoredArray& stored) {
   if (array.dtype() != nd::DataType::String) return;
@@ -41,9 +41,9 @@ ArrayGroup::ArrayGroup(const ArraySource& source, Opening& opening)
       if (array.shape.empty() || nd::elementCount(array.shape) == 0) {
         throw InputError(str(array.name, ": an array of shape ", array.shape, " holds no examples."));
       }
-      if (nd::elementCount(array.shape) / array.shape[0] > kMostExampleElements) {
+      if (nd::elementCount(array.shape) / array.shape[0] > kMaxExampleElements) {
         throw UnsupportedError(
-            str(array.name, ": an example of ", array.shape, " has more than ", kMostExampleElements, " elements."));
+            str(array.name, ": an example of ", array.shape, " has more than ", kMaxExampleElements, " elements."));
       }
       if (array.shape[0] != first.shape[0]) {
         throw InputError(

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::string_view kDamaged = "this is not an HDF5 file, or it is damaged.";
 /// In one read. HDF5 takes several kilobytes for each.
-constexpr double kMostChunks = 1 << 15;
+constexpr double kMaxChunks = 1 << 15;
 
 /// Runs `action` with HDF5 kept quiet. If HDF5 fails, the error says `fault` of `source`.
 template <class Action>
@@ -60,7 +60,7 @@ void requireStored(const HighFive::DataSet& dataset, double count, const std::st
     throw UnsupportedError(str(name, ": its values are in other files. Copy them into one with h5repack."));
   }
   const auto stored = static_cast<double>(H5Dget_storage_size(dataset.getId()));
-  if (count * elementBytes > std::max(kFreelyMadeUpBytes, stored * kMostDeflateRatio)) {
+  if (count * elementBytes > std::max(kFreelyMadeUpBytes, stored * kMaxDeflateRatio)) {
     throw InputError(str(name, ": it has ", count, " elements, but the file holds only ", stored, " bytes of them."));
   }
 }
@@ -80,14 +80,14 @@ size_t examplesPerRead(const HighFive::DataSet& dataset, const std::vector<size_
 
   double perExample = 1;
   for (size_t axis = 1; axis < sizes.size(); ++axis) perExample *= std::max(chunksAlong(axis), 1.0);
-  if (!(perExample <= kMostChunks)) {
+  if (!(perExample <= kMaxChunks)) {
     throw UnsupportedError(
-        str(name, ": an example lies in more than ", kMostChunks, " chunks. Store it in larger ones."));
+        str(name, ": an example lies in more than ", kMaxChunks, " chunks. Store it in larger ones."));
   }
   // HDF5 would inflate a chunk to its end, however far past the chunk's size that is.
   const auto stored = static_cast<double>(H5Dget_storage_size(dataset.getId()));
   if (stored > chunksAlong(0) * perExample * (2 * chunkBytes + 1024)) throw InputError(str(name, ": ", kDamaged));
-  return chunk[0] * static_cast<size_t>(std::max(kMostChunks / 32 / perExample, 1.0));
+  return chunk[0] * static_cast<size_t>(std::max(kMaxChunks / 32 / perExample, 1.0));
 }
 
 StoredArray describe(const HighFive::DataSet& dataset, const std::filesystem::path& path, const std::string& name) {

@@ -58,7 +58,7 @@ StoredArray openIdx(const std::filesystem::path& path) {
   const Header header = readHeader(file);
   auto bytes = static_cast<double>(nd::sizeOf(header.dtype));
   for (const int64_t size : header.shape) bytes *= static_cast<double>(size);
-  if (!(bytes <= static_cast<double>(file_size(path)) * (file.isCompressed() ? kMostDeflateRatio : 1))) {
+  if (!(bytes <= static_cast<double>(file_size(path)) * (file.isCompressed() ? kMaxDeflateRatio : 1))) {
     throw InputError(str(path, ": the file is too short for the shape ", header.shape, " that its header states."));
   }
   const auto start = [path]() -> StoredArray::Reader {

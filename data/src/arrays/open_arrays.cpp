@@ -68,7 +68,7 @@ OutputInfo describeOutput(const LabelEvidence& evidence, const ArraySource& sour
     throw InputError(str(name, ": the labels have ", evidence.columns, " columns, but ", output.names.size(),
                          " classes are listed."));
   }
-  if (evidence.distinct.size() + evidence.names.size() > kMostClasses)
+  if (evidence.distinct.size() + evidence.names.size() > kMaxClasses)
     throw InputError(str(name, ": ", tooManyClasses()));
   std::vector<std::string> found(evidence.names.begin(), evidence.names.end());
   for (const double label : evidence.distinct) found.push_back(className(label));

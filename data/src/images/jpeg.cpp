@@ -18,7 +18,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr int kMostScans = 500;  // Thousands of empty progressive scans would take minutes.
+constexpr int kMaxScans = 500;  // Thousands of empty progressive scans would take minutes.
 constexpr size_t kFreeBlocks = size_t{1} << 16;
 
 /// libjpeg reports errors by a jump, so the functions that call it hold nothing with a destructor.
@@ -32,7 +32,7 @@ class Decoder {
       if (level < 0 && (jpeg->err->msg_code == JWRN_JPEG_EOF || jpeg->err->msg_code == JWRN_HIT_MARKER)) fail(jpeg);
     };
     progress_.progress_monitor = [](j_common_ptr jpeg) {
-      if (static_cast<Decoder*>(jpeg->client_data)->jpeg_.input_scan_number > kMostScans)
+      if (static_cast<Decoder*>(jpeg->client_data)->jpeg_.input_scan_number > kMaxScans)
         ERREXIT(jpeg, JERR_BAD_PROGRESSION);
     };
   }
@@ -40,7 +40,7 @@ class Decoder {
   Decoder(const Decoder&) = delete;
   Decoder& operator=(const Decoder&) = delete;
 
-  void decode(std::string_view bytes, int64_t leastSide, Pixels& image) {
+  void decode(std::string_view bytes, int64_t minSide, Pixels& image) {
     if (setjmp(failure_) != 0) throw InputError(str("the JPEG image is damaged: ", message_.data(), "."));
     jpeg_create_decompress(&jpeg_);
     jpeg_.progress = &progress_;
@@ -58,8 +58,7 @@ class Decoder {
     if (blocks > 8 * bytes.size() + (jpeg_.arith_code == 0 ? 0 : kFreeBlocks)) ERREXIT(&jpeg_, JERR_INPUT_EOF);
     jpeg_.mem->max_memory_to_use = memoryLimit() / 2;
     const int64_t side = std::min(jpeg_.image_height, jpeg_.image_width);
-    while (leastSide > 0 && jpeg_.scale_denom < 8 && side / (2 * jpeg_.scale_denom) >= leastSide)
-      jpeg_.scale_denom *= 2;
+    while (minSide > 0 && jpeg_.scale_denom < 8 && side / (2 * jpeg_.scale_denom) >= minSide) jpeg_.scale_denom *= 2;
 
     jpeg_start_decompress(&jpeg_);
     image.allocate(jpeg_.output_height, jpeg_.output_width, jpeg_.output_components);
@@ -97,10 +96,10 @@ void cmykToRgb(Pixels& image, bool inverted) {
 
 }  // namespace
 
-Pixels decodeJpeg(std::string_view bytes, int64_t leastSide) {
+Pixels decodeJpeg(std::string_view bytes, int64_t minSide) {
   Pixels image;
   Decoder decoder;
-  decoder.decode(bytes, leastSide, image);
+  decoder.decode(bytes, minSide, image);
   if (decoder.isCmyk()) cmykToRgb(image, decoder.isInverted());
   return image;
 }

@@ -55,8 +55,8 @@ std::vector<Taps> filterFor(int64_t size, double extent, int64_t count) {
 }  // namespace
 
 void requireImageSize(int64_t height, int64_t width) {
-  if (height <= kMostImagePixels && width <= kMostImagePixels && height * width <= kMostImagePixels) return;
-  throw UnsupportedError(str("the image of ", width, 'x', height, " has more than ", kMostImagePixels, " pixels."));
+  if (height <= kMaxImagePixels && width <= kMaxImagePixels && height * width <= kMaxImagePixels) return;
+  throw UnsupportedError(str("the image of ", width, 'x', height, " has more than ", kMaxImagePixels, " pixels."));
 }
 
 void Pixels::allocate(int64_t rows, int64_t columns, int64_t depth) {
@@ -145,7 +145,7 @@ Pixels resized(const Pixels& image, int64_t height, int64_t width, Resize mode) 
 }
 
 nd::Tensor loadImage(const std::filesystem::path& file, const ImageOptions& options) {
-  const std::string bytes = readFile(file, 4 * kMostImagePixels);
+  const std::string bytes = readFile(file, 4 * kMaxImagePixels);
   return inFile(file, [&] {
     if (options.channels < 0 || options.channels == 2 || options.channels > 4 || options.height < 0 ||
         options.width < 0) {
@@ -154,8 +154,8 @@ nd::Tensor loadImage(const std::filesystem::path& file, const ImageOptions& opti
     const bool png = bytes.starts_with("\x89PNG");
     if (!png && !bytes.starts_with("\xff\xd8")) throw InputError("this is not a JPEG or PNG image.");
     // Twice the final size leaves the filter something to work with.
-    const int64_t leastSide = options.height > 0 && options.width > 0 ? 2 * std::max(options.height, options.width) : 0;
-    Pixels image = upright(png ? decodePng(bytes) : decodeJpeg(bytes, leastSide));
+    const int64_t minSide = options.height > 0 && options.width > 0 ? 2 * std::max(options.height, options.width) : 0;
+    Pixels image = upright(png ? decodePng(bytes) : decodeJpeg(bytes, minSide));
 
     const int64_t channels = options.channels > 0 ? options.channels : image.channels == 2 ? 1 : image.channels;
     const int64_t height = options.height > 0 ? options.height : image.height;

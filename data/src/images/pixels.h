@@ -9,7 +9,7 @@
 
 namespace dl4cpp::data {
 
-inline constexpr int64_t kMostImagePixels = int64_t{1} << 27;
+inline constexpr int64_t kMaxImagePixels = int64_t{1} << 27;
 
 /// Rows from the top, with the channels of each pixel together: grey, grey and alpha, RGB or RGBA.
 struct Pixels {
@@ -22,13 +22,13 @@ struct Pixels {
   void allocate(int64_t rows, int64_t columns, int64_t depth);
 };
 
-/// Throws past `kMostImagePixels`.
+/// Throws past `kMaxImagePixels`.
 void requireImageSize(int64_t height, int64_t width);
 
 // The decoders throw an InputError that does not name the file.
 
-/// May shrink an image while decoding, as long as both sides stay at least `leastSide`. With 0 it never does.
-Pixels decodeJpeg(std::string_view bytes, int64_t leastSide);
+/// May shrink an image while decoding, as long as both sides stay at least `minSide`. With 0 it never does.
+Pixels decodeJpeg(std::string_view bytes, int64_t minSide);
 Pixels decodePng(std::string_view bytes);
 
 /// Turned and mirrored as the EXIF orientation says.

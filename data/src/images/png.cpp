@@ -33,7 +33,7 @@ class Decoder {
     png_read_info(png_, info_);
     requireImageSize(png_get_image_height(png_, info_), png_get_image_width(png_, info_));
     const size_t pixelBytes = png_get_rowbytes(png_, info_) * png_get_image_height(png_, info_);
-    if (static_cast<double>(pixelBytes) > kMostDeflateRatio * static_cast<double>(rest_.size())) {
+    if (static_cast<double>(pixelBytes) > kMaxDeflateRatio * static_cast<double>(rest_.size())) {
       png_error(png_, "it is too short for the size that it states");
     }
     png_set_expand(png_);

@@ -14,11 +14,11 @@ namespace dl4cpp::data {
 namespace {
 
 constexpr unsigned kBufferBytes = 1 << 16;
-constexpr int64_t kMostBytesAtOnce = 1 << 22;
+constexpr int64_t kMaxBytesAtOnce = 1 << 22;
 
 /// Past the first bytes, gzip data may expand this much. Deflate reaches 1032 only on one byte repeated.
 constexpr int64_t kFreelyExpandedBytes = 1 << 24;
-constexpr double kMostExpansion = 400;
+constexpr double kMaxExpansion = 400;
 
 [[noreturn]] void failToRead(const std::filesystem::path& path) {
   throw IoError(str(path, ": cannot be read: ", std::generic_category().message(errno), "."));
@@ -37,15 +37,15 @@ InputFile::InputFile(const std::filesystem::path& path) : path_(path), file_(nul
 int64_t InputFile::read(void* bytes, int64_t count) {
   int64_t done = 0;
   while (done < count) {
-    const int got = gzread(file_.get(), static_cast<char*>(bytes) + done, std::min(count - done, kMostBytesAtOnce));
+    const int got = gzread(file_.get(), static_cast<char*>(bytes) + done, std::min(count - done, kMaxBytesAtOnce));
     int status = Z_OK;
     gzerror(file_.get(), &status);
     if (status == Z_ERRNO) failToRead(path_);
     if (status != Z_OK) throw InputError(str(path_, ": the gzip data are damaged or cut short."));
     if (got <= 0) break;
     done += got;
-    if (gztell(file_.get()) > kFreelyExpandedBytes && expansion() > kMostExpansion) {
-      throw UnsupportedError(str(path_, ": the gzip data expand more than ", kMostExpansion,
+    if (gztell(file_.get()) > kFreelyExpandedBytes && expansion() > kMaxExpansion) {
+      throw UnsupportedError(str(path_, ": the gzip data expand more than ", kMaxExpansion,
                                  " times. If that is as it should be, unpack the file first."));
     }
   }

@@ -7,7 +7,7 @@
 namespace dl4cpp::data {
 
 /// No deflate stream unpacks to more than this many times its size.
-inline constexpr double kMostDeflateRatio = 1032;
+inline constexpr double kMaxDeflateRatio = 1032;
 
 /// Whether so many bytes are better not held: over a quarter of `memoryLimit`.
 inline bool exceedsMemory(double bytes) { return bytes > static_cast<double>(memoryLimit()) / 4; }

@@ -10,7 +10,7 @@ namespace dl4cpp::data {
 namespace {
 
 /// With nothing else to go by, whole numbers with more values than this are amounts.
-constexpr size_t kMostGuessedClasses = 100;
+constexpr size_t kMaxGuessedClasses = 100;
 
 std::optional<int64_t> indexBelow(const std::string& label, int64_t count) {
   const std::optional<double> value = parseNumber(label, '.');
@@ -58,13 +58,13 @@ Task impliedTask(const LabelEvidence& labels, const ModelHints::Output& hint) {
   if (forecast) return Task::Regression;
   if (!single) return labels.oneHot ? Task::Classification : labels.binary ? Task::MultiLabel : Task::Regression;
   if (labels.fraction || hint.size == 1) return labels.binary ? Task::Classification : Task::Regression;
-  return hint.size > 1 || labels.distinct.size() <= kMostGuessedClasses ? Task::Classification : Task::Regression;
+  return hint.size > 1 || labels.distinct.size() <= kMaxGuessedClasses ? Task::Classification : Task::Regression;
 }
 
 }  // namespace
 
 std::string tooManyClasses() {
-  return str("there are more than ", kMostClasses, " classes. If the labels are amounts, use loss: mse.");
+  return str("there are more than ", kMaxClasses, " classes. If the labels are amounts, use loss: mse.");
 }
 
 void LabelEvidence::add(double value) {
@@ -74,7 +74,7 @@ void LabelEvidence::add(double value) {
   binary = binary && (value == 0 || value == 1);
   if (value != std::floor(value)) {
     if (!fraction) fraction = value;
-  } else if (columns == 1 && !fraction && distinct.size() <= kMostClasses) {
+  } else if (columns == 1 && !fraction && distinct.size() <= kMaxClasses) {
     distinct.insert(value);
   }
 }

@@ -27,7 +27,7 @@ struct LabelEvidence {
   std::set<std::string> names;  ///< Those in an array of text.
 };
 
-inline constexpr size_t kMostClasses = 1 << 18;
+inline constexpr size_t kMaxClasses = 1 << 18;
 /// The message for more.
 std::string tooManyClasses();
 

@@ -47,7 +47,7 @@ Node Codec<data::Preprocessing>::write(const data::Preprocessing& preprocessing)
 namespace dl4cpp::data {
 namespace {
 
-constexpr double kMostSize = 1 << 30;
+constexpr double kMaxSize = 1 << 30;
 
 template <class Hint>
 Hint findHint(const std::vector<Hint>& hints, size_t index, const std::string& name) {
@@ -66,14 +66,14 @@ nd::Shape withoutOnes(nd::Shape shape) {
 
 void InputInfo::fields(Fields& f) {
   f("name", name, "Of the network's input.");
-  f("shape", shape, "Of one example.").atLeast(-1).atMost(kMostSize);
+  f("shape", shape, "Of one example.").atLeast(-1).atMost(kMaxSize);
   f("vocabulary", vocabulary, "The characters of a text.");
 }
 
 void OutputInfo::fields(Fields& f) {
   f("name", name, "Of the network's output.");
   f("task", task, "What is predicted.");
-  f("size", size, "Units of the output.").atLeast(0).atMost(kMostSize);
+  f("size", size, "Units of the output.").atLeast(0).atMost(kMaxSize);
   f("names", names, "Of the classes or columns.");
   f("sequence", sequence, "Whether each step has a label.");
   f("class_numbers", classNumbers, "Whether labels are class numbers instead of one-hot rows.");

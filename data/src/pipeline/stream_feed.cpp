@@ -9,7 +9,7 @@ namespace dl4cpp::data {
 namespace {
 
 /// A shuffle buffer holds fewer examples than asked for if they would take more than this, or a quarter of memory.
-constexpr int64_t kMostBufferBytes = int64_t{1} << 30;
+constexpr int64_t kMaxBufferBytes = int64_t{1} << 30;
 constexpr int64_t kOriginBytes = 128;
 
 /// Examples whose rows can be copied one at a time.
@@ -94,7 +94,7 @@ class StreamFeed : public Feed {
     auto epoch = std::make_unique<Epoch>(
         Epoch{{number, batching.shuffle}, Generator(batching.seed, Generator::Use::Shuffle, number), stream_->start()});
     readChunk(*epoch);
-    const int64_t room = std::min(kMostBufferBytes, memoryLimit() / 4);
+    const int64_t room = std::min(kMaxBufferBytes, memoryLimit() / 4);
     const int64_t most = std::max<int64_t>(1, room / (epoch->chunk.bytesEach + kOriginBytes));
     epoch->buffer = epoch->chunk.blank(batching.shuffle ? std::min({stream_->shuffleBuffer, size_, most}) : 1);
     for (int64_t slot = 0; slot < epoch->buffer.size(); ++slot) readInto(*epoch, slot);

@@ -15,12 +15,12 @@ std::string_view trimmed(std::string_view text) {
 }
 
 [[noreturn]] void refuseLength(const std::filesystem::path& path, int64_t line) {
-  throw UnsupportedError(str(path, ':', line, ": the row is longer than ", kMostRowBytes >> 20,
+  throw UnsupportedError(str(path, ':', line, ": the row is longer than ", kMaxRowBytes >> 20,
                              " MB. Look for a quote that is never closed."));
 }
 
 [[noreturn]] void refuseWidth(const std::filesystem::path& path, int64_t line) {
-  throw UnsupportedError(str(path, ':', line, ": the row has more than ", kMostColumns, " cells."));
+  throw UnsupportedError(str(path, ':', line, ": the row has more than ", kMaxColumns, " cells."));
 }
 
 }  // namespace
@@ -49,7 +49,7 @@ bool CsvReader::next(bool emptyToo) {
     const size_t end = endOfLine();
     if (position_ >= buffer_.size()) return false;
     line_ = nextLine_;
-    if (end - position_ > kMostRowBytes) refuseLength(path_, line_);
+    if (end - position_ > kMaxRowBytes) refuseLength(path_, line_);
     const std::string_view line(buffer_.data() + position_, end - position_);
     const bool quoted = line.find('"') != kNotFound;
     if (delimiter_ != ' ' && !quoted) {
@@ -68,9 +68,9 @@ bool CsvReader::refill() {
   if (ended_) return false;
   buffer_.erase(0, position_);
   position_ = 0;
-  if (buffer_.size() > kMostRowBytes) refuseLength(path_, nextLine_);
+  if (buffer_.size() > kMaxRowBytes) refuseLength(path_, nextLine_);
   // Doubling keeps the rereading of a long row linear.
-  const size_t wanted = std::min(2 * buffer_.size(), kMostRowBytes) + 1;
+  const size_t wanted = std::min(2 * buffer_.size(), kMaxRowBytes) + 1;
   while (!ended_ && buffer_.size() < wanted) ended_ = !file_.read(buffer_);
   return true;
 }
@@ -87,7 +87,7 @@ void CsvReader::passLine(size_t end) {
 }
 
 inline void CsvReader::addCell(std::string_view text) {
-  if (cells_.size() == kMostColumns) [[unlikely]]
+  if (cells_.size() == kMaxColumns) [[unlikely]]
     refuseWidth(path_, line_);
   cells_.push_back(trimmed(text));
 }

@@ -11,9 +11,9 @@
 namespace dl4cpp::data {
 
 /// A longer row is refused. It is nearly always a quote that was never closed.
-inline constexpr size_t kMostRowBytes = size_t{16} << 20;
+inline constexpr size_t kMaxRowBytes = size_t{16} << 20;
 
-inline constexpr size_t kMostColumns = size_t{1} << 18;
+inline constexpr size_t kMaxColumns = size_t{1} << 18;
 
 /// A fault of one row, which may only mean that the delimiter is another.
 struct QuoteError : InputError {

@@ -10,8 +10,8 @@ namespace dl4cpp::data {
 namespace {
 
 /// What is carried from one streamed Table to the next, for each column.
-constexpr size_t kMostSampled = 1 << 16;
-constexpr size_t kMostCounted = 1 << 16;
+constexpr size_t kMaxSampled = 1 << 16;
+constexpr size_t kMaxCounted = 1 << 16;
 
 double median(std::vector<double>& values) {
   if (values.empty()) return 0;
@@ -50,7 +50,7 @@ void TableFitter::add(const Table& table, std::span<const int64_t> training) {
         tallies_[slot].texts[name];
       }
     }
-    if (tallies_[slot].texts.size() > kMostClasses) {
+    if (tallies_[slot].texts.size() > kMaxClasses) {
       throw InputError(about(slots_.columns[slot]) + tooManyClasses());
     }
   }
@@ -58,7 +58,7 @@ void TableFitter::add(const Table& table, std::span<const int64_t> training) {
 
 void TableFitter::addNumbers(const Table& table, std::span<const int64_t> training) {
   for (Tally& tally : tallies_) {
-    if (tally.sample.size() <= kMostSampled) continue;
+    if (tally.sample.size() <= kMaxSampled) continue;
     for (size_t i = 0; 2 * i < tally.sample.size(); ++i) tally.sample[i] = tally.sample[2 * i];
     tally.sample.resize((tally.sample.size() + 1) / 2);
     tally.step *= 2;
@@ -82,7 +82,7 @@ void TableFitter::addCategories(const Table& table, std::span<const int64_t> tra
     if (const double code = table.row(row)[slot]; !std::isnan(code)) ++counts[static_cast<size_t>(code)];
   }
   std::map<std::string, int64_t>& total = tallies_[slot].texts;
-  const size_t most = std::max<size_t>(kMostCounted, 4 * std::min<size_t>(source_.maxCategories, kMostClasses));
+  const size_t most = std::max<size_t>(kMaxCounted, 4 * std::min<size_t>(source_.maxCategories, kMaxClasses));
   for (int64_t rare = 1; total.size() > most; rare *= 2) {
     std::erase_if(total, [&](const auto& entry) { return entry.second <= rare; });
   }

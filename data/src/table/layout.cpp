@@ -28,7 +28,7 @@ Rows readRows(const Layout& layout, char delimiter, size_t count) {
   Rows rows;
   size_t cells = 0;
   for (size_t tried = 0; tried < count; ++tried) {
-    if (cells > (tried < kFewestSampleRows ? 4 * kMostColumns : kSampleCells)) break;
+    if (cells > (tried < kFewestSampleRows ? 4 * kMaxColumns : kSampleCells)) break;
     try {
       if (!reader.next()) break;
       rows.push_back({reader.line(), {reader.cells().begin(), reader.cells().end()}});

@@ -120,7 +120,7 @@ TableReader::TableReader(Layout layout, const std::filesystem::path& root, Openi
   }
 }
 
-bool TableReader::read(Table& table, int64_t mostRows) {
+bool TableReader::read(Table& table, int64_t maxRows) {
   const int64_t first = table.size();
   const size_t width = slots_.columns.size();
   if (table.files.empty() || table.files.back().layout.path != layout_.path) {
@@ -128,7 +128,7 @@ bool TableReader::read(Table& table, int64_t mostRows) {
   }
   std::vector<double> row(width);
   const bool answersEachRow = !opening_.hasLabels() && !schema_.sequence && !schema_.window;
-  while (table.size() - first < mostRows) {
+  while (table.size() - first < maxRows) {
     if (!csv_.next(answersEachRow)) {
       warnAtEnd();
       break;
@@ -219,7 +219,7 @@ bool TableReader::parseRow(Table& table, double* cells) {
     if (!slots_.columns[slot].text || std::isnan(cells[slot])) continue;
     cells[slot] = static_cast<double>(table.dictionaries[slot].code(textOf(slot), table.size()));
     const bool isClass = slot >= slots_.firstLabel && slot < slots_.endOfLabels && !slots_.columns[slot].separator;
-    if (isClass && cells[slot] >= kMostClasses) throw InputError(str(place(slot), tooManyClasses()));
+    if (isClass && cells[slot] >= kMaxClasses) throw InputError(str(place(slot), tooManyClasses()));
   }
   return true;
 }

@@ -69,8 +69,8 @@ class TableReader {
   /// `root` is the source's path, under which a folder names the file's class.
   TableReader(Layout layout, const std::filesystem::path& root, Opening& opening);
 
-  /// Appends about `mostRows` rows at most. False if there were none left.
-  bool read(Table& table, int64_t mostRows);
+  /// Appends about `maxRows` rows at most. False if there were none left.
+  bool read(Table& table, int64_t maxRows);
 
  private:
   void warnAtEnd();

@@ -7,8 +7,8 @@
 namespace dl4cpp::eval {
 namespace {
 
-constexpr int64_t kMostBins = 1000;
-constexpr int64_t kMostBinsInAll = 10'000'000;
+constexpr int64_t kMaxBins = 1000;
+constexpr int64_t kMaxBinsInAll = 10'000'000;
 
 double surpriseAt(double probability) {
   return -std::log(std::max(probability, std::numeric_limits<double>::epsilon()));
@@ -18,16 +18,16 @@ double surpriseAt(double probability) {
 
 EvaluationCalibration::EvaluationCalibration(std::vector<std::string> names, CalibrationOptions options)
     : Evaluator(options.multiLabel ? Reading::Labels : Reading::Classes, std::move(names)), options_(options) {
-  if (options.bins < 1 || options.bins > kMostBins) {
-    throw InputError(str("evaluation: bins must be from 1 to ", kMostBins, ", but is ", options.bins));
+  if (options.bins < 1 || options.bins > kMaxBins) {
+    throw InputError(str("evaluation: bins must be from 1 to ", kMaxBins, ", but is ", options.bins));
   }
   EvaluationCalibration::resize(this->names().size());
 }
 
 void EvaluationCalibration::resize(size_t count) {
-  if (count * options_.bins > kMostBinsInAll) {
+  if (count * options_.bins > kMaxBinsInAll) {
     throw InputError(str("evaluation: ", options_.bins, " bins for each of ", count, " classes are more than ",
-                         kMostBinsInAll, " in all"));
+                         kMaxBinsInAll, " in all"));
   }
   bins_.resize((count + 1) * options_.bins);
 }
@@ -114,7 +114,7 @@ Node EvaluationCalibration::save() const {
 void EvaluationCalibration::load(const Node& counts) {
   Unpacker table(counts.at("bins"));
   for (Bin& bin : bins_) {
-    bin.count = table.count(kMostCounted);
+    bin.count = table.count(kMaxCounted);
     bin.positives = table.count(bin.count);
     bin.probabilitySum = table.number();
   }

@@ -49,7 +49,7 @@ auto mostConfident(const Mistake& m) {
 ClassEvaluator::ClassEvaluator(Reading reading, std::vector<std::string> names, ClassificationOptions options)
     : Evaluator(reading, std::move(names)), options_(options) {
   requireAtLeast("topN", options.topN, 1);
-  requireAtLeast("mostMistakes", options.mostMistakes, 0);
+  requireAtLeast("maxMistakes", options.maxMistakes, 0);
   if (std::isnan(options.threshold)) throw InputError("evaluation: threshold must be a number");
 }
 
@@ -78,11 +78,11 @@ std::string ClassEvaluator::convention() const {
 }
 
 std::vector<Mistake> ClassEvaluator::mistakes() const {
-  return shortlist(mistakes_, options_.mostMistakes, mostConfident);
+  return shortlist(mistakes_, options_.maxMistakes, mostConfident);
 }
 
 void ClassEvaluator::keep(Mistake mistake) {
-  nominate(mistakes_, std::move(mistake), options_.mostMistakes, mostConfident);
+  nominate(mistakes_, std::move(mistake), options_.maxMistakes, mostConfident);
 }
 
 }  // namespace dl4cpp::eval

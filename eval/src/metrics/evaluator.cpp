@@ -115,7 +115,7 @@ std::unique_ptr<Evaluator> Evaluator::fromJson(std::string_view json) {
   for (const Node& name : node.at("names").items()) names.push_back(name.asString());
   auto evaluator = makeEvaluator(node);
   evaluator->setNames(names);
-  evaluator->examples_ = readCount(node.at("examples"), names.empty() ? 0 : kMostCounted);
+  evaluator->examples_ = readCount(node.at("examples"), names.empty() ? 0 : kMaxCounted);
   evaluator->load(node.at("counts"));
   return evaluator;
 }

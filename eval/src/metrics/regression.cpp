@@ -75,7 +75,7 @@ bool RegressionEvaluation::Moments::matches(const Moments& other) const {
 
 RegressionEvaluation::RegressionEvaluation(std::vector<std::string> columns, RegressionOptions options)
     : Evaluator(Reading::Values, std::move(columns)), options_(options), columns_(names().size()) {
-  requireAtLeast("mostMistakes", options.mostMistakes, 0);
+  requireAtLeast("maxMistakes", options.maxMistakes, 0);
   requireAtLeast("sampleSize", options.sampleSize, 0);
 }
 
@@ -107,7 +107,7 @@ double RegressionEvaluation::pearsonCorrelation(Column column) const {
 }
 
 std::vector<Residual> RegressionEvaluation::mistakes(int64_t column) const {
-  return shortlist(columns_[checked(column)].mistakes, options_.mostMistakes, largestError);
+  return shortlist(columns_[checked(column)].mistakes, options_.maxMistakes, largestError);
 }
 
 std::vector<Pair> RegressionEvaluation::sample(int64_t column) const {
@@ -128,7 +128,7 @@ void RegressionEvaluation::add(const Row& row) {
                         .absoluteError = std::abs(error)});
     offer(totals.sample, {actual, predicted}, options_.sampleSize);
     if (row.metadata && error != 0) {
-      nominate(totals.mistakes, {sourceOf(row), row.step, actual, predicted}, options_.mostMistakes, largestError);
+      nominate(totals.mistakes, {sourceOf(row), row.step, actual, predicted}, options_.maxMistakes, largestError);
     }
   }
 }
@@ -138,7 +138,7 @@ void RegressionEvaluation::addAll(const Evaluator& other) {
     const Totals& from = static_cast<const RegressionEvaluation&>(other).columns_[i];
     columns_[i].moments.add(from.moments);
     for (const Pair& pair : from.sample) offer(columns_[i].sample, pair, options_.sampleSize);
-    for (const Residual& r : from.mistakes) nominate(columns_[i].mistakes, r, options_.mostMistakes, largestError);
+    for (const Residual& r : from.mistakes) nominate(columns_[i].mistakes, r, options_.maxMistakes, largestError);
   }
 }
 
@@ -153,7 +153,7 @@ bool RegressionEvaluation::countsEqual(const Evaluator& other) const {
 
 Node RegressionEvaluation::settings() const {
   return Node::map(
-      {{"type", "regression"}, {"most_mistakes", options_.mostMistakes}, {"sample_size", options_.sampleSize}});
+      {{"type", "regression"}, {"most_mistakes", options_.maxMistakes}, {"sample_size", options_.sampleSize}});
 }
 
 Node RegressionEvaluation::save() const {

@@ -25,7 +25,7 @@ double rounded(double score, int bits) {
 
 }  // namespace
 
-void ROC::Scores::settle(int64_t mostScores) {
+void ROC::Scores::settle(int64_t maxScores) {
   std::sort(tallies.begin(), tallies.end(), [](const Tally& a, const Tally& b) { return a.score > b.score; });
   while (true) {
     settled = 0;
@@ -39,7 +39,7 @@ void ROC::Scores::settle(int64_t mostScores) {
       }
     }
     tallies.resize(settled);
-    if (std::ssize(tallies) <= mostScores || droppedBits == kMantissaBits) return;
+    if (std::ssize(tallies) <= maxScores || droppedBits == kMantissaBits) return;
     ++droppedBits;
   }
 }
@@ -48,12 +48,12 @@ ROC::ROC(std::vector<std::string> names, RocOptions options)
     : Evaluator(options.multiLabel ? Reading::Labels : Reading::Classes, std::move(names)),
       options_(options),
       scores_(this->names().size()) {
-  requireAtLeast("mostScores", options.mostScores, 1);
+  requireAtLeast("maxScores", options.maxScores, 1);
 }
 
 ROC::Scores ROC::settled(int64_t index) const {
   Scores scores = scores_[checked(index)];
-  scores.settle(options_.mostScores);
+  scores.settle(options_.maxScores);
   return scores;
 }
 
@@ -105,7 +105,7 @@ double ROC::averagePrecision() const { return overall(&ROC::averagePrecision); }
 bool ROC::exact() const {
   for (size_t i = 0; i < scores_.size(); ++i) {
     if (scores_[i].droppedBits > 0) return false;
-    if (std::ssize(scores_[i].tallies) > options_.mostScores && settled(i).droppedBits > 0) return false;
+    if (std::ssize(scores_[i].tallies) > options_.maxScores && settled(i).droppedBits > 0) return false;
   }
   return true;
 }
@@ -114,7 +114,7 @@ void ROC::add(const Row& row) {
   forEachAnswer(row, options_.multiLabel, [&](int64_t index, double score, bool positive) {
     Scores& scores = scores_[index];
     scores.tallies.push_back({score, positive, !positive});
-    if (scores.tallies.size() >= 2 * scores.settled + kFewestWorthSorting) scores.settle(options_.mostScores);
+    if (scores.tallies.size() >= 2 * scores.settled + kFewestWorthSorting) scores.settle(options_.maxScores);
   });
 }
 
@@ -123,12 +123,12 @@ void ROC::addAll(const Evaluator& other) {
     const Scores& from = static_cast<const ROC&>(other).scores_[i];
     scores_[i].tallies.insert(scores_[i].tallies.end(), from.tallies.begin(), from.tallies.end());
     scores_[i].droppedBits = std::max(scores_[i].droppedBits, from.droppedBits);
-    scores_[i].settle(options_.mostScores);
+    scores_[i].settle(options_.maxScores);
   }
 }
 
 Node ROC::settings() const {
-  return Node::map({{"type", "roc"}, {"multi_label", options_.multiLabel}, {"most_scores", options_.mostScores}});
+  return Node::map({{"type", "roc"}, {"multi_label", options_.multiLabel}, {"most_scores", options_.maxScores}});
 }
 
 Node ROC::save() const {

@@ -40,7 +40,7 @@ ClassificationOptions readClassificationOptions(const Node& settings) {
   return {.topN = settings.at("top_n").asInt(),
           .threshold = settings.at("threshold").asDouble(),
           .undefined = settings.at("omit_undefined").asBool() ? Undefined::Omit : Undefined::Zero,
-          .mostMistakes = settings.at("most_mistakes").asInt()};
+          .maxMistakes = settings.at("most_mistakes").asInt()};
 }
 
 template <class Kind, class Options>
@@ -83,7 +83,7 @@ Node writeSettings(const char* type, const ClassificationOptions& options) {
                     {"top_n", options.topN},
                     {"threshold", options.threshold},
                     {"omit_undefined", options.undefined == Undefined::Omit},
-                    {"most_mistakes", options.mostMistakes}});
+                    {"most_mistakes", options.maxMistakes}});
 }
 
 Node writeMistakes(const std::vector<Mistake>& mistakes) {

@@ -8,7 +8,7 @@
 namespace dl4cpp::eval {
 
 /// Larger counts are refused, so that sums over classes cannot overflow.
-inline constexpr int64_t kMostCounted = int64_t{1} << 40;
+inline constexpr int64_t kMaxCounted = int64_t{1} << 40;
 
 template <class... Numbers>
 void pack(std::string& table, Numbers... numbers) {

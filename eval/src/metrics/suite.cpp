@@ -8,11 +8,11 @@
 namespace dl4cpp::eval {
 namespace {
 
-constexpr int64_t kMostMistakes = 1000;
-constexpr int64_t kMostScores = 1'000'000;
-constexpr int64_t kMostScoresOfAClass = 100'000;
-constexpr int64_t kMostClassesWithCurves = 1000;
-constexpr int64_t kMostColumnsWithSamples = 100;
+constexpr int64_t kMaxMistakes = 1000;
+constexpr int64_t kMaxScores = 1'000'000;
+constexpr int64_t kMaxScoresOfAClass = 100'000;
+constexpr int64_t kMaxClassesWithCurves = 1000;
+constexpr int64_t kMaxColumnsWithSamples = 100;
 
 int64_t topNFor(int64_t classes) { return classes > 10 ? 5 : classes > 5 ? 3 : 1; }
 
@@ -30,21 +30,21 @@ EvaluationSuite::EvaluationSuite(data::Task task, std::vector<std::string> names
 void EvaluationSuite::resize(size_t count) {
   parts_.clear();
   if (task_ == data::Task::Regression) {
-    const RegressionOptions sparing{.mostMistakes = 1, .sampleSize = 10};
-    const RegressionOptions options = count > kMostColumnsWithSamples ? sparing : RegressionOptions();
+    const RegressionOptions sparing{.maxMistakes = 1, .sampleSize = 10};
+    const RegressionOptions options = count > kMaxColumnsWithSamples ? sparing : RegressionOptions();
     parts_.push_back(std::make_unique<RegressionEvaluation>(names(), options));
     return;
   }
   const bool multiLabel = task_ == data::Task::MultiLabel;
   if (multiLabel) {
-    parts_.push_back(std::make_unique<EvaluationBinary>(names(), ClassificationOptions{.mostMistakes = kMostMistakes}));
+    parts_.push_back(std::make_unique<EvaluationBinary>(names(), ClassificationOptions{.maxMistakes = kMaxMistakes}));
   } else {
-    const ClassificationOptions options{.topN = topNFor(count), .mostMistakes = kMostMistakes};
+    const ClassificationOptions options{.topN = topNFor(count), .maxMistakes = kMaxMistakes};
     parts_.push_back(std::make_unique<Evaluation>(names(), options));
   }
-  if (count <= kMostClassesWithCurves) {
-    const int64_t mostScores = std::min(kMostScoresOfAClass, kMostScores / std::max<int64_t>(count, 1));
-    parts_.push_back(std::make_unique<ROC>(names(), RocOptions{multiLabel, mostScores}));
+  if (count <= kMaxClassesWithCurves) {
+    const int64_t maxScores = std::min(kMaxScoresOfAClass, kMaxScores / std::max<int64_t>(count, 1));
+    parts_.push_back(std::make_unique<ROC>(names(), RocOptions{multiLabel, maxScores}));
   }
   parts_.push_back(std::make_unique<EvaluationCalibration>(names(), CalibrationOptions{multiLabel}));
 }

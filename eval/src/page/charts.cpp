@@ -12,8 +12,8 @@ namespace {
 using Points = std::vector<std::pair<double, double>>;
 using enum Series::Style;
 
-constexpr size_t kMostCurvePoints = 300;
-constexpr size_t kMostMarkedPoints = 30;
+constexpr size_t kMaxCurvePoints = 300;
+constexpr size_t kMaxMarkedPoints = 30;
 constexpr int64_t kHistogramBins = 21;
 
 Series diagonal(double from, double to) { return {Guide, {{from, from}, {to, to}}}; }
@@ -21,7 +21,7 @@ Series diagonal(double from, double to) { return {Guide, {{from, from}, {to, to}
 /// The means of runs of neighbouring points.
 Points averagedDown(const Curves::Line& line) {
   const size_t count = std::min(line.x.size(), line.y.size());
-  const size_t run = (count + kMostCurvePoints - 1) / kMostCurvePoints;
+  const size_t run = (count + kMaxCurvePoints - 1) / kMaxCurvePoints;
   Points points;
   for (size_t start = 0; start < count; start += run) {
     const auto mean = [&](const std::vector<double>& values) {
@@ -40,8 +40,8 @@ std::vector<int64_t> classesToDraw(const ROC& roc, bool twoClasses) {
     areas.push_back(roc.auc(i));
     if (!std::isnan(areas[i]) && !(twoClasses && i == 0)) classes.push_back(i);
   }
-  if (std::ssize(classes) <= kMostSeries) return classes;
-  return shortlist(classes, kMostSeries, [&](int64_t i) { return std::pair(areas[i], i); });
+  if (std::ssize(classes) <= kMaxSeries) return classes;
+  return shortlist(classes, kMaxSeries, [&](int64_t i) { return std::pair(areas[i], i); });
 }
 
 /// Bars of the share of `values` in each bin, centred on 0.
@@ -64,7 +64,7 @@ Html trainingCards(const std::vector<Curves>& curves) {
     Plot plot{chart.xLabel, chart.yLabel};
     for (const Curves::Line& line : chart.lines) {
       if (line.y.empty()) continue;
-      plot.series.push_back({line.y.size() <= kMostMarkedPoints ? MarkedLine : Line, averagedDown(line), line.name});
+      plot.series.push_back({line.y.size() <= kMaxMarkedPoints ? MarkedLine : Line, averagedDown(line), line.name});
     }
     cards.add(card(str(chart.yLabel, " by ", chart.xLabel), "", draw(std::move(plot))));
   }
@@ -76,8 +76,8 @@ Html rocCards(const ROC& roc, bool twoClasses) {
   Plot precisions{"Recall", "Precision", {{Guide, {{0, 0}, {1, 0}}}}};
   const auto classes = classesToDraw(roc, twoClasses);
   for (const int64_t i : classes) {
-    Series rate{.name = displayName(roc.names()[i]), .figure = fixed(roc.auc(i), 3)};
-    Series precision{.name = rate.name, .figure = fixed(roc.averagePrecision(i), 3)};
+    Series rate{.name = displayName(roc.names()[i]), .figure = scoreText(roc.auc(i), 3)};
+    Series precision{.name = rate.name, .figure = scoreText(roc.averagePrecision(i), 3)};
     double recall = 0;
     for (const OperatingPoint& point : roc.curve(i)) {
       rate.points.emplace_back(point.falsePositiveRate, point.recall);
@@ -88,8 +88,8 @@ Html rocCards(const ROC& roc, bool twoClasses) {
     rates.series.push_back(std::move(rate));
     precisions.series.push_back(std::move(precision));
   }
-  const bool some = std::ssize(roc.names()) > kMostSeries && std::ssize(classes) == kMostSeries;
-  const std::string which = str(some         ? str("The ", kMostSeries, " with the lowest ROC AUC")
+  const bool some = std::ssize(roc.names()) > kMaxSeries && std::ssize(classes) == kMaxSeries;
+  const std::string which = str(some         ? str("The ", kMaxSeries, " with the lowest ROC AUC")
                                 : twoClasses ? "The second class as the positive one"
                                              : "Each against the rest",
                                 roc.exact() ? "" : ", from rounded scores");

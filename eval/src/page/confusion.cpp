@@ -8,9 +8,9 @@
 namespace dl4cpp::eval {
 namespace {
 
-constexpr int64_t kMostClassesAtAGlance = 24;
-constexpr int64_t kMostClassesInTable = 300;
-constexpr int64_t kMostOverviewCells = 10'000;
+constexpr int64_t kMaxClassesAtAGlance = 24;
+constexpr int64_t kMaxClassesInTable = 300;
+constexpr int64_t kMaxOverviewCells = 10'000;
 constexpr int64_t kShades = 8;
 
 /// A cell that is not 0.
@@ -40,7 +40,7 @@ Html namedMatrix(const Evaluation& evaluation) {
   const bool upright =
       std::ranges::any_of(names, [&](const auto& name) { return characterCount(displayName(name)) > longest; });
   Html html("<div class=scroll><table class='matrix", upright ? " upright" : "", classes <= 4 ? " few" : "",
-            classes > kMostClassesAtAGlance ? " many" : "",
+            classes > kMaxClassesAtAGlance ? " many" : "",
             "'><thead><tr><th class=corner>Predicted →<br>Actual ↓</th>");
   for (const std::string& name : names) html.add(heading("col", name));
   html.add("</tr></thead><tbody>");
@@ -63,7 +63,7 @@ Html namedMatrix(const Evaluation& evaluation) {
 /// The whole matrix as a picture.
 Html overview(const Evaluation& evaluation) {
   const int64_t classes = evaluation.numClasses();
-  std::vector<Confusion> cells = confusions(evaluation, kMostOverviewCells);
+  std::vector<Confusion> cells = confusions(evaluation, kMaxOverviewCells);
   for (int64_t i = 0; i < classes; ++i) {
     if (evaluation.count(i, i) > 0) cells.push_back({i, i});
   }
@@ -79,11 +79,11 @@ Html overview(const Evaluation& evaluation) {
 }  // namespace
 
 Html confusionCard(const Evaluation& evaluation) {
-  if (evaluation.numClasses() <= kMostClassesAtAGlance) {
+  if (evaluation.numClasses() <= kMaxClassesAtAGlance) {
     return card("Confusion matrix", "Examples, and their share of the actual class.", namedMatrix(evaluation));
   }
   Html body = overview(evaluation);
-  if (evaluation.numClasses() <= kMostClassesInTable) {
+  if (evaluation.numClasses() <= kMaxClassesInTable) {
     body.add("<details><summary>Every cell, with names, counts and shares</summary>", namedMatrix(evaluation),
              "</details>");
   }

@@ -32,7 +32,7 @@ std::vector<Exhibit> classExhibits(const ClassEvaluator& evaluation) {
     const bool probability = mistake.confidence >= 0 && mistake.confidence <= 1;
     exhibits.push_back({mistake.source, mistake.step, label ? name(mistake.label) : "", answer(mistake.actual),
                         answer(mistake.predicted),
-                        probability ? percent(mistake.confidence) : significant(mistake.confidence)});
+                        probability ? percent(mistake.confidence) : amountText(mistake.confidence)});
   }
   return exhibits;
 }
@@ -45,8 +45,8 @@ std::vector<Exhibit> regressionExhibits(const RegressionEvaluation& evaluation) 
   for (int64_t column = 0; column < columns; ++column) {
     const auto worst = evaluation.mistakes(column);
     for (const Residual& r : std::span(worst).first(std::min(std::ssize(worst), kMistakesShown / columns))) {
-      exhibits.push_back({r.source, r.step, columns > 1 ? displayName(names[column]) : "", significant(r.actual),
-                          significant(r.predicted), significant(r.actual - r.predicted)});
+      exhibits.push_back({r.source, r.step, columns > 1 ? displayName(names[column]) : "", amountText(r.actual),
+                          amountText(r.predicted), amountText(r.actual - r.predicted)});
     }
   }
   return exhibits;

@@ -6,8 +6,8 @@
 namespace dl4cpp::eval {
 namespace {
 
-constexpr int64_t kMostTableRows = 1000;
-constexpr int64_t kMostColumnsPlotted = 8;
+constexpr int64_t kMaxTableRows = 1000;
+constexpr int64_t kMaxColumnsPlotted = 8;
 constexpr int64_t kConfusionsListed = 10;
 
 /// A headline figure, unless it is undefined.
@@ -16,8 +16,8 @@ Html tile(const std::string& name, double value, std::string (*show)(double)) {
 }
 
 std::string asShare(double value) { return percent(value, 2); }
-std::string asScore(double value) { return fixed(value); }
-std::string asAmount(double value) { return significant(value); }
+std::string asScore(double value) { return scoreText(value); }
+std::string asAmount(double value) { return amountText(value); }
 
 Html headline(const EvaluationSuite& suite) {
   Html tiles;
@@ -50,9 +50,9 @@ Html headline(const EvaluationSuite& suite) {
 
 Html regressionDetails(const RegressionEvaluation& evaluation) {
   const int64_t count = std::ssize(evaluation.names());
-  Html html = card("By column", count > kMostTableRows ? str("The first ", kMostTableRows, '.') : "",
-                   tableOf(regressionTable(evaluation, kMostTableRows)));
-  for (int64_t i = 0; i < std::min(count, kMostColumnsPlotted); ++i) html.add(columns(residualCards(evaluation, i)));
+  Html html = card("By column", count > kMaxTableRows ? str("The first ", kMaxTableRows, '.') : "",
+                   tableOf(regressionTable(evaluation, kMaxTableRows)));
+  for (int64_t i = 0; i < std::min(count, kMaxColumnsPlotted); ++i) html.add(columns(residualCards(evaluation, i)));
   return html;
 }
 
@@ -68,9 +68,9 @@ Html classDetails(const EvaluationSuite& suite) {
   } else {
     html = beside;
   }
-  const bool some = std::ssize(suite.names()) > kMostTableRows;
-  html.add(card(classes ? "By class" : "By label", some ? str("The ", kMostTableRows, " with the lowest F1.") : "",
-                tableOf(classTable(evaluation, classes ? "Class" : "Label", kMostTableRows, roc))));
+  const bool some = std::ssize(suite.names()) > kMaxTableRows;
+  html.add(card(classes ? "By class" : "By label", some ? str("The ", kMaxTableRows, " with the lowest F1.") : "",
+                tableOf(classTable(evaluation, classes ? "Class" : "Label", kMaxTableRows, roc))));
   return html.add(columns(Html(roc ? rocCards(*roc, classes && classes->numClasses() == 2) : Html(),
                                calibrationCard(*suite.find<EvaluationCalibration>(), !classes))));
 }

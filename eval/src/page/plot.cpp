@@ -48,10 +48,10 @@ class Axis {
   }
 
   std::string label(double tick) const {
-    if (step_ >= 1e9) return significant(tick / 1e9, 9) + "e9";
-    if (step_ >= 1e6) return significant(tick / 1e6, 9) + "M";
-    if (step_ >= 1e4) return significant(tick / 1e3, 9) + "k";
-    return significant(tick, 9);
+    if (step_ >= 1e9) return amountText(tick / 1e9, 9) + "e9";
+    if (step_ >= 1e6) return amountText(tick / 1e6, 9) + "M";
+    if (step_ >= 1e4) return amountText(tick / 1e3, 9) + "k";
+    return amountText(tick, 9);
   }
 
  private:
@@ -160,7 +160,7 @@ Html draw(Plot plot) {
     if (!series.name.empty()) {
       legend.add("<li><i class=c", colour, "></i><span>", series.name, "</span><b>", series.figure, "</b></li>");
     }
-    if (series.style != Style::Guide) colour = (colour + 1) % kMostSeries;
+    if (series.style != Style::Guide) colour = (colour + 1) % kMaxSeries;
   }
   return svg.add("</svg><ul class=legend>", legend, "</ul>");
 }

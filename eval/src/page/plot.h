@@ -5,7 +5,7 @@
 namespace dl4cpp::eval {
 
 /// As many series as can be told apart by colour.
-inline constexpr int64_t kMostSeries = 10;
+inline constexpr int64_t kMaxSeries = 10;
 
 struct Series {
   enum class Style : uint8_t {

@@ -1,7 +1,5 @@
 #include "report/format.h"
 
-#include <array>
-#include <charconv>
 #include <cmath>
 
 #include "dl4cpp/core/text.h"
@@ -11,26 +9,22 @@ namespace {
 
 constexpr double kLargestInFull = 1e12;
 
-std::string digitsOf(double value, std::chars_format format, int precision) {
-  if (std::isnan(value)) return "n/a";
-  std::array<char, 64> text{};
-  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value + 0.0, format, precision).ptr};
-}
-
 }  // namespace
 
-std::string fixed(double value, int decimals) {
-  return digitsOf(value, std::abs(value) < kLargestInFull ? std::chars_format::fixed : std::chars_format::general,
-                  decimals);
+std::string scoreText(double value, int decimals) {
+  if (std::isnan(value)) return "n/a";
+  // Adding zero turns -0 into 0.
+  return std::abs(value) < kLargestInFull ? fixed(value + 0.0, decimals) : significant(value, decimals);
 }
 
 std::string percent(double share, int decimals) {
-  return fixed(100 * share, decimals) + (std::isnan(share) ? "" : "%");
+  return scoreText(100 * share, decimals) + (std::isnan(share) ? "" : "%");
 }
 
-std::string significant(double value, int digits) {
+std::string amountText(double value, int digits) {
+  if (std::isnan(value)) return "n/a";
   const bool whole = std::abs(value) >= std::pow(10, digits) && std::abs(value) < kLargestInFull;
-  return whole ? fixed(value, 0) : digitsOf(value, std::chars_format::general, digits);
+  return whole ? fixed(value, 0) : significant(value + 0.0, digits);
 }
 
 std::string printable(std::string_view text, size_t most) {

@@ -8,10 +8,10 @@
 // Numbers and names for people, in any locale. What is undefined reads "n/a".
 namespace dl4cpp::eval {
 
-std::string fixed(double value, int decimals = 4);
+std::string scoreText(double value, int decimals = 4);
 std::string percent(double share, int decimals = 1);
 /// For a value in the user's units, which may be of any size.
-std::string significant(double value, int digits = 5);
+std::string amountText(double value, int digits = 5);
 
 /// Spells out control characters, and ends text longer than `most` characters with an ellipsis.
 std::string printable(std::string_view text, size_t most);

@@ -9,7 +9,7 @@
 namespace dl4cpp::eval {
 namespace {
 
-constexpr int64_t kMostMatrixClasses = 1000;
+constexpr int64_t kMaxMatrixClasses = 1000;
 
 Node orNull(double value) { return std::isfinite(value) ? Node(value) : Node(); }
 
@@ -64,7 +64,7 @@ Node Evaluation::metrics() const {
   }
   node.set("mcc", matthewsCorrelation());
   addClassMetrics(node, *this);
-  if (numClasses() <= kMostMatrixClasses) {
+  if (numClasses() <= kMaxMatrixClasses) {
     Node& matrix = node.set("confusion_matrix", Node::list());
     for (const auto& row : confusionMatrix()) matrix.push(Node::listOf(row));
   } else {

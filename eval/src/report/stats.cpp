@@ -9,8 +9,8 @@
 namespace dl4cpp::eval {
 namespace {
 
-constexpr int64_t kMostRows = 30;
-constexpr int64_t kMostMatrixClasses = 20;
+constexpr int64_t kMaxRows = 30;
+constexpr int64_t kMaxMatrixClasses = 20;
 constexpr int64_t kConfusionsListed = 10;
 constexpr size_t kWidestCell = 32;
 constexpr size_t kWidestMatrixHeading = 10;
@@ -46,7 +46,7 @@ std::string aligned(Table table) {
 }
 
 std::string confusionText(const Evaluation& evaluation) {
-  if (evaluation.numClasses() > kMostMatrixClasses) {
+  if (evaluation.numClasses() > kMaxMatrixClasses) {
     const Table table = confusionsTable(evaluation, kConfusionsListed);
     return table.rows.empty() ? "" : "\nThe most common confusions:\n" + aligned(table);
   }
@@ -64,15 +64,15 @@ std::string confusionText(const Evaluation& evaluation) {
 }
 
 std::string classFigures(const ClassEvaluator& evaluation) {
-  return figure("Precision", fixed(evaluation.precision())) + figure("Recall", fixed(evaluation.recall())) +
-         figure("F1", fixed(evaluation.f1()));
+  return figure("Precision", scoreText(evaluation.precision())) + figure("Recall", scoreText(evaluation.recall())) +
+         figure("F1", scoreText(evaluation.f1()));
 }
 
 std::string classTables(const ClassEvaluator& evaluation, const char* kind) {
   const int64_t count = std::ssize(evaluation.names());
   return str(printable(evaluation.convention(), 400), "\n\n", aligned(averagesTable(evaluation)), '\n',
-             count > kMostRows ? str("The ", kMostRows, " of ", count, " with the lowest F1:\n") : "",
-             aligned(classTable(evaluation, kind, kMostRows)));
+             count > kMaxRows ? str("The ", kMaxRows, " of ", count, " with the lowest F1:\n") : "",
+             aligned(classTable(evaluation, kind, kMaxRows)));
 }
 
 }  // namespace
@@ -80,34 +80,34 @@ std::string classTables(const ClassEvaluator& evaluation, const char* kind) {
 std::string Evaluation::stats() const {
   std::string text = figure("Examples", str(numExamples()));
   if (numExamples() == 0) return text;
-  text += figure("Accuracy", fixed(accuracy()));
-  if (options().topN > 1) text += figure(str("Top-", options().topN, " accuracy"), fixed(topNAccuracy()));
-  return text + classFigures(*this) + figure("MCC", fixed(matthewsCorrelation())) + classTables(*this, "Class") +
+  text += figure("Accuracy", scoreText(accuracy()));
+  if (options().topN > 1) text += figure(str("Top-", options().topN, " accuracy"), scoreText(topNAccuracy()));
+  return text + classFigures(*this) + figure("MCC", scoreText(matthewsCorrelation())) + classTables(*this, "Class") +
          confusionText(*this);
 }
 
 std::string EvaluationBinary::stats() const {
   std::string text = figure("Examples", str(numExamples()));
   if (numExamples() == 0) return text;
-  return text + figure("Accuracy", fixed(accuracy())) + figure("Exact match", fixed(exactMatch())) +
+  return text + figure("Accuracy", scoreText(accuracy())) + figure("Exact match", scoreText(exactMatch())) +
          classFigures(*this) + classTables(*this, "Label");
 }
 
 std::string ROC::stats() const {
   const std::string note = str(" (", twoClasses() ? "class " + displayName(names()[1], kWidestCell) : "macro average",
                                exact() ? ")" : ", from rounded scores)");
-  return figure("ROC AUC", fixed(auc()) + note) + figure("Average precision", fixed(averagePrecision()) + note);
+  return figure("ROC AUC", scoreText(auc()) + note) + figure("Average precision", scoreText(averagePrecision()) + note);
 }
 
 std::string EvaluationCalibration::stats() const {
   if (!probabilities_) return figure("Calibration", "n/a (the predictions are not probabilities)");
-  return figure("Log loss", fixed(logLoss())) + figure("Brier score", fixed(brierScore())) +
-         figure("Calibration error", str(fixed(expectedCalibrationError()), " (", options_.bins, " bins)"));
+  return figure("Log loss", scoreText(logLoss())) + figure("Brier score", scoreText(brierScore())) +
+         figure("Calibration error", str(scoreText(expectedCalibrationError()), " (", options_.bins, " bins)"));
 }
 
 std::string RegressionEvaluation::stats() const {
   std::string text = figure("Examples", str(numExamples()));
-  return numExamples() == 0 ? text : str(text, '\n', aligned(regressionTable(*this, kMostRows)));
+  return numExamples() == 0 ? text : str(text, '\n', aligned(regressionTable(*this, kMaxRows)));
 }
 
 std::string EvaluationSuite::stats() const {

@@ -33,14 +33,14 @@ Table classTable(const ClassEvaluator& evaluation, std::string kind, int64_t mos
   for (const int64_t i : indices) {
     const Counts c = evaluation.counts(i);
     const bool predicted = c.truePositives + c.falsePositives > 0;
-    const auto ifDefined = [](bool defined, double value) { return fixed(defined ? value : kUndefined); };
+    const auto ifDefined = [](bool defined, double value) { return scoreText(defined ? value : kUndefined); };
     std::vector<std::string> row{displayName(evaluation.names()[i]),
                                  str(c.support()),
                                  ifDefined(predicted, c.precision()),
                                  ifDefined(c.support() > 0, c.recall()),
                                  ifDefined(predicted || c.support() > 0, c.f1()),
-                                 fixed(c.matthewsCorrelation())};
-    if (roc) row.insert(row.end(), {fixed(roc->auc(i)), fixed(roc->averagePrecision(i))});
+                                 scoreText(c.matthewsCorrelation())};
+    if (roc) row.insert(row.end(), {scoreText(roc->auc(i)), scoreText(roc->averagePrecision(i))});
     row.insert(row.end(), {str(c.truePositives), str(c.falsePositives), str(c.falseNegatives), str(c.trueNegatives)});
     table.rows.push_back(std::move(row));
   }
@@ -49,8 +49,8 @@ Table classTable(const ClassEvaluator& evaluation, std::string kind, int64_t mos
 
 Table averagesTable(const ClassEvaluator& evaluation) {
   const auto row = [&](const char* name, Averaging averaging) -> std::vector<std::string> {
-    return {name, fixed(evaluation.precision(averaging)), fixed(evaluation.recall(averaging)),
-            fixed(evaluation.f1(averaging)), fixed(evaluation.matthewsCorrelation(averaging))};
+    return {name, scoreText(evaluation.precision(averaging)), scoreText(evaluation.recall(averaging)),
+            scoreText(evaluation.f1(averaging)), scoreText(evaluation.matthewsCorrelation(averaging))};
   };
   return {{"Average", "Precision", "Recall", "F1", "MCC"},
           {row("macro", Averaging::Macro), row("micro", Averaging::Micro), row("weighted", Averaging::Weighted)}};
@@ -68,10 +68,10 @@ Table confusionsTable(const Evaluation& evaluation, int64_t most) {
 Table regressionTable(const RegressionEvaluation& evaluation, int64_t most) {
   Table table{{"Column", "MSE", "RMSE", "MAE", "R²", "Correlation"}};
   const auto addRow = [&](std::string name, RegressionEvaluation::Column column) {
-    table.rows.push_back({std::move(name), significant(evaluation.meanSquaredError(column)),
-                          significant(evaluation.rootMeanSquaredError(column)),
-                          significant(evaluation.meanAbsoluteError(column)), fixed(evaluation.rSquared(column)),
-                          fixed(evaluation.pearsonCorrelation(column))});
+    table.rows.push_back({std::move(name), amountText(evaluation.meanSquaredError(column)),
+                          amountText(evaluation.rootMeanSquaredError(column)),
+                          amountText(evaluation.meanAbsoluteError(column)), scoreText(evaluation.rSquared(column)),
+                          scoreText(evaluation.pearsonCorrelation(column))});
   };
   const auto& names = evaluation.names();
   for (int64_t i = 0; i < std::min(std::ssize(names), most); ++i) addRow(displayName(names[i]), i);

@@ -17,7 +17,7 @@ constexpr const char* kCoefficients = "coefficients.bin";
 constexpr const char* kUpdaterState = "updaterState.bin";
 constexpr const char* kNormalizer = "normalizer.bin";
 
-constexpr size_t kMostNormalizerBytes = size_t{256} << 20;
+constexpr size_t kMaxNormalizerBytes = size_t{256} << 20;
 
 /// An entry that holds one vector of `count` floating-point numbers.
 nd::Tensor readVector(const ZipReader& zip, const char* entry, int64_t count) {
@@ -35,10 +35,10 @@ nd::Tensor readVector(const ZipReader& zip, const char* entry, int64_t count) {
 }
 
 int64_t parameterCount(const nn::GraphConfig& config) {
-  constexpr int64_t kMostParameters = int64_t{1} << 40;
+  constexpr int64_t kMaxParameters = int64_t{1} << 40;
   int64_t count = 0;
   for (const nn::LayerInfo& layer : config.describe()) {
-    if (layer.numParams > kMostParameters - count) throw InputError("the layers have impossibly many parameters");
+    if (layer.numParams > kMaxParameters - count) throw InputError("the layers have impossibly many parameters");
     count += layer.numParams;
   }
   return count;
@@ -67,7 +67,7 @@ void readUpdaterState(const ZipReader& zip, const std::set<std::string>& withIdl
 
 nn::ComputationGraph readModel(const std::filesystem::path& file, const nn::InputTypes& inputs) {
   const ZipReader zip(file);
-  const std::string text = zip.read(kConfiguration, kMostJsonBytes);
+  const std::string text = zip.read(kConfiguration, kMaxJsonBytes);
   const Node json = parseJson(text, {kConfiguration});
   auto [config, withIdleState] = dl4j::translate(json, inputs);
   const bool sinceM1 = dl4j::isSinceM1(file, text);
@@ -86,7 +86,7 @@ nn::ComputationGraph readModel(const std::filesystem::path& file, const nn::Inpu
   net.setProgress({.iteration = root.get<int64_t>("iterationCount", 0), .epoch = root.get<int64_t>("epochCount", 0)});
 
   if (zip.contains(kNormalizer)) {
-    const std::string bytes = zip.read(kNormalizer, kMostNormalizerBytes);
+    const std::string bytes = zip.read(kNormalizer, kMaxNormalizerBytes);
     const nn::Architecture& model = net.config().model;
     net.setPreprocessing(data::Preprocessing(
         {}, {}, dl4j::readNormalizer({kNormalizer, bytes}, model.inputs.size(), model.outputs.size())));

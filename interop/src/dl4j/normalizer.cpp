@@ -12,7 +12,7 @@ namespace {
 using data::Scaling;
 
 /// DL4J raises a smaller deviation or range to this.
-constexpr double kLeastSpread = 1e-5;
+constexpr double kMinSpread = 1e-5;
 
 /// The means and deviations of an array's features, or their minima and maxima.
 struct Statistics {
@@ -36,7 +36,7 @@ Statistics readStatistics(Stream& stream) {
 
 Scaling toScaling(Statistics statistics, const std::optional<Range>& range) {
   auto& [first, second] = statistics;
-  for (size_t i = 0; i < first.size(); ++i) second[i] = std::max(second[i], (range ? first[i] : 0) + kLeastSpread);
+  for (size_t i = 0; i < first.size(); ++i) second[i] = std::max(second[i], (range ? first[i] : 0) + kMinSpread);
   return range ? Scaling::minMax(first, second, range->low, range->high) : Scaling::standardize(first, second);
 }
 

@@ -40,8 +40,8 @@ nn::AnyLayer inOtherLayout(const Form& given) {
 }  // namespace
 
 void requireFewVertices(size_t count) {
-  constexpr size_t kMost = 10'000;
-  if (count > kMost) throw InputError(str("the network is past the limit of ", kMost, " layers and vertices"));
+  constexpr size_t kLimit = 10'000;
+  if (count > kLimit) throw InputError(str("the network is past the limit of ", kLimit, " layers and vertices"));
 }
 
 Wiring::Wiring(std::vector<std::string> inputs) : inputs_(std::move(inputs)) {

@@ -48,10 +48,11 @@ Call::Call(Network& network, const Layer& layer, std::string name, Arguments arg
 Values Call::run() {
   const Mapper& mapper = *findMapper(layer_.type);
   const size_t first = network_.size();
-  const auto placed = [&](const std::string& message) {
-    return name_.empty() || message.starts_with("layer \"") ? message : str("layer ", quote(name_), ": ", message);
+  // A nested model's error names the innermost layer only.
+  const auto nameLayer = [&](Error& error) {
+    if (!name_.empty() && !error.message().starts_with("layer \"")) error.addContext("layer " + quote(name_));
   };
-  Values outputs = rewording(placed, [&] {
+  Values outputs = amendingErrors(nameLayer, [&] {
     Values mapped = mapper.map(*this);
     if (mapper.masks != Masks::Mapped) mapped.at(0).mask = mapper.masks == Masks::Kept ? mask() : nullptr;
     return mapped;

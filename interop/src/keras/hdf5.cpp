@@ -13,10 +13,10 @@
 namespace dl4cpp::interop::keras {
 namespace {
 
-constexpr double kMostDeflateRatio = 1100;        // Just above what deflate can reach.
+constexpr double kMaxDeflateRatio = 1100;         // Just above what deflate can reach.
 constexpr double kFreelyUnpackedBytes = 1 << 24;  // A small file may well be all zeros.
-constexpr double kMostChunks = 1 << 15;           // HDF5 takes several kilobytes for each one that it reads.
-constexpr int kMostAxes = 8;
+constexpr double kMaxChunks = 1 << 15;            // HDF5 takes several kilobytes for each one that it reads.
+constexpr int kMaxAxes = 8;
 
 /// Owns any HDF5 identifier.
 class Id {
@@ -83,7 +83,7 @@ double unpackedBytes(hid_t dataset, const std::vector<hsize_t>& sizes, size_t wi
     chunks *= std::ceil(static_cast<double>(sizes[axis]) / static_cast<double>(chunk[axis]));
     chunkBytes *= static_cast<double>(chunk[axis]);
   }
-  if (!(chunks <= kMostChunks)) throw UnsupportedError(str(what, " is stored in more than ", kMostChunks, " chunks."));
+  if (!(chunks <= kMaxChunks)) throw UnsupportedError(str(what, " is stored in more than ", kMaxChunks, " chunks."));
   // HDF5 would inflate a chunk to its end, however far past the chunk's size that is.
   require(static_cast<double>(H5Dget_storage_size(dataset)) <= chunks * (2 * chunkBytes + 1024), what);
   return chunks * chunkBytes;
@@ -193,19 +193,19 @@ nd::Tensor Hdf5File::array(const std::string& path) {
 
   const Id space(H5Dget_space(dataset), what);
   const int rank = H5Sget_simple_extent_ndims(space);
-  require(rank >= 0 && rank <= kMostAxes && H5Sget_simple_extent_type(space) != H5S_NULL, what);
+  require(rank >= 0 && rank <= kMaxAxes && H5Sget_simple_extent_type(space) != H5S_NULL, what);
   std::vector<hsize_t> sizes(rank);
   H5Sget_simple_extent_dims(space, sizes.data(), nullptr);
   auto bytes = static_cast<double>(width);
   for (const hsize_t size : sizes) bytes *= static_cast<double>(size);
   const auto storage = static_cast<double>(H5Dget_storage_size(dataset));
   impl_->storageRead += storage;
-  if (bytes == 0 || bytes > storage * (compressed ? kMostDeflateRatio : 1) || impl_->storageRead > impl_->size) {
+  if (bytes == 0 || bytes > storage * (compressed ? kMaxDeflateRatio : 1) || impl_->storageRead > impl_->size) {
     throw InputError(str(what, " has shape ", sizes, ", but the file does not hold that many values."));
   }
   impl_->unpacked += unpackedBytes(dataset, sizes, width, what);
-  if (impl_->unpacked > kFreelyUnpackedBytes + kMostCompression * impl_->archiveSize) {
-    throw InputError(str("with ", what, ", the weights unpack to over ", kMostCompression, " times the file's size."));
+  if (impl_->unpacked > kFreelyUnpackedBytes + kMaxCompression * impl_->archiveSize) {
+    throw InputError(str("with ", what, ", the weights unpack to over ", kMaxCompression, " times the file's size."));
   }
 
   const bool wide = kind == H5T_FLOAT && width == 8;

@@ -11,7 +11,7 @@
 namespace dl4cpp::interop::keras {
 
 /// How many times larger than their file the weights may be, by the compression of zip and HDF5 together.
-inline constexpr size_t kMostCompression = 100;
+inline constexpr size_t kMaxCompression = 100;
 
 /// Reads an HDF5 file that anyone may have written. It follows no link, reads no storage outside the file, loads no
 /// filter plugin and allocates no more than the file can hold. Anything else is an InputError.

@@ -64,7 +64,7 @@ SavedModel readHdf5(const path& file) {
 SavedModel readArchive(const path& file) {
   const auto zip = std::filesystem::is_directory(file) ? std::nullopt : std::optional<ZipReader>(file);
   const auto json = [&](const char* name) {
-    return parseConfig(zip ? zip->read(name, kMostJsonBytes) : readFile(file / name, kMostJsonBytes), name);
+    return parseConfig(zip ? zip->read(name, kMaxJsonBytes) : readFile(file / name, kMaxJsonBytes), name);
   };
   const Node root = json(kConfig);
   const Node* compiled = root.find("compile_config");
@@ -74,7 +74,7 @@ SavedModel readArchive(const path& file) {
   if (!zip) requireFile(file / kWeights);
   const size_t size = zip ? std::filesystem::file_size(file) : 0;
   Hdf5File weights =
-      zip ? Hdf5File::fromBytes(zip->read(kWeights, kMostCompression * size), size) : Hdf5File::open(file / kWeights);
+      zip ? Hdf5File::fromBytes(zip->read(kWeights, kMaxCompression * size), size) : Hdf5File::open(file / kWeights);
   readNestedWeights(*saved.model, weights);
   return saved;
 }
@@ -109,8 +109,8 @@ nn::ComputationGraph build(const SavedModel& saved) {
   Node list = Node::list();
   for (const auto& [name, shape] : inputsOf(model, "")) {
     list.push(tensorNode(inputs.size()));
-    withPlace([&] { return "input " + quote(name); },
-              [&] { inputs.push_back(network.addInput(name, shape, channelsFirst ? 1 : kLast)); });
+    withContext([&] { return "input " + quote(name); },
+                [&] { inputs.push_back(network.addInput(name, shape, channelsFirst ? 1 : kLast)); });
   }
   if (inputs.empty()) throw InputError("it does not tell the shape of its input. Build the model before saving it.");
   const Values outputs = Call(network, model, "", {Node::list({list})}, inputs).run();

@@ -240,11 +240,11 @@ class Reader {
 
 /// Counts until the limit is passed, so that models that call each other many times over are refused at once.
 void countConnections(const Layer& layer, size_t depth, size_t& count) {
-  if (depth > kDeepestNesting) throw InputError("its models are nested too deeply.");
+  if (depth > kMaxNesting) throw InputError("its models are nested too deeply.");
   const auto add = [&](size_t more) {
     count += more;
-    if (count <= kMostConnections) return;
-    throw InputError(str("it has more than ", kMostConnections, " connections between layers, which is the limit."));
+    if (count <= kMaxConnections) return;
+    throw InputError(str("it has more than ", kMaxConnections, " connections between layers, which is the limit."));
   };
   add(layer.inputs.size() + layer.outputs.size());
   for (const Member& member : layer.members) {

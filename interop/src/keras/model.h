@@ -58,7 +58,7 @@ struct Layer {
 };
 
 /// How many tensors the calls of a model's layers may read in all, with each call of a nested model counted in full.
-inline constexpr size_t kMostConnections = 10'000;
+inline constexpr size_t kMaxConnections = 10'000;
 
 std::shared_ptr<Layer> readModel(const Node& root, bool keras3);
 

@@ -11,16 +11,16 @@
 namespace dl4cpp::interop::keras {
 namespace {
 
-constexpr size_t kMostAxes = 5;
-constexpr double kMostValues = 1U << 31U;  // In one example of one layer.
+constexpr size_t kMaxAxes = 5;
+constexpr double kMaxValues = 1U << 31U;  // In one example of one layer.
 
 void checkShape(const nd::Shape& shape) {
-  if (shape.size() < 2 || shape.size() > kMostAxes) {
-    throw UnsupportedError(str("a tensor must have 2 to ", kMostAxes, " axes, but this one has shape ", shape, '.'));
+  if (shape.size() < 2 || shape.size() > kMaxAxes) {
+    throw UnsupportedError(str("a tensor must have 2 to ", kMaxAxes, " axes, but this one has shape ", shape, '.'));
   }
   double values = 1;
   for (const int64_t size : shape) values *= std::abs(static_cast<double>(size));
-  if (values > kMostValues ||
+  if (values > kMaxValues ||
       std::ranges::any_of(shape, [](int64_t size) { return size < 1 && size != nn::kUnknown; })) {
     throw InputError(str("shape ", shape, " is not possible: an example must have from 1 to 2^31 values."));
   }

@@ -8,9 +8,9 @@
 namespace dl4cpp::interop::tensorflow {
 namespace {
 
-constexpr int64_t kMostNodes = 500'000;
-constexpr int64_t kMostNodeBytes = int64_t{1} << 30;
-constexpr int64_t kMostConstantBytes = int64_t{1} << 32;
+constexpr int64_t kMaxNodes = 500'000;
+constexpr int64_t kMaxNodeBytes = int64_t{1} << 30;
+constexpr int64_t kMaxConstantBytes = int64_t{1} << 32;
 
 constexpr int64_t kBytesPerInput = 64;
 constexpr int64_t kBytesPerOutput = 512;
@@ -22,7 +22,7 @@ int64_t outputCount(const NodeDef& node) {
   for (const Attribute& attribute : node.attributes.items()) {
     const auto* count = std::get_if<int64_t>(&attribute.value);
     if (count != nullptr && attribute.name == mapper->outputs.substr(1)) {
-      return std::clamp<int64_t>(*count, 1, kMostNodeBytes);
+      return std::clamp<int64_t>(*count, 1, kMaxNodeBytes);
     }
   }
   return 1;
@@ -46,9 +46,9 @@ Cost costOf(const NodeDef& node) {
 }
 
 Budget::Budget()
-    : most_{.nodes = kMostNodes,
-            .nodeBytes = std::min(kMostNodeBytes, memoryLimit() / 4),
-            .constantBytes = std::min(kMostConstantBytes, memoryLimit() / 2)} {}
+    : most_{.nodes = kMaxNodes,
+            .nodeBytes = std::min(kMaxNodeBytes, memoryLimit() / 4),
+            .constantBytes = std::min(kMaxConstantBytes, memoryLimit() / 2)} {}
 
 void Budget::spend(const Cost& cost) {
   require(cost.nodes <= most_.nodes - spent_.nodes, "the graph is past the limit of ", most_.nodes, " nodes");

@@ -19,9 +19,9 @@ using nd::DataType;
 using nd::require;
 using nd::Tensor;
 
-constexpr int kDeepestNesting = 100;
+constexpr int kMaxNesting = 100;
 /// What protobuf may make of a file, beyond four times its size.
-constexpr uint64_t kMostStructureBytes = uint64_t{256} << 20;
+constexpr uint64_t kMaxStructureBytes = uint64_t{256} << 20;
 /// TensorFlow numbers a reference to a variable this much above the variable's type.
 constexpr int kReferenceOffset = 100;
 /// Before this version of the format, a placeholder's empty shape meant an unknown one.
@@ -119,7 +119,7 @@ class Converter {
     for (const proto::NodeDef& node : graph_.node()) graph.main.nodes.push_back(convert(node));
     for (const proto::FunctionDef& function : graph_.library().function()) {
       const std::string& name = function.signature().name();
-      graph.library[name] = withPlace([&] { return "function " + quote(name); }, [&] { return convert(function); });
+      graph.library[name] = withContext([&] { return "function " + quote(name); }, [&] { return convert(function); });
     }
     return graph;
   }
@@ -142,13 +142,13 @@ class Converter {
 
   NodeDef convert(const proto::NodeDef& source) {
     NodeDef node{.name = source.name(), .op = source.op(), .inputs = {source.input().begin(), source.input().end()}};
-    withPlace([&] { return "node " + quote(node.name); },
-              [&] {
-                require(source.attr_size() <= kMostAttributes, "it has more than ", kMostAttributes, " attributes");
-                for (const auto& entry : source.attr()) {
-                  if (!entry.key().starts_with('_')) addAttribute(entry.key(), entry.value(), node);
-                }
-              });
+    withContext([&] { return "node " + quote(node.name); },
+                [&] {
+                  require(source.attr_size() <= kMaxAttributes, "it has more than ", kMaxAttributes, " attributes");
+                  for (const auto& entry : source.attr()) {
+                    if (!entry.key().starts_with('_')) addAttribute(entry.key(), entry.value(), node);
+                  }
+                });
     return node;
   }
 
@@ -220,7 +220,7 @@ class Converter {
     return array.reshape(shape);
   }
 
-  static constexpr int kMostAttributes = 256;
+  static constexpr int kMaxAttributes = 256;
 
   const proto::GraphDef& graph_;
 };
@@ -249,7 +249,7 @@ class Rationed final : public google::protobuf::io::ZeroCopyInputStream {
   Rationed(std::string_view bytes, const google::protobuf::Arena& arena)
       : source_(bytes.data(), static_cast<int>(bytes.size()), 1 << 18),
         arena_(arena),
-        mostBytes_(std::min<uint64_t>(memoryLimit() / 4, kMostStructureBytes + 4 * bytes.size())) {}
+        mostBytes_(std::min<uint64_t>(memoryLimit() / 4, kMaxStructureBytes + 4 * bytes.size())) {}
 
   bool Next(const void** data, int* size) override { return !isSpent() && source_.Next(data, size); }
   void BackUp(int count) override { source_.BackUp(count); }
@@ -272,7 +272,7 @@ std::optional<std::string> parseText(Rationed& stream, proto::GraphDef& graph) {
   FirstError error;
   parser.RecordErrorsTo(&error);
   parser.AllowUnknownField(true);
-  parser.SetRecursionLimit(kDeepestNesting);
+  parser.SetRecursionLimit(kMaxNesting);
   return parser.Parse(&stream, &graph) ? std::nullopt : std::optional(error.message);
 }
 
@@ -331,7 +331,7 @@ Encoding encodingOf(std::string_view start) {
 }
 
 GraphDef parseGraphDef(std::string_view bytes) {
-  require(bytes.size() <= kMostFileBytes, "it is longer than the 2 GiB that a GraphDef can be");
+  require(bytes.size() <= kMaxFileBytes, "it is longer than the 2 GiB that a GraphDef can be");
   const Encoding encoding = encodingOf(bytes);
   if (encoding == Encoding::SavedModel) {
     throw UnsupportedError(

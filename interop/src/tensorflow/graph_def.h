@@ -8,7 +8,7 @@
 namespace dl4cpp::interop::tensorflow {
 
 /// Protobuf reads no more, and TensorFlow writes no more.
-inline constexpr size_t kMostFileBytes = (size_t{1} << 31) - 1;
+inline constexpr size_t kMaxFileBytes = (size_t{1} << 31) - 1;
 
 struct NodeDef {
   std::string name;

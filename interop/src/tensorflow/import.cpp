@@ -73,7 +73,7 @@ nd::Graph importGraphDef(std::string_view bytes, const std::vector<std::string>&
 nd::Graph importTensorFlow(const std::filesystem::path& file, const std::vector<std::string>& outputs) {
   const std::filesystem::path inFolder = file / "saved_model.pb";
   std::error_code absent;
-  const std::string bytes = readFile(exists(inFolder, absent) ? inFolder : file, tensorflow::kMostFileBytes);
+  const std::string bytes = readFile(exists(inFolder, absent) ? inFolder : file, tensorflow::kMaxFileBytes);
   return inFile(file, [&] { return importGraphDef(bytes, outputs); });
 }
 
@@ -81,7 +81,7 @@ nd::Graph importTensorFlow(std::istream& stream, const std::vector<std::string>&
   if (!stream) throw InputError("the stream that should hold a GraphDef cannot be read");
   std::string bytes;
   std::string block(size_t{1} << 16, '\0');
-  while (stream && bytes.size() <= tensorflow::kMostFileBytes) {
+  while (stream && bytes.size() <= tensorflow::kMaxFileBytes) {
     bytes.append(block, 0, stream.read(block.data(), std::ssize(block)).gcount());
   }
   if (stream.bad()) throw IoError("reading a GraphDef from a stream failed");

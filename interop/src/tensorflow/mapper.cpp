@@ -9,11 +9,11 @@ namespace dl4cpp::interop::tensorflow {
 namespace {
 
 /// Broadcast views take no memory, so without a limit a few bytes of a file could ask for years of arithmetic.
-constexpr int64_t kMostElements = int64_t{1} << 34;
+constexpr int64_t kMaxElements = int64_t{1} << 34;
 constexpr int64_t kBytesPerInteger = 512;
 constexpr int64_t kBytesPerWindowCell = 64;
 constexpr int64_t kBytesPerUnrolled = 16 << 10;
-constexpr int64_t kMostUnrolled = 20'000;
+constexpr int64_t kMaxUnrolled = 20'000;
 
 struct Entry {
   explicit Entry(const Mapper& row)
@@ -99,8 +99,8 @@ int Mapper::outputIndex(std::string_view output) const {
 
 Tensors Mapper::checkedOutputs(Tensors outputs) {
   for (const Tensor& output : outputs) {
-    if (output.defined() && output.size() > kMostElements) {
-      throw InputError(str(specOf(output), " is past the limit of ", kMostElements, " elements"));
+    if (output.defined() && output.size() > kMaxElements) {
+      throw InputError(str(specOf(output), " is past the limit of ", kMaxElements, " elements"));
     }
   }
   return outputs;
@@ -153,7 +153,7 @@ int64_t affordable(int64_t count, int64_t bytes, std::string_view things) {
 }
 
 int64_t unrolled(int64_t count, std::string_view things) {
-  require(count <= kMostUnrolled, count, ' ', things, " are past the limit of ", kMostUnrolled);
+  require(count <= kMaxUnrolled, count, ' ', things, " are past the limit of ", kMaxUnrolled);
   return affordable(count, kBytesPerUnrolled, things);
 }
 

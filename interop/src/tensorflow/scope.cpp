@@ -35,7 +35,7 @@ void Scope::add(const std::vector<int>& nodes) {
     if (results_.contains(node)) continue;
     import_.budget.spend({.nodes = 1, .nodeBytes = costOf(*wiring_[node].def).nodeBytes + std::ssize(prefix_)});
     results_[node] =
-        withPlace([&] { return "node " + quote(wiring_[node].def->name); }, [&] { return resultOf(node); });
+        withContext([&] { return "node " + quote(wiring_[node].def->name); }, [&] { return resultOf(node); });
   }
 }
 

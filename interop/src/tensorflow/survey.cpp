@@ -9,7 +9,7 @@
 namespace dl4cpp::interop::tensorflow {
 namespace {
 
-constexpr size_t kMostNamesShown = 3;
+constexpr size_t kMaxNamesShown = 3;
 
 /// In any order, since loops make cycles.
 std::vector<int> reachedFrom(const Wiring& wiring, const std::vector<int>& roots) {
@@ -61,7 +61,7 @@ std::vector<int> Survey::check(const std::vector<int>& roots) {
   std::string message = "this graph needs what dl4cpp does not support:";
   bool hasVariables = false;
   for (const auto& [thing, nodes] : missing_) {
-    const size_t shown = std::min(nodes.size(), kMostNamesShown);
+    const size_t shown = std::min(nodes.size(), kMaxNamesShown);
     message += str("\n  ", thing, ", in ", join({nodes.begin(), nodes.begin() + shown}));
     if (shown < nodes.size()) message += str(" and ", nodes.size() - shown, " more");
     hasVariables |= thing.starts_with("op ") && isVariable(thing.substr(3));
@@ -96,8 +96,9 @@ Cost Survey::visit(const Wiring& wiring, const std::vector<int>& roots, const st
 Cost Survey::visitFunction(const std::string& name, int depth) {
   require(isFunction(name), "the file has no function named ", quote(name));
   require(depth <= kDeepestBodies, "loops, branches and calls are nested past the limit of ", kDeepestBodies);
-  const auto [entry, isNew] = withPlace([&] { return "function " + quote(name); },
-                                        [&] { return functions_.try_emplace(name, graph_.library.at(name), graph_); });
+  const auto [entry, isNew] =
+      withContext([&] { return "function " + quote(name); },
+                  [&] { return functions_.try_emplace(name, graph_.library.at(name), graph_); });
   Function& function = entry->second;
   if (isNew) function.cost = visit(function.wiring, {function.wiring.size() - 1}, " of function " + quote(name), depth);
   if (!function.cost) throw UnsupportedError(str("the function ", quote(name), " calls itself"));

@@ -23,7 +23,7 @@ Wiring::Wiring(const FunctionDef& function, const GraphDef& graph) : graph_(grap
 
   for (Node& node : nodes_) {
     for (const std::string& input : node.def->inputs) {
-      const Port port = withPlace([&] { return "node " + quote(node.def->name); }, [&] { return find(input); });
+      const Port port = withContext([&] { return "node " + quote(node.def->name); }, [&] { return find(input); });
       if (port.output == Port::kControl) {
         node.controls.push_back(port.node);
       } else {

@@ -8,7 +8,7 @@ namespace dl4cpp::nd::compiler {
 namespace {
 
 /// Keeps a program's tiles within the first-level cache.
-constexpr size_t kMostInstructions = 48;
+constexpr size_t kMaxInstructions = 48;
 
 class Grouping {
  public:
@@ -53,7 +53,7 @@ class Grouping {
   }
 
   bool canJoin(int node, int root) const {
-    if (!isFusable(root) || members_[root].size() >= kMostInstructions) return false;
+    if (!isFusable(root) || members_[root].size() >= kMaxInstructions) return false;
     // Results are rounded when they are stored, so one that needs rounding cannot be passed on in a register.
     const DataType dtype = outputOf(node).dtype;
     const bool isExact = dtype == computeTypeOf(node) || (dtype == DataType::Bool && flow_.nodes[node].op != &castOp());

@@ -14,7 +14,7 @@
 namespace dl4cpp::nd {
 namespace {
 
-constexpr int kMostThreads = 1024;
+constexpr int kMaxThreads = 1024;
 
 std::atomic<int> processThreads = 0;
 thread_local bool insideTask = false;
@@ -82,14 +82,14 @@ int threadCount() {
 }
 
 void setThreadCount(int threads) {
-  require(threads >= 1 && threads <= kMostThreads, "the number of threads must be from 1 to ", kMostThreads, ", not ",
+  require(threads >= 1 && threads <= kMaxThreads, "the number of threads must be from 1 to ", kMaxThreads, ", not ",
           threads);
   processThreads = threads;
 }
 
 int cpu::availableThreads() {
   if (insideTask) return 1;
-  return executionConfig().threads > 0 ? std::min(executionConfig().threads, kMostThreads) : threadCount();
+  return executionConfig().threads > 0 ? std::min(executionConfig().threads, kMaxThreads) : threadCount();
 }
 
 void cpu::runTasks(int tasks, void (*call)(const void* body, int task), const void* body) {
@@ -107,9 +107,9 @@ void cpu::runTasks(int tasks, void (*call)(const void* body, int task), const vo
 }
 
 int64_t cpu::piecesFor(int tasks, int64_t count, int64_t work) {
-  constexpr double kMostEach = 8;
+  constexpr double kMaxEach = 8;
   const double worthwhile = static_cast<double>(count) * static_cast<double>(work) / kWorkPerThread / tasks;
-  const auto each = static_cast<int64_t>(std::clamp(worthwhile, 1.0, kMostEach));
+  const auto each = static_cast<int64_t>(std::clamp(worthwhile, 1.0, kMaxEach));
   return tasks == 1 ? 1 : tasks * std::clamp<int64_t>(count / tasks, 1, each);
 }
 

@@ -10,8 +10,8 @@ namespace dl4cpp::nd::cpu {
 namespace {
 
 /// With fewer sequences than this a step's time goes on reading the weights, so halving them gains nothing.
-constexpr int64_t kLeastToHalve = 8;
-constexpr int64_t kLeastStepsToShare = 2;
+constexpr int64_t kMinToHalve = 8;
+constexpr int64_t kMinStepsToShare = 2;
 
 /// Some sequences, and the next step that they take.
 struct Work {
@@ -41,7 +41,7 @@ class alignas(128) Share {
   std::optional<Work> takeHalf(int64_t steps) {
     std::unique_lock lock(mutex_);
     Range& own = work_.sequences;
-    if (own.size() < kLeastToHalve || steps - work_.step < kLeastStepsToShare) return std::nullopt;
+    if (own.size() < kMinToHalve || steps - work_.step < kMinStepsToShare) return std::nullopt;
     const Work taken{own.from(own.begin + own.size() / 2), work_.step};
     own.end = taken.sequences.begin;
     const int64_t started = started_;

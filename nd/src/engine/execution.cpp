@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <iomanip>
+#include <format>
 #include <mutex>
-#include <sstream>
 
 #include "engine/observe.h"
 #include "engine/op.h"
@@ -58,15 +57,13 @@ std::string Profiler::report() const {
     total += entry.seconds;
     width = std::max(width, static_cast<int>(entry.op.size()));
   }
-  std::ostringstream table;
-  table << " share    total ms     calls   us a call  " << std::left << std::setw(width) << "op" << "  kernel\n";
+  std::string table = std::format(" share    total ms     calls   us a call  {:{}}  kernel\n", "op", width);
   for (const Entry& entry : entries()) {
-    table << std::right << std::fixed << std::setprecision(1) << std::setw(5)
-          << (total > 0 ? 100 * entry.seconds / total : 0) << '%' << std::setw(12) << 1e3 * entry.seconds
-          << std::setw(10) << entry.calls << std::setw(12) << 1e6 * entry.seconds / static_cast<double>(entry.calls)
-          << "  " << std::left << std::setw(width) << entry.op << "  " << entry.kernel << '\n';
+    table += std::format("{:5.1f}%{:12.1f}{:10}{:12.1f}  {:{}}  {}\n", total > 0 ? 100 * entry.seconds / total : 0,
+                         1e3 * entry.seconds, entry.calls, 1e6 * entry.seconds / static_cast<double>(entry.calls),
+                         entry.op, width, entry.kernel);
   }
-  return table.str();
+  return table;
 }
 
 const ExecutionConfig& executionConfig() { return current; }

@@ -15,9 +15,9 @@ namespace dl4cpp::nd {
 namespace {
 
 /// The plans of a Function may have this many steps among them, which take about a kilobyte each.
-constexpr int64_t kMostSteps = 48'000;
+constexpr int64_t kMaxSteps = 48'000;
 constexpr size_t kFewestPlans = 16;
-constexpr size_t kMostPlans = 2048;
+constexpr size_t kMaxPlans = 2048;
 
 /// Everything besides the inputs that a plan depends on.
 struct Settings {
@@ -37,7 +37,7 @@ struct Entry {
   std::vector<std::optional<Spec>> inputs;
   Plan plan;
 
-  size_t capacity() const { return std::clamp<size_t>(kMostSteps / (plan.stepCount() + 1), kFewestPlans, kMostPlans); }
+  size_t capacity() const { return std::clamp<size_t>(kMaxSteps / (plan.stepCount() + 1), kFewestPlans, kMaxPlans); }
 
   bool serves(const Settings& wanted, const Tensors& given) const {
     const auto fits = [](const std::optional<Spec>& spec, const Tensor& tensor) {

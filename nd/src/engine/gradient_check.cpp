@@ -8,7 +8,7 @@
 namespace dl4cpp::nd {
 namespace {
 
-constexpr size_t kMostFailuresShown = 10;
+constexpr size_t kMaxFailuresShown = 10;
 
 double relativeError(double a, double b) { return a == b ? 0 : std::abs(a - b) / (std::abs(a) + std::abs(b)); }
 
@@ -91,12 +91,12 @@ GradientCheck checkGradients(const std::function<Tensor(const Tensors&)>& functi
 std::string toString(const GradientCheck& check) {
   if (check.passed()) return str("all ", check.checked, " elements passed");
   std::string text = str(check.failures.size(), " of ", check.checked, " elements failed");
-  for (size_t i = 0; i < std::min(check.failures.size(), kMostFailuresShown); ++i) {
+  for (size_t i = 0; i < std::min(check.failures.size(), kMaxFailuresShown); ++i) {
     const auto& [input, index, analytic, numeric] = check.failures[i];
     text += str("\n  input ", input, " at ", index, ": analytic ", analytic, ", numeric ", numeric, ", relative error ",
                 static_cast<float>(relativeError(analytic, numeric)));
   }
-  return check.failures.size() > kMostFailuresShown ? text + "\n  ..." : text;
+  return check.failures.size() > kMaxFailuresShown ? text + "\n  ..." : text;
 }
 
 }  // namespace dl4cpp::nd

@@ -104,7 +104,7 @@ Tensors naming(const Op& op, const std::function<Tensors()>& action) {
     Nested() { ++depth; }
     ~Nested() { --depth; }
   } const nested;
-  return depth > 1 ? action() : withPlace([&] { return op.name; }, action);
+  return depth > 1 ? action() : withContext([&] { return op.name; }, action);
 }
 
 Tensors resolve(const Op& op, Tensors inputs, const Attributes& attributes,

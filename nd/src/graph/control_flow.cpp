@@ -8,9 +8,9 @@ namespace dl4cpp::nd {
 namespace {
 
 /// Past this many ops, a plan takes longer to compile than it saves.
-constexpr size_t kMostUnrolledNodes = 20'000;
+constexpr size_t kMaxUnrolledNodes = 20'000;
 /// The interpreter keeps every value of a trace, whereas a loop that runs as one op frees those of each pass.
-constexpr double kMostUnrolledElements = 1 << 28;
+constexpr double kMaxUnrolledElements = 1 << 28;
 
 bool isTrue(const Tensor& predicate) {
   require(predicate.defined(), "the condition is absent");
@@ -160,7 +160,7 @@ Tensors unroll(Tensors inputs, const Attributes& attributes, Trace& trace) {
       const Trace::Value& value = trace.values()[counted];
       if (value.source == Trace::Source::Node) elements += static_cast<double>(elementCount(value.spec.shape));
     }
-    if (trace.nodes().size() > kMostUnrolledNodes || (trace.needsInterpreter() && elements > kMostUnrolledElements)) {
+    if (trace.nodes().size() > kMaxUnrolledNodes || (trace.needsInterpreter() && elements > kMaxUnrolledElements)) {
       std::ranges::move(state, inputs.begin());
       return applyWhole(std::move(inputs), attributes);
     }
@@ -209,7 +209,7 @@ Tensors cond(const Tensor& predicate, const Branch& ifTrue, const Branch& ifFals
   if (dynamic_cast<Builder*>(predicate.impl().recorder.get()) != nullptr) {
     return applied(recordCond(predicate, ifTrue, ifFalse));
   }
-  return withPlace([] { return "cond"; }, [&] { return isTrue(predicate); }) ? ifTrue() : ifFalse();
+  return withContext([] { return "cond"; }, [&] { return isTrue(predicate); }) ? ifTrue() : ifFalse();
 }
 
 Tensors whileLoop(const Tensors& initial, const LoopCondition& condition, const LoopBody& body) {

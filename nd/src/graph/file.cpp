@@ -24,7 +24,7 @@ class Writer {
     const Node index = Node::map({{"dl4cpp_graph", kFormatVersion}, {"graph", write(graph)}});
     entries_.emplace(entries_.begin(), kIndexName, toJsonLine(index));
     // A graph past the reader's limits must fail now, and not when the file is all that is left of it.
-    withPlace([&] { return str("cannot save ", file); }, [&] { parseJson(entries_[0].second, {kIndexName}); });
+    withContext([&] { return str("cannot save ", file); }, [&] { parseJson(entries_[0].second, {kIndexName}); });
     writeZip(file, entries_);
   }
 
@@ -95,7 +95,7 @@ class Reader {
 
   Subgraph load() {
     require(archive_.contains(kIndexName), "is not a saved graph: it has no ", kIndexName);
-    const Node index = parseJson(archive_.read(kIndexName, kMostJsonBytes), {kIndexName});
+    const Node index = parseJson(archive_.read(kIndexName, kMaxJsonBytes), {kIndexName});
     if (const int64_t version = index.at("dl4cpp_graph").asInt(); version != kFormatVersion) {
       throw UnsupportedError(str("has format version ", version, ", but this dl4cpp reads version ", kFormatVersion));
     }

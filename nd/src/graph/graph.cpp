@@ -9,7 +9,7 @@ namespace {
 
 using Role = Subgraph::Role;
 
-constexpr size_t kMostFunctions = 64;
+constexpr size_t kMaxFunctions = 64;
 
 /// A copy that the graph can keep.
 Tensor ownCopy(const std::string& name, const Tensor& array) {
@@ -106,7 +106,7 @@ Schedule Graph::Impl::schedule(const Request& request) const {
 Function Graph::Impl::functionFor(const Request& request) {
   const std::scoped_lock lock(functionsMutex_);
   if (const auto found = functions_.find(request); found != functions_.end()) return found->second;
-  if (functions_.size() == kMostFunctions) functions_.clear();
+  if (functions_.size() == kMaxFunctions) functions_.clear();
   const Function function([this, schedule = schedule(request), differentiates = request.differentiates](
                               Tracer& tracer, const Tensors& inputs) {
     ++traceCount_;

@@ -9,7 +9,7 @@
 namespace dl4cpp::nd {
 namespace {
 
-constexpr int64_t kMostValues = 1 << 22;
+constexpr int64_t kMaxValues = 1 << 22;
 
 const Op kGradients({
     .name = "gradients",
@@ -38,11 +38,11 @@ std::string toString(Subgraph::Role role) {
 void requirePlaceholderShape(const std::string& name, const Shape& shape) {
   Shape known = shape;
   std::erase(known, -1);
-  withPlace([&] { return "placeholder " + quote(name); },
-            [&] {
-              require(std::ssize(shape) <= kMaxRank, "has rank ", shape.size(), ", but the most is ", kMaxRank);
-              elementCount(known);
-            });
+  withContext([&] { return "placeholder " + quote(name); },
+              [&] {
+                require(std::ssize(shape) <= kMaxRank, "has rank ", shape.size(), ", but the most is ", kMaxRank);
+                elementCount(known);
+              });
 }
 
 int Subgraph::addSource(Value value) {
@@ -57,7 +57,7 @@ const Subgraph::Node& Subgraph::addNode(const Op& op, std::vector<int> inputs, A
   const int64_t count = op.outputCount(attributes);
   const int first = static_cast<int>(values.size());
   require(count > 0, op.name, ": cannot give ", count, " outputs");
-  require(count <= kMostValues - first, op.name, ": a graph holds at most ", kMostValues, " values");
+  require(count <= kMaxValues - first, op.name, ": a graph holds at most ", kMaxValues, " values");
   for (int i = 0; i < count; ++i) {
     values.push_back({.name = i == 0 ? name : str(name, ':', i), .node = static_cast<int>(nodes.size())});
   }
@@ -134,12 +134,12 @@ Tensors Schedule::run(const Tensors& given, Trace* trace) const {
     Tensors inputs = take(node.inputs);
     if (lacksInput(node, inputs)) continue;
     Tensors outputs =
-        withPlace([&] { return "node " + quote(graph_.values[node.firstOutput].name); },
-                  [&] {
-                    return trace != nullptr && node.op->evaluate != nullptr && node.attributes.has("inline")
-                               ? applyInline(node, std::move(inputs), *trace)
-                               : nd::apply(*node.op, std::move(inputs), node.attributes);
-                  });
+        withContext([&] { return "node " + quote(graph_.values[node.firstOutput].name); },
+                    [&] {
+                      return trace != nullptr && node.op->evaluate != nullptr && node.attributes.has("inline")
+                                 ? applyInline(node, std::move(inputs), *trace)
+                                 : nd::apply(*node.op, std::move(inputs), node.attributes);
+                    });
     outputs.resize(node.outputCount);
     for (int i = 0; i < node.outputCount; ++i) {
       if (!isGiven_[node.firstOutput + i]) store(node.firstOutput + i, std::move(outputs[i]));

@@ -147,7 +147,7 @@ Tensor readNpyRows(const std::filesystem::path& path, int64_t first, int64_t cou
 Tensor decodeNpy(std::string_view bytes, std::string_view source) {
   MemoryBuffer buffer(bytes);
   std::istream stream(&buffer);
-  return withPlace([&] { return source; }, [&] { return readAll(stream, openArray(stream, std::ssize(bytes))); });
+  return inFile(source, [&] { return readAll(stream, openArray(stream, std::ssize(bytes))); });
 }
 
 std::string encodeNpy(const Tensor& tensor) {

@@ -10,7 +10,7 @@ namespace dl4cpp::nd {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
-constexpr size_t kMostHeaderBytes = size_t{1} << 20;
+constexpr size_t kMaxHeaderBytes = size_t{1} << 20;
 constexpr char kNativeOrder = std::endian::native == std::endian::little ? '<' : '>';
 
 /// NumPy's letter for a family of dtypes.
@@ -142,7 +142,7 @@ NpyHeader readNpyHeader(std::istream& stream) {
   const std::string field = readBytes(stream, version == 1 ? 2 : 4);
   size_t length = 0;
   for (size_t i = field.size(); i-- > 0;) length = length << 8 | static_cast<uint8_t>(field[i]);
-  require(length <= kMostHeaderBytes, "a header of ", length, " bytes is over the limit of ", kMostHeaderBytes);
+  require(length <= kMaxHeaderBytes, "a header of ", length, " bytes is over the limit of ", kMaxHeaderBytes);
   NpyHeader header = parseHeader(readBytes(stream, length));
   header.start = static_cast<int64_t>(kMagic.size() + 2 + field.size() + length);
   return header;

@@ -9,7 +9,7 @@
 namespace dl4cpp::nd {
 namespace {
 
-constexpr int64_t kMostElements = 1000;  ///< A larger tensor shows only the ends of each axis.
+constexpr int64_t kMaxElements = 1000;  ///< A larger tensor shows only the ends of each axis.
 constexpr int64_t kShownAtEachEnd = 3;
 constexpr size_t kColumnWidth = 10;
 constexpr int kDecimals = 4;
@@ -49,7 +49,7 @@ struct Printer {
     text += '[';
     for (int64_t i = 0; i < size; ++i) {
       if (i > 0) text += separator;
-      if (tensor.size() > kMostElements && i == kShownAtEachEnd && size > 2 * kShownAtEachEnd) {
+      if (tensor.size() > kMaxElements && i == kShownAtEachEnd && size > 2 * kShownAtEachEnd) {
         text += below == 0 ? "  ..." : " ..." + separator;
         i = size - kShownAtEachEnd;
       }

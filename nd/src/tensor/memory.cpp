@@ -21,9 +21,9 @@ constexpr int64_t kHugePage = int64_t{2} << 20;
 
 /// The most freed memory that is kept for reuse. Keeping any would hide its misuse from the address sanitizer.
 #ifdef __SANITIZE_ADDRESS__
-constexpr int64_t kMostSpareBytes = 0;
+constexpr int64_t kMaxSpareBytes = 0;
 #else
-constexpr int64_t kMostSpareBytes = int64_t{256} << 20;
+constexpr int64_t kMaxSpareBytes = int64_t{256} << 20;
 #endif
 
 std::atomic<int64_t> allocations = 0;
@@ -100,7 +100,7 @@ class HugeBuffers {
   std::mutex mutex_;
   std::deque<Spare> spare_;  ///< The newest first.
   int64_t spareBytes_ = 0;
-  int64_t capacity_ = std::min(kMostSpareBytes, memoryLimit() / 16);
+  int64_t capacity_ = std::min(kMaxSpareBytes, memoryLimit() / 16);
 };
 
 }  // namespace

@@ -6,7 +6,7 @@
 namespace dl4cpp::nn {
 namespace {
 
-constexpr double kLeastRandomSlope = 1.0 / 8;
+constexpr double kMinRandomSlope = 1.0 / 8;
 constexpr double kGreatestRandomSlope = 1.0 / 3;
 
 nd::Tensor rectify(const Activation& relu, const nd::Tensor& x) {
@@ -19,7 +19,7 @@ nd::Tensor rectify(const Activation& relu, const nd::Tensor& x) {
 }
 
 nd::Tensor rectifyRandomly(const Activation& rrelu, const nd::Tensor& x, nd::Random* random) {
-  const double lower = rrelu.lower.value_or(kLeastRandomSlope);
+  const double lower = rrelu.lower.value_or(kMinRandomSlope);
   const double upper = rrelu.upper.value_or(kGreatestRandomSlope);
   if (random == nullptr) return nd::leakyRelu(x, (lower + upper) / 2);
   return nd::leakyRelu(x, random->uniform(x.shape(), lower, upper, x.dtype()));
@@ -95,7 +95,7 @@ void Activation::check() const {
   allowOnly(kind == Relu, max, "max", type);
   allowOnly(kind == RRelu, lower, "lower", type);
   allowOnly(kind == RRelu, upper, "upper", type);
-  if (lower.value_or(kLeastRandomSlope) > upper.value_or(kGreatestRandomSlope)) {
+  if (lower.value_or(kMinRandomSlope) > upper.value_or(kGreatestRandomSlope)) {
     throw InputError("rrelu's lower slope is above its upper one.");
   }
 }

@@ -10,8 +10,8 @@
 namespace dl4cpp::nn {
 namespace {
 
-constexpr size_t kMostLayers = 50'000;
-constexpr size_t kMostInputs = 1'000;  ///< Of the network, and of one layer.
+constexpr size_t kMaxLayers = 50'000;
+constexpr size_t kMaxInputs = 1'000;  ///< Of the network, and of one layer.
 
 void nameLayers(Architecture& model) {
   std::set<std::string> taken;
@@ -47,11 +47,13 @@ std::vector<std::string> unreadLayers(const Architecture& model) {
 
 }  // namespace
 
-std::string placeOf(const Vertex& vertex, std::string_view key) {
+void locateIn(const Vertex& vertex, std::string_view key, Error& error) {
   // The key of a layer inside a wrapper is further down.
   const Node* source = &vertex.source;
   while (source->find(key) == nullptr && source->find("layer") != nullptr) source = source->find("layer");
-  return str(source->locationOf(key).prefix(), "layer ", quote(vertex.name), ": ");
+  const Place place = source->locationOf(key).place(vertex.name);  // `key` may be a part of `error`.
+  error.addContext("layer " + quote(vertex.name));
+  error.locate(place);
 }
 
 void Architecture::fields(Fields& f) {
@@ -69,10 +71,9 @@ void Architecture::check() const {
   const auto limit = [](std::string_view owner, size_t count, std::string_view what, size_t most) {
     if (count > most) throw InputError(str(owner, " has ", count, ' ', what, ", and ", most, " is the most."));
   };
-  limit("the model", layers.size(), "layers", kMostLayers);
-  limit("the model", inputs.size(), "inputs", kMostInputs);
-  for (size_t i = 0; i < layers.size(); ++i)
-    limit(str("layer ", i + 1), layers[i].inputs.size(), "inputs", kMostInputs);
+  limit("the model", layers.size(), "layers", kMaxLayers);
+  limit("the model", inputs.size(), "inputs", kMaxInputs);
+  for (size_t i = 0; i < layers.size(); ++i) limit(str("layer ", i + 1), layers[i].inputs.size(), "inputs", kMaxInputs);
 }
 
 void GraphConfig::fields(Fields& f) {

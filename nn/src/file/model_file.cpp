@@ -17,7 +17,7 @@ auto reading(const std::filesystem::path& file, Action action) {
   try {
     return action();
   } catch (const InputError& error) {
-    throw InputError(str(file, ": the model file is damaged: ", error.what()));
+    throw InputError({file}, str("the model file is damaged: ", error.what()));
   }
 }
 
@@ -58,14 +58,14 @@ void ComputationGraph::save(const std::filesystem::path& file, bool withUpdaterS
 
 ComputationGraph ComputationGraph::load(const std::filesystem::path& file) {
   requireFile(file);
-  const auto foreign = [&] { return InputError(str(file, ": this is not a dl4cpp model file.")); };
+  const auto foreign = [&] { return InputError({file}, "this is not a dl4cpp model file."); };
   if (!startsAsHdf5(file)) throw foreign();
   const ArchiveReader archive = reading(file, [&] { return ArchiveReader(file); });
   const std::optional<int64_t> version = reading(file, [&] { return archive.attribute(kVersionAttribute); });
   if (!version || *version < 1) throw foreign();
   if (*version > kVersion) {
-    throw UnsupportedError(str(file, ": the model file has format version ", *version, ", but this dl4cpp reads up to ",
-                               kVersion, ". Use a newer dl4cpp."));
+    throw UnsupportedError({file}, str("the model file has format version ", *version, ", but this dl4cpp reads up to ",
+                                       kVersion, ". Use a newer dl4cpp."));
   }
 
   const auto section = [&](const std::string& name, bool required) {

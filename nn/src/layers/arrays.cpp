@@ -10,7 +10,7 @@ namespace {
 
 using nd::Tensor;
 
-constexpr double kLeastDeviation = 1e-7;
+constexpr double kMinDeviation = 1e-7;
 constexpr double kLongestStep = 1e9;
 
 const bool kRegistered =
@@ -195,7 +195,7 @@ InputType Standardize::setUp(Setup& setup) {
 
 Tensor Standardize::forward(Pass& pass) const {
   const Tensor mean = pass.parameter("mean");
-  const Tensor deviation = nd::maximum(nd::sqrt(pass.parameter("var")), kLeastDeviation);
+  const Tensor deviation = nd::maximum(nd::sqrt(pass.parameter("var")), kMinDeviation);
   return inverse_ ? pass.input() * deviation + mean : (pass.input() - mean) / deviation;
 }
 

@@ -27,11 +27,11 @@ InputType Dense::setUp(Setup& setup) {
 }
 
 nd::Tensor Dense::forward(Pass& pass) const {
-  constexpr double kLeastVariance = 1e-12;  // DL4J adds none.
+  constexpr double kMinVariance = 1e-12;  // DL4J adds none.
   const nd::Tensor weights = pass.parameter("W");
   const nd::Tensor bias = pass.parameter("b");
   const nd::Tensor z =
-      hasLayerNorm_ ? nd::layerNorm(nd::linear(pass.input(), weights), pass.parameter("g"), bias, 1, kLeastVariance)
+      hasLayerNorm_ ? nd::layerNorm(nd::linear(pass.input(), weights), pass.parameter("g"), bias, 1, kMinVariance)
                     : nd::linear(pass.input(), weights, bias);
   return applyMask(activate(pass, z), pass.mask());
 }

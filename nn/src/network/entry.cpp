@@ -45,7 +45,7 @@ nd::Tensor shaped(const nd::Tensor& given, const InputType& type) {
 
 Signal enter(const std::string& name, const InputType& type, const Signal& given, nd::DataType maskType) {
   const auto place = [&] { return "input " + quote(name); };
-  return withPlace(place, [&]() -> Signal {
+  return withContext(place, [&]() -> Signal {
     const nd::Tensor x = shaped(given.value, type);
     if (!given.mask.defined()) return {x};
     const nd::Tensor aligned = alignMask(given.mask.castTo(maskType), x);

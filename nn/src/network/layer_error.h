@@ -1,34 +1,30 @@
 #pragma once
 
+#include "dl4cpp/core/internal/placing.h"
 #include "dl4cpp/nn/config.h"
 
 namespace dl4cpp::nn {
 
-/// A fault in one key of a layer's config.
+/// An error in one key of a layer's config.
 class KeyError : public InputError {
  public:
-  KeyError(std::string_view key, const std::string& message) : InputError(message), key_(key) {}
-  const std::string& key() const { return key_; }
-
- private:
-  std::string key_;
+  KeyError(std::string_view key, const std::string& message) : InputError({.name = std::string(key)}, message) {}
 };
 
-/// `lenet.yaml:9:36: layer "conv2": `, pointing at `key` where the config has it.
-std::string placeOf(const Vertex& vertex, std::string_view key = {});
+/// Names the layer in `error`, and places it at `key` of the layer's config, or else at the layer.
+void locateIn(const Vertex& vertex, std::string_view key, Error& error);
 
-/// Runs `action`, and puts the vertex's place before the message of any InputError.
+/// Throws an InputError that is located in that way.
+[[noreturn]] inline void failIn(const Vertex& vertex, std::string_view key, const std::string& message) {
+  InputError error(message);
+  locateIn(vertex, key, error);
+  throw InputError(error);
+}
+
+/// Runs `action`, and locates any InputError from it in the vertex.
 template <class Action>
 auto within(const Vertex& vertex, Action action) {
-  try {
-    return action();
-  } catch (const KeyError& error) {
-    throw InputError(placeOf(vertex, error.key()) + error.what());
-  } catch (const UnsupportedError& error) {
-    throw UnsupportedError(placeOf(vertex) + error.what());
-  } catch (const InputError& error) {
-    throw InputError(placeOf(vertex) + error.what());
-  }
+  return amendingErrors([&](Error& error) { locateIn(vertex, error.place().name, error); }, action);
 }
 
 }  // namespace dl4cpp::nn

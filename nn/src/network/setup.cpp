@@ -12,7 +12,7 @@ using Kind = InputType::Kind;
 
 /// A bidirectional layer doubles all that is inside it, so the work can grow as 2 to this power.
 constexpr int kDeepestWrapping = 8;
-constexpr size_t kMostParameterArrays = 100'000;
+constexpr size_t kMaxParameterArrays = 100'000;
 
 std::string describe(Kind kind) {
   static const std::array<const char*, 4> kNames{"a flat row", "a sequence", "an image", "a volume"};
@@ -110,8 +110,8 @@ class LayerSetup final : public Setup {
     if (!site_.names.insert(name).second) {
       throw InputError(str("it declares the parameter ", quote(parameter.name), " twice."));
     }
-    if (site_.topology.slots.size() + site_.names.size() > kMostParameterArrays) {
-      throw InputError(str("with it the network has more than ", kMostParameterArrays, " arrays of parameters."));
+    if (site_.topology.slots.size() + site_.names.size() > kMaxParameterArrays) {
+      throw InputError(str("with it the network has more than ", kMaxParameterArrays, " arrays of parameters."));
     }
     site_.declared.push_back({std::move(parameter), std::move(name), std::move(ownName), site_.owner, *settings_});
     return site_.declared.back().parameter;

@@ -13,20 +13,26 @@ namespace {
 class Names {
  public:
   explicit Names(const Architecture& model) {
-    for (const auto& input : model.inputs) add(input.first, "");
-    for (const Vertex& vertex : model.layers) add(vertex.name, placeOf(vertex, "name"));
+    for (const auto& input : model.inputs) add(input.first);
+    for (const Vertex& vertex : model.layers) within(vertex, [&] { add(vertex.name); });
   }
 
-  size_t find(const std::string& name, const std::string& place) const {
+  /// `key` is the config's key that gives the name.
+  size_t find(const std::string& name, std::string_view key) const {
     const auto found = numbers_.find(name);
-    if (found == numbers_.end()) throw InputError(place + unknownName("layer or input", name, all_));
+    if (found == numbers_.end()) throw KeyError(key, unknownName("layer or input", name, all_));
     return found->second;
   }
 
+  /// The same for a name in one of the model's own lists.
+  size_t findListed(const std::string& name, std::string_view key) const {
+    return withContext([&] { return key; }, [&] { return find(name, key); });
+  }
+
  private:
-  void add(const std::string& name, const std::string& place) {
+  void add(const std::string& name) {
     if (!numbers_.emplace(name, all_.size()).second)
-      throw InputError(str(place, "the name ", quote(name), " is used twice."));
+      throw KeyError("name", str("the name ", quote(name), " is used twice."));
     all_.push_back(name);
   }
 
@@ -63,7 +69,7 @@ std::vector<size_t> breadthFirst(const Topology& topology) {
   }
   if (order.size() == waiting.size()) return order;
   const auto stuck = std::ranges::find_if(waiting, [](size_t count) { return count > 0; }) - waiting.begin();
-  throw InputError(placeOf(topology.config.model.layers[stuck], "inputs") + "its inputs lead round in a circle.");
+  failIn(topology.config.model.layers[stuck], "inputs", "its inputs lead round in a circle.");
 }
 
 std::vector<size_t> givenOrder(const Topology& topology, const Names& names) {
@@ -72,7 +78,7 @@ std::vector<size_t> givenOrder(const Topology& topology, const Names& names) {
   std::fill_n(done.begin(), topology.numInputs(), true);
   bool valid = true;
   for (const std::string& name : topology.config.model.parameterOrder) {
-    const size_t value = names.find(name, "parameter_order: ");
+    const size_t value = names.findListed(name, "parameter_order");
     if (value < topology.numInputs()) continue;
     order.push_back(value - topology.numInputs());
     valid =
@@ -95,8 +101,7 @@ void refuseLooseEnds(const Topology& topology) {
     if (!hasLoss[vertex]) loose.push_back(&topology.config.model.layers[vertex]);
   }
   if (!loose.empty() && loose.size() < topology.outputs.size()) {
-    throw InputError(placeOf(*loose[0]) +
-                     "no layer reads it. Add it to a layer's inputs, or list the model's outputs.");
+    failIn(*loose[0], {}, "no layer reads it. Add it to a layer's inputs, or list the model's outputs.");
   }
 }
 
@@ -111,9 +116,10 @@ Topology::Topology(const GraphConfig& given) : config(given.named()) {
   const Names names(model);
   for (const Vertex& vertex : model.layers) {
     std::vector<size_t>& values = sources.emplace_back();
-    for (const std::string& name : vertex.inputs) values.push_back(names.find(name, placeOf(vertex, "inputs")));
+    for (const std::string& name : vertex.inputs)
+      values.push_back(within(vertex, [&] { return names.find(name, "inputs"); }));
   }
-  for (const std::string& name : model.outputs) outputs.push_back(names.find(name, "outputs: "));
+  for (const std::string& name : model.outputs) outputs.push_back(names.findListed(name, "outputs"));
   for (const std::string& name : model.channelsLastOutputs) {
     if (std::ranges::count(model.outputs, name) == 0) {
       throw InputError("channels_last_outputs: " + unknownName("output", name, model.outputs));

@@ -11,7 +11,7 @@ namespace {
 
 using nd::Tensor;
 
-constexpr double kLeastProbability = 1e-10;
+constexpr double kMinProbability = 1e-10;
 constexpr double kEpsilon = 1e-5;  // DL4J's guard on logarithms and norms.
 
 /// ln(output), from the logits where that is exact.
@@ -19,7 +19,7 @@ Tensor logOutput(const Prediction& p) {
   if (p.activation.kind == Activation::Softmax) return nd::logSoftmax(p.preOutput, 1);
   if (p.activation.kind == Activation::Sigmoid) return -nd::softplus(-p.preOutput);
   if (p.activation.kind == Activation::Exp) return p.preOutput;
-  return nd::log(nd::maximum(p.output, kLeastProbability));
+  return nd::log(nd::maximum(p.output, kMinProbability));
 }
 
 Tensor crossEntropy(const Tensor& y, const Prediction& p) {

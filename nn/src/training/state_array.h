@@ -33,12 +33,12 @@ class StateArray {
     return asRoot_ ? nd::square(stored) : stored;
   }
   void write(Variables& variables, const nd::Tensor& values) const {
-    variables.write(storage_, asRoot_ ? nd::clip(nd::sqrt(values), kLeastRoot, kGreatestRoot) : values);
+    variables.write(storage_, asRoot_ ? nd::clip(nd::sqrt(values), kMinRoot, kGreatestRoot) : values);
   }
 
  private:
   /// Well above the last few steps of float16, where a first moment stops decaying.
-  static constexpr double kLeastRoot = 0x1p-17;
+  static constexpr double kMinRoot = 0x1p-17;
   static constexpr double kGreatestRoot = 65504;
 
   std::string name_;

@@ -10,7 +10,7 @@
 namespace dl4cpp::fuzz {
 namespace {
 
-constexpr double kMostValues = 20'000;
+constexpr double kMaxValues = 20'000;
 constexpr int64_t kLongestAxis = 256;  // Each step of a sequence may become ops of its own.
 constexpr int64_t kExamples = 2;
 constexpr int64_t kAssumedSize = 6;
@@ -22,12 +22,12 @@ nd::Shape settled(nd::Shape shape) {
 
 bool isSmall(const nd::Shape& shape) {
   return std::ranges::all_of(shape, [](int64_t size) { return size <= kLongestAxis; }) &&
-         std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies()) <= kMostValues;
+         std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies()) <= kMaxValues;
 }
 
 bool isSmall(const nn::ComputationGraph& net) {
   const auto fits = [](const nn::InputType& type) { return isSmall(settled(type.shape())); };
-  return net.numParams() <= kMostValues && std::ranges::all_of(net.layers(), fits, &nn::LayerInfo::output) &&
+  return net.numParams() <= kMaxValues && std::ranges::all_of(net.layers(), fits, &nn::LayerInfo::output) &&
          std::ranges::all_of(net.config().model.inputs, [&](const auto& input) { return fits(input.second); });
 }
 

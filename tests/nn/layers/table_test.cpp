@@ -40,13 +40,13 @@ void collectTypes(const Node& layer, std::set<std::string>& types) {
 /// Compares up to 24 elements, spread over the parameter, with central differences of the score.
 void expectGradient(Trial& trial, const std::string& name, const nd::Tensor& gradient) {
   constexpr double kStep = 1e-6;
-  constexpr int64_t kMost = 24;
+  constexpr int64_t kLimit = 24;
   const nd::Tensor parameter = trial.net.getParam(name);
   const nd::Tensor start = parameter.dup();
   const std::vector<double> analytic = gradient.toVector();
   const int64_t size = parameter.size();
-  for (int64_t k = 0; k < std::min(size, kMost); ++k) {
-    const int64_t index = size <= kMost ? k : k * 7919 % size;  // A prime, so as not to stay in one row or column.
+  for (int64_t k = 0; k < std::min(size, kLimit); ++k) {
+    const int64_t index = size <= kLimit ? k : k * 7919 % size;  // A prime, so as not to stay in one row or column.
     const auto scoreAt = [&](double change) {
       const nd::Tensor moved = start.dup();
       moved.data<double>()[index] += change;

@@ -140,8 +140,8 @@ class Fields {
     return add(key, &member, kType, description);
   }
 
-  /// Keeps the node that the config was read from, so that a later error can say
-  /// `source.locationOf("kernel").prefix()`.
+  /// Keeps the node that the config was read from, so that a later error can point at
+  /// `source.locationOf("kernel").place()`.
   void source(Node& member) { source_ = &member; }
 
   Node write() const;

@@ -13,8 +13,8 @@ namespace dl4cpp {
 /// name.
 void requireFile(const std::filesystem::path& file);
 
-/// The whole file. One longer than `mostBytes` is refused.
-std::string readFile(const std::filesystem::path& file, size_t mostBytes = std::numeric_limits<size_t>::max());
+/// The whole file. One longer than `maxBytes` is refused.
+std::string readFile(const std::filesystem::path& file, size_t maxBytes = std::numeric_limits<size_t>::max());
 
 /// The first `bytes` bytes, or all of a shorter file.
 std::string readFileStart(const std::filesystem::path& file, size_t bytes);

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "dl4cpp/core/error.h"
 #include "dl4cpp/core/text.h"
 
 namespace dl4cpp {
@@ -25,8 +26,8 @@ struct Location {
   int line = 0;
   int column = 0;
 
-  /// `lenet.yaml:9:36: `, ready to go before a message. Empty for a node made in C++.
-  std::string prefix() const;
+  /// The place for an error about `key`. It has no file if the node was made in C++.
+  Place place(std::string key = {}) const;
 };
 
 /// A tree of YAML or JSON values. Maps keep their order, and copies are deep.
@@ -126,11 +127,11 @@ class Node {
 };
 
 /// Text beyond these limits is refused, as is a key that appears twice in a map.
-inline constexpr size_t kMostYamlBytes = size_t{2} << 20;
-inline constexpr size_t kMostJsonBytes = size_t{64} << 20;
-inline constexpr size_t kMostNodes = 2'000'000;
-inline constexpr size_t kMostAliasedNodes = 200'000;
-inline constexpr size_t kDeepestNesting = 100;
+inline constexpr size_t kMaxYamlBytes = size_t{2} << 20;
+inline constexpr size_t kMaxJsonBytes = size_t{64} << 20;
+inline constexpr size_t kMaxNodes = 2'000'000;
+inline constexpr size_t kMaxAliasedNodes = 200'000;
+inline constexpr size_t kMaxNesting = 100;
 
 Node parseYaml(std::string_view text, Origin origin = {"<yaml>"});
 Node parseJson(std::string_view text, Origin origin = {"<json>"});

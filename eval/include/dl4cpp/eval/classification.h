@@ -58,7 +58,7 @@ struct ClassificationOptions {
   int64_t topN = 1;        ///< For `Evaluation::topNAccuracy`.
   double threshold = 0.5;  ///< A lone column or a binary label is positive above this.
   Undefined undefined = Undefined::Omit;
-  int64_t mostMistakes = kUnlimited;  ///< Keeps the most confident.
+  int64_t maxMistakes = kUnlimited;  ///< Keeps the most confident.
 };
 
 /// The metrics that Evaluation and EvaluationBinary share.

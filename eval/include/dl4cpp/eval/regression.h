@@ -17,8 +17,8 @@ struct Residual {
 };
 
 struct RegressionOptions {
-  int64_t mostMistakes = 100;  ///< For each column. Keeps the largest errors of the batches that have metadata.
-  int64_t sampleSize = 1000;   ///< For each column.
+  int64_t maxMistakes = 100;  ///< For each column. Keeps the largest errors of the batches that have metadata.
+  int64_t sampleSize = 1000;  ///< For each column.
 };
 
 /// Regression. A metric is of one column, or else the mean over the columns for which it is defined. What is undefined

@@ -15,7 +15,7 @@ struct OperatingPoint {
 struct RocOptions {
   bool multiLabel = false;  ///< Whether each column is a yes or a no by itself, as in DL4J's ROCBinary.
   /// A class with more distinct scores than this has them rounded until they fit, which bounds the memory.
-  int64_t mostScores = kUnlimited;
+  int64_t maxScores = kUnlimited;
 };
 
 /// Exact ROC and precision-recall curves, of each class against the rest. An area is NaN where it is undefined: ROC's
@@ -36,7 +36,7 @@ class ROC final : public Evaluator {
   double auc() const;
   double averagePrecision() const;
 
-  /// False once `mostScores` has had scores rounded.
+  /// False once `maxScores` has had scores rounded.
   bool exact() const;
 
   std::string stats() const override;
@@ -55,7 +55,7 @@ class ROC final : public Evaluator {
     size_t settled = 0;   ///< The first so many tallies are distinct and falling.
     int droppedBits = 0;  ///< Of each score, by rounding.
 
-    void settle(int64_t mostScores);
+    void settle(int64_t maxScores);
   };
 
   void resize(size_t count) override { scores_.resize(count); }

@@ -15,7 +15,7 @@
 namespace dl4cpp::interop::keras {
 namespace {
 
-constexpr double kLeastNorm = 1e-12;
+constexpr double kMinNorm = 1e-12;
 
 Values dense(Call& call) {
   const Value x = call.arranged(call.input(), kLast);
@@ -164,7 +164,7 @@ Values groupNormalization(Call& call) {
 Values unitNormalization(Call& call) {
   const Value x = call.input();
   const nd::Axes axes = x.vertexAxes(integersOf(call.config().at("axis")));
-  return {call.add("", nn::L2Normalize().axes(axes).epsilon(kLeastNorm), {x})};
+  return {call.add("", nn::L2Normalize().axes(axes).epsilon(kMinNorm), {x})};
 }
 
 Values fixedNormalization(Call& call) {

@@ -10,7 +10,7 @@ namespace {
 
 using Op = nn::ElementWise::Op;
 
-constexpr double kLeastNorm = 1e-7;
+constexpr double kMinNorm = 1e-7;
 
 Values masksOf(const Values& inputs) {
   Values masks;
@@ -84,7 +84,7 @@ Values dot(Call& call) {
   for (size_t i = 0; i < 2; ++i) {
     inputs[i] = call.arranged(inputs[i], axes[i]);
     if (call.config().flag("normalize")) {
-      inputs[i] = call.add("normalized", nn::L2Normalize().axes({1}).epsilon(kLeastNorm), {inputs[i]});
+      inputs[i] = call.add("normalized", nn::L2Normalize().axes({1}).epsilon(kMinNorm), {inputs[i]});
     }
   }
   return {call.add("", nn::Dot(1, 1), inputs, 1)};

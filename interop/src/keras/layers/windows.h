@@ -14,9 +14,9 @@ inline int64_t spatialRank(const Call& call) {
 }
 
 /// Calls `make` with a default `Family<rank>`.
-template <template <size_t> class Family, size_t kMostRank = 3, class Make>
+template <template <size_t> class Family, size_t kMaxRank = 3, class Make>
 nn::AnyLayer ofRank(int64_t rank, Make make) {
-  if constexpr (kMostRank == 3) {
+  if constexpr (kMaxRank == 3) {
     if (rank == 3) return make(Family<3>());
   }
   return rank == 2 ? nn::AnyLayer(make(Family<2>())) : nn::AnyLayer(make(Family<1>()));

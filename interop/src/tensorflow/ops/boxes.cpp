@@ -35,9 +35,9 @@ struct Candidate {
   }
 };
 
-/// Chooses boxes by score, dropping those that overlap a chosen one by more than `mostOverlap`. With a `sigma`, overlap
+/// Chooses boxes by score, dropping those that overlap a chosen one by more than `maxOverlap`. With a `sigma`, overlap
 /// lowers their scores instead. Gives the indices, their scores and how many there are.
-Tensors suppress(In c, double mostOverlap, double leastScore = -HUGE_VAL, double sigma = 0) {
+Tensors suppress(In c, double maxOverlap, double minScore = -HUGE_VAL, double sigma = 0) {
   affordable(std::max(c[0].size() / 4, c[1].size()), kBytesPerBox, "boxes");
   const std::vector<float> boxes = c[0].eval().contiguous().toVector<float>();
   const std::vector<float> scores = c[1].eval().contiguous().toVector<float>();
@@ -46,7 +46,7 @@ Tensors suppress(In c, double mostOverlap, double leastScore = -HUGE_VAL, double
           " with scores ", c[1].shape());
   std::priority_queue<Candidate> queue;
   for (size_t i = 0; i < scores.size(); ++i) {
-    if (scores[i] > leastScore) queue.push({scores[i], static_cast<int32_t>(i)});
+    if (scores[i] > minScore) queue.push({scores[i], static_cast<int32_t>(i)});
   }
   std::vector<int32_t> chosen;
   std::vector<float> chosenScores;
@@ -58,7 +58,7 @@ Tensors suppress(In c, double mostOverlap, double leastScore = -HUGE_VAL, double
     for (; next.compared < chosen.size() && !isDropped; ++next.compared) {
       const float share = overlap(&boxes[4L * next.index], &boxes[4L * chosen[next.compared]]);
       if (sigma > 0) next.score *= static_cast<float>(std::exp(-0.5 * share * share / sigma));
-      isDropped = (sigma <= 0 && share > mostOverlap) || !(next.score > leastScore);
+      isDropped = (sigma <= 0 && share > maxOverlap) || !(next.score > minScore);
     }
     if (isDropped) continue;
     if (next.score != before) {

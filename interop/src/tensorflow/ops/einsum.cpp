@@ -84,15 +84,15 @@ Tensor einsum(In c) {
   require(arrow != std::string::npos && c.inputs.size() == (comma < arrow ? 2 : 1), "the equation ", quote(equation),
           " does not suit ", c.inputs.size(), " inputs");
   std::vector<Term> terms;
-  int64_t mostUnnamed = 0;
+  int64_t maxUnnamed = 0;
   for (const Tensor& input : c.inputs) {
     const std::string labels =
         terms.empty() ? equation.substr(0, comma) : equation.substr(comma + 1, arrow - comma - 1);
     const int64_t unnamed = labels.find("...") == std::string::npos ? 0 : input.rank() + 3 - std::ssize(labels);
-    mostUnnamed = std::max(mostUnnamed, unnamed);
+    maxUnnamed = std::max(maxUnnamed, unnamed);
     terms.emplace_back(input, spelledOut(labels, unnamed));
   }
-  const std::string result = spelledOut(equation.substr(arrow + 2), mostUnnamed);
+  const std::string result = spelledOut(equation.substr(arrow + 2), maxUnnamed);
   const Term last = terms.size() == 1 ? terms[0].keeping(result)
                                       : contracted(terms[0].keeping(result + terms[1].labels),
                                                    terms[1].keeping(result + terms[0].labels), result);

@@ -110,13 +110,13 @@ template <int kVersion>
 Tensor fromDiagonals(In c) {
   const Shape range = c.integersAt(1);
   const auto [low, high] = Diagonals::endsOf(range);
-  const int64_t leastRows = c[0].dim(-1) - std::min<int64_t>(high, 0);
-  const int64_t leastColumns = c[0].dim(-1) + std::max<int64_t>(low, 0);
+  const int64_t minRows = c[0].dim(-1) - std::min<int64_t>(high, 0);
+  const int64_t minColumns = c[0].dim(-1) + std::max<int64_t>(low, 0);
   int64_t rows = c.integerAt(2);
   int64_t columns = c.integerAt(3);
-  if (rows == -1 && columns == -1) rows = columns = std::max(leastRows, leastColumns);
-  if (rows == -1) rows = leastRows;
-  if (columns == -1) columns = leastColumns;
+  if (rows == -1 && columns == -1) rows = columns = std::max(minRows, minColumns);
+  if (rows == -1) rows = minRows;
+  if (columns == -1) columns = minColumns;
   const Tensor background = c[4].broadcastTo(joined(sizesOf(c[0], 0, low == high ? -1 : -2), {rows, columns}));
   return Diagonals(c, range, rows, columns, kAlignment<kVersion>).write(background, c[0]);
 }

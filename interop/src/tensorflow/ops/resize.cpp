@@ -10,7 +10,7 @@ namespace {
 
 constexpr int64_t kLargestSide = 1 << 20;
 /// Of the sides of all crops together.
-constexpr int64_t kMostCroppedPixels = 1 << 23;
+constexpr int64_t kMaxCroppedPixels = 1 << 23;
 
 /// A pixel of the input and its share in a pixel of the output.
 struct Tap {
@@ -131,7 +131,7 @@ Tensor cropAndResize(In c) {
   const Shape sides = sidesAt(c, 3);
   require(c[1].size() == 4 * sources.size() && images.size() > 0, "boxes ", c[1].shape(), " do not suit ",
           sources.size(), " indices into images ", images.shape());
-  require(unrolled(std::ssize(sources), "boxes") * (sides[0] + sides[1]) <= kMostCroppedPixels, sources.size(),
+  require(unrolled(std::ssize(sources), "boxes") * (sides[0] + sides[1]) <= kMaxCroppedPixels, sources.size(),
           " crops of size ", sides, " are too many");
   affordable(std::ssize(sources) * (sides[0] + sides[1]), kBytesPerRow, "rows and columns of crops");
   affordable(elementCount({std::ssize(sources), sides[0], sides[1], images.dim(3)}), 2 * sizeof(float),

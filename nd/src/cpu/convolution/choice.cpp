@@ -11,22 +11,22 @@ namespace {
 enum class Method : uint8_t { Direct, Winograd, Scatter, OneDnn };
 
 /// Up to here, the weights stay in the second-level cache from one example to the next.
-constexpr int64_t kMostCachedWeights = 80'000;
+constexpr int64_t kMaxCachedWeights = 80'000;
 
 /// Fewer channels than this fill oneDNN's blocks badly.
-constexpr int64_t kLeastBlockedChannels = 16;
+constexpr int64_t kMinBlockedChannels = 16;
 
 constexpr int64_t kOutAxis = 0;
 constexpr int64_t kInAxis = 1;
 
 bool needsOneDnn(const Call& call, const Geometry& geometry) {
   return call.attributes.integer("groups") > 1 ||
-         (arithmetic() == Arithmetic::OneDnn && geometry.in >= kLeastBlockedChannels);
+         (arithmetic() == Arithmetic::OneDnn && geometry.in >= kMinBlockedChannels);
 }
 
 /// For the methods that give each thread whole examples.
 bool suitsWholeExamples(const Geometry& geometry) {
-  return geometry.weightCount() <= kMostCachedWeights &&
+  return geometry.weightCount() <= kMaxCachedWeights &&
          threadsFor(geometry.batch, geometry.work()) == threadsFor(geometry.batch * geometry.work(), 1);
 }
 

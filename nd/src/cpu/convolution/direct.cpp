@@ -18,7 +18,7 @@ constexpr int64_t kGroupPositions = 96;
 constexpr int64_t kBlockPositions = 256;
 
 /// A piece should have many more positions than it takes to clear and add up its sums.
-constexpr int64_t kLeastPiecePositions = 1024;
+constexpr int64_t kMinPiecePositions = 1024;
 
 /// How many of the values that are summed over share a float: 2 in bfloat16, if they come in twos.
 int64_t valuesPerFloat(int64_t summed) { return arithmetic() == Arithmetic::Pairs && summed % 2 == 0 ? 2 : 1; }
@@ -177,7 +177,7 @@ Kernel directWeightGradient(const Geometry& geometry, Guest prequel) {
   const auto gradientPairs = scratch.floatsEach(paired ? group * outputSize : 0, tasks);
   const bool isOnePanel = geometry.out <= simd::usualPanelWidth();  // Which packing would only copy.
   const auto packed = scratch.floatsEach(isOnePanel ? 0 : blockSize * geometry.out, tasks);
-  const int64_t pieces = piecesFor(tasks, geometry.batch * positions / kLeastPiecePositions, kWorkPerThread);
+  const int64_t pieces = piecesFor(tasks, geometry.batch * positions / kMinPiecePositions, kWorkPerThread);
   const auto sums = scratch.floats(count, pieces);
   const int64_t step = paired ? 2 * group : group;
   prequel.reserve(scratch, tasks, step * outputSize);

@@ -13,14 +13,14 @@ using namespace simd::winograd;
 using simd::kLineFloats;
 
 /// The widest vector. With fewer channels, the transforms would cost more than they save anyway.
-constexpr int64_t kLeastChannels = 16;
+constexpr int64_t kMinChannels = 16;
 
 /// With fewer tiles, the time goes on the weights, which the transform makes four times as many.
-constexpr int64_t kLeastTiles = 48;
+constexpr int64_t kMinTiles = 48;
 
 /// Settled weights are transformed only once, so they need fewer if the result stays in the second-level cache.
-constexpr int64_t kLeastTilesIfSettled = 16;
-constexpr int64_t kMostCachedPoints = 64 * int64_t{1024};
+constexpr int64_t kMinTilesIfSettled = 16;
+constexpr int64_t kMaxCachedPoints = 64 * int64_t{1024};
 
 /// Tiles in a block: whole register tiles of any product.
 constexpr int64_t kBlockTiles = 48;
@@ -132,9 +132,9 @@ bool suitsWinograd(const Geometry& geometry) {
   const int64_t tiles = tileCount(geometry);
   const bool fillsTiles =
       2 * geometry.batch * geometry.window.positionCount() > tiles * outputSide(side) * outputSide(side);
-  const bool isKept = geometry.isSettled && kPoints * geometry.in * geometry.out <= kMostCachedPoints;
-  return std::min(geometry.in, geometry.out) >= kLeastChannels && fillsTiles &&
-         tiles >= (isKept ? kLeastTilesIfSettled : kLeastTiles);
+  const bool isKept = geometry.isSettled && kPoints * geometry.in * geometry.out <= kMaxCachedPoints;
+  return std::min(geometry.in, geometry.out) >= kMinChannels && fillsTiles &&
+         tiles >= (isKept ? kMinTilesIfSettled : kMinTiles);
 }
 
 Kernel winograd(const Call& call, const Geometry& geometry, bool reversed) {
@@ -168,9 +168,9 @@ Kernel winograd(const Call& call, const Geometry& geometry, bool reversed) {
     });
   };
   const auto transform = [=, count = in * out](const Buffers& buffers) {
-    parallelFor(count / kLeastChannels, kPoints * kLeastChannels, [&](int64_t begin, int64_t end) {
-      begin *= kLeastChannels;
-      end = end == count / kLeastChannels ? count : end * kLeastChannels;
+    parallelFor(count / kMinChannels, kPoints * kMinChannels, [&](int64_t begin, int64_t end) {
+      begin *= kMinChannels;
+      end = end == count / kMinChannels ? count : end * kMinChannels;
       transformWeights(side, buffers.in(0) + begin + (reversed ? (side * side - 1) * count : 0),
                        reversed ? -count : count, end - begin, buffers.out(0) + begin, weightStride);
     });

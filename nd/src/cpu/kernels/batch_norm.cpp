@@ -17,14 +17,14 @@ constexpr int64_t kRowsPerBlock = 256;
 constexpr int64_t kPilotRows = 16;
 
 constexpr int64_t kWidestVector = 16;
-constexpr int64_t kLeastWidth = 64;
+constexpr int64_t kMinWidth = 64;
 
 class BatchNorm {
  public:
   BatchNorm(const Argument& x, const Attributes& attributes)
       : channels_(x.dim(1)),
         count_(x.size()),
-        width_(channels_ < 4 * kLeastWidth ? roundUp(kLeastWidth, std::lcm(channels_, kWidestVector)) : channels_),
+        width_(channels_ < 4 * kMinWidth ? roundUp(kMinWidth, std::lcm(channels_, kWidestVector)) : channels_),
         tasks_(threadsFor(ceilDiv(count_, width_), width_)),
         epsilon_(attributes.real("epsilon")),
         relu_(attributes.has("relu")),

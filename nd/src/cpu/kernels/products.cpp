@@ -12,8 +12,8 @@ namespace dl4cpp::nd::cpu {
 namespace {
 
 /// Below these, rounding the operands to bfloat16 costs more than it saves.
-constexpr int64_t kLeastBFloat16Work = 1 << 16;
-constexpr int64_t kLeastBFloat16Rows = 8;
+constexpr int64_t kMinBFloat16Work = 1 << 16;
+constexpr int64_t kMinBFloat16Rows = 8;
 
 MatrixStrides matrixStrides(const Argument& matrices) {
   return {matrices.stride(matrices.rank() - 2), matrices.stride(matrices.rank() - 1)};
@@ -26,7 +26,7 @@ void arrangeMatrices(Argument& matrices) {
 }
 
 Arithmetic arithmeticFor(const ProductShape& shape) {
-  const bool isLarge = shape.work() >= kLeastBFloat16Work && shape.rows >= kLeastBFloat16Rows;
+  const bool isLarge = shape.work() >= kMinBFloat16Work && shape.rows >= kMinBFloat16Rows;
   return isLarge ? arithmetic() : Arithmetic::Float32;
 }
 

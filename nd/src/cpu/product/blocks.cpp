@@ -3,13 +3,13 @@
 namespace dl4cpp::nd::cpu {
 namespace {
 
-constexpr int64_t kLeastDepthBlock = 96;
+constexpr int64_t kMinDepthBlock = 96;
 constexpr int64_t kDepthBlock = 320;
 
 // A shared product is cut into parts of about these sizes, or into larger ones if there would be too many.
 constexpr int64_t kPartRows = 3 * kStripRows;
 constexpr int64_t kPartColumns = 64;
-constexpr int64_t kMostPartsEach = 8;
+constexpr int64_t kMaxPartsEach = 8;
 
 /// Shares of c start on a cache line.
 constexpr int64_t kColumnUnit = 16;
@@ -48,7 +48,7 @@ BlockedProduct::BlockedProduct(const ProductShape& shape, int tasks, Split split
   const int64_t valuesPerFloat = shape.paired ? 2 : 1;
   // A transposed block of a is only worth fetching whole, so it should fit beside the block of b.
   const int64_t most =
-      shape.a.column == 1 ? kDepthBlock : std::clamp(kBlockFloats / largest.rows.size(), kLeastDepthBlock, kDepthBlock);
+      shape.a.column == 1 ? kDepthBlock : std::clamp(kBlockFloats / largest.rows.size(), kMinDepthBlock, kDepthBlock);
   depthBlock_ = evenBlock(largest.depth.size(), most * valuesPerFloat, valuesPerFloat);
   columnBlock_ = std::min(kBlockFloats * valuesPerFloat / depthBlock_, largest.columns.size());
   packed_ = scratch.floatsEach(packs_ ? depthBlock_ * roundUp(columnBlock_, simd::usualPanelWidth()) : 0, tasks);
@@ -64,7 +64,7 @@ BlockedProduct BlockedProduct::sharedBy(const ProductShape& shape, int tasks, Sc
   if (tasks == 1) return forEach(shape, tasks, scratch);
   // As many parts for each task, none much smaller than `least`.
   const auto partsOf = [&](int64_t count, int64_t least) {
-    return std::min(roundUp(ceilDiv(count, least), tasks), kMostPartsEach * tasks);
+    return std::min(roundUp(ceilDiv(count, least), tasks), kMaxPartsEach * tasks);
   };
 
   // Parts of the depth read nothing twice, but each has a whole c of its own. That suits small weight gradients. It

@@ -9,18 +9,18 @@ namespace dl4cpp::nd::cpu {
 namespace {
 
 // A block of b is copied for some rows of a: enough to repay that, and few enough for their sums to stay in cache.
-constexpr int64_t kLeastRows = 32;
-constexpr int64_t kMostRows = 256;
+constexpr int64_t kMinRows = 32;
+constexpr int64_t kMaxRows = 256;
 
-constexpr int64_t kLeastDepth = 32;
-constexpr int64_t kLeastVectors = 6;
+constexpr int64_t kMinDepth = 32;
+constexpr int64_t kMinVectors = 6;
 
 /// Panels of nearly equal width that cover the columns, with as many for each task if they stay wide enough.
 class Panels {
  public:
   Panels(int64_t columns, int tasks) : columns_(columns), vectors_(ceilDiv(columns, lanes_)) {
     count_ = ceilDiv(columns, simd::sparsePanelWidth());
-    if (vectors_ >= kLeastVectors * roundUp(count_, tasks)) count_ = roundUp(count_, tasks);
+    if (vectors_ >= kMinVectors * roundUp(count_, tasks)) count_ = roundUp(count_, tasks);
   }
 
   int64_t count() const { return count_; }
@@ -65,16 +65,16 @@ Packing transposing(const ProductShape& shape) {
 }  // namespace
 
 bool suitsSparse(const ProductShape& shape) {
-  return !shape.paired && shape.rows >= kLeastRows && shape.depth >= kLeastDepth &&
-         shape.columns >= kLeastVectors * simd::vectorWidth();
+  return !shape.paired && shape.rows >= kMinRows && shape.depth >= kMinDepth &&
+         shape.columns >= kMinVectors * simd::vectorWidth();
 }
 
 std::optional<Kernel> sparseProduct(const Call& call, const ProductShape& shape) {
   if (!suitsSparse(shape)) return std::nullopt;
   const int tasks = threadsFor(shape.work(), 1);
   const Panels panels(shape.columns, tasks);
-  int64_t bands = ceilDiv(shape.rows, kMostRows);
-  if (panels.count() % tasks != 0) bands = std::min(roundUp(bands, tasks), shape.rows / kLeastRows);
+  int64_t bands = ceilDiv(shape.rows, kMaxRows);
+  if (panels.count() % tasks != 0) bands = std::min(roundUp(bands, tasks), shape.rows / kMinRows);
   if (!keepsBusy(tasks, bands * panels.count())) return std::nullopt;
 
   const auto multiply = [=, epilogue = Epilogue(call)](const Buffers& buffers, int64_t item) {
@@ -98,7 +98,7 @@ std::optional<Kernel> transposedSparseProduct(const ProductShape& shape, Guest s
   const Panels panels(turned.columns, tasks);
   if (!keepsBusy(tasks, panels.count())) return std::nullopt;
 
-  const int64_t bands = ceilDiv(turned.rows, kMostRows);
+  const int64_t bands = ceilDiv(turned.rows, kMaxRows);
   const int64_t stride = panels[0].size();  // The widest.
   ScratchPlan scratch;
   const auto room = scratch.floatsEach(ceilDiv(turned.rows, bands) * stride, tasks);

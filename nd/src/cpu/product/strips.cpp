@@ -7,10 +7,10 @@ namespace dl4cpp::nd::cpu {
 namespace {
 
 /// A strip has at least this much work, in the units of `threadsFor`, to repay starting it.
-constexpr int64_t kLeastStripWork = 1 << 14;
+constexpr int64_t kMinStripWork = 1 << 14;
 
 /// A thread has at least this many rows to repay bringing b into its cache.
-constexpr int64_t kLeastRows = 4 * kStripRows;
+constexpr int64_t kMinRows = 4 * kStripRows;
 
 /// The usual second-level cache for the vector width. The true size may differ from core to core, and a resumed run
 /// has to make the same choices on any of them.
@@ -21,13 +21,13 @@ int64_t cacheBytes() { return int64_t{simd::usualPanelWidth() >= 64 ? 1024 : 512
 bool suitsStrips(const ProductShape& shape) {
   const bool fits = 3 * shape.depth * shape.columns * (shape.paired ? 2 : 4) <= 2 * cacheBytes();
   const bool isDeep = shape.a.column != 1 && shape.depth > shape.rows;
-  return fits && !isDeep && shape.work() >= kLeastStripWork &&
-         shape.rows >= kLeastRows * std::max(threadsFor(shape.work(), 1), 2);
+  return fits && !isDeep && shape.work() >= kMinStripWork &&
+         shape.rows >= kMinRows * std::max(threadsFor(shape.work(), 1), 2);
 }
 
 Kernel stripProduct(const Call& call, const ProductShape& shape, Guest sequel) {
   const int tasks = threadsFor(shape.work(), 1);
-  const int64_t height = kStripRows * ceilDiv(kLeastStripWork, kStripRows * shape.depth * ceilDiv(shape.columns, 16));
+  const int64_t height = kStripRows * ceilDiv(kMinStripWork, kStripRows * shape.depth * ceilDiv(shape.columns, 16));
   ScratchPlan scratch;
   const auto room = scratch.floatsEach(height * (shape.depth + 1), tasks);
   sequel.reserve(scratch, tasks, height * shape.columns);

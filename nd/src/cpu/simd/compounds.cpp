@@ -38,7 +38,7 @@ struct Pattern {
 
 template <size_t kCount>
 struct Results {
-  static_assert(kCount <= Compound::kMostResults);
+  static_assert(kCount <= Compound::kMaxResults);
 
   template <class Lanes>
   HWY_INLINE void store(const Compound::Operands& to, int64_t i, Lanes lanes) const {
@@ -51,7 +51,7 @@ Results(Vec) -> Results<1>;
 
 template <auto kFunction, auto... kLeaves>
 void loop(const Compound::Operands& given, int64_t count) {
-  static_assert(((kLeaves.index < (kLeaves.isScalar ? Compound::kMostScalars : Compound::kMostArrays)) && ...));
+  static_assert(((kLeaves.index < (kLeaves.isScalar ? Compound::kMaxScalars : Compound::kMaxArrays)) && ...));
   const Compound::Operands operands = given;  // A copy, which no store can change.
   forVectors(count, [&](int64_t i, auto lanes) DL4CPP_INLINED {
     const auto read = [&](auto leaf) DL4CPP_INLINED {

@@ -12,15 +12,15 @@ namespace dl4cpp::nd::cpu::simd {
 /// The pattern is a tree such as `sub(_,mul(=add(_,_),$))`. A leaf `_` is an array and `$` a scalar. The root is a
 /// result, and so is each op after a `=`.
 struct Compound {
-  static constexpr size_t kMostArrays = 5;
-  static constexpr size_t kMostScalars = 6;
-  static constexpr size_t kMostResults = 3;
+  static constexpr size_t kMaxArrays = 5;
+  static constexpr size_t kMaxScalars = 6;
+  static constexpr size_t kMaxResults = 3;
 
   /// Each in the order that its part of the pattern ends. A result may lie where an array does.
   struct Operands {
-    std::array<const float*, kMostArrays> arrays;
-    std::array<float, kMostScalars> scalars;
-    std::array<float*, kMostResults> results;
+    std::array<const float*, kMaxArrays> arrays;
+    std::array<float, kMaxScalars> scalars;
+    std::array<float*, kMaxResults> results;
   };
 
   std::string_view pattern;

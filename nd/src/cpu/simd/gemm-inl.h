@@ -19,7 +19,7 @@ inline constexpr bool kHas32Registers = !HWY_ARCH_X86 || kLanes == 16;
 inline constexpr int kUsualVectors = kHas32Registers ? 4 : 2;
 
 /// A shallower tile is done before its part of c could arrive.
-inline constexpr int64_t kLeastDepthToPrefetch = 24;
+inline constexpr int64_t kMinDepthToPrefetch = 24;
 
 /// How much of the depth a tile covers between two steps of a lookahead: about 200 cycles' worth.
 inline constexpr int64_t kDepthPerFetch = kHas32Registers ? 8 : 32;
@@ -61,7 +61,7 @@ HWY_INLINE void multiplyTile(const Gemm& gemm, const Panel& panel, int64_t first
   float* c = gemm.c;
   forRows<kRows>(gemm.aRows, first, [&](int r, int64_t offset) DL4CPP_INLINED { a[r] = gemm.a + offset; });
   unrolled<kRows * kVectors>([&](int i) DL4CPP_INLINED { sums[i / kVectors][i % kVectors] = zero(); });
-  if (gemm.depth > kLeastDepthToPrefetch) {
+  if (gemm.depth > kMinDepthToPrefetch) {
     const auto prefetch = [&](const float* rows) DL4CPP_INLINED {
       forRows<kRows>(gemm.cRows, first, [&](int, int64_t offset) DL4CPP_INLINED {
         unrolled<kVectors>([&](int v) DL4CPP_INLINED { hwy::Prefetch(rows + offset + column(v)); });

@@ -16,7 +16,7 @@ class Lookahead {
  public:
   /// `rows` runs of `width` floats that lie `stride` apart. It is only a hint, so null or one too many is dropped.
   void add(const float* from, int64_t width, int64_t rows = 1, int64_t stride = 0) {
-    if (!from || width <= 0 || rows <= 0 || count_ == kMostRegions) return;
+    if (!from || width <= 0 || rows <= 0 || count_ == kMaxRegions) return;
     if (stride == width) width *= std::exchange(rows, 1);
     const bool isAligned = reinterpret_cast<uintptr_t>(from) % kLineBytes == 0 && stride % kLineFloats == 0;
     regions_[count_++] = {from, (width + (isAligned ? kLineFloats - 1 : 2 * kLineFloats - 2)) / kLineFloats, rows,
@@ -49,7 +49,7 @@ class Lookahead {
   }
 
  private:
-  static constexpr int kMostRegions = 8;
+  static constexpr int kMaxRegions = 8;
   static constexpr int64_t kLineBytes = kLineFloats * sizeof(float);
   static constexpr int64_t kStepLines = 8;
 
@@ -64,7 +64,7 @@ class Lookahead {
     __builtin_prefetch(from + line * kLineFloats, 0, 2);
   }
 
-  std::array<Region, kMostRegions> regions_;
+  std::array<Region, kMaxRegions> regions_;
   int count_ = 0;
   int current_ = 0;
   int64_t done_ = 0;  ///< Lines of the current row.

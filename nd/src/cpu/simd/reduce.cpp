@@ -12,7 +12,7 @@ namespace {
 
 // Longer runs are halved and their results combined, so rounding errors grow with the logarithm of the length.
 constexpr int64_t kLongestRow = 2048;
-constexpr int64_t kMostRows = 512;
+constexpr int64_t kMaxRows = 512;
 
 constexpr int64_t kColumnBlock = 1024;
 
@@ -62,7 +62,7 @@ struct Reducer {
 
   /// For at most kColumnBlock columns.
   static void block(const float* x, int64_t count, int64_t width, int64_t stride, float* out) {
-    if (count > kMostRows) {
+    if (count > kMaxRows) {
       float rest[kColumnBlock];
       block(x, count / 2, width, stride, out);
       block(x + count / 2 * stride, count - count / 2, width, stride, rest);

@@ -17,10 +17,10 @@ namespace dl4cpp::nd::cpu::simd::HWY_NAMESPACE {
 namespace {
 
 /// The sums of a row live in registers. Wider vectors come in fewer, to leave a block some depth.
-constexpr int kMostVectors = kLanes > 8 ? 8 : 12;
+constexpr int kMaxVectors = kLanes > 8 ? 8 : 12;
 
 /// The rows of a block of b: as many as a mask has bits, or as fill 24 KB.
-constexpr int64_t kBlockDepth = HWY_MIN(64, 6144 / (kMostVectors * kLanes));
+constexpr int64_t kBlockDepth = HWY_MIN(64, 6144 / (kMaxVectors * kLanes));
 
 /// A part of b, copied into rows of whole vectors. The last vector overlaps its neighbour if need be.
 template <int kVectors>
@@ -105,7 +105,7 @@ HWY_NOINLINE void multiplyBlock(const Gemm gemm, const Matrix& b, Lookahead& nex
   }
 }
 
-template <int kVectors = kMostVectors>
+template <int kVectors = kMaxVectors>
 HWY_INLINE void multiplyAnyBlock(const Gemm& gemm, const Matrix& b, Lookahead& next) {
   if constexpr (kVectors > 1) {
     if (b.columns <= (kVectors - 1) * kLanes) return multiplyAnyBlock<kVectors - 1>(gemm, b, next);
@@ -116,7 +116,7 @@ HWY_INLINE void multiplyAnyBlock(const Gemm& gemm, const Matrix& b, Lookahead& n
 /// The block of b whose corner is at row p and column j. Panels are of nearly equal width.
 Matrix blockAt(const Matrix& b, int64_t p, int64_t j) {
   const int64_t vectors = (b.columns - j + kLanes - 1) / kLanes;
-  const int64_t panels = (vectors + kMostVectors - 1) / kMostVectors;
+  const int64_t panels = (vectors + kMaxVectors - 1) / kMaxVectors;
   return {b.data + p * b.rowStride + j * b.columnStride, b.rowStride, b.columnStride, HWY_MIN(b.rows - p, kBlockDepth),
           panels > 1 ? (vectors + panels - 1) / panels * kLanes : b.columns - j};
 }
@@ -141,7 +141,7 @@ void multiplyBlocks(const Gemm& gemm, const Matrix& b) {
 }
 
 int64_t vectorWidth() { return kLanes; }
-int64_t sparsePanelWidth() { return kMostVectors * kLanes; }
+int64_t sparsePanelWidth() { return kMaxVectors * kLanes; }
 
 }  // namespace
 }  // namespace dl4cpp::nd::cpu::simd::HWY_NAMESPACE

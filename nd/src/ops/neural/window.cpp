@@ -9,7 +9,7 @@ namespace {
 constexpr int64_t kLargestSetting = int64_t{1} << 30;
 
 /// Pooling notes its winning cell in a float, which counts exactly to this.
-constexpr int64_t kMostCells = int64_t{1} << 24;
+constexpr int64_t kMaxCells = int64_t{1} << 24;
 
 /// As `forEachCell`, from `axis` on. `index` numbers the cell along the axes before it.
 template <class Visit>
@@ -83,8 +83,8 @@ Window::Window(const Shape& input, const Shape& kernel, const Attributes& attrib
   };
   fill("size", spatial(input), &WindowAxis::size, 0);
   fill("kernel", kernel, &WindowAxis::kernel, 1);
-  require(std::accumulate(kernel.begin(), kernel.end(), 1.0, std::multiplies()) <= kMostCells, "kernel ", kernel,
-          " has more than ", kMostCells, " cells");
+  require(std::accumulate(kernel.begin(), kernel.end(), 1.0, std::multiplies()) <= kMaxCells, "kernel ", kernel,
+          " has more than ", kMaxCells, " cells");
   fill("stride", attributes.integers("stride"), &WindowAxis::stride, 1);
   fill("dilation", attributes.integers("dilation"), &WindowAxis::dilation, 1);
   fill("padding", attributes.integers("pad_before"), &WindowAxis::before, -kLargestSetting);

@@ -10,6 +10,14 @@ namespace dl4cpp {
 /// `60,000`
 std::string grouped(int64_t count);
 
+/// `1 epoch`, `1,200 epochs`
+std::string counted(int64_t count, std::string_view noun);
+
+/// As printf's `%.*f` writes it.
+std::string fixed(double value, int decimals);
+/// As printf's `%.*g` writes it.
+std::string significant(double value, int digits);
+
 /// `512 bytes`, `1.5 MB`
 std::string byteSize(double bytes);
 

@@ -6,34 +6,30 @@
 #include "dl4cpp/core/error.h"
 #include "dl4cpp/core/text.h"
 
-// Each runs `action` and tells where an InputError from it arose. An UnsupportedError stays one.
+// These run `action`, and add to an InputError from it what the caller knows of where it arose.
 namespace dl4cpp {
 
-/// Passes the message through `reword`.
-template <class Reword, class Action>
-decltype(auto) rewording(const Reword& reword, const Action& action) {
+/// Calls `amend` on the error before it travels on.
+template <class Amend, class Action>
+decltype(auto) amendingErrors(const Amend& amend, const Action& action) {
   try {
     return action();
-  } catch (const UnsupportedError& error) {
-    throw UnsupportedError(reword(std::string(error.what())));
-  } catch (const InputError& error) {
-    throw InputError(reword(std::string(error.what())));
+  } catch (InputError& error) {
+    amend(error);
+    throw;
   }
 }
 
-/// Puts `place()` before the message.
-template <class Place, class Action>
-decltype(auto) withPlace(const Place& place, const Action& action) {
-  return rewording([&](const std::string& message) { return str(place(), ": ", message); }, action);
+/// Puts `context()` before the message.
+template <class Context, class Action>
+decltype(auto) withContext(const Context& context, const Action& action) {
+  return amendingErrors([&](Error& error) { error.addContext(str(context())); }, action);
 }
 
-/// Puts the file before the message, unless that already starts with it.
+/// Places the error in `file`.
 template <class Action>
 decltype(auto) inFile(const std::filesystem::path& file, const Action& action) {
-  const auto placed = [&](const std::string& message) {
-    return message.starts_with(str(file, ':')) ? message : str(file, ": ", message);
-  };
-  return rewording(placed, action);
+  return amendingErrors([&](Error& error) { error.locate({file}); }, action);
 }
 
 }  // namespace dl4cpp

@@ -21,8 +21,8 @@ class ZipReader {
   bool contains(std::string_view name) const;
 
   /// An entry's bytes, with their checksum verified. Memory follows the data found, not the size that is claimed.
-  /// An entry longer than `mostBytes` is refused.
-  std::string read(std::string_view name, size_t mostBytes = std::numeric_limits<size_t>::max()) const;
+  /// An entry longer than `maxBytes` is refused.
+  std::string read(std::string_view name, size_t maxBytes = std::numeric_limits<size_t>::max()) const;
 
  private:
   std::filesystem::path path_;
