@@ -108,7 +108,7 @@ TEST(Node, ScalarsKeepTheirSpelling) {
   EXPECT_TRUE(node.at("word").isString());
   EXPECT_EQ(errorOf([&] { node.at("quoted").asInt(); }),
             "<yaml>:1:21: \"quoted\": expected a whole number, but found \"7\".");
-  EXPECT_EQ(parseJson(toJson("caf\xE9")).asString(), "café");
+  EXPECT_EQ(parseJson(toJson("caf\xE9")).asString(), "caf\uFFFD");
 }
 
 TEST(Node, TakesOnAPartOfItself) {

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "config/json_string.h"
 #include "config/tree_builder.h"
 #include "dl4cpp/core/error.h"
 #include "dl4cpp/core/file.h"
@@ -97,6 +98,10 @@ Node parseJson(std::string_view text, Origin origin) {
   JsonEvents events(tree, text, cursor);
   nlohmann::json::sax_parse(stream, &events);
   return tree.finish();
+}
+
+std::string jsonString(const std::string& text) {
+  return nlohmann::json(text).dump(-1, ' ', /*ensure_ascii=*/false, nlohmann::json::error_handler_t::replace);
 }
 
 Node readJson(const std::filesystem::path& file) {

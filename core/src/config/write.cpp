@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "config/json_string.h"
 #include "dl4cpp/core/node.h"
 
 namespace dl4cpp {
@@ -12,41 +13,6 @@ enum class Syntax : uint8_t { Yaml, Json };
 constexpr size_t kWidestInline = 100;
 
 const std::vector<Node>& childrenOf(const Node& node) { return node.isMap() ? node.entries() : node.items(); }
-
-/// The length of the well-formed UTF-8 character that starts `text`, or 0.
-size_t characterLength(std::string_view text) {
-  const auto byte = [&](size_t i) { return i < text.size() ? static_cast<unsigned char>(text[i]) : 0U; };
-  const unsigned first = byte(0);
-  if (first < 0x80) return 1;
-  if (first < 0xC2 || first > 0xF4) return 0;
-  const size_t length = 2 + static_cast<size_t>(first >= 0xE0) + static_cast<size_t>(first >= 0xF0);
-  for (size_t i = 1; i < length; ++i) {
-    if ((byte(i) & 0xC0U) != 0x80) return 0;
-  }
-  const bool overlong = (first == 0xE0 && byte(1) < 0xA0) || (first == 0xF0 && byte(1) < 0x90);
-  const bool unassignable = (first == 0xED && byte(1) >= 0xA0) || (first == 0xF4 && byte(1) >= 0x90);
-  return overlong || unassignable ? 0 : length;
-}
-
-/// In double quotes, with escapes that YAML and JSON share. A byte that is not UTF-8 is taken as Latin-1.
-std::string escaped(std::string_view text) {
-  constexpr std::string_view kHex = "0123456789abcdef";
-  std::string result = "\"";
-  while (!text.empty()) {
-    const auto first = static_cast<unsigned char>(text[0]);
-    const size_t length = characterLength(text);
-    if (first == '\n') {
-      result += "\\n";
-    } else if (length == 0 || first < 0x20 || first == 0x7F) {
-      result += str("\\u00", kHex[first / 16], kHex[first % 16]);
-    } else {
-      if (first == '"' || first == '\\') result += '\\';
-      result += text.substr(0, length);
-    }
-    text.remove_prefix(std::max<size_t>(length, 1));
-  }
-  return result + '"';
-}
 
 bool readsBackUnquoted(const std::string& text) {
   const auto startsWord = [](char c) {
@@ -60,7 +26,7 @@ bool readsBackUnquoted(const std::string& text) {
 }
 
 std::string stringText(const std::string& text, Syntax syntax) {
-  return syntax == Syntax::Yaml && readsBackUnquoted(text) ? text : escaped(text);
+  return syntax == Syntax::Yaml && readsBackUnquoted(text) ? text : jsonString(text);
 }
 
 std::string numberText(const Node& node, Syntax syntax) {
@@ -140,7 +106,7 @@ void appendJsonBlock(std::string& text, const Node& node, size_t indent) {
   const char* separator = "\n";
   for (const Node& child : childrenOf(node)) {
     text.append(std::exchange(separator, ",\n")).append(indent + 2, ' ');
-    if (node.isMap()) text += escaped(child.key()) + ": ";
+    if (node.isMap()) text += jsonString(child.key()) + ": ";
     appendJsonBlock(text, child, indent + 2);
   }
   text.append("\n").append(indent, ' ') += node.isMap() ? '}' : ']';

@@ -9,6 +9,7 @@
 #include "config/tree_builder.h"
 #include "dl4cpp/core/error.h"
 #include "dl4cpp/core/file.h"
+#include "dl4cpp/core/internal/encoding.h"
 #include "dl4cpp/core/node.h"
 
 namespace dl4cpp {
@@ -159,11 +160,12 @@ class YamlEvents : public YAML::EventHandler {
 
 }  // namespace
 
-Node parseYaml(std::string_view text, Origin origin) {
-  TreeBuilder tree(std::move(origin), text.size(), kMaxYamlBytes);
+Node parseYaml(std::string_view bytes, Origin origin) {
+  TreeBuilder tree(origin, bytes.size(), kMaxYamlBytes);
+  const std::string text = decodeText(bytes, origin.name);
   refuseRunawayBrackets(text, tree);
   try {
-    std::istringstream stream{std::string(text)};
+    std::istringstream stream(text);
     YAML::Parser parser(stream);
     YamlEvents events(tree);
     while (parser.HandleNextDocument(events)) {
