@@ -41,6 +41,18 @@ inline bool same(const MultiDataSet& a, const MultiDataSet& b) {
          a.metadata == b.metadata;
 }
 
+/// Returns the place of the InputError that `action` throws.
+template <class Action>
+Place placeOf(Action action) {
+  try {
+    action();
+  } catch (const InputError& error) {
+    return error.place();
+  }
+  ADD_FAILURE() << "no error was thrown";
+  return {};
+}
+
 /// A user's folder, with the `data` section of a config in it.
 class Files : public testing::Test {
  protected:

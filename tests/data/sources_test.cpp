@@ -10,7 +10,7 @@ namespace {
 using namespace std::string_literals;
 
 using Arrays = Files;
-using Images = Files;
+using ImageFiles = Files;
 using Texts = Files;
 
 std::string bigEndian(std::initializer_list<uint32_t> numbers) {
@@ -67,7 +67,7 @@ TEST_F(Arrays, SizesThatTheFileCannotHoldAreRefused) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {bigEndian({0x0803, 0xffffffff, 0xffffffff, 0xffffffff}), "too short for the shape"},
       {bigEndian({0x0802, 2, 2}), "ends before its last example"},
-      {bigEndian({0x0802, 3, 1}) + "abc", "has 2 examples, but"},
+      {bigEndian({0x0802, 3, 1}) + "abc", "y: it has 2 examples, but"},
       {bigEndian({0x0802, 2, 0}), "holds no examples"},
       {bigEndian({0x0802, 2}), "ends within its header"},
       {"a,b\n", "not an IDX file"},
@@ -84,7 +84,7 @@ TEST_F(Arrays, SizesThatTheFileCannotHoldAreRefused) {
   EXPECT_THAT(ofHdf5("train/xx"), HasSubstr("Did you mean \"train/x\"?"));
 }
 
-TEST_F(Images, DecodeAndResizeAsPillowDoes) {
+TEST_F(ImageFiles, DecodeAndResizeAsPillowDoes) {
   const std::map<std::string, ImageOptions> changes = {{"grey", {.channels = 1}},
                                                        {"shrunk", {5, 7}},
                                                        {"enlarged", {17, 31}},
@@ -102,7 +102,7 @@ TEST_F(Images, DecodeAndResizeAsPillowDoes) {
   EXPECT_TRUE(loadImage(folder.write("again.png", encodePng(half))).equalsWithEps(half, 0));
 }
 
-TEST_F(Images, DamagedAndAbsurdFilesAreRefused) {
+TEST_F(ImageFiles, DamagedAndAbsurdFilesAreRefused) {
   const std::string png = readFile(kFixtures / "images/rgb.png");
   const std::string jpeg = readFile(kFixtures / "images/turned1.jpg");
   const auto pngOfSide = [&](uint32_t side) {
@@ -128,7 +128,7 @@ TEST_F(Images, DamagedAndAbsurdFilesAreRefused) {
   }
 }
 
-TEST_F(Images, FoldersNameTheClasses) {
+TEST_F(ImageFiles, FoldersNameTheClasses) {
   folder.write("pets/class10/deeper/b.PNG", encodePng(nd::full({3, 4, 4}, 51)));
   folder.write("pets/class9/a.png", encodePng(nd::full({1, 1, 2}, 255)));
   folder.write("pets/class9/._a.png", "a resource fork");
@@ -142,14 +142,14 @@ TEST_F(Images, FoldersNameTheClasses) {
   EXPECT_THAT(featuresOf(reopen(splits, folder / "pets/class10/deeper/b.PNG", false)), near({0.2, 0.2}));
 }
 
-TEST_F(Images, OneOddImageDoesNotDecideTheSize) {
+TEST_F(ImageFiles, OneOddImageDoesNotDecideTheSize) {
   folder.write("set/a/0.png", encodePng(nd::full({1, 4, 200}, 9)));
   folder.write("set/a/1.png", encodePng(nd::full({3, 21, 30}, 9)));
   folder.write("set/b/2.png", encodePng(nd::full({1, 20, 32}, 9)));
   EXPECT_THAT(open("{train: set}").preprocessing.inputs()[0].shape, ElementsAre(3, 20, 32));
 }
 
-TEST_F(Images, AugmentationDrawsEveryFlipAndShiftForTrainingOnly) {
+TEST_F(ImageFiles, AugmentationDrawsEveryFlipAndShiftForTrainingOnly) {
   nd::writeNpy(folder / "x.npy", tensor({1, 2, 3, 4}, {1, 1, 2, 2}).broadcastTo({400, 1, 2, 2}));
   nd::writeNpy(folder / "y.npy", nd::linspace(0, 1, 400));
   const auto seen = [&](const Part& part) {

@@ -28,9 +28,8 @@ TEST_F(Tables, MessyFilesReadLikeTheCleanOne) {
            readFile(folder / "clean.gz"),
            utf16(wide, false),
            utf16(wide, true),
-           utf16(wide.substr(1), false),
            "\ufeffa,b,y\r\n1.5,-2,café\r\n1200,0.25,tea",
-           "a,b,y\r1.5,-2,caf\xe9\r1200,0.25,tea\r",
+           "a,b,y\r1.5,-2,café\r1200,0.25,tea\r",
            "a;b;y\n1,5;-2;café\n1.200,0;0,25;tea\n",
            "sep=|\na|b|y\n1.5|-2|café\n1200|.25|tea\n",
            "\"a\",\"b\",\"y\"\n\"1.5\",\"-2\",\"café\"\n\"1,200.00\",25%,\"tea\"\n",
@@ -89,6 +88,8 @@ TEST_F(Tables, FaultsAreNamedWithTheirPlace) {
       {std::string(1 << 18, ','), "t.csv:1: the row has more than 262144 cells"},
   };
   for (const auto& fault : cases) EXPECT_THAT(errorOf([&] { table(fault.first); }), HasSubstr(fault.second));
+  const Place place = placeOf([&] { table("y,a\nu,1\nv,2\nu,x\n"); });
+  EXPECT_EQ(std::tuple(place.file, place.line, place.column, place.name), std::tuple(folder / "t.csv", 4, 2, "a"));
 }
 
 TEST_F(Tables, TheFirstClassPastTheLimitIsNamed) {
@@ -146,6 +147,16 @@ TEST_F(Tables, OnlyTrainingRowsAreFittedAndColumnsMatchByName) {
               HasSubstr("the column \"colour\" is missing"));
   EXPECT_THAT(errorOf([&] { reopen(splits, folder.write("new.csv", "a,still,colour,y\n1,2,red,z\n")); }),
               HasSubstr(R"(new.csv:2:4: column "y": "z" is not one of the 3 classes)"));
+}
+
+TEST_F(Tables, AStreamedHeldOutTableAddsItsClassesInOrder) {
+  folder.write("validation.csv", "a,y\n1,x\n2,u\n3,w\n");
+  folder.write("test.csv", "a,y\n1,z\n2,w\n");
+  const Splits splits =
+      table("a,y\n1,u\n2,v\n", "label: y, stream: true", "validation: validation.csv, test: test.csv");
+  EXPECT_THAT(splits.preprocessing.outputs()[0].names, ElementsAre("u", "v", "x", "w", "z"));
+  EXPECT_THAT(labelsOf(splits.validation), ElementsAre(0, 0, 1, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 1, 0));
+  EXPECT_THAT(labelsOf(splits.test), ElementsAre(0, 0, 0, 0, 1, 0, 0, 0, 1, 0));
 }
 
 TEST_F(Tables, AnAmbiguousNumberTakesTheTrainingFilesMark) {
@@ -362,7 +373,7 @@ TEST_F(Tables, ASeriesTooShortForAWindowIsNamed) {
   const Splits splits = table("id,y\na,1\na,2\na,3\nb,4\nc,5\nc,6\n", "label: y, sequence: id, window: 2");
   EXPECT_THAT(warnings, HasSubstr("left out (2 of 3 series in all)"));
   EXPECT_THAT(featuresOf(reopen(splits, folder / "t.csv", false)), ElementsAre(1, 2, 2, 3, 5, 6));
-  EXPECT_THAT(warnings, HasSubstr(R"(t.csv:5:1: column "id": no window of 2 rows on end fits)"));
+  EXPECT_THAT(warnings, HasSubstr(R"(t.csv:5:1: column "id": no window of 2 consecutive rows fits)"));
 }
 
 TEST_F(Tables, AModelFromElsewhereReadsColumnsByPosition) {

@@ -135,13 +135,13 @@ TEST(ModelFile, RefusesNewerVersionsAndLinks) {
   EXPECT_THAT(errorOf([&] { ComputationGraph::load(folder / "model.h5"); }), HasSubstr("/parameters is a link"));
 
   tamper(folder / "model.h5", [](hid_t file) {
-    const int version = 2;
+    const int version = 3;
     const hid_t attribute = H5Aopen(file, "dl4cpp_format_version", H5P_DEFAULT);
     H5Awrite(attribute, H5T_NATIVE_INT, &version);
     H5Aclose(attribute);
   });
   EXPECT_THAT(errorOf<UnsupportedError>([&] { ComputationGraph::load(folder / "model.h5"); }),
-              HasSubstr("format version 2"));
+              HasSubstr("format version 3"));
 
   tamper(folder / "model.h5", [](hid_t file) { H5Adelete(file, "dl4cpp_format_version"); });
   EXPECT_FALSE(ComputationGraph::isModelFile(folder / "model.h5"));

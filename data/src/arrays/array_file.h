@@ -6,16 +6,16 @@
 #include <vector>
 
 #include "dl4cpp/nd/tensor.h"
+#include "io/place.h"
 
 namespace dl4cpp::data {
 
 /// An array in a file, of which only the shape has been read.
 struct StoredArray {
-  /// Reads `count` indexes of axis 0 from `first`. Each call must start where the one before it ended.
+  /// A reader gives `count` indexes of axis 0 from `first`. Each call must start where the one before it ended.
   using Reader = std::function<nd::Tensor(int64_t first, int64_t count)>;
 
-  std::string name;  ///< For messages.
-  std::filesystem::path file;
+  DataPlace from;
   nd::Shape shape;
   double bytes = 0;
   std::function<Reader()> start;
@@ -24,7 +24,7 @@ struct StoredArray {
 StoredArray openIdx(const std::filesystem::path& file);
 StoredArray openNpy(const std::filesystem::path& file);
 
-/// Arrays by name; in HDF5, datasets by path. Those that are not opened may hold anything.
+/// Arrays by name, or HDF5 datasets by path. Those that are not opened may hold anything.
 struct Archive {
   std::vector<std::string> keys;
   std::function<StoredArray(const std::string& key)> open;

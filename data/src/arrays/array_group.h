@@ -1,29 +1,34 @@
 #pragma once
 
 #include "arrays/locate.h"
-#include "pipeline/examples.h"
+#include "pipeline/loaded_source.h"
 
 namespace dl4cpp::data {
 
 /// The arrays of a source, read together and put in the layout of batches.
 class ArrayGroup {
  public:
-  ArrayGroup(const ArraySource& source, Opening& opening);
+  ArrayGroup(const ArraySource& source, const ReadContext& context);
 
   int64_t size() const { return parts_.features[0].shape[0]; }
   double bytes() const { return bytes_; }
   const StoredParts& parts() const { return parts_; }
+  const ArraySource::Parts<std::string>& names() const { return names_; }
+  /// Returns whether the features were stated to have channels last, and so are given with channels first.
+  bool movesChannels() const { return channelsLast_; }
 
-  /// A function that gives the next `count` examples at each call. The group must outlive it.
+  /// Returns a function that gives the next `count` examples at each call. The group must outlive it.
   Stream::Pass start(int64_t count) const;
 
  private:
   MultiDataSet arrange(MultiDataSet set, int64_t first) const;
 
   StoredParts parts_;
+  ArraySource::Parts<std::string> names_;
   bool channelsLast_;
   bool greyImages_ = false;
   std::vector<bool> labelsEachStep_;
+  std::vector<bool> labelsLast_;  ///< These say which labels are stored with channels last.
   double bytes_ = 0;
 };
 

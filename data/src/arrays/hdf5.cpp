@@ -15,17 +15,17 @@ namespace dl4cpp::data {
 namespace {
 
 constexpr std::string_view kDamaged = "this is not an HDF5 file, or it is damaged.";
-/// In one read. HDF5 takes several kilobytes for each.
+/// One read may touch this many chunks. HDF5 takes several kilobytes for each.
 constexpr double kMaxChunks = 1 << 15;
 
 /// Runs `action` with HDF5 kept quiet. If HDF5 fails, the error says `fault` of `source`.
 template <class Action>
-auto guarded(const std::string& source, std::string_view fault, Action action) {
+auto guarded(const DataPlace& source, std::string_view fault, Action action) {
   const HighFive::SilenceHDF5 quiet;
   try {
     return action();
   } catch (const HighFive::Exception&) {
-    throw InputError(str(source, ": ", fault));
+    throw source.error(fault);
   }
 }
 
@@ -39,7 +39,7 @@ struct Elements {
   HighFive::DataType inMemory;
 };
 
-/// What to read a stored type as. h5py stores booleans as an enumeration.
+/// Returns what to read a stored type as. h5py stores booleans as an enumeration.
 std::optional<Elements> elementsFor(const HighFive::DataType& type) {
   using Kind = HighFive::DataTypeClass;
   const Kind kind = type.getClass();
@@ -51,22 +51,22 @@ std::optional<Elements> elementsFor(const HighFive::DataType& type) {
 }
 
 /// A header can state any size, since HDF5 makes up the values that were never written.
-void requireStored(const HighFive::DataSet& dataset, double count, const std::string& name) {
+void requireStored(const HighFive::DataSet& dataset, double count, const DataPlace& from) {
   constexpr double kFreelyMadeUpBytes = 1 << 24;
   const HighFive::DataSetCreateProps creation = dataset.getCreatePropertyList();
   const auto elementBytes = static_cast<double>(dataset.getDataType().getSize());
   const H5D_layout_t layout = H5Pget_layout(creation.getId());
   if (layout == H5D_VIRTUAL || H5Pget_external_count(creation.getId()) > 0) {
-    throw UnsupportedError(str(name, ": its values are in other files. Copy them into one with h5repack."));
+    throw from.error<UnsupportedError>("its values are in other files. Copy them into one with h5repack.");
   }
   const auto stored = static_cast<double>(H5Dget_storage_size(dataset.getId()));
   if (count * elementBytes > std::max(kFreelyMadeUpBytes, stored * kMaxDeflateRatio)) {
-    throw InputError(str(name, ": it has ", count, " elements, but the file holds only ", stored, " bytes of them."));
+    throw from.error("it has ", count, " elements, but the file holds only ", stored, " bytes of them.");
   }
 }
 
-/// How many examples to ask HDF5 for at once. Throws for chunks that would take too much memory even for one.
-size_t examplesPerRead(const HighFive::DataSet& dataset, const std::vector<size_t>& sizes, const std::string& name) {
+/// Returns how many examples to ask HDF5 for at once. Throws for chunks that would take too much memory even for one.
+size_t examplesPerRead(const HighFive::DataSet& dataset, const std::vector<size_t>& sizes, const DataPlace& from) {
   const HighFive::DataSetCreateProps creation = dataset.getCreatePropertyList();
   if (H5Pget_layout(creation.getId()) != H5D_CHUNKED) return sizes[0];
   std::vector<hsize_t> chunk(sizes.size(), 1);
@@ -76,28 +76,28 @@ size_t examplesPerRead(const HighFive::DataSet& dataset, const std::vector<size_
   };
   auto chunkBytes = static_cast<double>(dataset.getDataType().getSize());
   for (const hsize_t size : chunk) chunkBytes *= static_cast<double>(size);
-  requireMemory(2 * chunkBytes, name, "Store it in smaller chunks.");
+  requireMemory(2 * chunkBytes, from, "Store it in smaller chunks.");
 
   double perExample = 1;
   for (size_t axis = 1; axis < sizes.size(); ++axis) perExample *= std::max(chunksAlong(axis), 1.0);
   if (!(perExample <= kMaxChunks)) {
-    throw UnsupportedError(
-        str(name, ": an example lies in more than ", kMaxChunks, " chunks. Store it in larger ones."));
+    throw from.error<UnsupportedError>("an example lies in more than ", kMaxChunks,
+                                       " chunks. Store it in larger ones.");
   }
   // HDF5 would inflate a chunk to its end, however far past the chunk's size that is.
   const auto stored = static_cast<double>(H5Dget_storage_size(dataset.getId()));
-  if (stored > chunksAlong(0) * perExample * (2 * chunkBytes + 1024)) throw InputError(str(name, ": ", kDamaged));
+  if (stored > chunksAlong(0) * perExample * (2 * chunkBytes + 1024)) throw from.error(kDamaged);
   return chunk[0] * static_cast<size_t>(std::max(kMaxChunks / 32 / perExample, 1.0));
 }
 
-StoredArray describe(const HighFive::DataSet& dataset, const std::filesystem::path& path, const std::string& name) {
+StoredArray describe(const HighFive::DataSet& dataset, const DataPlace& from) {
   const std::optional<Elements> elements = elementsFor(dataset.getDataType());
   const std::vector<size_t> sizes = dataset.getDimensions();
-  if (!elements || sizes.empty()) throw UnsupportedError(str(name, ": expected an array of numbers."));
+  if (!elements || sizes.empty()) throw from.error<UnsupportedError>("expected an array of numbers.");
   double total = 1;
   for (const size_t size : sizes) total *= static_cast<double>(size);
-  requireStored(dataset, total, name);
-  const size_t perRead = examplesPerRead(dataset, sizes, name);
+  requireStored(dataset, total, from);
+  const size_t perRead = examplesPerRead(dataset, sizes, from);
 
   const auto read = [=](int64_t first, int64_t count) {
     std::vector<size_t> offset(sizes.size());
@@ -108,13 +108,13 @@ StoredArray describe(const HighFive::DataSet& dataset, const std::filesystem::pa
       offset[0] = first + done;
       extent[0] = std::min<size_t>(count - done, perRead - offset[0] % perRead);
       auto* values = static_cast<char*>(rows[done].rawData());
-      guarded(name, "cannot be read. It is damaged, or compressed by a filter other than gzip.",
+      guarded(from, "cannot be read. It is damaged, or compressed by a filter other than gzip.",
               [&] { dataset.select(offset, extent).read_raw(values, elements->inMemory); });
     }
     return rows;
   };
   const double bytes = total * static_cast<double>(nd::sizeOf(elements->dtype));
-  return {name, path, {sizes.begin(), sizes.end()}, bytes, [read] { return StoredArray::Reader(read); }};
+  return {from, {sizes.begin(), sizes.end()}, bytes, [read] { return StoredArray::Reader(read); }};
 }
 
 std::vector<std::string> datasetsIn(const HighFive::File& file) {
@@ -133,11 +133,11 @@ std::vector<std::string> datasetsIn(const HighFive::File& file) {
 
 Archive openHdf5(const std::filesystem::path& path) {
   requireFile(path);
-  return guarded(path.string(), kDamaged, [&] {
+  return guarded({{path}}, kDamaged, [&] {
     const HighFive::File file(path.string(), HighFive::File::ReadOnly);
     const auto open = [path, file](const std::string& key) {
-      const std::string name = str(path, ": dataset ", quote(key));
-      return guarded(name, kDamaged, [&] { return describe(file.getDataSet(key), path, name); });
+      const DataPlace from{{.file = path, .name = key}, "dataset"};
+      return guarded(from, kDamaged, [&] { return describe(file.getDataSet(key), from); });
     };
     return Archive{datasetsIn(file), open};
   });

@@ -7,7 +7,8 @@
 #include "io/input_file.h"
 #include "io/memory.h"
 
-// IDX: two zero bytes, a type code, the rank, a 32-bit size for each axis, then the elements. All is big-endian.
+// An IDX file has two zero bytes, a type code, the rank, a 32-bit size for each axis, then the elements. All is
+// big-endian.
 namespace dl4cpp::data {
 namespace {
 
@@ -22,15 +23,15 @@ Header readHeader(InputFile& file) {
                                                       {0x0c, Int32}, {0x0d, Float32}, {0x0e, Float64}};
   const std::string magic = file.read(4);
   if (magic.size() < 4 || magic[0] != 0 || magic[1] != 0 || !kTypes.contains(magic[2]) || magic[3] == 0) {
-    throw InputError(str(file.path(), ": this is not an IDX file."));
+    throw InputError({file.path()}, "this is not an IDX file.");
   }
   const int rank = static_cast<uint8_t>(magic[3]);
   if (rank > nd::kMaxRank)
-    throw InputError(str(file.path(), ": rank ", rank, " is over the limit of ", nd::kMaxRank, '.'));
+    throw InputError({file.path()}, str("rank ", rank, " is over the limit of ", nd::kMaxRank, '.'));
   Header header{kTypes.at(magic[2]), nd::Shape(rank)};
   for (int64_t& size : header.shape) {
     const std::string bytes = file.read(4);
-    if (bytes.size() < 4) throw InputError(str(file.path(), ": the file ends within its header."));
+    if (bytes.size() < 4) throw InputError({file.path()}, "the file ends within its header.");
     for (const char byte : bytes) size = size << 8 | static_cast<uint8_t>(byte);
   }
   return header;
@@ -42,7 +43,7 @@ nd::Tensor readRows(InputFile& file, Header header, int64_t count) {
   const int64_t elementSize = nd::sizeOf(header.dtype);
   const int64_t size = rows.size() * elementSize;
   auto* bytes = static_cast<char*>(rows.rawData());
-  if (file.read(bytes, size) < size) throw InputError(str(file.path(), ": the file ends before its last example."));
+  if (file.read(bytes, size) < size) throw InputError({file.path()}, "the file ends before its last example.");
   if (std::endian::native == std::endian::little && elementSize > 1) {
     for (char* element = bytes; element != bytes + size; element += elementSize) {
       std::reverse(element, element + elementSize);
@@ -59,13 +60,13 @@ StoredArray openIdx(const std::filesystem::path& path) {
   auto bytes = static_cast<double>(nd::sizeOf(header.dtype));
   for (const int64_t size : header.shape) bytes *= static_cast<double>(size);
   if (!(bytes <= static_cast<double>(file_size(path)) * (file.isCompressed() ? kMaxDeflateRatio : 1))) {
-    throw InputError(str(path, ": the file is too short for the shape ", header.shape, " that its header states."));
+    throw InputError({path}, str("the file is too short for the shape ", header.shape, " that its header states."));
   }
   const auto start = [path]() -> StoredArray::Reader {
     const auto input = std::make_shared<InputFile>(path);
     return [input, header = readHeader(*input)](int64_t, int64_t count) { return readRows(*input, header, count); };
   };
-  return {path.string(), path, header.shape, bytes, start};
+  return {{{path}}, header.shape, bytes, start};
 }
 
 }  // namespace dl4cpp::data

@@ -10,7 +10,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// `name` with each whole word `from` as `to`.
+/// Returns `name` with each whole word `from` as `to`.
 std::string replaceWord(std::string name, std::string_view from, std::string_view to) {
   const auto isLetter = [&](size_t at) {
     return at < name.size() && std::isalpha(static_cast<uint8_t>(name[at])) != 0;
@@ -32,9 +32,9 @@ fs::path labelsBeside(const fs::path& features) {
       }
     }
   }
-  throw InputError(str(features,
-                       ": no labels were found beside this file. Name them under `labels`, or on the command ",
-                       "line after a comma: ", name, ",LABELS."));
+  throw InputError(
+      {features},
+      str("no labels were found beside this file. Name them under `labels`, or after a comma: ", name, ",LABELS."));
 }
 
 StoredArray openFile(const fs::path& file) {
@@ -52,49 +52,50 @@ StoredParts openAll(const ArraySource::Parts<Name>& names, bool labels, Open ope
   return {each(names.features), each(names.labels), each(names.featuresMask), each(names.labelsMask)};
 }
 
-StoredParts locateInArchive(const ArraySource& source, Opening& opening) {
+LocatedArrays locateInArchive(const ArraySource& source, const ReadContext& context) {
   const Archive archive = source.format == ArrayFormat::Npz ? openNpz(source.path) : openHdf5(source.path);
   const std::vector<std::string>& keys = archive.keys;
   const auto keyOf = [](const std::string& name) { return name.substr(name.starts_with('/') ? 1 : 0); };
   const auto isThere = [&](const std::string& name) { return std::ranges::count(keys, keyOf(name)) > 0; };
 
-  const auto complete = [&](std::vector<std::string>& names, const std::vector<std::string>& trained,
+  const auto complete = [&](std::vector<std::string>& names, const std::vector<std::string>& known,
                             std::initializer_list<std::string> usual) {
-    if (names.empty() && std::ranges::all_of(trained, isThere)) names = trained;
+    if (names.empty() && std::ranges::all_of(known, isThere)) names = known;
     if (const auto* found = std::ranges::find_if(usual, isThere); names.empty() && found != usual.end())
       names = {*found};
   };
-  Schema& schema = *opening.schema;
+  const ArraySource::Parts<std::string> trained = context.signature().training.value_or(TrainingData()).arrays;
   ArraySource::Parts<std::string> names = source.names;
-  complete(names.features, schema.arrays.features, {"features", "x", "X", "images", "inputs", "data", "arr_0"});
-  complete(names.labels, schema.arrays.labels, {"labels", "y", "Y", "targets", "label", "target", "arr_1"});
-  complete(names.featuresMask, schema.arrays.featuresMask, {"features_mask"});
-  complete(names.labelsMask, schema.arrays.labelsMask, {"labels_mask"});
+  complete(names.features, trained.features, {"features", "x", "X", "images", "inputs", "data", "arr_0"});
+  complete(names.labels, trained.labels, {"labels", "y", "Y", "targets", "label", "target", "arr_1"});
+  complete(names.featuresMask, trained.featuresMask, {"features_mask"});
+  complete(names.labelsMask, trained.labelsMask, {"labels_mask"});
   if (names.features.empty() && keys.size() == 1) names.features = keys;
-  if (names.features.empty() || (names.labels.empty() && opening.hasLabels())) {
-    throw InputError(
-        str(source.path, ": say which of its arrays (", join(keys), ") are the `features` and the `labels`."));
+  if (names.features.empty() || (names.labels.empty() && context.hasLabels())) {
+    throw InputError({source.path},
+                     str("say which of its arrays (", join(keys), ") are the `features` and the `labels`."));
   }
-  if (opening.purpose == Purpose::Train) schema.arrays = names;
 
-  return openAll(names, opening.hasLabels(), [&](const std::string& name) {
-    if (!isThere(name)) throw InputError(str(source.path, ": ", unknownName("array", name, keys)));
+  const auto open = [&](const std::string& name) {
+    if (!isThere(name)) throw InputError({.file = source.path, .name = name}, unknownName("array", name, keys));
     return archive.open(keyOf(name));
-  });
+  };
+  return {openAll(names, context.hasLabels(), open), names};
 }
 
 }  // namespace
 
-StoredParts locateArrays(const ArraySource& source, Opening& opening) {
-  if (source.isArchive()) return locateInArchive(source, opening);
+LocatedArrays locateArrays(const ArraySource& source, const ReadContext& context) {
+  if (source.isArchive()) return locateInArchive(source, context);
   ArraySource::Parts<fs::path> files = source.files;
   if (files.features.empty())
-    throw InputError(str("a source of format ", source.typeName(), " needs the key \"features\"."));
-  if (files.labels.empty() && opening.hasLabels()) {
+    throw InputError({.name = "features"},
+                     str("a source of format ", source.typeName(), " needs the key \"features\"."));
+  if (files.labels.empty() && context.hasLabels()) {
     requireFile(files.features[0]);
     files.labels = {labelsBeside(files.features[0])};
   }
-  return openAll(files, opening.hasLabels(), openFile);
+  return {openAll(files, context.hasLabels(), openFile)};
 }
 
 }  // namespace dl4cpp::data

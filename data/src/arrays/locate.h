@@ -1,14 +1,19 @@
 #pragma once
 
 #include "arrays/array_file.h"
-#include "pipeline/schema.h"
+#include "pipeline/context.h"
 
 namespace dl4cpp::data {
 
 using StoredParts = ArraySource::Parts<StoredArray>;
 
-/// The arrays that a source names. Those it leaves out are looked for: labels beside a features file by name, and in an
-/// archive under the training names or the usual ones.
-StoredParts locateArrays(const ArraySource& source, Opening& opening);
+struct LocatedArrays {
+  StoredParts parts;
+  ArraySource::Parts<std::string> names;  ///< The arrays have these names, if they are in an archive.
+};
+
+/// Opens the arrays that a source names. Those it leaves out are looked for: labels beside a features file by name, and
+/// in an archive under the training names or the usual ones.
+LocatedArrays locateArrays(const ArraySource& source, const ReadContext& context);
 
 }  // namespace dl4cpp::data

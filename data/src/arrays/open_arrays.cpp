@@ -3,16 +3,16 @@
 #include <unordered_map>
 
 #include "arrays/array_group.h"
-#include "pipeline/examples.h"
 #include "pipeline/labels.h"
 #include "sets/arrays.h"
+#include "signature/layouts.h"
 
 namespace dl4cpp::data {
 namespace {
 
 constexpr double kChunkBytes = 1 << 22;
 
-class ArrayExamples : public Examples {
+class ArrayExamples : public IndexedExamples {
  public:
   ArrayExamples(MultiDataSet set, bool classes) : set_(std::move(set)), classes_(classes) {}
 
@@ -45,7 +45,8 @@ void addEvidence(const nd::Tensor& labels, const nd::Tensor& mask, LabelEvidence
   }
   if (evidence.count == 0) evidence = {.columns = labels.dim(1), .oneHot = labels.dim(1) > 1};
   const int64_t steps = labels.size() / labels.dim(0) / labels.dim(1);
-  std::vector<int64_t> surplus(labels.dim(0) * steps);  // The ones in each row, less 1 / columns for each element.
+  std::vector<int64_t> surplus(labels.dim(0) *
+                               steps);  // This counts the ones in each row, less 1 / columns for each element.
   forEachVisible(labels, mask, [&](int64_t i, double value) {
     evidence.add(value);
     if (evidence.columns > 1)
@@ -57,27 +58,27 @@ void addEvidence(const nd::Tensor& labels, const nd::Tensor& mask, LabelEvidence
 
 std::string className(double label) { return std::abs(label) < 1e18 ? str(static_cast<int64_t>(label)) : str(label); }
 
-OutputInfo describeOutput(const LabelEvidence& evidence, const ArraySource& source, const ModelHints::Output& hint,
-                          const std::string& name) {
+OutputSignature describeOutput(const LabelEvidence& evidence, const ArraySource& source, const ModelHints::Output& hint,
+                               const DataPlace& from) {
   const std::optional<Task> named =
       source.classes.empty() || evidence.columns > 1 ? std::nullopt : std::optional(Task::Classification);
-  OutputInfo output{.task = chooseTask(evidence, source.task ? source.task : named, hint, name + ": ")};
+  OutputSignature output{.task = chooseTask(evidence, source.task ? source.task : named, hint, from)};
   if (output.task != Task::Classification || evidence.columns > 1) {
-    output.names = source.classes.empty() ? numberedNames(evidence.columns) : source.classes;
-    if (std::ssize(output.names) == evidence.columns) return output;
-    throw InputError(str(name, ": the labels have ", evidence.columns, " columns, but ", output.names.size(),
-                         " classes are listed."));
+    output.classes = source.classes.empty() ? numberedNames(evidence.columns) : source.classes;
+    if (std::ssize(output.classes) == evidence.columns) return output;
+    throw from.error("the labels have ", evidence.columns, " columns, but ", output.classes.size(),
+                     " classes are listed.");
   }
-  if (evidence.distinct.size() + evidence.names.size() > kMaxClasses)
-    throw InputError(str(name, ": ", tooManyClasses()));
+  if (evidence.distinct.size() + evidence.names.size() > kMaxClasses) throw from.error(tooManyClasses());
   std::vector<std::string> found(evidence.names.begin(), evidence.names.end());
   for (const double label : evidence.distinct) found.push_back(className(label));
-  output.names = chooseClasses(std::move(found), source.classes, hint);
+  output.classes = chooseClasses(std::move(found), source.classes, hint);
   return output;
 }
 
-/// Fills in the schema's outputs from all the labels that `pass` gives.
-void learnOutputs(const ArrayGroup& group, const Stream::Pass& pass, const ArraySource& source, Opening& opening) {
+/// Returns the outputs that all the labels of a `pass` imply.
+std::vector<OutputSignature> learnOutputs(const ArrayGroup& group, const Stream::Pass& pass, const ArraySource& source,
+                                          const ReadContext& context) {
   std::vector<LabelEvidence> evidence(group.parts().labels.size());
   std::vector<bool> sequence(evidence.size());
   for (MultiDataSet set = pass(); !set.features.empty(); set = pass()) {
@@ -86,25 +87,27 @@ void learnOutputs(const ArrayGroup& group, const Stream::Pass& pass, const Array
       sequence[i] = set.labels[i].rank() == 3;
     }
   }
+  std::vector<OutputSignature> outputs;
   for (size_t i = 0; i < evidence.size(); ++i) {
-    opening.schema->outputs.push_back(
-        describeOutput(evidence[i], source, opening.outputHint(i), group.parts().labels[i].name));
-    opening.schema->outputs.back().sequence = sequence[i];
+    outputs.push_back(describeOutput(evidence[i], source, context.outputHint(i), group.parts().labels[i].from));
+    outputs.back().sequence = sequence[i];
   }
+  return outputs;
 }
 
-nd::Tensor toClassNumbers(const MultiDataSet& set, size_t output, const StoredArray& stored, Opening& opening) {
+nd::Tensor toClassNumbers(const MultiDataSet& set, size_t output, const StoredArray& stored, ReadContext& context) {
   const nd::Tensor& labels = set.labels[output];
   const nd::Tensor numbers = nd::zeros(labels.shape(), nd::DataType::Int32);
   auto* number = numbers.data<int32_t>();
   const auto placeOf = [&](int64_t i) {
-    return str(stored.name, ": example ", set.metadata[i / (labels.size() / labels.dim(0))].index, ": ");
+    DataPlace place = stored.from;
+    place.example = set.metadata[i / (labels.size() / labels.dim(0))].index;
+    return place;
   };
-  const bool named = labels.dtype() == nd::DataType::String;
-  ClassFinder classes(opening, output, /*numbered=*/!named);
-  if (named) {
+  if (labels.dtype() == nd::DataType::String) {
     for (int64_t i = 0; i < labels.size(); ++i) {
-      number[i] = static_cast<int32_t>(classes.find(labels.data<std::string>()[i], [&] { return placeOf(i); }));
+      const auto place = [&] { return placeOf(i); };
+      number[i] = classNumber(labels.data<std::string>()[i], output, /*numbered=*/false, context, place);
     }
     return numbers;
   }
@@ -113,78 +116,117 @@ nd::Tensor toClassNumbers(const MultiDataSet& set, size_t output, const StoredAr
     const auto [entry, isNew] = known.try_emplace(label);
     if (isNew) {
       const auto place = [&] { return placeOf(i); };
-      if (label != std::floor(label)) throw InputError(str(place(), "the label ", label, " is not a class number."));
-      entry->second = static_cast<int32_t>(classes.find(className(label), place));
+      if (label != std::floor(label)) throw place().error("the label ", label, " is not a class number.");
+      entry->second = classNumber(className(label), output, /*numbered=*/true, context, place);
     }
     number[i] = entry->second;
   });
   return numbers;
 }
 
-void requireChannelsFirst(const nd::Shape& shape, const nd::Shape& wanted, const StoredArray& stored) {
-  if (shape.size() < 2 || adaptShape(shape, wanted) == wanted) return;
-  nd::Shape turned = shape;
-  std::ranges::rotate(turned, turned.end() - 1);
-  if (turned != wanted) return;
-  throw InputError(str(stored.name, ": examples have the shape ", shape, ", but the model takes ", wanted,
-                       ". If the last axis holds the channels, set channels_last: true."));
+/// Returns the shapes of the features. Throws for arrays that would suit the model if their channels came first.
+std::vector<LoadedSource::Input> inputsOf(const MultiDataSet& set, const ArrayGroup& group,
+                                          const ReadContext& context) {
+  std::vector<LoadedSource::Input> inputs;
+  for (size_t i = 0; i < set.features.size(); ++i) {
+    const auto& [shape, from] =
+        inputs.emplace_back(LoadedSource::Input{exampleShape(set.features[i]), group.parts().features[i].from});
+    const ModelHints::Input hint = context.inputHint(i);
+    const bool channelsFirst = group.movesChannels() || trainedChannelsFirst(context.signature());
+    const nd::Shape wanted = channelsFirst ? toChannelsFirst(hint.shape, hint.layout) : hint.shape;
+    if (adaptShape(shape, wanted) == wanted || toChannelsFirst(shape, Layout::ChannelsLast) != wanted) continue;
+    throw from.error("examples have the shape ", shape, ", but the model takes ", wanted,
+                     ". If the last axis holds the channels, set channels_last: true.");
+  }
+  return inputs;
 }
 
-/// Checks examples against the schema, and numbers their classes.
-MultiDataSet conform(MultiDataSet set, const StoredParts& parts, Opening& opening) {
-  for (size_t i = 0; i < set.features.size(); ++i) {
-    requireChannelsFirst(exampleShape(set.features[i]), opening.inputHint(i).shape, parts.features[i]);
-    settleInput(opening, i, exampleShape(set.features[i]), parts.features[i].name);
-  }
+/// Checks the labels against the signature, and numbers their classes.
+MultiDataSet conform(MultiDataSet set, const StoredParts& parts, ReadContext& context) {
   for (size_t i = 0; i < set.labels.size(); ++i) {
-    const OutputInfo& output = opening.schema->outputs.at(i);
+    const OutputSignature& output = context.compiled->output(i);
     const int64_t columns = set.labels[i].dim(1);
-    const int64_t wanted = output.classNumbers ? 1 : output.size > 0 ? output.size : std::ssize(output.names);
+    const int64_t wanted = output.classNumbers ? 1 : output.size;
     if (output.task == Task::Classification && columns == 1) {
-      set.labels[i] = toClassNumbers(set, i, parts.labels[i], opening);
+      set.labels[i] = toClassNumbers(set, i, parts.labels[i], context);
     } else if (set.labels[i].dtype() == nd::DataType::String) {
-      throw InputError(str(parts.labels[i].name, ": the labels are text, but the model does not predict one class."));
+      throw parts.labels[i].from.error("the labels are text, but the model does not predict one class.");
     } else if (columns != wanted && wanted > 0) {
-      throw InputError(
-          str(parts.labels[i].name, ": the labels have ", columns, " columns, but the model takes ", wanted, "."));
+      throw parts.labels[i].from.error("the labels have ", columns, " columns, but the model takes ", wanted, ".");
     }
   }
   return set;
 }
 
-std::shared_ptr<const Stream> streamArrays(const std::shared_ptr<const ArrayGroup>& group, const ArraySource& source,
-                                           Opening& opening) {
-  const double exampleBytes = std::max(1.0, group->bytes() / static_cast<double>(group->size()));
-  const auto count = static_cast<int64_t>(std::clamp(kChunkBytes / exampleBytes, 1.0, 8192.0));
-  if (opening.hasLabels() && opening.schema->outputs.empty())
-    learnOutputs(*group, group->start(count), source, opening);
-  const Stream::Pass check = group->start(count);
-  for (MultiDataSet set = check(); !set.features.empty(); set = check()) conform(set, group->parts(), opening);
+/// The arrays of a source, which are read once if they fit in memory, and otherwise a chunk at a time for each pass.
+class ArrayData {
+ public:
+  ArrayData(const ArraySource& source, const ReadContext& context)
+      : source_(source), group_(std::make_shared<const ArrayGroup>(source, context)) {
+    const double exampleBytes = std::max(1.0, group_->bytes() / static_cast<double>(group_->size()));
+    chunkSize_ = static_cast<int64_t>(std::clamp(kChunkBytes / exampleBytes, 1.0, 8192.0));
+    if (!shouldStream(source, group_->bytes(), group_->parts().features[0].from, context)) {
+      whole_ = group_->start(group_->size())();
+    }
+  }
 
-  const auto start = [group, count, schema = opening.schema]() -> Stream::Pass {
-    return [group, pass = group->start(count), quiet = Opening(schema, Purpose::Evaluate)]() mutable {
-      return conform(pass(), group->parts(), quiet);
+  const ArrayGroup& group() const { return *group_; }
+
+  std::vector<OutputSignature> outputs(const ReadContext& context) const {
+    const Stream::Pass pass =
+        whole_ ? [rest = *whole_]() mutable { return std::exchange(rest, {}); } : group_->start(chunkSize_);
+    return learnOutputs(*group_, pass, source_, context);
+  }
+
+  LoadedSource load(ReadContext& context) const {
+    LoadedSource loaded{.channelsFirst = group_->movesChannels()};
+    if (whole_) {
+      const bool classes = context.hasLabels() && context.compiled->output(0).task == Task::Classification;
+      loaded.inputs = inputsOf(*whole_, *group_, context);
+      loaded.examples = std::make_shared<ArrayExamples>(conform(*whole_, group_->parts(), context), classes);
+      return loaded;
+    }
+    const Stream::Pass check = group_->start(chunkSize_);
+    for (MultiDataSet set = check(); !set.features.empty(); set = check()) {
+      if (loaded.inputs.empty()) loaded.inputs = inputsOf(set, *group_, context);
+      conform(set, group_->parts(), context);
+    }
+    const auto start = [group = group_, size = chunkSize_, detached = context.detached()]() -> Stream::Pass {
+      return [group, pass = group->start(size), own = ReadContext(detached)]() mutable {
+        return conform(pass(), group->parts(), own);
+      };
     };
-  };
-  // HDF5 may be built without locks, and checkpoints are written with it meanwhile.
-  return std::make_shared<Stream>(
-      Stream{group->size(), start, source.shuffleBuffer, source.format != ArrayFormat::Hdf5});
-}
+    // HDF5 may be built without locks, and checkpoints are written with it meanwhile.
+    const bool mayPrefetch = source_.format != ArrayFormat::Hdf5;
+    loaded.stream = std::make_shared<Stream>(Stream{group_->size(), start, source_.shuffleBuffer, mayPrefetch});
+    return loaded;
+  }
+
+ private:
+  const ArraySource& source_;
+  std::shared_ptr<const ArrayGroup> group_;
+  int64_t chunkSize_;
+  std::optional<MultiDataSet> whole_;
+};
 
 }  // namespace
 
-Opened openArrays(const ArraySource& source, Opening& opening) {
-  if (opening.purpose == Purpose::Train) opening.schema->channelsLast = source.channelsLast;
-  const auto group = std::make_shared<const ArrayGroup>(source, opening);
-  if (shouldStream(source, group->bytes(), group->parts().features[0].name, opening)) {
-    return {.stream = streamArrays(group, source, opening)};
-  }
-  const MultiDataSet set = group->start(group->size())();
-  if (opening.hasLabels() && opening.schema->outputs.empty()) {
-    learnOutputs(*group, [rest = set]() mutable { return std::exchange(rest, {}); }, source, opening);
-  }
-  const bool classes = opening.hasLabels() && opening.schema->outputs[0].task == Task::Classification;
-  return {.examples = std::make_shared<ArrayExamples>(conform(set, group->parts(), opening), classes)};
+FittedSource fitArrays(const ArraySource& source, const ReadContext& context) {
+  const ArrayData data(source, context);
+  const Signature signature{
+      .inputs = std::vector<InputSignature>(data.group().parts().features.size()),
+      .outputs = data.outputs(context),
+      .training = TrainingData{.channelsLast = source.channelsLast, .arrays = data.group().names()}};
+  ReadContext fitted = context.with(signature);
+  return {signature, data.load(fitted)};
+}
+
+LoadedSource loadArrays(const ArraySource& source, ReadContext& context) {
+  return ArrayData(source, context).load(context);
+}
+
+std::vector<OutputSignature> outputsOf(const ArraySource& source, const ReadContext& context) {
+  return ArrayData(source, context).outputs(context);
 }
 
 }  // namespace dl4cpp::data

@@ -11,7 +11,7 @@
 namespace dl4cpp::data {
 namespace {
 
-/// 1 to 8, as TIFF's tag 274 has it; 1 is upright.
+/// Returns 1 to 8, as TIFF's tag 274 has it. 1 is upright.
 int64_t orientationOf(std::string_view exif) {
   const auto number = [&](size_t at, size_t size) {
     size_t value = 0;
@@ -62,7 +62,8 @@ void requireImageSize(int64_t height, int64_t width) {
 void Pixels::allocate(int64_t rows, int64_t columns, int64_t depth) {
   requireImageSize(rows, columns);
   // Turning or converting it takes a second copy.
-  requireMemory(2 * static_cast<double>(rows * columns * depth), str(columns, 'x', rows), "Make the image smaller.");
+  requireMemory(2 * static_cast<double>(rows * columns * depth), {},
+                str("Make the image of ", columns, 'x', rows, " smaller."));
   height = rows;
   width = columns;
   channels = depth;
@@ -91,19 +92,20 @@ Pixels upright(Pixels image) {
 
 Pixels withChannels(Pixels image, int64_t channels) {
   if (channels == image.channels) return image;
-  Pixels converted;
-  converted.allocate(image.height, image.width, channels);
+  Pixels result;
+  result.allocate(image.height, image.width, channels);
   const int64_t colours = image.channels < 3 ? 1 : 3;
-  uint8_t* to = converted.bytes.data();
+  uint8_t* to = result.bytes.data();
   for (size_t at = 0; at < image.bytes.size(); at += image.channels) {
     const uint8_t* from = &image.bytes[at];
     std::array<int, 4> rgba = {from[0], from[colours / 2], from[colours - 1],
                                image.channels > colours ? from[colours] : 255};
     for (size_t c = 0; c < 3 && channels < 4; ++c) rgba[c] = (rgba[c] * rgba[3] + 255 * (255 - rgba[3]) + 127) / 255;
-    if (channels == 1) rgba[0] = (299 * rgba[0] + 587 * rgba[1] + 114 * rgba[2] + 500) / 1000;  // ITU-R 601 luma
+    if (channels == 1)
+      rgba[0] = (299 * rgba[0] + 587 * rgba[1] + 114 * rgba[2] + 500) / 1000;  // This is ITU-R 601 luma.
     to = std::copy_n(rgba.begin(), channels, to);
   }
-  return converted;
+  return result;
 }
 
 Pixels resized(const Pixels& image, int64_t height, int64_t width, Resize mode) {
@@ -144,28 +146,61 @@ Pixels resized(const Pixels& image, int64_t height, int64_t width, Resize mode) 
   return result;
 }
 
-nd::Tensor loadImage(const std::filesystem::path& file, const ImageOptions& options) {
-  const std::string bytes = readFile(file, 4 * kMaxImagePixels);
-  return inFile(file, [&] {
-    if (options.channels < 0 || options.channels == 2 || options.channels > 4 || options.height < 0 ||
-        options.width < 0) {
-      throw InputError("an image has 1, 3 or 4 channels, and no negative size.");
-    }
-    const bool png = bytes.starts_with("\x89PNG");
-    if (!png && !bytes.starts_with("\xff\xd8")) throw InputError("this is not a JPEG or PNG image.");
-    // Twice the final size leaves the filter something to work with.
-    const int64_t minSide = options.height > 0 && options.width > 0 ? 2 * std::max(options.height, options.width) : 0;
-    Pixels image = upright(png ? decodePng(bytes) : decodeJpeg(bytes, minSide));
+Pixels converted(Pixels image, const ImageOptions& options) {
+  if (options.channels < 0 || options.channels == 2 || options.channels > 4 || options.height < 0 ||
+      options.width < 0) {
+    throw InputError("an image has 1, 3 or 4 channels, and no negative size.");
+  }
+  const int64_t channels = options.channels > 0 ? options.channels : image.channels == 2 ? 1 : image.channels;
+  const int64_t height = options.height > 0 ? options.height : image.height;
+  const int64_t width = options.width > 0 ? options.width : image.width;
+  requireImageSize(height, width);
+  image = withChannels(std::move(image), channels);
+  if (height == image.height && width == image.width) return image;
+  return resized(image, height, width, options.resize);
+}
 
-    const int64_t channels = options.channels > 0 ? options.channels : image.channels == 2 ? 1 : image.channels;
-    const int64_t height = options.height > 0 ? options.height : image.height;
-    const int64_t width = options.width > 0 ? options.width : image.width;
-    requireImageSize(height, width);
-    image = withChannels(std::move(image), channels);
-    if (height != image.height || width != image.width) image = resized(image, height, width, options.resize);
-    const nd::Tensor interleaved = nd::Tensor::wrap(image.bytes.data(), nd::DataType::UInt8, {height, width, channels});
-    return interleaved.moveAxis(2, 0).dup().castTo(options.dtype);
+Pixels decodeImage(std::string_view bytes, const ImageOptions& options) {
+  const bool png = bytes.starts_with("\x89PNG");
+  if (!png && !bytes.starts_with("\xff\xd8")) throw InputError("this is not a JPEG or PNG image.");
+  // Twice the final size leaves the filter something to work with.
+  const int64_t minSide = options.height > 0 && options.width > 0 ? 2 * std::max(options.height, options.width) : 0;
+  return upright(png ? decodePng(bytes) : decodeJpeg(bytes, minSide));
+}
+
+Pixels readImage(const std::filesystem::path& file, const ImageOptions& options) {
+  const std::string bytes = readFile(file, 4 * kMaxImagePixels);
+  return inFile(file, [&] { return decodeImage(bytes, options); });
+}
+
+Pixels pixelsOf(const nd::Tensor& values, Layout layout) {
+  nd::Tensor interleaved = values.rank() == 2 ? values.expandDims(2) : values;
+  if (values.rank() == 3 && layout == Layout::ChannelsFirst) interleaved = values.moveAxis(0, 2);
+  if (interleaved.rank() != 3 || interleaved.dim(2) > 4 || values.size() == 0) {
+    throw InputError(
+        str("expected pixels of ",
+            layout == Layout::ChannelsFirst ? "[1 to 4 channels, height, width]" : "[height, width, 1 to 4 channels]",
+            ", but found ", values.shape(), ". `layout` says where the channels are."));
+  }
+  Pixels image;
+  image.allocate(interleaved.dim(0), interleaved.dim(1), interleaved.dim(2));
+  if (values.dtype() == nd::DataType::UInt8) {
+    image.bytes = interleaved.toVector<uint8_t>();
+    return image;
+  }
+  // Rounding would turn pixels that were already scaled to 0 to 1 black.
+  std::ranges::transform(interleaved.toVector<double>(), image.bytes.begin(), [](double value) {
+    if (value >= 0 && value <= 255 && value == std::floor(value)) return static_cast<uint8_t>(value);
+    throw InputError(
+        str("a pixel holds ", value, ". Give whole numbers from 0 to 255, which the model scales itself."));
   });
+  return image;
+}
+
+nd::Tensor loadImage(const std::filesystem::path& file, const ImageOptions& options) {
+  Pixels image = inFile(file, [&] { return converted(readImage(file, options), options); });
+  const nd::Shape shape{image.height, image.width, image.channels};
+  return nd::Tensor::wrap(image.bytes.data(), nd::DataType::UInt8, shape).moveAxis(2, 0).dup().castTo(options.dtype);
 }
 
 }  // namespace dl4cpp::data

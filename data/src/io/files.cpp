@@ -5,7 +5,9 @@
 #include "dl4cpp/core/error.h"
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/core/text.h"
+#include "dl4cpp/data/image.h"
 #include "io/input_file.h"
+#include "io/unicode.h"
 
 namespace dl4cpp::data {
 namespace {
@@ -13,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::string_view_literals;
 
-constexpr int kDeepestFolder = 32;  // Ends a loop of symbolic links.
+constexpr int kMaxFolderDepth = 32;  // This ends a loop of symbolic links.
 
 bool isDigit(char c) { return c >= '0' && c <= '9'; }
 
@@ -23,8 +25,8 @@ bool isClutter(const fs::path& path) {
 }
 
 void collectFiles(const fs::path& folder, int depth, std::vector<fs::path>& files) {
-  if (depth > kDeepestFolder) {
-    throw InputError(str(folder, ": folders are nested more than ", kDeepestFolder, " deep, or linked in a loop."));
+  if (depth > kMaxFolderDepth) {
+    throw InputError({folder}, str("folders are nested more than ", kMaxFolderDepth, " deep, or linked in a loop."));
   }
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
@@ -35,7 +37,7 @@ void collectFiles(const fs::path& folder, int depth, std::vector<fs::path>& file
       files.push_back(entry.path());
     }
   }
-  if (error) throw InputError(str(folder, ": cannot be listed: ", error.message(), "."));
+  if (error) throw InputError({folder}, str("cannot be listed: ", error.message(), "."));
 }
 
 }  // namespace
@@ -43,8 +45,7 @@ void collectFiles(const fs::path& folder, int depth, std::vector<fs::path>& file
 std::string formatOf(const fs::path& path) {
   if (is_directory(path)) {
     const std::vector<fs::path> files = listFiles(path);
-    const bool tables =
-        std::ranges::count_if(files, hasTableExtension) > std::ranges::count_if(files, hasImageExtension);
+    const bool tables = std::ranges::count_if(files, hasTableExtension) > std::ranges::count_if(files, isImageFile);
     return tables ? "csv" : "images";
   }
   const std::string start = InputFile(path).read(8);
@@ -56,7 +57,8 @@ std::string formatOf(const fs::path& path) {
   return "csv";
 }
 
-bool hasImageExtension(const fs::path& file) {
+bool isImageFile(const fs::path& file) {
+  if (isClutter(file)) return false;
   const std::string extension = lowercase(file.extension().string());
   return extension == ".png" || extension == ".jpg" || extension == ".jpeg" || extension == ".jfif";
 }
@@ -105,11 +107,6 @@ bool naturalLess(std::string_view a, std::string_view b) {
     }
   }
   return x.empty() && y.empty() ? a < b : x.empty();
-}
-
-std::string lowercase(std::string text) {
-  for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return text;
 }
 
 }  // namespace dl4cpp::data

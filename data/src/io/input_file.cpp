@@ -21,14 +21,14 @@ constexpr int64_t kFreelyExpandedBytes = 1 << 24;
 constexpr double kMaxExpansion = 400;
 
 [[noreturn]] void failToRead(const std::filesystem::path& path) {
-  throw IoError(str(path, ": cannot be read: ", std::generic_category().message(errno), "."));
+  throw IoError({path}, str("cannot be read: ", std::generic_category().message(errno), "."));
 }
 
 }  // namespace
 
 InputFile::InputFile(const std::filesystem::path& path) : path_(path), file_(nullptr, gzclose) {
   requireFile(path);
-  if (!is_regular_file(path)) throw InputError(str(path, ": data are read more than once, so this must be a file."));
+  if (!is_regular_file(path)) throw InputError({path}, "data are read more than once, so this must be a file.");
   file_.reset(gzopen(path.c_str(), "rbe"));
   if (!file_) failToRead(path);
   gzbuffer(file_.get(), kBufferBytes);
@@ -41,12 +41,12 @@ int64_t InputFile::read(void* bytes, int64_t count) {
     int status = Z_OK;
     gzerror(file_.get(), &status);
     if (status == Z_ERRNO) failToRead(path_);
-    if (status != Z_OK) throw InputError(str(path_, ": the gzip data are damaged or cut short."));
+    if (status != Z_OK) throw InputError({path_}, "the gzip data are damaged or cut short.");
     if (got <= 0) break;
     done += got;
     if (gztell(file_.get()) > kFreelyExpandedBytes && expansion() > kMaxExpansion) {
-      throw UnsupportedError(str(path_, ": the gzip data expand more than ", kMaxExpansion,
-                                 " times. If that is as it should be, unpack the file first."));
+      throw UnsupportedError({path_}, str("the gzip data expand more than ", kMaxExpansion,
+                                          " times. If that is as it should be, unpack the file first."));
     }
   }
   return done;

@@ -19,7 +19,7 @@ class InputFile {
   std::string read(int64_t count);
 
   bool isCompressed() const;
-  /// Bytes read so far for each byte of the file.
+  /// Returns how many bytes have been read so far for each byte of the file.
   double expansion() const;
   const std::filesystem::path& path() const { return path_; }
 

@@ -4,35 +4,49 @@
 #include <string>
 #include <string_view>
 
-#include "dl4cpp/data/config.h"
+#include "dl4cpp/core/internal/encoding.h"
 #include "io/input_file.h"
 
 namespace dl4cpp::data {
 
-/// A text file as valid UTF-8 whose lines end in '\n', without a byte order mark. Unless it is UTF-16, bytes that are
-/// not UTF-8 are read as Windows-1252, which is what files called Latin-1 hold in practice.
-class TextFile {
+/// Turns blocks of bytes into UTF-8 whose lines end in '\n'. The stated encoding decides, or else a byte order mark,
+/// or else the bytes are UTF-8.
+class TextDecoder {
  public:
-  explicit TextFile(const std::filesystem::path& path, std::optional<Encoding> encoding = {});
+  /// Errors name `file`.
+  TextDecoder(std::filesystem::path file, std::optional<std::string> encoding);
 
-  /// Appends the next block, which ends with a whole character. False once there is no more.
-  bool read(std::string& text);
+  /// Appends the text of the next block. Throws at invalid bytes, and at a zero, which no text holds.
+  void decode(std::string_view bytes, std::string& text, bool last);
 
  private:
-  void detectEncoding();
-  size_t decodeBytes(std::string& text) const;
-  size_t decodeUtf16(std::string& text) const;
   void unifyLineEnds(std::string& text, size_t start);
 
-  InputFile file_;
-  std::optional<Encoding> encoding_;
-  std::string undecoded_;
-  bool started_ = false;
-  bool ended_ = false;
+  std::filesystem::path file_;
+  Decoder decoder_;
+  int64_t line_ = 1;
   bool afterReturn_ = false;
 };
 
-/// The bytes in the UTF-8 character at the start of `text`, or 0 if there is none.
-size_t characterLength(std::string_view text);
+/// A text file, which may be gzipped, as a TextDecoder gives it.
+class TextFile {
+ public:
+  TextFile(const std::filesystem::path& path, std::optional<std::string> encoding);
+
+  /// Appends the next block, which ends with a whole character. Returns false once there is no more.
+  bool read(std::string& text);
+
+ private:
+  InputFile file_;
+  TextDecoder decoder_;
+  std::string block_;
+  bool started_ = false;
+  bool ended_ = false;
+};
+
+/// Returns the encoding of a file that states none, for a model whose training file was in `trained`. Any bytes pass
+/// for text in most old encodings, so `trained` applies only to a file that is not UTF-8 and has no byte order mark.
+std::optional<std::string> inheritedEncoding(const std::filesystem::path& path,
+                                             const std::optional<std::string>& trained);
 
 }  // namespace dl4cpp::data

@@ -7,7 +7,7 @@
 namespace dl4cpp::data {
 namespace {
 
-/// The format that a source without the key `format` means.
+/// Returns the format that a source without the key `format` means.
 std::string guessFormat(const Node& node) {
   if (node.isNumber() || node.find("split") != nullptr) return "split";
   const Node* file = node.isString() ? &node : node.find("path");
@@ -46,13 +46,12 @@ void arrayFields(Fields& f, ArraySource::Parts<Name>& parts, std::string_view ea
 
 constexpr std::string_view kTaskHelp = "Told from the labels and the loss if left out.";
 constexpr std::string_view kClassesHelp = "The classes in order, or names for class numbers. Else those found, sorted.";
-constexpr std::string_view kEncodingHelp = "Told from the file if left out.";
+constexpr std::string_view kEncodingHelp = "Any name that iconv knows. Else a byte order mark decides, or it is UTF-8.";
 
 }  // namespace
 
 std::vector<std::string> enumNames(Task) { return {"classification", "multi_label", "regression"}; }
 std::vector<std::string> enumNames(Missing) { return {"error", "drop", "mean", "median", "zero"}; }
-std::vector<std::string> enumNames(Encoding) { return {"utf8", "utf16le", "utf16be", "latin1"}; }
 std::vector<std::string> enumNames(Resize) { return {"stretch", "crop", "pad"}; }
 std::vector<std::string> enumNames(Normalize) { return {"none", "standardize", "min_max", "image"}; }
 std::vector<std::string> enumNames(ArrayFormat) { return {"npy", "idx", "npz", "hdf5"}; }
@@ -105,7 +104,14 @@ void CsvSource::fields(Fields& f) {
   Streaming::fields(f);
 }
 
-std::string ArraySource::typeName() const { return toNode(format).asString(); }
+std::string ArraySource::typeName() const { return enumNames(format).at(static_cast<size_t>(format)); }
+
+std::filesystem::path ArraySource::location() const {
+  if (isArchive()) return path;
+  // Errors about a whole source are mostly about its classes.
+  if (!files.labels.empty()) return files.labels[0];
+  return files.features.empty() ? std::filesystem::path() : files.features[0];
+}
 
 void ArraySource::fields(Fields& f) {
   if (isArchive()) {
@@ -157,7 +163,7 @@ void DataConfig::fields(Fields& f) {
 
 void DataConfig::check() const {
   if (dynamic_cast<const SplitSource*>(train.get()) != nullptr) {
-    throw InputError("\"train\" cannot be a split: it is what validation and test are split from.");
+    throw InputError({.name = "train"}, "\"train\" cannot be a split: it is what validation and test are split from.");
   }
   const auto* first = dynamic_cast<const SplitSource*>(validation.get());
   const auto* second = dynamic_cast<const SplitSource*>(test.get());

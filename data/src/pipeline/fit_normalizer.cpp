@@ -17,26 +17,26 @@ Scaling scalingFor(Normalize method, const Statistics& statistics) {
   return method == Normalize::Image ? Scaling::minMax({0}, {255}) : Scaling();
 }
 
-std::vector<Normalize> featureMethods(const DataConfig& config, const Schema& schema) {
+std::vector<Normalize> featureMethods(const DataConfig& config, const Signature& signature) {
   std::vector<Normalize> methods = config.normalize;
   if (methods.size() <= 1)
-    methods.assign(schema.inputs.size(), methods.empty() ? Normalize::None : Normalize{methods[0]});
-  if (methods.size() != schema.inputs.size()) {
-    throw InputError(
-        str("\"normalize\" lists ", methods.size(), " ways, but the data have ", schema.inputs.size(), " inputs."));
+    methods.assign(signature.inputs.size(), methods.empty() ? Normalize::None : Normalize{methods[0]});
+  if (methods.size() != signature.inputs.size()) {
+    throw InputError({.name = "normalize"}, str("\"normalize\" lists ", methods.size(), " ways, but the data have ",
+                                                signature.inputs.size(), " inputs."));
   }
   for (size_t i = 0; i < methods.size(); ++i) {
-    if (!schema.inputs[i].vocabulary.empty()) methods[i] = Normalize::None;
+    if (!signature.inputs[i].vocabulary.empty()) methods[i] = Normalize::None;
   }
   return methods;
 }
 
-std::vector<Normalize> labelMethods(const DataConfig& config, const Opening& opening) {
+std::vector<Normalize> labelMethods(const DataConfig& config, const Signature& signature, const ModelHints& model) {
   const auto fitted = std::ranges::find_if(config.normalize, needsStatistics);
   const Normalize method = fitted != config.normalize.end() ? *fitted : Normalize::Standardize;
   std::vector<Normalize> methods;
-  for (const OutputInfo& output : opening.schema->outputs) {
-    const LabelForm form = opening.outputHint(methods.size(), output.name).form;
+  for (const OutputSignature& output : signature.outputs) {
+    const LabelForm form = model.output(methods.size(), output.name).form;
     const bool byDefault = fitted != config.normalize.end() && (form == LabelForm::Values || form == LabelForm::Any);
     const bool scaled = output.task == Task::Regression && config.normalizeLabels.value_or(byDefault);
     methods.push_back(scaled ? method : Normalize::None);
@@ -46,13 +46,13 @@ std::vector<Normalize> labelMethods(const DataConfig& config, const Opening& ope
 
 /// Standardizing would blow a rare category up to many deviations.
 void spareCategories(const std::vector<Column>& columns, Scaling& scaling) {
-  if (scaling.empty() || std::ranges::none_of(columns, &Column::text)) return;
+  if (scaling.empty() || std::ranges::none_of(columns, &Column::isCategory)) return;
   Scaling spared;
   for (const Column& column : columns) {
     for (int64_t i = 0; i < column.width(); ++i) {
       const size_t feature = std::min(spared.center.size(), scaling.center.size() - 1);
-      spared.center.push_back(column.text ? 0 : scaling.center[feature]);
-      spared.scale.push_back(column.text ? 1 : scaling.scale[feature]);
+      spared.center.push_back(column.isCategory() ? 0 : scaling.center[feature]);
+      spared.scale.push_back(column.isCategory() ? 1 : scaling.scale[feature]);
     }
   }
   scaling = std::move(spared);
@@ -60,10 +60,10 @@ void spareCategories(const std::vector<Column>& columns, Scaling& scaling) {
 
 }  // namespace
 
-Normalizer fitNormalizer(const DataConfig& config, Feed& training, const Opening& opening) {
-  const Schema& schema = *opening.schema;
-  const std::vector<Normalize> forFeatures = featureMethods(config, schema);
-  const std::vector<Normalize> forLabels = labelMethods(config, opening);
+Normalizer fitNormalizer(const DataConfig& config, Subset& training, const Signature& signature,
+                         const ModelHints& model) {
+  const std::vector<Normalize> forFeatures = featureMethods(config, signature);
+  const std::vector<Normalize> forLabels = labelMethods(config, signature, model);
   std::vector<Statistics> ofFeatures(forFeatures.size());
   std::vector<Statistics> ofLabels(forLabels.size());
 
@@ -74,7 +74,7 @@ Normalizer fitNormalizer(const DataConfig& config, Feed& training, const Opening
     for (size_t i = 0; i < forFeatures.size(); ++i) {
       if (!needsStatistics(forFeatures[i])) continue;
       // Rows that become images are scaled by channel like any others, so that shifting them does no harm.
-      const nd::Shape& shape = schema.inputs[i].shape;
+      const nd::Shape& shape = signature.inputs[i].shape;
       const nd::Tensor& x = batch.features[i];
       ofFeatures[i].add(shape.size() == 3 ? x.reshape({x.dim(0), shape[0], -1}) : x, batch.featuresMask(i));
     }
@@ -87,7 +87,7 @@ Normalizer fitNormalizer(const DataConfig& config, Feed& training, const Opening
   std::vector<Scaling> labels(forLabels.size());
   std::ranges::transform(forFeatures, ofFeatures, features.begin(), scalingFor);
   std::ranges::transform(forLabels, ofLabels, labels.begin(), scalingFor);
-  for (size_t i = 0; schema.table && i < features.size(); ++i) spareCategories(schema.table->inputs[i], features[i]);
+  for (size_t i = 0; i < features.size(); ++i) spareCategories(signature.inputs[i].columns, features[i]);
   return Normalizer(std::move(features), std::move(labels));
 }
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "io/files.h"
-#include "table/numbers.h"
+#include "table/read/numbers.h"
 
 namespace dl4cpp::data {
 namespace {
@@ -17,19 +17,6 @@ std::optional<int64_t> indexBelow(const std::string& label, int64_t count) {
   if (!value || *value < 0 || *value >= static_cast<double>(count)) return std::nullopt;
   const auto index = static_cast<int64_t>(*value);
   return str(index) == label ? std::optional(index) : std::nullopt;
-}
-
-std::string looseKey(const std::string& name) {
-  std::string key = lowercase(name);
-  std::erase_if(key, [](char c) { return c == ' ' || c == '\t' || c == '\n'; });
-  if (key.ends_with('.')) key.pop_back();
-  return key;
-}
-
-std::string someOf(const std::vector<std::string>& names) {
-  constexpr size_t kShown = 12;
-  if (names.size() <= kShown) return join(names);
-  return join({names.begin(), names.begin() + kShown}) + ", ...";
 }
 
 std::string layerName(const ModelHints::Output& hint) {
@@ -46,7 +33,7 @@ Task impliedTask(const LabelEvidence& labels, const ModelHints::Output& hint) {
     case LabelForm::ClassNumber:
       return Task::Classification;
     case LabelForm::Binary:
-      if (labels.fraction) return Task::Regression;  // Probabilities
+      if (labels.fraction) return Task::Regression;  // The labels are probabilities.
       return single ? Task::Classification : Task::MultiLabel;
     case LabelForm::Values:
     case LabelForm::RawValues:
@@ -80,11 +67,11 @@ void LabelEvidence::add(double value) {
 }
 
 Task chooseTask(const LabelEvidence& labels, std::optional<Task> stated, const ModelHints::Output& hint,
-                const std::string& source) {
+                const DataPlace& source) {
   const Task task = stated.value_or(impliedTask(labels, hint));
   const bool wantsClasses = hint.form == LabelForm::OneHot || hint.form == LabelForm::ClassNumber;
   const std::string loss = str("the loss of ", layerName(hint));
-  const auto refuse = [&](const auto&... parts) { throw InputError(str(source, parts...)); };
+  const auto refuse = [&](const auto&... parts) { throw source.error(parts...); };
 
   if (task == Task::Classification && labels.columns == 1 && labels.fraction && !labels.text && !stated) {
     refuse("the label ", *labels.fraction, " is an amount, but ", loss,
@@ -117,7 +104,8 @@ Task chooseTask(const LabelEvidence& labels, std::optional<Task> stated, const M
 std::vector<std::string> chooseClasses(std::vector<std::string> found, const std::vector<std::string>& stated,
                                        const ModelHints::Output& hint) {
   if (!stated.empty()) {
-    if (std::set(stated.begin(), stated.end()).size() < stated.size()) throw InputError("a class is listed twice.");
+    if (std::set(stated.begin(), stated.end()).size() < stated.size())
+      throw InputError({.name = "classes"}, "a class is listed twice.");
     return stated;
   }
   const int64_t units = hint.size == 1 ? 2 : hint.size;
@@ -135,67 +123,46 @@ bool numbersIndexNames(const std::vector<std::string>& found, const std::vector<
   return !stated.empty() && std::ranges::all_of(found, isNumber) && std::ranges::none_of(stated, isNumber);
 }
 
-std::vector<std::string> numberedNames(int64_t count) {
-  std::vector<std::string> names(count);
-  for (int64_t i = 0; i < count; ++i) names[i] = str(i);
-  return names;
-}
-
-void warnOfTwins(const std::vector<std::string>& names, const std::string& source, Opening& opening) {
+void warnOfTwins(const std::vector<std::string>& names, const DataPlace& source, const ReadContext& context) {
   std::unordered_map<std::string, std::string_view> first;
   for (const std::string& name : names) {
     const auto [twin, isNew] = first.emplace(looseKey(name), name);
     if (isNew || name.size() == 1) continue;  // A letter's case is likely to be meant.
-    opening.warn(str("twins ", source), str(source, quote(twin->second), " and ", quote(name),
-                                            " are kept apart. If they mean the same, spell them one way."));
+    context.warn(str("twins ", source.place.name),
+                 source.warning(quote(twin->second), " and ", quote(name),
+                                " are kept apart. If they mean the same, spell them one way."));
   }
 }
 
-NameIndex::NameIndex(const std::vector<std::string>& names) {
-  for (const std::string& name : names) add(name);
-}
-
-void NameIndex::add(const std::string& name) {
-  exact_.emplace(name, size_);
-  if (const auto [entry, isNew] = loose_.emplace(looseKey(name), size_); !isNew) entry->second = -1;
-  ++size_;
-}
-
-int64_t NameIndex::find(const std::string& name) const {
-  if (const auto entry = exact_.find(name); entry != exact_.end()) return entry->second;
-  const auto entry = loose_.find(looseKey(name));
-  return entry != loose_.end() ? entry->second : -1;
-}
-
-ClassFinder::ClassFinder(Opening& opening, size_t output, bool numbered)
-    : opening_(opening), output_(output), numbered_(numbered), index_(opening.schema->outputs.at(output).names) {
-  numbered_ = numbered && std::ranges::none_of(opening.schema->outputs[output].names, isNumber);
-}
-
-int64_t ClassFinder::find(const std::string& label, const std::function<std::string()>& place) {
-  std::vector<std::string>& names = opening_.schema->outputs[output_].names;
-  if (const int64_t index = index_.find(label); index >= 0) return index;
-  if (const auto index = indexBelow(label, std::ssize(names)); index && numbered_) return *index;
-  if (opening_.purpose != Purpose::HeldOut || numbered_) {
-    throw InputError(
-        str(place(), quote(label), " is not one of the ", names.size(), " classes (", someOf(names), ")."));
+int64_t classNumber(const std::string& label, size_t output, bool numbered, ReadContext& context,
+                    const std::function<DataPlace()>& place) {
+  if (const int64_t index = context.compiled->classes.at(output).find(label); index >= 0) return index;
+  const std::vector<std::string>& names = context.compiled->output(output).classes;
+  numbered = numbered && std::ranges::none_of(names, isNumber);
+  if (const auto index = indexBelow(label, std::ssize(names)); index && numbered) return *index;
+  if (context.purpose != Purpose::HeldOut || numbered) {
+    throw place().error(quote(label), " is not one of the ", names.size(), " classes (", someOf(names), ").");
   }
-  opening_.warn(str("class ", label), str(place(), "no training example has the class ", quote(label),
-                                          ", so the model will not learn it and its examples count as mistakes."));
-  names.push_back(label);
-  index_.add(label);
-  return std::ssize(names) - 1;
+  context.newClasses.resize(std::max(context.newClasses.size(), output + 1));
+  NewClasses& added = context.newClasses[output];
+  if (const int64_t index = added.index.find(label); index >= 0) return std::ssize(names) + index;
+  context.warn(str("class ", label),
+               place().warning("no training example has the class ", quote(label),
+                               ", so the model will not learn it and its examples count as mistakes."));
+  added.names.push_back(label);
+  added.index.add(label);
+  return std::ssize(names) + std::ssize(added.names) - 1;
 }
 
-void finishOutputs(Opening& opening, const std::string& source) {
-  for (size_t i = 0; i < opening.schema->outputs.size(); ++i) {
-    OutputInfo& output = opening.schema->outputs[i];
-    const ModelHints::Output hint = opening.outputHint(i, output.name);
-    output.size = std::ssize(output.names);
+void finishOutputs(std::vector<OutputSignature>& outputs, const ModelHints& model, const DataPlace& source) {
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    OutputSignature& output = outputs[i];
+    const ModelHints::Output hint = model.output(i, output.name);
+    output.size = std::ssize(output.classes);
     if (output.task == Task::Classification) {
       if (output.size < 2) {
-        throw InputError(str(source, ": every example has the class ", quote(join(output.names)),
-                             ", so there is nothing to learn. Check which column or folder gives the labels."));
+        throw source.error("every example has the class ", quote(join(output.classes)),
+                           ", so there is nothing to learn. Check which column or folder gives the labels.");
       }
       const bool oneUnit = hint.size == 1 || (hint.size == 0 && hint.form == LabelForm::Binary);
       const bool softmax = hint.form == LabelForm::OneHot || hint.form == LabelForm::ClassNumber;
@@ -203,10 +170,10 @@ void finishOutputs(Opening& opening, const std::string& source) {
       output.classNumbers = hint.form == LabelForm::ClassNumber;
     }
     if (hint.size > 0 && hint.size != output.size) {
-      throw InputError(str(source, ": the labels have ", output.names.size(),
-                           output.task == Task::Regression ? " columns (" : " classes (", someOf(output.names),
-                           "), but ", layerName(hint), " has n_out: ", hint.size, ". Set it to ", output.size,
-                           " or leave it out."));
+      throw source.error("the labels have ", output.classes.size(),
+                         output.task == Task::Regression ? " columns (" : " classes (", someOf(output.classes),
+                         "), but ", layerName(hint), " has n_out: ", hint.size, ". Set it to ", output.size,
+                         " or leave it out.");
     }
   }
 }

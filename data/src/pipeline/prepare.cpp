@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cstring>
+#include <span>
 
 #include "normalize/scaling.h"
 #include "sets/arrays.h"
 #include "sets/random.h"
+#include "signature/layouts.h"
 
 namespace dl4cpp::data {
 namespace {
@@ -55,7 +57,7 @@ nd::Tensor changeImages(const nd::Tensor& images, const std::vector<Change>& cha
   return changeImages<double>(images, changes);
 }
 
-/// [examples, 1, ...] to [examples, classes, ...].
+/// Turns [examples, 1, ...] into [examples, classes, ...].
 nd::Tensor oneHot(const nd::Tensor& numbers, int64_t classes) {
   nd::Shape shape = numbers.shape();
   shape[1] = classes;
@@ -70,19 +72,54 @@ nd::Tensor oneHot(const nd::Tensor& numbers, int64_t classes) {
   return rows;
 }
 
-nd::Tensor scaledAs(nd::DataType dtype, const std::vector<Scaling>& scalings, size_t index, const nd::Tensor& x,
-                    const nd::Tensor& mask) {
-  if (index >= scalings.size() || scalings[index].empty()) return x.castTo(dtype);
-  return scaleTo(dtype, scalings[index], asScaled(x, scalings[index]), mask).reshape(x.shape());
+nd::Tensor scaledAs(nd::DataType dtype, const Scaling& scaling, const nd::Tensor& x, const nd::Tensor& mask) {
+  if (scaling.empty()) return x.castTo(dtype);
+  const nd::Tensor scaled = scaleTo(dtype, scaling, asScaled(x, scaling), mask);
+  return scaled.shape() == x.shape() ? scaled : scaled.reshape(x.shape());
+}
+
+/// Returns whether the scaling of a channels-last input goes along its channels. It does not if it was fitted on arrays
+/// that were read as they are, since statistics are always taken along axis 1.
+bool scalesChannels(const CompiledSignature& compiled, size_t index) {
+  const nd::Shape& shape = compiled.input(index).shape;
+  const int64_t pairs = std::ssize(compiled.inputScaling(index).center);
+  if (pairs <= 1 || shape.size() < 2 || trainedChannelsFirst(compiled.signature)) return true;
+  return pairs != shape.front() || (!compiled.signature.training && pairs == shape.back());
+}
+
+nd::Tensor encodeFeatures(nd::Tensor x, const nd::Tensor& mask, const CompiledSignature& compiled, size_t index,
+                          bool channelsFirst, nd::DataType dtype) {
+  const Scaling& scaling = compiled.inputScaling(index);
+  const bool needsLayout = x.rank() > 2 && (channelsFirst || scaling.center.size() > 1);
+  const std::optional<Layout> layout = needsLayout ? compiled.inputLayout(index) : compiled.input(index).layout;
+  if (x.rank() <= 2 || layout != Layout::ChannelsLast) return scaledAs(dtype, scaling, x, mask);
+  if (channelsFirst) x = x.moveAxis(1, -1);
+  if (scaling.empty() || !scalesChannels(compiled, index)) return scaledAs(dtype, scaling, x, mask).contiguous();
+  return scaledAs(dtype, scaling, x.moveAxis(-1, 1), mask).moveAxis(1, -1).contiguous();
+}
+
+/// Moves an axis of the labels of a channels-last output, and of their mask if that has the axis too.
+template <class Move>
+void moveLabels(MultiDataSet& batch, const CompiledSignature& compiled, Move move) {
+  for (size_t i = 0; i < batch.labels.size(); ++i) {
+    nd::Tensor& labels = batch.labels[i];
+    if (labels.rank() <= 2 || compiled.outputLayout(i) != Layout::ChannelsLast) continue;
+    labels = move(labels);
+    const nd::Tensor mask = batch.labelsMask(i);
+    if (mask.defined() && mask.rank() == labels.rank()) batch.labelsMasks[i] = move(mask);
+  }
 }
 
 }  // namespace
 
-void reshapeFeatures(MultiDataSet& batch, const Schema& schema) {
+void reshapeFeatures(MultiDataSet& batch, const CompiledSignature& compiled, bool channelsFirst) {
   for (size_t i = 0; i < batch.features.size(); ++i) {
-    nd::Shape shape = adaptShape(exampleShape(batch.features[i]), schema.inputs.at(i).shape);
-    shape.insert(shape.begin(), batch.features[i].dim(0));
-    if (shape != batch.features[i].shape()) batch.features[i] = batch.features[i].reshape(shape);
+    nd::Tensor& features = batch.features[i];
+    const nd::Shape wanted = compiled.readShape(i, channelsFirst);
+    if (std::ranges::equal(std::span(features.shape()).subspan(1), wanted)) continue;
+    nd::Shape shape = adaptShape(exampleShape(features), wanted);
+    shape.insert(shape.begin(), features.dim(0));
+    features = features.reshape(shape);
   }
 }
 
@@ -117,23 +154,33 @@ nd::Tensor asScaled(const nd::Tensor& x, const Scaling& scaling) {
   return reshaped ? x.reshape({x.dim(0), features, -1}) : x;
 }
 
-void encodeForNetwork(MultiDataSet& batch, const Schema& schema, nd::DataType dtype) {
+void encodeForModel(MultiDataSet& batch, const CompiledSignature& compiled, bool channelsFirst, nd::DataType dtype) {
   for (size_t i = 0; i < batch.features.size(); ++i) {
-    batch.features[i] = scaledAs(dtype, schema.normalizer.features(), i, batch.features[i], batch.featuresMask(i));
+    batch.features[i] = encodeFeatures(batch.features[i], batch.featuresMask(i), compiled, i, channelsFirst, dtype);
   }
   for (size_t i = 0; i < batch.labels.size(); ++i) {
-    const OutputInfo& output = schema.outputs.at(i);
+    const OutputSignature& output = compiled.output(i);
     nd::Tensor& labels = batch.labels[i];
     if (output.task == Task::Classification && labels.dim(1) == 1 && output.size > 1 && !output.classNumbers) {
       labels = oneHot(labels, output.size);
     }
-    labels = scaledAs(dtype, schema.normalizer.labels(), i, labels, batch.labelsMask(i));
+    labels = scaledAs(dtype, compiled.outputScaling(i), labels, batch.labelsMask(i));
   }
   for (nd::Tensors* masks : {&batch.featuresMasks, &batch.labelsMasks}) {
     for (nd::Tensor& mask : *masks) {
       if (mask.defined()) mask = mask.castTo(dtype);
     }
   }
+  moveLabels(batch, compiled, [](const nd::Tensor& array) { return array.moveAxis(1, -1).contiguous(); });
+}
+
+void restoreChannelsFirst(MultiDataSet& batch, const CompiledSignature& compiled) {
+  for (size_t i = 0; i < batch.features.size(); ++i) {
+    nd::Tensor& features = batch.features[i];
+    const bool last = features.rank() > 2 && compiled.input(i).layout == Layout::ChannelsLast;
+    if (last && scalesChannels(compiled, i)) features = features.moveAxis(-1, 1);
+  }
+  moveLabels(batch, compiled, [](const nd::Tensor& array) { return array.moveAxis(-1, 1); });
 }
 
 }  // namespace dl4cpp::data

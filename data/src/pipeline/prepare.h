@@ -1,20 +1,23 @@
 #pragma once
 
-#include "pipeline/schema.h"
+#include "signature/compiled.h"
 
-// From a reader's raw batch to a network's.
+// These steps lead from a reader's raw batch to a model's. `channelsFirst` is that of the LoadedSource.
 namespace dl4cpp::data {
 
-/// Gives each features array the shape that the schema has for it.
-void reshapeFeatures(MultiDataSet& batch, const Schema& schema);
+/// Gives each features array the shape that the signature has for it.
+void reshapeFeatures(MultiDataSet& batch, const CompiledSignature& compiled, bool channelsFirst);
 
 /// Flips and shifts each image by draws that depend only on the seed, the epoch and its position in the epoch.
 void augmentImages(MultiDataSet& batch, const Augment& augment, uint64_t seed, int64_t epoch, int64_t firstPosition);
 
-/// Scales, turns class numbers into one-hot rows, and casts everything to `dtype`.
-void encodeForNetwork(MultiDataSet& batch, const Schema& schema, nd::DataType dtype);
+/// Scales, turns class numbers into one-hot rows, casts everything to `dtype`, and gives it the model's layouts.
+void encodeForModel(MultiDataSet& batch, const CompiledSignature& compiled, bool channelsFirst, nd::DataType dtype);
 
-/// A view of `x` that has the scaling's features on axis 1, as they were before the input was reshaped.
+/// Gives a model's batch channels first again, as views.
+void restoreChannelsFirst(MultiDataSet& batch, const CompiledSignature& compiled);
+
+/// Returns a view of `x` that has the scaling's features on axis 1, as they were before the input was reshaped.
 nd::Tensor asScaled(const nd::Tensor& x, const Scaling& scaling);
 
 }  // namespace dl4cpp::data

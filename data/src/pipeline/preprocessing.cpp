@@ -1,96 +1,181 @@
 #include "dl4cpp/data/preprocessing.h"
 
-#include <algorithm>
-
-#include "io/files.h"
-#include "pipeline/labels.h"
+#include "dl4cpp/nd/ops/math.h"
+#include "dl4cpp/nd/ops/neural.h"
 #include "pipeline/prepare.h"
 #include "pipeline/sources.h"
+#include "pipeline/subset.h"
+#include "signature/version1.h"
 
 namespace dl4cpp::data {
 namespace {
 
-namespace fs = std::filesystem;
-
-/// The files in `a.npy,b.npy`. A path that exists is one file, whatever its name holds.
-std::vector<fs::path> splitAtCommas(const fs::path& data) {
-  if (std::error_code ignored; exists(data, ignored)) return {data};
-  std::vector<fs::path> files;
-  const std::string& text = data.native();
-  for (size_t start = 0; start <= text.size(); start += files.back().native().size() + 1) {
-    files.emplace_back(text.substr(start, text.find(',', start) - start));
+Signature signatureOf(std::vector<InputInfo> inputs, std::vector<OutputInfo> outputs, const Normalizer& normalizer) {
+  Signature signature;
+  for (InputInfo& input : inputs) {
+    signature.inputs.push_back(
+        {.name = std::move(input.name), .shape = std::move(input.shape), .vocabulary = std::move(input.vocabulary)});
   }
-  return std::ranges::all_of(files, &fs::path::has_filename) ? files : std::vector{data};
-}
-
-std::unique_ptr<Source> sourceFor(const fs::path& data, const Schema& schema) {
-  const std::vector<fs::path> files = splitAtCommas(data);
-  const std::string format = formatOf(files[0]);
-  if (format == "idx" || format == "npy") {
-    auto source = std::make_unique<ArraySource>(fromNode<ArrayFormat>(Node(format)));
-    // Features, labels, then their masks, as many of each as the model has.
-    auto& parts = source->files;
-    auto next = files.begin();
-    for (std::vector<fs::path>* part : {&parts.features, &parts.labels, &parts.featuresMask, &parts.labelsMask}) {
-      const size_t count =
-          part == &parts.features || part == &parts.featuresMask ? schema.inputs.size() : schema.outputs.size();
-      while (next != files.end() && part->size() < std::max<size_t>(count, 1)) part->push_back(*next++);
-    }
-    if (next != files.end()) throw InputError(str(*next, ": the model has no use for so many arrays."));
-    return source;
-  }
-  if (files.size() > 1) throw InputError(str(data, ": only IDX and npy files can be listed with commas."));
-  if (format == "images") return std::make_unique<ImageSource>(data);
-  if (format == "csv") return std::make_unique<CsvSource>(data);
-  auto source = std::make_unique<ArraySource>(fromNode<ArrayFormat>(Node(format)));
-  source->path = data;
-  return source;
-}
-
-}  // namespace
-
-Preprocessing::Preprocessing(std::vector<InputInfo> inputs, std::vector<OutputInfo> outputs, Normalizer normalizer) {
   for (OutputInfo& output : outputs) {
     if (output.size == 0) output.size = std::ssize(output.names);
     const bool twoClasses = output.task == Task::Classification && output.size == 1;
     if (output.names.empty()) output.names = numberedNames(twoClasses ? 2 : output.size);
+    signature.outputs.push_back({.name = std::move(output.name),
+                                 .task = output.task,
+                                 .size = output.size,
+                                 .classes = std::move(output.names),
+                                 .sequence = output.sequence,
+                                 .classNumbers = output.classNumbers});
   }
-  schema_ = std::make_shared<Schema>(Schema{std::move(inputs), std::move(outputs), std::move(normalizer)});
+  setScalings(signature, normalizer);
+  return signature.withDefaults();
 }
 
-const std::vector<InputInfo>& Preprocessing::inputs() const { return schema_->inputs; }
-const std::vector<OutputInfo>& Preprocessing::outputs() const { return schema_->outputs; }
-const Normalizer& Preprocessing::normalizer() const { return schema_->normalizer; }
+// The overloads below let `openWith` treat a source and each kind of examples in memory alike.
+
+LoadedSource load(const Source& source, ReadContext& context) { return loadSource(source, context); }
+LoadedSource load(const Rows& rows, ReadContext& context) { return loadTable(rows, context); }
+LoadedSource load(const Images& images, ReadContext& context) { return loadImages(images, context); }
+LoadedSource load(const Text& text, ReadContext& context) { return loadText(text, context); }
+
+template <class Data>
+std::vector<OutputSignature> impliedOutputs([[maybe_unused]] const Data& data, const ReadContext& context) {
+  if constexpr (std::is_same_v<Data, Source>) {
+    if (const auto* arrays = dynamic_cast<const ArraySource*>(&data)) return outputsOf(*arrays, context);
+    if (const auto* images = dynamic_cast<const ImageSource*>(&data)) return outputsOf(*images, context);
+  } else if constexpr (std::is_same_v<Data, Images>) {
+    return outputsOf(data, context);
+  }
+  // A table does not show which of its columns are labels.
+  const std::vector<std::string>& vocabulary = context.compiled->input(0).vocabulary;
+  return vocabulary.empty() ? std::vector<OutputSignature>() : outputsOfText(vocabulary);
+}
+
+/// Returns the signature with `outputs`, which keep any scaling that it has for them.
+Signature withOutputs(Signature signature, std::vector<OutputSignature> outputs) {
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    outputs[i].layout = Layout::ChannelsFirst;
+    outputs[i].scaling = i < signature.outputs.size() ? signature.outputs[i].scaling : Scaling();
+  }
+  signature.outputs = std::move(outputs);
+  return signature;
+}
+
+template <class Data>
+Part openWith(const std::shared_ptr<const CompiledSignature>& compiled, const Data& data,
+              const Preprocessing::Options& options) {
+  Warnings warnings(options.warn);
+  ReadContext context{compiled, options.labels ? Purpose::Evaluate : Purpose::Predict, &warnings};
+  if (options.labels && compiled->outputs.empty()) {
+    context = context.with(withOutputs(compiled->stated, impliedOutputs(data, context)));
+  }
+  for (size_t i = 0; options.labels && i < context.compiled->outputs.size(); ++i) {
+    if (context.compiled->task(i) != Task::Regression) context.compiled->requireClasses(i);
+    context.compiled->outputScaling(i);
+  }
+  LoadedSource source = load(data, context);
+  checkInputs(source, *context.compiled);
+  return batchesOf(allOf(source), std::move(context.compiled),
+                   {{.batchSize = options.batchSize}, options.dtype, source.channelsFirst});
+}
+
+/// Returns a copy of a table or a text that has the `encoding`, or null if the source needs none.
+template <class Kind>
+std::unique_ptr<Source> withEncoding(const Source& source, const std::optional<std::string>& encoding) {
+  const auto* own = dynamic_cast<const Kind*>(&source);
+  if (own == nullptr || own->encoding || !encoding) return nullptr;
+  auto copy = std::make_unique<Kind>(*own);
+  copy->encoding = encoding;
+  return copy;
+}
+
+}  // namespace
+
+Preprocessing::Preprocessing(Signature signature) : compiled_(compile(std::move(signature))) {}
+
+Preprocessing::Preprocessing(std::vector<InputInfo> inputs, std::vector<OutputInfo> outputs,
+                             const Normalizer& normalizer)
+    : Preprocessing(signatureOf(std::move(inputs), std::move(outputs), normalizer)) {}
+
+const Signature& Preprocessing::signature() const { return compiled_->stated; }
+const std::vector<InputInfo>& Preprocessing::inputs() const { return compiled_->inputs; }
+const Normalizer& Preprocessing::normalizer() const { return compiled_->normalizer; }
+
+const std::vector<OutputInfo>& Preprocessing::outputs() const {
+  for (size_t i = 0; i < compiled_->outputs.size(); ++i) compiled_->task(i);
+  return compiled_->outputs;
+}
 
 Preprocessing Preprocessing::withoutOutputs() const {
-  Schema schema = *schema_;
-  schema.outputs.clear();
-  schema.normalizer = Normalizer(normalizer().features());
-  if (schema.table) schema.table->outputs.clear();
-  return Preprocessing(std::make_shared<const Schema>(std::move(schema)));
+  Signature inputsOnly = signature();
+  inputsOnly.outputs.clear();
+  return Preprocessing(std::move(inputsOnly));
 }
 
-Part Preprocessing::open(const fs::path& data, const Options& options) const {
-  return open(*sourceFor(data, *schema_), options);
+Part Preprocessing::open(const Examples& examples, const Options& options) const {
+  const auto openOne = [&]<class Data>(const Data& data) {
+    if constexpr (std::is_same_v<Data, std::filesystem::path>) {
+      return open(*sourceAt(data, *compiled_), options);
+    } else if constexpr (std::is_same_v<Data, std::shared_ptr<const Source>>) {
+      if (!data) throw InputError("the source of the examples is null.");
+      return open(*data, options);
+    } else {
+      return openWith(compiled_, data, options);
+    }
+  };
+  return std::visit(openOne, examples.value());
 }
 
 Part Preprocessing::open(const Source& source, const Options& options) const {
-  // A reader fills in what a model from elsewhere does not say, so it gets a copy.
-  Opening opening(std::make_shared<Schema>(*schema_), options.labels ? Purpose::Evaluate : Purpose::Predict, {},
-                  options.warn);
-  std::unique_ptr<Feed> feed = openWhole(source, opening);
-  if (schema_->outputs.empty()) finishOutputs(opening, nameOf(source));
-  return serve(std::move(feed), opening.schema, {{.batchSize = options.batchSize}, options.dtype});
+  std::unique_ptr<Source> encoded = withEncoding<CsvSource>(source, options.encoding);
+  if (!encoded) encoded = withEncoding<TextSource>(source, options.encoding);
+  return openWith(compiled_, encoded ? *encoded : source, options);
+}
+
+BatchOutputs Preprocessing::forEvaluation(MultiDataSet batch, nd::Tensors outputs) const {
+  restoreChannelsFirst(batch, *compiled_);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    nd::Tensor& output = outputs[i];
+    if (output.rank() == 1) output = output.expandDims(1);
+    if (output.rank() > 2 && compiled_->outputLayout(i) == Layout::ChannelsLast) output = output.moveAxis(-1, 1);
+    if (i >= compiled_->outputs.size()) continue;
+    const bool classification = compiled_->task(i) == Task::Classification;
+    if (compiled_->logits(i))
+      output = classification && output.dim(1) > 1 ? nd::softmax(output, 1) : nd::sigmoid(output);
+    // A stated signature need not say that two classes share a unit, and then the labels have a column for each.
+    const bool twoColumns = i < batch.labels.size() && batch.labels[i].rank() > 1 && batch.labels[i].dim(1) == 2;
+    if (classification && output.dim(1) == 1 && twoColumns) batch.labels[i] = batch.labels[i].slice(1, 1);
+  }
+  return {std::move(batch), std::move(outputs)};
 }
 
 nd::Tensor Preprocessing::revertLabels(const nd::Tensor& values, size_t output) const {
-  return normalizer().revertLabels(values, output);
+  return compiled_->outputScaling(output).revert(values);
 }
 
 nd::Tensor Preprocessing::revertFeatures(const nd::Tensor& values, size_t input) const {
-  if (input >= normalizer().features().size()) return values;
-  const Scaling& scaling = normalizer().features()[input];
-  return scaling.revert(asScaled(values, scaling)).reshape(values.shape());
+  const Scaling& scaling = compiled_->inputScaling(input);
+  nd::Tensor features = scaling.empty() ? values : scaling.revert(asScaled(values, scaling)).reshape(values.shape());
+  if (compiled_->input(input).image.order != ChannelOrder::Bgr || features.rank() != 4 || features.dim(1) < 3) {
+    return features;
+  }
+  nd::Tensor rgb = features.dup();
+  rgb.select(1, 0).assign(features.select(1, 2));
+  rgb.select(1, 2).assign(features.select(1, 0));
+  return rgb;
 }
 
 }  // namespace dl4cpp::data
+
+namespace dl4cpp {
+
+void Codec<data::Preprocessing>::read(const Node& node, data::Preprocessing& preprocessing) {
+  preprocessing =
+      data::Preprocessing(data::isVersion1(node) ? data::fromVersion1(node) : fromNode<data::Signature>(node));
+}
+
+Node Codec<data::Preprocessing>::write(const data::Preprocessing& preprocessing) {
+  return toNode(preprocessing.signature());
+}
+
+}  // namespace dl4cpp

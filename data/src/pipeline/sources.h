@@ -1,16 +1,20 @@
 #pragma once
 
-#include "pipeline/feed.h"
+#include "pipeline/loaded_source.h"
 
+// These choose the reader for a source, which must not be a split.
 namespace dl4cpp::data {
 
-/// Opens any source but a split.
-Opened openSource(const Source& source, Opening& opening);
+FittedSource fitSource(const Source& source, const ReadContext& context, const TrainingSplit& split);
+LoadedSource loadSource(const Source& source, ReadContext& context);
 
-/// All the examples of a source that is not the training one.
-std::unique_ptr<Feed> openWhole(const Source& source, Opening& opening);
+/// Returns the source that reads a file or folder, or the arrays in `a.npy,b.npy`.
+std::unique_ptr<Source> sourceAt(const std::filesystem::path& path, const CompiledSignature& compiled);
 
-/// The file or folder, for messages.
-std::string nameOf(const Source& source);
+/// Checks a source against the signature, and says that its features have channels first if the training set's had.
+void checkInputs(LoadedSource& source, const CompiledSignature& compiled);
+
+/// Returns whether examples of the `actual` shape are sequences that differ from `wanted` only in their length.
+bool differsInLength(const nd::Shape& actual, const nd::Shape& wanted);
 
 }  // namespace dl4cpp::data

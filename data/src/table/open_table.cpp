@@ -1,133 +1,232 @@
 #include <algorithm>
+#include <limits>
 
-#include "io/files.h"
+#include "io/input_file.h"
 #include "io/memory.h"
-#include "table/fit.h"
-#include "table/match.h"
-#include "table/plan.h"
-#include "table/table_examples.h"
+#include "table/encode/table_examples.h"
+#include "table/fit/fit.h"
+#include "table/fit/plan.h"
+#include "table/read/table_reader.h"
 
+// A table is inspected first, then read by a signature, and then encoded. Training fits the signature in between.
 namespace dl4cpp::data {
 namespace {
 
 constexpr int64_t kChunkCells = 1 << 18;
 constexpr int64_t kBytesToGaugeGzip = 1 << 20;
 
-int64_t rowsAtOnce(size_t slots) { return std::max<int64_t>(16, kChunkCells / static_cast<int64_t>(slots)); }
-
-size_t slotCount(const Opening& opening) {
-  return Slots(opening.schema->table.value(), opening.hasLabels()).columns.size();
+int64_t rowsAtOnce(const ReadContext& context) {
+  return std::max<int64_t>(16, kChunkCells / static_cast<int64_t>(context.slots().size()));
 }
 
-/// About what the whole file would take once parsed, going by its first rows.
-double bytesInMemory(const Layout& layout, size_t slots) {
-  InputFile file(layout.path);
-  if (file.isCompressed()) file.read(kBytesToGaugeGzip);
-  double text = 1;
-  for (const SampleRow& row : layout.sample) {
-    for (const std::string& cell : row.cells) text += static_cast<double>(cell.size() + 1);
-  }
-  const double bytes = static_cast<double>(file_size(layout.path)) * (file.isCompressed() ? file.expansion() : 1);
-  return bytes / text * static_cast<double>(layout.sample.size() * (slots + 1) * sizeof(double));
-}
+bool hasPlainRows(const Signature& signature) { return !signature.sequence && !signature.window; }
 
-/// Reads one file a Table at a time.
-class Chunks {
+/// The files of a source, of which the first has been inspected.
+class TableFiles {
  public:
-  Chunks(const Layout& layout, Opening& opening) : slots_(slotCount(opening)), reader_(layout, layout.path, opening) {}
+  TableFiles(const CsvSource& source, Expected expected, const ReadContext& context)
+      : source_(source), place_{{source.path}}, paths_(listTables(source.path)), expected_(std::move(expected)) {
+    first_ = inspect(paths_[0], context);
+    expected_.header = first_.header;
+  }
 
-  std::optional<Table> next() {
-    Table table(slots_);
-    if (!reader_.read(table, rowsAtOnce(slots_))) return std::nullopt;
-    return table;
+  const TableFile& first() const { return first_; }
+  const DataPlace& place() const { return place_; }
+
+  bool shouldStream(const ReadContext& context) const {
+    if (!hasPlainRows(context.signature())) {
+      if (source_.stream == true) throw place_.error<UnsupportedError>("sequences and windows do not stream.");
+      return false;
+    }
+    if (is_directory(source_.path)) throw place_.error("expected a file, but found a folder.");
+    return data::shouldStream(source_, bytesInMemory(context), place_, context);
+  }
+
+  /// Returns all the rows, and the decimal mark that the training files have or have now shown.
+  std::pair<Table, char> read(const ReadContext& context) const {
+    const char* advice = hasPlainRows(context.signature()) ? "Set stream: true."
+                                                           : "Use a part of it: sequences and windows do not stream.";
+    const double bytes = bytesInMemory(context);
+    requireMemory(bytes, place_, advice);
+    Table table(context);
+    table.cells.reserve(static_cast<size_t>(1.1 * bytes / sizeof(double)));
+    char trained = trainedDecimal(context.signature());
+    for (const std::filesystem::path& path : paths_) {
+      TableReader reader(rowsOf(path == paths_[0] ? first_ : inspect(path, context), source_.path, trained, context),
+                         context);
+      while (reader.read(table, rowsAtOnce(context))) {
+        requireMemory(static_cast<double>((table.cells.size() + table.lines.size()) * sizeof(double)), place_, advice);
+      }
+      if (trained == 0 && context.purpose == Purpose::Train) trained = reader.decimal();
+    }
+    return {std::move(table), trained};
   }
 
  private:
-  size_t slots_;
+  TableFile inspect(const std::filesystem::path& path, const ReadContext& context) const {
+    CsvDialect dialect = static_cast<const CsvDialect&>(source_);
+    dialect.encoding = context.encodingOf(path, source_.encoding);
+    return inspectTableFile(path, dialect, expected_);
+  }
+
+  /// Returns about what the first file would take once parsed, going by its first rows.
+  double bytesInMemory(const ReadContext& context) const {
+    InputFile file(first_.path);
+    if (file.isCompressed()) file.read(kBytesToGaugeGzip);
+    double text = 1;
+    for (const SampleRow& row : first_.sample) {
+      for (const std::string& cell : row.cells) text += static_cast<double>(cell.size() + 1);
+    }
+    const double bytes = static_cast<double>(file_size(first_.path)) * (file.isCompressed() ? file.expansion() : 1);
+    return bytes / text * static_cast<double>(first_.sample.size() * (context.slots().size() + 1) * sizeof(double));
+  }
+
+  const CsvSource& source_;
+  DataPlace place_;
+  std::vector<std::filesystem::path> paths_;
+  Expected expected_;
+  TableFile first_;
+};
+
+/// Reads one file a Table at a time. The context must outlive it.
+class Chunks {
+ public:
+  Chunks(const TableFile& file, const ReadContext& context)
+      : context_(context), reader_(rowsOf(file, file.path, trainedDecimal(context.signature()), context), context) {}
+
+  std::optional<Table> next() {
+    Table table(context_);
+    if (!reader_.read(table, rowsAtOnce(context_))) return std::nullopt;
+    return table;
+  }
+
+  char decimal() const { return reader_.decimal(); }
+
+ private:
+  const ReadContext& context_;
   TableReader reader_;
 };
 
-void fitStream(const CsvSource& source, const Layout& layout, Opening& opening, int64_t& size) {
-  TableFitter fitter(source, opening);
-  Chunks chunks(layout, opening);
-  while (const std::optional<Table> table = chunks.next()) {
-    std::vector<int64_t> training = indexRange(0, table->size());
-    std::erase_if(training, [&](int64_t row) { return !opening.trainsOn(size + row); });
-    fitter.add(*table, training);
-    size += table->size();
-  }
-  fitter.finish();
-  TableExamples::of(Table(slotCount(opening)), source, opening)->bind(opening);
+std::shared_ptr<TableExamples> examplesOf(Table table, const DataPlace& source, const ReadContext& context) {
+  if (table.size() == 0) throw source.error("every row has a missing value, so none is left.");
+  return TableExamples::of(std::move(table), source, context);
 }
 
-std::shared_ptr<const Stream> streamTable(const CsvSource& source, const Layout& layout, Opening& opening) {
-  auto stream = std::make_shared<Stream>(Stream{.shuffleBuffer = source.shuffleBuffer});
-  if (opening.purpose == Purpose::Train) {
-    fitStream(source, layout, opening, stream->size);
-  } else {
-    Chunks chunks(layout, opening);
-    while (std::optional<Table> table = chunks.next()) {
-      stream->size += table->size();
-      TableExamples::of(std::move(*table), source, opening)->bind(opening);
-    }
+std::vector<LoadedSource::Input> inputsOf(const Signature& signature, std::optional<int64_t> length,
+                                          const DataPlace& source) {
+  std::vector<LoadedSource::Input> inputs;
+  for (const InputSignature& input : signature.inputs) {
+    nd::Shape shape{0};
+    for (const Column& column : input.columns) shape[0] += column.width();
+    if (length) shape.push_back(*length);
+    inputs.push_back({std::move(shape), source});
   }
-  const Purpose purpose = opening.hasLabels() ? Purpose::Evaluate : Purpose::Predict;
-  stream->start = [source, layout, purpose, schema = opening.schema]() -> Stream::Pass {
-    auto quiet = std::make_shared<Opening>(schema, purpose);
-    return [source, quiet, chunks = std::make_shared<Chunks>(layout, *quiet)] {
+  return inputs;
+}
+
+LoadedSource loaded(const std::shared_ptr<TableExamples>& examples, const DataPlace& source, ReadContext& context) {
+  examples->bind(context);
+  return {.examples = examples,
+          .inputs = inputsOf(context.signature(), examples->length(), source),
+          .channelsFirst = !hasPlainRows(context.signature())};
+}
+
+/// Each pass meets a held-out file's new classes in the same order, and so gives them the same numbers.
+LoadedSource streamed(const TableFiles& files, int64_t size, int64_t shuffleBuffer, const ReadContext& context) {
+  const auto start = [file = files.first(), place = files.place(), detached = context.detached()]() -> Stream::Pass {
+    const auto own = std::make_shared<ReadContext>(detached);
+    return [own, place, chunks = std::make_shared<Chunks>(file, *own)] {
       std::optional<Table> table = chunks->next();
       if (!table) return MultiDataSet();
-      const auto examples = TableExamples::of(std::move(*table), source, *quiet);
-      examples->bind(*quiet);
+      const auto examples = TableExamples::of(std::move(*table), place, *own);
+      examples->bind(*own);
       return examples->get(indexRange(0, examples->size()));
     };
   };
-  return stream;
+  return {.stream = std::make_shared<Stream>(Stream{size, start, shuffleBuffer}),
+          .inputs = inputsOf(context.signature(), std::nullopt, files.place())};
+}
+
+Signature withDecimal(Signature signature, char decimal) {
+  std::optional<std::string>& recorded = signature.training.value().decimal;
+  if (!recorded && decimal != 0) recorded = std::string(1, decimal);
+  return signature;
+}
+
+/// Makes sure that the context's signature has columns. If they go by position, it becomes the one that lists them.
+void requireColumns(ReadContext& context, int64_t width, const DataPlace& source) {
+  if (context.compiled->readsByPosition()) {
+    const std::vector<InputSignature>& inputs = context.signature().inputs;
+    const auto hasFixedSize = [](const InputSignature& input) {
+      return !input.shape.empty() && std::ranges::count(input.shape, -1) == 0;
+    };
+    if (inputs.empty() || !std::ranges::all_of(inputs, hasFixedSize)) {
+      throw source.error("the model was not trained on a table, and does not say how many columns it takes.");
+    }
+    for (const InputSignature& input : inputs) {
+      const int64_t count = nd::elementCount(input.shape);
+      if (count > width) throw source.error("the table has ", width, " columns, but the model takes ", count, ".");
+    }
+    context.compiled = context.compiled->positional();
+  }
+  context.compiled->requireColumns(context.hasLabels());
 }
 
 }  // namespace
 
-Opened openTable(const CsvSource& source, Opening& opening) {
-  std::vector<std::filesystem::path> files = listFiles(source.path);
-  if (is_directory(source.path)) std::erase_if(files, std::not_fn(hasTableExtension));
-  if (files.empty()) throw InputError(str(source.path, ": the folder holds no .csv, .tsv, .txt or .dat file."));
+FittedSource fitTable(const CsvSource& source, const ReadContext& context, const TrainingSplit& split) {
+  const TableFiles files(source, Expected::of(source), context);
+  const ReadContext planned = context.with(planTable(source, files.first(), context));
+  TableFitter fitter(source, planned);
 
-  Expected expected = expectedOf(source, *opening.schema);
-  const Layout layout = detectLayout(files[0], source, expected);
-  expected.header = layout.header;
-  if (opening.purpose == Purpose::Train) {
-    planTable(source, layout, opening);
-  } else if (!opening.schema->table) {
-    planByPosition(layout, opening);
-  }
-  const TableSchema& schema = opening.schema->table.value();
-  const bool plainRows = !schema.sequence && !schema.window;
-  if (plainRows && is_directory(source.path))
-    throw InputError(str(source.path, ": expected a file, but found a folder."));
-  if (!plainRows && source.stream == true)
-    throw UnsupportedError(str(source.path, ": sequences and windows do not stream."));
-
-  const size_t slots = slotCount(opening);
-  const double bytes = bytesInMemory(layout, slots);
-  if (plainRows && shouldStream(source, bytes, source.path.string(), opening)) {
-    return {.stream = streamTable(source, layout, opening)};
-  }
-
-  Table table(slots);
-  const std::string advice = plainRows ? "Set stream: true." : "Use a part of it: sequences and windows do not stream.";
-  requireMemory(bytes, source.path.string(), advice);
-  table.cells.reserve(static_cast<size_t>(1.1 * bytes / sizeof(double)));
-  for (const std::filesystem::path& file : files) {
-    TableReader reader(file == files[0] ? layout : detectLayout(file, source, expected), source.path, opening);
-    while (reader.read(table, rowsAtOnce(slots))) {
-      requireMemory(static_cast<double>((table.cells.size() + table.lines.size()) * sizeof(double)),
-                    source.path.string(), advice);
+  if (files.shouldStream(planned)) {
+    Chunks chunks(files.first(), planned);
+    int64_t size = 0;
+    while (const std::optional<Table> table = chunks.next()) {
+      std::vector<int64_t> training = indexRange(0, table->size());
+      std::erase_if(training, [&](int64_t row) { return !split.includes(size + row); });
+      fitter.add(*table, training);
+      size += table->size();
     }
+    const Signature signature = withDecimal(fitter.finish(), chunks.decimal());
+    return {signature, streamed(files, size, source.shuffleBuffer, context.with(signature))};
   }
-  if (table.size() == 0) throw InputError(str(source.path, ": every row has a missing value, so none is left."));
-  const auto examples = TableExamples::of(std::move(table), source, opening);
-  if (opening.purpose != Purpose::Train) examples->bind(opening);
-  return {.examples = examples};
+
+  auto [table, decimal] = files.read(planned);
+  const auto examples = examplesOf(std::move(table), files.place(), planned);
+  fitter.add(examples->table(), examples->rowsOf(split.choose(*examples)));
+  Signature signature = withDecimal(fitter.finish(), decimal);
+  for (size_t i = 0; signature.sequence && !signature.window && i < signature.outputs.size(); ++i) {
+    OutputSignature& output = signature.outputs[i];
+    output.sequence = context.outputHint(i, output.name).sequence.value_or(examples->findLabelChange(i).has_value());
+  }
+  ReadContext fitted = context.with(signature);
+  return {signature, loaded(examples, files.place(), fitted)};
+}
+
+LoadedSource loadTable(const CsvSource& source, ReadContext& context) {
+  const bool hasColumns = context.slots().firstLabel > 0;
+  const TableFiles files(source, hasColumns ? Expected::of(context.signature()) : Expected::of(source), context);
+  requireColumns(context, std::ssize(files.first().names), files.place());
+  if (!files.shouldStream(context)) {
+    return loaded(examplesOf(files.read(context).first, files.place(), context), files.place(), context);
+  }
+  Chunks chunks(files.first(), context);
+  int64_t size = 0;
+  while (std::optional<Table> table = chunks.next()) {
+    size += table->size();
+    TableExamples::of(std::move(*table), files.place(), context)->bind(context);
+  }
+  return streamed(files, size, source.shuffleBuffer, context);
+}
+
+LoadedSource loadTable(const Rows& rows, ReadContext& context) {
+  static const DataPlace kSource{{"<rows>"}};
+  if (rows.empty()) throw kSource.error("there are no rows.");
+  requireColumns(context, std::ssize(rows[0]), kSource);
+  Table table(context);
+  TableReader(rowsOf(rows, context), context).read(table, std::numeric_limits<int64_t>::max());
+  return loaded(examplesOf(std::move(table), kSource, context), kSource, context);
 }
 
 }  // namespace dl4cpp::data

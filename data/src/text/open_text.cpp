@@ -3,56 +3,100 @@
 
 #include "io/memory.h"
 #include "io/text_file.h"
-#include "pipeline/examples.h"
+#include "io/unicode.h"
+#include "pipeline/loaded_source.h"
 
 namespace dl4cpp::data {
 namespace {
 
+/// A text with each character as an index into its distinct ones.
+struct Characters {
+  /// Appends a block of UTF-8 that ends with a whole character.
+  void add(std::string_view block) {
+    requireMemory(2 * static_cast<double>(codes.size() * sizeof(int32_t)), source, "Use a part of the text.");
+    while (!block.empty()) {
+      const std::string character(block.substr(0, characterLength(block)));
+      block.remove_prefix(character.size());
+      const auto [entry, isNew] = codeOf.try_emplace(character, distinct.size());
+      if (isNew) distinct.push_back(character);
+      codes.push_back(entry->second);
+      if (character[0] == '\n') lineStarts.push_back(std::ssize(codes));
+    }
+  }
+
+  DataPlace source;
+  std::vector<std::string> distinct;  ///< These are in the order in which they first appear.
+  std::unordered_map<std::string, int32_t> codeOf;
+  std::vector<int32_t> codes;
+  std::vector<int64_t> lineStarts{0};
+};
+
+Characters readCharacters(const TextSource& source, const ReadContext& context) {
+  Characters text{{{source.path}}};
+  TextFile file(source.path, context.encodingOf(source.path, source.encoding));
+  for (std::string block; file.read(block); block.clear()) text.add(block);
+  return text;
+}
+
+/// How a text is cut into examples.
+struct Runs {
+  int64_t length;
+  int64_t stride;
+  bool oneHot;
+};
+
 /// A run of characters is an example, and the same run one character later is its labels. A character that is not in
 /// the vocabulary has no feature, and its label is masked.
-class TextExamples : public Examples {
+class TextExamples : public IndexedExamples {
  public:
-  TextExamples(const TextSource& source, Opening& opening) : path_(source.path), labels_(opening.hasLabels()) {
-    read(source.encoding);
-    const bool learning = opening.purpose == Purpose::Train;
-    const std::vector<InputInfo>& known = opening.schema->inputs;
-    const nd::Shape shape = learning        ? nd::Shape{source.oneHot ? 0 : 1, source.length}
-                            : known.empty() ? nd::Shape()
-                                            : known[0].shape;
-    if (shape.empty() || shape.back() < 1) throw InputError(str(path_, ": the model does not take text."));
-    length_ = shape.back();
-    oneHot_ = learning ? source.oneHot : shape.size() == 2 && shape[0] > 1;
-    stride_ = learning ? source.stride.value_or(length_) : length_;
-    inputs_ = std::ssize(text_) - (labels_ ? 1 : 0);
-    if (inputs_ < (learning ? length_ : 1)) {
-      throw InputError(
-          str(path_, ": the text has only ", text_.size(), " characters, too few for an example of ", length_, "."));
+  /// The examples are ready for `get` after `bind`.
+  TextExamples(Characters text, const Runs& runs, Purpose purpose)
+      : text_(std::move(text)),
+        labels_(purpose != Purpose::Predict),
+        oneHot_(runs.oneHot),
+        length_(runs.length),
+        stride_(runs.stride),
+        inputs_(std::ssize(text_.codes) - (labels_ ? 1 : 0)) {
+    const bool training = purpose == Purpose::Train;
+    if (inputs_ < (training ? length_ : 1)) {
+      throw text_.source.error("the text has only ", text_.codes.size(), " characters, too few for an example of ",
+                               length_, ".");
     }
     // Training runs are all whole. Otherwise the last is padded, so that every character counts.
-    size_ = learning ? (inputs_ - length_) / stride_ + 1 : (inputs_ + length_ - 1) / length_;
-    if (!learning) bind(opening);
+    size_ = training ? (inputs_ - length_) / stride_ + 1 : (inputs_ + length_ - 1) / length_;
   }
 
   int64_t size() const override { return size_; }
   Strata strata() const override { return {.chronological = true, .overlap = (length_ - 1) / stride_}; }
 
-  void fit(std::span<const int64_t> training, Opening& opening) override {
-    std::vector<bool> seen(characters_.size());
+  /// Returns the characters of some examples and of their labels, sorted.
+  std::vector<std::string> vocabularyOf(std::span<const int64_t> examples) const {
+    std::vector<bool> seen(text_.distinct.size());
     int64_t at = 0;
-    for (const int64_t example : training) {
-      for (at = std::max(at, example * stride_); at <= example * stride_ + length_; ++at) seen[text_[at]] = true;
+    for (const int64_t example : examples) {
+      for (at = std::max(at, example * stride_); at <= example * stride_ + length_; ++at) seen[text_.codes[at]] = true;
     }
     std::vector<std::string> vocabulary;
     for (size_t code = 0; code < seen.size(); ++code) {
-      if (seen[code]) vocabulary.push_back(characters_[code]);
+      if (seen[code]) vocabulary.push_back(text_.distinct[code]);
     }
     std::ranges::sort(vocabulary);
-    opening.schema->inputs = {{.vocabulary = vocabulary}};
-    settleInput(opening, 0, {oneHot_ ? std::ssize(vocabulary) : 1, length_}, path_.string());
-    if (opening.outputHint(0).sequence == false) {
-      throw InputError(str(path_, ": a text has a label at each step, so the network must end in rnn_output."));
+    return vocabulary;
+  }
+
+  /// Numbers the characters by the signature's vocabulary, and returns what an example then is.
+  LoadedSource::Input bind(const ReadContext& context) {
+    const auto& known = context.compiled->characters;
+    vocabularySize_ = std::ssize(context.compiled->input(0).vocabulary);
+    for (const std::string& character : text_.distinct) {
+      const auto entry = known.find(character);
+      numbers_.push_back(entry != known.end() ? entry->second : -1);
+      if (numbers_.back() >= 0) continue;
+      context.warn(
+          "character",
+          text_.source.warning(quote(character), " is not in the training text, so it and any like it are ignored."));
     }
-    bind(opening);
+    return {{oneHot_ ? vocabularySize_ : 1, length_}, text_.source};
   }
 
   MultiDataSet get(std::span<const int64_t> examples) const override {
@@ -65,18 +109,18 @@ class TextExamples : public Examples {
     std::vector<int64_t> lines;
     for (int64_t i = 0; i < count; ++i) {
       const int64_t start = examples[i] * stride_;
-      lines.push_back(std::ranges::upper_bound(lineStarts_, start) - lineStarts_.begin());
+      lines.push_back(std::ranges::upper_bound(text_.lineStarts, start) - text_.lineStarts.begin());
       float* values = features.data<float>() + i * width * length_;
       int32_t* next = labels.data<int32_t>() + i * length_;
       bool* isPresent = present.data<bool>() + i * length_;
       bool* isLabelled = labelled.data<bool>() + i * length_;
       for (int64_t step = 0; step < std::min(length_, inputs_ - start); ++step) {
-        const int32_t number = numbers_[text_[start + step]];
+        const int32_t number = numbers_[text_.codes[start + step]];
         if (number >= 0 && oneHot_) values[number * length_ + step] = 1;
         if (number >= 0 && !oneHot_) values[step] = static_cast<float>(number);
         isPresent[step] = number >= 0 || oneHot_;
-        isLabelled[step] = labels_ && numbers_[text_[start + step + 1]] >= 0;
-        if (isLabelled[step]) next[step] = numbers_[text_[start + step + 1]];
+        isLabelled[step] = labels_ && numbers_[text_.codes[start + step + 1]] >= 0;
+        if (isLabelled[step]) next[step] = numbers_[text_.codes[start + step + 1]];
       }
     }
     // Masks that hide nothing would only slow the network down.
@@ -86,7 +130,7 @@ class TextExamples : public Examples {
     };
     MultiDataSet batch{.features = {features},
                        .featuresMasks = ifNeeded(present),
-                       .metadata = Metadata::ofLines(path_.string(), lines)};
+                       .metadata = Metadata::ofLines(text_.source.place.file.string(), lines)};
     if (labels_) {
       batch.labels = {labels};
       batch.labelsMasks = ifNeeded(labelled);
@@ -95,57 +139,58 @@ class TextExamples : public Examples {
   }
 
  private:
-  void read(std::optional<Encoding> encoding) {
-    TextFile file(path_, encoding);
-    std::unordered_map<std::string, int32_t> codes;
-    for (std::string block; file.read(block); block.clear()) {
-      requireMemory(2 * static_cast<double>(text_.size() * sizeof(int32_t)), path_.string(), "Use a part of the text.");
-      for (std::string_view rest = block; !rest.empty();) {
-        const std::string character(rest.substr(0, std::max<size_t>(1, characterLength(rest))));
-        rest.remove_prefix(character.size());
-        const auto [entry, isNew] = codes.try_emplace(character, characters_.size());
-        if (isNew) characters_.push_back(character);
-        text_.push_back(entry->second);
-        if (character[0] == '\n') lineStarts_.push_back(std::ssize(text_));
-      }
-    }
-  }
-
-  void bind(Opening& opening) {
-    const std::vector<std::string>& vocabulary = opening.schema->inputs[0].vocabulary;
-    if (opening.schema->outputs.empty()) {
-      opening.schema->outputs = {{.task = Task::Classification, .names = vocabulary, .sequence = true}};
-    }
-    if (vocabulary.empty()) throw InputError(str(path_, ": the model was not trained on text."));
-    vocabularySize_ = std::ssize(vocabulary);
-    for (const std::string& character : characters_) {
-      const auto known = std::ranges::lower_bound(vocabulary, character);
-      numbers_.push_back(known != vocabulary.end() && *known == character ? known - vocabulary.begin() : -1);
-      if (numbers_.back() < 0) {
-        opening.warn("character", str(path_, ": ", quote(character),
-                                      " is not in the training text, so it and any like it are ignored."));
-      }
-    }
-  }
-
-  std::filesystem::path path_;
+  Characters text_;
   bool labels_;
-  bool oneHot_ = true;
-  int64_t length_ = 0;
-  int64_t stride_ = 0;
-  int64_t inputs_ = 0;  ///< Characters that can be features.
+  bool oneHot_;
+  int64_t length_;
+  int64_t stride_;
+  int64_t inputs_;  ///< So many characters can be features.
   int64_t size_ = 0;
   int64_t vocabularySize_ = 0;
-  std::vector<std::string> characters_;  ///< Each once, as they first appear.
-  std::vector<int32_t> numbers_;         ///< Of those in the vocabulary, or -1.
-  std::vector<int32_t> text_;            ///< Indexes of `characters_`.
-  std::vector<int64_t> lineStarts_{0};
+  std::vector<int32_t> numbers_;  ///< Each distinct character has its number in the vocabulary here, or -1.
 };
+
+LoadedSource bound(const std::shared_ptr<TextExamples>& examples, const ReadContext& context) {
+  return {.examples = examples, .inputs = {examples->bind(context)}, .channelsFirst = true};
+}
+
+LoadedSource load(Characters text, const ReadContext& context) {
+  const nd::Shape shape = context.compiled->readShape(0, true);
+  if (shape.empty() || shape.back() < 1) throw text.source.error("the model does not take text.");
+  if (context.compiled->input(0).vocabulary.empty()) throw text.source.error("the model was not trained on text.");
+  const Runs runs{shape.back(), shape.back(), shape.size() == 2 && shape[0] > 1};
+  return bound(std::make_shared<TextExamples>(std::move(text), runs, context.purpose), context);
+}
 
 }  // namespace
 
-Opened openText(const TextSource& source, Opening& opening) {
-  return {.examples = std::make_shared<TextExamples>(source, opening)};
+std::vector<OutputSignature> outputsOfText(const std::vector<std::string>& vocabulary) {
+  return {{.task = Task::Classification, .classes = vocabulary, .sequence = true}};
+}
+
+FittedSource fitText(const TextSource& source, const ReadContext& context, const TrainingSplit& split) {
+  if (context.outputHint(0).sequence == false) {
+    throw InputError({source.path}, "a text has a label at each step, so the network must end in rnn_output.");
+  }
+  const Runs runs{source.length, source.stride.value_or(source.length), source.oneHot};
+  const auto examples = std::make_shared<TextExamples>(readCharacters(source, context), runs, Purpose::Train);
+  const std::vector<std::string> vocabulary = examples->vocabularyOf(split.choose(*examples));
+  const Signature signature{.inputs = {{.vocabulary = vocabulary}},
+                            .outputs = outputsOfText(vocabulary),
+                            .training = TrainingData{.encoding = source.encoding}};
+  return {signature, bound(examples, context.with(signature))};
+}
+
+LoadedSource loadText(const TextSource& source, const ReadContext& context) {
+  return load(readCharacters(source, context), context);
+}
+
+LoadedSource loadText(const Text& text, const ReadContext& context) {
+  Characters characters{{{"<text>"}}};
+  std::string decoded;
+  TextDecoder(characters.source.place.file, std::nullopt).decode(text.text, decoded, true);
+  characters.add(decoded);
+  return load(std::move(characters), context);
 }
 
 }  // namespace dl4cpp::data

@@ -9,7 +9,7 @@ namespace dl4cpp::nn {
 namespace {
 
 constexpr const char* kVersionAttribute = "dl4cpp_format_version";
-constexpr int64_t kVersion = 1;
+constexpr int64_t kVersion = 2;
 
 /// Runs `action`, which reads from the archive, and says that any fault it meets is damage.
 template <class Action>

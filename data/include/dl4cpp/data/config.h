@@ -8,23 +8,21 @@
 
 #include "dl4cpp/core/fields.h"
 
-// The `data` section of a run config. docs/data.md explains each key.
+// These types are the `data` section of a run config. docs/data.md explains each key.
 namespace dl4cpp::data {
 
 enum class Task : uint8_t {
-  Classification,  ///< One class for each example or step.
-  MultiLabel,      ///< Any number of classes.
+  Classification,  ///< Each example or step has one class.
+  MultiLabel,      ///< Each has any number of classes.
   Regression,
 };
 enum class Missing : uint8_t { Error, Drop, Mean, Median, Zero };
-enum class Encoding : uint8_t { Utf8, Utf16Le, Utf16Be, Latin1 };
 enum class Resize : uint8_t { Stretch, Crop, Pad };
 enum class Normalize : uint8_t { None, Standardize, MinMax, Image };
 enum class ArrayFormat : uint8_t { Npy, Idx, Npz, Hdf5 };
 
 std::vector<std::string> enumNames(Task);
 std::vector<std::string> enumNames(Missing);
-std::vector<std::string> enumNames(Encoding);
 std::vector<std::string> enumNames(Resize);
 std::vector<std::string> enumNames(Normalize);
 std::vector<std::string> enumNames(ArrayFormat);
@@ -34,10 +32,12 @@ class Source {
  public:
   virtual ~Source() = default;
   virtual void fields(Fields& f) = 0;
-  /// The value of the key `format`.
+  /// Returns the value of the key `format`.
   virtual std::string typeName() const = 0;
+  /// Returns the file or folder that errors about the whole source name. A split has none.
+  virtual std::filesystem::path location() const = 0;
 
-  /// A map from each format to the JSON Schema of its keys.
+  /// Returns a map from each format to the JSON Schema of its keys.
   static Node schemas();
 
  private:
@@ -54,11 +54,12 @@ struct SplitSource : Source {
   explicit SplitSource(double split = 0) : split(split) {}
   void fields(Fields& f) override;
   std::string typeName() const override { return "split"; }
+  std::filesystem::path location() const override { return {}; }
 
   double split;
 };
 
-/// For a source that may be larger than memory.
+/// How a source that may be larger than memory is read.
 struct Streaming {
   void fields(Fields& f);
 
@@ -72,7 +73,7 @@ struct CsvDialect {
 
   std::optional<std::string> delimiter;
   std::optional<std::string> decimal;
-  std::optional<Encoding> encoding;
+  std::optional<std::string> encoding;  ///< This is any name that iconv knows.
   std::optional<bool> header;
   std::optional<int64_t> skipRows;
 };
@@ -90,6 +91,7 @@ struct Target {
 /// Turns a series into examples: `length` rows in, and the labels of the next `horizon` rows out.
 struct Window {
   void fields(Fields& f);
+  bool operator==(const Window&) const = default;
 
   int64_t length = 0;
   int64_t horizon = 1;
@@ -102,6 +104,7 @@ struct CsvSource : Source, Target, CsvDialect, Streaming {
       : Target{.label = std::move(label)}, path(std::move(path)) {}
   void fields(Fields& f) override;
   std::string typeName() const override { return "csv"; }
+  std::filesystem::path location() const override { return path; }
 
   std::filesystem::path path;
   std::vector<std::string> features;
@@ -121,6 +124,7 @@ struct ArraySource : Source, Streaming {
   explicit ArraySource(ArrayFormat format = ArrayFormat::Npy) : format(format) {}
   void fields(Fields& f) override;
   std::string typeName() const override;
+  std::filesystem::path location() const override;
   bool isArchive() const { return format == ArrayFormat::Npz || format == ArrayFormat::Hdf5; }
 
   ArrayFormat format;
@@ -128,10 +132,12 @@ struct ArraySource : Source, Streaming {
   /// Features, labels and their masks.
   template <class Name>
   struct Parts {
+    bool operator==(const Parts&) const = default;
+
     std::vector<Name> features, labels, featuresMask, labelsMask;
   };
-  Parts<std::filesystem::path> files;  ///< Unless it is an archive.
-  Parts<std::string> names;            ///< In an archive.
+  Parts<std::filesystem::path> files;  ///< These are used unless the source is an archive.
+  Parts<std::string> names;            ///< These are used if it is one.
   std::optional<Task> task;
   std::vector<std::string> classes;
   bool channelsLast = false;
@@ -142,6 +148,7 @@ struct ImageSource : Source {
   explicit ImageSource(std::filesystem::path path = {}) : path(std::move(path)) {}
   void fields(Fields& f) override;
   std::string typeName() const override { return "images"; }
+  std::filesystem::path location() const override { return path; }
 
   std::filesystem::path path;
   std::optional<int64_t> height;
@@ -156,12 +163,13 @@ struct TextSource : Source {
   explicit TextSource(std::filesystem::path path = {}) : path(std::move(path)) {}
   void fields(Fields& f) override;
   std::string typeName() const override { return "text"; }
+  std::filesystem::path location() const override { return path; }
 
   std::filesystem::path path;
   int64_t length = 64;
   std::optional<int64_t> stride;
   bool oneHot = true;
-  std::optional<Encoding> encoding;
+  std::optional<std::string> encoding;  ///< This is any name that iconv knows.
 };
 
 /// Random changes to training images.
@@ -181,7 +189,7 @@ struct DataConfig {
   /// These two say only where the examples are. They are read the way the training source is.
   std::shared_ptr<const Source> validation;
   std::shared_ptr<const Source> test;
-  std::vector<Normalize> normalize{Normalize::None};  ///< One for all inputs, or one each.
+  std::vector<Normalize> normalize{Normalize::None};  ///< Give one for all inputs, or one each.
   std::optional<bool> normalizeLabels;
   std::optional<Augment> augment;
 };

@@ -26,21 +26,21 @@ struct DataSet {
   /// Throws if the parts disagree.
   int64_t numExamples() const;
 
-  /// A copy of the given examples, in that order.
+  /// Returns a copy of the given examples, in that order.
   DataSet get(std::span<const int64_t> examples) const;
-  /// A view of the examples from `start` to before `stop`.
+  /// Returns a view of the examples from `start` to before `stop`.
   DataSet getRange(int64_t start, int64_t stop) const;
   DataSet shuffled(uint64_t seed) const;
   DataSet castTo(nd::DataType dtype) const;
 
-  /// The first `trainFraction` of the examples and the rest. Shuffle first if they are sorted.
+  /// Returns the first `trainFraction` of the examples and the rest. Shuffle first if they are sorted.
   TrainTest<DataSet> splitTestAndTrain(double trainFraction) const;
-  /// A random split that keeps each class's share. Labels are one-hot rows or one column of class numbers.
+  /// Returns a random split that keeps each class's share. Labels are one-hot rows or one column of class numbers.
   TrainTest<DataSet> splitStratified(double trainFraction, uint64_t seed) const;
-  /// Fold `fold` of `k` consecutive ones as the test set, and the others as the training set.
+  /// Returns fold `fold` of `k` consecutive ones as the test set, and the others as the training set.
   TrainTest<DataSet> kFold(int64_t k, int64_t fold) const;
 
-  /// The sets one after another. Sequences of different lengths are padded at the end and masked.
+  /// Joins the sets one after another. Sequences of different lengths are padded at the end and masked.
   static DataSet merge(const std::vector<DataSet>& sets);
 };
 
@@ -53,7 +53,7 @@ struct MultiDataSet {
   nd::Tensors labelsMasks;
   Metadata metadata;
 
-  /// Absent if there is none.
+  /// These return an absent tensor if there is no mask.
   nd::Tensor featuresMask(size_t input) const;
   nd::Tensor labelsMask(size_t output) const;
 
@@ -71,7 +71,7 @@ struct MultiDataSet {
   static MultiDataSet merge(const std::vector<MultiDataSet>& sets);
 };
 
-/// The same tensors and metadata in the other form. An absent part is an empty list.
+/// Returns the same tensors and metadata in the other form. An absent part is an empty list.
 MultiDataSet toMultiDataSet(DataSet set);
 /// Throws if there are several inputs or outputs.
 DataSet toDataSet(MultiDataSet set);

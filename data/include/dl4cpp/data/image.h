@@ -12,15 +12,19 @@ namespace dl4cpp::data {
 struct ImageOptions {
   int64_t height = 0;
   int64_t width = 0;
-  int64_t channels = 0;  ///< 1 for grey, 3 for RGB, 4 for RGBA. Without alpha, what is transparent becomes white.
+  int64_t channels = 0;  ///< Grey has 1, RGB 3 and RGBA 4. Without alpha, what is transparent becomes white.
   Resize resize = Resize::Stretch;
   nd::DataType dtype = nd::DataType::UInt8;
 };
 
-/// A JPEG or PNG file as [channels, height, width] from 0 to 255, turned upright as its EXIF data say.
+/// Returns whether a file's name is that of a JPEG or PNG image that is not hidden, which is what an image source
+/// reads.
+bool isImageFile(const std::filesystem::path& file);
+
+/// Returns a JPEG or PNG file as [channels, height, width] from 0 to 255, turned upright as its EXIF data say.
 nd::Tensor loadImage(const std::filesystem::path& file, const ImageOptions& options = {});
 
-/// The bytes of a PNG file of `image`, which is [1, 3 or 4 channels, height, width] from 0 to 255.
+/// Returns the bytes of a PNG file of `image`, which is [1, 3 or 4 channels, height, width] from 0 to 255.
 std::string encodePng(const nd::Tensor& image);
 
 }  // namespace dl4cpp::data

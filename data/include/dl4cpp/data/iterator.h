@@ -29,9 +29,9 @@ class Iterator {
     for (; batch > 0 && hasNext(); --batch) next();
   }
 
-  /// Batches in an epoch, if known.
+  /// Returns the number of batches in an epoch, if it is known.
   virtual std::optional<int64_t> numBatches() const { return std::nullopt; }
-  /// The names of an output's classes or columns, if known.
+  /// Returns the names of an output's classes or columns, if they are known.
   virtual std::vector<std::string> labelNames(size_t /*output*/) const { return {}; }
 };
 
@@ -41,11 +41,11 @@ using MultiDataSetIterator = Iterator<MultiDataSet>;
 /// How examples are dealt into batches. A short last batch is kept.
 struct Batching {
   int64_t batchSize = 32;
-  bool shuffle = false;  ///< Anew each epoch.
+  bool shuffle = false;  ///< Each epoch is shuffled anew.
   uint64_t seed = 0;
   /// A last batch of one example joins the batch before it, since batch normalisation cannot learn from one.
   bool mergeLoneExample = false;
-  /// For training on several ranks: each batch is cut into `ranks` runs of nearly one size, and only run `rank` is
+  /// In training on several ranks, each batch is cut into `ranks` runs of nearly one size, and only run `rank` is
   /// read. A share without examples is left out, so an iterator may end before those of lower ranks.
   int64_t rank = 0;
   int64_t ranks = 1;
@@ -100,7 +100,7 @@ class MultiDataSetIteratorAdapter final : public MappedIterator<DataSet, MultiDa
   explicit MultiDataSetIteratorAdapter(DataSetIterator& source) : MappedIterator(source, toMultiDataSet) {}
 };
 
-/// The batches of `source` in another dtype.
+/// Returns the batches of `source` in another dtype.
 template <class Batch>
 MappedIterator<Batch> castTo(Iterator<Batch>& source, nd::DataType dtype) {
   return {source, [dtype](const Batch& batch) { return batch.castTo(dtype); }};

@@ -11,9 +11,9 @@ struct Scaling {
   std::vector<double> center;
   std::vector<double> scale;
 
-  /// To mean 0 and deviation 1. A constant feature is only shifted.
+  /// Scales to mean 0 and deviation 1. A constant feature is only shifted.
   static Scaling standardize(const std::vector<double>& mean, const std::vector<double>& stddev);
-  /// From [min, max] to [low, high]. A constant feature is only shifted, to `low`.
+  /// Scales from [min, max] to [low, high]. A constant feature is only shifted, to `low`.
   static Scaling minMax(const std::vector<double>& min, const std::vector<double>& max, double low = 0,
                         double high = 1);
 
@@ -30,12 +30,12 @@ struct Scaling {
 /// each can be held as a plain Normalizer. Statistics pool examples, time and space, and skip masked steps and NaN.
 class Normalizer {
  public:
-  /// Changes nothing.
+  /// This normalizer changes nothing.
   Normalizer() = default;
-  /// From known statistics.
+  /// This one applies statistics that are already known.
   explicit Normalizer(std::vector<Scaling> features, std::vector<Scaling> labels = {});
 
-  /// Whether `fit` also scales the labels, as suits regression.
+  /// Sets whether `fit` also scales the labels, as suits regression.
   Normalizer& fitLabel(bool fit = true);
 
   void fit(const DataSet& set);
@@ -44,19 +44,19 @@ class Normalizer {
   void fit(DataSetIterator& batches);
   void fit(MultiDataSetIterator& batches);
 
-  /// New tensors; those of `set` are not written to.
+  /// These return new tensors, and do not write to those of `set`.
   DataSet transform(DataSet set) const;
   MultiDataSet transform(MultiDataSet set) const;
   DataSet revert(DataSet set) const;
   MultiDataSet revert(MultiDataSet set) const;
 
-  /// The batches of `source`, transformed by a copy of this normalizer.
+  /// Returns the batches of `source`, transformed by a copy of this normalizer.
   template <class Batch>
   MappedIterator<Batch> transform(Iterator<Batch>& source) const {
     return {source, [self = *this](Batch batch) { return self.transform(std::move(batch)); }};
   }
 
-  /// A network's output in the labels' own units.
+  /// Returns a network's output in the labels' own units.
   nd::Tensor revertLabels(const nd::Tensor& labels, size_t output = 0) const;
 
   const std::vector<Scaling>& features() const { return features_; }
@@ -77,19 +77,19 @@ class Normalizer {
   std::vector<Scaling> labels_;
 };
 
-/// To mean 0 and (population) standard deviation 1.
+/// Scales to mean 0 and (population) standard deviation 1.
 class NormalizerStandardize : public Normalizer {
  public:
   NormalizerStandardize() : Normalizer(Method::Standardize) {}
 };
 
-/// From each feature's range to [low, high].
+/// Scales from each feature's range to [low, high].
 class NormalizerMinMaxScaler : public Normalizer {
  public:
   explicit NormalizerMinMaxScaler(double low = 0, double high = 1) : Normalizer(Method::MinMax, low, high) {}
 };
 
-/// From [0, maxPixel] to [low, high], for every input. Needs no `fit`.
+/// Scales every input from [0, maxPixel] to [low, high]. It needs no `fit`.
 class ImagePreProcessingScaler : public Normalizer {
  public:
   explicit ImagePreProcessingScaler(double low = 0, double high = 1, double maxPixel = 255)

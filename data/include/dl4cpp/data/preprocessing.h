@@ -1,71 +1,29 @@
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "dl4cpp/data/config.h"
-#include "dl4cpp/data/normalizer.h"
+#include "dl4cpp/data/examples.h"
+#include "dl4cpp/data/predictions.h"
+#include "dl4cpp/data/signature.h"
 
-// From a user's files to batches for a network, and from its outputs back to the user's terms.
+// This is the way from a user's data to batches for a model, and from its outputs back to the user's terms.
 namespace dl4cpp::data {
 
 /// One features array of the batches.
 struct InputInfo {
-  void fields(Fields& f);
-
-  std::string name;  ///< Empty unless the config names it.
-  /// Of one example: {size}, {size, length} for a sequence (length -1 if it varies), {channels, height, width} for an
-  /// image, or that of the user's array.
+  std::string name;  ///< This is empty unless the config names the input.
+  /// One example is {size}, {size, length} for a sequence (length -1 if it varies), {channels, height, width} for an
+  /// image, or has the shape of the user's array. For a model that takes channels last, they come last here too.
   nd::Shape shape;
-  /// The characters that a text's features stand for, as one-hot rows or, in a shape of {1, length}, as indexes.
+  /// The features of a text stand for these characters, as one-hot rows or, in a shape of {1, length}, as indexes.
   std::vector<std::string> vocabulary;
 };
 
-/// One labels array of the batches.
-struct OutputInfo {
-  void fields(Fields& f);
-
-  std::string name;  ///< Empty unless the config names it.
-  Task task = Task::Regression;
-  int64_t size = 0;  ///< The units that the network's output needs. Two classes may share one, which is the second's.
-  std::vector<std::string> names;  ///< Of the classes, or for regression of the columns.
-  bool sequence = false;           ///< Whether each time step has a label.
-  bool classNumbers = false;       ///< Whether axis 1 of the labels is one class number instead of a one-hot row.
-};
-
-/// What a loss wants its labels to be.
-enum class LabelForm : uint8_t {
-  Any,
-  OneHot,       ///< mcxent, negative log likelihood
-  ClassNumber,  ///< sparse mcxent
-  Binary,       ///< xent: 0 or 1 for each unit
-  Values,       ///< Any real numbers, which may therefore be normalized: mse or mae on an identity activation.
-  RawValues,    ///< Numbers that must stay as they are: poisson, hinge, or a bounded activation.
-};
-
-/// What a model's config already says. It settles what the data leave open, such as whether whole numbers are classes
-/// or amounts, and data that contradict it are refused. Where names match, arrays come in the model's order.
-struct ModelHints {
-  struct Input {
-    std::string name;
-    nd::Shape shape;  ///< As in InputInfo, or empty. Flat rows are reshaped to it, and images resized.
-  };
-  struct Output {
-    std::string name;
-    LabelForm form = LabelForm::Any;
-    int64_t size = 0;  ///< n_out, or 0 where the data are to tell it.
-    std::optional<bool> sequence;
-  };
-
-  std::vector<Input> inputs;
-  std::vector<Output> outputs;
-};
-
-/// Hears of what was read in a way that the user may not expect, such as rows left out.
+/// This function hears of what was read in a way that the user may not expect, such as rows left out.
 using Warn = std::function<void(const std::string&)>;
 
 /// The batches of one source. `batches` is null where there is no such source.
@@ -74,66 +32,84 @@ struct Part {
   int64_t examples = 0;
 };
 
-struct OpenOptions;
-struct Schema;
-struct Splits;
+/// A batch and a model's outputs for it.
+struct BatchOutputs {
+  MultiDataSet batch;
+  nd::Tensors outputs;
+};
 
-/// All that was learnt from the training data: columns, vocabularies, fills, sizes, normalizer and class names. A model
-/// file stores it as `toNode(preprocessing)`. Copies share one immutable state.
+struct CompiledSignature;
+
+/// A Signature that is ready to use: it turns raw data into a model's tensors, and the model's outputs into answers.
+/// A model file stores it as `toNode(preprocessing)`. Copies share one immutable state, and any number of threads may
+/// use one at once.
 class Preprocessing {
  public:
-  /// For a model that was trained elsewhere. It opens arrays, images, and tables of numbers by position.
+  explicit Preprocessing(Signature signature);
+  /// This describes a model that was trained elsewhere, with the conventions of `Signature::withDefaults`. It opens
+  /// arrays, images, and tables of numbers by position.
   explicit Preprocessing(std::vector<InputInfo> inputs = {}, std::vector<OutputInfo> outputs = {},
-                         Normalizer normalizer = {});
+                         const Normalizer& normalizer = {});
 
+  const Signature& signature() const;
+
+  /// These two are empty if the signature says no more of its inputs, or of its outputs, than how they are scaled.
   const std::vector<InputInfo>& inputs() const;
+  /// Throws if an output's task is unknown.
   const std::vector<OutputInfo>& outputs() const;
   const Normalizer& normalizer() const;
 
-  /// Prepares features as this does and knows no labels, for a model whose outputs were replaced.
-  Preprocessing withoutOutputs() const;
+  /// Returns one that prepares features as this does and knows no labels, for a model whose outputs were replaced.
+  [[nodiscard]] Preprocessing withoutOutputs() const;
 
   struct Options {
-    /// False for prediction: labels need not be there and are not read, and no example is left out.
+    /// For prediction this is false: labels need not be there and are not read, and no example is left out.
     bool labels = true;
     int64_t batchSize = 256;
-    nd::DataType dtype = nd::DataType::Float32;  ///< As in OpenOptions.
+    nd::DataType dtype = nd::DataType::Float32;  ///< This means the same as in OpenOptions.
     Warn warn;
+    /// A table or a text is in this encoding, under any name that iconv knows, unless its source states its own.
+    std::optional<std::string> encoding;
   };
 
-  /// The examples of a raw file or folder in their order, prepared as in training. The format is told from the content.
-  /// IDX and npy labels are found beside the features by name (`images` to `labels`, `x` to `y`), or given as
-  /// `features.npy,labels.npy`.
-  Part open(const std::filesystem::path& data, const Options& options) const;
+  /// Returns the examples in their order, prepared as in training and laid out as the model takes them. The batches
+  /// do not refer to `examples`. IDX and npy labels are found beside the features by name (`images` to `labels`, `x`
+  /// to `y`), or given as `features.npy,labels.npy`.
+  Part open(const Examples& examples, const Options& options) const;
   Part open(const Source& source, const Options& options) const;
-  Part open(const std::filesystem::path& data) const { return open(data, Options()); }
+  Part open(const Examples& examples) const { return open(examples, Options()); }
   Part open(const Source& source) const { return open(source, Options()); }
 
-  /// A network's output, or a batch's labels, in the user's units.
+  /// Returns the answers in a model's `outputs` for a `batch` that `open` gave.
+  Predictions answers(const MultiDataSet& batch, const nd::Tensors& outputs) const;
+
+  /// Returns a batch and the model's outputs for it as the evaluators take them: with channels first, and with logits
+  /// turned into probabilities. Amounts and features stay scaled.
+  BatchOutputs forEvaluation(MultiDataSet batch, nd::Tensors outputs) const;
+
+  // These two take channels first, as `forEvaluation` gives them.
+
+  /// Returns a model's output, or a batch's labels, in the user's units.
   nd::Tensor revertLabels(const nd::Tensor& values, size_t output = 0) const;
-  /// A batch's features as they were before normalizing, such as pixels from 0 to 255.
+  /// Returns a batch's features as they were read, such as RGB pixels from 0 to 255.
   nd::Tensor revertFeatures(const nd::Tensor& values, size_t input = 0) const;
 
  private:
-  friend struct Codec<Preprocessing>;
-  friend Splits open(const DataConfig& config, const OpenOptions& options);
-
-  explicit Preprocessing(std::shared_ptr<const Schema> schema) : schema_(std::move(schema)) {}
-
-  std::shared_ptr<const Schema> schema_;
+  std::shared_ptr<const CompiledSignature> compiled_;
 };
 
 struct OpenOptions {
   Batching batching;  ///< Only training batches are shuffled. The seed also decides splits and augmentation.
-  /// The network's. Batches for the half types stay float32, which keeps indexes exact.
+  /// This is the network's dtype. Batches for the half types stay float32, which keeps indexes exact.
   nd::DataType dtype = nd::DataType::Float32;
   ModelHints model;
-  /// Use this instead of fitting one, to go on training a model on the features that it knows.
+  /// This is used instead of fitting one, to go on training a model on the features that it knows. Of a model that was
+  /// trained elsewhere, the scaling, the channel order and the meaning of its outputs are kept, and the rest is fitted.
   std::optional<Preprocessing> fitted;
   Warn warn;
 };
 
-/// What `open` gives.
+/// The examples of a config's `data` section, and what was learnt from them.
 struct Splits {
   Preprocessing preprocessing;
   Part train;
@@ -147,6 +123,7 @@ inline Splits open(const DataConfig& config) { return open(config, {}); }
 
 }  // namespace dl4cpp::data
 
+/// It is stored as its Signature. The form in model files of version 1 is read too.
 template <>
 struct dl4cpp::Codec<dl4cpp::data::Preprocessing> {
   static void read(const Node& node, data::Preprocessing& preprocessing);

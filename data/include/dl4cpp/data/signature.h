@@ -1,0 +1,164 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dl4cpp/data/config.h"
+#include "dl4cpp/data/model_hints.h"
+#include "dl4cpp/data/normalizer.h"
+
+// A signature says what a model's inputs and outputs mean. docs/signatures.md explains each key.
+//
+// A fact is unknown while its optional or its list is empty. Training makes every fact known. Otherwise an importer or
+// a person states it, and to use one that nobody stated is an InputError whose place names the key.
+namespace dl4cpp::data {
+
+enum class ColumnKind : uint8_t { Number, Category };
+/// In a folder with a table for each sequence, the names of the file and of its folder are read like cells.
+enum class ColumnSource : uint8_t { Cell, FolderName, FileName };
+enum class ChannelOrder : uint8_t { Rgb, Bgr };
+
+std::vector<std::string> enumNames(ColumnKind);
+std::vector<std::string> enumNames(ColumnSource);
+std::vector<std::string> enumNames(ChannelOrder);
+
+/// One column of a table, and how its cells become values. In YAML, a name alone is a column of numbers.
+struct Column {
+  void fields(Fields& f);
+  bool operator==(const Column&) const = default;
+
+  bool isCategory() const { return kind == ColumnKind::Category; }
+  /// Returns how many features the column gives.
+  int64_t width() const { return isCategory() ? std::ssize(categories) : 1; }
+
+  std::string name;
+  ColumnKind kind = ColumnKind::Number;
+  std::vector<std::string> categories;   ///< Each of these has a one-hot feature, in this order.
+  std::optional<double> fill;            ///< This stands in for a missing number, unless the policy is error or zero.
+  std::optional<std::string> separator;  ///< This separates the classes in a cell that holds several.
+  bool classNumbers = false;             ///< A label may be its class's number instead of its name.
+  std::optional<int64_t> position;       ///< The training file had the column here, counted from 0.
+  ColumnSource source = ColumnSource::Cell;
+};
+
+/// How an image becomes an input. A size that is left out is taken from the input's shape.
+struct ImageSignature {
+  void fields(Fields& f);
+  bool operator==(const ImageSignature&) const = default;
+
+  std::optional<int64_t> height;
+  std::optional<int64_t> width;
+  std::optional<int64_t> channels;
+  std::optional<ChannelOrder> order;  ///< Only colour images need this.
+  std::optional<Resize> resize;       ///< Only images of another size need this.
+};
+
+struct InputSignature {
+  void fields(Fields& f);
+  bool operator==(const InputSignature&) const = default;
+
+  std::string name;
+  /// The shape of one example as the model takes it, so in the order of `layout`. A size that varies is -1.
+  nd::Shape shape;
+  std::optional<Layout> layout;  ///< Only sequences and images need this.
+  /// The scaling has a pair for each feature or channel, in the model's channel order. `Scaling()` means none.
+  std::optional<Scaling> scaling;
+  std::vector<Column> columns;  ///< These columns of a table give the features.
+  ImageSignature image;
+  std::vector<std::string> vocabulary;  ///< The features of a text stand for these characters.
+};
+
+struct OutputSignature {
+  void fields(Fields& f);
+  void check() const;
+  bool operator==(const OutputSignature&) const = default;
+
+  std::string name;
+  std::optional<Task> task;
+  /// This is the number of units, or 0 if it is unknown. Two classes may share one unit, which is the second's.
+  int64_t size = 0;
+  /// These name the classes in order, or the amounts of a regression. Without them, the units' numbers are the names.
+  std::vector<std::string> classes;
+  std::optional<std::string> positive;  ///< Of two classes, this is the one that `threshold` applies to.
+  /// Logits become probabilities by a softmax, or by a sigmoid if there is one unit or the task is multi-label.
+  std::optional<bool> logits;
+  /// The positive class, or any class of a multi-label task, is chosen above this probability. Without a threshold,
+  /// the more probable answer is given.
+  std::optional<double> threshold;
+  std::optional<Layout> layout;    ///< Only outputs with steps or pixels need this.
+  std::optional<Scaling> scaling;  ///< A regression's labels were scaled by this, so its outputs are scaled back.
+  bool sequence = false;           ///< Each time step has a label.
+  bool classNumbers = false;       ///< The loss takes a class's number instead of a one-hot row.
+  std::vector<Column> label;       ///< These columns of a table hold the labels.
+};
+
+/// What is kept of the training set, so that later data are read the same way.
+struct TrainingData {
+  void fields(Fields& f);
+  bool operator==(const TrainingData&) const = default;
+
+  std::string format;                      ///< This is the training source's `format`.
+  std::optional<std::string> encoding;     ///< The config stated this encoding.
+  std::optional<std::string> delimiter;    ///< The config stated this delimiter.
+  std::optional<std::string> decimal;      ///< The config stated this decimal mark, or the table showed it.
+  bool header = false;                     ///< The table had a header.
+  int64_t width = 0;                       ///< The table had this many columns.
+  bool channelsLast = false;               ///< The arrays were stated to end in their channel axis.
+  ArraySource::Parts<std::string> arrays;  ///< The arrays had these names in their archive.
+};
+
+struct Signature {
+  void fields(Fields& f);
+  bool operator==(const Signature&) const = default;
+
+  /// Returns this signature with each fact that `stated` knows in place of its own. Inputs and outputs are matched by
+  /// name where `stated` gives one, and otherwise by position.
+  [[nodiscard]] Signature overriddenBy(const Signature& stated) const;
+  /// Returns `other` with the inputs of this signature, for a model that keeps its layers and gets new outputs.
+  [[nodiscard]] Signature withOutputsOf(const Signature& other) const;
+  /// Returns this signature with the layouts that `model` gives. A model file of version 1 does not record them.
+  [[nodiscard]] Signature withLayouts(const ModelHints& model) const;
+  /// Returns this signature with the size that images of the first input are given.
+  [[nodiscard]] Signature withImageSize(int64_t height, int64_t width) const;
+  /// Returns this signature with the library's own conventions for the facts that are unknown: channels first, RGB,
+  /// stretching, no scaling, probabilities, a threshold of 0.5 for the second class, and columns by position.
+  [[nodiscard]] Signature withDefaults() const;
+
+  std::vector<InputSignature> inputs;
+  std::vector<OutputSignature> outputs;
+
+  // These say how the rows of a table make examples.
+  std::optional<Column> sequence;  ///< Rows with the same value in this column are one sequence.
+  std::optional<Window> window;
+  std::optional<Missing> missing;  ///< Without a policy, a missing value is an error.
+  /// Where no input lists its columns, the features are a table's first columns and the labels are the rest.
+  bool columnsByPosition = false;
+
+  std::optional<TrainingData> training;  ///< A model that was trained elsewhere has none.
+};
+
+/// Returns whether two signatures were learnt from the same data: they are equal, apart from the rounding of their
+/// statistics and the encoding of the training file.
+bool nearlyEqual(const Signature& first, const Signature& second);
+
+/// Describes each input and output in a few lines, and shows the facts that are unknown as such.
+std::string toString(const Signature& signature);
+
+}  // namespace dl4cpp::data
+
+/// Reads `none`, or any of `center`, `scale`, `divide_by`, `mean` and `std`, which apply in that order.
+template <>
+struct dl4cpp::Codec<dl4cpp::data::Scaling> {
+  static void read(const Node& node, data::Scaling& scaling);
+  static Node write(const data::Scaling& scaling);
+  static Node schema();
+};
+
+/// A column that lists `categories` need not state its kind.
+template <>
+struct dl4cpp::Codec<dl4cpp::data::Column> {
+  static void read(const Node& node, data::Column& column);
+  static Node write(const data::Column& column);
+  static Node schema();
+};

@@ -1,0 +1,76 @@
+#include "io/unicode.h"
+
+#include <utf8proc.h>
+
+#include "dl4cpp/core/internal/display.h"
+
+namespace dl4cpp::data {
+namespace {
+
+struct Character {
+  utf8proc_int32_t code;  ///< This is negative for a byte that starts no character.
+  size_t length;
+};
+
+Character firstOf(std::string_view text) {
+  if (static_cast<signed char>(text[0]) >= 0) return {text[0], 1};
+  utf8proc_int32_t code = -1;
+  const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
+  return length > 0 ? Character{code, static_cast<size_t>(length)} : Character{-1, 1};
+}
+
+bool isSpace(utf8proc_int32_t code) {
+  if (code < 0x80) return code == ' ' || code == '\t' || code == '\n';
+  // Unicode counts the two zero-width spaces as format characters.
+  if (code == 0x200b || code == 0xfeff) return true;
+  const utf8proc_category_t category = utf8proc_category(code);
+  return category == UTF8PROC_CATEGORY_ZS || category == UTF8PROC_CATEGORY_ZL || category == UTF8PROC_CATEGORY_ZP;
+}
+
+bool isNoBreakSpace(utf8proc_int32_t code) {
+  return code >= 0x80 && isSpace(code) && utf8proc_get_property(code)->decomp_type == UTF8PROC_DECOMP_TYPE_NOBREAK;
+}
+
+template <class Matches>
+std::string replaced(std::string_view text, Matches matches, std::string_view replacement) {
+  std::string result;
+  result.reserve(text.size());
+  while (!text.empty()) {
+    const Character character = firstOf(text);
+    result += matches(character.code) ? replacement : text.substr(0, character.length);
+    text.remove_prefix(character.length);
+  }
+  return result;
+}
+
+}  // namespace
+
+size_t characterLength(std::string_view text) { return firstOf(text).length; }
+
+size_t spaceLength(std::string_view text) {
+  if (text.empty()) return 0;
+  const Character character = firstOf(text);
+  return isSpace(character.code) ? character.length : 0;
+}
+
+std::string_view trim(std::string_view text) {
+  while (const size_t length = spaceLength(text)) text.remove_prefix(length);
+  while (!text.empty()) {
+    size_t last = text.size() - 1;
+    while (last > 0 && !startsCharacter(text[last])) --last;
+    if (spaceLength(text.substr(last)) == 0) break;
+    text = text.substr(0, last);
+  }
+  return text;
+}
+
+std::string folded(std::string_view text) { return lowercase(replaced(text, isSpace, "")); }
+
+std::string withPlainSpaces(std::string_view text) { return replaced(text, isNoBreakSpace, " "); }
+
+std::string lowercase(std::string text) {
+  for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return text;
+}
+
+}  // namespace dl4cpp::data

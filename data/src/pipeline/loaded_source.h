@@ -1,0 +1,86 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "pipeline/context.h"
+#include "sets/split.h"
+
+// A reader gives raw batches: features of any dtype, not yet scaled, and labels with channels first, in which classes
+// are numbers along an axis 1 of size 1.
+namespace dl4cpp::data {
+
+/// A source whose examples can be had in any order.
+class IndexedExamples {
+ public:
+  virtual ~IndexedExamples() = default;
+
+  virtual int64_t size() const = 0;
+  virtual MultiDataSet get(std::span<const int64_t> examples) const = 0;
+  virtual Strata strata() const { return {}; }
+  /// Returns whether `get` is worth a thread of its own.
+  virtual bool isSlow() const { return false; }
+};
+
+/// A source that is read from its start each time. It has been checked once already.
+struct Stream {
+  /// A pass gives the next few examples at each call, and none at the end.
+  using Pass = std::function<MultiDataSet()>;
+
+  int64_t size = 0;
+  std::function<Pass()> start;
+  int64_t shuffleBuffer = 1;
+  bool mayPrefetch = true;
+};
+
+/// A source that has been read and checked. It has either `examples` or a `stream`.
+struct LoadedSource {
+  struct Input {
+    nd::Shape shape;  ///< One example has this shape as it is read.
+    DataPlace from;
+  };
+
+  std::shared_ptr<const IndexedExamples> examples;
+  std::shared_ptr<const Stream> stream;
+  std::vector<Input> inputs;
+  /// The features have channels first, whatever the model takes. Otherwise they are as the model takes them.
+  bool channelsFirst = false;
+};
+
+/// Tells a reader which examples of the training source it may learn from.
+struct TrainingSplit {
+  std::function<std::span<const int64_t>(const IndexedExamples&)> choose;
+  /// This says whether the example at a position in a stream is trained on.
+  std::function<bool(int64_t)> includes;
+};
+
+/// The training source, and what it shows of the signature: all but the shapes, the sizes and the scalings.
+struct FittedSource {
+  Signature signature;
+  LoadedSource data;
+};
+
+FittedSource fitTable(const CsvSource& source, const ReadContext& context, const TrainingSplit& split);
+FittedSource fitArrays(const ArraySource& source, const ReadContext& context);
+FittedSource fitImages(const ImageSource& source, const ReadContext& context);
+FittedSource fitText(const TextSource& source, const ReadContext& context, const TrainingSplit& split);
+
+LoadedSource loadTable(const CsvSource& source, ReadContext& context);
+LoadedSource loadTable(const Rows& rows, ReadContext& context);
+LoadedSource loadArrays(const ArraySource& source, ReadContext& context);
+LoadedSource loadImages(const ImageSource& source, ReadContext& context);
+LoadedSource loadImages(const Images& images, ReadContext& context);
+LoadedSource loadText(const TextSource& source, const ReadContext& context);
+LoadedSource loadText(const Text& text, const ReadContext& context);
+
+// These return the outputs that labels imply, for a signature that has none.
+std::vector<OutputSignature> outputsOf(const ArraySource& source, const ReadContext& context);
+std::vector<OutputSignature> outputsOf(const ImageSource& source, const ReadContext& context);
+std::vector<OutputSignature> outputsOf(const Images& images, const ReadContext& context);
+std::vector<OutputSignature> outputsOfText(const std::vector<std::string>& vocabulary);
+
+/// Returns whether to stream a source that would take `bytes` in memory. Warns when that was not asked for.
+bool shouldStream(const Streaming& streaming, double bytes, const DataPlace& source, const ReadContext& context);
+
+}  // namespace dl4cpp::data

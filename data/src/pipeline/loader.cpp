@@ -1,0 +1,111 @@
+#include "iterators/batching.h"
+#include "pipeline/prepare.h"
+#include "pipeline/subset.h"
+
+namespace dl4cpp::data {
+namespace {
+
+class IndexedSubset : public Subset {
+ public:
+  IndexedSubset(std::shared_ptr<const IndexedExamples> examples, std::vector<int64_t> chosen)
+      : examples_(std::move(examples)), chosen_(std::move(chosen)) {}
+
+  int64_t size() const override { return std::ssize(chosen_); }
+  bool isSlow() const override { return examples_->isSlow(); }
+
+  MultiDataSet take(const Batching& batching, int64_t epoch, int64_t start, int64_t count) override {
+    if (!batching.shuffle) return examples_->get(std::span(chosen_).subspan(start, count));
+    if (std::exchange(orderedEpoch_, epoch) != epoch) order_ = epochOrder(batching, chosen_, epoch);
+    return examples_->get(std::span(order_).subspan(start, count));
+  }
+
+ private:
+  std::shared_ptr<const IndexedExamples> examples_;
+  std::vector<int64_t> chosen_;
+  std::vector<int64_t> order_;
+  std::optional<int64_t> orderedEpoch_;
+};
+
+class DataLoader : public MultiDataSetIterator {
+ public:
+  DataLoader(std::unique_ptr<Subset> subset, std::shared_ptr<const CompiledSignature> compiled,
+             const LoaderOptions& options)
+      : subset_(std::move(subset)),
+        compiled_(std::move(compiled)),
+        options_(options),
+        size_(subset_->size()),
+        batches_(batchCount(options.batching, size_)) {}
+
+  bool hasNext() override { return batch_ < batches_; }
+
+  MultiDataSet next() override {
+    const BatchRange range = batchRange(options_.batching, size_, batch_);
+    MultiDataSet batch = subset_->take(options_.batching, epoch_, range.start, range.size);
+    reshapeFeatures(batch, *compiled_, options_.channelsFirst);
+    if (options_.augment) augmentImages(batch, *options_.augment, options_.batching.seed, epoch_, range.start);
+    encodeForModel(batch, *compiled_, options_.channelsFirst,
+                   options_.dtype == nd::DataType::Float64 ? options_.dtype : nd::DataType::Float32);
+    ++batch_;
+    return batch;
+  }
+
+  void reset() override {
+    if (batch_ > 0) seek(epoch_ + 1, 0);
+  }
+
+  void seek(int64_t epoch, int64_t batch) override {
+    epoch_ = epoch;
+    batch_ = batch;
+  }
+
+  std::optional<int64_t> numBatches() const override { return batches_; }
+
+  std::vector<std::string> labelNames(size_t output) const override { return compiled_->output(output).classes; }
+
+ private:
+  std::unique_ptr<Subset> subset_;
+  std::shared_ptr<const CompiledSignature> compiled_;
+  LoaderOptions options_;
+  int64_t size_;
+  int64_t batches_;
+  int64_t epoch_ = 0;
+  int64_t batch_ = 0;
+};
+
+/// Bases are built in order, so these members exist before the adapter that refers to them.
+struct Prefetch {
+  explicit Prefetch(std::unique_ptr<MultiDataSetIterator> batches) : source(std::move(batches)), ahead(*source, 16) {}
+
+  std::unique_ptr<MultiDataSetIterator> source;
+  AsyncMultiDataSetIterator ahead;
+};
+
+class PrefetchingIterator : private Prefetch, public MappedIterator<MultiDataSet> {
+ public:
+  explicit PrefetchingIterator(std::unique_ptr<MultiDataSetIterator> batches)
+      : Prefetch(std::move(batches)), MappedIterator(ahead, std::identity()) {}
+};
+
+}  // namespace
+
+std::unique_ptr<Subset> subsetOf(std::shared_ptr<const IndexedExamples> examples, std::vector<int64_t> chosen) {
+  return std::make_unique<IndexedSubset>(std::move(examples), std::move(chosen));
+}
+
+std::unique_ptr<Subset> allOf(const LoadedSource& source) {
+  if (source.examples) return subsetOf(source.examples, indexRange(0, source.examples->size()));
+  if (source.stream->size == 0) throw source.inputs.at(0).from.error("no example is left.");
+  return subsetOf(source.stream, [](int64_t) { return true; });
+}
+
+Part batchesOf(std::unique_ptr<Subset> subset, std::shared_ptr<const CompiledSignature> compiled,
+               const LoaderOptions& options) {
+  if (!subset) return {};
+  const bool slow = subset->isSlow();
+  Part part{.examples = subset->size()};
+  part.batches = std::make_unique<DataLoader>(std::move(subset), std::move(compiled), options);
+  if (slow) part.batches = std::make_unique<PrefetchingIterator>(std::move(part.batches));
+  return part;
+}
+
+}  // namespace dl4cpp::data

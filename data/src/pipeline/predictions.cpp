@@ -1,0 +1,204 @@
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "signature/compiled.h"
+
+namespace dl4cpp::data {
+namespace {
+
+constexpr double kEvenOdds = 0.5;
+constexpr int kFloat64Digits = 17;
+/// Scaled labels go back to their units in float64, since those may lie far from zero, as timestamps do.
+constexpr int kScaledDigits = 13;
+
+void softmax(std::span<double> values) {
+  const double largest = *std::ranges::max_element(values);
+  double sum = 0;
+  for (double& value : values) sum += value = std::exp(value - largest);
+  for (double& value : values) value /= sum;
+}
+
+/// Turns the units of one output into an Answer.
+class AnswerMaker {
+ public:
+  AnswerMaker(const CompiledSignature& compiled, size_t output, const OutputInfo& info, int64_t units)
+      : info_(info),
+        scaling_(compiled.outputScaling(output)),
+        logits_(compiled.logits(output)),
+        threshold_(compiled.output(output).threshold.value_or(kEvenOdds)) {
+    const bool twoClasses = info.task == Task::Classification && info.names.size() == 2;
+    if (units != std::ssize(info.names) && !(twoClasses && units == 1)) {
+      throw InputError({.name = "outputs.classes"},
+                       str("the model's output has ", units, " units, but its signature names ", info.names.size(),
+                           info.task == Task::Regression ? " amounts." : " classes."));
+    }
+    const int64_t scalings = std::ssize(scaling_.center);
+    if ((scalings > 1 && scalings != units) || std::ssize(scaling_.scale) != scalings) {
+      throw InputError({.name = "outputs.scaling"},
+                       str("the model's output has ", units, " units, but its scaling has ", scalings, "."));
+    }
+    if (twoClasses && threshold_ != kEvenOdds) positive_ = compiled.positiveClass(output);
+  }
+
+  bool isScaled() const { return !scaling_.empty(); }
+
+  void fill(Answer& answer, std::vector<double> values) const {
+    for (size_t unit = 0; isScaled() && unit < values.size(); ++unit) {
+      const size_t pair = std::min(unit, scaling_.center.size() - 1);
+      values[unit] = (values[unit] + scaling_.center[pair] * scaling_.scale[pair]) * (1 / scaling_.scale[pair]);
+    }
+    if (info_.task == Task::Regression) {
+      answer.amount = values[0];
+      answer.amounts = std::move(values);
+      return;
+    }
+    if (logits_ && info_.task == Task::Classification && values.size() > 1) {
+      softmax(values);
+    } else if (logits_) {
+      for (double& value : values) value = 1 / (1 + std::exp(-value));
+    }
+    answer.probabilities = std::move(values);
+    if (info_.task == Task::Classification) {
+      chooseClass(answer);
+      return;
+    }
+    for (size_t i = 0; i < info_.names.size(); ++i) {
+      if (answer.probabilities[i] > threshold_) answer.labels.push_back(info_.names[i]);
+    }
+  }
+
+ private:
+  void chooseClass(Answer& answer) const {
+    std::vector<double>& probabilities = answer.probabilities;
+    if (probabilities.size() < info_.names.size()) probabilities.insert(probabilities.begin(), 1 - probabilities[0]);
+    if (std::ranges::any_of(probabilities, [](double value) { return std::isnan(value); })) {
+      answer.probability = std::nan("");
+      return;
+    }
+    size_t best = std::ranges::max_element(probabilities) - probabilities.begin();
+    if (positive_) best = probabilities[*positive_] > threshold_ ? *positive_ : 1 - *positive_;
+    answer.label = info_.names[best];
+    answer.probability = probabilities[best];
+  }
+
+  const OutputInfo& info_;
+  const Scaling& scaling_;
+  bool logits_;
+  double threshold_;
+  std::optional<size_t> positive_;  ///< This is set where a threshold decides instead of the larger probability.
+};
+
+/// Returns a mask of [examples, steps], or nothing where no step is hidden.
+std::vector<bool> shownSteps(const MultiDataSet& batch, int64_t examples, int64_t steps) {
+  for (const nd::Tensor& mask : batch.featuresMasks) {
+    if (mask.defined() && mask.shape() == nd::Shape{examples, steps}) return mask.toVector<bool>();
+  }
+  return {};
+}
+
+/// `values` are [examples, units], or [examples, steps, units].
+std::vector<Prediction> predictionsOf(const nd::Tensor& values, const MultiDataSet& batch, const AnswerMaker& maker) {
+  const std::vector<double> numbers = values.toVector();
+  const int64_t units = values.dim(-1);
+  const auto row = [&](int64_t index) {
+    return std::vector<double>(numbers.begin() + index * units, numbers.begin() + (index + 1) * units);
+  };
+  const int64_t steps = values.rank() == 3 ? values.dim(1) : 0;
+  const std::vector<bool> shown = steps > 0 ? shownSteps(batch, values.dim(0), steps) : std::vector<bool>();
+  std::vector<Prediction> predictions(values.dim(0));
+  for (int64_t example = 0; example < std::ssize(predictions); ++example) {
+    Prediction& prediction = predictions[example];
+    if (!batch.metadata.empty()) prediction.origin = batch.metadata[example];
+    if (values.rank() == 2) maker.fill(prediction, row(example));
+    for (int64_t step = 0; step < steps; ++step) {
+      if (!shown.empty() && !shown[example * steps + step]) continue;
+      StepAnswer& answer = prediction.steps.emplace_back();
+      answer.step = step;
+      maker.fill(answer, row(example * steps + step));
+    }
+    if (!prediction.steps.empty())
+      static_cast<Answer&>(prediction) = static_cast<const Answer&>(prediction.steps.back());
+  }
+  return predictions;
+}
+
+}  // namespace
+
+Predictions Preprocessing::answers(const MultiDataSet& batch, const nd::Tensors& outputs) const {
+  if (compiled_->outputs.empty()) compiled_->task(0);
+  if (outputs.size() != compiled_->outputs.size()) {
+    throw InputError(
+        str("the signature has ", compiled_->outputs.size(), " outputs, but was given ", outputs.size(), "."));
+  }
+  Predictions predictions;
+  predictions.fromSequences_ = std::ranges::any_of(batch.features, [](const nd::Tensor& x) { return x.rank() == 3; });
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Task task = compiled_->task(i);
+    nd::Tensor values = outputs[i].rank() == 1 ? outputs[i].expandDims(1) : outputs[i];
+    if (values.rank() < 2 || values.rank() > 3) {
+      throw UnsupportedError(
+          str("an output of shape ", values.shape(), " has no answer for each example or step. Take it as a tensor."));
+    }
+    if (values.rank() == 3 && compiled_->outputLayout(i) == Layout::ChannelsFirst) values = values.transpose();
+    const int64_t units = values.dim(-1);
+    if (units == 0) throw InputError(str("an output of shape ", outputs[i].shape(), " has no units."));
+
+    std::shared_ptr<const OutputInfo> info(compiled_, &compiled_->outputs[i]);
+    if (info->names.empty()) {
+      const auto numbered = std::make_shared<OutputInfo>(*info);
+      numbered->size = units;
+      numbered->names = numberedNames(task == Task::Classification && units == 1 ? 2 : units);
+      info = numbered;
+    }
+    const AnswerMaker maker(*compiled_, i, *info, units);
+    const int digits = values.dtype() == nd::DataType::Float64 ? kFloat64Digits : maker.isScaled() ? kScaledDigits : 0;
+    predictions.outputs_.push_back({info, values.rank() == 3, digits, predictionsOf(values, batch, maker)});
+  }
+  return predictions;
+}
+
+const Predictions::Output& Predictions::outputAt(size_t output) const {
+  if (output >= outputs_.size()) throw InputError(str("there is no output ", output, " among ", outputs_.size(), "."));
+  return outputs_[output];
+}
+
+const Prediction& Predictions::at(int64_t example, size_t output) const {
+  const std::vector<Prediction>& examples = outputAt(output).examples;
+  if (example < 0 || example >= std::ssize(examples)) {
+    throw InputError(str("there is no example ", example, " among ", examples.size(), " predictions."));
+  }
+  return examples[example];
+}
+
+const Prediction& Predictions::at(int64_t example, std::string_view output) const {
+  std::vector<std::string> names;
+  for (const Output& own : outputs_) {
+    if (own.info->name == output) return at(example, names.size());
+    names.push_back(own.info->name);
+  }
+  throw InputError(unknownName("output", output, names));
+}
+
+std::vector<Prediction>::const_iterator Predictions::begin() const {
+  return outputs_.empty() ? std::vector<Prediction>::const_iterator() : outputs_[0].examples.begin();
+}
+
+std::vector<Prediction>::const_iterator Predictions::end() const {
+  return outputs_.empty() ? std::vector<Prediction>::const_iterator() : outputs_[0].examples.end();
+}
+
+void Predictions::append(Predictions next) {
+  if (outputs_.empty()) {
+    *this = std::move(next);
+    return;
+  }
+  if (!next.outputs_.empty() && next.outputs_.size() != outputs_.size()) {
+    throw InputError(str("predictions of ", next.outputs_.size(), " outputs cannot follow ", outputs_.size(), "."));
+  }
+  for (size_t i = 0; i < next.outputs_.size(); ++i) {
+    std::ranges::move(next.outputs_[i].examples, std::back_inserter(outputs_[i].examples));
+  }
+}
+
+}  // namespace dl4cpp::data

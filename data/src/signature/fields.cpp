@@ -1,0 +1,182 @@
+#include <algorithm>
+
+#include "dl4cpp/data/signature.h"
+
+namespace dl4cpp::data {
+namespace {
+
+constexpr double kMaxSize = 1 << 30;
+
+/// A scaling as people state it: y = ((x - center) * scale / divide_by - mean) / std.
+struct StatedScaling {
+  void fields(Fields& f) {
+    f("center", center, "Subtracted first.");
+    f("scale", scale, "Multiplies the rest.");
+    f("divide_by", divideBy, "Divides that, such as 255 for pixels.").above(0);
+    f("mean", mean, "Subtracted next.");
+    f("std", stddev, "Divides last.").above(0);
+  }
+
+  size_t size() const { return std::max({center.size(), scale.size(), divideBy.size(), mean.size(), stddev.size()}); }
+
+  void check() const {
+    for (const std::vector<double>* list : {&center, &scale, &divideBy, &mean, &stddev}) {
+      if (list->size() <= 1 || list->size() == size()) continue;
+      throw InputError(str("a scaling lists ", list->size(), " numbers under one key and ", size(),
+                           " under another. Give one for all features, or one for each."));
+    }
+  }
+
+  Scaling folded() const {
+    Scaling scaling;
+    for (size_t i = 0; i < size(); ++i) {
+      const auto at = [i](const std::vector<double>& list, double neutral) {
+        return list.empty() ? neutral : list[std::min(i, list.size() - 1)];
+      };
+      const double factor = at(scale, 1) / at(divideBy, 1);
+      scaling.center.push_back(mean.empty() ? at(center, 0) : at(center, 0) + at(mean, 0) / factor);
+      scaling.scale.push_back(factor / at(stddev, 1));
+    }
+    return scaling;
+  }
+
+  std::vector<double> center;
+  std::vector<double> scale;
+  std::vector<double> divideBy;
+  std::vector<double> mean;
+  std::vector<double> stddev;
+};
+
+/// Leaves out the entries of a map that hold their defaults, since a table may have thousands of columns.
+Node withoutDefaults(const Node& written, const Node& defaults) {
+  Node node = Node::map();
+  for (const Node& entry : written.entries()) {
+    const Node* usual = defaults.find(entry.key());
+    if (usual == nullptr || *usual != entry) node.append(entry.key(), entry);
+  }
+  return node;
+}
+
+}  // namespace
+
+std::vector<std::string> enumNames(Layout) { return {"channels_first", "channels_last"}; }
+std::vector<std::string> enumNames(ColumnKind) { return {"number", "category"}; }
+std::vector<std::string> enumNames(ColumnSource) { return {"cell", "folder_name", "file_name"}; }
+std::vector<std::string> enumNames(ChannelOrder) { return {"rgb", "bgr"}; }
+
+void Column::fields(Fields& f) {
+  f("name", name, "The column's name in the header, or its number from 0.").shorthand();
+  f("kind", kind, "Whether cells are numbers or names. A column with `categories` holds names.");
+  f("categories", categories, "The names in the order of their one-hot features.");
+  f("fill", fill, "The value for a missing number.");
+  f("separator", separator, "What separates several classes in one cell.");
+  f("class_numbers", classNumbers, "Whether a label may be its class's number.");
+  f("position", position, "Where the training file had the column, from 0.").atLeast(0);
+  f("source", source, "Whether the value is a cell, or the name of the file or of its folder.");
+}
+
+void ImageSignature::fields(Fields& f) {
+  f("height", height, "By default, that of `shape`.").atLeast(1).atMost(kMaxSize);
+  f("width", width, "By default, that of `shape`.").atLeast(1).atMost(kMaxSize);
+  f("channels", channels, "1 (grey), 3 (colour) or 4 (with alpha). By default, that of `shape`.").atLeast(1).atMost(4);
+  f("order", order, "The order of the colours.");
+  f("resize", resize, "What to do with an image of another size.");
+}
+
+void InputSignature::fields(Fields& f) {
+  f("name", name, "The name of the model's input.");
+  f("shape", shape, "One example as the model takes it. -1 is any size.").atLeast(-1).atMost(kMaxSize);
+  f("layout", layout, "Where an image has its channels, or a sequence its features.");
+  f("scaling", scaling, "`none`, or how features are scaled, such as `{divide_by: 255}`.");
+  f("columns", columns, "The columns of a table that are its features, in order.");
+  f("image", image, "How an image becomes this input.");
+  f("vocabulary", vocabulary, "The characters of a text, in the order of their features.");
+}
+
+void OutputSignature::fields(Fields& f) {
+  f("name", name, "The name of the model's output.");
+  f("task", task, "What is predicted.");
+  f("size", size, "The number of units. By default, that of `classes`.").atLeast(0).atMost(kMaxSize);
+  f("classes", classes, "The classes in order, or names for the amounts. By default, their numbers.");
+  f("positive", positive, "Of two classes, the one that `threshold` applies to.");
+  f("logits", logits, "Whether the output holds logits instead of probabilities.");
+  f("threshold", threshold, "The probability above which a class is chosen.").atLeast(0).atMost(1);
+  f("layout", layout, "Where an output with steps or pixels has its units.");
+  f("scaling", scaling, "`none`, or how amounts were scaled for training.");
+  f("sequence", sequence, "Whether each time step has a label.");
+  f("class_numbers", classNumbers, "Whether the loss takes class numbers instead of one-hot rows.");
+  f("label", label, "The columns of a table that hold the labels.");
+}
+
+void OutputSignature::check() const {
+  if (label.size() > 1 && std::ranges::any_of(label, &Column::isCategory)) {
+    throw InputError({.name = "label"}, "\"label\" must be one column of classes, or columns of numbers.");
+  }
+  if (positive && !classes.empty() && std::ranges::count(classes, *positive) == 0) {
+    throw InputError({.name = "positive"}, unknownName("class", *positive, classes));
+  }
+  const int64_t count = classes.empty() ? size : std::ssize(classes);
+  if ((threshold || positive) && (task == Task::Regression || (task == Task::Classification && count > 2))) {
+    const char* key = threshold ? "threshold" : "positive";
+    throw InputError({.name = key}, str(quote(key), " does not apply to ",
+                                        task == Task::Regression ? "amounts." : "one class out of more than two."));
+  }
+}
+
+void TrainingData::fields(Fields& f) {
+  f("format", format, "The format of the training source.");
+  f("encoding", encoding, "The encoding that was stated.");
+  f("delimiter", delimiter, "The delimiter that was stated.");
+  f("decimal", decimal, "The decimal mark of the table.");
+  f("header", header, "Whether the table had a header.");
+  f("width", width, "The number of columns in the table.").atLeast(0);
+  f("channels_last", channelsLast, "Whether the arrays were stated to end in their channel axis.");
+  f("features", arrays.features, "The names of the features in an archive.");
+  f("labels", arrays.labels, "The names of the labels in an archive.");
+  f("features_mask", arrays.featuresMask, "The names of the features' masks in an archive.");
+  f("labels_mask", arrays.labelsMask, "The names of the labels' masks in an archive.");
+}
+
+void Signature::fields(Fields& f) {
+  f("inputs", inputs, "What each input means.");
+  f("outputs", outputs, "What each output means.");
+  f("sequence", sequence, "The column whose value says which sequence a row belongs to.");
+  f("window", window, "The window that slides over a table's rows.");
+  f("missing", missing, "What to do about a missing value. By default it is an error.");
+  f("columns_by_position", columnsByPosition, "Whether a table's first columns are the features, and the rest labels.");
+  f("training", training, "What training kept of its data.");
+}
+
+}  // namespace dl4cpp::data
+
+namespace dl4cpp {
+
+void Codec<data::Scaling>::read(const Node& node, data::Scaling& scaling) {
+  if (!node.isMap() && node != "none") node.expected("none, or a map such as {divide_by: 255}");
+  scaling = node.isMap() ? fromNode<data::StatedScaling>(node).folded() : data::Scaling();
+}
+
+Node Codec<data::Scaling>::write(const data::Scaling& scaling) {
+  if (scaling.empty()) return "none";
+  return Node::map({{"center", toNode(scaling.center)}, {"scale", toNode(scaling.scale)}});
+}
+
+Node Codec<data::Scaling>::schema() {
+  Node schema = schemaOf<data::StatedScaling>();
+  schema.set("type", Node::list({"object", "string"}));
+  return schema;
+}
+
+void Codec<data::Column>::read(const Node& node, data::Column& column) {
+  Fields::read(node, column);
+  if (!column.categories.empty()) column.kind = data::ColumnKind::Category;
+}
+
+Node Codec<data::Column>::write(const data::Column& column) {
+  static const Node kDefaults = Fields::of(data::Column()).write();
+  return data::withoutDefaults(Fields::of(column).write(), kDefaults);
+}
+
+Node Codec<data::Column>::schema() { return Fields::of(data::Column()).schema(); }
+
+}  // namespace dl4cpp

@@ -1,0 +1,92 @@
+#include "table/encode/table_examples.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace dl4cpp::data {
+namespace {
+
+/// An example for each row.
+class RowExamples : public TableExamples {
+ public:
+  explicit RowExamples(Table table) : TableExamples(std::move(table)) {}
+
+  int64_t size() const override { return table_.size(); }
+
+  MultiDataSet get(std::span<const int64_t> rows) const override {
+    const auto encode = [&](int64_t width, auto write) {
+      nd::Tensor array = nd::empty({std::ssize(rows), width}, nd::DataType::Float64);
+      double* values = array.data<double>();
+      std::fill_n(values, std::ssize(rows) * width, 0);
+      for (const int64_t row : rows) write(row, std::exchange(values, values + width));
+      return array;
+    };
+    const RowEncoder& codes = encoder();
+    MultiDataSet batch;
+    for (size_t i = 0; i < codes.inputCount(); ++i) {
+      batch.features.push_back(
+          encode(codes.featureWidth(i), [&](int64_t row, double* values) { codes.writeFeatures(i, row, values, 1); }));
+    }
+    for (size_t i = 0; i < codes.outputCount(); ++i) {
+      batch.labels.push_back(
+          encode(codes.labelWidth(i), [&](int64_t row, double* values) { codes.writeLabels(i, row, values, 1); }));
+    }
+    std::vector<int64_t> lines(rows.size());
+    for (size_t i = 0; i < rows.size(); ++i) lines[i] = table_.lines[rows[i]];
+    batch.metadata = Metadata::ofLines(table_.origins[0].file, lines);
+    return batch;
+  }
+
+  Strata strata() const override { return {classGroups(indexRange(0, size()))}; }
+
+  std::vector<int64_t> rowsOf(std::span<const int64_t> examples) const override {
+    return {examples.begin(), examples.end()};
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<TableExamples> TableExamples::of(Table table, const DataPlace& source, const ReadContext& context) {
+  if (context.signature().window) return windowExamples(std::move(table), source, context);
+  if (context.signature().sequence) return sequenceExamples(std::move(table));
+  return std::make_shared<RowExamples>(std::move(table));
+}
+
+Provenance TableExamples::originOf(int64_t row) const {
+  Provenance origin = table_.provenance(row);
+  if (const size_t slot = slots_.endOfLabels; slot < slots_.size() && slots_[slot].source == ColumnSource::Cell) {
+    origin.sequence = table_.dictionaries[slot].texts()[static_cast<size_t>(table_.row(row)[slot])];
+  }
+  return origin;
+}
+
+std::vector<std::vector<int64_t>> TableExamples::groupRows() const {
+  if (slots_.size() == slots_.endOfLabels) return {indexRange(0, table_.size())};
+  // The same id in two files means two sequences.
+  std::vector<std::vector<int64_t>> groups;
+  for (size_t file = 0; file < table_.origins.size(); ++file) {
+    std::unordered_map<double, size_t> groupOfId;
+    const int64_t stop = file + 1 < table_.origins.size() ? table_.origins[file + 1].firstRow : table_.size();
+    for (int64_t row = table_.origins[file].firstRow; row < stop; ++row) {
+      const auto [entry, isNew] = groupOfId.emplace(table_.row(row)[slots_.endOfLabels], groups.size());
+      if (isNew) groups.emplace_back();
+      groups[entry->second].push_back(row);
+    }
+  }
+  return groups;
+}
+
+std::vector<int64_t> TableExamples::classGroups(std::span<const int64_t> rows) const {
+  if (slots_.firstLabel == slots_.endOfLabels) return {};
+  const Column& label = slots_[slots_.firstLabel];
+  if (!label.isCategory() || label.separator) return {};
+  std::vector<int64_t> groups;
+  for (const int64_t row : rows) {
+    const double code = table_.row(row)[slots_.firstLabel];
+    groups.push_back(std::isnan(code) ? -1 : static_cast<int64_t>(code));
+  }
+  return groups;
+}
+
+}  // namespace dl4cpp::data

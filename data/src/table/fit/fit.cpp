@@ -1,0 +1,129 @@
+#include "table/fit/fit.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "io/files.h"
+#include "pipeline/labels.h"
+
+namespace dl4cpp::data {
+namespace {
+
+/// These bound what each column carries from one streamed Table to the next.
+constexpr size_t kMaxSampled = 1 << 16;
+constexpr size_t kMaxCounted = 1 << 16;
+
+double median(std::vector<double>& values) {
+  if (values.empty()) return 0;
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return values.size() % 2 == 1 ? *middle : (*middle + *std::max_element(values.begin(), middle)) / 2;
+}
+
+/// Of equally common names, the first in the map is taken.
+std::vector<std::string> commonest(const std::map<std::string, int64_t>& counts, size_t limit) {
+  std::vector<std::pair<std::string, int64_t>> sorted(counts.begin(), counts.end());
+  std::ranges::stable_sort(sorted, std::greater(), [](const auto& entry) { return entry.second; });
+  std::vector<std::string> names(std::min(limit, sorted.size()));
+  for (size_t i = 0; i < names.size(); ++i) names[i] = std::move(sorted[i].first);
+  return names;
+}
+
+}  // namespace
+
+TableFitter::TableFitter(const CsvSource& source, const ReadContext& context)
+    : source_(source), context_(context), slots_(context.slots()), tallies_(slots_.size()) {}
+
+void TableFitter::add(const Table& table, std::span<const int64_t> training) {
+  if (source_.missing != Missing::Error && source_.missing != Missing::Zero) addNumbers(table, training);
+  for (size_t slot = 0; slot < slots_.firstLabel; ++slot) {
+    if (slots_[slot].isCategory()) addCategories(table, training, slot);
+  }
+  for (const size_t slot : std::span(slots_.outputs).first(slots_.outputs.size() - 1)) {
+    const std::optional<std::string>& separator = slots_[slot].separator;
+    for (const std::string& text : table.dictionaries[slot].texts()) {
+      for (const std::string& name : separator ? splitClasses(text, *separator) : std::vector{text}) {
+        tallies_[slot].texts[name];
+      }
+    }
+    if (tallies_[slot].texts.size() > kMaxClasses) {
+      throw placeOf(slots_[slot]).error(tooManyClasses());
+    }
+  }
+}
+
+void TableFitter::addNumbers(const Table& table, std::span<const int64_t> training) {
+  for (Tally& tally : tallies_) {
+    if (tally.sample.size() <= kMaxSampled) continue;
+    for (size_t i = 0; 2 * i < tally.sample.size(); ++i) tally.sample[i] = tally.sample[2 * i];
+    tally.sample.resize((tally.sample.size() + 1) / 2);
+    tally.step *= 2;
+  }
+  for (const int64_t row : training) {
+    for (size_t slot = 0; slot < slots_.firstLabel; ++slot) {
+      const double value = table.row(row)[slot];
+      Tally& tally = tallies_[slot];
+      if (std::isnan(value)) continue;
+      if (source_.missing == Missing::Median && tally.count % tally.step == 0) tally.sample.push_back(value);
+      tally.sum += value;
+      ++tally.count;
+    }
+  }
+}
+
+void TableFitter::addCategories(const Table& table, std::span<const int64_t> training, size_t slot) {
+  const std::vector<std::string>& texts = table.dictionaries[slot].texts();
+  std::vector<int64_t> counts(texts.size());
+  for (const int64_t row : training) {
+    if (const double code = table.row(row)[slot]; !std::isnan(code)) ++counts[static_cast<size_t>(code)];
+  }
+  std::map<std::string, int64_t>& total = tallies_[slot].texts;
+  const size_t limit = std::max<size_t>(kMaxCounted, 4 * std::min<size_t>(source_.maxCategories, kMaxClasses));
+  for (int64_t rare = 1; total.size() > limit; rare *= 2) {
+    std::erase_if(total, [&](const auto& entry) { return entry.second <= rare; });
+  }
+  for (size_t code = 0; code < texts.size(); ++code) {
+    if (counts[code] > 0) total[texts[code]] += counts[code];
+  }
+}
+
+DataPlace TableFitter::placeOf(const Column& column) const { return {{.file = source_.path, .name = column.name}}; }
+
+void TableFitter::finishFeature(Column& column, Tally& tally) {
+  if (column.isCategory()) {
+    column.categories = commonest(tally.texts, source_.maxCategories);
+    std::ranges::sort(column.categories, naturalLess);
+    warnOfTwins(column.categories, placeOf(column), context_);
+    if (column.categories.size() < tally.texts.size()) {
+      context_.warn(
+          str("category ", column.name),
+          placeOf(column).warning("there are ", tally.texts.size(), " categories. Only the ", column.categories.size(),
+                                  " commonest are told apart; `max_categories` sets how many."));
+    }
+  } else if (source_.missing == Missing::Median) {
+    column.fill = median(tally.sample);
+  } else if (source_.missing == Missing::Mean || source_.missing == Missing::Drop) {
+    column.fill = tally.sum / static_cast<double>(std::max<int64_t>(1, tally.count));
+  }
+}
+
+Signature TableFitter::finish() {
+  Signature signature = context_.compiled->stated;
+  size_t slot = 0;
+  for (InputSignature& input : signature.inputs) {
+    for (Column& column : input.columns) finishFeature(column, tallies_[slot++]);
+  }
+  for (size_t i = 0; i < signature.outputs.size(); ++i) {
+    OutputSignature& output = signature.outputs[i];
+    Column& column = output.label[0];
+    if (!column.isCategory()) continue;
+    std::vector<std::string> found;
+    for (const auto& entry : tallies_[slots_.outputs[i]].texts) found.push_back(entry.first);
+    column.classNumbers = numbersIndexNames(found, output.classes);
+    output.classes = chooseClasses(std::move(found), output.classes, context_.outputHint(i, output.name));
+    warnOfTwins(output.classes, placeOf(column), context_);
+  }
+  return signature;
+}
+
+}  // namespace dl4cpp::data

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <span>
+
+#include "table/read/table.h"
+
+namespace dl4cpp::data {
+
+/// Learns categories, fills and classes from one Table, or from many in turn with bounded memory.
+class TableFitter {
+ public:
+  /// The context has the signature that `planTable` gave.
+  TableFitter(const CsvSource& source, const ReadContext& context);
+
+  /// Classes come from all rows, and everything else from the `training` rows.
+  void add(const Table& table, std::span<const int64_t> training);
+  /// Returns the signature with what was learnt.
+  Signature finish();
+
+ private:
+  struct Tally {
+    std::map<std::string, int64_t> texts;
+    double sum = 0;
+    int64_t count = 0;
+    std::vector<double> sample;  ///< Every `step`th number is kept for the median.
+    int64_t step = 1;
+  };
+
+  void addNumbers(const Table& table, std::span<const int64_t> training);
+  void addCategories(const Table& table, std::span<const int64_t> training, size_t slot);
+  DataPlace placeOf(const Column& column) const;
+  void finishFeature(Column& column, Tally& tally);
+
+  const CsvSource& source_;
+  const ReadContext& context_;
+  const Slots& slots_;
+  std::vector<Tally> tallies_;
+};
+
+}  // namespace dl4cpp::data

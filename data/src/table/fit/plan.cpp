@@ -1,0 +1,201 @@
+#include "table/fit/plan.h"
+
+#include <algorithm>
+#include <set>
+
+#include "pipeline/labels.h"
+#include "table/read/match.h"
+#include "table/read/numbers.h"
+
+namespace dl4cpp::data {
+namespace {
+
+constexpr std::string_view kAutoencoderAdvice = "For an autoencoder, give `features` and `label` the same list.";
+
+/// Puts the entries in the order of the model's, if it has all their names.
+template <class Value, class Hint>
+Named<Value> inModelOrder(Named<Value> entries, const std::vector<Hint>& hints) {
+  const auto rank = [&](const auto& entry) { return std::ranges::find(hints, entry.first, &Hint::name); };
+  if (std::ranges::none_of(entries, [&](const auto& entry) { return rank(entry) == hints.end(); })) {
+    std::ranges::stable_sort(entries, {}, rank);
+  }
+  return entries;
+}
+
+/// Returns the outputs that a source asks for, in the model's order.
+Named<Target> targetsOf(const CsvSource& source, const ModelHints& hints) {
+  if (source.outputs.empty()) return {{"", static_cast<const Target&>(source)}};
+  if (!source.label.empty()) throw InputError({source.path}, "give `label` or `outputs`, not both.");
+  return inModelOrder(source.outputs, hints.outputs);
+}
+
+class Planner {
+ public:
+  Planner(const CsvSource& source, const TableFile& file, const ReadContext& context)
+      : source_(source),
+        file_(file),
+        context_(context),
+        ignored_(resolveColumns(file, source.ignore)),
+        categorical_(resolveColumns(file, source.categorical)) {}
+
+  Signature plan() && {
+    signature_.window = source_.window;
+    signature_.missing = source_.missing;
+    signature_.training = TrainingData{.encoding = source_.encoding,
+                                       .delimiter = source_.delimiter,
+                                       .decimal = file_.decimal != 0 ? std::optional(str(file_.decimal)) : std::nullopt,
+                                       .header = file_.header,
+                                       .width = std::ssize(file_.names)};
+    if (source_.sequence) {
+      const int64_t position = resolveColumn(file_, *source_.sequence);
+      signature_.sequence = columnAt(position, ColumnKind::Category);
+      ignored_.insert(position);
+    } else if (is_directory(source_.path)) {
+      signature_.sequence = Column{.kind = ColumnKind::Category, .source = ColumnSource::FileName};
+    }
+    for (const auto& [name, target] : targetsOf(source_, *context_.hints)) addOutput(name, target);
+
+    if (!source_.inputs.empty() && !source_.features.empty()) refuse("give `features` or `inputs`, not both.");
+    if (source_.inputs.empty()) addInput("", source_.features);
+    for (const auto& [name, keys] : inModelOrder(source_.inputs, context_.hints->inputs)) addInput(name, keys);
+    return std::move(signature_);
+  }
+
+ private:
+  [[noreturn]] void refuse(const std::string& message) const { throw InputError({file_.path}, message); }
+
+  int64_t horizon() const { return source_.window ? source_.window->horizon : 1; }
+
+  Column columnAt(int64_t position, ColumnKind kind) const {
+    return {.name = file_.names[position], .kind = kind, .position = position};
+  }
+
+  /// To list a column as categorical also ends any doubt about it.
+  ColumnProfile profileOf(int64_t position) const {
+    return categorical_.contains(position) ? ColumnProfile{ColumnKind::Category} : profileColumn(file_, position);
+  }
+
+  void addOutput(const std::string& name, const Target& target) {
+    const ModelHints::Output hint = context_.outputHint(signature_.outputs.size(), name);
+    std::vector<Column> columns;
+    LabelEvidence evidence{.columns = std::max<int64_t>(1, std::ssize(target.label)), .horizon = horizon()};
+    for (const std::string& key : target.label) {
+      const int64_t position = resolveColumn(file_, key);
+      columns.push_back(columnAt(position, ColumnKind::Number));
+      labels_.insert(position);
+      evidence.text = evidence.text || profileOf(position).kind == ColumnKind::Category;
+    }
+    if (columns.empty()) {
+      if (!is_directory(source_.path) || source_.window) {
+        refuse(str("say which column to predict with `label`, such as label: ", quote(file_.names.back()), "."));
+      }
+      columns.push_back({.source = ColumnSource::FolderName});
+      evidence.text = true;
+    }
+    if (evidence.text && columns.size() > 1) {
+      refuse("several label columns must all be numbers. Give each column of classes its own entry under `outputs`.");
+    }
+    if (!evidence.text && !target.labelSeparator) addNumbers(columns, evidence);
+
+    std::optional<Task> stated = target.task;
+    if (!stated && !target.classes.empty() && columns.size() == 1) stated = Task::Classification;
+    if (target.labelSeparator) stated = Task::MultiLabel;
+    const DataPlace about{{.file = file_.path, .name = columns[0].name}};
+    OutputSignature output{.name = name, .task = chooseTask(evidence, stated, hint, about), .classes = target.classes};
+    if (columns.size() == 1 && output.task == Task::MultiLabel && (evidence.text || target.labelSeparator)) {
+      columns[0].separator = target.labelSeparator.value_or("|");
+    }
+    if (columns.size() == 1 && (output.task == Task::Classification || columns[0].separator)) {
+      columns[0].kind = ColumnKind::Category;
+    } else {
+      output.classes = namesOf(columns, *output.task, about);
+    }
+    output.label = std::move(columns);
+    signature_.outputs.push_back(std::move(output));
+  }
+
+  std::vector<std::string> namesOf(const std::vector<Column>& columns, Task task, const DataPlace& about) const {
+    if (horizon() > 1 && task != Task::Regression) throw about.error("only amounts have a horizon beyond 1.");
+    std::vector<std::string> names;
+    for (const Column& column : columns) {
+      for (int64_t step = 1; step <= horizon(); ++step) {
+        names.push_back(horizon() == 1 ? column.name : str(column.name, '+', step));
+      }
+    }
+    return names;
+  }
+
+  void addNumbers(const std::vector<Column>& columns, LabelEvidence& evidence) const {
+    evidence.oneHot = columns.size() > 1;
+    for (const SampleRow& row : file_.sample) {
+      double sum = 0;
+      for (const Column& column : columns) {
+        const std::string& cell = row.cells[*column.position];
+        const char shown = decimalMarkOf(cell) == ',' ? ',' : '.';
+        const std::optional<double> value = parseNumber(cell, file_.decimal != 0 ? file_.decimal : shown);
+        if (value) evidence.add(*value);
+        sum += value.value_or(0);
+      }
+      evidence.oneHot = evidence.oneHot && evidence.binary && sum == 1;
+      evidence.multiHot = evidence.multiHot || (columns.size() > 1 && evidence.binary && sum > 1);
+    }
+  }
+
+  /// Returns whether an output has just these columns as its labels, as in an autoencoder. No typing error gives that.
+  bool isReconstructed(const std::set<int64_t>& features) const {
+    const auto isFeature = [&](const Column& label) { return label.position && features.contains(*label.position); };
+    return features.size() > 1 && std::ranges::any_of(signature_.outputs, [&](const OutputSignature& output) {
+             return output.label.size() == features.size() && std::ranges::all_of(output.label, isFeature);
+           });
+  }
+
+  void addInput(const std::string& name, const std::vector<std::string>& keys) {
+    std::vector<Column> columns;
+    const bool mayBeLabels = source_.window || isReconstructed(resolveColumns(file_, keys));
+    for (const std::string& key : keys) {
+      const int64_t position = resolveColumn(file_, key);
+      if (ignored_.contains(position)) continue;
+      if (labels_.contains(position) && !mayBeLabels) {
+        refuse(str("column ", quote(file_.names[position]), " is a label, so as a feature it would give the answer ",
+                   "away. Take it out of `", source_.inputs.empty() ? "features" : "inputs",
+                   "`, or set `window` to forecast it from its past. ", kAutoencoderAdvice));
+      }
+      columns.push_back(columnAt(position, profileOf(position).kind));
+    }
+    for (int64_t position = 0; keys.empty() && position < std::ssize(file_.names); ++position) {
+      // The past of a series is the best guide to its future.
+      if (ignored_.contains(position) || (labels_.contains(position) && !source_.window)) continue;
+      const ColumnProfile profile = profileOf(position);
+      const bool expected = labels_.contains(position) && !profile.isLeftOut() && profile.doubt != Doubt::Mixed;
+      if (profile.doubt != Doubt::None && !expected) {
+        context_.warn(str("column ", position), file_.placeOf(position).warning(warningOf(profile.doubt)));
+      }
+      if (!profile.isLeftOut()) columns.push_back(columnAt(position, profile.kind));
+    }
+    if (columns.empty()) {
+      refuse(str("no column is left to learn from. Check `features`, `ignore` and `delimiter`.",
+                 labels_.size() > 1 ? str(' ', kAutoencoderAdvice) : ""));
+    }
+    std::multiset<std::string_view> names(file_.names.begin(), file_.names.end());
+    for (const Column& column : columns) {
+      if (names.count(column.name) > 1) file_.find(column.name);  // This throws, and names both.
+    }
+    signature_.inputs.push_back({.name = name, .columns = std::move(columns)});
+  }
+
+  const CsvSource& source_;
+  const TableFile& file_;
+  const ReadContext& context_;
+  Signature signature_;
+  std::set<int64_t> ignored_;
+  std::set<int64_t> categorical_;
+  std::set<int64_t> labels_;
+};
+
+}  // namespace
+
+Signature planTable(const CsvSource& source, const TableFile& file, const ReadContext& context) {
+  return Planner(source, file, context).plan();
+}
+
+}  // namespace dl4cpp::data
