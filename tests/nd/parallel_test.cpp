@@ -6,7 +6,6 @@
 #include <chrono>
 #include <thread>
 
-#include "cpu/distance.h"
 #include "cpu/sequences.h"
 #include "dl4cpp/nd/execution.h"
 #include "dl4cpp/nd/function.h"
@@ -64,35 +63,6 @@ TEST(Parallel, ResultsDoNotDependOnWhoHelpsWhom) {
     const Tensors again = step(in);
     for (size_t i = 0; i < first.size(); ++i) EXPECT_EQ(again[i].toVector<float>(), first[i].toVector<float>());
   }
-}
-
-TEST(Parallel, TheDistanceBetweenCoresChangesNoResult) {
-  const auto train = [](bool apart) {
-    const ExecutionScope scope({.threads = 3});
-    Random random(1);
-    // Sizes that are large enough to stream, with rows that do not start on a cache line.
-    Tensors storage{random.normal({405, 67}), random.normal({405, 67}), random.normal({67, 301})};
-    const Function step([&](Tracer& tracer, const Tensors& in) {
-      const std::array state{tracer.state(storage[0]), tracer.state(storage[1]), tracer.state(storage[2])};
-      const Tensor pooled = maxPool(in[0], {3, 3}, {.stride = {2, 2}}) + averagePool(in[0], {3, 3}, {.stride = {2, 2}});
-      const Tensor y = linear(tanh(linear(pooled.reshape({-1, 405}), state[0])), state[2]);
-      const Tensors slopes = gradients(mean(square(y)), {state[0], state[2]});
-      const Tensor velocity = state[1] * 0.9 + slopes[0];
-      tracer.update(state[1], velocity);
-      tracer.update(state[0], state[0] - velocity * 0.1);
-      tracer.update(state[2], state[2] - slopes[1] * 0.1);
-      return Tensors{y};
-    });
-    for (int i = 0; i < 2; ++i) {
-      for (int crossing = 0; crossing < 10; ++crossing) noteCrossing(std::chrono::nanoseconds(apart ? 200 : 40));
-      EXPECT_EQ(coresAreApart(), apart);
-      storage.push_back(step({random.normal({45, 5, 19, 19})})[0]);
-    }
-    return storage;
-  };
-  const Tensors near = train(false);
-  const Tensors far = train(true);
-  for (size_t i = 0; i < near.size(); ++i) EXPECT_EQ(far[i].toVector(), near[i].toVector()) << i;
 }
 
 }  // namespace

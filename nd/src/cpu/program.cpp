@@ -1,9 +1,7 @@
 #include "cpu/program.h"
 
 #include "cpu/convert.h"
-#include "cpu/distance.h"
 #include "cpu/instructions.h"
-#include "cpu/simd/loops.h"
 #include "cpu/walk.h"
 #include "tensor/memory.h"
 
@@ -79,9 +77,6 @@ class Machine {
     chooseTile(inputs);
     placeInputs(inputs);
     placeResults(call.program, std::move(outputs), std::ssize(inputs));
-    // The last result of an update is the weights, which every thread reads in the next step.
-    const bool endsInState = call.program.results.back().isState && homes_.back().in == Home::In::Output;
-    if (endsInState && type_ == DataType::Float32 && isWorthStreaming(count_)) streamingSlot_ = slots_++;
     tileWork_ = tile_ * (std::ssize(call.program.instructions) + 1) / 2;
     tasks_ = threadsFor(ceilDiv(count_, tile_), tileWork_);
   }
@@ -117,14 +112,10 @@ class Machine {
     for (const Stream& input : scalars_) load(input, begin, 1);
     for (const Stream& input : loadedOnce_) load(input, begin, std::min(tile_, end - begin));
 
-    const bool streams = streamingSlot_ && coresAreApart();
-    for (const int64_t step = streams || needsTiles() ? tile_ : end - begin; begin < end; begin += step) {
+    for (const int64_t step = needsTiles() ? tile_ : end - begin; begin < end; begin += step) {
       const int64_t count = std::min(step, end - begin);
       for (const Stream& input : loaded_) load(input, begin, count);
-      std::byte*& last = tiles[homes_.size() - 1];
-      std::byte* home = streams ? std::exchange(last, scratch + *streamingSlot_ * slotBytes()) : nullptr;
       for (const Instruction& instruction : instructions_) execute(instruction, tiles, count);
-      if (streams) simd::stream(floats(std::exchange(last, home)), floats(home), count);
       for (const Stream& output : stored_) {
         forEachRun(output, buffers.outputs[output.index], begin, count,
                    [&](auto* to, auto stride, auto done, auto run) {
@@ -133,7 +124,6 @@ class Machine {
       }
       for (size_t i = 0; i < homes_.size(); ++i) tiles[i] += homes_[i].in == Home::In::Scratch ? 0 : count * bytes_;
     }
-    if (streams) simd::finishStreaming();
   }
 
   /// Calls `visit(address)` for each input and output that is walked where it lies.
@@ -156,7 +146,7 @@ class Machine {
 
   /// One loop over arrays that are walked where they lie has nothing to keep in cache.
   bool needsTiles() const {
-    return instructions_.size() > 1 || slots_ > std::ssize(scalars_) + (streamingSlot_ ? 1 : 0);
+    return instructions_.size() > 1 || slots_ > std::ssize(scalars_);
   }
 
   /// With a whole number of periods in a tile, an input such as a bias is expanded once and then only read.
@@ -239,7 +229,6 @@ class Machine {
   int64_t tile_ = kTile;
   int64_t tileWork_ = 0;
   int slots_ = 0;
-  std::optional<int> streamingSlot_;  ///< Where the last result waits, if it is to go past the caches.
   int tasks_ = 1;
   std::vector<Home> homes_;
   std::vector<bool> overwrites_;  ///< Whether each output takes the place of an input.

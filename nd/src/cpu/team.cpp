@@ -9,7 +9,6 @@
 #include <utility>
 #include <vector>
 
-#include "cpu/distance.h"
 #include "cpu/parallel.h"
 
 namespace dl4cpp::nd::cpu {
@@ -17,13 +16,6 @@ namespace {
 
 /// After this many looks, a waiting thread offers its core to others.
 constexpr int kPatience = 512;
-
-// On other makers' processors a crossing can be as long within one cache.
-#ifdef __x86_64__
-bool hasChiplets() { return __builtin_cpu_is("amd"); }
-#else
-bool hasChiplets() { return false; }
-#endif
 
 thread_local Team* innermost = nullptr;
 
@@ -66,7 +58,6 @@ class Team::Members {
   ~Members() {
     dismissed_ = true;
     threads_.wait();
-    if (hasChiplets()) timeCrossing();
   }
 
   Members(const Members&) = delete;
@@ -97,17 +88,9 @@ class Team::Members {
       posts_[number].tryToRun(number);
       for (int task = size() - 1; task > 0; --task) posts_[task].tryToRun(task);
     }
-    if (number == size() - 1) farewell_ = true;
-  }
-
-  void timeCrossing() {
-    const auto start = std::chrono::steady_clock::now();
-    farewell_.exchange(false);
-    noteCrossing(std::chrono::steady_clock::now() - start);
   }
 
   std::vector<Post> posts_;
-  alignas(128) std::atomic<bool> farewell_ = false;  ///< The last thing that the last member writes.
   alignas(128) std::atomic<bool> dismissed_ = false;
   tbb::task_group threads_;
 };

@@ -2,7 +2,6 @@
 
 #include <limits>
 
-#include "cpu/distance.h"
 #include "cpu/fast_kernel.h"
 #include "cpu/guest.h"
 #include "cpu/padded_image.h"
@@ -41,22 +40,16 @@ class Pooling {
   /// Calls `pool(buffers, windows, padded example of input 0, its place in output 0, its offset in any other)`.
   template <class Pool>
   Stretchwise forward(float padding, Pool pool) const {
-    // What comes next, a dense layer for one, may share out its work by something other than examples.
-    const bool mayStream = batch_ > 1 && isWorthStreaming(batch_ * outputSize());
-    const auto run = [self = *this, padding, pool, mayStream](const Buffers& buffers, Range stretch, const float* x) {
+    const auto run = [self = *this, padding, pool](const Buffers& buffers, Range stretch, const float* x) {
       auto* padded = reinterpret_cast<float*>(buffers.scratch);
-      auto* waiting = reinterpret_cast<float*>(buffers.scratch + self.paddedBytes());
-      const bool streams = mayStream && coresAreApart();
       const int64_t size = self.image_.unpaddedSize();
       self.image_.prepare(padded, padding);
       for (int64_t i = stretch.begin / size; i < stretch.end / size; ++i, x += size) {
         const int64_t at = i * self.outputSize();
-        pool(buffers, self.windows(), self.image_.place(x, padded), streams ? waiting : buffers.out(0) + at, at);
-        if (streams) simd::stream(waiting, buffers.out(0) + at, self.outputSize());
+        pool(buffers, self.windows(), self.image_.place(x, padded), buffers.out(0) + at, at);
       }
-      if (streams) simd::finishStreaming();
     };
-    return {name_, image_.unpaddedSize(), paddedBytes() + (mayStream ? outputSize() * int64_t{sizeof(float)} : 0), run};
+    return {name_, image_.unpaddedSize(), paddedBytes(), run};
   }
 
   /// Calls `spread(buffers, windows, offset in the inputs, padded example of output 0)`.

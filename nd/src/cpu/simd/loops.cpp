@@ -160,14 +160,6 @@ void fill(float* to, int64_t count, float value) {
   forVectors(count, [&](int64_t i, auto lanes) HWY_ATTR { lanes.store(splat(value), to + i); });
 }
 
-void stream(const float* from, float* to, int64_t count) {
-  const auto unaligned = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(to) / sizeof(float) % kLanes);
-  int64_t i = std::min(unaligned, count);
-  std::copy_n(from, i, to);
-  for (; i + kLanes <= count; i += kLanes) hn::Stream(Whole::load(from + i), kFloats, to + i);
-  std::copy(from + i, from + count, to + i);
-}
-
 void toTruth(const float* from, bool* to, int64_t count) {
   const hn::Rebind<uint8_t, Floats> bytes;
   int64_t i = 0;
@@ -208,15 +200,12 @@ namespace dl4cpp::nd::cpu::simd {
 
 HWY_EXPORT(lookUp);
 HWY_EXPORT(fill);
-HWY_EXPORT(stream);
 HWY_EXPORT(toTruth);
 HWY_EXPORT(narrow);
 HWY_EXPORT(widen);
 
 Loop findLoop(std::string_view op) { return HWY_DYNAMIC_DISPATCH(lookUp)(op); }
 void fill(float* to, int64_t count, float value) { HWY_DYNAMIC_DISPATCH(fill)(to, count, value); }
-void stream(const float* from, float* to, int64_t count) { HWY_DYNAMIC_DISPATCH(stream)(from, to, count); }
-void finishStreaming() { hwy::FlushStream(); }
 void convert(const float* from, bool* to, int64_t count) { HWY_DYNAMIC_DISPATCH(toTruth)(from, to, count); }
 void convert(const float* from, Float16* to, int64_t count) { HWY_DYNAMIC_DISPATCH(narrow)(from, to, count); }
 void convert(const Float16* from, float* to, int64_t count) { HWY_DYNAMIC_DISPATCH(widen)(from, to, count); }

@@ -15,10 +15,6 @@ void convert(const float* from, bool* to, int64_t count);
 void convert(const float* from, Float16* to, int64_t count);
 void convert(const Float16* from, float* to, int64_t count);
 
-/// Copies to memory, past the caches. Other threads may read it only after `finishStreaming`.
-void stream(const float* from, float* to, int64_t count);
-void finishStreaming();
-
 void fill(float* to, int64_t count, float value);
 
 }  // namespace dl4cpp::nd::cpu::simd
