@@ -1,4 +1,4 @@
-#include "cpu/parallel.h"
+#include "threads/parallel.h"
 
 #include <gmock/gmock.h>
 
@@ -6,13 +6,13 @@
 #include <chrono>
 #include <thread>
 
-#include "cpu/sequences.h"
 #include "dl4cpp/nd/execution.h"
 #include "dl4cpp/nd/function.h"
 #include "dl4cpp/nd/ops.h"
 #include "dl4cpp/nd/random.h"
+#include "threads/sequences.h"
 
-namespace dl4cpp::nd::cpu {
+namespace dl4cpp::nd {
 namespace {
 
 using testing::Each;
@@ -66,4 +66,4 @@ TEST(Parallel, ResultsDoNotDependOnWhoHelpsWhom) {
 }
 
 }  // namespace
-}  // namespace dl4cpp::nd::cpu
+}  // namespace dl4cpp::nd

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "engine/attributes.h"
+#include "dl4cpp/nd/internal/attributes.h"
 
 // A GraphDef as plain data, so that only graph_def.cpp sees protobuf.
 namespace dl4cpp::interop::tensorflow {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "dl4cpp/nd/internal/op.h"
 #include "dl4cpp/nd/ops.h"
-#include "engine/op.h"
 
 // A TensorFlow node becomes a composite op named like "tf.Reshape", which keeps the node's attributes and expands into
 // nd's ops once shapes are known. Saved graphs hold these names and attributes, so their meaning is TensorFlow's for

@@ -104,7 +104,6 @@ void updateInPlace(Schedule& schedule) {
     const Argument& result = step.call.outputs[output];
     if (!coincide(result, copy.call.inputs[0]) || !coincide(result, copy.call.outputs[0])) continue;
     if (redirect(schedule, uses, producer, output, state)) {
-      schedule.steps[producer].call.program.results[output].isState = true;
       early[producer] = true;
       copy = {};
     }

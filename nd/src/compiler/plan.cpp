@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "cpu/parallel.h"
-#include "cpu/team.h"
 #include "engine/observe.h"
 #include "tensor/impl.h"
 #include "tensor/memory.h"
+#include "threads/parallel.h"
+#include "threads/team.h"
 
 namespace dl4cpp::nd {
 namespace {
@@ -135,12 +135,12 @@ void Plan::run(const Tensors& inputs, Tensors& outputs, Arena& arena, int64_t re
   provideOutputs(inputs, outputs);
   bind(inputs, outputs, arena.reserve(schedule_.arenaBytes));
 
-  cpu::isolated([&] {
-    std::optional<cpu::FlushDenormals> flush;
+  isolated([&] {
+    std::optional<FlushDenormals> flush;
     if (!hasDoubles_) flush.emplace();
     if (schedule_.preamble > 0 && revision_ != revision) refresh(revision);
     const bool observed = isObserved();
-    cpu::Team team;
+    Team team;
     for (size_t index = schedule_.preamble; index < schedule_.steps.size(); ++index) runStep(index, observed);
   });
 }

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "cpu/copy.h"
+#include "cpu/elementwise/program.h"
 #include "cpu/fast_kernel.h"
-#include "cpu/program.h"
 #include "dl4cpp/nd/execution.h"
 
 namespace dl4cpp::nd {

@@ -1,9 +1,9 @@
 #include "cpu/copy.h"
 
 #include "cpu/convert.h"
-#include "cpu/parallel.h"
 #include "cpu/simd/transpose.h"
 #include "cpu/walk.h"
+#include "threads/parallel.h"
 
 namespace dl4cpp::nd::cpu {
 namespace {

@@ -1,8 +1,8 @@
 #include "cpu/fast_kernel.h"
 
-#include "cpu/parallel.h"
 #include "cpu/simd/loops.h"
 #include "tensor/memory.h"
+#include "threads/parallel.h"
 
 namespace dl4cpp::nd::cpu {
 
@@ -24,10 +24,10 @@ void arrangeChannelsLast(Call& call, size_t inputs, size_t outputs) {
   arrange(call.outputs, outputs);
 }
 
-ScratchPlan::Piece ScratchPlan::floats(int64_t count, int64_t copies) {
-  const Piece piece{needs_.shared, aligned(count * static_cast<int64_t>(sizeof(float)))};
-  needs_.shared += piece.bytesEach * copies;
-  return piece;
+ScratchPlan::Shared ScratchPlan::floats(int64_t count, int64_t copies) {
+  const Shared region{needs_.shared, aligned(count * static_cast<int64_t>(sizeof(float)))};
+  needs_.shared += region.bytesEach * copies;
+  return region;
 }
 
 ScratchPlan::Room ScratchPlan::bytesEach(int64_t count, int tasks) {
@@ -37,7 +37,7 @@ ScratchPlan::Room ScratchPlan::bytesEach(int64_t count, int tasks) {
   return room;
 }
 
-void ScratchPlan::Piece::addUp(const Buffers& buffers, int64_t copies, int64_t count, float* total) const {
+void ScratchPlan::Shared::addUp(const Buffers& buffers, int64_t copies, int64_t count, float* total) const {
   static const Loop kAdd = simd::findLoop("add");
   if (copies == 1 && total != in(buffers)) std::copy_n(in(buffers), count, total);
   parallelFor(count, copies - 1, [&](int64_t begin, int64_t end) {

@@ -50,11 +50,11 @@ void arrangeAll(Call& call, const Axes& order);
 /// Makes the first `inputs` inputs and `outputs` outputs channels-last, and all others row-major.
 void arrangeChannelsLast(Call& call, size_t inputs, size_t outputs);
 
-/// Cuts a kernel's scratch memory into pieces as the kernel is prepared.
+/// Cuts a kernel's scratch memory into regions as the kernel is prepared.
 class ScratchPlan {
  public:
   /// Memory that all tasks see.
-  struct Piece {
+  struct Shared {
     int64_t offset = 0;
     int64_t bytesEach = 0;
 
@@ -76,7 +76,7 @@ class ScratchPlan {
     }
   };
 
-  Piece floats(int64_t count, int64_t copies = 1);
+  Shared floats(int64_t count, int64_t copies = 1);
   Room bytesEach(int64_t count, int tasks);
   Room floatsEach(int64_t count, int tasks) { return bytesEach(count * int64_t{sizeof(float)}, tasks); }
 

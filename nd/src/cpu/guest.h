@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cpu/fast_kernel.h"
-#include "cpu/parallel.h"
-#include "cpu/simd/lookahead.h"
+#include "cpu/simd/prefetch_queue.h"
+#include "threads/parallel.h"
 
 namespace dl4cpp::nd::cpu {
 
@@ -16,7 +16,7 @@ struct Stretchwise {
   std::function<void(const Buffers&, Range stretch, float* values)> run;
 
   /// Adds what else it reads and writes for a stretch. Optional.
-  std::function<void(const Buffers&, Range stretch, const float* values, simd::Lookahead&)> foresee;
+  std::function<void(const Buffers&, Range stretch, const float* values, simd::PrefetchQueue&)> foresee;
 };
 
 /// A call that another kernel runs, stretch by stretch, so that what passes between them stays in cache: a sequel,
@@ -48,7 +48,7 @@ class Guest {
     return passing_ ? stretch_.in(buffers, task) : buffers.out(0) + stretch.begin;
   }
 
-  void foresee(const Buffers& buffers, int task, Range stretch, simd::Lookahead& ahead) const {
+  void foresee(const Buffers& buffers, int task, Range stretch, simd::PrefetchQueue& ahead) const {
     if (call_.foresee) call_.foresee(ownOf(buffers, task), stretch, placeOf(buffers, task, stretch), ahead);
   }
 

@@ -1,8 +1,8 @@
-#include "engine/attributes.h"
+#include "dl4cpp/nd/internal/attributes.h"
 
 #include <algorithm>
 
-#include "engine/op.h"
+#include "dl4cpp/nd/internal/op.h"
 
 namespace dl4cpp::nd {
 namespace {

@@ -3,8 +3,8 @@
 #include <functional>
 #include <optional>
 
+#include "dl4cpp/nd/internal/op.h"
 #include "engine/elementwise.h"
-#include "engine/op.h"
 
 // All that the engine asks of a device, besides memory.
 namespace dl4cpp::nd {

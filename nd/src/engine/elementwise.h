@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "engine/op.h"
+#include "dl4cpp/nd/internal/op.h"
 
 namespace dl4cpp::nd {
 
@@ -28,7 +28,6 @@ struct Program {
   struct Result {
     int source = 0;       ///< The register.
     int overwrites = -1;  ///< The input whose memory this result takes, if any.
-    bool isState = false;
   };
 
   DataType computeType = DataType::Float32;

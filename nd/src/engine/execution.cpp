@@ -6,8 +6,8 @@
 #include <format>
 #include <mutex>
 
+#include "dl4cpp/nd/internal/op.h"
 #include "engine/observe.h"
-#include "engine/op.h"
 #include "tensor/impl.h"
 
 namespace dl4cpp::nd {

@@ -6,10 +6,10 @@
 #include <mutex>
 
 #include "compiler/plan.h"
-#include "cpu/parallel.h"
 #include "dl4cpp/nd/execution.h"
 #include "engine/trace.h"
 #include "tensor/impl.h"
+#include "threads/parallel.h"
 
 namespace dl4cpp::nd {
 namespace {
@@ -22,7 +22,7 @@ constexpr size_t kMaxPlans = 2048;
 /// Everything besides the inputs that a plan depends on.
 struct Settings {
   bool keeps = true;  ///< Whether settled values may be kept from call to call.
-  int threads = cpu::availableThreads();
+  int threads = availableThreads();
   Precision precision = executionConfig().precision;
   bool optimize = executionConfig().optimize && !executionConfig().checkFinite;  // A fused op cannot be blamed.
   bool referenceKernels = executionConfig().referenceKernels;

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "dl4cpp/nd/function.h"
-#include "engine/op.h"
+#include "dl4cpp/nd/internal/op.h"
 
 namespace dl4cpp::nd {
 namespace {

@@ -1,4 +1,4 @@
-#include "engine/op.h"
+#include "dl4cpp/nd/internal/op.h"
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/op.h"
+#include "dl4cpp/nd/internal/op.h"
 
 namespace dl4cpp::nd {
 

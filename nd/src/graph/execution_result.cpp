@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "engine/op.h"
+#include "dl4cpp/nd/internal/op.h"
 
 namespace dl4cpp::nd {
 

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "dl4cpp/core/internal/placing.h"
-#include "engine/op.h"
+#include "dl4cpp/nd/internal/op.h"
 
 namespace dl4cpp::nd {
 

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <set>
 
-#include "engine/op.h"
+#include "dl4cpp/nd/internal/op.h"
 
 namespace dl4cpp::nd {
 namespace {

@@ -57,8 +57,8 @@ Tensor vector(const Tensor& storage, int64_t count, int64_t offset, int64_t incr
 }
 
 Tensor matrix(const Tensor& storage, int64_t rows, int64_t columns, int64_t offset, int64_t leading, Order order) {
-  const int64_t least = order == Order::C ? columns : rows;
-  require(leading >= least, "blas: the leading dimension must be at least ", least, ", not ", leading);
+  const int64_t minLeading = order == Order::C ? columns : rows;
+  require(leading >= minLeading, "blas: the leading dimension must be at least ", minLeading, ", not ", leading);
   return within(storage, {{rows, columns}, order == Order::C ? Strides{leading, 1} : Strides{1, leading}, offset});
 }
 

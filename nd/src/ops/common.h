@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "engine/op.h"
+#include "dl4cpp/nd/internal/op.h"
 #include "tensor/dispatch.h"
 
 // What the op files share.

@@ -18,7 +18,7 @@ bool beats(T a, T b) {
 /// The first best among element 0 and `range`. Most blocks hold none better than the best so far, which a vector loop
 /// can tell.
 template <bool kLargest, class T>
-int64_t bestIn(const T* row, cpu::Range range) {
+int64_t bestIn(const T* row, Range range) {
   constexpr int64_t kBlock = 64;
   int64_t position = 0;
   T best = row[0];
@@ -43,11 +43,11 @@ void rankRow(const T* row, int64_t size, std::span<int64_t> positions) {
   const auto precedes = [row](int64_t a, int64_t b) {
     return beats<kLargest>(row[a], row[b]) || (a < b && !beats<kLargest>(row[b], row[a]));
   };
-  const auto best = [row](cpu::Range range) { return bestIn<kLargest>(row, range); };
+  const auto best = [row](Range range) { return bestIn<kLargest>(row, range); };
   if (positions.size() != 1) {
     std::ranges::partial_sort_copy(std::views::iota(int64_t{0}, size), positions, precedes);
   } else {
-    positions[0] = size < cpu::kWorkPerThread ? best({0, size}) : std::ranges::min(mapPieces(size, best), precedes);
+    positions[0] = size < kWorkPerThread ? best({0, size}) : std::ranges::min(mapChunks(size, best), precedes);
   }
 }
 
@@ -70,7 +70,7 @@ const Op kRank({
           dispatchCompute(inputs[0].dtype(), [&]<class T>(std::type_identity<T>) {
             const T* x = inputs[0].data<const T>();
             const auto rank = largest ? rankRow<true, T> : rankRow<false, T>;
-            cpu::parallelFor(shape.outer, shape.size, [&](int64_t begin, int64_t end) {
+            parallelFor(shape.outer, shape.size, [&](int64_t begin, int64_t end) {
               for (int64_t row = begin; row < end; ++row)
                 rank(x + row * shape.size, shape.size, positions.subspan(row * k, k));
             });

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cpu/parallel.h"
 #include "dl4cpp/nd/ops/math.h"
 #include "ops/common.h"
+#include "threads/parallel.h"
 
 // The primitives see every tensor as [outer, rows, inner], and a vector of int64 that picks rows.
 namespace dl4cpp::nd {
@@ -87,7 +87,7 @@ void gatherKernel(const Tensors& inputs, const Tensors& outputs, const Attribute
   dispatchCopy(inputs[0].dtype(), [&]<class T>(std::type_identity<T>) {
     const auto* x = static_cast<const T*>(inputs[0].rawData());
     auto* out = static_cast<T*>(outputs[0].rawData());
-    cpu::parallelFor(shape.outer * shape.size, shape.inner, [&](int64_t begin, int64_t end) {
+    parallelFor(shape.outer * shape.size, shape.inner, [&](int64_t begin, int64_t end) {
       for (int64_t row = begin; row < end && shape.inner > 0; ++row) {
         const T* source = x + row / shape.size * from[0] + indices[row % shape.size * indexStride] * from[1];
         T* target = out + row / shape.size * to[0] + row % shape.size * to[1];
@@ -111,7 +111,7 @@ void combineRows(const Tensors& inputs, const Tensor& output, Combine combine) {
   const AroundAxis shape(output.shape(), 1);
   const int64_t count = std::ssize(indices);
   if (output.size() == 0) return;
-  cpu::parallelFor(shape.outer * shape.size, shape.inner * (1 + count / shape.size), [&](int64_t begin, int64_t end) {
+  parallelFor(shape.outer * shape.size, shape.inner * (1 + count / shape.size), [&](int64_t begin, int64_t end) {
     if (x != nullptr) {
       std::copy(x + begin * shape.inner, x + end * shape.inner, out + begin * shape.inner);
     } else {

@@ -1,10 +1,10 @@
 #include <Eigen/Core>
 
-#include "cpu/parallel.h"
 #include "cpu/walk.h"
+#include "dl4cpp/nd/internal/op.h"
 #include "dl4cpp/nd/ops/linalg.h"
-#include "engine/op.h"
 #include "tensor/dispatch.h"
+#include "threads/parallel.h"
 
 namespace dl4cpp::nd {
 namespace {
@@ -21,7 +21,7 @@ void multiply(const Tensor& a, const Tensor& b, const Tensor& c) {
   const Layout bBatch = broadcast(denseLayout(batchOf(b)), batchOf(c));
 
   // The rows of all the products are shared out together, so that one large product uses every thread too.
-  cpu::parallelFor(c.size() / n, n * k / 4, [&](int64_t row, int64_t end) {
+  parallelFor(c.size() / n, n * k / 4, [&](int64_t row, int64_t end) {
     while (row < end) {
       const int64_t rows = std::min(m - row % m, end - row);
       const Eigen::Map<const Matrix> left(a.data<T>() + (cpu::offsetOf(aBatch, row / m) * m + row % m) * k, rows, k);
@@ -38,7 +38,7 @@ void multiply(const Tensor& a, const Tensor& b, const Tensor& c) {
 }
 
 /// The product of two stacks of matrices.
-const Op kMatrixProduct({
+const Op kBatchedMatmul({
     .name = "matrix_product",
     .inputs = 2,
     .infer = [](const Tensors& in, const Attributes&) -> Specs {
@@ -70,7 +70,7 @@ Tensors expandMatmul(const Tensors& in, const Attributes& /*attributes*/) {
     return {matmul(rows, b).reshape(shape)};
   }
   const DataType type = computeType(a.dtype());
-  return {kMatrixProduct({a.castTo(type), b.castTo(type)}).castTo(a.dtype())};
+  return {kBatchedMatmul({a.castTo(type), b.castTo(type)}).castTo(a.dtype())};
 }
 
 const Op kMatmul({.name = "matmul", .inputs = 2, .promotion = Promotion::Common, .expand = expandMatmul});

@@ -3,8 +3,8 @@
 #include <array>
 #include <cmath>
 
-#include "cpu/parallel.h"
 #include "ops/common.h"
+#include "threads/parallel.h"
 
 namespace dl4cpp::nd {
 namespace {
@@ -59,7 +59,7 @@ double normalQuantile(double p) {
 template <class T, class Transform>
 void fill(const Tensor& out, Words words, int64_t work, Transform transform) {
   T* values = out.data<T>();
-  cpu::parallelFor(out.size(), work, [=](int64_t begin, int64_t end) {
+  parallelFor(out.size(), work, [=](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) values[i] = static_cast<T>(transform(words[i]));
   });
 }

@@ -52,13 +52,13 @@ struct Product {
 };
 
 template <class T, class Limits = std::numeric_limits<T>>
-struct Least {
+struct Min {
   T value = Limits::has_infinity ? Limits::infinity() : Limits::max();
   void add(T x) { value = isBelow(x, value) ? x : value; }
 };
 
 template <class T, class Limits = std::numeric_limits<T>>
-struct Greatest {
+struct Max {
   T value = Limits::has_infinity ? -Limits::infinity() : Limits::min();
   void add(T x) { value = isAbove(x, value) ? x : value; }
 };
@@ -112,14 +112,14 @@ void reduce(const Walk& walk, const T* x, T* out) {
   constexpr int64_t kBlock = 512;
   if (walk.outer * walk.inner == 1) {
     Accumulator total;
-    const auto totalOfPiece = [x](cpu::Range piece) { return totalOf<Accumulator>(x + piece.begin, piece.size()); };
-    for (const Accumulator& piece : mapPieces(walk.runs * walk.run, totalOfPiece)) total.add(piece.value);
+    const auto totalOfChunk = [x](Range chunk) { return totalOf<Accumulator>(x + chunk.begin, chunk.size()); };
+    for (const Accumulator& chunk : mapChunks(walk.runs * walk.run, totalOfChunk)) total.add(chunk.value);
     *out = static_cast<T>(total.value);
     return;
   }
-  const int64_t blocks = cpu::ceilDiv(walk.inner, kBlock);
+  const int64_t blocks = ceilDiv(walk.inner, kBlock);
   const int64_t work = walk.runs * walk.run * std::min(walk.inner, kBlock);
-  cpu::parallelFor(walk.outer * blocks, work, [&](int64_t begin, int64_t end) {
+  parallelFor(walk.outer * blocks, work, [&](int64_t begin, int64_t end) {
     std::array<Accumulator, kBlock> totals;
     for (int64_t item = begin; item < end; ++item) {
       const int64_t outer = item / blocks;
@@ -177,8 +177,8 @@ const Op kReduceSum(
 const Op kReduceProd(
     {.name = "reduce_prod", .infer = inferReduced, .kernel = reduceKernel<Product>, .gradient = productGradient});
 const Op kReduceMin(
-    {.name = "reduce_min", .infer = inferReduced, .kernel = reduceKernel<Least>, .gradient = extremeGradient});
+    {.name = "reduce_min", .infer = inferReduced, .kernel = reduceKernel<Min>, .gradient = extremeGradient});
 const Op kReduceMax(
-    {.name = "reduce_max", .infer = inferReduced, .kernel = reduceKernel<Greatest>, .gradient = extremeGradient});
+    {.name = "reduce_max", .infer = inferReduced, .kernel = reduceKernel<Max>, .gradient = extremeGradient});
 
 }  // namespace dl4cpp::nd

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "cpu/parallel.h"
 #include "ops/common.h"
+#include "threads/parallel.h"
 
 namespace dl4cpp::nd {
 
@@ -29,13 +29,13 @@ inline Attributes over(Axes axes, bool keepDims) { return {{"axes", std::move(ax
 template <class T>
 using Total = std::conditional_t<std::is_floating_point_v<T>, double, uint64_t>;
 
-/// The result of `function` on each piece of [0, count), in parallel. The pieces do not depend on the threads.
+/// The result of `function` on each chunk of [0, count), in parallel. The chunks do not depend on the threads.
 template <class Function>
-auto mapPieces(int64_t count, const Function& function) {
-  constexpr int64_t kPieces = 16;
-  std::array<decltype(function(cpu::Range{})), kPieces> results{};
-  cpu::parallelFor(kPieces, count / kPieces, [&](int64_t begin, int64_t end) {
-    for (int64_t piece = begin; piece < end; ++piece) results[piece] = function(cpu::shareOf(count, piece, kPieces));
+auto mapChunks(int64_t count, const Function& function) {
+  constexpr int64_t kChunks = 16;
+  std::array<decltype(function(Range{})), kChunks> results{};
+  parallelFor(kChunks, count / kChunks, [&](int64_t begin, int64_t end) {
+    for (int64_t chunk = begin; chunk < end; ++chunk) results[chunk] = function(chunkOf(count, chunk, kChunks));
   });
   return results;
 }

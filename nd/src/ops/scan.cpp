@@ -24,8 +24,8 @@ void scanKernel(const Tensors& inputs, const Tensors& outputs, const Attributes&
     };
     // Neighbouring lines advance together, so that memory is read in runs.
     constexpr int64_t kBlock = 512;
-    const int64_t blocks = cpu::ceilDiv(shape.inner, kBlock);
-    cpu::parallelFor(shape.outer * blocks, shape.size * std::min(shape.inner, kBlock), [&](int64_t begin, int64_t end) {
+    const int64_t blocks = ceilDiv(shape.inner, kBlock);
+    parallelFor(shape.outer * blocks, shape.size * std::min(shape.inner, kBlock), [&](int64_t begin, int64_t end) {
       std::array<Total<T>, kBlock> totals;
       for (int64_t item = begin; item < end; ++item) {
         const int64_t first = item % blocks * kBlock;

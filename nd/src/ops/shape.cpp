@@ -174,12 +174,13 @@ const Op kPad({
       for (int64_t axis = 0; axis < x.rank(); ++axis) {
         const int64_t before = attributes.integers("before")[axis];
         const int64_t after = attributes.integers("after")[axis];
-        const int64_t most = x.dim(axis) - edge;
+        const int64_t maxPadding = x.dim(axis) - edge;
         if (before + after == 0) continue;
-        require(std::max(before, after) <= most, "axis ", axis, " of shape ", inputs[0].shape(),
+        require(std::max(before, after) <= maxPadding, "axis ", axis, " of shape ", inputs[0].shape(),
                 " is too short to mirror ", std::max(before, after), " elements");
         const Tensor mirror = reverse(x, {axis});
-        x = concat({mirror.slice(axis, most - before, most), x, mirror.slice(axis, edge, edge + after)}, axis);
+        x = concat({mirror.slice(axis, maxPadding - before, maxPadding), x, mirror.slice(axis, edge, edge + after)},
+                   axis);
       }
       return {x};
     },

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "cpu/parallel.h"
 #include "dl4cpp/nd/ops/index.h"
 #include "ops/common.h"
+#include "threads/parallel.h"
 
 namespace dl4cpp::nd {
 namespace {
@@ -17,7 +17,7 @@ void orderRows(const T* x, const AroundAxis& shape, bool descending, int64_t* po
   const auto precedes = [descending](const Item& a, const Item& b) {
     return descending ? isAbove(a.first, b.first) : isAbove(b.first, a.first);
   };
-  cpu::parallelFor(shape.outer, shape.size * kWorkPerElement, [&](int64_t begin, int64_t end) {
+  parallelFor(shape.outer, shape.size * kWorkPerElement, [&](int64_t begin, int64_t end) {
     std::vector<Item> items(shape.size);
     for (int64_t row = begin; row < end; ++row) {
       for (int64_t i = 0; i < shape.size; ++i) items[i] = {x[row * shape.size + i], i};

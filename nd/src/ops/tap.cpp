@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "engine/op.h"
+#include "dl4cpp/nd/internal/op.h"
 
 namespace dl4cpp::nd {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "dl4cpp/nd/internal/op.h"
 #include "dl4cpp/nd/ops/math.h"
-#include "engine/op.h"
 
 namespace dl4cpp::nd {
 namespace {
@@ -83,7 +83,7 @@ const Op kSlice(view<sliceView>("slice", sliceGradient));
 const Op kBroadcast(view<broadcastView>("broadcast", [](const Backward& b) -> Tensors { return {b.gradient()}; }));
 const Op kStopGradient(view<sameView>("stop_gradient", zeroGradient));
 
-/// The adjoint of a slice: zeros of the attribute "shape", with the input where the slice would read.
+/// The transpose of a slice: zeros of the attribute "shape", with the input where the slice would read.
 const Op kUnslice({
     .name = "unslice",
     .infer = [](const Tensors& in, const Attributes& attributes) -> Specs {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "dl4cpp/nd/internal/layout.h"
 #include "dl4cpp/nd/tensor.h"
-#include "tensor/layout.h"
 
 namespace dl4cpp::nd {
 

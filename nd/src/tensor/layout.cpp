@@ -1,4 +1,4 @@
-#include "tensor/layout.h"
+#include "dl4cpp/nd/internal/layout.h"
 
 #include <algorithm>
 #include <numeric>

@@ -1,8 +1,8 @@
 #include "cpu/convolution/methods.h"
+#include "cpu/convolution/padded_image.h"
+#include "cpu/cpu_features.h"
 #include "cpu/epilogue.h"
-#include "cpu/onednn.h"
-#include "cpu/padded_image.h"
-#include "cpu/precision.h"
+#include "cpu/onednn/primitives.h"
 
 // Which method each convolution gets. The choice follows from shapes alone, so that runs can be repeated exactly.
 namespace dl4cpp::nd::cpu::convolution {
@@ -35,15 +35,15 @@ Method forwardMethod(const Call& call, const Geometry& geometry) {
   return suitsWinograd(geometry) ? Method::Winograd : Method::Direct;
 }
 
-Method adjointMethod(const Call& call, const Geometry& geometry) {
+Method backwardDataMethod(const Call& call, const Geometry& geometry) {
   if (needsOneDnn(call, geometry)) return Method::OneDnn;
   const auto turns = [](const WindowAxis& a) { return a.stride == 1 && std::max(a.before, a.after) < a.extent(); };
   if (std::ranges::all_of(geometry.window.axes, turns)) {
-    // The turned convolution multiplies by its padding too.
-    const Geometry turned = geometry.turned();
+    // The flipped convolution multiplies by its padding too.
+    const Geometry flipped = geometry.flipped();
     const int64_t positions = geometry.window.positionCount();
-    if (suitsWinograd(turned) && turned.window.positionCount() <= 2 * positions) return Method::Winograd;
-    if (4 * turned.window.positionCount() <= 5 * positions) return Method::Direct;
+    if (suitsWinograd(flipped) && flipped.window.positionCount() <= 2 * positions) return Method::Winograd;
+    if (4 * flipped.window.positionCount() <= 5 * positions) return Method::Direct;
   }
   return suitsWholeExamples(geometry) ? Method::Scatter : Method::OneDnn;
 }
@@ -55,7 +55,7 @@ Method weightGradientMethod(const Call& call, const Geometry& geometry) {
 }
 
 /// Lays the weights out as [kernel..., summed, last `runAxes` of the kernel, other], where `summed` is the channel axis
-/// that the product sums over.
+/// that the GEMM sums over.
 void arrange(Call& call, Method method, int64_t summed, int64_t runAxes = 0) {
   Axes order = spatial(allAxes(call.inputs[1].rank()));
   order.insert(order.end() - runAxes, summed);
@@ -80,34 +80,34 @@ const FastKernel kConvolution({
           const Geometry geometry(call.inputs[0], call.inputs[1], call.attributes);
           const Method method = forwardMethod(call, geometry);
           if (method == Method::OneDnn) return onednn::prepareConvolution(call);
-          if (method == Method::Winograd) return winograd(call, geometry, /*reversed=*/false);
-          return direct(call, geometry, /*reversed=*/false);
+          if (method == Method::Winograd) return winograd(call, geometry, /*flipsKernel=*/false);
+          return direct(call, geometry, /*flipsKernel=*/false);
         },
     .withSequel = [](const Call& call, const Guest& sequel) -> std::optional<Kernel> {
       const Geometry geometry(call.inputs[0], call.inputs[1], call.attributes);
-      if (forwardMethod(call, geometry) != Method::Direct || !geometry.sharesExamples()) return std::nullopt;
+      if (forwardMethod(call, geometry) != Method::Direct || !geometry.splitsByExample()) return std::nullopt;
       if (!sequel.takes(geometry.outputSize())) return std::nullopt;
-      return direct(call, geometry, /*reversed=*/false, sequel);
+      return direct(call, geometry, /*flipsKernel=*/false, sequel);
     },
 });
 
-const FastKernel kAdjoint({
+const FastKernel kBackwardData({
     .op = "convolution_adjoint",
     .accepts = accepts,
     .arrange =
         [](Call& call) {
           const Geometry geometry(call.outputs[0], call.inputs[1], call.attributes);
-          const Method method = adjointMethod(call, geometry);
+          const Method method = backwardDataMethod(call, geometry);
           arrange(call, method, kOutAxis, method == Method::Scatter && geometry.cellsPerRun() > 1 ? 1 : 0);
         },
     .prepare =
         [](const Call& call) {
           const Geometry geometry(call.outputs[0], call.inputs[1], call.attributes);
-          const Method method = adjointMethod(call, geometry);
+          const Method method = backwardDataMethod(call, geometry);
           if (method == Method::OneDnn) return onednn::prepareConvolution(call);
-          if (method == Method::Scatter) return scatteringAdjoint(call, geometry);
-          if (method == Method::Winograd) return winograd(call, geometry.turned(), /*reversed=*/true);
-          return direct(call, geometry.turned(), /*reversed=*/true);
+          if (method == Method::Scatter) return scatteringBackwardData(call, geometry);
+          if (method == Method::Winograd) return winograd(call, geometry.flipped(), /*flipsKernel=*/true);
+          return direct(call, geometry.flipped(), /*flipsKernel=*/true);
         },
 });
 

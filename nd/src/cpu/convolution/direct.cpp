@@ -1,43 +1,43 @@
 #include "cpu/convolution/methods.h"
+#include "cpu/convolution/padded_image.h"
+#include "cpu/cpu_features.h"
 #include "cpu/epilogue.h"
-#include "cpu/padded_image.h"
-#include "cpu/precision.h"
-#include "cpu/product/panels.h"
-#include "cpu/product/sparse.h"
-#include "cpu/simd/pairs.h"
+#include "cpu/gemm/prepacked.h"
+#include "cpu/gemm/sparse.h"
+#include "cpu/simd/bf16.h"
 #include "cpu/simd/sparse.h"
 #include "cpu/simd/transpose.h"
 
 namespace dl4cpp::nd::cpu::convolution {
 namespace {
 
-/// Small examples are taken several at a time, to make a product of about this many positions.
+/// Small examples are taken several at a time, to make a GEMM of about this many positions.
 constexpr int64_t kGroupPositions = 96;
 
 /// The weight gradient packs about this many positions of the output's gradient at a time.
 constexpr int64_t kBlockPositions = 256;
 
-/// A piece should have many more positions than it takes to clear and add up its sums.
-constexpr int64_t kMinPiecePositions = 1024;
+/// A chunk should have many more positions than it takes to clear and add up its sums.
+constexpr int64_t kMinChunkPositions = 1024;
 
 /// How many of the values that are summed over share a float: 2 in bfloat16, if they come in twos.
-int64_t valuesPerFloat(int64_t summed) { return arithmetic() == Arithmetic::Pairs && summed % 2 == 0 ? 2 : 1; }
+int64_t valuesPerFloat(int64_t summed) { return arithmetic() == Arithmetic::PackedBf16 && summed % 2 == 0 ? 2 : 1; }
 
 }  // namespace
 
-Kernel direct(const Call& call, const Geometry& geometry, bool reversed, Guest sequel) {
+Kernel direct(const Call& call, const Geometry& geometry, bool flipsKernel, Guest sequel) {
   const int64_t in = geometry.in / valuesPerFloat(geometry.in);
-  const bool paired = in < geometry.in;
+  const bool bf16 = in < geometry.in;
   const PaddedImage image(geometry.window, in);
   const int64_t cells = geometry.window.cellCount();
-  const int64_t run = reversed ? 1 : geometry.cellsPerRun();
+  const int64_t run = flipsKernel ? 1 : geometry.cellsPerRun();
   std::vector<simd::Segment> runs;
   for (int64_t cell = 0; cell < cells; cell += run) {
-    runs.push_back({image.cells()[reversed ? cells - 1 - cell : cell], cell * in});
+    runs.push_back({image.cells()[flipsKernel ? cells - 1 - cell : cell], cell * in});
   }
 
   const int tasks = geometry.tasks();
-  const int parts = geometry.sharesExamples() ? 1 : tasks;
+  const int parts = geometry.splitsByExample() ? 1 : tasks;
   const int64_t positions = geometry.window.positionCount();
   const int64_t group = std::min(ceilDiv(kGroupPositions, positions), geometry.batch);
   std::vector<int64_t> rows;
@@ -46,51 +46,51 @@ Kernel direct(const Call& call, const Geometry& geometry, bool reversed, Guest s
   }
 
   ScratchPlan scratch;
-  const auto padded = scratch.floatsEach(image.hasPadding() || paired ? group * image.size() : 0, tasks);
+  const auto padded = scratch.floatsEach(image.hasPadding() || bf16 ? group * image.size() : 0, tasks);
   sequel.reserve(scratch, tasks, group * geometry.outputSize());
-  const auto slide = [=, out = geometry.out, epilogue = Epilogue(call)](const Buffers& buffers, int task, Range share,
+  const auto slide = [=, out = geometry.out, epilogue = Epilogue(call)](const Buffers& buffers, int task, Range range,
                                                                         int part) {
     float* room = padded.in(buffers, task);
     image.prepare(room, 0, group);
-    for (int64_t first = share.begin; first < share.end; first += group) {
-      const int64_t examples = std::min(group, share.end - first);
-      const float* x = buffers.in(0) + first * image.unpaddedSize() * (paired ? 2 : 1);
+    for (int64_t first = range.begin; first < range.end; first += group) {
+      const int64_t examples = std::min(group, range.end - first);
+      const float* x = buffers.in(0) + first * image.unpaddedSize() * (bf16 ? 2 : 1);
       const Range stretch{first * positions * out, (first + examples) * positions * out};
-      multiplyShare({.rows = examples * positions,
+      multiplyChunk({.rows = examples * positions,
                      .columns = out,
                      .depth = run * in,
-                     .a = paired ? image.pairChannels(x, room, examples) : image.place(x, room, examples),
+                     .a = bf16 ? image.placeBf16Channels(x, room, examples) : image.place(x, room, examples),
                      .aRows = {.table = rows.data()},
                      .b = buffers.in(1),
                      .c = sequel.placeOf(buffers, task, stretch),
                      .cRows = {out},
                      .segments = runs,
                      .epilogue = epilogue.in(buffers).from(stretch.begin),
-                     .paired = paired},
+                     .bf16 = bf16},
                     part, parts);
       sequel.run(buffers, task, stretch);
     }
   };
-  return {geometry.nameOf("direct", paired) + sequel.name(), scratch.needs(),
+  return {geometry.nameOf("direct", bf16) + sequel.name(), scratch.needs(),
           [=, batch = geometry.batch, work = geometry.work()](const Buffers& buffers) {
             if (parts > 1) return parallelTasks(tasks, [&](int task) { slide(buffers, task, {0, batch}, task); });
-            parallelRanges(tasks, batch, work, [&](int task, Range share) { slide(buffers, task, share, 0); });
+            parallelRanges(tasks, batch, work, [&](int task, Range range) { slide(buffers, task, range, 0); });
           },
-          packingOf({nullptr, geometry.out, 1, cells * geometry.in, geometry.out}, paired)};
+          packingOf({nullptr, geometry.out, 1, cells * geometry.in, geometry.out}, bf16)};
 }
 
-Kernel scatteringAdjoint(const Call& call, const Geometry& geometry) {
+Kernel scatteringBackwardData(const Call& call, const Geometry& geometry) {
   const int64_t depth = geometry.out / valuesPerFloat(geometry.out);
-  const bool paired = depth < geometry.out;
+  const bool bf16 = depth < geometry.out;
   const PaddedImage image(geometry.window, geometry.in);
   const int64_t positions = geometry.window.positionCount();
   const int64_t width = geometry.cellsPerRun() * geometry.in;
-  const bool sparse = call.attributes.has("sparse") && suitsSparse({positions, depth, width, {}, {}, paired});
+  const bool sparse = call.attributes.has("sparse") && suitsSparse({positions, depth, width, {}, {}, bf16});
   ScratchPlan scratch;
   const int tasks = threadsFor(geometry.batch, geometry.work());
   const auto padded = scratch.floatsEach(image.hasPadding() ? image.size() : 0, tasks);
-  const auto gradientPairs = scratch.floatsEach(paired ? positions * depth : 0, tasks);
-  const auto weightPairs = scratch.floatsEach(paired ? geometry.weightCount() / 2 : 0, tasks);
+  const auto gradientBf16 = scratch.floatsEach(bf16 ? positions * depth : 0, tasks);
+  const auto weightsBf16 = scratch.floatsEach(bf16 ? geometry.weightCount() / 2 : 0, tasks);
 
   // Neighbours along the last axis add to the same memory, and would wait for one another.
   const int64_t length = geometry.window.axes.back().positions();
@@ -116,7 +116,7 @@ Kernel scatteringAdjoint(const Call& call, const Geometry& geometry) {
                             .c = run,
                             .cRows = {.table = targets.data()},
                             .epilogue = {.addend = run},
-                            .paired = paired};
+                            .bf16 = bf16};
       if (sparse) {
         simd::multiplySparse(gemm);
       } else {
@@ -124,28 +124,28 @@ Kernel scatteringAdjoint(const Call& call, const Geometry& geometry) {
       }
     }
   };
-  const auto scatterShare = [=, weightRows = geometry.weightCount() / width, epilogue = Epilogue(call)](
-                                const Buffers& buffers, int task, Range share) {
-    if (paired) simd::pairRows(buffers.in(1), width, weightRows, width, weightPairs.in(buffers, task));
+  const auto scatterChunk = [=, weightRows = geometry.weightCount() / width, epilogue = Epilogue(call)](
+                                const Buffers& buffers, int task, Range range) {
+    if (bf16) simd::packBf16Rows(buffers.in(1), width, weightRows, width, weightsBf16.in(buffers, task));
     const simd::Epilogue then = epilogue.in(buffers);
-    for (int64_t example = share.begin; example < share.end; ++example) {
+    for (int64_t example = range.begin; example < range.end; ++example) {
       const float* gradient = buffers.in(0) + example * positions * geometry.out;
-      if (paired) simd::pairColumns(gradient, 0, 1, positions * geometry.out, gradientPairs.in(buffers, task));
+      if (bf16) simd::packBf16Columns(gradient, 0, 1, positions * geometry.out, gradientBf16.in(buffers, task));
       const int64_t at = example * image.unpaddedSize();
       image.produce(buffers.out(0) + at, padded.in(buffers, task), [&](float* target) {
-        if (paired) return scatter(gradientPairs.in(buffers, task), weightPairs.in(buffers, task), target);
+        if (bf16) return scatter(gradientBf16.in(buffers, task), weightsBf16.in(buffers, task), target);
         scatter(gradient, buffers.in(1), target);
       });
       if (then.addend || then.gate) simd::finish(then.from(at), buffers.out(0) + at, image.unpaddedSize());
     }
   };
-  return {geometry.nameOf(sparse ? "sparse scatter" : "scatter", paired), scratch.needs(),
-          [scatterShare, tasks, batch = geometry.batch, work = geometry.work()](const Buffers& buffers) {
-            parallelRanges(tasks, batch, work, [&](int task, Range share) { scatterShare(buffers, task, share); });
+  return {geometry.nameOf(sparse ? "sparse scatter" : "scatter", bf16), scratch.needs(),
+          [scatterChunk, tasks, batch = geometry.batch, work = geometry.work()](const Buffers& buffers) {
+            parallelRanges(tasks, batch, work, [&](int task, Range range) { scatterChunk(buffers, task, range); });
           }};
 }
 
-/// Each piece of the batch has sums of its own, as [in, cells, out]. The totals go out transposed.
+/// Each chunk of the batch has sums of its own, as [in, cells, out]. The totals go out transposed.
 Kernel directWeightGradient(const Geometry& geometry, Guest prequel) {
   const PaddedImage image(geometry.window, geometry.in);
   const WindowAxis along = geometry.window.axes.back();
@@ -168,18 +168,18 @@ Kernel directWeightGradient(const Geometry& geometry, Guest prequel) {
   }
 
   // In bfloat16, each two examples are one of pairs.
-  const bool paired = arithmetic() == Arithmetic::Pairs;
+  const bool bf16 = arithmetic() == Arithmetic::PackedBf16;
   const int64_t outputSize = geometry.outputSize();
   ScratchPlan scratch;
   const int tasks = threadsFor(geometry.batch, geometry.work());
   const int64_t count = geometry.weightCount();
-  const auto padded = scratch.floatsEach(image.hasPadding() || paired ? group * image.size() : 0, tasks);
-  const auto gradientPairs = scratch.floatsEach(paired ? group * outputSize : 0, tasks);
+  const auto padded = scratch.floatsEach(image.hasPadding() || bf16 ? group * image.size() : 0, tasks);
+  const auto gradientBf16 = scratch.floatsEach(bf16 ? group * outputSize : 0, tasks);
   const bool isOnePanel = geometry.out <= simd::usualPanelWidth();  // Which packing would only copy.
   const auto packed = scratch.floatsEach(isOnePanel ? 0 : blockSize * geometry.out, tasks);
-  const int64_t pieces = piecesFor(tasks, geometry.batch * positions / kMinPiecePositions, kWorkPerThread);
-  const auto sums = scratch.floats(count, pieces);
-  const int64_t step = paired ? 2 * group : group;
+  const int64_t chunks = chunkCount(tasks, geometry.batch * positions / kMinChunkPositions, kWorkPerThread);
+  const auto sums = scratch.floats(count, chunks);
+  const int64_t step = bf16 ? 2 * group : group;
   prequel.reserve(scratch, tasks, step * outputSize);
 
   const auto accumulate = [=](const float* x, const float* gradient, int64_t examples, float* block, float* sum) {
@@ -200,30 +200,30 @@ Kernel directWeightGradient(const Geometry& geometry, Guest prequel) {
                       .cRows = {.table = targets.data()},
                       .segments = segments,
                       .epilogue = {.addend = sum},
-                      .paired = paired});
+                      .bf16 = bf16});
     }
   };
-  const auto sumShare = [=, batch = geometry.batch](const Buffers& buffers, int task, int64_t piece) {
+  const auto sumChunk = [=, batch = geometry.batch](const Buffers& buffers, int task, int64_t chunk) {
     float* room = padded.in(buffers, task);
     image.prepare(room, 0, group);
-    std::fill_n(sums.in(buffers, piece), count, 0.0F);
-    const Range share = shareOf(batch, piece, pieces);
-    for (int64_t first = share.begin; first < share.end; first += step) {
-      const int64_t examples = std::min(step, share.end - first);
+    std::fill_n(sums.in(buffers, chunk), count, 0.0F);
+    const Range range = chunkOf(batch, chunk, chunks);
+    for (int64_t first = range.begin; first < range.end; first += step) {
+      const int64_t examples = std::min(step, range.end - first);
       const float* x = buffers.in(0) + first * image.unpaddedSize();
       const Range stretch{first * outputSize, (first + examples) * outputSize};
       prequel.run(buffers, task, stretch);
       const float* gradient = prequel ? prequel.placeOf(buffers, task, stretch) : buffers.in(1) + stretch.begin;
-      if (paired) simd::pairRows(gradient, outputSize, examples, outputSize, gradientPairs.in(buffers, task));
-      accumulate(paired ? image.pairExamples(x, room, examples) : image.place(x, room, examples),
-                 paired ? gradientPairs.in(buffers, task) : gradient, paired ? simd::pairCount(examples) : examples,
-                 packed.in(buffers, task), sums.in(buffers, piece));
+      if (bf16) simd::packBf16Rows(gradient, outputSize, examples, outputSize, gradientBf16.in(buffers, task));
+      accumulate(bf16 ? image.placeBf16Examples(x, room, examples) : image.place(x, room, examples),
+                 bf16 ? gradientBf16.in(buffers, task) : gradient, bf16 ? simd::packedBf16Size(examples) : examples,
+                 packed.in(buffers, task), sums.in(buffers, chunk));
     }
   };
-  return {geometry.nameOf("direct", paired) + prequel.name(), scratch.needs(),
-          [sumShare, sums, tasks, pieces, count, out = geometry.out](const Buffers& buffers) {
-            parallelItems(tasks, pieces, [&](int task, int64_t piece) { sumShare(buffers, task, piece); });
-            sums.addUp(buffers, pieces, count, sums.in(buffers));
+  return {geometry.nameOf("direct", bf16) + prequel.name(), scratch.needs(),
+          [sumChunk, sums, tasks, chunks, count, out = geometry.out](const Buffers& buffers) {
+            parallelItems(tasks, chunks, [&](int task, int64_t chunk) { sumChunk(buffers, task, chunk); });
+            sums.addUp(buffers, chunks, count, sums.in(buffers));
             simd::transpose(sums.in(buffers), out, buffers.out(0), count / out, count / out, out);
           }};
 }

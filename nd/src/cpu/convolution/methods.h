@@ -3,7 +3,8 @@
 #include "cpu/guest.h"
 #include "ops/neural/window.h"
 
-// The ways to do a convolution without groups, and its two adjoints, on channels-last activations.
+// The ways to do a convolution without groups, and its backward-data and backward-weights passes, on channels-last
+// activations.
 namespace dl4cpp::nd::cpu::convolution {
 
 struct Geometry {
@@ -22,18 +23,18 @@ struct Geometry {
 
   /// Threads that share an example pass it between their caches at every layer, so that takes more work to pay.
   int tasks() const {
-    const int most = threadsFor(batch * work(), 1);
-    return batch >= most ? most : std::max(static_cast<int>(batch), threadsFor(batch * work() / 4, 1));
+    const int maxThreads = threadsFor(batch * work(), 1);
+    return batch >= maxThreads ? maxThreads : std::max(static_cast<int>(batch), threadsFor(batch * work() / 4, 1));
   }
 
   /// Whether there are enough examples for threads to take whole ones, and not a part of each.
-  bool sharesExamples() const { return batch % tasks() == 0 || batch >= 8 * int64_t{tasks()}; }
+  bool splitsByExample() const { return batch % tasks() == 0 || batch >= 8 * int64_t{tasks()}; }
 
   /// Undilated, the cells along the last axis are one run in memory.
   int64_t cellsPerRun() const { return window.axes.back().dilation == 1 ? window.axes.back().kernel : 1; }
 
-  /// At stride 1, the convolution of the padded gradient that is the adjoint once the kernel is turned round.
-  Geometry turned() const {
+  /// At stride 1, the convolution of the padded gradient that gives the input's gradient once the kernel is flipped.
+  Geometry flipped() const {
     Geometry result = *this;
     std::swap(result.in, result.out);
     for (WindowAxis& axis : result.window.axes) {
@@ -43,8 +44,8 @@ struct Geometry {
     return result;
   }
 
-  std::string nameOf(std::string_view method, bool paired = false) const {
-    return str(method, ' ', in, '>', out, ' ', window.each(&WindowAxis::positions), paired ? " bf16" : "");
+  std::string nameOf(std::string_view method, bool bf16 = false) const {
+    return str(method, ' ', in, '>', out, ' ', window.each(&WindowAxis::positions), bf16 ? " bf16" : "");
   }
 
   Window window;
@@ -54,14 +55,14 @@ struct Geometry {
   bool isSettled;  ///< Whether the weights are.
 };
 
-// Matrix products that read their windows in place.
+// GEMMs that read their windows in place.
 
-/// Weights are [kernel..., in, out], and with `reversed` the kernel's cells are taken last to first. A sequel needs
-/// `sharesExamples`.
-Kernel direct(const Call& call, const Geometry& geometry, bool reversed, Guest sequel = {});
+/// Weights are [kernel..., in, out], and with `flipsKernel` the kernel's cells are taken last to first. A sequel needs
+/// `splitsByExample`.
+Kernel direct(const Call& call, const Geometry& geometry, bool flipsKernel, Guest sequel = {});
 
 /// Each position adds its share to every run of cells in its window. Weights are [runs, out, cells of a run, in].
-Kernel scatteringAdjoint(const Call& call, const Geometry& geometry);
+Kernel scatteringBackwardData(const Call& call, const Geometry& geometry);
 
 /// The prequel gives the output's gradient.
 Kernel directWeightGradient(const Geometry& geometry, Guest prequel = {});
@@ -71,7 +72,7 @@ Kernel directWeightGradient(const Geometry& geometry, Guest prequel = {});
 bool suitsWinograd(const Geometry& geometry);
 
 /// Takes what `direct` does.
-Kernel winograd(const Call& call, const Geometry& geometry, bool reversed);
+Kernel winograd(const Call& call, const Geometry& geometry, bool flipsKernel);
 
 Kernel winogradWeightGradient(const Geometry& geometry);
 

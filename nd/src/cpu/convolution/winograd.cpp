@@ -5,7 +5,7 @@
 #include "cpu/simd/gemm.h"
 #include "cpu/simd/transpose.h"
 
-// A block of tiles at a time goes to the 36 points, through a matrix product at each, and back, all in cache.
+// A block of tiles at a time goes to the 36 points, through a GEMM at each, and back, all in cache.
 namespace dl4cpp::nd::cpu::convolution {
 namespace {
 
@@ -22,7 +22,7 @@ constexpr int64_t kMinTiles = 48;
 constexpr int64_t kMinTilesIfSettled = 16;
 constexpr int64_t kMaxCachedPoints = 64 * int64_t{1024};
 
-/// Tiles in a block: whole register tiles of any product.
+/// Tiles in a block: whole register tiles of any GEMM.
 constexpr int64_t kBlockTiles = 48;
 
 int64_t tilesAlong(const WindowAxis& axis) { return ceilDiv(axis.positions(), outputSide(axis.kernel)); }
@@ -67,7 +67,7 @@ class Tiling {
     return {std::span(tiles_).subspan(range.begin, range.size()), side_, channels_, lineStride_, pointStride_};
   }
 
-  /// Asks for one of 36 shares of the memory under some tiles, so that it arrives during the products.
+  /// Asks for one of 36 chunks of the memory under some tiles, so that it arrives during the GEMMs.
   void prefetch(const float* images, Range range, int64_t point) const {
     if (!images || range.size() <= 0) return;
     const int64_t begin = std::max<int64_t>(tiles_[range.begin].offset, 0);
@@ -102,14 +102,14 @@ struct Blocks {
 
   /// Calls `body(block, next block)` for a share of the tiles.
   template <class Body>
-  void forEach(Range share, Body body) const {
-    for (Range block = share.first(kBlockTiles); block.size() > 0; block = share.from(block.end).first(kBlockTiles)) {
+  void forEach(Range chunk, Body body) const {
+    for (Range block = chunk.first(kBlockTiles); block.size() > 0; block = chunk.from(block.end).first(kBlockTiles)) {
       body(block, Range{block.end, count}.first(kBlockTiles));
     }
   }
 
-  /// Into how many shares to cut the tiles, for shares of at least `blocks` blocks.
-  int64_t sharesOf(int64_t blocks) const { return piecesFor(tasks, count / (blocks * kBlockTiles), kWorkPerThread); }
+  /// Into how many chunks to cut the tiles, for chunks of at least `blocks` blocks.
+  int64_t chunksOf(int64_t blocks) const { return chunkCount(tasks, count / (blocks * kBlockTiles), kWorkPerThread); }
 
   int64_t count;
   int tasks;
@@ -137,17 +137,17 @@ bool suitsWinograd(const Geometry& geometry) {
          tiles >= (isKept ? kMinTilesIfSettled : kMinTiles);
 }
 
-Kernel winograd(const Call& call, const Geometry& geometry, bool reversed) {
+Kernel winograd(const Call& call, const Geometry& geometry, bool flipsKernel) {
   const int64_t in = geometry.in;
   const int64_t out = geometry.out;
   const int64_t side = geometry.window.axes[0].kernel;
   const int64_t weightStride = pointStrideFor(in * out);
   const Blocks blocks(geometry);
-  const auto convolve = [=, epilogue = Epilogue(call)](const Buffers& buffers, int task, Range share) {
+  const auto convolve = [=, epilogue = Epilogue(call)](const Buffers& buffers, int task, Range chunk) {
     float* inputs = blocks.inputPoints.in(buffers, task);
     float* outputs = blocks.outputPoints.in(buffers, task);
     const simd::Epilogue then = epilogue.in(buffers);
-    blocks.forEach(share, [&](Range block, Range next) {
+    blocks.forEach(chunk, [&](Range block, Range next) {
       transformInputs(blocks.inputs[block], buffers.in(0), inputs);
       for (int64_t point = 0; point < kPoints; ++point) {
         blocks.inputs.prefetch(buffers.in(0), next, point);
@@ -171,16 +171,16 @@ Kernel winograd(const Call& call, const Geometry& geometry, bool reversed) {
     parallelFor(count / kMinChannels, kPoints * kMinChannels, [&](int64_t begin, int64_t end) {
       begin *= kMinChannels;
       end = end == count / kMinChannels ? count : end * kMinChannels;
-      transformWeights(side, buffers.in(0) + begin + (reversed ? (side * side - 1) * count : 0),
-                       reversed ? -count : count, end - begin, buffers.out(0) + begin, weightStride);
+      transformWeights(side, buffers.in(0) + begin + (flipsKernel ? (side * side - 1) * count : 0),
+                       flipsKernel ? -count : count, end - begin, buffers.out(0) + begin, weightStride);
     });
   };
   return {geometry.nameOf("winograd"), blocks.scratch.needs(),
-          [convolve, tasks = blocks.tasks, count = blocks.count, shares = blocks.sharesOf(1)](const Buffers& buffers) {
-            parallelItems(tasks, shares,
-                          [&](int task, int64_t index) { convolve(buffers, task, shareOf(count, index, shares)); });
+          [convolve, tasks = blocks.tasks, count = blocks.count, chunks = blocks.chunksOf(1)](const Buffers& buffers) {
+            parallelItems(tasks, chunks,
+                          [&](int task, int64_t index) { convolve(buffers, task, chunkOf(count, index, chunks)); });
           },
-          Packing{str(reversed ? "turn and " : "", "transform ", in, 'x', out), 1,
+          Packing{str(flipsKernel ? "turn and " : "", "transform ", in, 'x', out), 1,
                   kPoints * weightStride * int64_t{sizeof(float)}, transform}};
 }
 
@@ -193,13 +193,13 @@ Kernel winogradWeightGradient(const Geometry& geometry) {
   const int64_t weightStride = pointStrideFor(in * out);
   Blocks blocks(geometry);
   const auto sums = blocks.scratch.floatsEach(kPoints * weightStride, blocks.tasks);
-  const int64_t shares = blocks.sharesOf(4);
-  const auto restored = blocks.scratch.floats(geometry.weightCount(), shares);
-  const auto sumShare = [=](const Buffers& buffers, int task, int64_t index) {
+  const int64_t chunks = blocks.chunksOf(4);
+  const auto restored = blocks.scratch.floats(geometry.weightCount(), chunks);
+  const auto sumChunk = [=](const Buffers& buffers, int task, int64_t index) {
     float* inputs = blocks.inputPoints.in(buffers, task);
     float* gradients = blocks.outputPoints.in(buffers, task);
     bool isFirst = true;
-    blocks.forEach(shareOf(blocks.count, index, shares), [&](Range block, Range next) {
+    blocks.forEach(chunkOf(blocks.count, index, chunks), [&](Range block, Range next) {
       transformInputs(blocks.inputs[block], buffers.in(0), inputs);
       transformGradients(blocks.outputs[block], buffers.in(1), gradients);
       for (int64_t point = 0; point < kPoints; ++point) {
@@ -223,8 +223,8 @@ Kernel winogradWeightGradient(const Geometry& geometry) {
     restoreWeights(side, sums.in(buffers, task), weightStride, in * out, restored.in(buffers, index));
   };
   return {geometry.nameOf("winograd"), blocks.scratch.needs(), [=, tasks = blocks.tasks](const Buffers& buffers) {
-            parallelItems(tasks, shares, [&](int task, int64_t index) { sumShare(buffers, task, index); });
-            restored.addUp(buffers, shares, cells * in * out, restored.in(buffers));
+            parallelItems(tasks, chunks, [&](int task, int64_t index) { sumChunk(buffers, task, index); });
+            restored.addUp(buffers, chunks, cells * in * out, restored.in(buffers));
             parallelFor(in, cells * out,
                         [&](int64_t begin, int64_t end) {  // From [cells, in, out] to [out, in, cells].
                           for (int64_t i = begin; i < end; ++i) {

@@ -2,9 +2,9 @@
 #include <limits>
 
 #include "cpu/fast_kernel.h"
-#include "cpu/parallel.h"
-#include "cpu/product/shape.h"
+#include "cpu/gemm/shape.h"
 #include "cpu/simd/softmax.h"
+#include "threads/parallel.h"
 
 // One head of one example at a time, from scores to result, while its weights are in cache.
 namespace dl4cpp::nd::cpu {
@@ -23,7 +23,7 @@ struct Head {
   int64_t offset(int64_t index) const { return index * size / stride * steps * stride + index * size % stride; }
 
   /// Heads interleave, so each one fetches its share of the next example.
-  void foresee(const float* sequence, int64_t index, simd::Lookahead& ahead) const {
+  void foresee(const float* sequence, int64_t index, simd::PrefetchQueue& ahead) const {
     ahead.add(sequence + (index * size + stride) * steps, size * steps);
   }
 };
@@ -54,7 +54,7 @@ class Attention {
 
   void forward(const Buffers& buffers, int task, int64_t index) const {
     float* weights = buffers.out(1) + index * weightCount();
-    simd::Lookahead ahead;
+    simd::PrefetchQueue ahead;
     if (index + heads_ < count_) {
       query_.foresee(buffers.in(0), index, ahead);
       key_.foresee(buffers.in(1), index, ahead);
@@ -74,7 +74,7 @@ class Attention {
   void backward(const Buffers& buffers, int task, int64_t index) const {
     const float* weights = buffers.in(4) + index * weightCount();
     float* scores = scores_.in(buffers, task);
-    simd::Lookahead ahead;
+    simd::PrefetchQueue ahead;
     if (index + heads_ < count_) {
       ahead.add(weights + weightCount(), weightCount());
       result_.foresee(buffers.in(0), index, ahead);
@@ -95,7 +95,7 @@ class Attention {
 
   /// scores = a b^T
   static void compare(const Head& aHead, const float* a, const Head& bHead, const float* b, int64_t index,
-                      float* packed, float* scores, simd::Lookahead& ahead) {
+                      float* packed, float* scores, simd::PrefetchQueue& ahead) {
     simd::pack({b + bHead.offset(index), 1, bHead.stride, bHead.size, bHead.steps}, packed);
     simd::multiply({.rows = aHead.steps,
                     .columns = bHead.steps,
@@ -105,12 +105,12 @@ class Attention {
                     .b = packed,
                     .c = scores,
                     .cRows = {bHead.steps},
-                    .lookahead = &ahead});
+                    .prefetches = &ahead});
   }
 
   /// to = weights from
   static void mix(const float* weights, MatrixStrides strides, const Head& fromHead, const float* from,
-                  const Head& toHead, float* to, int64_t index, simd::Lookahead& ahead) {
+                  const Head& toHead, float* to, int64_t index, simd::PrefetchQueue& ahead) {
     simd::multiply({.rows = toHead.steps,
                     .columns = toHead.size,
                     .depth = fromHead.steps,
@@ -121,7 +121,7 @@ class Attention {
                     .bStep = fromHead.stride,
                     .c = to + toHead.offset(index),
                     .cRows = {toHead.stride},
-                    .lookahead = &ahead});
+                    .prefetches = &ahead});
   }
 
   void maskedSoftmax(float* row, int64_t query, const bool* mask) const {

@@ -2,9 +2,9 @@
 #include <numeric>
 
 #include "cpu/fast_kernel.h"
-#include "cpu/parallel.h"
 #include "cpu/simd/normalize.h"
 #include "cpu/simd/reduce.h"
+#include "threads/parallel.h"
 
 // Each direction is two passes over the batch: one for each channel's sums, and one that applies them.
 namespace dl4cpp::nd::cpu {
@@ -30,7 +30,7 @@ class BatchNorm {
         relu_(attributes.has("relu")),
         constants_(scratch_.floats(width_, ConstantCount)),
         blockSums_(scratch_.floatsEach(2 * width_, tasks_)),
-        sums_(piecesFor(tasks_, ceilDiv(count_, width_), width_), std::vector<double>(2 * width_)) {}
+        sums_(chunkCount(tasks_, ceilDiv(count_, width_), width_), std::vector<double>(2 * width_)) {}
 
   Scratch scratch() const { return scratch_.needs(); }
 
@@ -119,11 +119,11 @@ class BatchNorm {
 
   template <class Body>
   void sum(const Buffers& buffers, const float* x, Body body) {
-    parallelItems(tasks_, std::ssize(sums_), [&](int task, int64_t piece) {
-      std::vector<double>& sums = sums_[piece];
+    parallelItems(tasks_, std::ssize(sums_), [&](int task, int64_t chunk) {
+      std::vector<double>& sums = sums_[chunk];
       std::ranges::fill(sums, 0);
       float* block = blockSums_.in(buffers, task);
-      const Range range = elementsOf(shareOf(ceilDiv(count_, width_), piece, std::ssize(sums_)));
+      const Range range = elementsOf(chunkOf(ceilDiv(count_, width_), chunk, std::ssize(sums_)));
       for (int64_t at = range.begin; at < range.end; at += kRowsPerBlock * width_) {
         std::fill_n(block, 2 * width_, 0.0F);
         body(runOver(buffers, x, {at, std::min(at + kRowsPerBlock * width_, range.end)}), at, block, block + width_);
@@ -150,7 +150,7 @@ class BatchNorm {
   double epsilon_;
   bool relu_;
   ScratchPlan scratch_;
-  ScratchPlan::Piece constants_;
+  ScratchPlan::Shared constants_;
   ScratchPlan::Room blockSums_;
   std::vector<std::vector<double>> sums_;
 };

@@ -1,11 +1,11 @@
 #include "cpu/fast_kernel.h"
 #include "cpu/guest.h"
-#include "cpu/parallel.h"
 #include "cpu/simd/gemm.h"
 #include "cpu/simd/transpose.h"
 #include "ops/neural/window.h"
+#include "threads/parallel.h"
 
-// One product per position, whose rows are the examples. Each weight is read once, by one thread.
+// One GEMM per position, whose rows are the examples. Each weight is read once, by one thread.
 namespace dl4cpp::nd::cpu {
 namespace {
 
@@ -42,17 +42,17 @@ struct Geometry {
 
   // What a position needs, if there is such a position. The rows of a batch lie too far apart to be fetched unasked.
 
-  void foreseeFilter(const float* weights, int64_t position, simd::Lookahead& ahead) const {
+  void foreseeFilter(const float* weights, int64_t position, simd::PrefetchQueue& ahead) const {
     if (position < positions()) ahead.add(weights + position * filterSize(), filterSize());
   }
 
   /// Only the last cell, since earlier windows have mostly covered the others.
-  void foreseeInput(const float* x, int64_t position, simd::Lookahead& ahead) const {
+  void foreseeInput(const float* x, int64_t position, simd::PrefetchQueue& ahead) const {
     if (position >= positions() || windows[position].empty()) return;
     ahead.add(x + windows[position].back().a, in, batch, inputSize);
   }
 
-  void foreseeOutput(const float* y, int64_t position, simd::Lookahead& ahead) const {
+  void foreseeOutput(const float* y, int64_t position, simd::PrefetchQueue& ahead) const {
     if (position < positions()) ahead.add(y + position * out, out, batch, outputSize);
   }
 
@@ -71,7 +71,7 @@ struct Geometry {
 };
 
 void forward(const Geometry& g, const Buffers& buffers, int64_t position, bool relu) {
-  simd::Lookahead ahead;
+  simd::PrefetchQueue ahead;
   g.foreseeFilter(buffers.in(1), position + 1, ahead);
   g.foreseeInput(buffers.in(0), position + 1, ahead);
   g.foreseeOutput(buffers.out(0), position + 1, ahead);
@@ -86,7 +86,7 @@ void forward(const Geometry& g, const Buffers& buffers, int64_t position, bool r
                   .cRows = {g.outputSize},
                   .segments = g.windows[position],
                   .epilogue = {.bias = buffers.in(2), .relu = relu},
-                  .lookahead = &ahead});
+                  .prefetches = &ahead});
 }
 
 Kernel prepareForward(const Call& call) {
@@ -97,25 +97,26 @@ Kernel prepareForward(const Call& call) {
 }
 
 /// Adds a position's share to the part `owned` of each example's gradient. `gradient` is room for [batch, out], whose
-/// rows evict one another where they lie, and `turned` for [out, cells, in].
-void scatter(const Geometry& g, const Buffers& buffers, int64_t position, Range owned, float* gradient, float* turned) {
+/// rows evict one another where they lie, and `transposed` for [out, cells, in].
+void scatter(const Geometry& g, const Buffers& buffers, int64_t position, Range owned, float* gradient,
+             float* transposed) {
   const std::vector<simd::Segment>& whole = g.windows[position];
   const auto from = [&](int64_t start) { return std::ranges::lower_bound(whole, start, {}, &simd::Segment::a); };
   const std::span window(from(owned.begin), from(owned.end));
   if (window.empty()) return;
-  simd::Lookahead ahead;
+  simd::PrefetchQueue ahead;
   g.foreseeFilter(buffers.in(2), position + 1, ahead);
   g.foreseeOutput(buffers.in(0), position + 1, ahead);
   simd::gatherRows(buffers.in(0) + position * g.out, g.outputSize, g.batch, g.out, gradient);
 
   const float* filter = buffers.in(2) + position * g.filterSize();
   for (size_t first = 0, end = 0; first < window.size(); first = end) {
-    // Cells that are neighbours in the input make one wider product.
+    // Cells that are neighbours in the input make one wider GEMM.
     end = first + 1;
     while (end < window.size() && window[end].a == window[end - 1].a + g.in) ++end;
     const int64_t width = static_cast<int64_t>(end - first) * g.in;
     for (size_t i = first; i < end; ++i) {
-      simd::transpose(filter + window[i].b, g.cells * g.out, turned + (i - first) * g.in, width, g.in, g.out);
+      simd::transpose(filter + window[i].b, g.cells * g.out, transposed + (i - first) * g.in, width, g.in, g.out);
     }
     float* target = buffers.out(0) + window[first].a;
     simd::multiply({.rows = g.batch,
@@ -123,31 +124,31 @@ void scatter(const Geometry& g, const Buffers& buffers, int64_t position, Range 
                     .depth = g.out,
                     .a = gradient,
                     .aRows = {g.out},
-                    .b = turned,
+                    .b = transposed,
                     .bStep = width,
                     .c = target,
                     .cRows = {g.inputSize},
                     .epilogue = {.addend = target},
-                    .lookahead = &ahead});
+                    .prefetches = &ahead});
   }
 }
 
 /// Windows overlap, so tasks share out the input's pixels and not the positions.
-Kernel prepareAdjoint(const Call& call) {
+Kernel prepareBackwardData(const Call& call) {
   const Geometry geometry(call.inputs[1], call.inputs[2], call.attributes);
   ScratchPlan scratch;
   const auto gradient = scratch.floatsEach(geometry.batch * geometry.out, geometry.tasks);
   const int64_t bands = geometry.tasks == 1 ? 1 : geometry.tasks * kBandsEach;
-  const auto turned = scratch.floatsEach(geometry.filterSize(), geometry.tasks);
+  const auto transposed = scratch.floatsEach(geometry.filterSize(), geometry.tasks);
   return {"windows in place", scratch.needs(), [=, g = geometry](const Buffers& buffers) {
             parallelItems(g.tasks, bands, [&](int task, int64_t band) {
-              const Range pixels = shareOf(g.inputSize / g.in, band, bands);
+              const Range pixels = chunkOf(g.inputSize / g.in, band, bands);
               const Range owned{pixels.begin * g.in, pixels.end * g.in};
               for (int64_t example = 0; example < g.batch; ++example) {
                 std::fill_n(buffers.out(0) + example * g.inputSize + owned.begin, owned.size(), 0.0F);
               }
               for (int64_t position = 0; position < g.positions(); ++position) {
-                scatter(g, buffers, position, owned, gradient.in(buffers, task), turned.in(buffers, task));
+                scatter(g, buffers, position, owned, gradient.in(buffers, task), transposed.in(buffers, task));
               }
             });
           }};
@@ -155,7 +156,7 @@ Kernel prepareAdjoint(const Call& call) {
 
 /// One position's filter gradient. `gradient` is room for [batch, out], and `tables` for two offsets a row.
 void correlate(const Geometry& g, const Buffers& buffers, int64_t position, float* gradient, int64_t* tables,
-               float* filterGradient, simd::Lookahead& ahead) {
+               float* filterGradient, simd::PrefetchQueue& ahead) {
   int64_t* sources = tables;
   int64_t* targets = tables + g.cells * g.in;
   int64_t rows = 0;
@@ -177,7 +178,7 @@ void correlate(const Geometry& g, const Buffers& buffers, int64_t position, floa
                   .bStep = g.out,
                   .c = filterGradient,
                   .cRows = {.table = targets},
-                  .lookahead = &ahead});
+                  .prefetches = &ahead});
 }
 
 Kernel prepareWeightGradient(const Call& call, Guest sequel) {
@@ -189,7 +190,7 @@ Kernel prepareWeightGradient(const Call& call, Guest sequel) {
   return {"windows in place" + sequel.name(), scratch.needs(), [=, g = geometry](const Buffers& buffers) {
             parallelItems(g.tasks, g.positions(), [&](int task, int64_t position) {
               const Range filter{position * g.filterSize(), (position + 1) * g.filterSize()};
-              simd::Lookahead ahead;
+              simd::PrefetchQueue ahead;
               sequel.foresee(buffers, task, filter, ahead);
               g.foreseeInput(buffers.in(1), position + 1, ahead);
               g.foreseeOutput(buffers.in(0), position + 1, ahead);
@@ -206,10 +207,10 @@ const FastKernel kLocallyConnected({
     .prepare = prepareForward,
 });
 
-const FastKernel kAdjoint({
+const FastKernel kBackwardData({
     .op = "locally_connected_adjoint",
     .arrange = [](Call& call) { arrangeChannelsLast(call, 2, 1); },
-    .prepare = prepareAdjoint,
+    .prepare = prepareBackwardData,
 });
 
 const FastKernel kWeightGradient({

@@ -1,9 +1,9 @@
+#include "cpu/cpu_features.h"
 #include "cpu/fast_kernel.h"
-#include "cpu/precision.h"
-#include "cpu/product/panels.h"
-#include "cpu/sequences.h"
+#include "cpu/gemm/prepacked.h"
+#include "cpu/simd/bf16.h"
 #include "cpu/simd/lstm_cell.h"
-#include "cpu/simd/pairs.h"
+#include "threads/sequences.h"
 
 // Examples do not affect one another, so threads take their own through the steps and never meet between them.
 namespace dl4cpp::nd::cpu {
@@ -16,32 +16,32 @@ struct Geometry {
         size(gates.dim(1) / 4),
         steps(gates.dim(2)),
         tasks(threadsFor(batch, steps * size * (size / 4 + 16))),
-        pairs(scratch.floatsEach(paired ? ceilDiv(batch, tasks) * 2 * size : 0, tasks)) {}
+        packedA(scratch.floatsEach(bf16 ? ceilDiv(batch, tasks) * 2 * size : 0, tasks)) {}
 
   /// Adds one step of some examples' sequences of `width`, if there is such a step.
-  void foresee(const float* sequences, int64_t width, Range examples, int64_t step, simd::Lookahead& ahead) const {
+  void foresee(const float* sequences, int64_t width, Range examples, int64_t step, simd::PrefetchQueue& ahead) const {
     if (step < 0 || step >= steps) return;
     ahead.add(sequences + (examples.begin * steps + step) * width, width, examples.size(), steps * width);
   }
 
-  /// `gemm`, with its a in pairs if need be.
+  /// `gemm`, with its a packed as bf16 if need be.
   void multiply(simd::Gemm gemm, const Buffers& buffers, int task) const {
-    if (paired) {
-      simd::pairColumns(gemm.a, gemm.aRows.stride, gemm.rows, gemm.depth, pairs.in(buffers, task));
-      gemm.a = pairs.in(buffers, task);
-      gemm.aRows.stride = gemm.depth = simd::pairCount(gemm.depth);
+    if (bf16) {
+      simd::packBf16Columns(gemm.a, gemm.aRows.stride, gemm.rows, gemm.depth, packedA.in(buffers, task));
+      gemm.a = packedA.in(buffers, task);
+      gemm.aRows.stride = gemm.depth = simd::packedBf16Size(gemm.depth);
     }
-    gemm.paired = paired;
+    gemm.bf16 = bf16;
     simd::multiply(gemm);
   }
 
-  bool paired = arithmetic() != Arithmetic::Float32 && simd::multipliesPairs();
+  bool bf16 = arithmetic() != Arithmetic::Float32 && simd::hasBf16DotProduct();
   int64_t batch;
   int64_t size;
   int64_t steps;
   int tasks;
   ScratchPlan scratch;
-  ScratchPlan::Room pairs;
+  ScratchPlan::Room packedA;
 };
 
 void forward(const Geometry& g, const Buffers& buffers, int task, Range examples, int64_t step) {
@@ -56,7 +56,7 @@ void forward(const Geometry& g, const Buffers& buffers, int task, Range examples
     std::copy_n(buffers.in(3) + examples.begin * n, examples.size() * n, cell + examples.begin * n);
   }
 
-  simd::Lookahead ahead;
+  simd::PrefetchQueue ahead;
   for (const float* saved : {output, buffers.out(4), buffers.out(5)}) g.foresee(saved, n, examples, step, ahead);
   const int64_t first = (examples.begin * g.steps + step) * 4 * n;
   g.multiply({.rows = examples.size(),
@@ -68,7 +68,7 @@ void forward(const Geometry& g, const Buffers& buffers, int task, Range examples
               .c = gates + first,
               .cRows = {g.steps * 4 * n},
               .epilogue = {.addend = buffers.in(0) + first},
-              .lookahead = &ahead},
+              .prefetches = &ahead},
              buffers, task);
   for (int64_t example = examples.begin; example < examples.end; ++example) {
     const int64_t at = example * g.steps + step;
@@ -106,7 +106,7 @@ void backward(const Geometry& g, const Buffers& buffers, int task, Range example
                            hiddenGradient + example * n, cellGradient + example * n, gateGradient + at * 4 * n);
     std::fill_n(hiddenGradient + example * n, n, 0.0F);
   }
-  simd::Lookahead ahead;
+  simd::PrefetchQueue ahead;
   for (const size_t input : {0, 4}) g.foresee(buffers.in(input), n, examples, step - 1, ahead);
   g.foresee(buffers.in(3), 4 * n, examples, step - 1, ahead);
   g.foresee(gateGradient, 4 * n, examples, step - 1, ahead);
@@ -119,7 +119,7 @@ void backward(const Geometry& g, const Buffers& buffers, int task, Range example
               .c = hiddenGradient + examples.begin * n,
               .cRows = {n},
               .epilogue = {.addend = hiddenGradient + examples.begin * n},
-              .lookahead = &ahead},
+              .prefetches = &ahead},
              buffers, task);
 }
 
@@ -130,7 +130,7 @@ Kernel kernelOf(const Geometry& g, decltype(forward)* pass, size_t packed, const
             parallelSequences(g.tasks, g.batch, g.steps,
                               [&](int task, Range examples, int64_t step) { pass(g, buffers, task, examples, step); });
           },
-          packingOf(weights, g.paired, packed)};
+          packingOf(weights, g.bf16, packed)};
 }
 
 void arrange(Call& call) { arrangeAll(call, channelsLast(3)); }

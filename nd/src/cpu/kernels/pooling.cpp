@@ -2,9 +2,9 @@
 
 #include <limits>
 
+#include "cpu/convolution/padded_image.h"
 #include "cpu/fast_kernel.h"
 #include "cpu/guest.h"
-#include "cpu/padded_image.h"
 #include "cpu/simd/loops.h"
 
 namespace dl4cpp::nd::cpu {

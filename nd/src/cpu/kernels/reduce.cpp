@@ -1,7 +1,7 @@
 #include "cpu/simd/reduce.h"
 
 #include "cpu/fast_kernel.h"
-#include "cpu/parallel.h"
+#include "threads/parallel.h"
 
 namespace dl4cpp::nd::cpu {
 namespace {
@@ -63,8 +63,8 @@ Kernel prepare(Reduction reduction, const Call& call) {
   return {"columns", scratch.needs(), [=](const Buffers& buffers) {
             float* results = tasks > 1 ? partial.in(buffers) : buffers.out(0);
             parallelTasks(tasks, [&](int task) {
-              const Range share = shareOf(all.length, task, tasks);
-              reduceBlock(reduction, buffers.in(0) + share.begin * all.inner, {1, share.size(), all.inner},
+              const Range range = chunkOf(all.length, task, tasks);
+              reduceBlock(reduction, buffers.in(0) + range.begin * all.inner, {1, range.size(), all.inner},
                           results + task * all.inner);
             });
             if (tasks > 1) reduceBlock(reduction, results, {1, tasks, all.inner}, buffers.out(0));

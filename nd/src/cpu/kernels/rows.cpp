@@ -1,7 +1,7 @@
 #include "cpu/fast_kernel.h"
-#include "cpu/parallel.h"
 #include "cpu/simd/normalize.h"
 #include "cpu/simd/softmax.h"
+#include "threads/parallel.h"
 
 // Ops that treat each run along one axis by itself.
 namespace dl4cpp::nd::cpu {
@@ -17,28 +17,28 @@ struct RowShape {
       : length(call.inputs[0].dim(axisOf(call))),
         rows(call.inputs[0].size() / length),
         tasks(threadsFor(rows, length * kElementWork)),
-        pieces(piecesFor(tasks, rows, length * kElementWork)) {}
+        chunks(chunkCount(tasks, rows, length * kElementWork)) {}
 
-  /// Calls `body(piece, first row, number of rows, offset of the first row)`.
+  /// Calls `body(chunk, first row, number of rows, offset of the first row)`.
   template <class Body>
-  void share(Body body) const {
-    parallelItems(tasks, pieces, [&](int, int64_t piece) {
-      const Range range = shareOf(rows, piece, pieces);
-      body(piece, range.begin, range.size(), range.begin * length);
+  void forEachChunk(Body body) const {
+    parallelItems(tasks, chunks, [&](int, int64_t chunk) {
+      const Range range = chunkOf(rows, chunk, chunks);
+      body(chunk, range.begin, range.size(), range.begin * length);
     });
   }
 
   int64_t length;
   int64_t rows;
   int tasks;
-  int64_t pieces;
+  int64_t chunks;
 };
 
 void arrangeRows(Call& call) { arrangeAll(call, rowsAlong(call.inputs[0], axisOf(call))); }
 
 Kernel prepareSoftmax(const Call& call) {
   return {"rows", {}, [shape = RowShape(call)](const Buffers& buffers) {
-            shape.share([&](int64_t, int64_t, int64_t rows, int64_t at) {
+            shape.forEachChunk([&](int64_t, int64_t, int64_t rows, int64_t at) {
               simd::softmaxRows(buffers.in(0) + at, rows, shape.length, 1, buffers.out(0) + at);
             });
           }};
@@ -55,7 +55,7 @@ void arrangeCrossEntropy(Call& call) {
 
 Kernel prepareCrossEntropy(const Call& call) {
   return {"rows", {}, [shape = RowShape(call)](const Buffers& buffers) {
-            shape.share([&](int64_t, int64_t first, int64_t rows, int64_t at) {
+            shape.forEachChunk([&](int64_t, int64_t first, int64_t rows, int64_t at) {
               simd::crossEntropyRows(buffers.in(0) + at, buffers.in(1) + at, rows, shape.length, buffers.out(0) + first,
                                      buffers.out(1) + at);
             });
@@ -66,7 +66,7 @@ float epsilonOf(const Call& call) { return static_cast<float>(call.attributes.re
 
 Kernel prepareLayerNorm(const Call& call) {
   return {"rows", {}, [shape = RowShape(call), epsilon = epsilonOf(call)](const Buffers& buffers) {
-            shape.share([&](int64_t, int64_t, int64_t rows, int64_t at) {
+            shape.forEachChunk([&](int64_t, int64_t, int64_t rows, int64_t at) {
               simd::normalizeRows({rows, shape.length, buffers.in(0) + at, buffers.in(1), epsilon}, buffers.in(2),
                                   buffers.out(0) + at);
             });
@@ -76,17 +76,17 @@ Kernel prepareLayerNorm(const Call& call) {
 Kernel prepareLayerNormGradient(const Call& call) {
   const RowShape shape(call);
   ScratchPlan scratch;
-  const auto gainSums = scratch.floats(shape.length, shape.pieces);
-  const auto biasSums = scratch.floats(shape.length, shape.pieces);
+  const auto gainSums = scratch.floats(shape.length, shape.chunks);
+  const auto biasSums = scratch.floats(shape.length, shape.chunks);
   return {"rows", scratch.needs(), [=, epsilon = epsilonOf(call)](const Buffers& buffers) {
-            shape.share([&](int64_t piece, int64_t, int64_t rows, int64_t at) {
-              std::fill_n(gainSums.in(buffers, piece), shape.length, 0.0F);
-              std::fill_n(biasSums.in(buffers, piece), shape.length, 0.0F);
+            shape.forEachChunk([&](int64_t chunk, int64_t, int64_t rows, int64_t at) {
+              std::fill_n(gainSums.in(buffers, chunk), shape.length, 0.0F);
+              std::fill_n(biasSums.in(buffers, chunk), shape.length, 0.0F);
               simd::rowGradient({rows, shape.length, buffers.in(1) + at, buffers.in(2), epsilon}, buffers.in(0) + at,
-                                buffers.out(0) + at, gainSums.in(buffers, piece), biasSums.in(buffers, piece));
+                                buffers.out(0) + at, gainSums.in(buffers, chunk), biasSums.in(buffers, chunk));
             });
-            gainSums.addUp(buffers, shape.pieces, shape.length, buffers.out(1));
-            biasSums.addUp(buffers, shape.pieces, shape.length, buffers.out(2));
+            gainSums.addUp(buffers, shape.chunks, shape.length, buffers.out(1));
+            biasSums.addUp(buffers, shape.chunks, shape.length, buffers.out(2));
           }};
 }
 

@@ -5,7 +5,7 @@
 
 namespace dl4cpp::nd::cpu::simd {
 
-/// What happens to a product c on its way to memory, in this order.
+/// What happens to a GEMM c on its way to memory, in this order.
 struct Epilogue {
   const float* bias = nullptr;    ///< One per column.
   const float* addend = nullptr;  ///< Laid out like c, and may be c.

@@ -1,4 +1,4 @@
-// The register tiles of a matrix product, for the target being compiled and any way to multiply and add.
+// The register tiles of a GEMM, for the target being compiled and any way to multiply and add.
 #if defined(DL4CPP_GEMM_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef DL4CPP_GEMM_INL_H
 #undef DL4CPP_GEMM_INL_H
@@ -21,7 +21,7 @@ inline constexpr int kUsualVectors = kHas32Registers ? 4 : 2;
 /// A shallower tile is done before its part of c could arrive.
 inline constexpr int64_t kMinDepthToPrefetch = 24;
 
-/// How much of the depth a tile covers between two steps of a lookahead: about 200 cycles' worth.
+/// How much of the depth a tile covers between two steps of a prefetches: about 200 cycles' worth.
 inline constexpr int64_t kDepthPerFetch = kHas32Registers ? 8 : 32;
 
 constexpr int tileRows(int vectors) { return HWY_MIN(8, (kHas32Registers ? 24 : 12) / vectors); }
@@ -90,7 +90,7 @@ HWY_INLINE void multiplyTile(const Gemm& gemm, const Panel& panel, int64_t first
     };
     if constexpr (kFetches) {
       for (int64_t left = gemm.depth; left > 0;) {
-        const int64_t run = gemm.lookahead->step() ? HWY_MIN(left, kDepthPerFetch) : left;
+        const int64_t run = gemm.prefetches->step() ? HWY_MIN(left, kDepthPerFetch) : left;
         left -= run;
         accumulate(run);
       }
@@ -124,10 +124,10 @@ HWY_NOINLINE void multiplyPanel(const Gemm& gemm, const Panel& panel, Lanes lane
   }
 }
 
-/// A shallow tile has no time to spare for asking whether there is a lookahead.
+/// A shallow tile has no time to spare for asking whether there is a prefetches.
 template <auto kMulAdd, int kVectors>
 HWY_INLINE void multiplyWidePanel(const Gemm& gemm, const Panel& panel) {
-  if (gemm.lookahead) return multiplyPanel<kMulAdd, kVectors, true>(gemm, panel, Whole());
+  if (gemm.prefetches) return multiplyPanel<kMulAdd, kVectors, true>(gemm, panel, Whole());
   multiplyPanel<kMulAdd, kVectors>(gemm, panel, Whole());
 }
 

@@ -1,6 +1,6 @@
 #include "cpu/simd/gemm.h"
 
-#include "cpu/simd/pairs.h"
+#include "cpu/simd/bf16.h"
 #include "cpu/simd/transpose.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -62,7 +62,7 @@ HWY_EXPORT(packFloats);
 HWY_EXPORT(gatherRows);
 HWY_EXPORT(finish);
 
-void multiply(const Gemm& gemm) { gemm.paired ? multiplyPairs(gemm) : HWY_DYNAMIC_DISPATCH(multiplyFloats)(gemm); }
+void multiply(const Gemm& gemm) { gemm.bf16 ? multiplyBf16(gemm) : HWY_DYNAMIC_DISPATCH(multiplyFloats)(gemm); }
 
 int64_t usualPanelWidth() { return HWY_DYNAMIC_DISPATCH(usualPanelWidth)(); }
 
@@ -70,8 +70,8 @@ void gatherRows(const float* from, int64_t stride, int64_t rows, int64_t width, 
   HWY_DYNAMIC_DISPATCH(gatherRows)(from, stride, rows, width, to);
 }
 
-void pack(const Matrix& b, float* packed, bool paired) {
-  paired ? packPairs(b, packed) : HWY_DYNAMIC_DISPATCH(packFloats)(b, packed);
+void pack(const Matrix& b, float* packed, bool bf16) {
+  bf16 ? packBf16(b, packed) : HWY_DYNAMIC_DISPATCH(packFloats)(b, packed);
 }
 
 void finish(const Epilogue& epilogue, float* c, int64_t count) { HWY_DYNAMIC_DISPATCH(finish)(epilogue, c, count); }

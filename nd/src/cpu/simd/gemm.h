@@ -4,7 +4,7 @@
 #include <span>
 
 #include "cpu/simd/epilogue.h"
-#include "cpu/simd/lookahead.h"
+#include "cpu/simd/prefetch_queue.h"
 
 namespace dl4cpp::nd::cpu::simd {
 
@@ -43,10 +43,10 @@ struct Gemm {
   std::span<const Segment> segments;  ///< None means one, at no offset.
   Epilogue epilogue;
 
-  /// Each element of a and b is a pair of bfloat16 values, and * is their dot product. See pairs.h.
-  bool paired = false;
+  /// Each element of a and b is a pair of bfloat16 values, and * is their dot product. See bf16.h.
+  bool bf16 = false;
 
-  Lookahead* lookahead = nullptr;
+  PrefetchQueue* prefetches = nullptr;
 
   /// Columns are done in panels, and only those panels that start in this range.
   int64_t firstColumn = 0;
@@ -62,8 +62,8 @@ void multiply(const Gemm& gemm);
 /// The width of all panels but the last two.
 int64_t usualPanelWidth();
 
-/// Copies b into as many floats, in the order that `multiply` reads them. With `paired`, each two rows become one.
-void pack(const Matrix& b, float* packed, bool paired = false);
+/// Copies b into as many floats, in the order that `multiply` reads them. With `bf16`, each two rows become one.
+void pack(const Matrix& b, float* packed, bool bf16 = false);
 
 /// Copies `rows` runs of `width`, which lie `stride` apart, to be one after another.
 void gatherRows(const float* from, int64_t stride, int64_t rows, int64_t width, float* to);

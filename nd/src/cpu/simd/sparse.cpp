@@ -1,4 +1,4 @@
-// A register tile of several rows could only skip a zero that they all share. So this product takes one row of a at a
+// A register tile of several rows could only skip a zero that they all share. So this GEMM takes one row of a at a
 // time, and makes up for loading b at every multiplication by keeping a block of it in the first-level cache.
 #include "cpu/simd/sparse.h"
 
@@ -77,7 +77,7 @@ struct Block {
 
 /// Multiplies by the one block `b`, and not by `gemm.b`. `next` is fetched meanwhile.
 template <int kVectors>
-HWY_NOINLINE void multiplyBlock(const Gemm gemm, const Matrix& b, Lookahead& next) {
+HWY_NOINLINE void multiplyBlock(const Gemm gemm, const Matrix& b, PrefetchQueue& next) {
   const Block<kVectors> block(b);
   const Epilogue& then = gemm.epilogue;
   const auto column = [&](int v) { return block.column(v); };
@@ -106,7 +106,7 @@ HWY_NOINLINE void multiplyBlock(const Gemm gemm, const Matrix& b, Lookahead& nex
 }
 
 template <int kVectors = kMaxVectors>
-HWY_INLINE void multiplyAnyBlock(const Gemm& gemm, const Matrix& b, Lookahead& next) {
+HWY_INLINE void multiplyAnyBlock(const Gemm& gemm, const Matrix& b, PrefetchQueue& next) {
   if constexpr (kVectors > 1) {
     if (b.columns <= (kVectors - 1) * kLanes) return multiplyAnyBlock<kVectors - 1>(gemm, b, next);
   }
@@ -134,7 +134,7 @@ void multiplyBlocks(const Gemm& gemm, const Matrix& b) {
 
     p = endsDepth ? 0 : p + block.rows;
     j += endsDepth ? block.columns : 0;
-    Lookahead next;
+    PrefetchQueue next;
     if (j < b.columns) next.add(blockAt(b, p, j));
     multiplyAnyBlock(part, block, next);
   }

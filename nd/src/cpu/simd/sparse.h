@@ -8,7 +8,7 @@ namespace dl4cpp::nd::cpu::simd {
 /// finite, they are multiplied like any other value.
 ///
 /// It takes float32, an `aStep` of 1, and a b that is at least a vector wide and is not packed, without segments, a
-/// lookahead or a range of columns. With `transposedB`, b[j bStep + p] is the element in row p and column j.
+/// prefetches or a range of columns. With `transposedB`, b[j bStep + p] is the element in row p and column j.
 void multiplySparse(const Gemm& gemm, bool transposedB = false);
 
 /// The floats in a vector.

@@ -57,7 +57,7 @@ HWY_INLINE void evaluate(const Vec* terms, Vec* out) {
   out[5] = terms[kTerms - 1];
 }
 
-/// The adjoint of `evaluate`: out[k] is the sum of each value times its point to the power k.
+/// The transpose of `evaluate`: out[k] is the sum of each value times its point to the power k.
 template <int kTerms>
 HWY_INLINE void moments(const Vec* values, Vec* out) {
   const Vec atA[] = {values[1] + values[2], values[1] - values[2]};

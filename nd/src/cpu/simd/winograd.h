@@ -36,14 +36,14 @@ void transformInputs(const Tiles& tiles, const float* x, float* points);
 /// A^T m A, and then the epilogue.
 void transformOutputs(const Tiles& tiles, const float* points, const Epilogue& epilogue, float* y);
 
-/// A y A^T, the adjoint of `transformOutputs`.
+/// A y A^T, the transpose of `transformOutputs`.
 void transformGradients(const Tiles& tiles, const float* gradient, float* points);
 
-/// G g G^T, from [side, side, ...] to [36, ...], for `count` kernels. `cellStride` may be negative, to turn them round.
+/// G g G^T, from [side, side, ...] to [36, ...], for `count` kernels. `cellStride` may be negative, to flip them.
 void transformWeights(int64_t side, const float* weights, int64_t cellStride, int64_t count, float* points,
                       int64_t pointStride);
 
-/// G^T u G, the adjoint of `transformWeights`, giving [side, side, count].
+/// G^T u G, the transpose of `transformWeights`, giving [side, side, count].
 void restoreWeights(int64_t side, const float* points, int64_t pointStride, int64_t count, float* weights);
 
 }  // namespace dl4cpp::nd::cpu::simd::winograd

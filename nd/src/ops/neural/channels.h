@@ -1,8 +1,8 @@
 #pragma once
 
+#include "dl4cpp/nd/internal/op.h"
 #include "dl4cpp/nd/ops/math.h"
 #include "dl4cpp/nd/ops/reduce.h"
-#include "engine/op.h"
 
 // Vectors with one value per channel, such as biases.
 namespace dl4cpp::nd {

@@ -2,11 +2,12 @@
 #include "ops/neural/channels.h"
 #include "ops/neural/window.h"
 
-// A convolution is bilinear in its input and weights, so it and its two adjoints are each other's gradients.
+// A convolution is bilinear in its input and weights, so it and its backward-data and backward-weights passes are each
+// other's gradients.
 namespace dl4cpp::nd {
 namespace {
 
-Tensor adjoint(const Tensor& y, const Tensor& weights, const Shape& input, const Attributes& attributes);
+Tensor backwardData(const Tensor& y, const Tensor& weights, const Shape& input, const Attributes& attributes);
 Tensor weightGradient(const Tensor& x, const Tensor& y, const Shape& weights, const Attributes& attributes);
 
 /// [B, C, ...] as [B, groups, C / groups, positions].
@@ -51,7 +52,7 @@ const Op kConvolution({
     },
     .infer = inferConvolution,
     .gradient = [](const Backward& b) -> Tensors {
-      return {adjoint(b.gradient(), b.input(1), b.input(0).shape(), b.attributes),
+      return {backwardData(b.gradient(), b.input(1), b.input(0).shape(), b.attributes),
               weightGradient(b.input(0), b.gradient(), b.input(1).shape(), b.attributes), biasGradient(b.gradient())};
     },
 });
@@ -60,7 +61,7 @@ Specs inferFromAttribute(const Tensors& in, const Attributes& attributes) {
   return {{in[0].dtype(), attributes.integers("shape")}};
 }
 
-const Op kConvolutionAdjoint({
+const Op kConvolutionBackwardData({
     .name = "convolution_adjoint",
     .inputs = 2,
     .expand = [](const Tensors& in, const Attributes& attributes) -> Tensors {
@@ -90,13 +91,13 @@ const Op kConvolutionWeightGradient({
     },
     .infer = inferFromAttribute,
     .gradient = [](const Backward& b) -> Tensors {
-      return {adjoint(b.input(1), b.gradient(), b.input(0).shape(), b.attributes),
+      return {backwardData(b.input(1), b.gradient(), b.input(0).shape(), b.attributes),
               kConvolution({b.input(0), b.gradient(), {}}, b.attributes)};
     },
 });
 
-Tensor adjoint(const Tensor& y, const Tensor& weights, const Shape& input, const Attributes& attributes) {
-  return kConvolutionAdjoint({y, weights}, attributes.with({"shape", input}));
+Tensor backwardData(const Tensor& y, const Tensor& weights, const Shape& input, const Attributes& attributes) {
+  return kConvolutionBackwardData({y, weights}, attributes.with({"shape", input}));
 }
 
 Tensor weightGradient(const Tensor& x, const Tensor& y, const Shape& weights, const Attributes& attributes) {
@@ -122,7 +123,7 @@ Tensors expandTransposed(const Tensors& in, const Attributes& attributes) {
   }
   const Window checked(shape, spatial(weights.shape()), attributes);
   requireShape("the bias", in[2], {shape[1]});
-  return {plusBias(adjoint(x, weights, shape, attributes), in[2])};
+  return {plusBias(backwardData(x, weights, shape, attributes), in[2])};
 }
 
 const Op kTransposedConvolution({

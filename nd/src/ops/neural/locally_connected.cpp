@@ -6,7 +6,7 @@ namespace dl4cpp::nd {
 namespace {
 
 /// The output's gradient, the input and the weights give the input's gradient.
-const Op kAdjoint({
+const Op kBackwardData({
     .name = "locally_connected_adjoint",
     .inputs = 3,
     .infer = [](const Tensors& in, const Attributes&) -> Specs { return {specOf(in[1])}; },
@@ -45,7 +45,7 @@ const Op kLocallyConnected({
     },
     .infer = infer,
     .gradient = [](const Backward& b) -> Tensors {
-      return {kAdjoint({b.gradient(), b.input(0), b.input(1)}, b.attributes),
+      return {kBackwardData({b.gradient(), b.input(0), b.input(1)}, b.attributes),
               kWeightGradient({b.gradient(), b.input(0)}, b.attributes), biasGradient(b.gradient())};
     },
 });

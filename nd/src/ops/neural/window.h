@@ -2,8 +2,8 @@
 
 #include <functional>
 
+#include "dl4cpp/nd/internal/op.h"
 #include "dl4cpp/nd/ops/neural.h"
-#include "engine/op.h"
 
 namespace dl4cpp::nd {
 
@@ -52,7 +52,7 @@ Shape spatial(const Shape& shape);
 /// `patches`, with the sliding given as attributes.
 Tensor patchesOf(const Tensor& x, const Shape& kernel, const Attributes& sliding, double padding = 0);
 
-/// The adjoint of `patches`: adds each cell back to where it came from, in a tensor of shape `input`.
+/// The transpose of `patches`: adds each cell back to where it came from, in a tensor of shape `input`.
 Tensor foldPatches(const Tensor& cells, const Shape& input, const Shape& kernel, const Attributes& sliding);
 
 }  // namespace dl4cpp::nd

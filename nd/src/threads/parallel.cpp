@@ -1,4 +1,4 @@
-#include "cpu/parallel.h"
+#include "threads/parallel.h"
 
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
@@ -7,9 +7,9 @@
 #include <atomic>
 #include <vector>
 
-#include "cpu/team.h"
 #include "dl4cpp/nd/execution.h"
-#include "engine/op.h"
+#include "dl4cpp/nd/internal/op.h"
+#include "threads/team.h"
 
 namespace dl4cpp::nd {
 namespace {
@@ -58,8 +58,8 @@ class TaskScope {
 
 /// One task's items. It takes them from the front and helpers from the back, so that from one loop to the next the same
 /// items tend to go to the same core, whose cache holds their data.
-struct alignas(128) Share {
-  void assign(cpu::Range items) {
+struct alignas(128) WorkQueue {
+  void assign(Range items) {
     next = items.begin;
     end.store(items.end, std::memory_order_relaxed);
     left.store(items.size(), std::memory_order_relaxed);
@@ -87,12 +87,12 @@ void setThreadCount(int threads) {
   processThreads = threads;
 }
 
-int cpu::availableThreads() {
+int availableThreads() {
   if (insideTask) return 1;
   return executionConfig().threads > 0 ? std::min(executionConfig().threads, kMaxThreads) : threadCount();
 }
 
-void cpu::runTasks(int tasks, void (*call)(const void* body, int task), const void* body) {
+void runTasks(int tasks, void (*call)(const void* body, int task), const void* body) {
   const uint64_t mode = floatMode();
   const auto runTask = [&](int task) {
     const TaskScope scope(mode);
@@ -106,36 +106,36 @@ void cpu::runTasks(int tasks, void (*call)(const void* body, int task), const vo
   isolated([&] { tbb::parallel_for(0, tasks, runTask, tbb::static_partitioner()); });
 }
 
-int64_t cpu::piecesFor(int tasks, int64_t count, int64_t work) {
+int64_t chunkCount(int tasks, int64_t count, int64_t work) {
   constexpr double kMaxEach = 8;
   const double worthwhile = static_cast<double>(count) * static_cast<double>(work) / kWorkPerThread / tasks;
   const auto each = static_cast<int64_t>(std::clamp(worthwhile, 1.0, kMaxEach));
   return tasks == 1 ? 1 : tasks * std::clamp<int64_t>(count / tasks, 1, each);
 }
 
-void cpu::runItems(int tasks, int64_t count, void (*call)(const void* body, int task, int64_t item), const void* body) {
+void runItems(int tasks, int64_t count, void (*call)(const void* body, int task, int64_t item), const void* body) {
   if (count == tasks) return parallelTasks(tasks, [=](int task) { call(body, task, task); });
   if (tasks == 1 || insideTask) {
     for (int64_t item = 0; item < count; ++item) call(body, 0, item);
     return;
   }
-  thread_local std::vector<Share> storage;
-  if (std::ssize(storage) < tasks) storage = std::vector<Share>(tasks);
-  Share* shares = storage.data();
-  for (int task = 0; task < tasks; ++task) shares[task].assign(shareOf(count, task, tasks));
+  thread_local std::vector<WorkQueue> storage;
+  if (std::ssize(storage) < tasks) storage = std::vector<WorkQueue>(tasks);
+  WorkQueue* queues = storage.data();
+  for (int task = 0; task < tasks; ++task) queues[task].assign(chunkOf(count, task, tasks));
   parallelTasks(tasks, [=](int task) {
-    for (Share& own = shares[task]; own.claim();) call(body, task, own.next++);
+    for (WorkQueue& own = queues[task]; own.claim();) call(body, task, own.next++);
     for (int turn = 1; turn < tasks; ++turn) {
-      for (Share& other = shares[(task + turn) % tasks]; other.claim();) call(body, task, --other.end);
+      for (WorkQueue& other = queues[(task + turn) % tasks]; other.claim();) call(body, task, --other.end);
     }
   });
 }
 
-void cpu::runIsolated(void (*call)(const void* body), const void* body) {
+void runIsolated(void (*call)(const void* body), const void* body) {
   tbb::this_task_arena::isolate([&] { call(body); });
 }
 
-cpu::FlushDenormals::FlushDenormals() : outer_(floatMode()) { setFloatMode(outer_ | kFlushBits); }
-cpu::FlushDenormals::~FlushDenormals() { setFloatMode(outer_); }
+FlushDenormals::FlushDenormals() : outer_(floatMode()) { setFloatMode(outer_ | kFlushBits); }
+FlushDenormals::~FlushDenormals() { setFloatMode(outer_); }
 
 }  // namespace dl4cpp::nd

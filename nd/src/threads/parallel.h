@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-namespace dl4cpp::nd::cpu {
+namespace dl4cpp::nd {
 
 /// Roughly the number of simple element operations below which waking another thread does not pay.
 inline constexpr int64_t kWorkPerThread = 32768;
@@ -17,8 +17,8 @@ int availableThreads();
 /// How many threads to give `count` items that cost `work` each.
 inline int threadsFor(int64_t count, int64_t work) {
   const double worthwhile = static_cast<double>(count) * static_cast<double>(work) / kWorkPerThread;
-  const int64_t most = std::min<int64_t>(availableThreads(), count);
-  return static_cast<int>(std::max(1.0, std::min(worthwhile, static_cast<double>(most))));
+  const int64_t maxThreads = std::min<int64_t>(availableThreads(), count);
+  return static_cast<int>(std::max(1.0, std::min(worthwhile, static_cast<double>(maxThreads))));
 }
 
 void runTasks(int tasks, void (*call)(const void* body, int task), const void* body);
@@ -45,19 +45,19 @@ struct Range {
 
   int64_t size() const { return end - begin; }
 
-  /// At most `count` items from the front, and the items from `start` on.
+  /// At maxThreads `count` items from the front, and the items from `start` on.
   Range first(int64_t count) const { return {begin, std::min(begin + count, end)}; }
   Range from(int64_t start) const { return {std::min(start, end), end}; }
 };
 
 /// Part `task` of [0, count), cut into `tasks` nearly equal parts.
-constexpr Range shareOf(int64_t count, int64_t task, int64_t tasks) {
+constexpr Range chunkOf(int64_t count, int64_t task, int64_t tasks) {
   const auto boundary = [&](int64_t part) { return count / tasks * part + std::min(part, count % tasks); };
   return {boundary(task), boundary(task + 1)};
 }
 
 // Cores differ in speed, and from moment to moment. So in the loops below a task goes through its own share in order
-// and then helps with the others'. Where the work is cut is fixed, but no result may depend on which task has a piece.
+// and then helps with the others'. Where the work is cut is fixed, but no result may depend on which task has a chunk.
 
 void runItems(int tasks, int64_t count, void (*call)(const void* body, int task, int64_t item), const void* body);
 
@@ -68,15 +68,15 @@ void parallelItems(int tasks, int64_t count, const Body& body) {
   runItems(tasks, count, call, &body);
 }
 
-/// Into how many pieces to cut `count` items that cost `work` each.
-int64_t piecesFor(int tasks, int64_t count, int64_t work);
+/// Into how many chunks to cut `count` items that cost `work` each.
+int64_t chunkCount(int tasks, int64_t count, int64_t work);
 
 /// Calls `body(task, range)` on ranges that cover [0, count), where one item costs `work`.
 template <class Body>
 void parallelRanges(int tasks, int64_t count, int64_t work, const Body& body) {
   if (tasks == 1) return body(0, Range{0, count});
-  const int64_t pieces = piecesFor(tasks, count, work);
-  parallelItems(tasks, pieces, [&](int task, int64_t piece) { body(task, shareOf(count, piece, pieces)); });
+  const int64_t chunks = chunkCount(tasks, count, work);
+  parallelItems(tasks, chunks, [&](int task, int64_t chunk) { body(task, chunkOf(count, chunk, chunks)); });
 }
 
 /// The same with as many tasks as pay, for a `body(begin, end)` that needs no memory of its own.
@@ -98,4 +98,4 @@ class FlushDenormals {
   uint64_t outer_;
 };
 
-}  // namespace dl4cpp::nd::cpu
+}  // namespace dl4cpp::nd

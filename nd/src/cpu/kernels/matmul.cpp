@@ -1,12 +1,12 @@
+#include "cpu/cpu_features.h"
 #include "cpu/epilogue.h"
-#include "cpu/onednn.h"
-#include "cpu/parallel.h"
-#include "cpu/precision.h"
-#include "cpu/product/blocks.h"
-#include "cpu/product/panels.h"
-#include "cpu/product/sparse.h"
-#include "cpu/product/strips.h"
+#include "cpu/gemm/blocked.h"
+#include "cpu/gemm/prepacked.h"
+#include "cpu/gemm/row_panels.h"
+#include "cpu/gemm/sparse.h"
+#include "cpu/onednn/primitives.h"
 #include "cpu/walk.h"
+#include "threads/parallel.h"
 
 namespace dl4cpp::nd::cpu {
 namespace {
@@ -25,48 +25,48 @@ void arrangeMatrices(Argument& matrices) {
   if (row <= 0 || column <= 0 || (row != 1 && column != 1)) matrices.makeRowMajor();
 }
 
-Arithmetic arithmeticFor(const ProductShape& shape) {
+Arithmetic arithmeticFor(const GemmShape& shape) {
   const bool isLarge = shape.work() >= kMinBFloat16Work && shape.rows >= kMinBFloat16Rows;
   return isLarge ? arithmetic() : Arithmetic::Float32;
 }
 
 /// With weights that are packed once for many calls.
-Kernel prepackedProduct(const Call& call, const ProductShape& shape) {
+Kernel prepackedGemm(const Call& call, const GemmShape& shape) {
   return {shape.nameOf("panels"),
           {},
           [shape, tasks = threadsFor(shape.work(), 1), epilogue = Epilogue(call)](const Buffers& buffers) {
-            simd::Gemm gemm = shape.strip(buffers.in(0), shape.rows, shape.depth, shape.columns, nullptr);
+            simd::Gemm gemm = shape.rowPanel(buffers.in(0), shape.rows, shape.depth, shape.columns, nullptr);
             gemm.b = buffers.in(1);
             gemm.c = buffers.out(0);
             gemm.epilogue = epilogue.in(buffers);
-            parallelTasks(tasks, [&](int task) { multiplyShare(gemm, task, tasks); });
+            parallelTasks(tasks, [&](int task) { multiplyChunk(gemm, task, tasks); });
           },
-          packingOf(shape.weights(), shape.paired)};
+          packingOf(shape.weights(), shape.bf16)};
 }
 
-Kernel prepareOne(const Call& call, ProductShape shape) {
+Kernel prepareOne(const Call& call, GemmShape shape) {
   const Arithmetic kind = arithmeticFor(shape);
   if (kind == Arithmetic::OneDnn) {
     const Layout a{{shape.rows, shape.depth}, {shape.a.row, shape.a.column}};
     const Layout b{{shape.depth, shape.columns}, {shape.b.row, shape.b.column}};
-    if (auto kernel = onednn::prepareProduct(call, a, b)) return *kernel;
+    if (auto kernel = onednn::prepareMatmul(call, a, b)) return *kernel;
   }
-  shape.paired = kind == Arithmetic::Pairs;
-  if (suitsStrips(shape)) return stripProduct(call, shape);
-  if (call.inputs[1].settled && shape.a.column == 1 && !shape.paired) return prepackedProduct(call, shape);
+  shape.bf16 = kind == Arithmetic::PackedBf16;
+  if (suitsRowPanels(shape)) return rowPanelGemm(call, shape);
+  if (call.inputs[1].settled && shape.a.column == 1 && !shape.bf16) return prepackedGemm(call, shape);
 
   ScratchPlan scratch;
-  const auto product = BlockedProduct::sharedBy(shape, threadsFor(shape.work(), 1), scratch);
-  return {shape.nameOf("blocks"), scratch.needs(), [product, epilogue = Epilogue(call)](const Buffers& buffers) {
-            product.runShared(buffers, buffers.in(0), buffers.in(1), buffers.out(0), epilogue.in(buffers));
+  const auto gemm = BlockedGemm::sharedBy(shape, threadsFor(shape.work(), 1), scratch);
+  return {shape.nameOf("blocks"), scratch.needs(), [gemm, epilogue = Epilogue(call)](const Buffers& buffers) {
+            gemm.runShared(buffers, buffers.in(0), buffers.in(1), buffers.out(0), epilogue.in(buffers));
           }};
 }
 
-std::optional<Kernel> prepareWithSequel(const Call& call, ProductShape shape, const Guest& sequel) {
+std::optional<Kernel> prepareWithSequel(const Call& call, GemmShape shape, const Guest& sequel) {
   const Arithmetic kind = arithmeticFor(shape);
-  shape.paired = kind == Arithmetic::Pairs;
-  if (kind == Arithmetic::OneDnn || !suitsStrips(shape) || !sequel.takes(shape.columns)) return std::nullopt;
-  return stripProduct(call, shape, sequel);
+  shape.bf16 = kind == Arithmetic::PackedBf16;
+  if (kind == Arithmetic::OneDnn || !suitsRowPanels(shape) || !sequel.takes(shape.columns)) return std::nullopt;
+  return rowPanelGemm(call, shape, sequel);
 }
 
 /// Where each matrix of a stack starts, for every index of `batch`.
@@ -74,74 +74,72 @@ Layout stackOf(const Argument& matrices, const Shape& batch) {
   return broadcast(withoutAxis(withoutAxis(matrices.layout, matrices.rank() - 1), matrices.rank() - 2), batch);
 }
 
-Kernel prepareMatrixProduct(const Call& call) {
+Kernel prepareBatchedMatmul(const Call& call) {
   const Argument& a = call.inputs[0];
   const Argument& b = call.inputs[1];
-  const ProductShape shape{a.dim(a.rank() - 2), a.dim(a.rank() - 1), b.dim(b.rank() - 1), matrixStrides(a),
-                           matrixStrides(b)};
+  const GemmShape shape{a.dim(a.rank() - 2), a.dim(a.rank() - 1), b.dim(b.rank() - 1), matrixStrides(a),
+                        matrixStrides(b)};
   const Shape batch(call.outputs[0].shape().begin(), call.outputs[0].shape().end() - 2);
   const int64_t count = elementCount(batch);
   if (count == 1) return prepareOne(call, shape);
 
   ScratchPlan scratch;
   const int tasks = threadsFor(count, shape.work() + 1);
-  const auto product = BlockedProduct::forEach(shape, tasks, scratch);
+  const auto gemm = BlockedGemm::forEach(shape, tasks, scratch);
   return {"batched gemm", scratch.needs(), [=, as = stackOf(a, batch), bs = stackOf(b, batch)](const Buffers& buffers) {
             parallelItems(tasks, count, [&](int task, int64_t i) {
-              product.runAlone(buffers, task, buffers.in(0) + offsetOf(as, i), buffers.in(1) + offsetOf(bs, i),
-                               buffers.out(0) + i * shape.rows * shape.columns);
+              gemm.runAlone(buffers, task, buffers.in(0) + offsetOf(as, i), buffers.in(1) + offsetOf(bs, i),
+                            buffers.out(0) + i * shape.rows * shape.columns);
             });
           }};
 }
 
-const FastKernel kMatrixProduct({
+const FastKernel kBatchedMatmul({
     .op = "matrix_product",
     .arrange = [](Call& call) { std::ranges::for_each(call.inputs, arrangeMatrices); },
-    .prepare = prepareMatrixProduct,
+    .prepare = prepareBatchedMatmul,
 });
 
 // With channels innermost, the other axes fold into rows whatever their order.
 
-ProductShape linearShape(const Call& call) {
+GemmShape linearShape(const Call& call) {
   const Argument& weights = call.inputs[1];
   const int64_t in = weights.dim(0);
   return {call.inputs[0].size() / in, in, weights.dim(1), {in, 1}, matrixStrides(weights)};
 }
 
-ProductShape weightGradientShape(const Call& call) {
+GemmShape weightGradientShape(const Call& call) {
   const int64_t in = call.inputs[0].dim(1);
   const int64_t out = call.inputs[1].dim(1);
   return {in, call.inputs[0].size() / in, out, {1, in}, {out, 1}};
 }
 
-/// A settled b, such as the weights in inference, is left to the products that pack it once.
-bool maySkipZeros(const Call& call, const ProductShape& shape) {
+/// A settled b, such as the weights in inference, is left to the GEMMs that pack it once.
+bool maySkipZeros(const Call& call, const GemmShape& shape) {
   return call.attributes.has("sparse") && !call.inputs[1].settled && arithmeticFor(shape) == Arithmetic::Float32;
 }
 
 Kernel prepareLinear(const Call& call) {
-  const ProductShape shape = linearShape(call);
-  const std::optional<Kernel> sparse = maySkipZeros(call, shape) ? sparseProduct(call, shape) : std::nullopt;
+  const GemmShape shape = linearShape(call);
+  const std::optional<Kernel> sparse = maySkipZeros(call, shape) ? sparseGemm(call, shape) : std::nullopt;
   return sparse ? *sparse : prepareOne(call, shape);
 }
 
 /// Passing over zeros saves more than running a sequel in cache does.
 std::optional<Kernel> prepareLinearWithSequel(const Call& call, const Guest& sequel) {
-  const ProductShape shape = linearShape(call);
-  return maySkipZeros(call, shape) && sparseProduct(call, shape) ? std::nullopt
-                                                                 : prepareWithSequel(call, shape, sequel);
+  const GemmShape shape = linearShape(call);
+  return maySkipZeros(call, shape) && sparseGemm(call, shape) ? std::nullopt : prepareWithSequel(call, shape, sequel);
 }
 
 Kernel prepareWeightGradient(const Call& call) {
-  const ProductShape shape = weightGradientShape(call);
-  const std::optional<Kernel> sparse = maySkipZeros(call, shape) ? transposedSparseProduct(shape) : std::nullopt;
+  const GemmShape shape = weightGradientShape(call);
+  const std::optional<Kernel> sparse = maySkipZeros(call, shape) ? transposedSparseGemm(shape) : std::nullopt;
   return sparse ? *sparse : prepareOne(call, shape);
 }
 
 std::optional<Kernel> prepareWeightGradientWithSequel(const Call& call, const Guest& sequel) {
-  const ProductShape shape = weightGradientShape(call);
-  const std::optional<Kernel> sparse =
-      maySkipZeros(call, shape) ? transposedSparseProduct(shape, sequel) : std::nullopt;
+  const GemmShape shape = weightGradientShape(call);
+  const std::optional<Kernel> sparse = maySkipZeros(call, shape) ? transposedSparseGemm(shape, sequel) : std::nullopt;
   return sparse ? sparse : prepareWithSequel(call, shape, sequel);
 }
 

@@ -1,47 +1,18 @@
-#include "cpu/onednn.h"
+#include "cpu/onednn/primitives.h"
 
-#include <hwy/targets.h>
-
-#include <cstdlib>
 #include <oneapi/dnnl/dnnl.hpp>
 #if DNNL_CPU_RUNTIME == DNNL_RUNTIME_THREADPOOL
 #include <oneapi/dnnl/dnnl_threadpool.hpp>
 #endif
 
+#include "cpu/cpu_features.h"
 #include "cpu/epilogue.h"
 #include "cpu/fast_kernel.h"
-#include "cpu/parallel.h"
-#include "cpu/precision.h"
-#include "cpu/simd/pairs.h"
 #include "dl4cpp/nd/execution.h"
 #include "ops/neural/window.h"
+#include "threads/parallel.h"
 
-namespace dl4cpp::nd {
-
-namespace {
-
-bool has(dnnl::cpu_isa isa) {
-  return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & static_cast<unsigned>(isa)) ==
-         static_cast<unsigned>(isa);
-}
-
-/// Our own kernels keep to the limit that oneDNN is given.
-const bool kIsLimitedToAvx2 = [] {
-  if (!std::getenv("ONEDNN_MAX_CPU_ISA") || !HWY_ARCH_X86 || has(dnnl::cpu_isa::avx512_core)) return false;
-  hwy::DisableTargets(HWY_AVX2 - 1);
-  return true;
-}();
-
-}  // namespace
-
-bool hasBFloat16Hardware() { return has(dnnl::cpu_isa::avx512_core_bf16); }
-
-cpu::Arithmetic cpu::arithmetic() {
-  if (executionConfig().precision != Precision::BFloat16 || !hasBFloat16Hardware()) return Arithmetic::Float32;
-  return simd::multipliesPairs() && !has(dnnl::cpu_isa::avx512_core_amx) ? Arithmetic::Pairs : Arithmetic::OneDnn;
-}
-
-namespace cpu::onednn {
+namespace dl4cpp::nd::cpu::onednn {
 namespace {
 
 using Descriptor = dnnl::memory::desc;
@@ -142,7 +113,7 @@ class Sequence {
     for (const auto& [binding, memory] : outside_) {
       memory.set_data_handle((binding.isOutput ? buffers.outputs : buffers.inputs)[binding.index]);
     }
-    for (const auto& [piece, memory] : inside_) memory.set_data_handle(piece.in(buffers));
+    for (const auto& [region, memory] : inside_) memory.set_data_handle(region.in(buffers));
     for (const auto& [primitive, arguments] : steps_) primitive.execute(stream_, arguments);
     stream_.wait();
   }
@@ -167,7 +138,7 @@ class Sequence {
   dnnl::stream stream_ = threads.stream();
   ScratchPlan scratch_;
   std::vector<std::pair<Binding, dnnl::memory>> outside_;
-  std::vector<std::pair<ScratchPlan::Piece, dnnl::memory>> inside_;
+  std::vector<std::pair<ScratchPlan::Shared, dnnl::memory>> inside_;
   std::vector<std::pair<dnnl::primitive, Arguments>> steps_;
 };
 
@@ -213,7 +184,7 @@ struct Convolution {
     constexpr auto kDirect = dnnl::algorithm::convolution_direct;
     constexpr bool kMayFail = true;
 
-    // The adjoints take this as a hint, so its operands have one type whichever tensor is the result.
+    // The backward passes take this as a hint, so its operands have one type whichever tensor is the result.
     dnnl::convolution_forward::primitive_desc forward(engine(), dnnl::prop_kind::forward_inference, kDirect,
                                                       activation(x, operands), anyLayout(weights, operands), bias,
                                                       target, stride, gaps, before, after, settings(), kMayFail);
@@ -282,7 +253,7 @@ Kernel prepareConvolution(const Call& call) {
   return kernelOf(call, sequence, convolution.bestPrimitive(), bindings);
 }
 
-std::optional<Kernel> prepareProduct(const Call& call, const Layout& a, const Layout& b) {
+std::optional<Kernel> prepareMatmul(const Call& call, const Layout& a, const Layout& b) {
   const bool hasBias = hasInput(call, epilogue::kBias);
   const auto sequence = std::make_shared<Sequence>();
   const Type operands = usesBFloat16() ? Type::bf16 : Type::f32;
@@ -298,5 +269,4 @@ std::optional<Kernel> prepareProduct(const Call& call, const Layout& a, const La
   return kernelOf(call, sequence, primitive, bindings);
 }
 
-}  // namespace cpu::onednn
-}  // namespace dl4cpp::nd
+}  // namespace dl4cpp::nd::cpu::onednn

@@ -10,9 +10,9 @@ namespace dl4cpp::nd::cpu::simd {
 
 inline constexpr int64_t kLineFloats = 16;
 
-/// Memory that is needed soon. A product asks for it a few lines at a time between its multiplications, so that it
+/// Memory that is needed soon. A GEMM asks for it a few lines at a time between its multiplications, so that it
 /// reaches the second-level cache while the processor is busy. Asked for all at once, it would stall the processor.
-class Lookahead {
+class PrefetchQueue {
  public:
   /// `rows` runs of `width` floats that lie `stride` apart. It is only a hint, so null or one too many is dropped.
   void add(const float* from, int64_t width, int64_t rows = 1, int64_t stride = 0) {
@@ -28,7 +28,7 @@ class Lookahead {
     m.columnStride == 1 ? add(m.data, m.columns, m.rows, m.rowStride) : add(m.data, m.rows, m.columns, m.columnStride);
   }
 
-  /// False once nothing is left. Inlined, since a call would have the product spill its registers.
+  /// False once nothing is left. Inlined, since a call would have the GEMM spill its registers.
   [[gnu::always_inline]] bool step() {
     if (current_ == count_) return false;
     Region& region = regions_[current_];

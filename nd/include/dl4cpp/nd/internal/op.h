@@ -1,8 +1,8 @@
 #pragma once
 
 #include "dl4cpp/core/text.h"
-#include "engine/attributes.h"
-#include "tensor/layout.h"
+#include "dl4cpp/nd/internal/attributes.h"
+#include "dl4cpp/nd/internal/layout.h"
 
 namespace dl4cpp::nd {
 

@@ -1,19 +1,19 @@
 #pragma once
 
 #include "cpu/fast_kernel.h"
-#include "cpu/product/shape.h"
+#include "cpu/gemm/shape.h"
 
 namespace dl4cpp::nd::cpu {
 
-/// A matrix product of any size, cut into blocks of b that stay in the second-level cache.
-class BlockedProduct {
+/// A GEMM of any size, cut into blocks of b that stay in the second-level cache.
+class BlockedGemm {
  public:
-  /// Reserves scratch memory for `tasks` threads that each do whole products.
-  static BlockedProduct forEach(const ProductShape& shape, int tasks, ScratchPlan& scratch);
+  /// Reserves scratch memory for `tasks` threads that each do whole GEMMs.
+  static BlockedGemm forEach(const GemmShape& shape, int tasks, ScratchPlan& scratch);
   void runAlone(const Buffers& buffers, int task, const float* a, const float* b, float* c) const;
 
-  /// Reserves scratch memory for `tasks` threads that share one product.
-  static BlockedProduct sharedBy(const ProductShape& shape, int tasks, ScratchPlan& scratch);
+  /// Reserves scratch memory for `tasks` threads that share one GEMM.
+  static BlockedGemm sharedBy(const GemmShape& shape, int tasks, ScratchPlan& scratch);
 
   void runShared(const Buffers& buffers, const float* a, const float* b, float* c,
                  const simd::Epilogue& epilogue) const;
@@ -23,12 +23,12 @@ class BlockedProduct {
   struct Block;
   struct Operands;
 
-  BlockedProduct(const ProductShape& shape, int tasks, Split split, int64_t parts, ScratchPlan& scratch);
+  BlockedGemm(const GemmShape& shape, int tasks, Split split, int64_t parts, ScratchPlan& scratch);
   Block partOf(int64_t index) const;
   Block firstBlockOf(const Block& part) const;
   void run(const Buffers& buffers, int task, int64_t index, const Operands& operands) const;
 
-  ProductShape shape_;
+  GemmShape shape_;
   int tasks_;
   Split split_;
   int64_t parts_;
@@ -36,8 +36,8 @@ class BlockedProduct {
   int64_t depthBlock_;
   int64_t columnBlock_;
   ScratchPlan::Room packed_;
-  ScratchPlan::Room strip_;
-  ScratchPlan::Piece sums_;
+  ScratchPlan::Room rowPanel_;
+  ScratchPlan::Shared sums_;
 };
 
 }  // namespace dl4cpp::nd::cpu

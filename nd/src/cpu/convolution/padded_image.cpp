@@ -1,9 +1,9 @@
-#include "cpu/padded_image.h"
+#include "cpu/convolution/padded_image.h"
 
 #include <algorithm>
 
+#include "cpu/simd/bf16.h"
 #include "cpu/simd/loops.h"
-#include "cpu/simd/pairs.h"
 #include "cpu/walk.h"
 
 namespace dl4cpp::nd::cpu {
@@ -54,21 +54,21 @@ const float* PaddedImage::place(const float* image, float* padded, int64_t examp
   return padded;
 }
 
-const float* PaddedImage::pairChannels(const float* image, float* padded, int64_t examples) const {
+const float* PaddedImage::placeBf16Channels(const float* image, float* padded, int64_t examples) const {
   for (int64_t example = 0; example < examples; ++example) {
     for (const int64_t line : lines_) {
-      simd::pairColumns(image, 0, 1, 2 * lineSize_, padded + example * size_ + line);
+      simd::packBf16Columns(image, 0, 1, 2 * lineSize_, padded + example * size_ + line);
       image += 2 * lineSize_;
     }
   }
   return padded;
 }
 
-const float* PaddedImage::pairExamples(const float* image, float* padded, int64_t examples) const {
+const float* PaddedImage::placeBf16Examples(const float* image, float* padded, int64_t examples) const {
   for (int64_t example = 0; example < examples; example += 2) {
     for (int64_t i = 0; i < std::ssize(lines_); ++i) {
-      simd::pairRows(image + example * unpaddedSize_ + i * lineSize_, unpaddedSize_,
-                     std::min<int64_t>(examples - example, 2), lineSize_, padded + example / 2 * size_ + lines_[i]);
+      simd::packBf16Rows(image + example * unpaddedSize_ + i * lineSize_, unpaddedSize_,
+                         std::min<int64_t>(examples - example, 2), lineSize_, padded + example / 2 * size_ + lines_[i]);
     }
   }
   return padded;

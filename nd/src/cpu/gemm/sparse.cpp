@@ -1,4 +1,4 @@
-#include "cpu/product/sparse.h"
+#include "cpu/gemm/sparse.h"
 
 #include "cpu/copy.h"
 #include "cpu/epilogue.h"
@@ -26,8 +26,8 @@ class Panels {
   int64_t count() const { return count_; }
 
   Range operator[](int64_t index) const {
-    const Range share = shareOf(vectors_, index, count_);
-    return Range{0, columns_}.from(share.begin * lanes_).first(share.size() * lanes_);
+    const Range range = chunkOf(vectors_, index, count_);
+    return Range{0, columns_}.from(range.begin * lanes_).first(range.size() * lanes_);
   }
 
  private:
@@ -37,12 +37,11 @@ class Panels {
   int64_t count_;
 };
 
-/// A plain product can be cut finer, and wins unless at least three quarters of the threads' time is used.
+/// A plain GEMM can be cut finer, and wins unless at least three quarters of the threads' time is used.
 bool keepsBusy(int tasks, int64_t items) { return 4 * items >= 3 * roundUp(items, tasks); }
 
 /// Multiplies some rows of a by some columns of b. `gemm` says where the sums go.
-void multiplyPart(const ProductShape& shape, const float* a, const float* b, Range rows, Range columns,
-                  simd::Gemm gemm) {
+void multiplyPart(const GemmShape& shape, const float* a, const float* b, Range rows, Range columns, simd::Gemm gemm) {
   const bool transposedB = shape.b.column != 1;
   gemm.rows = rows.size();
   gemm.columns = columns.size();
@@ -54,8 +53,8 @@ void multiplyPart(const ProductShape& shape, const float* a, const float* b, Ran
   simd::multiplySparse(gemm, transposedB);
 }
 
-/// Turns b into rows of the transposed product's a.
-Packing transposing(const ProductShape& shape) {
+/// Turns b into rows of the transposed GEMM's a.
+Packing transposing(const GemmShape& shape) {
   const Shape size{shape.columns, shape.depth};
   const Argument from{.present = true, .layout = {size, {shape.b.column, shape.b.row}}};
   const Kernel copy = prepareCopy(from, {.present = true, .layout = denseLayout(size)});
@@ -64,12 +63,12 @@ Packing transposing(const ProductShape& shape) {
 
 }  // namespace
 
-bool suitsSparse(const ProductShape& shape) {
-  return !shape.paired && shape.rows >= kMinRows && shape.depth >= kMinDepth &&
+bool suitsSparse(const GemmShape& shape) {
+  return !shape.bf16 && shape.rows >= kMinRows && shape.depth >= kMinDepth &&
          shape.columns >= kMinVectors * simd::vectorWidth();
 }
 
-std::optional<Kernel> sparseProduct(const Call& call, const ProductShape& shape) {
+std::optional<Kernel> sparseGemm(const Call& call, const GemmShape& shape) {
   if (!suitsSparse(shape)) return std::nullopt;
   const int tasks = threadsFor(shape.work(), 1);
   const Panels panels(shape.columns, tasks);
@@ -78,7 +77,7 @@ std::optional<Kernel> sparseProduct(const Call& call, const ProductShape& shape)
   if (!keepsBusy(tasks, bands * panels.count())) return std::nullopt;
 
   const auto multiply = [=, epilogue = Epilogue(call)](const Buffers& buffers, int64_t item) {
-    const Range rows = shareOf(shape.rows, item / panels.count(), bands);
+    const Range rows = chunkOf(shape.rows, item / panels.count(), bands);
     const Range columns = panels[item % panels.count()];
     const int64_t at = rows.begin * shape.columns + columns.begin;
     multiplyPart(
@@ -90,18 +89,18 @@ std::optional<Kernel> sparseProduct(const Call& call, const ProductShape& shape)
                 }};
 }
 
-std::optional<Kernel> transposedSparseProduct(const ProductShape& shape, Guest sequel) {
-  ProductShape turned = shape.transposed();
-  turned.a = {shape.depth, 1};  // Once it is packed.
-  if (!suitsSparse(turned) || !sequel.takes(shape.columns)) return std::nullopt;
+std::optional<Kernel> transposedSparseGemm(const GemmShape& shape, Guest sequel) {
+  GemmShape transposed = shape.transposed();
+  transposed.a = {shape.depth, 1};  // Once it is packed.
+  if (!suitsSparse(transposed) || !sequel.takes(shape.columns)) return std::nullopt;
   const int tasks = threadsFor(shape.work(), 1);
-  const Panels panels(turned.columns, tasks);
+  const Panels panels(transposed.columns, tasks);
   if (!keepsBusy(tasks, panels.count())) return std::nullopt;
 
-  const int64_t bands = ceilDiv(turned.rows, kMaxRows);
+  const int64_t bands = ceilDiv(transposed.rows, kMaxRows);
   const int64_t stride = panels[0].size();  // The widest.
   ScratchPlan scratch;
-  const auto room = scratch.floatsEach(ceilDiv(turned.rows, bands) * stride, tasks);
+  const auto room = scratch.floatsEach(ceilDiv(transposed.rows, bands) * stride, tasks);
   sequel.reserve(scratch, tasks, stride * shape.columns);
 
   const auto multiply = [=](const Buffers& buffers, int task, int64_t panel) {
@@ -109,8 +108,8 @@ std::optional<Kernel> transposedSparseProduct(const ProductShape& shape, Guest s
     const Range stretch{columns.begin * shape.columns, columns.end * shape.columns};
     float* sums = room.in(buffers, task);
     for (int64_t band = 0; band < bands; ++band) {
-      const Range rows = shareOf(turned.rows, band, bands);
-      multiplyPart(turned, buffers.in(1), buffers.in(0), rows, columns, {.c = sums, .cRows = {stride}});
+      const Range rows = chunkOf(transposed.rows, band, bands);
+      multiplyPart(transposed, buffers.in(1), buffers.in(0), rows, columns, {.c = sums, .cRows = {stride}});
       simd::transpose(sums, stride, sequel.placeOf(buffers, task, stretch) + rows.begin, shape.columns, rows.size(),
                       columns.size());
     }

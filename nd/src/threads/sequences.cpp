@@ -1,4 +1,4 @@
-#include "cpu/sequences.h"
+#include "threads/sequences.h"
 
 #include <atomic>
 #include <mutex>
@@ -6,12 +6,12 @@
 #include <thread>
 #include <vector>
 
-namespace dl4cpp::nd::cpu {
+namespace dl4cpp::nd {
 namespace {
 
 /// With fewer sequences than this a step's time goes on reading the weights, so halving them gains nothing.
 constexpr int64_t kMinToHalve = 8;
-constexpr int64_t kMinStepsToShare = 2;
+constexpr int64_t kMinStepsToSteal = 2;
 
 /// Some sequences, and the next step that they take.
 struct Work {
@@ -20,7 +20,7 @@ struct Work {
 };
 
 /// The work that one task has in hand.
-class alignas(128) Share {
+class alignas(128) WorkQueue {
  public:
   void assign(Work work) {
     const std::scoped_lock lock(mutex_);
@@ -38,10 +38,10 @@ class alignas(128) Share {
   void finish() { finished_.fetch_add(1, std::memory_order_release); }
 
   /// For another task. It waits only for a step that is already running.
-  std::optional<Work> takeHalf(int64_t steps) {
+  std::optional<Work> stealHalf(int64_t steps) {
     std::unique_lock lock(mutex_);
     Range& own = work_.sequences;
-    if (own.size() < kMinToHalve || steps - work_.step < kMinStepsToShare) return std::nullopt;
+    if (own.size() < kMinToHalve || steps - work_.step < kMinStepsToSteal) return std::nullopt;
     const Work taken{own.from(own.begin + own.size() / 2), work_.step};
     own.end = taken.sequences.begin;
     const int64_t started = started_;
@@ -61,19 +61,19 @@ class alignas(128) Share {
 
 void runSequences(int tasks, int64_t count, int64_t steps,
                   void (*call)(const void* body, int task, Range sequences, int64_t step), const void* body) {
-  thread_local std::vector<Share> storage;
-  if (std::ssize(storage) < tasks) storage = std::vector<Share>(tasks);
-  Share* shares = storage.data();
-  for (int task = 0; task < tasks; ++task) shares[task].assign({shareOf(count, task, tasks)});
+  thread_local std::vector<WorkQueue> storage;
+  if (std::ssize(storage) < tasks) storage = std::vector<WorkQueue>(tasks);
+  WorkQueue* queues = storage.data();
+  for (int task = 0; task < tasks; ++task) queues[task].assign({chunkOf(count, task, tasks)});
 
   parallelTasks(tasks, [=](int task) {
-    Share& own = shares[task];
+    WorkQueue& own = queues[task];
     for (int other = 1;;) {
       for (; const std::optional<Work> work = own.start(steps); own.finish()) {
         call(body, task, work->sequences, work->step);
       }
       if (other == tasks) return;
-      if (const std::optional<Work> half = shares[(task + other) % tasks].takeHalf(steps)) {
+      if (const std::optional<Work> half = queues[(task + other) % tasks].stealHalf(steps)) {
         own.assign(*half);
       } else {
         ++other;
@@ -82,4 +82,4 @@ void runSequences(int tasks, int64_t count, int64_t steps,
   });
 }
 
-}  // namespace dl4cpp::nd::cpu
+}  // namespace dl4cpp::nd

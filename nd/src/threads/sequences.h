@@ -1,8 +1,8 @@
 #pragma once
 
-#include "cpu/parallel.h"
+#include "threads/parallel.h"
 
-namespace dl4cpp::nd::cpu {
+namespace dl4cpp::nd {
 
 void runSequences(int tasks, int64_t count, int64_t steps,
                   void (*call)(const void* body, int task, Range sequences, int64_t step), const void* body);
@@ -18,4 +18,4 @@ void parallelSequences(int tasks, int64_t count, int64_t steps, const Body& body
   runSequences(tasks, count, steps, call, &body);
 }
 
-}  // namespace dl4cpp::nd::cpu
+}  // namespace dl4cpp::nd

@@ -4,11 +4,11 @@
 
 namespace dl4cpp::nd::cpu {
 
-/// How the float32 products of a kernel are done.
+/// How the float32 GEMMs of a kernel are done.
 enum class Arithmetic : uint8_t {
   Float32,
-  Pairs,   ///< In bfloat16, by our own kernels.
-  OneDnn,  ///< In bfloat16, by oneDNN.
+  PackedBf16,  ///< In bfloat16, by our own kernels.
+  OneDnn,      ///< In bfloat16, by oneDNN.
 };
 
 /// Under the execution config in force.

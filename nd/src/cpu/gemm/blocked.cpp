@@ -1,4 +1,4 @@
-#include "cpu/product/blocks.h"
+#include "cpu/gemm/blocked.h"
 
 namespace dl4cpp::nd::cpu {
 namespace {
@@ -6,21 +6,21 @@ namespace {
 constexpr int64_t kMinDepthBlock = 96;
 constexpr int64_t kDepthBlock = 320;
 
-// A shared product is cut into parts of about these sizes, or into larger ones if there would be too many.
-constexpr int64_t kPartRows = 3 * kStripRows;
+// A shared GEMM is cut into parts of about these sizes, or into larger ones if there would be too many.
+constexpr int64_t kPartRows = 3 * kPanelRows;
 constexpr int64_t kPartColumns = 64;
 constexpr int64_t kMaxPartsEach = 8;
 
 /// Shares of c start on a cache line.
 constexpr int64_t kColumnUnit = 16;
 
-/// The size of each of the fewest even blocks, none much above `most`, that cover `count`.
-int64_t evenBlock(int64_t count, int64_t most, int64_t unit) {
-  return roundUp(ceilDiv(count, ceilDiv(count, most)), unit);
+/// The size of each of the fewest even blocks, none much above `maxSize`, that cover `count`.
+int64_t evenBlock(int64_t count, int64_t maxSize, int64_t unit) {
+  return roundUp(ceilDiv(count, ceilDiv(count, maxSize)), unit);
 }
 
 /// `rows` is how many rows of a each packed block would serve.
-bool isWorthPacking(const ProductShape& shape, int64_t rows) {
+bool isWorthPacking(const GemmShape& shape, int64_t rows) {
   if (shape.b.column != 1 && shape.columns > 1) return true;
   if (shape.b.row < kConflictingStride && shape.b.row % kColumnUnit == 0) return false;
   return rows > 8 && shape.columns > 32 && shape.depth * shape.columns > 4096;
@@ -28,43 +28,43 @@ bool isWorthPacking(const ProductShape& shape, int64_t rows) {
 
 }  // namespace
 
-struct BlockedProduct::Block {
+struct BlockedGemm::Block {
   Range rows;
   Range depth;
   Range columns;
 };
 
-struct BlockedProduct::Operands {
+struct BlockedGemm::Operands {
   const float* a;
   const float* b;
   float* c;
   simd::Epilogue epilogue;
 };
 
-BlockedProduct::BlockedProduct(const ProductShape& shape, int tasks, Split split, int64_t parts, ScratchPlan& scratch)
+BlockedGemm::BlockedGemm(const GemmShape& shape, int tasks, Split split, int64_t parts, ScratchPlan& scratch)
     : shape_(shape), tasks_(tasks), split_(split), parts_(parts) {
   const Block largest = partOf(0);
-  packs_ = shape.paired || isWorthPacking(shape, largest.rows.size());
-  const int64_t valuesPerFloat = shape.paired ? 2 : 1;
+  packs_ = shape.bf16 || isWorthPacking(shape, largest.rows.size());
+  const int64_t valuesPerFloat = shape.bf16 ? 2 : 1;
   // A transposed block of a is only worth fetching whole, so it should fit beside the block of b.
-  const int64_t most =
+  const int64_t maxSize =
       shape.a.column == 1 ? kDepthBlock : std::clamp(kBlockFloats / largest.rows.size(), kMinDepthBlock, kDepthBlock);
-  depthBlock_ = evenBlock(largest.depth.size(), most * valuesPerFloat, valuesPerFloat);
+  depthBlock_ = evenBlock(largest.depth.size(), maxSize * valuesPerFloat, valuesPerFloat);
   columnBlock_ = std::min(kBlockFloats * valuesPerFloat / depthBlock_, largest.columns.size());
   packed_ = scratch.floatsEach(packs_ ? depthBlock_ * roundUp(columnBlock_, simd::usualPanelWidth()) : 0, tasks);
-  strip_ = scratch.floatsEach(depthBlock_ * kStripRows, tasks);
+  rowPanel_ = scratch.floatsEach(depthBlock_ * kPanelRows, tasks);
   sums_ = scratch.floats(split == Split::Depth ? shape.rows * shape.columns : 0, parts);
 }
 
-BlockedProduct BlockedProduct::forEach(const ProductShape& shape, int tasks, ScratchPlan& scratch) {
+BlockedGemm BlockedGemm::forEach(const GemmShape& shape, int tasks, ScratchPlan& scratch) {
   return {shape, tasks, Split::Rows, 1, scratch};
 }
 
-BlockedProduct BlockedProduct::sharedBy(const ProductShape& shape, int tasks, ScratchPlan& scratch) {
+BlockedGemm BlockedGemm::sharedBy(const GemmShape& shape, int tasks, ScratchPlan& scratch) {
   if (tasks == 1) return forEach(shape, tasks, scratch);
-  // As many parts for each task, none much smaller than `least`.
-  const auto partsOf = [&](int64_t count, int64_t least) {
-    return std::min(roundUp(ceilDiv(count, least), tasks), kMaxPartsEach * tasks);
+  // As many parts for each task, none much smaller than `minSize`.
+  const auto partsOf = [&](int64_t count, int64_t minSize) {
+    return std::min(roundUp(ceilDiv(count, minSize), tasks), kMaxPartsEach * tasks);
   };
 
   // Parts of the depth read nothing twice, but each has a whole c of its own. That suits small weight gradients. It
@@ -74,7 +74,7 @@ BlockedProduct BlockedProduct::sharedBy(const ProductShape& shape, int tasks, Sc
   if (4 * slices * shape.rows * shape.columns <= shape.depth * reread)
     return {shape, tasks, Split::Depth, slices, scratch};
 
-  // Parts of the rows each pack all of b, so they are for tall products and those too narrow to split evenly.
+  // Parts of the rows each pack all of b, so they are for tall GEMMs and those too narrow to split evenly.
   const int64_t units = ceilDiv(shape.columns, kColumnUnit);
   const bool splitsEvenly = units % tasks == 0 || units >= 8 * tasks;
   if (shape.rows < 8 * tasks || (splitsEvenly && shape.rows < (shape.a.column == 1 ? 2 : 1) * shape.columns)) {
@@ -83,21 +83,21 @@ BlockedProduct BlockedProduct::sharedBy(const ProductShape& shape, int tasks, Sc
   return {shape, tasks, Split::Rows, partsOf(shape.rows, kPartRows), scratch};
 }
 
-BlockedProduct::Block BlockedProduct::partOf(int64_t index) const {
+BlockedGemm::Block BlockedGemm::partOf(int64_t index) const {
   Block part{{0, shape_.rows}, {0, shape_.depth}, {0, shape_.columns}};
   Range& cut = split_ == Split::Rows ? part.rows : split_ == Split::Depth ? part.depth : part.columns;
   const int64_t unit = split_ == Split::Columns ? kColumnUnit : 1;
-  const Range share = shareOf(ceilDiv(cut.size(), unit), index, parts_);
-  cut = cut.from(share.begin * unit).first(share.size() * unit);
+  const Range range = chunkOf(ceilDiv(cut.size(), unit), index, parts_);
+  cut = cut.from(range.begin * unit).first(range.size() * unit);
   return part;
 }
 
-BlockedProduct::Block BlockedProduct::firstBlockOf(const Block& part) const {
+BlockedGemm::Block BlockedGemm::firstBlockOf(const Block& part) const {
   const int64_t width = evenBlock(std::max<int64_t>(part.columns.size(), 1), columnBlock_, simd::usualPanelWidth());
   return {part.rows, part.depth.first(depthBlock_), part.columns.first(width)};
 }
 
-void BlockedProduct::run(const Buffers& buffers, int task, int64_t index, const Operands& operands) const {
+void BlockedGemm::run(const Buffers& buffers, int task, int64_t index, const Operands& operands) const {
   const auto [a, b, c, last] = operands;
   const Block part = partOf(index);
   float* packed = packed_.in(buffers, task);
@@ -110,7 +110,7 @@ void BlockedProduct::run(const Buffers& buffers, int task, int64_t index, const 
     } else {
       block = firstBlockOf(endsDepth ? partOf(index + 1) : Block{rows, part.depth.from(depth.end), part.columns});
     }
-    simd::Lookahead ahead;
+    simd::PrefetchQueue ahead;
     shape_.foreseeB(b, block.depth, block.columns, ahead);
     if (endsColumns && rows.size() * depthBlock_ <= 2 * kBlockFloats)
       shape_.foreseeA(a, block.rows, block.depth, ahead);
@@ -118,28 +118,28 @@ void BlockedProduct::run(const Buffers& buffers, int task, int64_t index, const 
     simd::Epilogue epilogue = endsDepth ? last : simd::Epilogue();
     epilogue.addend = depth.begin > part.depth.begin ? c : last.addend;
     const float* plain = b + depth.begin * shape_.b.row + columns.begin * shape_.b.column;
-    if (packs_) simd::pack({plain, shape_.b.row, shape_.b.column, depth.size(), columns.size()}, packed, shape_.paired);
-    for (int64_t i = rows.begin; i < rows.end; i += kStripRows) {
+    if (packs_) simd::pack({plain, shape_.b.row, shape_.b.column, depth.size(), columns.size()}, packed, shape_.bf16);
+    for (int64_t i = rows.begin; i < rows.end; i += kPanelRows) {
       simd::Gemm gemm =
-          shape_.strip(a + i * shape_.a.row + depth.begin * shape_.a.column, std::min(kStripRows, rows.end - i),
-                       depth.size(), columns.size(), strip_.in(buffers, task));
+          shape_.rowPanel(a + i * shape_.a.row + depth.begin * shape_.a.column, std::min(kPanelRows, rows.end - i),
+                          depth.size(), columns.size(), rowPanel_.in(buffers, task));
       gemm.b = packs_ ? packed : plain;
       gemm.bStep = packs_ ? simd::Gemm::kPacked : shape_.b.row;
       gemm.c = c + i * shape_.columns + columns.begin;
       gemm.epilogue = epilogue.from(i * shape_.columns + columns.begin, columns.begin);
-      gemm.lookahead = &ahead;
+      gemm.prefetches = &ahead;
       simd::multiply(gemm);
     }
     if (endsColumns && endsDepth) return;
   }
 }
 
-void BlockedProduct::runAlone(const Buffers& buffers, int task, const float* a, const float* b, float* c) const {
+void BlockedGemm::runAlone(const Buffers& buffers, int task, const float* a, const float* b, float* c) const {
   run(buffers, task, 0, {a, b, c});
 }
 
-void BlockedProduct::runShared(const Buffers& buffers, const float* a, const float* b, float* c,
-                               const simd::Epilogue& epilogue) const {
+void BlockedGemm::runShared(const Buffers& buffers, const float* a, const float* b, float* c,
+                            const simd::Epilogue& epilogue) const {
   if (split_ != Split::Depth) {
     return parallelItems(tasks_, parts_,
                          [&](int task, int64_t index) { run(buffers, task, index, {a, b, c, epilogue}); });

@@ -1,4 +1,4 @@
-#include "cpu/instructions.h"
+#include "cpu/elementwise/instructions.h"
 
 #include <algorithm>
 

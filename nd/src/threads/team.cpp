@@ -1,4 +1,4 @@
-#include "cpu/team.h"
+#include "threads/team.h"
 
 #include <hwy/cache_control.h>
 #include <oneapi/tbb/task_group.h>
@@ -9,23 +9,23 @@
 #include <utility>
 #include <vector>
 
-#include "cpu/parallel.h"
+#include "threads/parallel.h"
 
-namespace dl4cpp::nd::cpu {
+namespace dl4cpp::nd {
 namespace {
 
-/// After this many looks, a waiting thread offers its core to others.
-constexpr int kPatience = 512;
+/// After this many spins, a waiting thread offers its core to others.
+constexpr int kSpinsBeforeYield = 512;
 
 thread_local Team* innermost = nullptr;
 
 template <class Condition>
 void spinUntil(Condition condition) {
-  for (int looks = 1; !condition(); ++looks) looks % kPatience == 0 ? std::this_thread::yield() : hwy::Pause();
+  for (int spins = 1; !condition(); ++spins) spins % kSpinsBeforeYield == 0 ? std::this_thread::yield() : hwy::Pause();
 }
 
 /// Where one task of each loop is posted. Whoever is first takes it, so no loop waits for a thread that is elsewhere.
-struct alignas(128) Post {
+struct alignas(128) Mailbox {
   enum class State : uint8_t { Idle, Ready, Taken };
 
   bool is(State wanted) const { return state.load(std::memory_order_acquire) == wanted; }
@@ -49,33 +49,33 @@ struct alignas(128) Post {
 
 }  // namespace
 
-class Team::Members {
+class Team::Workers {
  public:
-  explicit Members(int size) : posts_(size) {
+  explicit Workers(int size) : mailboxes_(size) {
     for (int number = 1; number < size; ++number) threads_.run([this, number] { serve(number); });
   }
 
-  ~Members() {
-    dismissed_ = true;
+  ~Workers() {
+    stopping_ = true;
     threads_.wait();
   }
 
-  Members(const Members&) = delete;
-  Members& operator=(const Members&) = delete;
+  Workers(const Workers&) = delete;
+  Workers& operator=(const Workers&) = delete;
 
-  int size() const { return static_cast<int>(posts_.size()); }
+  int size() const { return static_cast<int>(mailboxes_.size()); }
 
   void run(int tasks, void (*call)(const void* body, int task), const void* body) {
     for (int task = 0; task < tasks; ++task) {
-      posts_[task].call = call;
-      posts_[task].body = body;
-      posts_[task].state.store(Post::State::Ready, std::memory_order_release);
+      mailboxes_[task].call = call;
+      mailboxes_[task].body = body;
+      mailboxes_[task].state.store(Mailbox::State::Ready, std::memory_order_release);
     }
-    for (int task = 0; task < tasks; ++task) posts_[task].tryToRun(task);
+    for (int task = 0; task < tasks; ++task) mailboxes_[task].tryToRun(task);
     std::exception_ptr error;
     for (int task = 0; task < tasks; ++task) {
-      spinUntil([&] { return posts_[task].is(Post::State::Idle); });
-      if (posts_[task].error) error = std::exchange(posts_[task].error, nullptr);
+      spinUntil([&] { return mailboxes_[task].is(Mailbox::State::Idle); });
+      if (mailboxes_[task].error) error = std::exchange(mailboxes_[task].error, nullptr);
     }
     if (error) std::rethrow_exception(error);
   }
@@ -83,15 +83,15 @@ class Team::Members {
  private:
   /// Takes the task of its own number, whose data is still in its cache, and then any that are left.
   void serve(int number) {
-    while (!dismissed_) {
-      spinUntil([&] { return posts_[number].is(Post::State::Ready) || dismissed_; });
-      posts_[number].tryToRun(number);
-      for (int task = size() - 1; task > 0; --task) posts_[task].tryToRun(task);
+    while (!stopping_) {
+      spinUntil([&] { return mailboxes_[number].is(Mailbox::State::Ready) || stopping_; });
+      mailboxes_[number].tryToRun(number);
+      for (int task = size() - 1; task > 0; --task) mailboxes_[task].tryToRun(task);
     }
   }
 
-  std::vector<Post> posts_;
-  alignas(128) std::atomic<bool> dismissed_ = false;
+  std::vector<Mailbox> mailboxes_;
+  alignas(128) std::atomic<bool> stopping_ = false;
   tbb::task_group threads_;
 };
 
@@ -101,11 +101,11 @@ Team::~Team() { innermost = outer_; }
 Team* Team::current() { return innermost; }
 
 void Team::run(int tasks, void (*call)(const void* body, int task), const void* body) {
-  if (!members_ || members_->size() < tasks) {
-    members_.reset();
-    members_ = std::make_unique<Members>(std::max(tasks, availableThreads()));
+  if (!workers_ || workers_->size() < tasks) {
+    workers_.reset();
+    workers_ = std::make_unique<Workers>(std::max(tasks, availableThreads()));
   }
-  members_->run(tasks, call, body);
+  workers_->run(tasks, call, body);
 }
 
-}  // namespace dl4cpp::nd::cpu
+}  // namespace dl4cpp::nd

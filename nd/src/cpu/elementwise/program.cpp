@@ -1,7 +1,7 @@
-#include "cpu/program.h"
+#include "cpu/elementwise/program.h"
 
 #include "cpu/convert.h"
-#include "cpu/instructions.h"
+#include "cpu/elementwise/instructions.h"
 #include "cpu/walk.h"
 #include "tensor/memory.h"
 
@@ -145,9 +145,7 @@ class Machine {
   int64_t slotBytes() const { return aligned(tile_ * bytes_); }
 
   /// One loop over arrays that are walked where they lie has nothing to keep in cache.
-  bool needsTiles() const {
-    return instructions_.size() > 1 || slots_ > std::ssize(scalars_);
-  }
+  bool needsTiles() const { return instructions_.size() > 1 || slots_ > std::ssize(scalars_); }
 
   /// With a whole number of periods in a tile, an input such as a bias is expanded once and then only read.
   void chooseTile(const std::vector<Stream>& inputs) {
@@ -182,7 +180,7 @@ class Machine {
       for (const int result : instruction.results) written[result] = instruction.root();
     }
     for (Stream& output : outputs) {
-      const auto [source, overwrites, isState] = program.results[output.index];
+      const auto [source, overwrites] = program.results[output.index];
       overwrites_.push_back(overwrites >= 0);
       output.tile = source;
       output.convert = converter(type_, output.dtype);
@@ -274,7 +272,7 @@ Stretchwise stretchwiseProgram(const Call& call) {
       .run = [machine](const Buffers& buffers, Range stretch,
                        float* values) { machine->run(buffers, buffers.scratch, stretch.begin, stretch.end, values); },
       .foresee =
-          [machine](const Buffers& buffers, Range stretch, const float* values, simd::Lookahead& ahead) {
+          [machine](const Buffers& buffers, Range stretch, const float* values, simd::PrefetchQueue& ahead) {
             machine->forEachPlain(buffers, [&](const float* whole) {
               if (whole && whole + stretch.begin != values) ahead.add(whole + stretch.begin, stretch.size());
             });

@@ -24,11 +24,11 @@ class PaddedImage {
   /// The image with its padding: copied into a prepared `padded`, or itself if there is none.
   const float* place(const float* image, float* padded, int64_t examples = 1) const;
 
-  /// As `place`, from images with twice the channels, whose neighbours are paired. See simd/pairs.h.
-  const float* pairChannels(const float* image, float* padded, int64_t examples) const;
+  /// As `place`, from images with twice the channels, whose neighbours are paired. See simd/bf16.h.
+  const float* placeBf16Channels(const float* image, float* padded, int64_t examples) const;
 
   /// As `place`, but each two examples become one of pairs.
-  const float* pairExamples(const float* image, float* padded, int64_t examples) const;
+  const float* placeBf16Examples(const float* image, float* padded, int64_t examples) const;
 
   /// Has `fill(target)` write a padded image, and leaves the part inside the padding in `image`.
   template <class Fill>

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-namespace dl4cpp::nd::cpu {
+namespace dl4cpp::nd {
 
 /// Until the scope ends, the threads that this one's parallel loops use stay with it from one loop to the next. A loop
 /// then starts in the time that one cache line takes to cross, which matters to the many short loops of a plan.
@@ -20,10 +20,10 @@ class Team {
   void run(int tasks, void (*call)(const void* body, int task), const void* body);
 
  private:
-  class Members;
+  class Workers;
 
   Team* outer_;
-  std::unique_ptr<Members> members_;  ///< Gathered for the first loop.
+  std::unique_ptr<Workers> workers_;  ///< Gathered for the first loop.
 };
 
-}  // namespace dl4cpp::nd::cpu
+}  // namespace dl4cpp::nd

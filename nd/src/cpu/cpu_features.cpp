@@ -1,0 +1,35 @@
+#include "cpu/cpu_features.h"
+
+#include <hwy/targets.h>
+#include <oneapi/dnnl/dnnl.h>
+
+#include <cstdlib>
+
+#include "cpu/simd/bf16.h"
+#include "dl4cpp/nd/execution.h"
+
+namespace dl4cpp::nd {
+namespace {
+
+bool has(dnnl_cpu_isa_t isa) {
+  return (static_cast<unsigned>(dnnl_get_effective_cpu_isa()) & static_cast<unsigned>(isa)) ==
+         static_cast<unsigned>(isa);
+}
+
+/// Our own kernels keep to the limit that oneDNN is given.
+const bool kIsLimitedToAvx2 = [] {
+  if (!std::getenv("ONEDNN_MAX_CPU_ISA") || !HWY_ARCH_X86 || has(dnnl_cpu_isa_avx512_core)) return false;
+  hwy::DisableTargets(HWY_AVX2 - 1);
+  return true;
+}();
+
+}  // namespace
+
+bool hasBFloat16Hardware() { return has(dnnl_cpu_isa_avx512_core_bf16); }
+
+cpu::Arithmetic cpu::arithmetic() {
+  if (executionConfig().precision != Precision::BFloat16 || !hasBFloat16Hardware()) return Arithmetic::Float32;
+  return simd::hasBf16DotProduct() && !has(dnnl_cpu_isa_avx512_core_amx) ? Arithmetic::PackedBf16 : Arithmetic::OneDnn;
+}
+
+}  // namespace dl4cpp::nd

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "cpu/gemm/shape.h"
+#include "engine/backend.h"
+
+// GEMMs whose b is packed whole into panels of columns, by a step of its own that a plan may keep.
+namespace dl4cpp::nd::cpu {
+
+/// Packs an input whole, read as the matrix `b`.
+Packing packingOf(simd::Matrix b, bool bf16, size_t input = 1);
+
+/// Does share `part` of `parts` of a GEMM whose b is packed whole and whose c has evenly spaced rows.
+void multiplyChunk(const simd::Gemm& gemm, int part, int parts);
+
+}  // namespace dl4cpp::nd::cpu

@@ -1,0 +1,59 @@
+#include "cpu/gemm/row_panels.h"
+
+#include "cpu/epilogue.h"
+#include "cpu/gemm/prepacked.h"
+
+namespace dl4cpp::nd::cpu {
+namespace {
+
+/// A row panel has at least this much work, in the units of `threadsFor`, to repay starting it.
+constexpr int64_t kMinRowPanelWork = 1 << 14;
+
+/// A thread has at least this many rows to repay bringing b into its cache.
+constexpr int64_t kMinRows = 4 * kPanelRows;
+
+/// The usual second-level cache for the vector width. The true size may differ from core to core, and a resumed run
+/// has to make the same choices on any of them.
+int64_t cacheBytes() { return int64_t{simd::usualPanelWidth() >= 64 ? 1024 : 512} << 10; }
+
+}  // namespace
+
+bool suitsRowPanels(const GemmShape& shape) {
+  const bool fits = 3 * shape.depth * shape.columns * (shape.bf16 ? 2 : 4) <= 2 * cacheBytes();
+  const bool isDeep = shape.a.column != 1 && shape.depth > shape.rows;
+  return fits && !isDeep && shape.work() >= kMinRowPanelWork &&
+         shape.rows >= kMinRows * std::max(threadsFor(shape.work(), 1), 2);
+}
+
+Kernel rowPanelGemm(const Call& call, const GemmShape& shape, Guest sequel) {
+  const int tasks = threadsFor(shape.work(), 1);
+  const int64_t height = kPanelRows * ceilDiv(kMinRowPanelWork, kPanelRows * shape.depth * ceilDiv(shape.columns, 16));
+  ScratchPlan scratch;
+  const auto room = scratch.floatsEach(height * (shape.depth + 1), tasks);
+  sequel.reserve(scratch, tasks, height * shape.columns);
+
+  const auto multiply = [=, epilogue = Epilogue(call)](const Buffers& buffers, int task, int64_t rowPanel) {
+    const Range all{0, shape.rows};
+    const Range rows = all.from(rowPanel * height).first(height);
+    const Range stretch{rows.begin * shape.columns, rows.end * shape.columns};
+    simd::PrefetchQueue ahead;
+    sequel.foresee(buffers, task, stretch, ahead);
+    shape.foreseeA(buffers.in(0), all.from(rows.end).first(height), {0, shape.depth}, ahead);
+
+    simd::Gemm gemm = shape.rowPanel(buffers.in(0) + rows.begin * shape.a.row, rows.size(), shape.depth, shape.columns,
+                                     room.in(buffers, task));
+    gemm.b = buffers.in(1);
+    gemm.c = sequel.placeOf(buffers, task, stretch);
+    gemm.epilogue = epilogue.in(buffers).from(stretch.begin);
+    gemm.prefetches = &ahead;
+    simd::multiply(gemm);
+    sequel.run(buffers, task, stretch);
+  };
+  return {shape.nameOf("row panels") + sequel.name(), scratch.needs(),
+          [=, rowPanels = ceilDiv(shape.rows, height)](const Buffers& buffers) {
+            parallelItems(tasks, rowPanels, [&](int task, int64_t rowPanel) { multiply(buffers, task, rowPanel); });
+          },
+          packingOf(shape.weights(), shape.bf16)};
+}
+
+}  // namespace dl4cpp::nd::cpu
