@@ -20,8 +20,9 @@ constexpr const char* kIndexName = "graph.json";
 
 class Writer {
  public:
-  void save(const Subgraph& graph, const std::filesystem::path& file) {
-    const Node index = Node::map({{"dl4cpp_graph", kFormatVersion}, {"graph", write(graph)}});
+  void save(const Subgraph& graph, const Node& extras, const std::filesystem::path& file) {
+    Node index = Node::map({{"dl4cpp_graph", kFormatVersion}, {"graph", write(graph)}});
+    if (!extras.isNull()) index.set("extras", extras);
     entries_.emplace(entries_.begin(), kIndexName, toJsonLine(index));
     // A graph past the reader's limits must fail now, and not when the file is all that is left of it.
     withContext([&] { return str("cannot save ", file); }, [&] { parseJson(entries_[0].second, {kIndexName}); });
@@ -93,13 +94,14 @@ class Reader {
  public:
   explicit Reader(const std::filesystem::path& file) : archive_(file) {}
 
-  Subgraph load() {
+  Subgraph load(Node& extras) {
     require(archive_.contains(kIndexName), "is not a saved graph: it has no ", kIndexName);
     const Node index = parseJson(archive_.read(kIndexName, kMaxJsonBytes), {kIndexName});
     if (const int64_t version = index.at("dl4cpp_graph").asInt(); version != kFormatVersion) {
       throw UnsupportedError(str("has format version ", version, ", but this dl4cpp reads version ", kFormatVersion));
     }
-    return readGraph(index.at("graph"), false);
+    if (const Node* saved = index.find("extras")) extras = *saved;
+    return readGraph(index.at("graph"), /*isBody=*/false);
   }
 
  private:
@@ -209,12 +211,12 @@ class Reader {
 
 }  // namespace
 
-void Graph::save(const std::filesystem::path& file) const { Writer().save(impl_->graph(), file); }
+void Graph::save(const std::filesystem::path& file) const { Writer().save(impl_->graph(), extras(), file); }
 
 Graph Graph::load(const std::filesystem::path& file) {
   Reader reader(file);
   Graph graph;
-  inFile(file, [&] { graph.impl_->reset(reader.load()); });
+  inFile(file, [&] { graph.impl_->reset(reader.load(graph.extras())); });
   return graph;
 }
 

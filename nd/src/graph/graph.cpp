@@ -170,6 +170,18 @@ std::string Graph::nameOf(const Variable& value) const {
 Variable Graph::operator[](const std::string& name) const { return impl_->tensorOf(impl_->find(name)); }
 bool Graph::contains(const std::string& name) const { return impl_->lookUp(name).has_value(); }
 
+std::optional<DataType> Graph::dtypeOf(const std::string& name) const {
+  const int index = impl_->find(name);
+  if (const Subgraph::Value& value = impl_->graph_.values[index]; value.role == Role::Placeholder) return value.dtype;
+  const Forecast& known = impl_->forecast(index);
+  return known.isKnown() ? std::optional(known.spec.dtype) : std::nullopt;
+}
+
+std::optional<Shape> Graph::shapeOf(const std::string& name) const {
+  const Forecast& known = impl_->forecast(impl_->find(name));
+  return known.isKnown() ? std::optional(known.spec.shape) : std::nullopt;
+}
+
 Graph::Names Graph::placeholders() const { return impl_->namesOf(Role::Placeholder); }
 Graph::Names Graph::variables() const { return impl_->namesOf(Role::Variable); }
 Graph::Names Graph::constants() const { return impl_->namesOf(Role::Constant); }
@@ -259,6 +271,8 @@ Tensors Graph::trace(Tracer& tracer, const NamedTensors& feeds, const Names& out
 
 void Graph::setExecutionConfig(std::optional<ExecutionConfig> config) { impl_->config_ = config; }
 ExecutionConfig Graph::executionConfig() const { return impl_->config_.value_or(nd::executionConfig()); }
+Node& Graph::extras() { return impl_->extras_; }
+const Node& Graph::extras() const { return impl_->extras_; }
 int64_t Graph::revision() const { return impl_->revision_; }
 int64_t Graph::traceCount() const { return impl_->traceCount_; }
 

@@ -46,6 +46,7 @@ class Graph::Impl final : public Builder {
   std::map<Request, Function> functions_;
   std::atomic<int64_t> traceCount_ = 0;
   int64_t revision_ = 0;
+  Node extras_;
 };
 
 }  // namespace dl4cpp::nd

@@ -188,6 +188,30 @@ TEST(GraphFile, KeepsEverything) {
   EXPECT_THAT(expected["twice"].toVector(), ElementsAre(8, 18, 8, 18));
 }
 
+TEST(GraphFile, KeepsExtrasAndWritesNoneUnasked) {
+  const dl4cpp::test::Scratch scratch;
+  const auto file = scratch / "graph.zip";
+  Graph graph = affine();
+  graph.save(file);
+  EXPECT_THAT(ZipReader(file).read("graph.json"), testing::Not(HasSubstr("extras")));
+  EXPECT_TRUE(Graph::load(file).extras().isNull());
+
+  graph.extras().set("classes", Node::list({"cat", "dog"}));
+  graph.save(file);
+  EXPECT_EQ(toJson(Graph::load(file).extras()), toJson(graph.extras()));
+}
+
+TEST(Graph, TellsWhatItKnowsOfAValueBeforeARun) {
+  Graph graph = affine();
+  graph.setName(abs(graph.placeholder("any", Int32)), "size");
+  EXPECT_EQ(graph.dtypeOf("y"), Float32);
+  EXPECT_EQ(graph.shapeOf("y"), Shape({-1, 2}));
+  EXPECT_EQ(graph.shapeOf("w"), Shape({2, 2}));
+  EXPECT_EQ(graph.dtypeOf("any"), Int32);
+  EXPECT_EQ(graph.shapeOf("any"), std::nullopt);
+  EXPECT_EQ(graph.dtypeOf("size"), std::nullopt);
+}
+
 /// What the file computes from its placeholder of shape [-1, 2, 4]. Enumerators are saved by number, so each is here.
 Tensors formatOneOutputs(const Tensor& x) {
   const Tensor picks = array<int32_t>({1, 1, 0});

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "dl4cpp/core/node.h"
 #include "dl4cpp/nd/execution.h"
 #include "dl4cpp/nd/execution_result.h"
 #include "dl4cpp/nd/function.h"
@@ -24,12 +25,12 @@ class Graph {
 
   Graph();
 
-  /// An input that each run supplies. A size of -1 takes any size; without a shape, any rank.
+  /// Adds an input that each run supplies. A size of -1 takes any size, and an input without a shape takes any rank.
   Variable placeholder(const std::string& name, DataType dtype, Shape shape);
   Variable placeholder(const std::string& name, DataType dtype);
-  /// A value that training changes, starting as a copy of `array`.
+  /// Adds a value that training changes, which starts as a copy of `array`.
   Variable variable(const std::string& name, const Tensor& array);
-  /// A copy of `array`. An array that an op is given directly becomes a constant without a name.
+  /// Adds a copy of `array`. An array that an op is given directly becomes a constant without a name.
   Variable constant(const std::string& name, const Tensor& array);
 
   /// Replaces the name that `value` has, such as `matmul_3`, and returns it.
@@ -39,57 +40,67 @@ class Graph {
   Variable operator[](const std::string& name) const;
   bool contains(const std::string& name) const;
 
-  /// In the order in which they were added.
+  /// Returns the dtype of the named value, if it is known before a run. A placeholder's always is.
+  std::optional<DataType> dtypeOf(const std::string& name) const;
+  /// Returns the named value's shape, with -1 for each size that depends on a feed, or nothing if its rank does too.
+  std::optional<Shape> shapeOf(const std::string& name) const;
+
+  /// These list their names in the order in which the values were added.
   Names placeholders() const;
   Names variables() const;
   Names constants() const;
-  /// Those that were set, or else every result that no op reads.
+  /// Returns the outputs that were set, or else every result that no op reads.
   Names outputs() const;
   void setOutputs(const Names& names);
 
-  /// The storage of a variable, which may be written to, or a copy of a constant or of a placeholder's default.
+  /// Returns the storage of a variable, which may be written to, or a copy of a constant or of a placeholder's default.
   Tensor array(const std::string& name) const;
   /// Copies `array` into a variable or a constant, or makes it a placeholder's default. Dtype and shape must fit.
   void bind(const std::string& name, const Tensor& array);
   void convertToVariable(const std::string& constant);
   void convertToConstant(const std::string& variable);
 
-  /// `tensor` in the dtype of the named placeholder, if both are numbers and that one is floating; else as it is.
+  /// Casts a numeric `tensor` to the dtype of the named placeholder if that is floating, and otherwise returns it.
   Tensor castForFeed(const std::string& name, const Tensor& tensor) const;
 
-  /// Runs only the ops that the named values need; by default those of `outputs()`. Any value may be fed.
+  /// Runs only the ops that the named values need, which by default are `outputs()`. Any value may be fed.
   ExecutionResult run(const NamedTensors& feeds = {}, const Names& outputs = {}) const;
-  /// The last of `outputs()`.
+  /// Runs the graph and returns the last of `outputs()`.
   Tensor result(const NamedTensors& feeds = {}) const;
 
-  /// The gradient of the scalar `y` with respect to each named value; by default each floating variable. It adds
-  /// nothing to the graph, whereas `nd::gradients` adds the gradients as values.
+  /// Computes the gradient of the scalar `y` with respect to each named value, or else to each floating variable. It
+  /// adds nothing to the graph, whereas `nd::gradients` adds the gradients as values.
   ExecutionResult gradients(const std::string& y, const NamedTensors& feeds = {}, Names with = {}) const;
 
   /// Applies the ops behind `outputs` within the body of a `Function`, to compile the graph together with other code.
   /// Variables that are not fed become the Function's state.
   Tensors trace(Tracer& tracer, const NamedTensors& feeds, const Names& outputs) const;
 
-  /// Goes up whenever what `trace` recorded goes stale, as when a constant is bound or converted.
+  /// This goes up whenever what `trace` recorded goes stale, as when a constant is bound or converted.
   int64_t revision() const;
 
-  /// How this graph runs. Without a config, it is the one in force on the calling thread.
+  /// Sets how this graph runs. Without a config, it uses the one in force on the calling thread.
   void setExecutionConfig(std::optional<ExecutionConfig> config);
   ExecutionConfig executionConfig() const;
 
-  /// How many times a run has had to trace the graph instead of reusing a compiled plan.
+  /// Counts the runs that have had to trace the graph instead of reusing a compiled plan.
   int64_t traceCount() const;
 
-  /// A line for each value, with its dtype and shape and where it comes from.
+  /// Returns a line for each value, with its dtype and shape and where it comes from.
   std::string summary() const;
 
+  /// This holds anything else that should be saved with the graph. It is null until something is put in it.
+  Node& extras();
+  const Node& extras() const;
+
+  /// Replaces `file` atomically, so that a failed save leaves the old one intact.
   void save(const std::filesystem::path& file) const;
   static Graph load(const std::filesystem::path& file);
-  /// Whether `save` wrote the file, going by its content.
+  /// Tells from its content whether `save` wrote the file.
   static bool isGraphFile(const std::filesystem::path& file);
 
   class Impl;
-  /// For the library's own use.
+  /// This is for the library's own use.
   Impl& impl() const { return *impl_; }
 
  private:
