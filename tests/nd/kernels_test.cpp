@@ -1,68 +1,34 @@
 // The fast kernels against the reference, on shapes large and odd enough to reach every block, tail and thread split.
-#include <gtest/gtest.h>
-#include <hwy/targets.h>
-
-#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <random>
 
-#include "dl4cpp/core/text.h"
-#include "dl4cpp/nd/execution.h"
-#include "dl4cpp/nd/function.h"
-#include "dl4cpp/nd/ops.h"
-#include "dl4cpp/nd/random.h"
+#include "nd/agreement.h"
+#include "nd/vector_widths.h"
 
-namespace dl4cpp::nd {
+namespace dl4cpp::nd::test {
 namespace {
 
-using Computation = std::function<Tensor(const Tensors&)>;
-
-/// The result, then each input's gradient under a weighted sum of it.
-Tensors resultAndGradients(const Computation& computation, const Tensors& inputs) {
-  return Function([&](Tracer&, const Tensors& in) {
-    const Tensor y = computation(in);
-    Tensors all = gradients(sum(y * Random(7).normal(y.shape(), 0, 1, DataType::Float32)), in);
-    all.insert(all.begin(), y);
-    return all;
-  })(inputs);
-}
-
-/// Compares float32, on each instruction set and on several thread counts, with float64.
+/// Compares float32 with float64, at each vector width and on several thread counts.
 void expectAgreement(const std::string& name, const std::vector<Shape>& shapes, const Computation& computation) {
-  Random random(3);
-  Tensors singles;
-  Tensors doubles;
-  for (const Shape& shape : shapes) {
-    singles.push_back(random.normal(shape, 0, 0.5, DataType::Float32));
-    doubles.push_back(singles.back().castTo(DataType::Float64));
-  }
-  const Tensors expected = resultAndGradients(computation, doubles);
-  const auto check = [&](int threads, const char* target) {
-    const ExecutionScope scope({.threads = threads});
-    const Tensors actual = resultAndGradients(computation, singles);
-    for (size_t i = 0; i < expected.size(); ++i) {
-      EXPECT_LE(normMax(actual[i] - expected[i]).item(), 2e-5 * std::max(normMax(expected[i]).item(), 1.0))
-          << str(name, ' ', shapes, ": result ", i, " on ", threads, " threads, ", target);
-    }
-  };
-  for (const int threads : {1, 2, 8}) check(threads, "best target");
-  for (const int64_t target : {int64_t{HWY_AVX2}, int64_t{HWY_STATIC_TARGET}}) {
-    if ((hwy::SupportedTargets() & target) == 0) continue;
-    hwy::SetSupportedTargetsForTest(target);
-    check(3, hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(0);
-  }
+  SCOPED_TRACE(name);
+  const Agreement agreement(shapes, computation);
+  atEachVectorWidth([&](int64_t) {
+    for (const int threads : {1, 2, 3, 8}) agreement.check(threads);
+  });
 }
 
-/// Seeded whole numbers from `low` to `high`.
-int64_t draw(int64_t low, int64_t high) {
-  static std::mt19937 engine(1);  // NOLINT(bugprone-random-generator-seed)
-  return low + static_cast<int64_t>(engine() % (high - low + 1));
-}
+/// Draws whole numbers from `low` to `high`. Each test has its own, so that its shapes do not depend on other tests.
+class Draw {
+ public:
+  int64_t operator()(int64_t low, int64_t high) { return low + static_cast<int64_t>(engine_() % (high - low + 1)); }
+
+ private:
+  std::mt19937 engine_{1};  // NOLINT(bugprone-random-generator-seed)
+};
 
 struct RandomWindow {
-  explicit RandomWindow(int64_t axes) {
+  RandomWindow(int64_t axes, Draw& draw) {
     for (int64_t i = 0; i < axes; ++i) {
       kernel.push_back(draw(1, 3));
       sliding.stride.push_back(std::max<int64_t>(draw(-1, 3), 1));
@@ -95,7 +61,7 @@ TEST(Kernels, Linear) {
   expectAgreement("over time", {{5, 19, 23}, {19, 35}}, [](const Tensors& x) { return linear(x[0], x[1]); });
 }
 
-TEST(Kernels, ProductsInStripsAndInSlicesOfTheDepth) {
+TEST(Kernels, GemmsInRowPanelsAndInSlicesOfTheDepth) {
   for (const auto& [rows, in, out] :
        std::vector<std::array<int64_t, 3>>{{1701, 50, 37}, {801, 130, 150}, {45, 811, 70}}) {
     expectAgreement("tall or deep", {{rows, in}, {in, out}, {out}},
@@ -103,19 +69,18 @@ TEST(Kernels, ProductsInStripsAndInSlicesOfTheDepth) {
   }
 }
 
-/// As `expectAgreement`, and on one thread `count` different kernels have to be sparse ones.
+/// As `expectAgreement`, and on one thread `count` different kernels have to be sparse ones at each width.
 void expectSparseAgreement(int64_t count, const std::vector<Shape>& shapes, const Computation& computation) {
-  expectAgreement("sparse", shapes, computation);
-  Tensors inputs;
-  for (const Shape& shape : shapes) inputs.push_back(ones(shape));
-  Profiler profiler;
-  const ExecutionScope scope({.threads = 1, .profiler = &profiler});
-  resultAndGradients(computation, inputs);
-  const auto isSparse = [](const Profiler::Entry& entry) { return entry.kernel.starts_with("sparse"); };
-  EXPECT_EQ(std::ranges::count_if(profiler.entries(), isSparse), count) << str(shapes);
+  const Agreement agreement(shapes, computation);
+  const auto isSparse = [](const std::string& kernel) { return kernel.find(": sparse") != std::string::npos; };
+  atEachVectorWidth([&](int64_t) {
+    EXPECT_EQ(std::ranges::count_if(agreement.check(1), isSparse), count) << str(shapes);
+    for (const int threads : {2, 3, 8}) agreement.check(threads);
+  });
 }
 
 TEST(Kernels, ProductsThatSkipZeros) {
+  Draw draw;
   // The addend keeps each sum away from the corners, where float32 and float64 could disagree about its side.
   const auto layer = [](const Tensors& x) {
     return relu6(linear(relu(x[0]), x[1] * 0.01, x[2] * 0.1) + (round(x[3] * 2) * 6 + 3));
@@ -126,6 +91,7 @@ TEST(Kernels, ProductsThatSkipZeros) {
     const int64_t out = in + draw(1, 40);
     expectSparseAgreement(3, {{rows, in}, {in, out}, {out}, {rows, out}}, layer);
   }
+  expectSparseAgreement(3, {{40, 81}, {81, 95}, {95}, {40, 95}}, layer);    // The sixth vector of 16 is partly filled.
   expectSparseAgreement(3, {{33, 195}, {195, 97}, {97}, {33, 97}}, layer);  // Ends of less than a vector.
   expectSparseAgreement(3, {{5, 100, 23}, {100, 130}, {130}, {5, 130, 23}}, layer);
   expectSparseAgreement(1, {{3, 21, 13, 12}, {70, 21, 5, 5}},
@@ -133,16 +99,18 @@ TEST(Kernels, ProductsThatSkipZeros) {
 }
 
 TEST(Kernels, ASkippedZeroTimesInfinityIsStillNaN) {
-  Profiler profiler;
-  const ExecutionScope scope({.threads = 1, .profiler = &profiler});
-  const Function layer([](Tracer&, const Tensors& in) { return Tensors{linear(relu(in[0]), in[1])}; });
-  const Tensor x = -ones({40, 100});
-  Tensor weights = ones({100, 200});
-  weights.select(0, 70).select(0, 150).assign(std::numeric_limits<double>::infinity());
-  const Tensor y = layer({x, weights})[0];
-  EXPECT_EQ(sum(isNaN(y.select(1, 150))).item(), 40);
-  EXPECT_EQ(sum(equal(y, 0)).item(), 40 * 199);
-  EXPECT_EQ(std::ranges::count(profiler.entries(), "sparse 40x100x200", &Profiler::Entry::kernel), 1);
+  atEachVectorWidth([](int64_t) {
+    Profiler profiler;
+    const ExecutionScope scope({.threads = 1, .profiler = &profiler});
+    const Function layer([](Tracer&, const Tensors& in) { return Tensors{linear(relu(in[0]), in[1])}; });
+    const Tensor x = -ones({40, 100});
+    Tensor weights = ones({100, 200});
+    weights.select(0, 70).select(0, 150).assign(std::numeric_limits<double>::infinity());
+    const Tensor y = layer({x, weights})[0];
+    EXPECT_EQ(sum(isNaN(y.select(1, 150))).item(), 40);
+    EXPECT_EQ(sum(equal(y, 0)).item(), 40 * 199);
+    EXPECT_EQ(std::ranges::count(profiler.entries(), "sparse 40x100x200", &Profiler::Entry::kernel), 1);
+  });
 }
 
 TEST(Kernels, TasksWithLargeScratch) {
@@ -156,8 +124,9 @@ TEST(Kernels, Matmul) {
 }
 
 TEST(Kernels, Convolution) {
+  Draw draw;
   for (int trial = 0; trial < 24; ++trial) {
-    const RandomWindow window(1 + trial % 3);
+    const RandomWindow window(1 + trial % 3, draw);
     const int64_t groups = trial % 4 == 3 ? draw(2, 3) : 1;
     const int64_t in = draw(1, 24 / groups);
     const int64_t out = draw(1, 52 / groups) * groups;
@@ -202,7 +171,7 @@ TEST(Kernels, Epilogues) {
     const Function compiled([&](Tracer&, const Tensors& in) { return Tensors{padded(in[0])}; });
     EXPECT_LT(normMax(compiled({x})[0] - padded(x.castTo(DataType::Float64))).item(), 1e-5);
   }
-  for (const int64_t rows : {5, 30, 250}) {  // In slices of the depth, in blocks and in strips.
+  for (const int64_t rows : {5, 30, 250}) {  // In slices of the depth, in blocks and in row panels.
     expectAgreement("deep", {{rows, 350}, {350, 350}}, [](const Tensors& x) {
       const Tensor first = relu(x[0]);
       return linear(first, x[1]) + first;
@@ -212,43 +181,10 @@ TEST(Kernels, Epilogues) {
   }
 }
 
-/// With values that bfloat16 holds exactly, rounding the operands changes nothing.
-TEST(Kernels, BFloat16ProductsAreExactOnShortNumbers) {
-  if (!hasBFloat16Hardware()) GTEST_SKIP() << "needs bfloat16 instructions";
-  const auto check = [](const std::vector<Shape>& shapes, const Computation& computation) {
-    Random random(4);
-    const auto whole = [&](const Shape& shape) { return round(random.normal(shape, 0, 3, DataType::Float32)); };
-    const Tensors inputs{whole(shapes[0]), whole(shapes[1])};
-    const Tensor slope = whole(computation(inputs).shape());
-    const Function both([&](Tracer&, const Tensors& in) {
-      Tensors all = gradients(sum(computation(in) * slope), in);
-      all.push_back(computation(in));
-      return all;
-    });
-    const Tensors expected = both({inputs[0].castTo(DataType::Float64), inputs[1].castTo(DataType::Float64)});
-    Profiler profiler;
-    const ExecutionScope scope({.precision = Precision::BFloat16, .profiler = &profiler});
-    const Tensors actual = both(inputs);
-    for (size_t i = 0; i < expected.size(); ++i)
-      EXPECT_TRUE(actual[i].equals(expected[i].castTo(DataType::Float32))) << str(shapes, " result ", i);
-    EXPECT_TRUE(std::ranges::any_of(profiler.entries(), [](const Profiler::Entry& entry) {
-      return entry.kernel.ends_with("bf16") || entry.kernel.starts_with("onednn");
-    }));
-  };
-  // Without the target that has our own kernels, oneDNN's are used.
-  for (const int64_t targets : {int64_t{0}, hwy::SupportedTargets() & ~int64_t{HWY_AVX3_ZEN4}}) {
-    hwy::SetSupportedTargetsForTest(targets);
-    check({{131, 701}, {701, 93}}, [](const Tensors& x) { return linear(x[0], x[1]); });
-    check({{7, 20, 12, 11}, {50, 20, 4, 4}}, [](const Tensors& x) { return convolution(x[0], x[1]); });
-    check({{5, 16, 20, 20}, {10, 16, 3, 3}},
-          [](const Tensors& x) { return convolution(x[0], x[1], {}, {.padBefore = {1, 1}, .padAfter = {1, 1}}); });
-  }
-  hwy::SetSupportedTargetsForTest(0);
-}
-
 TEST(Kernels, LocallyConnected) {
+  Draw draw;
   for (int trial = 0; trial < 8; ++trial) {
-    const RandomWindow window(1 + trial % 2);
+    const RandomWindow window(1 + trial % 2, draw);
     const Shape input = window.input(draw(1, 33), draw(1, 20));
     const Shape cells = patches(zeros(input), window.kernel, window.sliding).shape();
     const int64_t out = draw(1, 35);
@@ -259,8 +195,9 @@ TEST(Kernels, LocallyConnected) {
 }
 
 TEST(Kernels, Pooling) {
+  Draw draw;
   for (int trial = 0; trial < 12; ++trial) {
-    const RandomWindow window(1 + trial % 3);
+    const RandomWindow window(1 + trial % 3, draw);
     const Shape input = window.input(draw(1, 17), draw(1, 40));
     expectAgreement("max", {input},
                     [&](const Tensors& x) { return maxPool(relu(x[0]), window.kernel, window.sliding); });
@@ -285,27 +222,31 @@ TEST(Kernels, Normalization) {
 }
 
 TEST(Kernels, PowersAreExactWhereTheyCanBeAndSpanTheWholeRange) {
-  for (const float exponent : {-40.0F, -3.0F, 0.5F, 1.0F, 2.0F, 3.0F, 21.0F}) {
-    std::vector<float> bases{1e-37F, 3e38F};
-    for (int base = 1; base <= 254; ++base) bases.push_back(static_cast<float>(base));
-    const std::vector<float> actual = pow(array(bases), full({256}, exponent, DataType::Float32)).toVector<float>();
-    for (size_t i = 0; i < bases.size(); ++i) {
-      const double exact = std::pow(static_cast<double>(bases[i]), static_cast<double>(exponent));
-      const float expected = exact > std::numeric_limits<float>::max() ? INFINITY : static_cast<float>(exact);
-      EXPECT_TRUE(expected != exact || actual[i] == expected) << bases[i] << " to the " << exponent;
-      EXPECT_FLOAT_EQ(actual[i], expected) << bases[i] << " to the " << exponent;
+  atEachVectorWidth([](int64_t) {
+    for (const float exponent : {-40.0F, -3.0F, 0.5F, 1.0F, 2.0F, 3.0F, 21.0F}) {
+      std::vector<float> bases{1e-37F, 3e38F};
+      for (int base = 1; base <= 254; ++base) bases.push_back(static_cast<float>(base));
+      const std::vector<float> actual = pow(array(bases), full({256}, exponent, DataType::Float32)).toVector<float>();
+      for (size_t i = 0; i < bases.size(); ++i) {
+        const double exact = std::pow(static_cast<double>(bases[i]), static_cast<double>(exponent));
+        const float expected = exact > std::numeric_limits<float>::max() ? INFINITY : static_cast<float>(exact);
+        EXPECT_TRUE(expected != exact || actual[i] == expected) << bases[i] << " to the " << exponent;
+        EXPECT_FLOAT_EQ(actual[i], expected) << bases[i] << " to the " << exponent;
+      }
     }
-  }
+  });
 }
 
 TEST(Kernels, PowersRoundAsInFloat64) {
-  Random random(6);
-  const Tensor bases = concat({exp(random.uniform({512}, -20, 20)), random.normal({64})}, 0);
-  const Tensor exponents = concat({random.uniform({256}, -8, 8), round(random.uniform({320}, -4, 4))}, 0);
-  const std::vector<float> actual = pow(bases, exponents).toVector<float>();
-  for (int64_t i = 0; i < bases.size(); ++i) {
-    EXPECT_FLOAT_EQ(actual[i], static_cast<float>(std::pow(bases.at({i}), exponents.at({i})))) << i;
-  }
+  atEachVectorWidth([](int64_t) {
+    Random random(6);
+    const Tensor bases = concat({exp(random.uniform({512}, -20, 20)), random.normal({64})}, 0);
+    const Tensor exponents = concat({random.uniform({256}, -8, 8), round(random.uniform({320}, -4, 4))}, 0);
+    const std::vector<float> actual = pow(bases, exponents).toVector<float>();
+    for (int64_t i = 0; i < bases.size(); ++i) {
+      EXPECT_FLOAT_EQ(actual[i], static_cast<float>(std::pow(bases.at({i}), exponents.at({i})))) << i;
+    }
+  });
 }
 
 TEST(Kernels, Reductions) {
@@ -331,4 +272,4 @@ TEST(Kernels, Sequences) {
 }
 
 }  // namespace
-}  // namespace dl4cpp::nd
+}  // namespace dl4cpp::nd::test

@@ -38,11 +38,11 @@ ScratchPlan::Room ScratchPlan::bytesEach(int64_t count, int tasks) {
 }
 
 void ScratchPlan::Shared::addUp(const Buffers& buffers, int64_t copies, int64_t count, float* total) const {
-  static const Loop kAdd = simd::findLoop("add");
+  const Loop add = simd::findLoop("add");
   if (copies == 1 && total != in(buffers)) std::copy_n(in(buffers), count, total);
   parallelFor(count, copies - 1, [&](int64_t begin, int64_t end) {
     for (int64_t copy = 1; copy < copies; ++copy) {
-      kAdd((copy == 1 ? in(buffers) : total) + begin, in(buffers, copy) + begin, nullptr, total + begin, end - begin);
+      add((copy == 1 ? in(buffers) : total) + begin, in(buffers, copy) + begin, nullptr, total + begin, end - begin);
     }
   });
 }

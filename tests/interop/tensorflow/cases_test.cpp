@@ -135,7 +135,7 @@ TEST(TensorFlowOps, EachHasACase) {
   for (const Mapper* mapper : allMappers()) EXPECT_TRUE(used.contains(mapper->name)) << mapper->name;
 }
 
-/// Set DL4CPP_REWRITE_DOCS to bring the page up to date.
+/// Set DL4CPP_UPDATE_DOCS to bring the page up to date.
 TEST(TensorFlowOps, TheManualListsThemAll) {
   std::set<std::string_view> names(structuralOps().begin(), structuralOps().end());
   for (const Mapper* mapper : allMappers()) names.insert(mapper->name);
@@ -148,8 +148,8 @@ TEST(TensorFlowOps, TheManualListsThemAll) {
   const std::string page = readFile("docs/tensorflow.md");
   const std::string heading = "## Supported ops\n\n";
   const std::string current = str(page.substr(0, page.find(heading)), heading, list, " |\n");
-  if (std::getenv("DL4CPP_REWRITE_DOCS") != nullptr) writeFile("docs/tensorflow.md", current);
-  EXPECT_TRUE(readFile("docs/tensorflow.md") == current) << "run this test with DL4CPP_REWRITE_DOCS=1";
+  if (std::getenv("DL4CPP_UPDATE_DOCS") != nullptr) writeFile("docs/tensorflow.md", current);
+  EXPECT_TRUE(readFile("docs/tensorflow.md") == current) << "run this test with DL4CPP_UPDATE_DOCS=1";
 }
 
 }  // namespace

@@ -6,7 +6,6 @@ and a weighted sum of its elements.
 
 import argparse
 import operator
-import os
 import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
@@ -156,7 +155,7 @@ def summary(output: Array) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--all", action="store_true", help="evaluate the cases that already have a line too")
-    parser.add_argument("--tests", default=HERE.parents[2] / "build/bin/nd_tests", help="the built test program")
+    parser.add_argument("--exporter", default=HERE.parents[2] / "build/bin/export_op_cases", help="the built exporter")
     options = parser.parse_args()
 
     file = HERE / "expected.txt"
@@ -167,8 +166,7 @@ def main() -> None:
     lines = set()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "cases.npz"
-        command = [options.tests, "--gtest_also_run_disabled_tests", "--gtest_filter=*.DISABLED_Export"]
-        subprocess.run(command, env=os.environ | {"DL4CPP_CASES": str(path)}, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run([options.exporter, path], check=True)
         with np.load(path) as cases:
             for key, expression in cases["table"]:
                 if key in known:

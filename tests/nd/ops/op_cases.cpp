@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <sstream>
+
 #include "dl4cpp/nd/random.h"
 
 namespace dl4cpp::nd::test {
@@ -37,6 +39,12 @@ std::string OpCase::description() const {
   std::string text = numpy + " on";
   for (const auto& [shape, low, high, dtype] : inputs) text += str(' ', dtype, shape, " in ", low, "..", high);
   return text;
+}
+
+std::string OpCase::key() const {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const char letter : description()) hash = (hash ^ letter) * 0x100000001b3;
+  return (std::ostringstream() << std::hex << (hash >> 24)).str();
 }
 
 AddCases::AddCases(void (*add)(OpCases&)) { add(table()); }

@@ -55,6 +55,9 @@ struct OpCase {
   Tensors drawInputs() const;
 
   std::string description() const;
+
+  /// Returns a hash of the description, so that a changed case finds no stale value.
+  std::string key() const;
 };
 
 using OpCases = std::vector<OpCase>;

@@ -7,7 +7,6 @@
 #include "dl4cpp/nd/execution.h"
 #include "dl4cpp/nd/function.h"
 #include "dl4cpp/nd/gradient_check.h"
-#include "dl4cpp/nd/npy.h"
 #include "nd/ops/op_cases.h"
 #include "nd/tensors.h"
 
@@ -15,13 +14,6 @@ namespace dl4cpp::nd::test {
 namespace {
 
 constexpr double kFloat32Tolerance = 2e-5;
-
-/// A hash of the description, so that a changed case finds no stale value.
-std::string keyOf(const OpCase& opCase) {
-  uint64_t hash = 0xcbf29ce484222325;
-  for (const char letter : opCase.description()) hash = (hash ^ letter) * 0x100000001b3;
-  return (std::ostringstream() << std::hex << (hash >> 24)).str();
-}
 
 /// Irregular weights, so that a weighted sum changes if any element is wrong or out of place.
 Tensor weightsFor(const Shape& shape) {
@@ -67,8 +59,8 @@ TEST(OpTable, ValuesMatchNumPy) {
   for (std::string key; file >> key;) std::getline(file, expected[key]);
 
   forEachCase([&](const OpCase& opCase) {
-    ASSERT_TRUE(expected.contains(keyOf(opCase))) << "run tests/nd/ops/make_expected.py";
-    std::istringstream line(expected[keyOf(opCase)]);
+    ASSERT_TRUE(expected.contains(opCase.key())) << "run tests/nd/ops/make_expected.py";
+    std::istringstream line(expected[opCase.key()]);
     for (const Tensor& output : opCase(opCase.drawInputs())) {
       std::string shape;
       double total = 0;
@@ -156,20 +148,6 @@ TEST(OpTable, HalvesStayHalvesAndAreAsRightAsTheirPrecision) {
       }
     }
   });
-}
-
-/// Hands the table to make_expected.py.
-TEST(OpTable, DISABLED_Export) {
-  const char* path = std::getenv("DL4CPP_CASES");
-  ASSERT_NE(path, nullptr);
-  std::map<std::string, Tensor> arrays;
-  std::vector<std::string> table;
-  for (const OpCase& opCase : opCases()) {
-    table.insert(table.end(), {keyOf(opCase), opCase.numpy});
-    for (char name = 'a'; const Tensor& input : opCase.drawInputs()) arrays[keyOf(opCase) + name++] = input;
-  }
-  arrays["table"] = array(table, {-1, 2});
-  writeNpz(path, arrays);
 }
 
 }  // namespace

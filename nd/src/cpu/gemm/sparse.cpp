@@ -64,8 +64,9 @@ Packing transposing(const GemmShape& shape) {
 }  // namespace
 
 bool suitsSparse(const GemmShape& shape) {
-  return !shape.bf16 && shape.rows >= kMinRows && shape.depth >= kMinDepth &&
-         shape.columns >= kMinVectors * simd::vectorWidth();
+  // A partly filled vector costs as much as a whole one, here and in the dense GEMM, so it counts as one.
+  const int64_t vectors = ceilDiv(shape.columns, simd::vectorWidth());
+  return !shape.bf16 && shape.rows >= kMinRows && shape.depth >= kMinDepth && vectors >= kMinVectors;
 }
 
 std::optional<Kernel> sparseGemm(const Call& call, const GemmShape& shape) {

@@ -35,7 +35,8 @@ struct Geometry {
     simd::multiply(gemm);
   }
 
-  bool bf16 = arithmetic() != Arithmetic::Float32 && simd::hasBf16DotProduct();
+  bool bf16 =
+      arithmetic() == Arithmetic::PackedBf16 || (arithmetic() == Arithmetic::OneDnn && simd::hasBf16DotProduct());
   int64_t batch;
   int64_t size;
   int64_t steps;
@@ -125,7 +126,7 @@ void backward(const Geometry& g, const Buffers& buffers, int task, Range example
 
 /// The recurrent weights are input `packed`, read as the matrix `weights`.
 Kernel kernelOf(const Geometry& g, decltype(forward)* pass, size_t packed, const simd::Matrix& weights) {
-  return {"fused cells", g.scratch.needs(),
+  return {g.bf16 ? "fused cells bf16" : "fused cells", g.scratch.needs(),
           [g, pass](const Buffers& buffers) {
             parallelSequences(g.tasks, g.batch, g.steps,
                               [&](int task, Range examples, int64_t step) { pass(g, buffers, task, examples, step); });

@@ -146,7 +146,10 @@ Kernel kernelOf(const Call& call, const std::shared_ptr<Sequence>& sequence, con
                 const std::vector<Sequence::Binding>& bindings) {
   sequence->build(primitive, bindings);
   const int64_t unfinished = finishesApart(call) ? call.outputs[0].size() : 0;
-  return {str("onednn:", primitive.impl_info_str()), sequence->scratch(),
+  // Every primitive has a source or weights among its operands.
+  const bool bf16 =
+      primitive.src_desc().get_data_type() == Type::bf16 || primitive.weights_desc().get_data_type() == Type::bf16;
+  return {str("onednn:", primitive.impl_info_str(), bf16 ? " bf16" : ""), sequence->scratch(),
           [sequence, unfinished, epilogue = Epilogue(call)](const Buffers& buffers) {
             sequence->run(buffers);
             simd::Epilogue rest = epilogue.in(buffers);

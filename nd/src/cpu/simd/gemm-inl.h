@@ -21,7 +21,7 @@ inline constexpr int kUsualVectors = kHas32Registers ? 4 : 2;
 /// A shallower tile is done before its part of c could arrive.
 inline constexpr int64_t kMinDepthToPrefetch = 24;
 
-/// How much of the depth a tile covers between two steps of a prefetches: about 200 cycles' worth.
+/// How much of the depth a tile covers between two steps of the prefetch queue: about 200 cycles' worth.
 inline constexpr int64_t kDepthPerFetch = kHas32Registers ? 8 : 32;
 
 constexpr int tileRows(int vectors) { return HWY_MIN(8, (kHas32Registers ? 24 : 12) / vectors); }
@@ -124,7 +124,7 @@ HWY_NOINLINE void multiplyPanel(const Gemm& gemm, const Panel& panel, Lanes lane
   }
 }
 
-/// A shallow tile has no time to spare for asking whether there is a prefetches.
+/// A shallow tile has no time to spare for asking whether anything is to be prefetched.
 template <auto kMulAdd, int kVectors>
 HWY_INLINE void multiplyWidePanel(const Gemm& gemm, const Panel& panel) {
   if (gemm.prefetches) return multiplyPanel<kMulAdd, kVectors, true>(gemm, panel, Whole());
