@@ -168,9 +168,9 @@ std::map<std::string, Tensor> readNpz(const std::filesystem::path& path) {
   std::map<std::string, Tensor> arrays;
   for (const std::string& name : archive.names()) {
     if (!name.ends_with(".npy") || name.starts_with("__MACOSX/")) continue;
-    arrays[name.substr(0, name.size() - 4)] = decodeNpy(archive.read(name), str(path, ": ", name));
+    arrays[name.substr(0, name.size() - 4)] = inFile(path, [&] { return decodeNpy(archive.read(name), name); });
   }
-  require(!arrays.empty() || archive.names().empty(), path, ": is a zip archive without any npy file");
+  if (arrays.empty() && !archive.names().empty()) throw InputError({path}, "is a zip archive without any npy file");
   return arrays;
 }
 

@@ -88,14 +88,16 @@ void scal(double alpha, const Tensor& x) {
 }
 
 void gemv(double alpha, const Tensor& a, const Tensor& x, double beta, const Tensor& y) {
-  require(a.shape() == Shape{y.size(), x.size()}, "gemv: matrix ", a.shape(), " does not take ", x.shape(), " to ",
-          y.shape());
+  require(a.defined(), "gemv: the matrix is absent");
+  requireShape("gemv: the matrix", a, {y.size(), x.size()});
   call("gemv", {a, x, y}, y, [&] { accumulate(alpha, matmul(widened(a), widened(x).reshape({x.size()})), beta, y); });
 }
 
 void gemm(double alpha, const Tensor& a, const Tensor& b, double beta, const Tensor& c) {
-  require(a.rank() == 2 && b.rank() == 2 && a.dim(1) == b.dim(0) && c.shape() == Shape{a.dim(0), b.dim(1)},
-          "gemm: ", a.shape(), " by ", b.shape(), " does not give ", c.shape());
+  require(a.rank() == 2 && b.rank() == 2 && c.rank() == 2, "gemm: needs matrices, not shapes ", a.shape(), ", ",
+          b.shape(), " and ", c.shape());
+  requireShape("gemm: b", b, {a.dim(1), b.dim(1)});
+  requireShape("gemm: c", c, {a.dim(0), b.dim(1)});
   call("gemm", {a, b, c}, c, [&] { accumulate(alpha, matmul(widened(a), widened(b)), beta, c); });
 }
 

@@ -1,5 +1,7 @@
 #include "ops/common.h"
 
+#include <algorithm>
+
 #include <numeric>
 
 namespace dl4cpp::nd {
@@ -7,6 +9,14 @@ namespace dl4cpp::nd {
 AroundAxis::AroundAxis(const Shape& shape, int64_t axis) {
   axis = checkedAxis(axis, std::ssize(shape));
   for (int64_t i = 0; i < std::ssize(shape); ++i) (i < axis ? outer : i == axis ? size : inner) *= shape[i];
+}
+
+void requireShape(std::string_view name, const Tensor& tensor, const Shape& shape) {
+  if (!tensor.defined() || tensor.shape() == shape) return;
+  const std::string wrong = str(name, " must have shape ", shape, ", not ", tensor.shape());
+  require(tensor.rank() == std::ssize(shape), wrong);
+  const int64_t axis = std::ranges::mismatch(shape, tensor.shape()).in1 - shape.begin();
+  throw InputError(str(wrong, ": axis ", axis, " has size ", tensor.dim(axis), " instead of ", shape[axis]));
 }
 
 Tensor widened(const Tensor& x) {

@@ -80,7 +80,7 @@ const Op kBincount({
       const Tensor weights = inputs[1].defined() ? inputs[1] : ones({}, DataType::Int64).broadcastTo(x.shape());
       require(weights.shape() == x.shape(), "weights ", weights.shape(), " must have the values' shape, ", x.shape());
       int64_t bins = attributes.integer("min_length");
-      require(bins >= 0, "the least number of bins is ", bins, ", which is negative");
+      require(bins >= 0, "the minimum number of bins is ", bins, ", which is negative");
       if (x.size() > 0) {
         const double lowest = min(x).eval().item();
         const double highest = max(x).eval().item();

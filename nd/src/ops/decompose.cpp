@@ -114,8 +114,11 @@ const Op kSolveSystems({
       const Tensor& a = inputs[0];
       const Tensor& b = inputs[1];
       requireSquare(a);
-      require(b.rank() == a.rank() && b.dim(-2) == a.dim(-1) && batchShape(a) == batchShape(b), "matrices ", a.shape(),
-              " do not fit right-hand sides ", b.shape());
+      require(b.rank() == a.rank(), "the right-hand sides ", b.shape(), " must have ", a.rank(),
+              " axes, as the matrices ", a.shape(), " have");
+      Shape expected = a.shape();
+      expected.back() = b.dim(-1);
+      requireShape("the right-hand sides", b, expected);
       return {specOf(b)};
     },
     .kernel =

@@ -170,7 +170,8 @@ const Op kScatterRows({
     .infer = [](const Tensors& inputs, const Attributes& attributes) -> Specs {
       const Tensor& updates = inputs[1];
       choiceUpTo(attributes, "mode", ScatterMode::Max);
-      require(updates.rank() == 3 && inputs[0].shape() == Shape{updates.dim(1)}, "needs an index for each row");
+      require(updates.rank() == 3, "the updates must be [outer, rows, inner], not ", updates.shape());
+      requireShape("the indices", inputs[0], {updates.dim(1)});
       const Spec result{updates.dtype(), {updates.dim(0), attributes.integer("size"), updates.dim(2)}};
       require(!inputs[2].defined() || specOf(inputs[2]) == result, "the target must be ", result);
       return {result};
@@ -278,8 +279,8 @@ const Op kGatherElements({
       Tensor offsets = zeros({}, DataType::Int64);
       for (int64_t other = 0; other < x.rank(); ++other) {
         if (other == axis) continue;
-        require(indices.dim(other) <= x.dim(other), "indices ", indices.shape(), " reach past ", x.shape(),
-                " along axis ", other);
+        require(indices.dim(other) <= x.dim(other), "indices ", indices.shape(), " have size ", indices.dim(other),
+                " on axis ", other, ", but the input ", x.shape(), " allows at most ", x.dim(other));
         offsets = offsets + positionsAlong(other, x.rank(), indices.dim(other)) * strides[other];
       }
       return {gather(x.reshape({x.size()}), checkedIndices(indices, x.dim(axis)) * strides[axis] + offsets)};

@@ -58,8 +58,11 @@ const Op kBatchedMatmul({
 Tensors expandMatmul(const Tensors& in, const Attributes& /*attributes*/) {
   const Tensor& a = in[0];
   const Tensor& b = in[1];
-  require(a.rank() > 0 && b.rank() > 0 && a.dim(-1) == b.dim(b.rank() > 1 ? -2 : 0), "cannot multiply shapes ",
-          a.shape(), " and ", b.shape());
+  require(a.rank() > 0 && b.rank() > 0, "needs vectors or matrices, not shapes ", a.shape(), " and ", b.shape());
+  const int64_t inner = std::max<int64_t>(b.rank() - 2, 0);
+  require(a.dim(-1) == b.dim(inner), "the left operand ", a.shape(), " has size ", a.dim(-1), " on axis ", a.rank() - 1,
+          ", but the right operand ", b.shape(), " has ", b.dim(inner), " on axis ", inner,
+          ", and these must be equal");
   if (a.rank() == 1) return {matmul(a.expandDims(0), b).squeeze({b.rank() > 1 ? -2 : -1})};
   if (b.rank() == 1) return {matmul(a, b.expandDims(1)).squeeze({-1})};
   if (a.rank() > 2 && b.rank() == 2) {

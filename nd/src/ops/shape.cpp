@@ -45,7 +45,7 @@ const Op kConcat({
       for (const Tensor& part : parts) {
         if (part.rank() > axis) shape[axis] = part.dim(axis);
         require(part.shape() == shape, "shapes ", parts[0].shape(), " and ", part.shape(),
-                " may differ only along axis ", axis);
+                " may differ only along axis ", axis, ", so part ", &part - parts.data(), " must have shape ", shape);
         total = checkedSum(total, shape[axis]);
       }
       shape[axis] = total;
@@ -76,7 +76,7 @@ const Op kStack({
     .expand = [](const Tensors& parts, const Attributes& attributes) -> Tensors {
       Tensors expanded;
       for (const Tensor& part : parts) {
-        require(part.shape() == parts[0].shape(), "shapes ", parts[0].shape(), " and ", part.shape(), " differ");
+        requireShape(str("part ", expanded.size()), part, parts[0].shape());
         expanded.push_back(part.expandDims(attributes.integer("axis")));
       }
       return {kConcat(expanded, attributes)};
@@ -113,7 +113,8 @@ const Op kSplitSizes({
           }
           const int64_t left = inputs[0].dim(axis) - total;
           require(left == 0 || (left > 0 && rest != sizes.end()), "sizes ", attributes.integers("sizes"),
-                  " do not add up to axis ", axis, " of shape ", inputs[0].shape());
+                  " do not add up to ", inputs[0].dim(axis), ", the size of axis ", axis, " of shape ",
+                  inputs[0].shape());
           if (left > 0) *rest = left;
           return slices(inputs[0], sizes, axis);
         },
@@ -177,7 +178,8 @@ const Op kPad({
         const int64_t maxPadding = x.dim(axis) - edge;
         if (before + after == 0) continue;
         require(std::max(before, after) <= maxPadding, "axis ", axis, " of shape ", inputs[0].shape(),
-                " is too short to mirror ", std::max(before, after), " elements");
+                " is too short to mirror ", std::max(before, after), " elements. It needs a size of ",
+                std::max(before, after) + edge);
         const Tensor mirror = reverse(x, {axis});
         x = concat({mirror.slice(axis, maxPadding - before, maxPadding), x, mirror.slice(axis, edge, edge + after)},
                    axis);

@@ -24,10 +24,14 @@ Specs infer(const Tensors& in, const Attributes& attributes) {
   const Tensor& queries = in[0];
   const Tensor& values = in[2];
   const int64_t heads = attributes.integer("heads");
-  require(queries.rank() == 3 && values.rank() == 3 && queries.dim(0) == values.dim(0), "queries ", queries.shape(),
-          " and values ", values.shape(), " must both be [batch, size, steps]");
-  require(heads >= 1 && queries.dim(1) % heads == 0 && values.dim(1) % heads == 0, "sizes ", queries.dim(1), " and ",
-          values.dim(1), " do not divide among ", heads, " heads");
+  require(queries.rank() == 3, "the queries must be [batch, size, steps], not ", queries.shape());
+  require(values.rank() == 3, "the values must be [batch, size, steps], not ", values.shape());
+  requireShape("the values", values, {queries.dim(0), values.dim(1), values.dim(2)});
+  require(heads >= 1, "the number of heads must be at least 1, not ", heads);
+  for (const auto& [name, tensor] : {std::pair("queries", queries), std::pair("values", values)}) {
+    require(tensor.dim(1) % heads == 0, "the ", name, ' ', tensor.shape(), " have size ", tensor.dim(1),
+            " on axis 1, which must be a multiple of the ", heads, " heads");
+  }
   requireShape("the keys", in[1], {queries.dim(0), queries.dim(1), values.dim(2)});
   requireShape("the mask", in[3], {values.dim(0), values.dim(2)});
   return {{queries.dtype(), {queries.dim(0), values.dim(1), queries.dim(2)}},

@@ -7,11 +7,6 @@
 // Vectors with one value per channel, such as biases.
 namespace dl4cpp::nd {
 
-/// Throws unless `tensor` is absent or has `shape`.
-inline void requireShape(std::string_view name, const Tensor& tensor, const Shape& shape) {
-  if (tensor.defined()) require(tensor.shape() == shape, name, " must have shape ", shape, ", not ", tensor.shape());
-}
-
 /// `vector`, shaped to broadcast along `axis` of a tensor of `rank`.
 inline Tensor along(const Tensor& vector, int64_t rank, int64_t axis = 1) {
   Shape shape(rank, 1);

@@ -28,13 +28,28 @@ Tensor groupedPatches(const Tensor& x, const Shape& kernel, const Attributes& at
       .reshape({x.dim(0), groups, x.dim(1) / groups * window.cellCount(), window.positionCount()});
 }
 
+/// Checks what a convolution and its transpose both need: weights [channels, ..., kernel...] in whole groups.
+void requireWeights(const Tensor& x, const Tensor& weights, int64_t groups) {
+  require(x.rank() > 2, "the input must be [batch, channels] and one to three spatial axes, not ", x.shape());
+  require(weights.rank() == x.rank(), "the weights ", weights.shape(), " must have ", x.rank(), " axes, as the input ",
+          x.shape(), " has");
+  require(groups >= 1, "the number of groups must be at least 1, not ", groups);
+  require(weights.dim(0) % groups == 0, "the weights ", weights.shape(), " have ", weights.dim(0),
+          " channels on axis 0, which must be a multiple of the ", groups, " groups");
+}
+
+void requireChannels(const Tensor& x, const Tensor& weights, int64_t groups, int64_t expected) {
+  require(x.dim(1) == expected, "the input ", x.shape(), " has ", x.dim(1), " channels on axis 1, but the weights ",
+          weights.shape(), groups > 1 ? str(" in ", groups, " groups") : "", " expect ", expected);
+}
+
 Specs inferConvolution(const Tensors& in, const Attributes& attributes) {
   const Tensor& x = in[0];
   const Tensor& weights = in[1];
   const int64_t groups = attributes.integer("groups");
+  requireWeights(x, weights, groups);
   const Window window(x.shape(), spatial(weights.shape()), attributes);
-  require(groups >= 1 && weights.dim(0) % groups == 0 && x.dim(1) == weights.dim(1) * groups, "an input of shape ",
-          x.shape(), " does not suit weights of shape ", weights.shape(), " in ", groups, " group(s)");
+  requireChannels(x, weights, groups, weights.dim(1) * groups);
   requireShape("the bias", in[2], {weights.dim(0)});
   return {{x.dtype(), window.outputShape({x.dim(0), weights.dim(0)})}};
 }
@@ -108,10 +123,8 @@ Tensors expandTransposed(const Tensors& in, const Attributes& attributes) {
   const Tensor& x = in[0];
   const Tensor& weights = in[1];
   const int64_t groups = attributes.integer("groups");
-  require(
-      x.rank() > 2 && weights.rank() == x.rank() && groups >= 1 && x.dim(1) == weights.dim(0) && x.dim(1) % groups == 0,
-      "an input of shape ", x.shape(), " does not suit weights of shape ", weights.shape(), " in ", groups,
-      " group(s)");
+  requireWeights(x, weights, groups);
+  requireChannels(x, weights, groups, weights.dim(0));
   Shape shape{x.dim(0), weights.dim(1) * groups};
   for (int64_t axis = 2; axis < x.rank(); ++axis) {
     const auto setting = [&](std::string_view name, int64_t fallback) {

@@ -32,9 +32,12 @@ const Op kLinear({
     },
     .infer = [](const Tensors& in, const Attributes&) -> Specs {
       Shape shape = in[0].shape();
-      require(shape.size() >= 2 && in[1].rank() == 2 && shape[1] == in[1].dim(0), "an input of shape ", shape,
-              " does not suit weights of shape ", in[1].shape());
-      shape[1] = in[1].dim(1);
+      const Tensor& weights = in[1];
+      require(shape.size() >= 2, "the input must be [batch, features, ...], not ", shape);
+      require(weights.rank() == 2, "the weights must be [in, out], not ", weights.shape());
+      require(shape[1] == weights.dim(0), "the input ", shape, " has ", shape[1],
+              " features on axis 1, but the weights ", weights.shape(), " expect ", weights.dim(0));
+      shape[1] = weights.dim(1);
       requireShape("the bias", in[2], {shape[1]});
       return {{in[0].dtype(), shape}};
     },

@@ -73,13 +73,19 @@ const Op kFoldPatches({
 }  // namespace
 
 Window::Window(const Shape& input, const Shape& kernel, const Attributes& attributes) : axes(kernel.size()) {
-  require(!kernel.empty() && kernel.size() <= 3 && input.size() == kernel.size() + 2, "kernel ", kernel,
-          " does not suit an input of shape ", input, ", which must be [batch, channels] and one to three more axes");
+  require(input.size() >= 3 && input.size() <= 5,
+          "the input must be [batch, channels] and one to three spatial axes, not ", input);
+  const size_t rank = input.size() - 2;
+  require(kernel.size() == rank, "kernel ", kernel, " must have ", rank,
+          " sizes, one for each spatial axis of the input ", input);
   const auto fill = [&](std::string_view name, const Shape& values, int64_t WindowAxis::* member, int64_t lowest) {
-    const auto isValid = [&](int64_t value) { return value >= lowest && value <= kLargestSetting; };
-    require((values.empty() || values.size() == axes.size()) && std::ranges::all_of(values, isValid), name, ' ', values,
-            " is not valid for ", axes.size(), " spatial axes");
-    for (size_t i = 0; i < values.size(); ++i) axes[i].*member = values[i];
+    require(values.empty() || values.size() == rank, name, ' ', values, " must have ", rank,
+            " values, one for each spatial axis of the input ", input);
+    for (size_t i = 0; i < values.size(); ++i) {
+      require(values[i] >= lowest && values[i] <= kLargestSetting, "the ", name, " on axis ", i + 2, " must be from ",
+              lowest, " to ", kLargestSetting, ", not ", values[i]);
+      axes[i].*member = values[i];
+    }
   };
   fill("size", spatial(input), &WindowAxis::size, 0);
   fill("kernel", kernel, &WindowAxis::kernel, 1);
@@ -89,9 +95,10 @@ Window::Window(const Shape& input, const Shape& kernel, const Attributes& attrib
   fill("dilation", attributes.integers("dilation"), &WindowAxis::dilation, 1);
   fill("padding", attributes.integers("pad_before"), &WindowAxis::before, -kLargestSetting);
   fill("padding", attributes.integers("pad_after"), &WindowAxis::after, -kLargestSetting);
-  for (const WindowAxis& axis : axes) {
-    require(axis.extent() <= axis.before + axis.size + axis.after, "a kernel that spans ", each(&WindowAxis::extent),
-            " is larger than its input, ", spatial(input), " with its padding");
+  for (size_t i = 0; i < rank; ++i) {
+    const int64_t padded = axes[i].before + axes[i].size + axes[i].after;
+    require(axes[i].extent() <= padded, "the kernel spans ", axes[i].extent(), " on axis ", i + 2, ", but the input ",
+            input, " has only ", padded, " there, with its padding");
   }
 }
 

@@ -116,4 +116,7 @@ void require(bool condition, const Parts&... parts) {
   if (!condition) throw InputError(str(parts...));
 }
 
+/// Throws unless `tensor` is absent or has `shape`. The message calls it `name`, and gives the first axis that differs.
+void requireShape(std::string_view name, const Tensor& tensor, const Shape& shape);
+
 }  // namespace dl4cpp::nd
