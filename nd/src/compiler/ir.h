@@ -37,6 +37,10 @@ void prune(Dataflow& flow);
 /// Keeps one of each set of equal scalar constants, and of equal ops on the same values.
 void shareDuplicates(Dataflow& flow);
 
+/// Moves the permutation after a fused op past the elementwise ops that follow it, and drops pairs that cancel. The new
+/// ops are recorded in `trace`.
+void sinkPermutations(Dataflow& flow, Trace& trace);
+
 /// Moves a settled scale or shift of each channel, such as that of a trained batch normalisation, into the weights and
 /// bias of the layer before. The new ops are recorded in `trace`, which `flow` came from.
 void foldIntoWeights(Dataflow& flow, Trace& trace);

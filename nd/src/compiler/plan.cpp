@@ -156,6 +156,7 @@ Plan compile(Trace& trace, std::vector<int> inputs, std::vector<int> outputs, co
   prune(flow);
   if (options.optimize) {
     shareDuplicates(flow);
+    sinkPermutations(flow, trace);
     foldIntoWeights(flow, trace);
     markSparse(flow);
     fuseEpilogues(flow);

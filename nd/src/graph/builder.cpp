@@ -13,7 +13,7 @@ thread_local BodyBuilder* openBody = nullptr;
 
 class BodyBuilder final : public Builder {
  public:
-  BodyBuilder() : Builder([this](size_t position) { return forecastOfArgument(position); }) {}
+  BodyBuilder() : Builder([this](size_t position) { return inferArgument(position); }) {}
 
   Tensor addState(const Tensor& initial) {
     ++stateSize_;
@@ -44,15 +44,15 @@ class BodyBuilder final : public Builder {
     return entry->second;
   }
 
-  Forecast forecastOfArgument(size_t position) {
+  InferredValue inferArgument(size_t position) {
     const Tensor& origin = origins_[position];
     auto* outer = dynamic_cast<Builder*>(origin.impl().recorder.get());
-    if (outer == nullptr) return Forecast::of(specOf(origin));
-    Forecast forecast = outer->forecast(origin.impl().value);
+    if (outer == nullptr) return InferredValue::of(specOf(origin));
+    InferredValue inferred = outer->infer(origin.impl().value);
     if (position < stateSize_) {
-      for (Forecast::Trial& trial : forecast.trials) trial.array = {};
+      for (InferredValue::Trial& trial : inferred.trials) trial.array = {};
     }
-    return forecast;
+    return inferred;
   }
 
   Tensors origins_;  ///< What each argument stands for.
@@ -109,9 +109,9 @@ Tensors Builder::add(const Op& op, const Tensors& inputs, const Attributes& attr
 Tensors Builder::record(const Op& op, Tensors inputs, const Attributes& attributes) {
   Builder& target = innermost();
   Tensors outputs = target.add(op, inputs, attributes);
-  if (const std::exception_ptr mistake = target.forecast(outputs[0].impl().value).mistake) {
+  if (const std::exception_ptr error = target.infer(outputs[0].impl().value).error) {
     target.removeLastNode();
-    std::rethrow_exception(mistake);
+    std::rethrow_exception(error);
   }
   return outputs;
 }
@@ -129,7 +129,7 @@ Tensors Builder::gradients(const Tensor& y, const Tensors& xs) {
   if (&innermost() != this || depth() > 0) {
     throw UnsupportedError("gradients: cannot be taken inside a branch or a loop");
   }
-  const Forecast& result = forecast(valueOf(y));
+  const InferredValue& result = infer(valueOf(y));
   for (const int64_t size : result.spec.shape) {
     require(size == 1 || size == -1, "gradients: needs a scalar, not ", result.spec, ". Take its sum or mean.");
   }
@@ -141,15 +141,15 @@ Tensors Builder::gradients(const Tensor& y, const Tensors& xs) {
   return xs.empty() ? xs : add(gradientsOp(), inputs, {{"outputs", xs.size()}});
 }
 
-const Forecast& Builder::forecast(int value) {
+const InferredValue& Builder::infer(int value) {
   const std::scoped_lock lock(inferenceMutex_);
   return inference_[value];
 }
 
 const Spec& Builder::spec(int value) {
-  const Forecast& known = forecast(value);
+  const InferredValue& known = infer(value);
   require(known.isKnown(), "the dtype and shape of ", quote(graph_.values[value].name),
-          " are not known before it runs: ", known.obstacle);
+          " are not known before it runs: ", known.whyUnknown);
   return known.spec;
 }
 

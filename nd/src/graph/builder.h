@@ -22,13 +22,13 @@ class Builder : public Recorder {
   Tensors add(const Op& op, const Tensors& inputs, const Attributes& attributes, const std::string& name = {});
 
   const Subgraph& graph() const { return graph_; }
-  const Forecast& forecast(int value);
+  const InferredValue& infer(int value);
   Tensor tensorOf(int value);
   /// The number of `tensor`'s value. An array becomes a constant.
   int valueOf(const Tensor& tensor);
 
  protected:
-  explicit Builder(std::function<Forecast(size_t)> argument = {}) : inference_(graph_, std::move(argument)) {}
+  explicit Builder(std::function<InferredValue(size_t)> argument = {}) : inference_(graph_, std::move(argument)) {}
 
   /// The value that stands for another recorder's tensor.
   virtual int adopt(const Tensor& foreign) = 0;

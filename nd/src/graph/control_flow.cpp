@@ -1,8 +1,9 @@
 #include <algorithm>
 
+#include "dl4cpp/nd/internal/lists.h"
 #include "engine/trace.h"
 #include "graph/builder.h"
-#include "graph/list.h"
+#include "tensor/impl.h"
 
 namespace dl4cpp::nd {
 namespace {
@@ -28,7 +29,7 @@ Tensors joined(Tensors first, const Tensors& second) {
 class BoundBody {
  public:
   BoundBody(const Subgraph& graph, const Tensors& inputs, int64_t start, int64_t stateSize)
-      : graph_(graph), schedule_(graph, graph.outputs, graph.arguments) {
+      : graph_(graph), runner_(graph, graph.outputs, graph.arguments) {
     end_ = start + std::ssize(graph.arguments) - stateSize;
     require(start <= end_ && end_ <= std::ssize(inputs), "its inputs do not match its body");
     captured_.assign(inputs.begin() + start, inputs.begin() + end_);
@@ -38,23 +39,23 @@ class BoundBody {
   int64_t end() const { return end_; }
 
   Tensors operator()(const Tensors& state = {}, Trace* trace = nullptr) const {
-    return schedule_.run(joined(state, captured_), trace);
+    return runner_.run(joined(state, captured_), trace);
   }
 
-  std::vector<Forecast> forecasts(const Specs& state = {}) const {
+  std::vector<InferredValue> inferOutputs(const Specs& state = {}) const {
     Inference inference(graph_, [&](size_t position) {
-      return Forecast::of(position < state.size() ? state[position] : specOf(captured_[position - state.size()]));
+      return InferredValue::of(position < state.size() ? state[position] : specOf(captured_[position - state.size()]));
     });
-    std::vector<Forecast> outputs;
+    std::vector<InferredValue> outputs;
     for (const int output : graph_.outputs) {
-      outputs.push_back(output == Subgraph::kAbsent ? Forecast::unknown("it may be absent") : inference[output]);
+      outputs.push_back(output == Subgraph::kAbsent ? InferredValue::unknown("it may be absent") : inference[output]);
     }
     return outputs;
   }
 
  private:
   const Subgraph& graph_;
-  Schedule schedule_;
+  SubgraphRunner runner_;
   Tensors captured_;
   int64_t end_;
 };
@@ -75,12 +76,12 @@ const Op kCond({
     .infer =
         [](const Tensors& inputs, const Attributes& attributes) {
           const Branches branches(inputs, attributes);
-          const std::vector<Forecast> first = branches.ifTrue.forecasts();
-          const std::vector<Forecast> second = branches.ifFalse.forecasts();
+          const std::vector<InferredValue> first = branches.ifTrue.inferOutputs();
+          const std::vector<InferredValue> second = branches.ifFalse.inferOutputs();
           Specs specs;
           for (size_t i = 0; i < std::min(first.size(), second.size()); ++i) {
-            require(first[i].isKnown(), first[i].obstacle);
-            require(second[i].isKnown(), second[i].obstacle);
+            require(first[i].isKnown(), first[i].whyUnknown);
+            require(second[i].isKnown(), second[i].whyUnknown);
             specs.push_back(common(first[i].spec, second[i].spec));
           }
           return specs;
@@ -114,7 +115,7 @@ Specs inferLoop(const Tensors& inputs, const Attributes& attributes) {
   for (int64_t i = 0; i < loop.size; ++i) state.push_back(specOf(inputs[i]));
   for (Specs before; before != state;) {
     before = state;
-    const std::vector<Forecast> next = loop.body.forecasts(state);
+    const std::vector<InferredValue> next = loop.body.inferOutputs(state);
     for (int64_t i = 0; i < loop.size; ++i) {
       state[i] =
           common(state[i], next[i].isKnown() ? next[i].spec : Spec{state[i].dtype, Shape(state[i].shape.size(), -1)});

@@ -6,9 +6,10 @@
 
 #include "dl4cpp/core/internal/zip.h"
 #include "dl4cpp/core/node.h"
+#include "dl4cpp/nd/internal/lists.h"
 #include "dl4cpp/nd/npy.h"
 #include "graph/graph_impl.h"
-#include "graph/list.h"
+#include "tensor/impl.h"
 
 namespace dl4cpp::nd {
 namespace {

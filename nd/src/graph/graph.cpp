@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "dl4cpp/nd/internal/lists.h"
 #include "engine/trace.h"
 #include "graph/graph_impl.h"
-#include "graph/list.h"
 
 namespace dl4cpp::nd {
 namespace {
@@ -92,25 +92,25 @@ Tensors Graph::Impl::gatherFeeds(const NamedTensors& feeds, Request& request) co
   return tensors;
 }
 
-Schedule Graph::Impl::schedule(const Request& request) const {
-  Schedule schedule(graph_, request.wanted, request.fed);
-  if (request.differentiates) schedule.differentiateBy(request.wanted);
+SubgraphRunner Graph::Impl::runnerFor(const Request& request) const {
+  SubgraphRunner runner(graph_, request.wanted, request.fed);
+  if (request.differentiates) runner.differentiateBy(request.wanted);
   Names missing;
-  for (const int source : schedule.sources()) {
+  for (const int source : runner.sources()) {
     if (!graph_.values[source].array.defined()) missing.push_back(quote(graph_.values[source].name));
   }
   require(missing.empty(), "no array was given for placeholder", missing.size() > 1 ? "s " : " ", join(missing));
-  return schedule;
+  return runner;
 }
 
 Function Graph::Impl::functionFor(const Request& request) {
   const std::scoped_lock lock(functionsMutex_);
   if (const auto found = functions_.find(request); found != functions_.end()) return found->second;
   if (functions_.size() == kMaxFunctions) functions_.clear();
-  const Function function([this, schedule = schedule(request), differentiates = request.differentiates](
+  const Function function([this, runner = runnerFor(request), differentiates = request.differentiates](
                               Tracer& tracer, const Tensors& inputs) {
     ++traceCount_;
-    Tensors values = schedule.run(inputs, &dynamic_cast<Trace&>(tracer));
+    Tensors values = runner.run(inputs, &dynamic_cast<Trace&>(tracer));
     std::ranges::transform(values, values.begin(), withItemsEvaluated);
     return differentiates ? nd::gradients(values[0], {values.begin() + 1, values.end()}) : values;
   });
@@ -173,12 +173,12 @@ bool Graph::contains(const std::string& name) const { return impl_->lookUp(name)
 std::optional<DataType> Graph::dtypeOf(const std::string& name) const {
   const int index = impl_->find(name);
   if (const Subgraph::Value& value = impl_->graph_.values[index]; value.role == Role::Placeholder) return value.dtype;
-  const Forecast& known = impl_->forecast(index);
+  const InferredValue& known = impl_->infer(index);
   return known.isKnown() ? std::optional(known.spec.dtype) : std::nullopt;
 }
 
 std::optional<Shape> Graph::shapeOf(const std::string& name) const {
-  const Forecast& known = impl_->forecast(impl_->find(name));
+  const InferredValue& known = impl_->infer(impl_->find(name));
   return known.isKnown() ? std::optional(known.spec.shape) : std::nullopt;
 }
 
@@ -266,7 +266,7 @@ ExecutionResult Graph::gradients(const std::string& y, const NamedTensors& feeds
 Tensors Graph::trace(Tracer& tracer, const NamedTensors& feeds, const Names& outputs) const {
   Impl::Request request{.wanted = impl_->find(outputs)};
   const Tensors inputs = impl_->gatherFeeds(feeds, request);
-  return impl_->schedule(request).run(inputs, &dynamic_cast<Trace&>(tracer));
+  return impl_->runnerFor(request).run(inputs, &dynamic_cast<Trace&>(tracer));
 }
 
 void Graph::setExecutionConfig(std::optional<ExecutionConfig> config) { impl_->config_ = config; }

@@ -30,7 +30,7 @@ class Graph::Impl final : public Builder {
   /// Checks the feeds, notes them in `request` and gives them in its order.
   Tensors gatherFeeds(const NamedTensors& feeds, Request& request) const;
   /// Throws if a placeholder that is needed is not fed.
-  Schedule schedule(const Request& request) const;
+  SubgraphRunner runnerFor(const Request& request) const;
 
  private:
   friend class Graph;

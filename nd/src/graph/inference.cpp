@@ -10,7 +10,7 @@
 namespace dl4cpp::nd {
 namespace {
 
-using Trial = Forecast::Trial;
+using Trial = InferredValue::Trial;
 using Trials = std::vector<std::optional<Trial>>;  ///< Of a node's inputs or outputs, which may be absent.
 
 /// They divide in many ways, and are large enough to outlast a few strided convolutions.
@@ -78,9 +78,9 @@ Trials attempt(const Subgraph::Node& node, const Trials& inputs, int round, bool
 /// Both rounds of a node.
 class Experiment {
  public:
-  Experiment(const Subgraph::Node& node, const std::vector<const Forecast*>& inputs) : node_(node) {
+  Experiment(const Subgraph::Node& node, const std::vector<const InferredValue*>& inputs) : node_(node) {
     for (int round = 0; round < 2; ++round) {
-      for (const Forecast* input : inputs) {
+      for (const InferredValue* input : inputs) {
         inputs_[round].push_back(input != nullptr ? std::optional(input->trials[round]) : std::nullopt);
       }
     }
@@ -93,32 +93,32 @@ class Experiment {
     }
   }
 
-  std::vector<Forecast> run() {
+  std::vector<InferredValue> run() {
     try {
       return outcome(inputs_);
     } catch (const InputError& error) {
-      if (auto forecasts = withOneSizePinned()) return *forecasts;
-      Forecast failed = Forecast::unknown(error.what());
-      if (unknownSizes_.empty() && !needsValues_) failed.mistake = std::current_exception();
+      if (auto inferred = withOneSizePinned()) return *inferred;
+      InferredValue failed = InferredValue::unknown(error.what());
+      if (unknownSizes_.empty() && !needsValues_) failed.error = std::current_exception();
       return {static_cast<size_t>(node_.outputCount), failed};
     }
   }
 
  private:
-  std::vector<Forecast> outcome(const std::array<Trials, 2>& inputs) {
+  std::vector<InferredValue> outcome(const std::array<Trials, 2>& inputs) {
     const Trials first = attempt(node_, inputs[0], 0, needsValues_);
     const Trials second = attempt(node_, inputs[1], 1, needsValues_);
-    std::vector<Forecast> forecasts;
+    std::vector<InferredValue> inferred;
     for (size_t i = 0; i < first.size(); ++i) {
-      forecasts.push_back(first[i] && second[i] ? Forecast{.spec = common(first[i]->spec, second[i]->spec),
-                                                           .trials = {*first[i], *second[i]}}
-                                                : Forecast::unknown("it may be absent"));
+      inferred.push_back(first[i] && second[i] ? InferredValue{.spec = common(first[i]->spec, second[i]->spec),
+                                                                .trials = {*first[i], *second[i]}}
+                                                : InferredValue::unknown("it may be absent"));
     }
-    return forecasts;
+    return inferred;
   }
 
   /// An unknown size may have to equal a known one, as in a product of [-1, -1] by [4, 3].
-  std::optional<std::vector<Forecast>> withOneSizePinned() {
+  std::optional<std::vector<InferredValue>> withOneSizePinned() {
     for (const auto& [input, axis] : unknownSizes_) {
       for (const int64_t size : knownSizes_) {
         std::array<Trials, 2> inputs = inputs_;
@@ -153,54 +153,55 @@ Spec common(Spec a, const Spec& b) {
   return a;
 }
 
-Forecast Forecast::of(const Spec& spec) {
+InferredValue InferredValue::of(const Spec& spec) {
   return {.spec = spec, .trials = {withStandIns(spec, 0), withStandIns(spec, 1)}};
 }
-Forecast Forecast::ofConstant(const Tensor& array) {
+InferredValue InferredValue::ofConstant(const Tensor& array) {
   return {.spec = specOf(array), .trials = {trialOf(array), trialOf(array)}};
 }
-Forecast Forecast::unknown(std::string obstacle) { return {.obstacle = std::move(obstacle)}; }
+InferredValue InferredValue::unknown(std::string whyUnknown) { return {.whyUnknown = std::move(whyUnknown)}; }
 
-const Forecast& Inference::operator[](int value) {
-  while (std::ssize(forecasts_) <= value) {
-    const Subgraph::Value& next = graph_.values[forecasts_.size()];
+const InferredValue& Inference::operator[](int value) {
+  while (std::ssize(inferred_) <= value) {
+    const Subgraph::Value& next = graph_.values[inferred_.size()];
     if (next.role != Subgraph::Role::Result) {
-      forecasts_.push_back(ofSource(next));
+      inferred_.push_back(ofSource(next));
     } else {
-      std::ranges::move(ofOutputs(graph_.nodes[next.node]), std::back_inserter(forecasts_));
+      std::ranges::move(ofOutputs(graph_.nodes[next.node]), std::back_inserter(inferred_));
     }
   }
-  return forecasts_[value];
+  return inferred_[value];
 }
 
-Forecast Inference::ofSource(const Subgraph::Value& source) {
+InferredValue Inference::ofSource(const Subgraph::Value& source) {
   switch (source.role) {
     case Subgraph::Role::Argument:
       return argument_(argumentsSeen_++);
     case Subgraph::Role::Constant:
-      return Forecast::ofConstant(source.array);
+      return InferredValue::ofConstant(source.array);
     case Subgraph::Role::Variable:
-      return Forecast::of(specOf(source.array));
+      return InferredValue::of(specOf(source.array));
     default:
-      if (source.shape) return Forecast::of({source.dtype, *source.shape});
-      return Forecast::unknown(str("placeholder ", quote(source.name), " takes any rank"));
+      if (source.shape) return InferredValue::of({source.dtype, *source.shape});
+      return InferredValue::unknown(str("placeholder ", quote(source.name), " takes any rank"));
   }
 }
 
-std::vector<Forecast> Inference::ofOutputs(const Subgraph::Node& node) {
-  std::vector<const Forecast*> inputs;
-  for (const int input : node.inputs) inputs.push_back(input == Subgraph::kAbsent ? nullptr : &forecasts_[input]);
+std::vector<InferredValue> Inference::ofOutputs(const Subgraph::Node& node) {
+  std::vector<const InferredValue*> inputs;
+  for (const int input : node.inputs) inputs.push_back(input == Subgraph::kAbsent ? nullptr : &inferred_[input]);
 
-  std::vector<Forecast> outputs;
+  std::vector<InferredValue> outputs;
   if (node.op == &gradientsOp()) {
     for (size_t i = 1; i < inputs.size() && inputs[i] != nullptr; ++i) {
-      outputs.push_back(inputs[i]->isKnown() ? Forecast::of(inputs[i]->spec) : *inputs[i]);
+      outputs.push_back(inputs[i]->isKnown() ? InferredValue::of(inputs[i]->spec) : *inputs[i]);
     }
-    outputs.resize(node.outputCount, Forecast::unknown("it is absent"));
+    outputs.resize(node.outputCount, InferredValue::unknown("it is absent"));
     return outputs;
   }
-  for (const Forecast* input : inputs) {
-    if (input != nullptr && !input->isKnown()) outputs.assign(node.outputCount, Forecast::unknown(input->obstacle));
+  for (const InferredValue* input : inputs) {
+    if (input != nullptr && !input->isKnown())
+      outputs.assign(node.outputCount, InferredValue::unknown(input->whyUnknown));
   }
   // What is tried here is no part of any run, so it stays out of profiles and logs.
   const ExecutionScope quiet(ExecutionConfig{});

@@ -64,7 +64,7 @@ const Subgraph::Node& Subgraph::addNode(const Op& op, std::vector<int> inputs, A
   return nodes.emplace_back(&op, std::move(inputs), std::move(attributes), first, static_cast<int>(count));
 }
 
-Schedule::Schedule(const Subgraph& graph, std::vector<int> wanted, std::vector<int> given)
+SubgraphRunner::SubgraphRunner(const Subgraph& graph, std::vector<int> wanted, std::vector<int> given)
     : graph_(graph),
       wanted_(std::move(wanted)),
       given_(std::move(given)),
@@ -94,13 +94,13 @@ Schedule::Schedule(const Subgraph& graph, std::vector<int> wanted, std::vector<i
   std::ranges::reverse(nodes_);
 }
 
-void Schedule::differentiateBy(std::span<const int> values) {
+void SubgraphRunner::differentiateBy(std::span<const int> values) {
   for (const int value : values) {
     if (value != Subgraph::kAbsent) isDifferentiated_[value] = true;
   }
 }
 
-Tensors Schedule::run(const Tensors& given, Trace* trace) const {
+Tensors SubgraphRunner::run(const Tensors& given, Trace* trace) const {
   Tensors values(readers_.size());
   std::vector<int> readers = readers_;
   const auto store = [&](int value, Tensor tensor) {

@@ -61,14 +61,14 @@ void requirePlaceholderShape(const std::string& name, const Shape& shape);
 const Op& gradientsOp();
 
 /// Applies a `cond` or `while` node by recording the ops of the branch taken, or of each pass, so that they compile and
-/// have gradients. A `Schedule` does this for nodes with the attribute "inline".
+/// have gradients. A `SubgraphRunner` does this for nodes with the attribute "inline".
 Tensors applyInline(const Subgraph::Node& node, Tensors inputs, Trace& trace);
 
 /// The part of a subgraph that some of its values need.
-class Schedule {
+class SubgraphRunner {
  public:
   /// What only the `given` values depend on is left out.
-  Schedule(const Subgraph& graph, std::vector<int> wanted, std::vector<int> given);
+  SubgraphRunner(const Subgraph& graph, std::vector<int> wanted, std::vector<int> given);
 
   /// The placeholders, variables and constants that are needed and not given.
   const std::vector<int>& sources() const { return sources_; }

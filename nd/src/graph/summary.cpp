@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "dl4cpp/nd/internal/lists.h"
 #include "graph/graph_impl.h"
-#include "graph/list.h"
 
 namespace dl4cpp::nd {
 namespace {
@@ -68,9 +68,9 @@ void addRows(const Subgraph& graph, const std::function<std::string(int)>& typeO
 std::string Graph::summary() const {
   const Subgraph& graph = impl_->graph();
   const auto typeOf = [&](int index) {
-    const Forecast& forecast = impl_->forecast(index);
+    const InferredValue& inferred = impl_->infer(index);
     const Subgraph::Value& value = graph.values[index];
-    return forecast.isKnown()                ? toString(forecast.spec)
+    return inferred.isKnown()                ? toString(inferred.spec)
            : value.role == Role::Placeholder ? str(value.dtype, "[...]")
                                              : "?";
   };

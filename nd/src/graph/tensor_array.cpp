@@ -1,6 +1,7 @@
 #include "dl4cpp/nd/control_flow.h"
+#include "dl4cpp/nd/internal/lists.h"
+#include "dl4cpp/nd/internal/op.h"
 #include "dl4cpp/nd/ops/shape.h"
-#include "graph/list.h"
 
 namespace dl4cpp::nd {
 namespace {
@@ -29,7 +30,7 @@ Tensors written(const Tensor& list, const std::vector<int64_t>& indices, const T
   require(indices.size() == values.size(), "there are ", indices.size(), " indices for ", values.size(), " values");
   Tensors items = itemsOf(list);
   for (size_t i = 0; i < indices.size(); ++i) {
-    require(indices[i] >= 0 && indices[i] < kLongestList, "index ", indices[i], " is not in [0, ", kLongestList, ")");
+    require(indices[i] >= 0 && indices[i] < kMaxListSize, "index ", indices[i], " is not in [0, ", kMaxListSize, ")");
     require(values[i].dtype() == list.dtype(), "a list of ", list.dtype(), " cannot hold ", values[i].dtype());
     if (indices[i] >= std::ssize(items)) items.resize(indices[i] + 1);
     items[indices[i]] = values[i];

@@ -38,7 +38,4 @@ bool mayOverlap(const Tensor& a, const Tensor& b);
 
 Tensor symbolic(std::shared_ptr<Recorder> recorder, int value);
 
-/// A list, which reads as a vector of `dtype` with one element per item. Items may be absent.
-Tensor listOf(Tensors items, DataType dtype);
-
 }  // namespace dl4cpp::nd

@@ -80,11 +80,6 @@ Tensor symbolic(std::shared_ptr<Recorder> recorder, int value) {
   return handleTo({.recorder = std::move(recorder), .value = value});
 }
 
-Tensor listOf(Tensors items, DataType dtype) {
-  Layout layout = denseLayout({std::ssize(items)});
-  return handleTo({.dtype = dtype, .layout = std::move(layout), .items = std::make_shared<Tensors>(std::move(items))});
-}
-
 Tensor Tensor::wrap(void* data, DataType dtype, Shape shape, Strides strides, int64_t offset,
                     std::shared_ptr<void> owner) {
   require(byteCount(shape, dtype) == 0 || data != nullptr, "wrap: the buffer is null");

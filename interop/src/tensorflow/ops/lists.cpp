@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "dl4cpp/nd/control_flow.h"
-#include "graph/list.h"
+#include "dl4cpp/nd/internal/lists.h"
 #include "tensorflow/mapper.h"
 
 namespace dl4cpp::interop::tensorflow {
