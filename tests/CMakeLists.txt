@@ -34,6 +34,14 @@ file(GLOB op_cases CONFIGURE_DEPENDS nd/ops/*_cases.cpp)
 add_executable(export_op_cases EXCLUDE_FROM_ALL tools/export_op_cases.cpp ${op_cases})
 target_include_directories(export_op_cases PRIVATE . ${PROJECT_SOURCE_DIR}/nd/src)
 target_link_libraries(export_op_cases PRIVATE dl4cpp::nd GTest::gtest)
+
+# The schedulers have a program of their own, so that the tsan preset has little to build.
+add_executable(threads_tests threads/parallel_test.cpp)
+target_include_directories(threads_tests PRIVATE ${PROJECT_SOURCE_DIR}/nd/src)
+target_link_libraries(threads_tests PRIVATE dl4cpp::nd GTest::gmock GTest::gtest_main)
+add_test(NAME threads COMMAND threads_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(threads PROPERTIES ENVIRONMENT TSAN_OPTIONS=suppressions=tests/threads/tsan.supp)
+
 find_package(HighFive CONFIG REQUIRED)
 dl4cpp_tests(interop HighFive::HighFive)
 target_include_directories(interop_tests PRIVATE ${PROJECT_SOURCE_DIR}/nd/src)

@@ -76,9 +76,9 @@ Trials attempt(const Subgraph::Node& node, const Trials& inputs, int round, bool
 }
 
 /// Both rounds of a node.
-class Experiment {
+class NodeInference {
  public:
-  Experiment(const Subgraph::Node& node, const std::vector<const InferredValue*>& inputs) : node_(node) {
+  NodeInference(const Subgraph::Node& node, const std::vector<const InferredValue*>& inputs) : node_(node) {
     for (int round = 0; round < 2; ++round) {
       for (const InferredValue* input : inputs) {
         inputs_[round].push_back(input != nullptr ? std::optional(input->trials[round]) : std::nullopt);
@@ -111,8 +111,8 @@ class Experiment {
     std::vector<InferredValue> inferred;
     for (size_t i = 0; i < first.size(); ++i) {
       inferred.push_back(first[i] && second[i] ? InferredValue{.spec = common(first[i]->spec, second[i]->spec),
-                                                                .trials = {*first[i], *second[i]}}
-                                                : InferredValue::unknown("it may be absent"));
+                                                               .trials = {*first[i], *second[i]}}
+                                               : InferredValue::unknown("it may be absent"));
     }
     return inferred;
   }
@@ -205,7 +205,7 @@ std::vector<InferredValue> Inference::ofOutputs(const Subgraph::Node& node) {
   }
   // What is tried here is no part of any run, so it stays out of profiles and logs.
   const ExecutionScope quiet(ExecutionConfig{});
-  return outputs.empty() ? Experiment(node, inputs).run() : outputs;
+  return outputs.empty() ? NodeInference(node, inputs).run() : outputs;
 }
 
 }  // namespace dl4cpp::nd

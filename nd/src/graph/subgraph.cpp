@@ -133,13 +133,16 @@ Tensors SubgraphRunner::run(const Tensors& given, Trace* trace) const {
     const Subgraph::Node& node = graph_.nodes[index];
     Tensors inputs = take(node.inputs);
     if (lacksInput(node, inputs)) continue;
-    Tensors outputs =
-        withContext([&] { return "node " + quote(graph_.values[node.firstOutput].name); },
-                    [&] {
-                      return trace != nullptr && node.op->evaluate != nullptr && node.attributes.has("inline")
-                                 ? applyInline(node, std::move(inputs), *trace)
-                                 : nd::apply(*node.op, std::move(inputs), node.attributes);
-                    });
+    const auto nameNode = [&](Error& error) {
+      const std::string& name = graph_.values[node.firstOutput].name;
+      error.addContext("node " + quote(name));
+      error.locate({.name = name});
+    };
+    const bool isInline = trace != nullptr && node.op->evaluate != nullptr && node.attributes.has("inline");
+    Tensors outputs = amendingErrors(nameNode, [&] {
+      return isInline ? applyInline(node, std::move(inputs), *trace)
+                      : nd::apply(*node.op, std::move(inputs), node.attributes);
+    });
     outputs.resize(node.outputCount);
     for (int i = 0; i < node.outputCount; ++i) {
       if (!isGiven_[node.firstOutput + i]) store(node.firstOutput + i, std::move(outputs[i]));

@@ -9,6 +9,7 @@
 
 #include "dl4cpp/nd/execution.h"
 #include "dl4cpp/nd/internal/op.h"
+#include "threads/handover.h"
 #include "threads/team.h"
 
 namespace dl4cpp::nd {
@@ -20,7 +21,7 @@ std::atomic<int> processThreads = 0;
 thread_local bool insideTask = false;
 
 #if defined(__x86_64__)
-constexpr uint64_t kFlushBits = 0x8040;  // Flush to zero, denormals are zero.
+constexpr uint64_t kFlushBits = 0x8040;  // These are the flush-to-zero and denormals-are-zero bits.
 uint64_t floatMode() { return __builtin_ia32_stmxcsr(); }
 void setFloatMode(uint64_t mode) { __builtin_ia32_ldmxcsr(mode); }
 #elif defined(__aarch64__)
@@ -37,7 +38,7 @@ uint64_t floatMode() { return 0; }
 void setFloatMode(uint64_t) {}
 #endif
 
-/// Runs a task in the floating-point mode of the thread that started the loop, so that it matters not who takes it.
+/// Runs a task in the floating-point mode of the thread that started the loop, whichever thread takes it.
 class TaskScope {
  public:
   explicit TaskScope(uint64_t mode) {
@@ -56,7 +57,7 @@ class TaskScope {
   uint64_t outerMode_ = floatMode();
 };
 
-/// One task's items. It takes them from the front and helpers from the back, so that from one loop to the next the same
+/// A task takes its items from the front of its queue, and others steal from the back. So from loop to loop the same
 /// items tend to go to the same core, whose cache holds their data.
 struct alignas(128) WorkQueue {
   void assign(Range items) {
@@ -65,12 +66,25 @@ struct alignas(128) WorkQueue {
     left.store(items.size(), std::memory_order_relaxed);
   }
 
-  /// Whether the caller may take one more item.
+  /// Returns whether the caller may take one more item.
   bool claim() { return left.load(std::memory_order_relaxed) > 0 && left.fetch_sub(1, std::memory_order_relaxed) > 0; }
 
   int64_t next = 0;
   std::atomic<int64_t> end;
   std::atomic<int64_t> left;
+};
+
+/// This is the body of a TBB loop. It reads nothing before the handover.
+template <class Task>
+struct TbbLoop {
+  void operator()(int index) const {
+    handover.atTaskStart();
+    task(index);
+    handover.atTaskEnd();
+  }
+
+  const Task& task;
+  Handover handover;
 };
 
 }  // namespace
@@ -102,8 +116,11 @@ void runTasks(int tasks, void (*call)(const void* body, int task), const void* b
     using Task = decltype(runTask);
     return team->run(tasks, [](const void* erased, int task) { (*static_cast<Task*>(erased))(task); }, &runTask);
   }
+  const TbbLoop<decltype(runTask)> loop{runTask};
+  loop.handover.beforeSpawn();
   // The static partitioner sends task i to the same thread each time, where its data is still in cache.
-  isolated([&] { tbb::parallel_for(0, tasks, runTask, tbb::static_partitioner()); });
+  isolated([&] { tbb::parallel_for(0, tasks, loop, tbb::static_partitioner()); });
+  loop.handover.afterWait();
 }
 
 int64_t chunkCount(int tasks, int64_t count, int64_t work) {

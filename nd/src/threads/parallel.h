@@ -5,16 +5,16 @@
 
 namespace dl4cpp::nd {
 
-/// Roughly the number of simple element operations below which waking another thread does not pay.
+/// Below about this many simple element operations, waking another thread does not pay.
 inline constexpr int64_t kWorkPerThread = 32768;
 
 constexpr int64_t ceilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 constexpr int64_t roundUp(int64_t a, int64_t multiple) { return ceilDiv(a, multiple) * multiple; }
 
-/// The threads that a kernel may use now: 1 inside another parallel loop.
+/// Returns how many threads a kernel may use now, which is 1 inside another parallel loop.
 int availableThreads();
 
-/// How many threads to give `count` items that cost `work` each.
+/// Returns how many threads to give `count` items that cost `work` each.
 inline int threadsFor(int64_t count, int64_t work) {
   const double worthwhile = static_cast<double>(count) * static_cast<double>(work) / kWorkPerThread;
   const int64_t maxThreads = std::min<int64_t>(availableThreads(), count);
@@ -50,14 +50,14 @@ struct Range {
   Range from(int64_t start) const { return {std::min(start, end), end}; }
 };
 
-/// Part `task` of [0, count), cut into `tasks` nearly equal parts.
-constexpr Range chunkOf(int64_t count, int64_t task, int64_t tasks) {
-  const auto boundary = [&](int64_t part) { return count / tasks * part + std::min(part, count % tasks); };
-  return {boundary(task), boundary(task + 1)};
+/// Returns chunk `index` of [0, count), when that is cut into `chunks` nearly equal ones.
+constexpr Range chunkOf(int64_t count, int64_t index, int64_t chunks) {
+  const auto boundary = [&](int64_t part) { return count / chunks * part + std::min(part, count % chunks); };
+  return {boundary(index), boundary(index + 1)};
 }
 
-// Cores differ in speed, and from moment to moment. So in the loops below a task goes through its own share in order
-// and then helps with the others'. Where the work is cut is fixed, but no result may depend on which task has a chunk.
+// Cores differ in speed, and from moment to moment. So in the loops below a task goes through its own items in order
+// and then steals from the others. Where the work is cut is fixed, but no result may depend on which task has a chunk.
 
 void runItems(int tasks, int64_t count, void (*call)(const void* body, int task, int64_t item), const void* body);
 
@@ -68,7 +68,7 @@ void parallelItems(int tasks, int64_t count, const Body& body) {
   runItems(tasks, count, call, &body);
 }
 
-/// Into how many chunks to cut `count` items that cost `work` each.
+/// Returns into how many chunks to cut `count` items that cost `work` each.
 int64_t chunkCount(int tasks, int64_t count, int64_t work);
 
 /// Calls `body(task, range)` on ranges that cover [0, count), where one item costs `work`.
@@ -79,7 +79,7 @@ void parallelRanges(int tasks, int64_t count, int64_t work, const Body& body) {
   parallelItems(tasks, chunks, [&](int task, int64_t chunk) { body(task, chunkOf(count, chunk, chunks)); });
 }
 
-/// The same with as many tasks as pay, for a `body(begin, end)` that needs no memory of its own.
+/// Does the same with as many tasks as pay, for a `body(begin, end)` that needs no memory of its own.
 template <class Body>
 void parallelFor(int64_t count, int64_t work, const Body& body) {
   parallelRanges(threadsFor(count, work), count, work, [&](int, Range range) { body(range.begin, range.end); });

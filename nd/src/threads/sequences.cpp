@@ -13,13 +13,13 @@ namespace {
 constexpr int64_t kMinToHalve = 8;
 constexpr int64_t kMinStepsToSteal = 2;
 
-/// Some sequences, and the next step that they take.
+/// These sequences take this step next.
 struct Work {
   Range sequences{0, 0};
   int64_t step = 0;
 };
 
-/// The work that one task has in hand.
+/// This holds the work that one task has left.
 class alignas(128) WorkQueue {
  public:
   void assign(Work work) {
@@ -27,7 +27,7 @@ class alignas(128) WorkQueue {
     work_ = work;
   }
 
-  /// For the owner, who calls `finish` after each.
+  /// Gives the owner its next step, after which it calls `finish`.
   std::optional<Work> start(int64_t steps) {
     const std::scoped_lock lock(mutex_);
     if (work_.step >= steps) return std::nullopt;
@@ -37,7 +37,7 @@ class alignas(128) WorkQueue {
 
   void finish() { finished_.fetch_add(1, std::memory_order_release); }
 
-  /// For another task. It waits only for a step that is already running.
+  /// Gives another task half of the sequences. It waits only for a step that is already running.
   std::optional<Work> stealHalf(int64_t steps) {
     std::unique_lock lock(mutex_);
     Range& own = work_.sequences;

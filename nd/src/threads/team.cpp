@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "threads/handover.h"
 #include "threads/parallel.h"
 
 namespace dl4cpp::nd {
@@ -24,7 +25,7 @@ void spinUntil(Condition condition) {
   for (int spins = 1; !condition(); ++spins) spins % kSpinsBeforeYield == 0 ? std::this_thread::yield() : hwy::Pause();
 }
 
-/// Where one task of each loop is posted. Whoever is first takes it, so no loop waits for a thread that is elsewhere.
+/// One task of each loop is posted here. Whoever is first takes it, so no loop waits for a thread that is elsewhere.
 struct alignas(128) Mailbox {
   enum class State : uint8_t { Idle, Ready, Taken };
 
@@ -52,12 +53,14 @@ struct alignas(128) Mailbox {
 class Team::Workers {
  public:
   explicit Workers(int size) : mailboxes_(size) {
+    handover_.beforeSpawn();
     for (int number = 1; number < size; ++number) threads_.run([this, number] { serve(number); });
   }
 
   ~Workers() {
     stopping_ = true;
     threads_.wait();
+    handover_.afterWait();
   }
 
   Workers(const Workers&) = delete;
@@ -83,15 +86,18 @@ class Team::Workers {
  private:
   /// Takes the task of its own number, whose data is still in its cache, and then any that are left.
   void serve(int number) {
+    handover_.atTaskStart();
     while (!stopping_) {
       spinUntil([&] { return mailboxes_[number].is(Mailbox::State::Ready) || stopping_; });
       mailboxes_[number].tryToRun(number);
       for (int task = size() - 1; task > 0; --task) mailboxes_[task].tryToRun(task);
     }
+    handover_.atTaskEnd();
   }
 
   std::vector<Mailbox> mailboxes_;
   alignas(128) std::atomic<bool> stopping_ = false;
+  Handover handover_;
   tbb::task_group threads_;
 };
 

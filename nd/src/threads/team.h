@@ -13,17 +13,17 @@ class Team {
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
 
-  /// The innermost on this thread, or null.
+  /// Returns the innermost team on this thread, or null.
   static Team* current();
 
-  /// As `runTasks`.
+  /// Calls `call(body, task)` for each task below `tasks`, on the team's threads.
   void run(int tasks, void (*call)(const void* body, int task), const void* body);
 
  private:
   class Workers;
 
   Team* outer_;
-  std::unique_ptr<Workers> workers_;  ///< Gathered for the first loop.
+  std::unique_ptr<Workers> workers_;  ///< They are started for the first loop.
 };
 
 }  // namespace dl4cpp::nd

@@ -1,3 +1,4 @@
+// The schedulers, alone and under plans. The `tsan` preset runs these tests under ThreadSanitizer.
 #include "threads/parallel.h"
 
 #include <gmock/gmock.h>
@@ -6,11 +7,13 @@
 #include <chrono>
 #include <thread>
 
+#include "dl4cpp/core/error.h"
 #include "dl4cpp/nd/execution.h"
 #include "dl4cpp/nd/function.h"
 #include "dl4cpp/nd/ops.h"
 #include "dl4cpp/nd/random.h"
 #include "threads/sequences.h"
+#include "threads/team.h"
 
 namespace dl4cpp::nd {
 namespace {
@@ -47,6 +50,64 @@ TEST(Parallel, EachSequenceTakesItsStepsInOrder) {
     EXPECT_EQ(outOfTurn, 0);
     EXPECT_THAT(taken, Each(kSteps));
   }
+}
+
+TEST(Team, EachLoopSeesWhatTheOneBeforeWrote) {
+  constexpr int64_t kCount = 61;
+  constexpr int64_t kLoops = 200;
+  const ExecutionScope scope({.threads = 3});
+  std::vector<int64_t> values(kCount);
+  std::vector<int64_t> next(kCount);
+  {
+    const Team team;
+    for (int64_t loop = 0; loop < kLoops; ++loop) {
+      // A loop of five tasks makes the team grow.
+      parallelItems(loop < kLoops / 2 ? 2 : 5, kCount, [&](int task, int64_t item) {
+        if (item == 0) dawdle(task);
+        next[item] = values[(item + kCount / 2) % kCount] + 1;
+      });
+      std::swap(values, next);
+    }
+  }
+  EXPECT_THAT(values, Each(kLoops));
+}
+
+TEST(Team, PassesOnAnErrorAndGoesOnWorking) {
+  const Team team;
+  const auto failInOne = [](int task) {
+    dawdle(task);
+    if (task == 2) throw InputError("task 2 failed");
+  };
+  EXPECT_THROW(parallelTasks(4, failInOne), InputError);
+  std::vector<int> visits(4);
+  parallelTasks(4, [&](int task) { ++visits[task]; });
+  EXPECT_THAT(visits, Each(1));
+}
+
+TEST(Parallel, ManyThreadsRunThePlansOfOneFunction) {
+  Random random(2);
+  const Tensor x = random.normal({16, 8, 12, 12});
+  const Tensor filters = random.normal({16, 8, 3, 3});
+  const Tensor depthwise = random.normal({16, 1, 3, 3});
+  const Tensor dense = random.normal({16 * 8 * 8, 64});
+  const Function network([&](Tracer&, const Tensors& in) {
+    const Tensor image = convolution(relu(convolution(in[0], filters)), depthwise, {}, {}, /*groups=*/16);
+    return Tensors{linear(image.reshape({16, -1}), dense)};
+  });
+  const auto predict = [&] {
+    const ExecutionScope scope({.threads = 3});
+    return network({x})[0].toVector<float>();
+  };
+  std::vector<std::vector<float>> results(4);
+  {
+    std::vector<std::jthread> callers;
+    for (std::vector<float>& result : results) {
+      callers.emplace_back([&] {
+        for (int call = 0; call < 5; ++call) result = predict();
+      });
+    }
+  }
+  EXPECT_THAT(results, Each(predict()));
 }
 
 /// Eight tasks on fewer cores share out their work differently each time.
