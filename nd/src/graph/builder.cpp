@@ -55,7 +55,7 @@ class BodyBuilder final : public Builder {
     return inferred;
   }
 
-  Tensors origins_;  ///< What each argument stands for.
+  Tensors origins_;  ///< Each argument stands for one of these.
   size_t stateSize_ = 0;
   std::map<std::pair<const Recorder*, int>, int> captures_;
 };

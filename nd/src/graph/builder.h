@@ -24,13 +24,13 @@ class Builder : public Recorder {
   const Subgraph& graph() const { return graph_; }
   const InferredValue& infer(int value);
   Tensor tensorOf(int value);
-  /// The number of `tensor`'s value. An array becomes a constant.
+  /// Returns the number of `tensor`'s value. An array becomes a constant.
   int valueOf(const Tensor& tensor);
 
  protected:
   explicit Builder(std::function<InferredValue(size_t)> argument = {}) : inference_(graph_, std::move(argument)) {}
 
-  /// The value that stands for another recorder's tensor.
+  /// Returns the value that stands for another recorder's tensor.
   virtual int adopt(const Tensor& foreign) = 0;
 
   int addSource(Subgraph::Value value);
@@ -50,16 +50,16 @@ class Builder : public Recorder {
   std::mutex inferenceMutex_;
 };
 
-/// A recorded branch, condition or loop body.
+/// This is a recorded branch, condition or loop body.
 struct Body {
   /// Calls `code` on symbolic tensors that are like `state`.
   Body(const Tensors& state, const LoopBody& code);
 
   std::shared_ptr<const Subgraph> graph;
-  Tensors captured;  ///< Its arguments after the state.
+  Tensors captured;  ///< These are its arguments after the state.
 };
 
-/// An op that is ready to be applied.
+/// This is an op that is ready to be applied.
 struct Application {
   const Op& op;
   Tensors inputs;

@@ -25,7 +25,7 @@ Tensors joined(Tensors first, const Tensors& second) {
   return first;
 }
 
-/// One body of a node. The node's inputs are its own, and then what each of its bodies captured.
+/// This is one body of a node. The node's inputs are its own, and then what each of its bodies captured.
 class BoundBody {
  public:
   BoundBody(const Subgraph& graph, const Tensors& inputs, int64_t start, int64_t stateSize)
@@ -35,7 +35,7 @@ class BoundBody {
     captured_.assign(inputs.begin() + start, inputs.begin() + end_);
   }
 
-  /// Where the next body's captures start.
+  /// Returns where the next body's captures start.
   int64_t end() const { return end_; }
 
   Tensors operator()(const Tensors& state = {}, Trace* trace = nullptr) const {

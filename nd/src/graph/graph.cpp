@@ -11,7 +11,7 @@ using Role = Subgraph::Role;
 
 constexpr size_t kMaxFunctions = 64;
 
-/// A copy that the graph can keep.
+/// Returns a copy that the graph can keep.
 Tensor ownCopy(const std::string& name, const Tensor& array) {
   require(array.defined() && !array.isSymbolic(), quote(name), " needs an array");
   return array.dup();

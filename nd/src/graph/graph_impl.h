@@ -9,11 +9,11 @@ namespace dl4cpp::nd {
 
 class Graph::Impl final : public Builder {
  public:
-  /// What a run asks for. Each has a Function of its own.
+  /// This is what a run asks for. Each request has a Function of its own.
   struct Request {
     std::vector<int> fed;
     std::vector<int> wanted;
-    bool differentiates = false;  ///< Gives the gradients of the first wanted value with respect to the others.
+    bool differentiates = false;  ///< It gives the gradients of the first wanted value with respect to the others.
 
     auto operator<=>(const Request&) const = default;
   };

@@ -11,7 +11,7 @@ namespace dl4cpp::nd {
 namespace {
 
 using Trial = InferredValue::Trial;
-using Trials = std::vector<std::optional<Trial>>;  ///< Of a node's inputs or outputs, which may be absent.
+using Trials = std::vector<std::optional<Trial>>;  ///< A node's inputs and outputs may be absent.
 
 /// They divide in many ways, and are large enough to outlast a few strided convolutions.
 constexpr std::array<int64_t, 2> kStandInSizes{480, 960};
@@ -28,7 +28,7 @@ Trial trialOf(const Tensor& tensor) {
   return {specOf(tensor), isKept ? tensor : Tensor()};
 }
 
-/// All ones in the first round and varied in the second, so that sizes which depend on values disagree.
+/// Makes ones in the first round and varied values in the second, so that sizes which depend on values disagree.
 Tensor standInArray(const Spec& spec, int round) {
   const int64_t count = elementCount(spec.shape);
   if (count > kLargestStandInArray) return {};
@@ -42,7 +42,7 @@ Tensor standInArray(const Spec& spec, int round) {
   return array(texts, spec.shape);
 }
 
-/// The op's outputs for such inputs. `needsValues` is set if it asked for the value of one.
+/// Returns the op's outputs for such inputs. `needsValues` is set if it asked for the value of one.
 Trials attempt(const Subgraph::Node& node, const Trials& inputs, int round, bool& needsValues) {
   const bool feed = needsValues;
   const auto trace = std::make_shared<Trace>();
@@ -75,7 +75,7 @@ Trials attempt(const Subgraph::Node& node, const Trials& inputs, int round, bool
   return outputs;
 }
 
-/// Both rounds of a node.
+/// Tries a node's op in both rounds.
 class NodeInference {
  public:
   NodeInference(const Subgraph::Node& node, const std::vector<const InferredValue*>& inputs) : node_(node) {
@@ -117,7 +117,7 @@ class NodeInference {
     return inferred;
   }
 
-  /// An unknown size may have to equal a known one, as in a product of [-1, -1] by [4, 3].
+  /// An unknown size may have to equal a known one, as in a matmul of [-1, -1] by [4, 3].
   std::optional<std::vector<InferredValue>> withOneSizePinned() {
     for (const auto& [input, axis] : unknownSizes_) {
       for (const int64_t size : knownSizes_) {

@@ -8,15 +8,15 @@
 
 namespace dl4cpp::nd {
 
-/// What is known of a value before any run. Shape rules take only known sizes, so each op is tried twice, with two
-/// different stand-ins for the unknown ones. A size on which the two trials disagree is unknown.
+/// This is what is known of a value before any run. Shape rules take only known sizes, so each op is tried twice, with
+/// two different stand-ins for the unknown ones. A size on which the two trials disagree is unknown.
 struct InferredValue {
   struct Trial {
     Spec spec;
-    Tensor array;  ///< The value itself where it is small and follows from constants and shapes.
+    Tensor array;  ///< This is the value itself, if it is small and follows from constants and shapes.
   };
 
-  /// Of a value whose unknown sizes are -1.
+  /// The unknown sizes of `spec` are -1.
   static InferredValue of(const Spec& spec);
   static InferredValue ofConstant(const Tensor& array);
   static InferredValue unknown(std::string whyUnknown);
@@ -25,11 +25,12 @@ struct InferredValue {
 
   Spec spec;
   std::array<Trial, 2> trials;
-  std::string whyUnknown;    ///< Why not even the rank is known.
-  std::exception_ptr error;  ///< Set if the op that makes the value is sure to fail.
+  std::string whyUnknown;    ///< This says why not even the rank is known.
+  std::exception_ptr error;  ///< It is set if the op that makes the value is sure to fail.
 };
 
-/// Infers the values of a subgraph, which may still grow. Results are made on demand, and references to them stay valid.
+/// Infers the values of a subgraph, which may still grow. Results are made on demand, and references to them stay
+/// valid.
 class Inference {
  public:
   /// `argument` infers the body's argument at a position.
@@ -51,7 +52,7 @@ class Inference {
   std::deque<InferredValue> inferred_;
 };
 
-/// `a` with -1 for the sizes on which `b` differs. Throws if their dtypes or ranks differ.
+/// Returns `a` with -1 for the sizes on which `b` differs. Throws if their dtypes or ranks differ.
 Spec common(Spec a, const Spec& b);
 
 }  // namespace dl4cpp::nd

@@ -10,8 +10,8 @@ namespace dl4cpp::nd {
 
 class Trace;
 
-/// Ops exactly as they were applied: composites whole, dtypes not yet promoted and sizes perhaps unknown. It is plain
-/// data, and holds a user's whole `Graph` as well as a branch or a loop's body.
+/// This holds ops exactly as they were applied: composites whole, dtypes not yet promoted and sizes perhaps unknown. It
+/// is plain data, and holds a user's whole `Graph` as well as a branch or a loop's body.
 struct Subgraph {
   static constexpr int kAbsent = -1;
 
@@ -19,17 +19,17 @@ struct Subgraph {
     Placeholder,
     Variable,
     Constant,
-    Argument,  ///< Of a body: a part of the loop's state, or a value from outside.
+    Argument,  ///< A body takes a part of the loop's state, or a value from outside.
     Result,
   };
 
   struct Value {
     Role role = Role::Result;
-    std::string name;  ///< Empty for a constant that an op was given directly.
-    Tensor array;      ///< A variable's storage, a constant, or a placeholder's default.
+    std::string name;  ///< It is empty for a constant that an op was given directly.
+    Tensor array;      ///< This is a variable's storage, a constant, or a placeholder's default.
     DataType dtype = DataType::Float32;
-    std::optional<Shape> shape;  ///< With `dtype`, what a placeholder takes.
-    int node = kAbsent;          ///< The producer of a result.
+    std::optional<Shape> shape;  ///< With `dtype`, this says what a placeholder takes.
+    int node = kAbsent;          ///< This is the producer of a result.
   };
 
   /// Its outputs are consecutive values, which come after its inputs.
@@ -51,26 +51,26 @@ struct Subgraph {
   std::vector<int> outputs;
 };
 
-/// `placeholder`, `variable` and so on.
+/// Returns `placeholder`, `variable` and so on.
 std::string toString(Subgraph::Role role);
 
 /// Throws unless every size is -1 or more and the known ones can be counted.
 void requirePlaceholderShape(const std::string& name, const Shape& shape);
 
-/// Takes y and then the values to differentiate it by.
+/// Returns the op that takes y and then the values to differentiate it by.
 const Op& gradientsOp();
 
 /// Applies a `cond` or `while` node by recording the ops of the branch taken, or of each pass, so that they compile and
 /// have gradients. A `SubgraphRunner` does this for nodes with the attribute "inline".
 Tensors applyInline(const Subgraph::Node& node, Tensors inputs, Trace& trace);
 
-/// The part of a subgraph that some of its values need.
+/// Runs the part of a subgraph that some of its values need.
 class SubgraphRunner {
  public:
   /// What only the `given` values depend on is left out.
   SubgraphRunner(const Subgraph& graph, std::vector<int> wanted, std::vector<int> given);
 
-  /// The placeholders, variables and constants that are needed and not given.
+  /// Returns the placeholders, variables and constants that are needed and not given.
   const std::vector<int>& sources() const { return sources_; }
 
   /// Lets `run`'s caller take gradients with respect to these values.
@@ -86,7 +86,7 @@ class SubgraphRunner {
   std::vector<int> given_;
   std::vector<int> sources_;
   std::vector<int> nodes_;
-  std::vector<int> readers_;  ///< Of each value, so that it can be freed after the last.
+  std::vector<int> readers_;  ///< This counts the readers of each value, so that it can be freed after the last.
   std::vector<bool> isGiven_;
   std::vector<bool> isDifferentiated_;
 };

@@ -33,7 +33,7 @@ std::string references(const Subgraph& graph, std::vector<int> indices) {
   return join(parts);
 }
 
-/// `sum(x) axes=[0]`
+/// Returns text such as `sum(x) axes=[0]`.
 std::string call(const Subgraph& graph, const Subgraph::Node& node) {
   Attributes shown;
   for (const Attribute& item : node.attributes.items()) {

@@ -13,7 +13,7 @@ constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr size_t kMaxHeaderBytes = size_t{1} << 20;
 constexpr char kNativeOrder = std::endian::native == std::endian::little ? '<' : '>';
 
-/// NumPy's letter for a family of dtypes.
+/// Returns NumPy's letter for a family of dtypes.
 char kindOf(DataType dtype) {
   if (dtype == DataType::String) return 'U';
   return isFloating(dtype) ? 'f' : isUnsigned(dtype) ? 'u' : isInteger(dtype) ? 'i' : 'b';

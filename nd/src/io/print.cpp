@@ -14,7 +14,7 @@ constexpr int64_t kShownAtEachEnd = 3;
 constexpr size_t kColumnWidth = 10;
 constexpr int kDecimals = 4;
 
-/// `0`, `1.5000`, or `1.25e-5` outside [1e-4, 1e4).
+/// Returns `0`, `1.5000`, or `1.25e-5` outside [1e-4, 1e4).
 std::string formatReal(double value) {
   if (value == 0) return "0";
   if (std::isnan(value)) return "NaN";

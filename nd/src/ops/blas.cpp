@@ -35,7 +35,7 @@ void accumulate(double alpha, const Tensor& term, double beta, const Tensor& tar
   target.assign(beta == 0 ? scaled : scaled + (beta == 1 ? widened(target) : widened(target) * beta));
 }
 
-/// A view of `storage` with strides that are not negative, checked to lie within it.
+/// Returns a view of `storage` with strides that are not negative, checked to lie within it.
 Tensor within(const Tensor& storage, Layout layout) {
   require(storage.isContiguous() || storage.isContiguous(Order::F), "blas: the storage must be contiguous");
   const bool isEmpty = elementCount(layout.shape) == 0;

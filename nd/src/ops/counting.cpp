@@ -1,4 +1,4 @@
-// Ops that count and group values. The sizes of their results depend on those values.
+// These ops count and group values. The sizes of their results depend on those values.
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -12,7 +12,7 @@
 namespace dl4cpp::nd {
 namespace {
 
-/// Where each distinct key first appears, and for each key the number of the distinct one that it equals.
+/// This tells where each distinct key first appears, and for each key the number of the distinct one that it equals.
 template <class Key>
 Tensors groupKeys(const std::vector<Key>& keys, const Shape& shape) {
   std::unordered_map<Key, int64_t> groupOf;
@@ -92,7 +92,7 @@ const Op kBincount({
     },
 });
 
-/// The row-major positions at which a tensor of bools is true.
+/// Returns the row-major positions at which a tensor of bools is true.
 const Op kTruePositions({
     .name = "true_positions",
     .evaluate =

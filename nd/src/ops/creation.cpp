@@ -13,7 +13,7 @@ const Op kFullLike({
     },
 });
 
-/// `count` values that start at `first` and rise by `step`, in float64.
+/// Returns `count` values that start at `first` and rise by `step`, in float64.
 Tensor progression(double first, double step, int64_t count) {
   Tensor result = empty({count}, DataType::Float64);
   double* values = result.data<double>();

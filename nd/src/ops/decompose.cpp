@@ -1,4 +1,4 @@
-// Decompositions and what follows from them. The primitives take float64 matrices only.
+// These are the decompositions and the ops that follow from them. The primitives take float64 matrices only.
 #include <Eigen/Cholesky>
 #include <Eigen/LU>
 
@@ -13,7 +13,7 @@ namespace {
 using Matrix = Eigen::MatrixXd;
 using Factors = Eigen::PartialPivLU<Matrix>;
 
-/// Matrix `index` of a contiguous batch.
+/// Returns matrix `index` of a contiguous batch.
 auto matrixOf(const Tensor& batch, int64_t index) {
   using RowMajor = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   const int64_t rows = batch.dim(-2);
@@ -23,7 +23,7 @@ auto matrixOf(const Tensor& batch, int64_t index) {
 
 Shape batchShape(const Tensor& matrices) { return {matrices.shape().begin(), matrices.shape().end() - 2}; }
 
-/// The number of matrices, leaving out empty ones, which Eigen does not decompose.
+/// Returns the number of matrices, leaving out empty ones, which Eigen does not decompose.
 int64_t countOf(const Tensor& matrices) { return matrices.size() == 0 ? 0 : elementCount(batchShape(matrices)); }
 
 Factors factorize(const Matrix& matrix) { return Factors(matrix); }
@@ -42,14 +42,14 @@ Specs likeSquare(const Tensors& inputs, const Attributes&) {
   return {specOf(inputs[0])};
 }
 
-/// Ones below the diagonal, `diagonal` on it and zeros above, the size of `a`.
+/// Returns a matrix the size of `a`, with ones below the diagonal, `diagonal` on it and zeros above.
 Tensor lowerMask(const Tensor& a, double diagonal) {
   const int64_t size = a.dim(-1);
   const Tensor below = greater(positionsAlong(0, 2, size), positionsAlong(1, 2, size));
   return below.castTo(DataType::Float64) + eye(size, DataType::Float64) * diagonal;
 }
 
-/// l^-T middle u^-T
+/// Returns l^-T middle u^-T.
 Tensor betweenInverses(const Tensor& l, const Tensor& middle, const Tensor& u) {
   return solve(u, solve(l.transpose(), middle).transpose()).transpose();
 }
@@ -72,7 +72,7 @@ const Op kFactorLu({
           }
         },
     .gradient = [](const Backward& backward) -> Tensors {
-      // P^T L^-T (strictly lower part of L^T dL + upper part of dU U^T) U^-T
+      // The gradient is P^T L^-T (strictly lower part of L^T dL + upper part of dU U^T) U^-T.
       const Tensor& factors = backward.output();
       const Tensor& gradient = backward.gradient();
       if (!gradient.defined()) return {};
@@ -135,7 +135,7 @@ const Op kSolveSystems({
     },
 });
 
-/// The derivative of the determinant: det(a) a^-T, or one minor at a time where `a` has no inverse.
+/// Returns the derivative of the determinant: det(a) a^-T, or one minor at a time where `a` has no inverse.
 Matrix cofactorsOf(const Matrix& a) {
   const int64_t size = a.rows();
   const Factors factors = factorize(a);

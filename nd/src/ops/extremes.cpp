@@ -1,4 +1,4 @@
-// Ops that find the largest or smallest elements.
+// These ops find the largest or smallest elements.
 #include <algorithm>
 #include <ranges>
 
@@ -15,8 +15,8 @@ bool beats(T a, T b) {
   return kLargest ? isAbove(a, b) : isBelow(a, b);
 }
 
-/// The first best among element 0 and `range`. Most blocks hold none better than the best so far, which a vector loop
-/// can tell.
+/// Returns the first best among element 0 and `range`. Most blocks hold none better than the best so far, which a
+/// vector loop can tell.
 template <bool kLargest, class T>
 int64_t bestIn(const T* row, Range range) {
   constexpr int64_t kBlock = 64;
@@ -51,7 +51,7 @@ void rankRow(const T* row, int64_t size, std::span<int64_t> positions) {
   }
 }
 
-/// The positions of the k largest or smallest along the last axis.
+/// This op gives the positions of the k largest or smallest along the last axis.
 const Op kRank({
     .name = "rank_positions",
     .infer = [](const Tensors& inputs, const Attributes& attributes) -> Specs {

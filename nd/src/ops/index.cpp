@@ -20,7 +20,7 @@ int64_t checkedIndex(T index, int64_t size) {
   return static_cast<int64_t>(index) + (value < 0 ? size : 0);
 }
 
-/// Indices of any numeric dtype as int64 counted from the front.
+/// Converts indices of any numeric dtype to int64, counted from the front.
 const Op kCheckIndices({
     .name = "check_indices",
     .infer = [](const Tensors& inputs, const Attributes&) { return Specs{{DataType::Int64, inputs[0].shape()}}; },
@@ -228,7 +228,7 @@ Tensors scatterGradient(const Backward& backward) {
                      scatterRows(gradient, indices, zerosOf(updates), mode));
     }
     case ScatterMode::Mul: {
-      // The product of the other factors, without dividing by a zero.
+      // This is the product of the other factors, without dividing by a zero.
       const Tensor isZero = equal(updates, 0).castTo(updates.dtype());
       const Tensor nonZero = updates + isZero;
       const Tensor otherZeros = picked(sumIntoRows(out.dim(1), indices, isZero)) - isZero;
@@ -247,7 +247,7 @@ Tensors scatterGradient(const Backward& backward) {
   }
 }
 
-/// The shape of `x` with that of `indices` in place of `axis`.
+/// Returns the shape of `x` with that of `indices` in place of `axis`.
 Shape gatheredShape(const Tensor& x, const Tensor& indices, int64_t axis) {
   Shape shape = x.shape();
   const auto place = shape.erase(shape.begin() + checkedAxis(axis, x.rank()));

@@ -7,7 +7,7 @@
 namespace dl4cpp::nd {
 namespace {
 
-// Each output's term in its example's loss.
+// These give each output's term in its example's loss.
 Tensor l1Terms(const Tensor& p, const Tensor& y) { return abs(p - y); }
 Tensor l2Terms(const Tensor& p, const Tensor& y) { return square(p - y); }
 Tensor mseTerms(const Tensor& p, const Tensor& y) { return square(p - y) / p.dim(-1); }

@@ -20,7 +20,7 @@ void multiply(const Tensor& a, const Tensor& b, const Tensor& c) {
   const Layout aBatch = broadcast(denseLayout(batchOf(a)), batchOf(c));
   const Layout bBatch = broadcast(denseLayout(batchOf(b)), batchOf(c));
 
-  // The rows of all the products are shared out together, so that one large product uses every thread too.
+  // The rows of all the matrices are divided among threads together, so that one large matmul uses every thread too.
   parallelFor(c.size() / n, n * k / 4, [&](int64_t row, int64_t end) {
     while (row < end) {
       const int64_t rows = std::min(m - row % m, end - row);
@@ -37,7 +37,7 @@ void multiply(const Tensor& a, const Tensor& b, const Tensor& c) {
   });
 }
 
-/// The product of two stacks of matrices.
+/// Multiplies two stacks of matrices.
 const Op kBatchedMatmul({
     .name = "matrix_product",
     .inputs = 2,
@@ -66,7 +66,7 @@ Tensors expandMatmul(const Tensors& in, const Attributes& /*attributes*/) {
   if (a.rank() == 1) return {matmul(a.expandDims(0), b).squeeze({b.rank() > 1 ? -2 : -1})};
   if (b.rank() == 1) return {matmul(a, b.expandDims(1)).squeeze({-1})};
   if (a.rank() > 2 && b.rank() == 2) {
-    // One tall product, whose gradient for b then needs no sum over the batch.
+    // This makes one tall matmul, whose gradient for b then needs no sum over the batch.
     Shape shape(a.shape().begin(), a.shape().end() - 1);
     const Tensor rows = a.reshape({elementCount(shape), a.dim(-1)});
     shape.push_back(b.dim(1));

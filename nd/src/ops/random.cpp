@@ -9,7 +9,7 @@
 namespace dl4cpp::nd {
 namespace {
 
-/// SplitMix64. Its n-th word is a function of n alone, so any thread can start anywhere.
+/// This is SplitMix64. Its n-th word is a function of n alone, so any thread can start anywhere.
 class Words {
  public:
   Words(const Tensor& key, const Attributes& attributes) {
@@ -29,7 +29,7 @@ class Words {
   uint64_t start_ = 0;
 };
 
-/// Strictly between 0 and 1.
+/// Returns a number strictly between 0 and 1.
 double fraction(uint64_t word) { return (static_cast<double>(static_cast<int64_t>(word >> 12)) + 0.5) * 0x1p-52; }
 
 template <size_t kCount>
@@ -39,7 +39,8 @@ double polynomial(const std::array<double, kCount>& coefficients, double x) {
   return value;
 }
 
-/// The inverse of the normal distribution function, by Peter Acklam's approximation; the relative error is about 1e-9.
+/// This is the inverse of the normal distribution function, by Peter Acklam's approximation; the relative error is
+/// about 1e-9.
 double normalQuantile(double p) {
   static constexpr std::array kCentreTop{-39.69683028665376, 220.9460984245205,  -275.9285104469687,
                                          138.3577518672690,  -30.66479806614716, 2.506628277459239};
@@ -64,7 +65,7 @@ void fill(const Tensor& out, Words words, int64_t work, Transform transform) {
   });
 }
 
-/// The largest T below `high`, so that rounding a draw cannot reach it.
+/// Returns the largest T below `high`, so that rounding a draw cannot reach it.
 template <class T>
 double largestBelow(double high, double low) {
   using Wide = std::conditional_t<std::is_same_v<T, double>, double, float>;
@@ -103,7 +104,7 @@ const Op kNormal({
         [](const Tensors& inputs, const Tensors& outputs, const Attributes& attributes) {
           const double mean = attributes.real("mean");
           const double stddev = attributes.real("stddev");
-          // The probability beyond two standard deviations, rounded up to cover the quantile's error.
+          // This is the probability beyond two standard deviations, rounded up to cover the quantile's error.
           const double tail = attributes.flag("truncated") ? 0.022750133 : 0;
           dispatch<float, double>(outputs[0].dtype(), [&]<class T>(std::type_identity<T>) {
             fill<T>(outputs[0], {inputs[0], attributes}, 16, [=](uint64_t word) {
@@ -123,7 +124,7 @@ const Op kBernoulli({
           require(probability >= 0 && probability <= 1, "probability ", probability, " is not between 0 and 1");
           const auto threshold = static_cast<uint64_t>(probability * 0x1p53);
           dispatch<float, bool>(outputs[0].dtype(), [&]<class T>(std::type_identity<T>) {
-            // The borrow of a subtraction, since a branch on a random bit is mispredicted half of the time.
+            // This takes the borrow of a subtraction, since a branch on a random bit is mispredicted half of the time.
             fill<T>(outputs[0], {inputs[0], attributes}, 3,
                     [=](uint64_t word) { return static_cast<int>(((word >> 11) - threshold) >> 63); });
           });

@@ -25,13 +25,13 @@ Tensor extremeOf(const Op& primitive, const Tensor& x, const Attributes& attribu
   return reduceWith(primitive, x, attributes).castTo(x.dtype());
 }
 
-/// The largest of values that are not negative, and so 0 if there are none.
+/// Returns the largest of values that are not negative, and so 0 if there are none.
 Tensor largestOrZero(const Tensor& x, const Attributes& attributes) {
   const Reduction reduction(x.shape(), attributes);
   return reduction.count == 0 ? zeros(reduction.result, x.dtype()) : extremeOf(kReduceMax, x, attributes);
 }
 
-/// A square root whose gradient at zero is zero, where that of `sqrt` would turn the inputs' into NaN.
+/// This is a square root whose gradient at zero is zero, where that of `sqrt` would turn the inputs' into NaN.
 Tensor rootOf(const Tensor& squares) {
   const Tensor isZero = equal(squares, 0);
   return where(isZero, 0, sqrt(where(isZero, 1, squares)));

@@ -63,7 +63,7 @@ struct Max {
   void add(T x) { value = isAbove(x, value) ? x : value; }
 };
 
-/// A row-major tensor as [leading axes..., run, inner], where the run is reduced and the inner axis is not.
+/// This sees a row-major tensor as [leading axes..., run, inner], where the run is reduced and the inner axis is not.
 struct Walk {
   Walk(const Shape& shape, const Axes& axes) : shape(shape), leading(std::ssize(shape)) {
     for (const int64_t axis : axes) isReduced.at(axis) = true;
@@ -72,7 +72,7 @@ struct Walk {
     for (int64_t axis = 0; axis < leading; ++axis) (isReduced[axis] ? runs : outer) *= shape[axis];
   }
 
-  /// Where item `index` of the leading axes starts, counting over either the reduced ones or the others.
+  /// Returns where item `index` of the leading axes starts, counting over either the reduced ones or the others.
   int64_t offset(int64_t index, bool reduced) const {
     int64_t offset = 0;
     int64_t stride = run * inner;
@@ -93,7 +93,7 @@ struct Walk {
   int64_t inner = 1;
 };
 
-/// Several totals side by side, since each step of a single one would wait for the last.
+/// Keeps several totals side by side, since each step of a single one would wait for the last.
 template <class Accumulator, class T>
 Accumulator totalOf(const T* x, int64_t count) {
   constexpr int64_t kLanes = 8;
@@ -156,7 +156,7 @@ Specs inferReduced(const Tensors& inputs, const Attributes& attributes) {
 
 Tensors sumGradient(const Backward& backward) { return {backward.gradient().broadcastTo(backward.input().shape())}; }
 
-/// The product of the others, as the product before times the product after, which stays right at zeros.
+/// The gradient is the product of the others, taken as that before times that after, which stays right at zeros.
 Tensors productGradient(const Backward& backward) {
   const Reduction reduction(backward.input().shape(), backward.attributes);
   const Tensor rows = reduction.toRows(backward.input());

@@ -7,20 +7,20 @@
 
 namespace dl4cpp::nd {
 
-/// The axes that an op reduces, read from its attributes and checked against a shape.
+/// This holds the axes that an op reduces, read from its attributes and checked against a shape.
 struct Reduction {
   Reduction(const Shape& shape, const Attributes& attributes);
 
-  /// `x` with the reduced axes flattened into a last one, and the inverse of that.
+  /// These flatten the reduced axes of `x` into a last one, and undo that.
   Tensor toRows(const Tensor& x) const;
   Tensor fromRows(const Tensor& rows) const;
 
-  Axes axes;          ///< Sorted and counted from the front.
-  Axes order;         ///< The other axes, then the reduced ones.
-  Shape input;        ///< The shape that is reduced.
-  Shape kept;         ///< With size 1 on each reduced axis.
-  Shape result;       ///< As the caller asked for it.
-  int64_t count = 1;  ///< Elements behind each result.
+  Axes axes;          ///< They are sorted and counted from the front.
+  Axes order;         ///< This lists the other axes, then the reduced ones.
+  Shape input;        ///< This is the shape that is reduced.
+  Shape kept;         ///< This shape has size 1 on each reduced axis.
+  Shape result;       ///< This is the shape that the caller asked for.
+  int64_t count = 1;  ///< Each result comes from this many elements.
 };
 
 inline Attributes over(Axes axes, bool keepDims) { return {{"axes", std::move(axes)}, {"keep_dims", keepDims}}; }
@@ -29,7 +29,7 @@ inline Attributes over(Axes axes, bool keepDims) { return {{"axes", std::move(ax
 template <class T>
 using Total = std::conditional_t<std::is_floating_point_v<T>, double, uint64_t>;
 
-/// The result of `function` on each chunk of [0, count), in parallel. The chunks do not depend on the threads.
+/// Returns the result of `function` on each chunk of [0, count), in parallel. The chunks do not depend on the threads.
 template <class Function>
 auto mapChunks(int64_t count, const Function& function) {
   constexpr int64_t kChunks = 16;
@@ -40,7 +40,8 @@ auto mapChunks(int64_t count, const Function& function) {
   return results;
 }
 
-// The primitives. Their attribute "axes" is sorted, non-negative and not empty, and those axes stay with size 1.
+// These are the primitives. Their attribute "axes" is sorted, non-negative and not empty, and those axes stay with size
+// 1.
 extern const Op kReduceSum;
 extern const Op kReduceProd;
 extern const Op kReduceMin;

@@ -50,7 +50,7 @@ Specs inferScan(const Tensors& inputs, const Attributes& attributes) {
   return likeInput(inputs, attributes);
 }
 
-/// For each element, the sum of `values` over the totals that it is part of.
+/// Returns, for each element, the sum of `values` over the totals that it is part of.
 Tensor sumOverTotals(const Tensor& values, const Attributes& attributes) {
   return cumsum(values, attributes.integer("axis"),
                 {.exclusive = attributes.flag("exclusive"), .reversed = !attributes.flag("reversed")});

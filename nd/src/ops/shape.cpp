@@ -16,7 +16,7 @@ int64_t checkedSum(int64_t a, int64_t b) {
   return total;
 }
 
-/// A slice of an array for use in kernels, which skips the checks and bookkeeping of an op.
+/// Returns a slice of an array for use in kernels, which skips the checks and bookkeeping of an op.
 Tensor narrowed(const Tensor& x, int64_t axis, int64_t start, int64_t size) {
   Layout layout = layoutOf(x);
   layout.shape[axis] = size;

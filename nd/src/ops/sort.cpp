@@ -7,7 +7,7 @@
 namespace dl4cpp::nd {
 namespace {
 
-/// Roughly the comparisons that sorting takes for each element.
+/// Sorting takes about this many comparisons for each element.
 constexpr int64_t kWorkPerElement = 16;
 
 /// Each value travels with its position, so that a comparison reads no other memory.
@@ -40,7 +40,7 @@ void sortKernel(const Tensors& inputs, const Tensors& outputs, const Attributes&
   });
 }
 
-/// The positions that put the last axis in order.
+/// This op gives the positions that put the last axis in order.
 const Op kSortPositions({
     .name = "sort_positions",
     .infer = [](const Tensors& inputs, const Attributes&) { return Specs{{DataType::Int64, inputs[0].shape()}}; },

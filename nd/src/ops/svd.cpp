@@ -46,8 +46,8 @@ void svdKernel(const Tensors& inputs, const Tensors& outputs, const Attributes& 
   }
 }
 
-/// What the gradient of the left vectors adds to that of the matrix. With F_ij = 1 / (s_j^2 - s_i^2) off the diagonal:
-/// (u (F * (u^T du - du^T u)) s + (1 - u u^T) du / s) v^T
+/// Returns what the gradient of the left vectors adds to that of the matrix. With F_ij = 1 / (s_j^2 - s_i^2) off the
+/// diagonal: (u (F * (u^T du - du^T u)) s + (1 - u u^T) du / s) v^T
 Tensor throughVectors(const Tensor& u, const Tensor& gradient, const Tensor& values, const Tensor& v) {
   const Tensor s = values.expandDims(-2);
   const Tensor identity = eye(s.dim(-1), DataType::Float64);

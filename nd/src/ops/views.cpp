@@ -83,7 +83,8 @@ const Op kSlice(view<sliceView>("slice", sliceGradient));
 const Op kBroadcast(view<broadcastView>("broadcast", [](const Backward& b) -> Tensors { return {b.gradient()}; }));
 const Op kStopGradient(view<sameView>("stop_gradient", zeroGradient));
 
-/// The transpose of a slice: zeros of the attribute "shape", with the input where the slice would read.
+/// This is the transpose of a slice. It gives zeros of the attribute "shape", with the input where the slice would
+/// read.
 const Op kUnslice({
     .name = "unslice",
     .infer = [](const Tensors& in, const Attributes& attributes) -> Specs {

@@ -45,7 +45,7 @@ struct Range {
 
   int64_t size() const { return end - begin; }
 
-  /// At maxThreads `count` items from the front, and the items from `start` on.
+  /// These return at most `count` items from the front, and the items from `start` on.
   Range first(int64_t count) const { return {begin, std::min(begin + count, end)}; }
   Range from(int64_t start) const { return {std::min(start, end), end}; }
 };

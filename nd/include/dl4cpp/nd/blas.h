@@ -2,29 +2,29 @@
 
 #include "dl4cpp/nd/tensor.h"
 
-// BLAS on arrays of one floating dtype; halves are computed in float32. Offsets, increments, leading dimensions and
-// transposes are all views, which `vector`, `matrix` and `Tensor::transpose` make.
+// These BLAS routines take arrays of one floating dtype. Halves are computed in float32. Offsets, increments, leading
+// dimensions and transposes are all views, which `vector`, `matrix` and `Tensor::transpose` make.
 namespace dl4cpp::nd::blas {
 
-/// `count` elements of a contiguous `storage`, `increment` apart, of which the first in memory is at `offset`. A
+/// Views `count` elements of a contiguous `storage`, `increment` apart, of which the first in memory is at `offset`. A
 /// negative increment takes the same elements backward.
 Tensor vector(const Tensor& storage, int64_t count, int64_t offset = 0, int64_t increment = 1);
 
-/// A matrix in a contiguous `storage` whose rows (order C) or columns (order F) start `leading` elements apart.
+/// Views a matrix in a contiguous `storage` whose rows (order C) or columns (order F) start `leading` elements apart.
 Tensor matrix(const Tensor& storage, int64_t rows, int64_t columns, int64_t offset, int64_t leading, Order order);
 
 // A vector may have any shape, and is read in row-major order.
 double dot(const Tensor& x, const Tensor& y);
-/// The Euclidean norm, without overflow or underflow on the way.
+/// Returns the Euclidean norm, without overflow or underflow on the way.
 double nrm2(const Tensor& x);
-/// y += alpha x
+/// Computes y += alpha x.
 void axpy(double alpha, const Tensor& x, const Tensor& y);
-/// x *= alpha
+/// Computes x *= alpha.
 void scal(double alpha, const Tensor& x);
 
-/// y = alpha a x + beta y. With a beta of zero, here and in `gemm`, the old values are not read.
+/// Computes y = alpha a x + beta y. With a beta of zero, here and in `gemm`, the old values are not read.
 void gemv(double alpha, const Tensor& a, const Tensor& x, double beta, const Tensor& y);
-/// c = alpha a b + beta c
+/// Computes c = alpha a b + beta c.
 void gemm(double alpha, const Tensor& a, const Tensor& b, double beta, const Tensor& c);
 
 }  // namespace dl4cpp::nd::blas

@@ -4,7 +4,7 @@
 
 #include "dl4cpp/nd/tensor.h"
 
-// Branches, loops and lists, for arrays and for the values of a `Graph`. They are forward only: asking a Graph for a
+// Branches, loops and lists work on arrays and on the values of a `Graph`. They are forward only: asking a Graph for a
 // gradient through one throws. A branch or a body may read any tensor from outside.
 namespace dl4cpp::nd {
 
@@ -12,29 +12,29 @@ using Branch = std::function<Tensors()>;
 using LoopCondition = std::function<Tensor(const Tensors& state)>;
 using LoopBody = std::function<Tensors(const Tensors& state)>;
 
-/// The results of one branch, chosen by a single bool. The other does not run. Both must give equally many results,
-/// which may be absent.
+/// Returns the results of one branch, chosen by a single bool. The other does not run. Both must give equally many
+/// results, which may be absent.
 Tensors cond(const Tensor& predicate, const Branch& ifTrue, const Branch& ifFalse);
 
 /// Replaces the state with `body(state)` for as long as `condition(state)` holds. Each is called once, on symbolic
 /// tensors, to record its ops. The state's dtypes must stay the same; its shapes may change.
 Tensors whileLoop(const Tensors& initial, const LoopCondition& condition, const LoopBody& body);
 
-/// A list of tensors of one dtype and any shapes. It never changes: writing gives a new list.
+/// This is a list of tensors of one dtype and any shapes. It never changes: writing gives a new list.
 class TensorArray {
  public:
-  /// `size` items that are not yet written.
+  /// Makes a list of `size` items that are not yet written.
   explicit TensorArray(DataType dtype, int64_t size = 0);
-  /// The inverse of `handle`.
+  /// Wraps what `handle` returned.
   explicit TensorArray(Tensor handle) : handle_(std::move(handle)) {}
 
-  /// An item for each index along axis 0.
+  /// Makes an item of each index along axis 0.
   static TensorArray unstack(const Tensor& values);
 
-  /// The list as one value, to carry in a loop's state or to name as an output.
+  /// Returns the list as one value, to carry in a loop's state or to name as an output.
   const Tensor& handle() const { return handle_; }
 
-  /// An int64 scalar.
+  /// Returns the number of items, as an int64 scalar.
   Tensor size() const;
 
   /// Writing past the end lengthens the list.
@@ -44,10 +44,10 @@ class TensorArray {
 
   /// Reading an item that was never written throws.
   Tensor read(const Operand& index) const;
-  /// The items at `indices`, or all of them, joined along a new axis 0.
+  /// These join the items at `indices`, or all of them, along a new axis 0.
   Tensor gather(const Tensor& indices) const;
   Tensor stack() const;
-  /// All items joined along their axis 0.
+  /// Joins all items along their axis 0.
   Tensor concat() const;
 
  private:

@@ -5,22 +5,22 @@
 
 #include "dl4cpp/nd/tensor.h"
 
-// NumPy's file formats. Reading takes either byte order and keeps a Fortran order. Writing is row-major; bfloat16,
-// which NumPy lacks, is written as float32.
+// These read and write NumPy's file formats. Reading takes either byte order and keeps a Fortran order. Writing is
+// row-major; bfloat16, which NumPy lacks, is written as float32.
 namespace dl4cpp::nd {
 
 Tensor readNpy(const std::filesystem::path& path);
 void writeNpy(const std::filesystem::path& path, const Tensor& tensor);
 
-/// For files larger than memory: the shape alone, and `count` indexes of the first axis, starting at `first`.
+/// For files larger than memory, these read the shape alone, or `count` rows starting at `first`.
 Shape readNpyShape(const std::filesystem::path& path);
 Tensor readNpyRows(const std::filesystem::path& path, int64_t first, int64_t count);
 
-/// The same format in memory. `source` names the bytes in error messages.
+/// These work on the same format in memory. `source` names the bytes in error messages.
 Tensor decodeNpy(std::string_view bytes, std::string_view source = "npy data");
 std::string encodeNpy(const Tensor& tensor);
 
-/// The arrays of an archive, compressed or not, by name.
+/// Reads the arrays of an archive, compressed or not, by name.
 std::map<std::string, Tensor> readNpz(const std::filesystem::path& path);
 void writeNpz(const std::filesystem::path& path, const std::map<std::string, Tensor>& arrays);
 

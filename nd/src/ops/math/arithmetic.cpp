@@ -5,7 +5,7 @@
 namespace dl4cpp::nd {
 namespace {
 
-/// Toward zero. The one quotient that overflows, the lowest integer over -1, wraps like the other ops.
+/// Divides toward zero. The one quotient that overflows, the lowest integer over -1, wraps like the other ops.
 template <class T>
 T quotient(T a, T b) {
   if constexpr (std::is_integral_v<T>) {
@@ -93,7 +93,7 @@ const Op kDiv(onNumbers("div", [](auto a, auto b) { return quotient(a, b); },
 
 const Op kFloorDiv(onNumbers("floor_div", [](auto a, auto b) { return flooredQuotient(a, b); }, zeroGradient));
 
-/// For r = a - q b with a whole q.
+/// This serves remainders r = a - q b, with a whole q.
 Tensors remainderGradient(const Backward& b) {
   return {b.gradient(), b.gradient() * round((b.output() - b.input(0)) / b.input(1))};
 }

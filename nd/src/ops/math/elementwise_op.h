@@ -34,15 +34,15 @@ template <class Function>
 inline constexpr Elementwise kNumberLoops{loopOf<float, Function>, loopOf<double, Function>, loopOf<int64_t, Function>,
                                           loopOf<uint64_t, Function>};
 
-/// The shape that the inputs broadcast to, and the narrowest dtype of those that are not bool. Promotion has made
-/// these one, but for the literals that it leaves in float32 beside a half.
+/// Infers the shape that the inputs broadcast to, and the narrowest dtype of those that are not bool. Promotion has
+/// made these one, but for the literals that it leaves in float32 beside a half.
 Spec broadcastSpec(const Tensors& inputs);
 
 Specs inferElementwise(const Tensors& inputs, const Attributes& attributes);
 
 using GradientRule = Tensors (*)(const Backward&);
 
-/// An op on integers and floats.
+/// Defines an op on integers and floats.
 template <class Function>
 OpDefinition onNumbers(std::string_view name, Function /*function*/, GradientRule gradient) {
   return {.name = name,
@@ -53,7 +53,7 @@ OpDefinition onNumbers(std::string_view name, Function /*function*/, GradientRul
           .gradient = gradient};
 }
 
-/// An op on floats, which integers are turned into.
+/// Defines an op on floats. Integers are promoted to a floating dtype.
 template <class Function>
 OpDefinition onFloats(std::string_view name, Function /*function*/, GradientRule gradient) {
   return {.name = name,

@@ -6,7 +6,7 @@
 namespace dl4cpp::nd {
 namespace {
 
-/// The gradient rule of y = f(x), given f'(x) as a function of x and y.
+/// This is the gradient rule of y = f(x), given f'(x) as a function of x and y.
 template <class Derivative>
 GradientRule slope(Derivative /*derivative*/) {
   return [](const Backward& b) -> Tensors { return {b.gradient() * Derivative()(b.input(), b.output())}; };

@@ -38,7 +38,7 @@ const Op kLessEqual(comparison<std::less_equal<>>("less_equal"));
 
 using Choose = decltype([](auto condition, auto a, auto b) { return condition != 0 ? a : b; });
 
-/// `where`, once the condition is bool and the branches agree in dtype.
+/// This is `where`, once the condition is bool and the branches agree in dtype.
 const Op kSelect({
     .name = "select",
     .inputs = 3,

@@ -1,4 +1,4 @@
-// The gamma function and its relatives, from Eigen. They are computed in float64 whatever the dtype.
+// The gamma function and its relatives come from Eigen. They are computed in float64 whatever the dtype.
 #include <unsupported/Eigen/SpecialFunctions>
 
 #include "ops/math/elementwise_op.h"
@@ -8,7 +8,7 @@ namespace {
 
 namespace eigen = Eigen::numext;
 
-/// The gradients of an op that has one, `slope`, only for its last operand.
+/// Returns the gradients of an op that has one, `slope`, only for its last operand.
 Tensors ofLastOperand(std::string_view name, const Backward& b, const Tensor& slope) {
   Tensors gradients(b.inputs.size());
   for (size_t i = 0; i + 1 < gradients.size(); ++i) {
@@ -20,10 +20,10 @@ Tensors ofLastOperand(std::string_view name, const Backward& b, const Tensor& sl
   return gradients;
 }
 
-/// x^(a - 1) e^-x / Gamma(a)
+/// Returns x^(a - 1) e^-x / Gamma(a).
 Tensor gammaDensity(const Tensor& a, const Tensor& x) { return exp((a - 1) * log(x) - x - lgamma(a)); }
 
-/// x^(a - 1) (1 - x)^(b - 1) / Beta(a, b)
+/// Returns x^(a - 1) (1 - x)^(b - 1) / Beta(a, b).
 Tensor betaDensity(const Tensor& a, const Tensor& b, const Tensor& x) {
   return exp((a - 1) * log(x) + (b - 1) * log1p(-x) + lgamma(a + b) - lgamma(a) - lgamma(b));
 }

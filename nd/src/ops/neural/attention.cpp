@@ -7,7 +7,7 @@
 namespace dl4cpp::nd {
 namespace {
 
-/// Low enough for a weight of exactly 0, yet finite, so that a query that sees no key gives no NaN.
+/// This score is low enough for a weight of exactly 0, yet finite, so that a query that sees no key gives no NaN.
 constexpr double kHiddenScore = -1e30;
 
 /// The output's gradient, the queries, keys and values, and the saved weights give the gradients of the middle three.

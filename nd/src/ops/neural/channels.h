@@ -4,10 +4,10 @@
 #include "dl4cpp/nd/ops/math.h"
 #include "dl4cpp/nd/ops/reduce.h"
 
-// Vectors with one value per channel, such as biases.
+// These functions serve vectors with one value per channel, such as biases.
 namespace dl4cpp::nd {
 
-/// `vector`, shaped to broadcast along `axis` of a tensor of `rank`.
+/// Returns `vector`, shaped to broadcast along `axis` of a tensor of `rank`.
 inline Tensor along(const Tensor& vector, int64_t rank, int64_t axis = 1) {
   Shape shape(rank, 1);
   shape[axis] = vector.size();

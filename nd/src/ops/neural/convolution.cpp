@@ -10,17 +10,17 @@ namespace {
 Tensor backwardData(const Tensor& y, const Tensor& weights, const Shape& input, const Attributes& attributes);
 Tensor weightGradient(const Tensor& x, const Tensor& y, const Shape& weights, const Attributes& attributes);
 
-/// [B, C, ...] as [B, groups, C / groups, positions].
+/// Reshapes [B, C, ...] as [B, groups, C / groups, positions].
 Tensor groupedChannels(const Tensor& y, int64_t groups) {
   return y.reshape({y.dim(0), groups, y.dim(1) / groups, elementCount(spatial(y.shape()))});
 }
 
-/// [out, in / groups, kernel...] as [groups, out / groups, in / groups * cells].
+/// Reshapes [out, in / groups, kernel...] as [groups, out / groups, in / groups * cells].
 Tensor groupedWeights(const Tensor& weights, int64_t groups) {
   return weights.reshape({groups, weights.dim(0) / groups, weights.dim(1) * elementCount(spatial(weights.shape()))});
 }
 
-/// The patches of x as [B, groups, in / groups * cells, positions].
+/// Returns the patches of x as [B, groups, in / groups * cells, positions].
 Tensor groupedPatches(const Tensor& x, const Shape& kernel, const Attributes& attributes) {
   const Window window(x.shape(), kernel, attributes);
   const int64_t groups = attributes.integer("groups");

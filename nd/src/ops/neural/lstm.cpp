@@ -5,8 +5,8 @@
 namespace dl4cpp::nd {
 namespace {
 
-/// From the gradients of the three results (zeros where unused), the saved gates and cells, the recurrent weights and
-/// the mask: the gradients of the gates' inputs and of the initial hidden and cell states.
+/// Takes the gradients of the three results (zeros where unused), the saved gates and cells, the recurrent weights and
+/// the mask. Gives the gradients of the gates' inputs and of the initial hidden and cell states.
 const Op kLstmStepsGradient({
     .name = "lstm_steps_gradient",
     .inputs = 7,
@@ -17,7 +17,7 @@ const Op kLstmStepsGradient({
     },
 });
 
-/// A view of one number, so that a plan holds no array of this size.
+/// Returns a view of one number, so that a plan holds no array of this size.
 Tensor zerosOf(const Spec& spec) { return zeros({}, spec.dtype).broadcastTo(spec.shape); }
 
 Tensors unroll(const Tensors& in, const Attributes& /*attributes*/) {
@@ -38,8 +38,9 @@ Tensors unroll(const Tensors& in, const Attributes& /*attributes*/) {
   return {stack(outputs, 2), hidden, cell};
 }
 
-/// The part of an LSTM that has to go step by step. It takes the gates' inputs [B, 4n, T], the recurrent weights, the
-/// initial states and the mask. After its three results it saves, for each step, the gates and the states that went in.
+/// This is the part of an LSTM that has to go step by step. It takes the gates' inputs [B, 4n, T], the recurrent
+/// weights, the initial states and the mask. After its three results it saves, for each step, the gates and the states
+/// that went in.
 const Op kLstmSteps({
     .name = "lstm_steps",
     .inputs = 5,

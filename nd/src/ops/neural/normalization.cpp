@@ -14,7 +14,7 @@ Tensors normalize(const Tensors& in, const Axes& axes, int64_t axis, double epsi
   return {plusBias(y, in[2], axis), average, spread};
 }
 
-/// The shape of the scale and of the shift.
+/// Returns the shape of the scale and of the shift.
 Spec checkedVector(const Tensors& in, int64_t axis) {
   const Spec vector{in[0].dtype(), {in[0].dim(axis)}};
   requireShape("the scale", in[1], vector.shape);

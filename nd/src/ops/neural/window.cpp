@@ -11,7 +11,7 @@ constexpr int64_t kLargestSetting = int64_t{1} << 30;
 /// Pooling notes its winning cell in a float, which counts exactly to this.
 constexpr int64_t kMaxCells = int64_t{1} << 24;
 
-/// As `forEachCell`, from `axis` on. `index` numbers the cell along the axes before it.
+/// Does the work of `forEachCell` from `axis` on. `index` numbers the cell along the axes before it.
 template <class Visit>
 void forCellsFrom(const Window& window, int64_t axis, int64_t index, const Tensor& x, const Tensor& patches,
                   Visit visit) {

@@ -7,9 +7,9 @@
 
 namespace dl4cpp::nd {
 
-/// How a kernel slides along one spatial axis.
+/// This says how a kernel slides along one spatial axis.
 struct WindowAxis {
-  int64_t size = 1;  ///< Of the input.
+  int64_t size = 1;  ///< This is the input's size.
   int64_t kernel = 1;
   int64_t stride = 1;
   int64_t dilation = 1;
@@ -19,15 +19,15 @@ struct WindowAxis {
   int64_t extent() const { return dilation * (kernel - 1) + 1; }
   int64_t positions() const { return (before + size + after - extent()) / stride + 1; }
 
-  /// The input index that `cell` of the kernel reads at `position`. Outside [0, size) it is padding.
+  /// Returns the input index that `cell` of the kernel reads at `position`. Outside [0, size) it is padding.
   int64_t source(int64_t position, int64_t cell) const { return position * stride + cell * dilation - before; }
 };
 
-/// A sliding window over an input [B, C, ...], checked and with its defaults filled in.
+/// This is a sliding window over an input [B, C, ...], checked and with its defaults filled in.
 struct Window {
   Window(const Shape& input, const Shape& kernel, const Attributes& attributes);
 
-  /// The value of `member` on each axis.
+  /// Returns the value of `member` on each axis.
   template <class Member>
   Shape each(Member member) const {
     Shape values;
@@ -38,7 +38,7 @@ struct Window {
   int64_t cellCount() const { return elementCount(each(&WindowAxis::kernel)); }
   int64_t positionCount() const { return elementCount(each(&WindowAxis::positions)); }
 
-  /// `leading`, followed by the number of positions along each axis.
+  /// Returns `leading`, followed by the number of positions along each axis.
   Shape outputShape(Shape leading) const;
 
   std::vector<WindowAxis> axes;
@@ -46,13 +46,13 @@ struct Window {
 
 Attributes attributesOf(const Sliding& sliding);
 
-/// A shape without its first two axes.
+/// Returns a shape without its first two axes.
 Shape spatial(const Shape& shape);
 
-/// `patches`, with the sliding given as attributes.
+/// This is `patches`, with the sliding given as attributes.
 Tensor patchesOf(const Tensor& x, const Shape& kernel, const Attributes& sliding, double padding = 0);
 
-/// The transpose of `patches`: adds each cell back to where it came from, in a tensor of shape `input`.
+/// This is the transpose of `patches`. It adds each cell back to where it came from, in a tensor of shape `input`.
 Tensor foldPatches(const Tensor& cells, const Shape& input, const Shape& kernel, const Attributes& sliding);
 
 }  // namespace dl4cpp::nd

@@ -2,29 +2,30 @@
 
 #include "dl4cpp/nd/tensor.h"
 
-// Ops that take or give indices. An index outside its axis throws.
+// These ops take or give indices. An index outside its axis throws.
 namespace dl4cpp::nd {
 
-/// `values` as int64. One that is not a whole number in [0, count) throws, with `place` at the head of the message.
+/// Casts `values` to int64. One that is not a whole number in [0, count) throws, with `place` at the head of the
+/// message.
 Tensor toIndices(const Tensor& values, int64_t count, const std::string& place);
 
-/// The slices of `x` at `indices` along `axis`; the shape of `indices` takes the place of that axis.
+/// Returns the slices of `x` at `indices` along `axis`; the shape of `indices` takes the place of that axis.
 Tensor gather(const Tensor& x, const Tensor& indices, int64_t axis = 0);
 
-/// out[i, j] = x[i, indices[i, j]] for axis 1, and likewise for any other. `indices` has the rank of `x`.
+/// Computes out[i, j] = x[i, indices[i, j]] for axis 1, and likewise for any other. `indices` has the rank of `x`.
 Tensor gatherElements(const Tensor& x, const Tensor& indices, int64_t axis);
 
-/// How `scatter` combines an update with what is there. Under Update, the last of repeated indices wins.
+/// This says how `scatter` combines an update with what is there. Under Update, the last of repeated indices wins.
 enum class ScatterMode : uint8_t { Update, Add, Sub, Mul, Div, Min, Max };
 
-/// A copy of `x` with `updates` combined into the slices that `gather(x, indices, axis)` reads.
+/// Returns a copy of `x` with `updates` combined into the slices that `gather(x, indices, axis)` reads.
 Tensor scatter(const Tensor& x, const Tensor& indices, const Tensor& updates, ScatterMode mode = ScatterMode::Update,
                int64_t axis = 0);
 
-/// 1 at each index along a new axis of size `depth`. An index outside [0, depth) gives all zeros.
+/// Puts 1 at each index along a new axis of size `depth`. An index outside [0, depth) gives all zeros.
 Tensor oneHot(const Tensor& indices, int64_t depth, int64_t axis = -1, DataType dtype = defaultFloatingType());
 
-/// The index of each element that is not zero, in row-major order: int64 [count, rank].
+/// Returns the index of each element that is not zero, in row-major order, as int64 [count, rank].
 Tensor nonZero(const Tensor& x);
 
 struct TopK {
@@ -32,27 +33,27 @@ struct TopK {
   Tensor indices;
 };
 
-/// The `k` largest along `axis`, largest first; of equal values, the earlier first.
+/// Returns the `k` largest along `axis`, largest first. Of equal values, the earlier comes first.
 TopK topK(const Tensor& x, int64_t k, int64_t axis = -1, DataType indexType = DataType::Int64);
 
 enum class SortOrder : uint8_t { Ascending, Descending };
 
-/// `x` in order along `axis`. Equal values keep their order, NaN is above every number, and strings go by their bytes.
+/// Sorts `x` along `axis`. Equal values keep their order, NaN is above every number, and strings go by their bytes.
 Tensor sort(const Tensor& x, int64_t axis = -1, SortOrder order = SortOrder::Ascending);
-/// The positions from which `sort` takes its elements, for `gatherElements`.
+/// Returns the positions from which `sort` takes its elements, for `gatherElements`.
 Tensor argSort(const Tensor& x, int64_t axis = -1, SortOrder order = SortOrder::Ascending,
                DataType indexType = DataType::Int64);
 
 struct Unique {
-  Tensor values;   ///< In order of first appearance.
-  Tensor indices;  ///< For each element of the input, its position in `values`.
-  Tensor counts;   ///< Only from `uniqueWithCounts`.
+  Tensor values;   ///< They are in order of first appearance.
+  Tensor indices;  ///< Each element of the input has its position in `values` here.
+  Tensor counts;   ///< Only `uniqueWithCounts` sets this.
 };
 
 Unique unique(const Tensor& x, DataType indexType = DataType::Int64);
 Unique uniqueWithCounts(const Tensor& x, DataType indexType = DataType::Int64);
 
-/// How often each of 0, 1, ... occurs in `x`, or the sum of its `weights`; at least `minLength` bins.
+/// Counts how often each of 0, 1, ... occurs in `x`, or sums its `weights`. There are at least `minLength` bins.
 Tensor bincount(const Tensor& x, const Tensor& weights = {}, int64_t minLength = 0);
 
 }  // namespace dl4cpp::nd

@@ -2,30 +2,31 @@
 
 #include "dl4cpp/nd/tensor.h"
 
-// Matrix ops on the last two axes. Any axes before them are a batch.
+// These matrix ops work on the last two axes. Any axes before them are a batch.
 namespace dl4cpp::nd {
 
-/// [..., m, k] by [..., k, n], with the batch axes broadcast. A vector is a row on the left, a column on the right.
+/// Multiplies [..., m, k] by [..., k, n], with the batch axes broadcast. A vector is a row on the left, a column on the
+/// right.
 Tensor matmul(const Tensor& a, const Tensor& b);
 
 struct Lu {
-  Tensor factors;      ///< U on and above the diagonal; below it L, whose own diagonal is all ones.
+  Tensor factors;      ///< U is on and above the diagonal. Below it is L, whose own diagonal is all ones.
   Tensor permutation;  ///< Row i of L U is row `permutation[i]` of the input.
 };
 
 Lu lu(const Tensor& a, DataType indexType = DataType::Int64);
-/// The lower triangular L with L L^T = a.
+/// Returns the lower triangular L with L L^T = a.
 Tensor cholesky(const Tensor& a);
-/// The x with a x = b.
+/// Returns the x with a x = b.
 Tensor solve(const Tensor& a, const Tensor& b);
 Tensor inverse(const Tensor& a);
 Tensor determinant(const Tensor& a);
 
-/// a = u diag(values) v^T, for a [..., m, n] and k = min(m, n).
+/// The decomposition is a = u diag(values) v^T, for a [..., m, n] and k = min(m, n).
 struct Svd {
-  Tensor values;  ///< [..., k], largest first.
-  Tensor u;       ///< [..., m, k]
-  Tensor v;       ///< [..., n, k]
+  Tensor values;  ///< They have shape [..., k], largest first.
+  Tensor u;       ///< It has shape [..., m, k].
+  Tensor v;       ///< It has shape [..., n, k].
 };
 
 /// With `full`, u and v are completed to square matrices. Their gradient is defined where the values are distinct, and

@@ -2,40 +2,41 @@
 
 #include "dl4cpp/nd/tensor.h"
 
-// Ops that rearrange elements. `reshape` and most views, such as `permute` and `slice`, are methods of Tensor.
+// These ops rearrange elements. `reshape` and most views, such as `permute` and `slice`, are methods of Tensor.
 namespace dl4cpp::nd {
 
 Tensor concat(const Tensors& parts, int64_t axis);
-/// Joins along a new axis.
+/// Joins the parts along a new axis.
 Tensor stack(const Tensors& parts, int64_t axis = 0);
 
-/// Views of `count` equal parts.
+/// Returns views of `count` equal parts.
 Tensors split(const Tensor& x, int64_t count, int64_t axis);
-/// Views of parts with the given sizes, of which one may be -1 for the rest.
+/// Returns views of parts with the given sizes, of which one may be -1 for the rest.
 Tensors splitSizes(const Tensor& x, Shape sizes, int64_t axis);
-/// A view of each index along `axis`, without that axis, whose size must be known.
+/// Returns a view of each index along `axis`, without that axis, whose size must be known.
 Tensors unstack(const Tensor& x, int64_t axis = 0);
 
 enum class PadMode : uint8_t {
   Constant,
-  Reflect,    ///< c b | a b c
-  Symmetric,  ///< b a | a b c
+  Reflect,    ///< Mirroring skips the edge: c b | a b c.
+  Symmetric,  ///< Mirroring repeats the edge: b a | a b c.
 };
 
 /// Adds `before[i]` and `after[i]` elements to axis i.
 Tensor pad(const Tensor& x, Shape before, Shape after, PadMode mode = PadMode::Constant, const Operand& value = 0);
 
-/// Whole copies of `x`, `repeats[i]` of them along axis i.
+/// Joins whole copies of `x`, `repeats[i]` of them along axis i.
 Tensor tile(const Tensor& x, Shape repeats);
-/// Each element `count` times in a row along `axis`.
+/// Repeats each element `count` times in a row along `axis`.
 Tensor repeat(const Tensor& x, int64_t count, int64_t axis);
-/// A view with the given axes, or all of them, running backward.
+/// Returns a view with the given axes, or all of them, running backward.
 Tensor reverse(const Tensor& x, Axes axes = {});
 
-/// The same bytes as another dtype. A narrower one adds a last axis for an element's parts, and a wider one takes it.
+/// Reads the same bytes as another dtype. A narrower one adds a last axis for an element's parts, and a wider one takes
+/// it.
 Tensor bitcast(const Tensor& x, DataType dtype);
 
-/// The shape and the number of elements as tensors, for a `Graph` whose sizes are known only when it runs.
+/// These return the shape and the number of elements as tensors, for a `Graph` whose sizes are known only when it runs.
 Tensor shapeOf(const Tensor& x, DataType dtype = DataType::Int64);
 Tensor sizeOf(const Tensor& x, DataType dtype = DataType::Int64);
 
