@@ -34,10 +34,11 @@ void expectBf16(const std::vector<Shape>& shapes, const Computation& computation
     const ExecutionScope scope({.threads = 3, .precision = Precision::BFloat16, .profiler = &profiler});
     const Tensors actual = function(operands);
     for (size_t i = 0; i < expected.size(); ++i) EXPECT_TRUE(areClose(actual[i], expected[i], tolerance)) << i;
-    const auto isBf16 = [](const Profiler::Entry& entry) {
-      return entry.kernel.ends_with(" bf16") && !entry.kernel.starts_with("pack");
-    };
-    EXPECT_EQ(std::ranges::count_if(profiler.entries(), isBf16), 3) << profiler.report();
+    int64_t bf16Calls = 0;
+    for (const Profiler::Entry& entry : profiler.entries()) {
+      if (entry.kernel.ends_with(" bf16") && !entry.kernel.starts_with("pack")) bf16Calls += entry.calls;
+    }
+    EXPECT_EQ(bf16Calls, 3) << profiler.report();
   };
   // A float32 kernel, which would not round its operands, is about 2e-3 away.
   compare(inputs, 2e-5);
