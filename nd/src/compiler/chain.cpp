@@ -68,6 +68,7 @@ std::optional<Step> chained(const Step& leader, const Step& follower, const std:
 bool join(std::vector<Step>& steps, const Step& follower, const std::vector<int64_t>& uses) {
   for (ptrdiff_t back = 1; back <= std::min(kFarthest, std::ssize(steps)); ++back) {
     const auto leader = steps.end() - back;
+    if (leader->isTap()) return false;
     if (!canFollow(*leader, follower)) continue;
     const auto passes = [&](const Step& moved) {
       return std::all_of(leader + 1, steps.end(), [&](const Step& other) { return commute(moved, other); });

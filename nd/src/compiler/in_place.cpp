@@ -46,14 +46,15 @@ bool takeOver(Schedule& schedule, Uses& uses, int index, Overwrite overwrite) {
          redirect(schedule, uses, index, overwrite.output, buffer);
 }
 
-/// Moves each step that is marked `early` to just after the last step that shares a buffer with it.
-void hoist(Schedule& schedule, const std::vector<bool>& early) {
+/// Moves each step that is marked `early` to just after the last step that shares a buffer with it, but not before
+/// the step at `barrier`.
+void hoist(Schedule& schedule, const std::vector<bool>& early, int barrier) {
   std::vector<int> slots(schedule.steps.size());
   std::vector<int> lastUse(schedule.buffers.size());
   std::vector<int> lastWrite(schedule.buffers.size());
   for (int index = 0; index < std::ssize(slots); ++index) {
     const Step& step = schedule.steps[index];
-    slots[index] = early[index] ? 0 : index;
+    slots[index] = early[index] ? barrier : index;
     for (size_t i = 0; early[index] && i < step.buffers.size(); ++i) {
       slots[index] = std::max(slots[index], (i < step.inputCount() ? lastWrite : lastUse)[step.buffers[i]]);
     }
@@ -87,7 +88,9 @@ Uses Schedule::uses() const {
 void updateInPlace(Schedule& schedule) {
   Uses uses = schedule.uses();
   std::vector<bool> early(schedule.steps.size());
+  int lastTap = 0;
   for (int index = 0; index < std::ssize(schedule.steps); ++index) {
+    if (schedule.steps[index].isTap()) lastTap = index;
     // Only the copies that deliver updates write to an array.
     Step& copy = schedule.steps[index];
     const int state = copy.buffers.back();
@@ -99,7 +102,7 @@ void updateInPlace(Schedule& schedule) {
     const Step& step = schedule.steps[producer];
     const bool oldIsDead =
         std::ranges::all_of(uses[state], [&](int user) { return user <= producer || user == index; });
-    if (!isElementwise(step) || step.call.outputs[0].settled || !oldIsDead) continue;
+    if (!isElementwise(step) || step.call.outputs[0].settled || !oldIsDead || producer < lastTap) continue;
     const size_t output = std::ranges::find(step.buffers, value) - step.buffers.begin() - step.inputCount();
     const Argument& result = step.call.outputs[output];
     if (!coincide(result, copy.call.inputs[0]) || !coincide(result, copy.call.outputs[0])) continue;
@@ -108,7 +111,7 @@ void updateInPlace(Schedule& schedule) {
       copy = {};
     }
   }
-  hoist(schedule, early);
+  hoist(schedule, early, lastTap);
 }
 
 void reuseInputs(Schedule& schedule) {

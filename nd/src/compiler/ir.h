@@ -80,6 +80,9 @@ struct Step {
   /// Whether its tasks' scratch memory lies in its own, being too large to stay in cache between kernels.
   bool holdsTaskScratch() const { return kernel.scratch.eachTask > int64_t{1} << 20; }
 
+  /// A tap may end the call by throwing, so no state is written before one and no step is chained across one.
+  bool isTap() const { return call.op != nullptr && call.op->name == "tap"; }
+
   size_t inputCount() const { return call.inputs.size(); }
   std::span<const int> inputBuffers() const { return std::span(buffers).first(inputCount()); }
   std::span<const int> outputBuffers() const { return std::span(buffers).subspan(inputCount()); }
