@@ -44,8 +44,7 @@ const bool kRegistered = nn::Updater::registry().addUnlisted<UnavailableUpdater>
 std::vector<nn::Settings*> layerSettings(nn::Architecture& model) {
   std::vector<nn::Settings*> all;
   for (nn::Vertex& vertex : model.layers) {
-    nn::Layer* layer = &*vertex.layer;
-    while (auto* wrapper = dynamic_cast<nn::WrapperLayer*>(layer)) layer = &wrapper->inner();
+    nn::Layer* layer = &vertex.layer->innermost();
     if (auto* trainable = dynamic_cast<nn::TrainableLayer*>(layer)) all.push_back(&trainable->settings());
   }
   return all;

@@ -14,8 +14,8 @@ namespace dl4cpp::nn {
 namespace {
 
 /// MPI counts in ints.
-constexpr int64_t kLongestMessage = int64_t{1} << 30;
-constexpr std::chrono::microseconds kBetweenPolls{100};
+constexpr int64_t kMaxMessage = int64_t{1} << 30;
+constexpr std::chrono::microseconds kPollInterval{100};
 
 /// MPI moves a non-blocking sum on only while it is being called, so a thread calls it while the backward pass goes on.
 /// That thread sleeps whenever no sum is under way.
@@ -67,7 +67,7 @@ class MpiTransport final : public Transport {
   }
 
   void broadcast(void* data, int64_t bytes) override {
-    for (int64_t done = 0; done < bytes; done += kLongestMessage) {
+    for (int64_t done = 0; done < bytes; done += kMaxMessage) {
       MPI_Bcast(static_cast<char*>(data) + done, lengthOf(bytes - done), MPI_BYTE, 0, ranks_);
     }
   }
@@ -75,7 +75,7 @@ class MpiTransport final : public Transport {
   void startSum(const void* own, void* total, int64_t count, bool doubles) override {
     {
       const std::scoped_lock lock(mutex_);
-      for (int64_t done = 0; done < count; done += kLongestMessage) {
+      for (int64_t done = 0; done < count; done += kMaxMessage) {
         const size_t offset = done * (doubles ? sizeof(double) : sizeof(float));
         // Not in place, for which Open MPI has only a tree that sends the whole bucket at every level.
         MPI_Iallreduce(static_cast<const char*>(own) + offset, static_cast<char*>(total) + offset,
@@ -94,7 +94,7 @@ class MpiTransport final : public Transport {
   }
 
  private:
-  static int lengthOf(int64_t left) { return static_cast<int>(std::min(left, kLongestMessage)); }
+  static int lengthOf(int64_t left) { return static_cast<int>(std::min(left, kMaxMessage)); }
 
   void advance() {
     int done = 0;
@@ -107,7 +107,7 @@ class MpiTransport final : public Transport {
     while (!closing_) {
       if (sums_.empty()) {
         wake_.wait(lock);
-      } else if (wake_.wait_for(lock, kBetweenPolls) == std::cv_status::timeout && !sums_.empty()) {
+      } else if (wake_.wait_for(lock, kPollInterval) == std::cv_status::timeout && !sums_.empty()) {
         advance();
       }
     }

@@ -136,6 +136,66 @@ TEST_F(OnRanks, AFaultOnOneIsThrownOnAll) {
       HasSubstr("nan at iteration 1"));
 }
 
+TEST_F(OnRanks, ANanOnOneChangesNothingOnAny) {
+  ComputationGraph net = distributed(perceptron(builder().updater(Adam()).addLayer(Centering())));
+  net.fit(batch());
+  const ComputationGraph before = net.clone();
+  EXPECT_THROW(net.fit(data::DataSet{noise({6, 4}) * (isLast() ? NAN : 1), classes({6, 3})}), NumericError);
+  EXPECT_TRUE(net.params().equals(before.params()));
+  EXPECT_TRUE(net.updaterState().equals(before.updaterState()));
+  EXPECT_EQ(net.progress(), before.progress());
+}
+
+TEST_F(OnRanks, AStopAtTheEndOfAnEpochResumesExactly) {
+  data::ListDataSetIterator shares(batch(12), shared({.batchSize = 6, .shuffle = true}));
+  ComputationGraph straight = distributed(perceptron());
+  straight.fit(shares, 3);
+
+  // One rank stops in the last batch of the first epoch, and another once the second has ended.
+  ComputationGraph net = distributed(perceptron());
+  std::vector<int64_t> ended;
+  net.addListener(std::make_shared<AfterEachStep>([&](ComputationGraph& graph, const Step& step) {
+    if (isLast() && step.iteration == 1) graph.stopFitting();
+  }));
+  net.addListener(std::make_shared<EpochListener>([&](ComputationGraph& graph) {
+    if (cluster.rank() == 0 && graph.progress().epoch == 2) graph.stopFitting();
+  }));
+  net.addListener(std::make_shared<EpochListener>([&](ComputationGraph& graph) {
+    graph.score(shares);
+    ended.push_back(graph.progress().epoch);
+  }));
+  for (const Progress& expected : {Progress{2, 0, 2}, Progress{4, 2, 0}, Progress{6, 3, 0}}) {
+    net.fit(shares, 3 - net.progress().epoch);
+    EXPECT_EQ(net.progress(), expected);
+  }
+  EXPECT_THAT(ended, ::testing::ElementsAre(1, 2, 3));
+  EXPECT_TRUE(net.params().equals(straight.params()));
+}
+
+TEST_F(OnRanks, AListenersErrorReachesAllWithItsKindAndPlace) {
+  data::ListDataSetIterator shares(batch(12), shared({.batchSize = 6}));
+  const auto fail = [&](auto&&... /*arguments*/) {
+    if (isLast()) throw IoError({"run/epochs.csv", 3, 7, "score"}, "the disk is full");
+  };
+  const auto validate = [&](const ComputationGraph& graph) { return graph.score(shares); };
+  using Listeners = std::vector<std::shared_ptr<TrainingListener>>;
+  const auto stopping = std::make_shared<EarlyStoppingListener>(EarlyStopping(), validate);
+  for (const Listeners& listeners :
+       {Listeners{std::make_shared<AfterEachStep>(fail)}, Listeners{std::make_shared<EpochListener>(fail), stopping},
+        Listeners{stopping, std::make_shared<EpochListener>(fail)}}) {
+    ComputationGraph net = distributed(perceptron());
+    for (const auto& listener : listeners) net.addListener(listener);
+    try {
+      net.fit(shares);
+      ADD_FAILURE() << "no error was thrown";
+    } catch (const IoError& error) {
+      EXPECT_EQ(toString(error.place()), "run/epochs.csv:3:7");
+      EXPECT_EQ(error.place().name, "score");
+      EXPECT_EQ(error.message(), isLast() ? "the disk is full" : fromLast("the disk is full"));
+    }
+  }
+}
+
 // This one must come last.
 TEST_F(OnRanks, NobodyWaitsForARankThatHasEnded) {
   ComputationGraph net = distributed(perceptron());

@@ -164,9 +164,14 @@ TEST(Network, FlatVectorsAreInDl4jOrder) {
 }
 
 TEST(Network, StartsFromTheParametersThatItIsGiven) {
-  const ComputationGraph net(perceptron(), {{"hidden_W", noise({4, 5})}});
-  EXPECT_TRUE(net.getParam("hidden_W").equals(noise({4, 5})));
-  EXPECT_NEAR(nd::variance(net.getParam("out_W")).item(), 0.25, 0.2);
+  const ComputationGraph net(
+      builder().addLayer("hidden", Dense().nOut(300)).addLayer("out", Output().nOut(100)).build(),
+      {{"hidden_W", noise({4, 300})}});
+  EXPECT_TRUE(net.getParam("hidden_W").equals(noise({4, 300})));
+  // The others are drawn by Xavier's rule. These bounds are four standard errors for 30,000 normal draws.
+  const double variance = 2.0 / (300 + 100);
+  EXPECT_NEAR(nd::mean(net.getParam("out_W")).item(), 0, 4 * std::sqrt(variance / 30'000));
+  EXPECT_NEAR(nd::variance(net.getParam("out_W")).item(), variance, 4 * variance * std::sqrt(2.0 / 30'000));
   EXPECT_THAT(errorOf([] { ComputationGraph(perceptron(), {{"out_w", noise({5, 3})}}).numParams(); }),
               HasSubstr("out_W"));
 }
@@ -214,8 +219,10 @@ TEST(Network, InputsAreReshapedCastAndMovedChannelsFirst) {
   EXPECT_TRUE(network(InputType::feedForward(12)).outputSingle(images).equals(expected));
   EXPECT_TRUE(network(type).outputSingle(images.castTo(DataType::UInt8)).equals(expected));
   EXPECT_TRUE(network(type).outputSingle(images.reshape({2, 12})).equals(expected));
-  EXPECT_THAT(errorOf([&] { network(type).outputSingle(images.transpose()); }),
-              HasSubstr(R"(input "in": its features have shape [2, 2, 3, 2], but should have [examples, 2, 2, 3])"));
+  EXPECT_THAT(
+      errorOf([&] { network(type).outputSingle(images.transpose()); }),
+      HasSubstr(
+          R"(input "in": its features have shape [2, 2, 3, 2], but should have [examples, 2, 2, 3]: axis 2 should be 2, not 3)"));
   type.channelsLast = true;
   EXPECT_TRUE(network(type).outputSingle(images.moveAxis(1, -1)).equals(expected));
 
@@ -280,9 +287,11 @@ TEST(Network, BadBatchesNameTheLayerAndTheShapes) {
   const std::vector<std::pair<data::DataSet, std::string>> cases{
       {{x}, R"(layer "out": the batch has no labels)"},
       {{{}, y}, R"(input "in": the batch has no features)"},
-      {{x, y.slice(1, 0, 2)}, R"(layer "out": its labels have shape [6, 2], but should have [6, 3])"},
+      {{x, y.slice(1, 0, 2)},
+       R"(layer "out": its labels have shape [6, 2], but should have [6, 3]: axis 1 should be 3, not 2)"},
       {{x, y.select(1, 0)}, "sparse_mcxent"},
-      {{x, y, {}, noise({5, 1})}, "a mask of shape [5, 1] does not fit"},
+      {{x, y, {}, noise({5, 1})},
+       "a mask of shape [5, 1] does not fit values of shape [6, 3]: axis 0 should be 6, not 5"},
       {{x, y, {}, noise({6, 3})}, "joins its columns"},
       {{x.slice(0, 0, 0), y.slice(0, 0, 0)}, "no examples"},
   };
@@ -328,7 +337,7 @@ TEST(Config, HasLimits) {
   };
   const Named<InputType> input{{"in", InputType::recurrent(2, 3)}};
   EXPECT_THAT(refusal({.inputs = input, .layers = std::vector<Vertex>(50'001, {"same", Flatten()})}),
-              HasSubstr("50001 layers, and 50000 is the most"));
+              HasSubstr("50001 layers, and the maximum is 50000"));
   EXPECT_THAT(refusal({.inputs = Named<InputType>(1001, input[0])}), HasSubstr("model has 1001 inputs"));
   EXPECT_THAT(refusal({.inputs = input, .layers = {{"all", Merge(), std::vector<std::string>(1001, "in")}}}),
               HasSubstr("layer 1 has 1001 inputs"));

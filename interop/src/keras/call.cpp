@@ -26,10 +26,7 @@ std::optional<nn::Constraint> constraintOf(const Object& given, const nd::Axes& 
                                     config.number("rate", 1), axes);
 }
 
-nn::TrainableLayer* trainableIn(nn::Layer& layer) {
-  auto* wrapper = dynamic_cast<nn::WrapperLayer*>(&layer);
-  return wrapper != nullptr ? trainableIn(wrapper->inner()) : dynamic_cast<nn::TrainableLayer*>(&layer);
-}
+nn::TrainableLayer* trainableIn(nn::Layer& layer) { return dynamic_cast<nn::TrainableLayer*>(&layer.innermost()); }
 
 }  // namespace
 

@@ -11,7 +11,7 @@
 namespace dl4cpp::nn {
 namespace {
 
-using Purpose = Cluster::Impl::Purpose;
+using Collective = Cluster::Impl::Collective;
 
 std::string hostName() {
   std::array<char, 256> name{};
@@ -19,7 +19,7 @@ std::string hostName() {
   return name.data();
 }
 
-/// A `1` for each core that this process may run on, and a `0` for each other.
+/// Gives a `1` for each core that this process may run on, and a `0` for each other.
 std::string allowedCores() {
   std::string cores = "1";
 #ifdef __linux__
@@ -31,8 +31,8 @@ std::string allowedCores() {
   return cores;
 }
 
-/// How many ranks, this one among them, may run on any of this one's cores.
-int rivals(Cluster& cluster) {
+/// Counts the ranks, this one among them, that may run on any of this one's cores.
+int ranksSharingCores(Cluster& cluster) {
   const std::vector<std::string> hosts = cluster.gather(hostName());
   const std::vector<std::string> cores = cluster.gather(allowedCores());
   const std::string& own = cores[cluster.rank()];
@@ -52,7 +52,7 @@ Cluster& Cluster::world() {
 }
 
 Cluster::Cluster() : impl_(std::make_unique<Impl>(openTransport())) {
-  if (size() > 1) nd::setThreadCount(std::max(1, nd::threadCount() / rivals(*this)));
+  if (size() > 1) nd::setThreadCount(std::max(1, nd::threadCount() / ranksSharingCores(*this)));
 }
 
 Cluster::~Cluster() = default;
@@ -62,7 +62,8 @@ int64_t Cluster::size() const { return impl_->transport() != nullptr ? impl_->tr
 
 std::vector<std::string> Cluster::gather(std::string_view text) {
   std::vector<std::string> texts;
-  for (Impl::Answer& answer : impl_->rollCall(Purpose::Gather, {}, text)) texts.push_back(std::move(answer.text));
+  for (Impl::Message& message : impl_->rendezvous(Collective::Gather, {}, text))
+    texts.push_back(std::move(message.text));
   return texts;
 }
 
@@ -72,7 +73,7 @@ void Cluster::broadcast(const nd::Tensor& values) {
     if (values.dtype() == nd::DataType::String) throw InputError("broadcast takes numbers. For text, call gather.");
     const nd::Tensor dense = values.dup();
     const std::string kind = str(dense.dtype(), dense.shape());
-    const std::vector<Impl::Answer> all = impl_->rollCall(Purpose::Broadcast, {}, kind);
+    const std::vector<Impl::Message> all = impl_->rendezvous(Collective::Broadcast, {}, kind);
     for (size_t rank = 1; rank < all.size(); ++rank) {
       if (all[rank].text == all[0].text) continue;
       throw InputError(str("rank 0 broadcasts ", all[0].text, ", but rank ", rank, " expects ", all[rank].text, '.'));

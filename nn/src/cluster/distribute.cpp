@@ -1,16 +1,15 @@
-#include "cluster/cluster.h"
-#include "network/network.h"
+#include "network/graph_impl.h"
 
 namespace dl4cpp::nn {
 
 void ComputationGraph::distribute(Cluster& cluster) {
   if (cluster.size() == 1) return;
-  Impl& net = *impl_;
+  const Network& net = impl_->network;
   net.revision.advance();
   cluster.guard([&] {
-    const std::vector<std::string> outlines = cluster.gather(str(std::hash<std::string>()(summary())));
-    for (size_t rank = 1; rank < outlines.size(); ++rank) {
-      if (outlines[rank] != outlines[0]) throw InputError(str("the network of rank ", rank, " is not that of rank 0."));
+    const std::vector<std::string> hashes = cluster.gather(str(std::hash<std::string>()(summary())));
+    for (size_t rank = 1; rank < hashes.size(); ++rank) {
+      if (hashes[rank] != hashes[0]) throw InputError(str("the network of rank ", rank, " is not that of rank 0."));
     }
     for (size_t i = 0; i < net.parameters.size(); ++i) {
       cluster.broadcast(net.parameters[i]);
@@ -22,7 +21,9 @@ void ComputationGraph::distribute(Cluster& cluster) {
     }
     setProgress(fromNode<Progress>(parseJson(cluster.gather(toJson(toNode(progress())))[0])));
   });
-  if (std::exchange(net.cluster, &cluster) == nullptr) net.pooledSteps.clear();
+  if (impl_->ranks.isDistributed()) return;
+  impl_->ranks = ProcessGroup(cluster);
+  impl_->trainer.recompile();
 }
 
 }  // namespace dl4cpp::nn

@@ -11,14 +11,14 @@
 namespace dl4cpp::nn {
 namespace {
 
-/// Going by what Open MPI's `mpirun` and `srun --mpi=pmix` put in the environment.
+/// This goes by what Open MPI's `mpirun` and `srun --mpi=pmix` put in the environment.
 bool isOneOfSeveral() {
   if (const char* ranks = std::getenv("OMPI_COMM_WORLD_SIZE")) return std::string_view(ranks) != "1";
   const char* tasks = std::getenv("SLURM_STEP_NUM_TASKS");
   return std::getenv("PMIX_RANK") != nullptr && (tasks == nullptr || std::string_view(tasks) != "1");
 }
 
-/// Beside this library.
+/// The plug-in lies beside this library.
 std::filesystem::path pluginPath() {
   Dl_info self{};
   ::dladdr(reinterpret_cast<void*>(&pluginPath), &self);

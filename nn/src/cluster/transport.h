@@ -14,12 +14,12 @@ class Transport {
 
   virtual int rank() const = 0;
   virtual int size() const = 0;
-  /// False once a program that started MPI itself has ended it.
+  /// Gives false once a program that started MPI itself has ended it.
   virtual bool isOpen() const = 0;
 
   /// Fills `all` with `bytes` from each rank.
   virtual void gather(const void* own, int bytes, void* all) = 0;
-  /// The same with `bytes[r]` from rank r.
+  /// Fills `all` with `bytes[r]` from rank r.
   virtual void gather(const void* own, std::span<const int> bytes, void* all) = 0;
   virtual void broadcast(void* data, int64_t bytes) = 0;
 
@@ -29,10 +29,10 @@ class Transport {
   virtual void finishSums() = 0;
 };
 
-/// Null unless a launcher started this process as one of several.
+/// Gives null unless a launcher started this process as one of several.
 std::unique_ptr<Transport> openTransport();
 
 }  // namespace dl4cpp::nn
 
-/// The one function of that library. The caller owns the result.
+/// This is the one function of that library. The caller owns the result.
 extern "C" dl4cpp::nn::Transport* dl4cppStartMpi();

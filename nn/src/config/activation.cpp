@@ -7,7 +7,7 @@ namespace dl4cpp::nn {
 namespace {
 
 constexpr double kMinRandomSlope = 1.0 / 8;
-constexpr double kGreatestRandomSlope = 1.0 / 3;
+constexpr double kMaxRandomSlope = 1.0 / 3;
 
 nd::Tensor rectify(const Activation& relu, const nd::Tensor& x) {
   const double threshold = relu.threshold.value_or(0);
@@ -20,12 +20,12 @@ nd::Tensor rectify(const Activation& relu, const nd::Tensor& x) {
 
 nd::Tensor rectifyRandomly(const Activation& rrelu, const nd::Tensor& x, nd::Random* random) {
   const double lower = rrelu.lower.value_or(kMinRandomSlope);
-  const double upper = rrelu.upper.value_or(kGreatestRandomSlope);
+  const double upper = rrelu.upper.value_or(kMaxRandomSlope);
   if (random == nullptr) return nd::leakyRelu(x, (lower + upper) / 2);
   return nd::leakyRelu(x, random->uniform(x.shape(), lower, upper, x.dtype()));
 }
 
-/// 1.7159 sign(y) (1 - 1 / (1 + |y| + y^2 + 1.41645 y^4)) at y = 2x / 3, in a form whose gradient is right at 0.
+/// Gives 1.7159 sign(y) (1 - 1 / (1 + |y| + y^2 + 1.41645 y^4)) at y = 2x / 3, in a form whose gradient is right at 0.
 nd::Tensor rationalTanh(const nd::Tensor& x) {
   const nd::Tensor y = x * (2.0 / 3);
   const nd::Tensor size = nd::abs(y);
@@ -83,9 +83,9 @@ void Activation::fields(Fields& f) {
   f("type", kind, "The function.").required();
   f("alpha", alpha, "The negative slope of relu and leaky_relu, the scale of elu, or the slope of hard_sigmoid.");
   f("threshold", threshold, "Where relu and thresholded_relu start to pass their input.");
-  f("max", max, "A ceiling on relu.");
-  f("lower", lower, "The least slope of rrelu.");
-  f("upper", upper, "The greatest slope of rrelu.");
+  f("max", max, "The maximum output of relu.");
+  f("lower", lower, "The minimum slope of rrelu.");
+  f("upper", upper, "The maximum slope of rrelu.");
 }
 
 void Activation::check() const {
@@ -95,7 +95,7 @@ void Activation::check() const {
   allowOnly(kind == Relu, max, "max", type);
   allowOnly(kind == RRelu, lower, "lower", type);
   allowOnly(kind == RRelu, upper, "upper", type);
-  if (lower.value_or(kMinRandomSlope) > upper.value_or(kGreatestRandomSlope)) {
+  if (lower.value_or(kMinRandomSlope) > upper.value_or(kMaxRandomSlope)) {
     throw InputError("rrelu's lower slope is above its upper one.");
   }
 }

@@ -11,7 +11,7 @@ namespace dl4cpp::nn {
 namespace {
 
 constexpr size_t kMaxLayers = 50'000;
-constexpr size_t kMaxInputs = 1'000;  ///< Of the network, and of one layer.
+constexpr size_t kMaxInputs = 1'000;  ///< This limit is for the network, and for each layer.
 
 void nameLayers(Architecture& model) {
   std::set<std::string> taken;
@@ -61,15 +61,15 @@ void Architecture::fields(Fields& f) {
   f("inputs", inputs, "The name and the type of each input.");
   f("layers", layers, "Each reads the one before, unless it lists its inputs.");
   f("outputs", outputs, "By default the layers that no other reads.");
-  f("channels_last_outputs", channelsLastOutputs, "Outputs that, like their labels, have the size as their last axis.");
-  f("tbptt_length", tbpttLength, "Sequences are trained in pieces of this many steps.").atLeast(1);
+  f("channels_last_outputs", channelsLastOutputs, "Outputs that, like their labels, are channels last.");
+  f("tbptt_length", tbpttLength, "Sequences are trained in segments of this many steps.").atLeast(1);
   f("mini_batch", miniBatch, "Whether losses are divided by the batch size.");
   f("parameter_order", parameterOrder, "The order of the layers in the flat vectors; by default DL4J's.");
 }
 
 void Architecture::check() const {
-  const auto limit = [](std::string_view owner, size_t count, std::string_view what, size_t most) {
-    if (count > most) throw InputError(str(owner, " has ", count, ' ', what, ", and ", most, " is the most."));
+  const auto limit = [](std::string_view owner, size_t count, std::string_view what, size_t max) {
+    if (count > max) throw InputError(str(owner, " has ", count, ' ', what, ", and the maximum is ", max, '.'));
   };
   limit("the model", layers.size(), "layers", kMaxLayers);
   limit("the model", inputs.size(), "inputs", kMaxInputs);

@@ -25,7 +25,7 @@ struct Spelling {
   Size width;
   std::optional<bool> channelsLast;
 
-  /// The members that hold [size, extent...].
+  /// Gives the members that hold [size, extent...].
   std::vector<Size Spelling::*> axes() const {
     switch (kind) {
       case Kind::FeedForward:

@@ -95,8 +95,8 @@ nd::Tensor Constraint::operator()(const nd::Tensor& parameter) const {
 
 void Constraint::fields(Fields& f) {
   f("type", kind, "The rule.").required().shorthand();
-  f("min", min, "The least norm.").atLeast(0);
-  f("max", max, "The greatest norm.").above(0);
+  f("min", min, "The minimum norm.").atLeast(0);
+  f("max", max, "The maximum norm.").above(0);
   f("rate", rate, "How much of the way to the allowed norm a step goes; 1 by default.").above(0).atMost(1);
   f("axes", axes, "What a norm is taken over; by default each unit's incoming weights.");
   f("parameters", parameters, "Names such as W and b; by default the layer's weights.");

@@ -3,7 +3,7 @@
 #include "dl4cpp/core/error.h"
 #include "dl4cpp/core/fields.h"
 
-// For a config with a "type" and optional constants, which is written as a bare name when it has none of them.
+// These serve a config with a "type" and optional constants, which is written as a bare name when it has none of them.
 namespace dl4cpp::nn {
 
 template <class Config>

@@ -9,7 +9,7 @@
 namespace dl4cpp::nn {
 namespace {
 
-/// A unit matrix, or the convolution kernel that passes each channel through.
+/// Gives a unit matrix, or the convolution kernel that passes each channel through.
 nd::Tensor identity(const nd::Shape& shape, nd::DataType dtype) {
   const bool centred = shape.size() >= 2 && std::all_of(shape.begin() + 2, shape.end(), [](auto k) { return k % 2; });
   if (!centred || shape[0] != shape[1]) {

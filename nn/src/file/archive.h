@@ -24,7 +24,7 @@ class ArchiveWriter {
   void text(const ArchivePath& path, const std::string& text);
   void array(const ArchivePath& path, const nd::Tensor& values);
 
-  /// The whole file. It is built in memory so that only `writeFile` has to deal with a failing disk.
+  /// Gives the whole file. It is built in memory so that only `writeFile` has to deal with a failing disk.
   std::string bytes();
 
  private:

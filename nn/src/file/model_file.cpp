@@ -1,7 +1,7 @@
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/core/internal/display.h"
 #include "file/archive.h"
-#include "network/network.h"
+#include "network/graph_impl.h"
 #include "network/summary.h"
 
 // The layout is in docs/model-file.md.
@@ -23,7 +23,7 @@ auto reading(const std::filesystem::path& file, Action action) {
 
 bool startsAsHdf5(const std::filesystem::path& file) { return readFileStart(file, 8) == "\x89HDF\r\n\x1a\n"; }
 
-void readArrays(const ArchiveReader& archive, const ComputationGraph::Impl& net) {
+void readArrays(const ArchiveReader& archive, const Network& net) {
   const bool hasState = archive.has({"updater_state"});
   for (size_t i = 0; i < net.parameters.size(); ++i) {
     const std::string& name = net.topology.slots[i].name;
@@ -44,13 +44,13 @@ void ComputationGraph::save(const std::filesystem::path& file, bool withUpdaterS
   archive.attribute(kVersionAttribute, kVersion);
   archive.text({"config"}, toJson(toNode(config())));
   archive.text({"progress"}, toJson(toNode(progress())));
-  if (impl_->preprocessing) archive.text({"preprocessing"}, toJsonLine(toNode(*impl_->preprocessing)));
+  if (preprocessing()) archive.text({"preprocessing"}, toJsonLine(toNode(*preprocessing())));
   if (!extras().isNull()) archive.text({"extras"}, toJsonLine(extras()));
-  for (size_t i = 0; i < impl_->parameters.size(); ++i) {
-    const std::string& name = impl_->topology.slots[i].name;
-    archive.array({"parameters", name}, impl_->parameters[i]);
+  for (size_t i = 0; i < impl_->network.parameters.size(); ++i) {
+    const std::string& name = impl_->network.topology.slots[i].name;
+    archive.array({"parameters", name}, impl_->network.parameters[i]);
     if (!withUpdaterState) continue;
-    for (const StateArray& array : impl_->optimizer.state(i))
+    for (const StateArray& array : impl_->network.optimizer.state(i))
       archive.array({"updater_state", name, array.name()}, array.get());
   }
   writeFile(file, archive.bytes());
@@ -83,7 +83,7 @@ ComputationGraph ComputationGraph::load(const std::filesystem::path& file) {
   });
 
   ComputationGraph net(std::make_unique<Impl>(std::move(topology)));
-  reading(file, [&] { readArrays(archive, *net.impl_); });
+  reading(file, [&] { readArrays(archive, net.impl_->network); });
   net.setProgress(fromNode<Progress>(section("progress", true)));
   if (const Node fitted = section("preprocessing", false); !fitted.isNull()) {
     net.setPreprocessing(fromNode<data::Preprocessing>(fitted));

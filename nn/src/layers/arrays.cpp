@@ -11,7 +11,7 @@ namespace {
 using nd::Tensor;
 
 constexpr double kMinDeviation = 1e-7;
-constexpr double kLongestStep = 1e9;
+constexpr double kMaxStep = 1e9;
 
 const bool kRegistered =
     Layer::registry().add<Slice>("slice", "A range of one axis, or one index of it, by Python's rules.") &&
@@ -21,11 +21,11 @@ const bool kRegistered =
     Layer::registry().add<Rescale>("rescale", "x scale + offset, with fixed numbers for all channels or for each.") &&
     Layer::registry().add<Standardize>("standardize",
                                        "(x - mean) / sqrt(var), by parameters that training leaves as they are.") &&
-    Layer::registry().add<Dot>("dot", "Sums the products of two inputs along one axis of each.") &&
+    Layer::registry().add<Dot>("dot", "Reducer the products of two inputs along one axis of each.") &&
     Layer::registry().add<FoldSteps>("fold_steps", "Makes each step an example of its own.") &&
     Layer::registry().add<UnfoldSteps>("unfold_steps", "Undoes fold_steps, whose input is its second.");
 
-/// `values` along axis 1 of a tensor like `x`.
+/// Gives `values` along axis 1 of a tensor like `x`.
 Tensor perChannel(const std::vector<double>& values, const Tensor& x) {
   nd::Shape shape(x.rank() - 1, 1);
   shape[0] = std::ssize(values);
@@ -68,7 +68,7 @@ void Slice::fields(Fields& f) {
   f("axis", axis_, "1 is the features or channels, and 2 is time or height.");
   f("start", start_, "The first index; a negative one counts from the end.");
   f("stop", stop_, "The index before which it ends.");
-  f("step", step_, "A negative one runs backward.").atLeast(-kLongestStep).atMost(kLongestStep);
+  f("step", step_, "A negative one runs backward.").atLeast(-kMaxStep).atMost(kMaxStep);
   f("index", index_, "In place of the three above: one element, without the axis.");
 }
 
@@ -212,9 +212,10 @@ InputType Dot::setUp(Setup& setup) {
       (axis == axes_[i] ? summed : kept).push_back(shape[axis - 1]);
   }
   if (!mayBeEqual(summed[0], summed[1])) {
-    setup.fail("axes", str("axes ", axes_, " of its inputs, ", setup.inputs(), ", differ in size."));
+    setup.fail("axes", str("axis ", axes_[1], " of ", describeInput(setup, 1), " should be ", summed[0], ", as axis ",
+                           axes_[0], " of ", describeInput(setup, 0), " is."));
   }
-  if (kept.size() > 4) setup.fail("inputs", str("its output would have ", kept.size(), " axes, and 4 is the most."));
+  if (kept.size() > 4) setup.fail("inputs", str("its output would have ", kept.size(), " axes, and the maximum is 4."));
   return kept.empty() ? InputType::feedForward(1) : typeOfShape(kept);
 }
 

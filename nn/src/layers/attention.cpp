@@ -8,7 +8,7 @@ using nd::Tensor;
 const bool kRegistered =
     Layer::registry().add<SelfAttention>("self_attention", "Multi-head attention of each step to all the steps.");
 
-/// `steps` after those that earlier pieces of the sequence left under `name`.
+/// Gives `steps` after those that earlier segments of the sequence left under `name`.
 Tensor withEarlier(Pass& pass, const std::string& name, const Tensor& steps) {
   const Tensor earlier = pass.state(name);
   Tensor all = earlier.defined() ? nd::concat({earlier, steps}, -1) : steps;
@@ -16,7 +16,7 @@ Tensor withEarlier(Pass& pass, const std::string& name, const Tensor& steps) {
   return all;
 }
 
-/// Causal attention of one piece of a sequence to itself and to the pieces before it.
+/// Gives causal attention of one segment of a sequence to itself and to the segments before it.
 Tensor attendToHistory(Pass& pass, const Tensor& queries, const Tensor& keys, const Tensor& values, int64_t heads) {
   const int64_t steps = queries.dim(2);
   const Tensor mask = pass.mask().defined() ? pass.mask() : nd::ones({queries.dim(0), steps}, pass.dataType());

@@ -5,7 +5,6 @@
 #include <numbers>
 
 #include "dl4cpp/nn/computation_graph.h"
-#include "dl4cpp/nn/layers/core.h"
 
 namespace dl4cpp::nn {
 namespace {
@@ -34,7 +33,7 @@ void checkLoss(const Setup& setup, std::string_view key, const Loss& loss, int64
   if (!loss || loss->labelSize(size) != size) setup.fail(key, "it needs a loss whose labels are like its output.");
 }
 
-/// The terms of -log p(x), where the distribution's parameters are activation(z).
+/// Gives the terms of -log p(x), where the distribution's parameters are activation(z).
 Tensor surprise(Distribution distribution, const Tensor& x, const Tensor& z, const Activation& activation) {
   if (distribution == Distribution::Bernoulli) return Loss(Loss::XENT)->score(x, z, activation, {});
   const Tensor parameters = activation(z);
@@ -50,9 +49,7 @@ Tensor decode(const ComputationGraph& net, const std::string& layer, const Tenso
   const GraphConfig config = net.config().resolved();
   std::vector<std::string> names;
   for (const Vertex& vertex : config.model.layers) {
-    const Layer* found = &*vertex.layer;
-    while (const auto* frozen = dynamic_cast<const Frozen*>(found)) found = &frozen->inner();
-    const auto* autoencoder = dynamic_cast<const detail::BaseAutoEncoder*>(found);
+    const auto* autoencoder = dynamic_cast<const detail::BaseAutoEncoder*>(&vertex.layer->innermost());
     if (autoencoder == nullptr) continue;
     names.push_back(vertex.name);
     if (vertex.name != layer) continue;

@@ -11,7 +11,7 @@ using nd::Tensor;
 
 enum : uint8_t { Queries, Keys, Values, FirstMask };
 
-/// Low enough for a weight of exactly 0, yet finite, so that a query that sees no key gives no NaN.
+/// This is low enough for a weight of exactly 0, yet finite, so that a query that sees no key gives no NaN.
 constexpr double kHiddenScore = -1e30;
 
 const bool kRegistered = Layer::registry().add<CrossAttention>(
@@ -19,10 +19,10 @@ const bool kRegistered = Layer::registry().add<CrossAttention>(
     "Attention of queries over keys and values, its first three inputs, without projections. Further inputs, [keys] "
     "or [keys, queries], hide keys where they are 0.");
 
-/// [B, heads, size, T]
+/// Splits the features among the heads, as [B, heads, size, T].
 Tensor byHead(const Tensor& x, int64_t heads) { return x.reshape({x.dim(0), heads, x.dim(1) / heads, x.dim(2)}); }
 
-/// A mask [B, Tk] or [B, Tk, Tq] as booleans that broadcast to [B, heads, Tq, Tk].
+/// Gives a mask [B, Tk] or [B, Tk, Tq] as booleans that broadcast to [B, heads, Tq, Tk].
 Tensor asVisibility(const Tensor& mask) {
   return nd::notEqual(mask.rank() == 2 ? mask.expandDims(1) : mask.transpose(), 0).expandDims(1);
 }
@@ -50,10 +50,13 @@ InputType CrossAttention::setUp(Setup& setup) {
   const InputType& queries = sequenceInput(setup, Queries);
   const InputType& keys = sequenceInput(setup, Keys);
   const InputType& values = sequenceInput(setup, Values);
-  if (queries.size != keys.size || !mayBeEqual(keys.extent[0], values.extent[0])) {
-    setup.fail("inputs", str("its keys must have the size of its queries and the length of its values, but its inputs "
-                             "are ",
-                             inputs, '.'));
+  if (queries.size != keys.size) {
+    setup.fail("inputs", str("its keys must have the size of its queries: axis 1 of ", describeInput(setup, Keys),
+                             " should be ", queries.size, '.'));
+  }
+  if (!mayBeEqual(keys.extent[0], values.extent[0])) {
+    setup.fail("inputs", str("its values must have the length of its keys: axis 2 of ", describeInput(setup, Values),
+                             " should be ", keys.extent[0], '.'));
   }
   if (queries.size < 1 || values.size < 1 || queries.size % nHeads_ != 0 || values.size % nHeads_ != 0) {
     setup.fail("n_heads", str("the sizes of its inputs, ", inputs, ", do not divide among ", nHeads_, " heads."));

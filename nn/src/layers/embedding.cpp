@@ -15,7 +15,7 @@ const bool kRegistered =
                                              "Looks up a vector for each of a sequence of indices among n_in.") &&
     Layer::registry().add<PositionalEmbedding>("positional_embedding", "Adds to each step a vector for its position.");
 
-/// [steps, size], from position `first` on.
+/// Gives [steps, size], from position `first` on.
 Tensor sinusoids(int64_t first, int64_t steps, int64_t size) {
   std::vector<double> values;
   for (int64_t t = first; t < first + steps; ++t) {
@@ -93,8 +93,7 @@ std::vector<std::string> enumNames(PositionalEmbedding::Encoding /*encoding*/) {
 
 void PositionalEmbedding::fields(Fields& f) {
   f("encoding", encoding_, "A trained vector for each position, or fixed sines and cosines.");
-  f("max_length", maxLength_, "The most steps that a learned encoding takes; by default the input's length.")
-      .atLeast(1);
+  f("max_length", maxLength_, "The maximum length for a learned encoding; by default the input's length.").atLeast(1);
   TrainableLayer::fields(f);
 }
 

@@ -4,10 +4,10 @@
 
 #include "dl4cpp/nn/layer.h"
 
-// Checking, describing and reading a layer's inputs.
+// These check, describe and read a layer's inputs.
 namespace dl4cpp::nn {
 
-/// `20x12x12 from "conv"`
+/// Gives text such as `20x12x12 from "conv"`.
 inline std::string describeInput(const Setup& setup, size_t index = 0) {
   return str(setup.inputs()[index], " from ", quote(setup.inputName(index)));
 }
@@ -35,7 +35,7 @@ inline void checkExampleAxes(const Setup& setup, std::string_view key, const nd:
   }
 }
 
-/// What a recurrent layer carries under `name`, or else its input at `index`, or else absent.
+/// Gives what a recurrent layer carries under `name`, or else its input at `index`, or else an absent tensor.
 inline nd::Tensor startingState(const Pass& pass, const std::string& name, size_t index) {
   const nd::Tensor carried = pass.state(name);
   return carried.defined() || index >= pass.inputs().size() ? carried : pass.input(index);
@@ -43,7 +43,17 @@ inline nd::Tensor startingState(const Pass& pass, const std::string& name, size_
 
 inline bool mayBeEqual(int64_t a, int64_t b) { return a == b || a == kUnknown || b == kUnknown; }
 
-/// The inverse of `InputType::shape`.
+/// Says where a shape first differs from the expected one, as in `axis 1 should be 3, not 2`. An unknown size matches
+/// any. The shapes of examples start at axis 1.
+inline std::string shapeDifference(const nd::Shape& given, const nd::Shape& expected, size_t firstAxis = 0) {
+  const auto [wrong, right] = std::ranges::mismatch(given, expected, mayBeEqual);
+  if (given.size() == expected.size() && wrong != given.end()) {
+    return str("axis ", firstAxis + (wrong - given.begin()), " should be ", *right, ", not ", *wrong);
+  }
+  return str("there should be ", firstAxis + expected.size(), " axes, not ", firstAxis + given.size());
+}
+
+/// This is the inverse of `InputType::shape`.
 inline InputType typeOfShape(const nd::Shape& shape) { return {shape[0], {shape.begin() + 1, shape.end()}}; }
 
 }  // namespace dl4cpp::nn

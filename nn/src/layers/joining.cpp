@@ -4,7 +4,7 @@
 #include "layers/inputs.h"
 #include "layers/mask.h"
 
-// The vertices that take several inputs, and those that take them apart again.
+// These are the vertices that take several inputs, and those that take them apart again.
 namespace dl4cpp::nn {
 namespace {
 
@@ -22,23 +22,22 @@ const bool kRegistered =
 
 constexpr int64_t kNoAxis = -1;
 
-[[noreturn]] void failToFit(const Setup& setup, std::string_view rule) {
+[[noreturn]] void failToFit(const Setup& setup, std::string_view rule, size_t index, const nd::Shape& expected) {
   std::vector<std::string> inputs;
   for (size_t i = 0; i < setup.inputs().size(); ++i) inputs.push_back(describeInput(setup, i));
-  setup.fail("inputs", str("its inputs ", rule, ", but are ", join(inputs, " and "), '.'));
+  setup.fail("inputs",
+             str("its inputs ", rule, ", but are ", join(inputs, " and "), ". In ", quote(setup.inputName(index)), ", ",
+                 shapeDifference(setup.inputs()[index].shape(), expected, /*firstAxis=*/1), '.'));
 }
 
-/// The shape of an example that all inputs have, on every axis but `free`.
+/// Gives the shape of an example that all inputs have, on every axis but `free`.
 nd::Shape commonShape(const Setup& setup, std::string_view rule, int64_t free = kNoAxis) {
   nd::Shape common = setup.inputs()[0].shape();
-  for (const InputType& input : setup.inputs()) {
-    const nd::Shape shape = input.shape();
-    if (shape.size() != common.size()) failToFit(setup, rule);
-    for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
-      if (axis == free) continue;
-      if (!mayBeEqual(shape[axis], common[axis])) failToFit(setup, rule);
-      common[axis] = std::max(common[axis], shape[axis]);
-    }
+  for (size_t i = 0; i < setup.inputs().size(); ++i) {
+    const nd::Shape shape = setup.inputs()[i].shape();
+    if (free != kNoAxis && free < std::ssize(common)) common[free] = kUnknown;
+    if (!std::ranges::equal(shape, common, mayBeEqual)) failToFit(setup, rule, i, common);
+    for (size_t axis = 0; axis < shape.size(); ++axis) common[axis] = std::max(common[axis], shape[axis]);
   }
   return common;
 }
@@ -110,14 +109,17 @@ InputType ElementWise::setUp(Setup& setup) {
   if (op_ == Op::Subtract) requireInputCount(setup, count == 2, "two inputs");
   requireInputCount(setup, count >= 2, "two inputs or more");
   nd::Shape common;
-  for (const InputType& input : setup.inputs()) {
-    const nd::Shape shape = input.shape();
-    const bool ranksFit = shape.size() == common.size() || std::min(shape.size(), common.size()) <= 1;
+  const std::string_view rule = "must have the same shape, apart from axes of size 1";
+  for (size_t i = 0; i < count; ++i) {
+    const nd::Shape shape = setup.inputs()[i].shape();
+    if (shape.size() != common.size() && std::min(shape.size(), common.size()) > 1) failToFit(setup, rule, i, common);
     common.resize(std::max(common.size(), shape.size()), 1);
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       int64_t& size = common[axis];
-      if (!ranksFit || (size != 1 && shape[axis] != 1 && !mayBeEqual(size, shape[axis]))) {
-        failToFit(setup, "must have the same shape, apart from axes of size 1");
+      if (size != 1 && shape[axis] != 1 && !mayBeEqual(size, shape[axis])) {
+        nd::Shape expected = shape;
+        expected[axis] = size;
+        failToFit(setup, rule, i, expected);
       }
       if (shape[axis] != 1) size = size == 1 ? shape[axis] : std::max(size, shape[axis]);
     }
@@ -203,7 +205,9 @@ Tensor Unstack::forward(Pass& pass) const {
   return part(pass.input());
 }
 
-void L2::fields(Fields& f) { f("epsilon", epsilon_, "The least distance, which keeps the gradient finite.").above(0); }
+void L2::fields(Fields& f) {
+  f("epsilon", epsilon_, "The minimum distance, which keeps the gradient finite.").above(0);
+}
 
 InputType L2::setUp(Setup& setup) {
   requireInputCount(setup, setup.inputs().size() == 2, "two inputs");

@@ -2,9 +2,9 @@
 
 #include <typeinfo>
 
+#include "layers/inputs.h"
 #include "layers/mask.h"
 #include "network/layer_error.h"
-
 #include "network/setup.h"
 
 namespace dl4cpp::nn {
@@ -12,6 +12,10 @@ namespace dl4cpp::nn {
 Registry<Layer>& Layer::registry() {
   static Registry<Layer> layers("layer");
   return layers;
+}
+
+void Layer::setVocabularySize(int64_t /*size*/) {
+  throw UnsupportedError("a layer whose vocabulary size is unknown must override setVocabularySize.");
 }
 
 Parameter& Setup::weight(std::string name, nd::Shape shape, Fans fans, nd::Order order) {
@@ -48,17 +52,27 @@ nd::Tensor Pass::activate(const Activation& activation, const nd::Tensor& x) {
   return activation(x, activation.kind == Activation::RRelu && training() ? &random() : nullptr);
 }
 
+void failToMask(const nd::Tensor& mask, const nd::Tensor& x, const nd::Shape& expected) {
+  throw InputError(str("a mask of shape ", mask.shape(), " does not fit values of shape ", x.shape(), ": ",
+                       shapeDifference(mask.shape(), expected), '.'));
+}
+
 nd::Tensor alignMask(const nd::Tensor& mask, const nd::Tensor& x) {
-  nd::Shape shape = mask.shape();
+  nd::Shape aligned = mask.shape();
+  nd::Shape expected = x.shape();
   if (mask.rank() > 0 && mask.size() == mask.dim(0)) {
-    shape.resize(x.rank(), 1);
+    aligned.resize(x.rank(), 1);
+    expected.resize(mask.rank(), 1);
   } else if (mask.rank() > 0 && mask.rank() == x.rank() - 1) {
-    shape.insert(shape.begin() + 1, 1);
+    aligned.insert(aligned.begin() + 1, 1);
+    expected.erase(expected.begin() + 1);
   }
-  bool fits = std::ssize(shape) == x.rank() && shape[0] == x.dim(0);
-  for (int64_t axis = 1; fits && axis < x.rank(); ++axis) fits = shape[axis] == 1 || shape[axis] == x.dim(axis);
-  if (!fits) throw InputError(str("a mask of shape ", mask.shape(), " does not fit values of shape ", x.shape(), '.'));
-  return mask.reshape(shape);
+  // An axis of size 1 is repeated to fit, except that of the examples.
+  for (int64_t axis = 1; axis < std::min(mask.rank(), std::ssize(expected)); ++axis) {
+    if (mask.dim(axis) == 1) expected[axis] = 1;
+  }
+  if (mask.shape() != expected) failToMask(mask, x, expected);
+  return mask.reshape(aligned);
 }
 
 nd::Tensor applyMask(const nd::Tensor& x, const nd::Tensor& mask) {
@@ -113,8 +127,8 @@ FeedForwardLayer::Sizes FeedForwardLayer::sizes(Setup& setup, const InputType& i
   } else {
     nIn_ = input.size;
   }
-  if (*nIn_ > kLongestAxis) setup.fail("n_in", "n_in is past the limit of 2^40.");
-  if (*nOut_ > kLongestAxis) setup.fail("n_out", "n_out is past the limit of 2^40.");
+  if (*nIn_ > kMaxAxisSize) setup.fail("n_in", "n_in is past the limit of 2^40.");
+  if (*nOut_ > kMaxAxisSize) setup.fail("n_out", "n_out is past the limit of 2^40.");
   return {*nIn_, *nOut_};
 }
 

@@ -1,6 +1,7 @@
 #include "dl4cpp/nn/layers/masked.h"
 
 #include "layers/inputs.h"
+#include "layers/mask.h"
 
 namespace dl4cpp::nn {
 namespace {
@@ -10,7 +11,7 @@ using nd::Tensor;
 const bool kRegistered =
     Layer::registry().add<Masked>("masked", "Runs a layer with the values of the last input as its first one's mask.");
 
-/// x [B, C, T] with each masked step replaced by the last unmasked one before it.
+/// Gives x [B, C, T] with each masked step replaced by the last unmasked one before it.
 Tensor held(const Tensor& x, const Tensor& mask) {
   constexpr auto kIndex = nd::DataType::Int64;
   const int64_t examples = x.dim(0);
@@ -54,10 +55,7 @@ Tensor Masked::forward(Pass& pass) const {
   std::vector<Signal> inputs = pass.inputs();
   Tensor mask = inputs.back().value.castTo(pass.dataType());
   inputs.pop_back();
-  if (mask.shape() != nd::Shape{pass.input().dim(0), pass.input().dim(2)}) {
-    throw InputError(
-        str("a mask of shape ", mask.shape(), " does not fit values of shape ", pass.input().shape(), '.'));
-  }
+  if (mask.shape() != maskShape(pass.input())) failToMask(mask, pass.input(), maskShape(pass.input()));
   // A mask that came with the batch still holds, here and after.
   if (pass.mask().defined()) mask = nd::where(pass.mask(), mask, 0);
   inputs[0].mask = mask;

@@ -32,7 +32,7 @@ struct Moments {
   nd::Tensor variance;
 };
 
-/// A vector with a value for each channel, shaped to broadcast over `x`.
+/// Gives a vector with a value for each channel, shaped to broadcast over `x`.
 nd::Tensor perChannel(const nd::Tensor& vector, const nd::Tensor& x) {
   nd::Shape shape(x.rank(), 1);
   shape[1] = x.dim(1);
@@ -45,7 +45,7 @@ nd::Tensor standardize(const nd::Tensor& x, const Moments& moments, const nd::Te
   return (x - perChannel(moments.mean, x)) * perChannel(scale, x) + perChannel(beta, x);
 }
 
-/// Each channel's moments over the values that `mask` shows, or `fallback` where those are fewer than two.
+/// Gives each channel's moments over the values that `mask` shows, or `fallback` where those are fewer than two.
 Moments maskedMoments(const nd::Tensor& x, const nd::Tensor& mask, const Moments& fallback) {
   nd::Axes axes(x.rank() - 1);
   std::iota(axes.begin() + 1, axes.end(), 2);
@@ -57,7 +57,7 @@ Moments maskedMoments(const nd::Tensor& x, const nd::Tensor& mask, const Moments
   return {nd::where(enough, mean, fallback.mean), nd::where(enough, variance, fallback.variance)};
 }
 
-/// 1 for each value of `x` that `mask` shows, or none without a mask.
+/// Gives 1 for each value of `x` that `mask` shows, or none without a mask.
 nd::Tensor realValues(const nd::Tensor& x, const nd::Tensor& mask) {
   return mask.defined() ? applyMask(nd::ones(x.shape(), x.dtype()), mask) : mask;
 }
@@ -89,14 +89,14 @@ nd::Shape sizesAlong(const Setup& setup, nd::Axes& axes) {
   return shape;
 }
 
-/// gamma y + beta with those of the two that the layer has, which lie along `axes`.
+/// Gives gamma y + beta with those of the two that the layer has, which lie along `axes`.
 nd::Tensor scaleAndShift(Pass& pass, nd::Tensor y, const nd::Axes& axes) {
   nd::Shape shape(y.rank(), 1);
   for (const int64_t axis : axes) shape[axis] = y.dim(axis);
   const auto aligned = [&](const nd::Tensor& parameter) {
     if (parameter.size() != nd::elementCount(shape)) {
       throw InputError(str("its parameters have shape ", parameter.shape(), ", which does not fit axes ", axes,
-                           " of a batch of shape ", y.shape(), '.'));
+                           " of a batch of shape ", y.shape(), ". Those axes should have the parameters' sizes."));
     }
     return parameter.reshape(shape);
   };

@@ -1,5 +1,6 @@
 #include "dl4cpp/nn/layers/output.h"
 
+#include "layers/inputs.h"
 #include "layers/mask.h"
 
 namespace dl4cpp::nn {
@@ -24,11 +25,11 @@ void checkLoss(Setup& setup, const Loss& loss, int64_t nOut) {
   try {
     if (nOut != kUnknown) loss->labelSize(nOut);
   } catch (const InputError& error) {
-    setup.fail("loss", error.what());
+    setup.fail("loss", error.message());
   }
 }
 
-/// The labels in the shape that `loss` needs beside `z`.
+/// Gives the labels in the shape that `loss` needs beside `z`.
 nd::Tensor shapedLabels(const nd::Tensor& labels, const Loss& loss, const nd::Tensor& z) {
   nd::Shape shape = z.shape();
   shape[1] = loss->labelSize(shape[1]);
@@ -41,10 +42,11 @@ nd::Tensor shapedLabels(const nd::Tensor& labels, const Loss& loss, const nd::Te
   } else if (z.rank() == 3 && labels.rank() < 3) {
     hint = " For one label to a sequence, put a global_pool or last_time_step layer before it.";
   }
-  throw InputError(str("its labels have shape ", labels.shape(), ", but should have ", shape, '.', hint));
+  throw InputError(str("its labels have shape ", labels.shape(), ", but should have ", shape, ": ",
+                       shapeDifference(labels.shape(), shape), '.', hint));
 }
 
-/// The labels' own mask, or else that of the features.
+/// Gives the labels' own mask, or else that of the features.
 const nd::Tensor& lossMask(const Pass& pass) { return pass.labels().mask.defined() ? pass.labels().mask : pass.mask(); }
 
 /// Gives the layer's output, and adds its loss if there are labels.
@@ -72,7 +74,7 @@ InputType detail::BaseOutputLayer::setUp(Setup& setup) {
   const InputType input = setup.inputAs(acceptedInputs());
   const auto [nIn, nOut] = sizes(setup, input);
   checkLoss(setup, loss_, nOut);
-  if (nOut == 1 && settings().activation == Activation(Activation::Softmax)) {
+  if (nOut == 1 && settings().activation.value_or(Activation()).isSoftmax()) {
     setup.fail("n_out",
                "a softmax over one unit is always 1. For two classes use n_out: 2 or loss: xent, and for "
                "regression loss: mse.");

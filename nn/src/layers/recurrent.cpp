@@ -23,7 +23,7 @@ void appendSteps(const Tensor& sequence, Tensors& steps) {
   appendSteps(sequence.slice(2, length / 2), steps);
 }
 
-/// Part `index` of the columns of `x`, in parts of `size`.
+/// Gives part `index` of the columns of `x`, in parts of `size`.
 Tensor columns(const Tensor& x, int64_t index, int64_t size) { return x.slice(1, index * size, (index + 1) * size); }
 
 Tensor heededMask(const Pass& pass, MaskedStep rule) { return rule == MaskedStep::Ignore ? Tensor() : pass.mask(); }
@@ -159,7 +159,8 @@ RecurrentLayer::Unrolled detail::BaseLSTM::unroll(Pass& pass, Tensors state) con
 
 void GRU::fields(Fields& f) {
   f("gate_activation", gateActivation_, "Applied to the update and reset gates.");
-  f("reset_after", resetAfter_, "Whether the reset gate acts after the product with RW, which then has a bias rb.");
+  f("reset_after", resetAfter_,
+    "Whether the reset gate acts after the multiplication by RW, which then has a bias rb.");
   RecurrentLayer::fields(f);
 }
 

@@ -4,7 +4,7 @@
 #include "dl4cpp/nn/layers/vertices.h"
 #include "layers/inputs.h"
 
-// The vertices that give an example another shape.
+// These are the vertices that give an example another shape.
 namespace dl4cpp::nn {
 namespace {
 
@@ -16,7 +16,7 @@ const bool kRegistered = Layer::registry().add<Reshape>("reshape", "Gives each e
 
 constexpr size_t kMaxAxes = 4;
 
-/// `shape` for an example of `elements` values, with its -1 filled in if that number is known. Empty if it cannot be.
+/// Gives `shape` for an example of `elements` values, with its -1 filled in if that number is known, or an empty shape.
 nd::Shape fitted(nd::Shape shape, int64_t elements) {
   if (elements == kUnknown) return shape;
   const auto rest = std::ranges::find(shape, -1);
@@ -42,14 +42,17 @@ InputType Reshape::setUp(Setup& setup) {
   }
   const nd::Shape shape = fitted(shape_, setup.input().elements());
   if (shape.empty())
-    setup.fail("shape", str("its input, ", describeInput(setup), ", does not fit shape ", shape_, '.'));
+    setup.fail("shape", str("its input, ", describeInput(setup), ", does not fit shape ", shape_,
+                            ", whose sizes should multiply to ", setup.input().elements(), '.'));
   return typeOfShape(shape);
 }
 
 Tensor Reshape::forward(Pass& pass) const {
   const Tensor& x = pass.input();
   nd::Shape shape = fitted(shape_, x.size() / x.dim(0));
-  if (shape.empty()) throw InputError(str("the examples of a batch ", x.shape(), " do not fit shape ", shape_, '.'));
+  if (shape.empty())
+    throw InputError(str("the examples of a batch ", x.shape(), " do not fit shape ", shape_,
+                         ", whose sizes should multiply to ", x.size() / x.dim(0), '.'));
   shape.insert(shape.begin(), x.dim(0));
   if (shape == x.shape()) return x;
   if (x.rank() == 3) pass.setMask({});  // Its steps are gone, even if the output has as many.

@@ -3,7 +3,7 @@
 #include "dl4cpp/nn/layers/vertices.h"
 #include "layers/inputs.h"
 
-// The vertices that scale or shift one input.
+// These are the vertices that scale or shift one input.
 namespace dl4cpp::nn {
 namespace {
 
@@ -47,7 +47,7 @@ Tensor ElementWiseMultiplication::forward(Pass& pass) const {
 
 void L2Normalize::fields(Fields& f) {
   f("axes", axes_, "What a norm is taken over, counted from 1; by default all of an example.").atLeast(1);
-  f("epsilon", epsilon_, "The least divisor.").above(0);
+  f("epsilon", epsilon_, "The minimum divisor.").above(0);
 }
 
 InputType L2Normalize::setUp(Setup& setup) {

@@ -25,19 +25,19 @@ Signal reversed(const Signal& sequence) {
   return {nd::reverse(sequence.value, {2}), sequence.mask.defined() ? nd::reverse(sequence.mask, {1}) : Tensor()};
 }
 
-/// [B, T]: t + 1 at an unmasked step t, and 0 at a masked one.
+/// Gives [B, T] with t + 1 at an unmasked step t, and 0 at a masked one.
 Tensor stepNumbers(const Tensor& mask) {
   return nd::where(mask, nd::arange(1, static_cast<double>(mask.dim(1)) + 1, 1, nd::DataType::Int64), 0);
 }
 
-/// The steps of x [B, C, T] at each example's own `positions` [B, K], as [B, C, K].
+/// Gives the steps of x [B, C, T] at each example's own `positions` [B, K], as [B, C, K].
 Tensor pickSteps(const Tensor& x, const Tensor& positions) {
   const int64_t examples = x.dim(0);
   const Tensor starts = nd::arange(0, static_cast<double>(examples), 1, nd::DataType::Int64).expandDims(1) * x.dim(2);
   return nd::gather(x.transpose().reshape({examples * x.dim(2), x.dim(1)}), positions + starts).transpose();
 }
 
-/// The sequence, and the half of the initial states that belongs to one direction.
+/// Gives the sequence, and the half of the initial states that belongs to one direction.
 template <class Input>
 std::vector<Input> ofDirection(const std::vector<Input>& inputs, size_t direction) {
   const size_t states = inputs.size() / 2;
@@ -216,9 +216,7 @@ InputType ReplaceMask::setUp(Setup& setup) {
 Tensor ReplaceMask::forward(Pass& pass) const {
   const Tensor& x = pass.input();
   const Tensor mask = pass.inputs().size() == 2 ? pass.mask(1) : Tensor();
-  if (mask.defined() && mask.shape() != maskShape(x)) {
-    throw InputError(str("a mask of shape ", mask.shape(), " does not fit values of shape ", x.shape(), '.'));
-  }
+  if (mask.defined() && mask.shape() != maskShape(x)) failToMask(mask, x, maskShape(x));
   pass.setMask(mask);
   return x;
 }

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "layers/mask.h"
-#include "network/entry.h"
-#include "network/feed.h"
+#include "network/argument_layout.h"
+#include "network/input_signal.h"
 #include "network/layer_error.h"
 
 namespace dl4cpp::nn {
@@ -16,11 +16,11 @@ struct Run {
   const nd::Tensors& parameters;
   const nd::Tensor& key;
   Variables& variables;
-  const nd::Tensors& feed;
+  const nd::Tensors& arguments;
   const ForwardMode& mode;
   Forward result;
   std::optional<nd::Random> random;
-  const Vertex* vertex = nullptr;  ///< The one being traced.
+  const Vertex* vertex = nullptr;  ///< This is the vertex being traced.
 };
 
 nd::Tensor reshaped(const nd::Tensor& x, InputType::Kind kind) {
@@ -34,17 +34,17 @@ nd::Tensor reshaped(const nd::Tensor& x, InputType::Kind kind) {
 
 class LayerPass final : public Pass {
  public:
-  LayerPass(Run& run, const Layer& layer, const Wiring& wiring, std::vector<Signal> inputs, Signal labels,
+  LayerPass(Run& run, const Layer& layer, const Bindings& bindings, std::vector<Signal> inputs, Signal labels,
             bool training, bool carriesState)
       : run_(run),
         layer_(layer),
-        wiring_(wiring),
+        bindings_(bindings),
         inputs_(std::move(inputs)),
         labels_(std::move(labels)),
         training_(training),
         carriesState_(carriesState) {
-    if (wiring.reshape) inputs_[0].value = reshaped(inputs_[0].value, *wiring.reshape);
-    if (wiring.takesIndices) return;
+    if (bindings.reshape) inputs_[0].value = reshaped(inputs_[0].value, *bindings.reshape);
+    if (bindings.takesIndices) return;
     const auto* trainable = dynamic_cast<const TrainableLayer*>(&layer);
     for (auto& [value, mask] : inputs_) {
       value = value.castTo(run.topology.computeType());
@@ -73,8 +73,8 @@ class LayerPass final : public Pass {
   }
 
   nd::Tensor parameter(const std::string& name) override {
-    const auto found = wiring_.parameters.find(name);
-    if (found == wiring_.parameters.end()) return {};
+    const auto found = bindings_.parameters.find(name);
+    if (found == bindings_.parameters.end()) return {};
     const size_t index = found->second;
     // A layer that is used twice goes on from the statistics that its first use left.
     if (run_.result.statistics[index].defined()) return run_.result.statistics[index];
@@ -84,7 +84,7 @@ class LayerPass final : public Pass {
   }
 
   void update(const std::string& name, const nd::Tensor& value) override {
-    const size_t index = declared(wiring_.parameters, name);
+    const size_t index = declared(bindings_.parameters, name);
     const Slot& slot = run_.topology.slots[index];
     if (slot.parameter.role != Parameter::Role::Statistic) throw InputError(str(quote(name), " is not a statistic."));
     if (training_ && !slot.frozen) updates_[index] = nd::stopGradient(value.reshape(slot.parameter.shape));
@@ -98,7 +98,7 @@ class LayerPass final : public Pass {
   bool carriesState() const override { return carriesState_; }
 
   nd::Tensor state(const std::string& name) const override {
-    const nd::Tensor& carried = run_.feed[Feed(run_.topology).state(declared(wiring_.states, name))];
+    const nd::Tensor& carried = run_.arguments[ArgumentLayout(run_.topology).state(declared(bindings_.states, name))];
     if (!carriesState_ || !carried.defined()) return {};
     if (carried.rank() == 0 || carried.dim(0) != input().dim(0)) {
       throw InputError(str("the state that it carries has shape ", carried.shape(), ", but the batch has ",
@@ -108,7 +108,7 @@ class LayerPass final : public Pass {
   }
 
   void setState(const std::string& name, const nd::Tensor& value) override {
-    const size_t index = declared(wiring_.states, name);
+    const size_t index = declared(bindings_.states, name);
     if (carriesState_) run_.result.states[index] = value;
   }
 
@@ -117,10 +117,10 @@ class LayerPass final : public Pass {
 
   Signal nested(const std::string& prefix, const Layer& layer, std::vector<Signal> inputs,
                 const Nesting& nesting) override {
-    const auto wiring = std::ranges::find(wiring_.nested, prefix, &Wiring::prefix);
-    if (wiring == wiring_.nested.end())
+    const auto bindings = std::ranges::find(bindings_.nested, prefix, &Bindings::prefix);
+    if (bindings == bindings_.nested.end())
       throw InputError(str("it set up no layer under the prefix ", quote(prefix), '.'));
-    LayerPass pass(run_, layer, *wiring, std::move(inputs), labels_, training_ && !nesting.inference,
+    LayerPass pass(run_, layer, *bindings, std::move(inputs), labels_, training_ && !nesting.inference,
                    carriesState_ && !nesting.stateless);
     Signal output = pass.forward();
     pass.finish();
@@ -142,7 +142,7 @@ class LayerPass final : public Pass {
 
   Run& run_;
   const Layer& layer_;
-  const Wiring& wiring_;
+  const Bindings& bindings_;
   std::vector<Signal> inputs_;
   Signal labels_;
   bool training_;
@@ -154,12 +154,12 @@ class LayerPass final : public Pass {
 
 namespace {
 
-void enterInputs(Run& run) {
-  const Feed feed(run.topology);
+void prepareInputs(Run& run) {
+  const ArgumentLayout layout(run.topology);
   const Named<InputType>& inputs = run.topology.config.model.inputs;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const Signal given{run.feed[Feed::features(i)], run.feed[feed.featuresMask(i)]};
-    run.result.values[i] = enter(inputs[i].first, inputs[i].second, given, run.topology.computeType());
+    const Signal given{run.arguments[ArgumentLayout::features(i)], run.arguments[layout.featuresMask(i)]};
+    run.result.values[i] = inputSignal(inputs[i].first, inputs[i].second, given, run.topology.computeType());
     const int64_t examples = run.result.values[i].value.dim(0);
     if (i > 0 && examples != run.result.examples) {
       throw InputError(str("input ", quote(inputs[i].first), " has ", examples, " examples, but ",
@@ -182,10 +182,10 @@ Signal labelsOf(const Run& run, const Stage& stage) {
     const nd::Tensor cast = given.castTo(topology.computeType());
     return topology.isChannelsLast(output) && cast.rank() == rank ? cast.moveAxis(-1, 1) : cast;
   };
-  const Feed feed(topology);
-  const nd::Tensor& labels = run.feed[feed.labels(output)];
+  const ArgumentLayout layout(topology);
+  const nd::Tensor& labels = run.arguments[layout.labels(output)];
   if (run.mode.scoring && !labels.defined()) throw InputError("the batch has no labels for it.");
-  return {run.mode.scoring ? prepare(labels) : nd::Tensor(), prepare(run.feed[feed.labelsMask(output)])};
+  return {run.mode.scoring ? prepare(labels) : nd::Tensor(), prepare(run.arguments[layout.labelsMask(output)])};
 }
 
 void runStage(Run& run, const Stage& stage) {
@@ -193,7 +193,7 @@ void runStage(Run& run, const Stage& stage) {
   std::vector<Signal> inputs;
   for (const size_t source : run.topology.sources[stage.vertex]) inputs.push_back(run.result.values[source]);
   const bool pretraining = &stage == run.mode.pretrained;
-  LayerPass pass(run, *stage.layer, stage.wiring, std::move(inputs), labelsOf(run, stage),
+  LayerPass pass(run, *stage.layer, stage.bindings, std::move(inputs), labelsOf(run, stage),
                  run.mode.training || pretraining, run.mode.carriesState);
   if (pretraining) {
     run.result.losses = {stage.layer->pretrainLoss(pass)};
@@ -209,15 +209,15 @@ void runStage(Run& run, const Stage& stage) {
 }  // namespace
 
 Forward runForward(const Topology& topology, const nd::Tensors& parameters, const nd::Tensor& key, Variables& variables,
-                   const nd::Tensors& feed, const ForwardMode& mode) {
+                   const nd::Tensors& arguments, const ForwardMode& mode) {
   // Tensors that a layer creates then have the right dtype, whatever the global default.
   const nd::DataTypeScope dtype(topology.computeType());
-  Run run{topology, parameters, key, variables, feed, mode};
+  Run run{topology, parameters, key, variables, arguments, mode};
   run.result.values.resize(topology.numInputs() + topology.stages.size());
   run.result.statistics.resize(topology.slots.size());
   run.result.states.resize(topology.states.size());
 
-  enterInputs(run);
+  prepareInputs(run);
   for (const Stage& stage : topology.stages) {
     within(topology.vertexOf(stage), [&] { runStage(run, stage); });
     if (&stage == mode.pretrained) break;

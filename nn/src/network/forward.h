@@ -1,12 +1,12 @@
 #pragma once
 
 #include "network/topology.h"
-#include "network/variables.h"
+#include "optimizer/variables.h"
 
 namespace dl4cpp::nn {
 
 struct ForwardMode {
-  /// Whether a training step in this mode is concerned with the parameter.
+  /// Tells whether a training step in this mode is concerned with the parameter.
   bool reaches(const Slot& slot) const {
     return pretrained != nullptr ? slot.vertex == pretrained->vertex : !slot.parameter.pretrainOnly;
   }
@@ -14,20 +14,21 @@ struct ForwardMode {
   bool training = false;
   bool scoring = false;  ///< Labels must be there, and give losses.
   bool carriesState = false;
-  const Stage* pretrained = nullptr;  ///< Stops at this stage, the only one in training, and takes its own loss.
+  const Stage* pretrained = nullptr;  ///< The pass trains only this stage, stops there and takes its own loss.
 };
 
 /// What one pass through the network gave, all in the compute dtype.
 struct Forward {
   int64_t examples = 0;
-  std::vector<Signal> values;  ///< Numbered as in Topology.
+  std::vector<Signal> values;  ///< These are numbered as in Topology.
   nd::Tensors losses;
-  nd::Tensors statistics;  ///< For each slot, its next value or absent.
+  nd::Tensors statistics;  ///< Each slot has its next value here, or an absent tensor.
   nd::Tensors states;
 };
 
-/// Traces the layers on a `Feed`. `key` is the storage of (seed, iteration), which is read only if a layer draws.
+/// Traces the layers on the arguments of an `ArgumentLayout`. `key` is the storage of (seed, iteration), which is read
+/// only if a layer draws.
 Forward runForward(const Topology& topology, const nd::Tensors& parameters, const nd::Tensor& key, Variables& variables,
-                   const nd::Tensors& feed, const ForwardMode& mode);
+                   const nd::Tensors& arguments, const ForwardMode& mode);
 
 }  // namespace dl4cpp::nn

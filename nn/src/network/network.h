@@ -1,62 +1,40 @@
 #pragma once
 
 #include "dl4cpp/nn/computation_graph.h"
-#include "network/feed.h"
-#include "network/programs.h"
+#include "network/argument_layout.h"
+#include "network/revision.h"
 #include "network/topology.h"
-#include "training/optimizer.h"
-#include "training/pooled_step.h"
+#include "optimizer/optimizer.h"
 
 namespace dl4cpp::nn {
 
-/// Its members refer to one another, so it stays where it was made.
-struct ComputationGraph::Impl {
+/// A topology with all the tensors that its compiled functions read and write. Those functions and its own members
+/// refer to it, so it never moves.
+struct Network {
   /// The parameters are allocated but not yet set.
-  explicit Impl(Topology described);
-  Impl(const Impl&) = delete;
-  Impl& operator=(const Impl&) = delete;
-  ~Impl() = default;
+  explicit Network(Topology described);
+  Network(const Network&) = delete;
+  Network& operator=(const Network&) = delete;
+  ~Network() = default;
 
   void drawParameters(const NamedTensors& except) const;
   size_t slotNamed(const std::string& name) const;
 
-  /// Brings the key and the scheduled numbers into line with `progress`. Call it whenever that changes.
-  void tick();
+  /// Takes a config that differs only in its training settings. Functions that were traced before must be discarded.
+  void reconfigure(const GraphConfig& config);
 
-  Parts parts() const { return {topology, parameters, key, optimizer, revision}; }
+  /// Brings the random key and the scheduled numbers into line with `progress`. Call it whenever that changes.
+  void syncClock();
+  Clock clock() const { return {progress.iteration, progress.epoch}; }
 
   Topology topology;
-  Feed feed{topology};
+  ArgumentLayout layout{topology};
   std::vector<LayerInfo> layers;
-  nd::Tensors parameters;
-  Optimizer optimizer{topology, parameters};
-  nd::Tensor key;  ///< (seed, iteration)
+  nd::Tensors parameters;  ///< There is one for each slot, and the optimizer lists them in the same order.
+  Optimizer optimizer;
+  nd::Tensor key;  ///< Random draws depend on this pair of the seed and the iteration.
   Revision revision;
-  Programs programs{parts()};
-
   Progress progress;
-  double score = 0;
-  bool stopRequested = false;
-  std::vector<std::shared_ptr<TrainingListener>> listeners;
-
-  Cluster* cluster = nullptr;  ///< Null for one process.
-  int64_t accumulation = 1;
-  /// By the vertex that they pretrain, if any. Each is made when it is first needed.
-  std::map<std::optional<size_t>, PooledStep> pooledSteps;
-
-  /// What a step is fed and gives, kept so that it allocates nothing.
-  nd::Tensors stepInputs = feed.empty();
-  nd::Tensors stepOutputs;
-  nd::Tensors spareOutputs;
-  nd::Tensors gradientOutputs;
-
-  nd::Tensors given = feed.empty();  ///< By setInputs and setLabels.
-  /// For each slot, what computeGradientAndScore found: its gradient, a statistic's next value, or absent.
-  nd::Tensors pending;
-  nd::Tensors rnnState;
-
-  std::optional<data::Preprocessing> preprocessing;
-  Node extras;
 };
 
 }  // namespace dl4cpp::nn

@@ -2,13 +2,11 @@
 #include <numeric>
 #include <utility>
 
-#include "network/network.h"
+#include "network/graph_impl.h"
 
-// Parameters, gradients and updater state, by name and as DL4J's flat vectors.
+// These methods give and take parameters, gradients and updater state, by name and as DL4J's flat vectors.
 namespace dl4cpp::nn {
 namespace {
-
-using Impl = ComputationGraph::Impl;
 
 /// Walks along a flat vector.
 class Cursor {
@@ -19,14 +17,14 @@ class Cursor {
     }
   }
 
-  /// A view of the next values in the parameter's shape.
+  /// Gives a view of the next values in the parameter's shape.
   nd::Tensor next(const Parameter& parameter) {
     const int64_t start = std::exchange(offset_, offset_ + nd::elementCount(parameter.shape));
-    const nd::Tensor piece = flat_.slice(0, start, offset_);
-    if (parameter.order == nd::Order::C || parameter.shape.size() < 2) return piece.reshape(parameter.shape);
+    const nd::Tensor values = flat_.slice(0, start, offset_);
+    if (parameter.order == nd::Order::C || parameter.shape.size() < 2) return values.reshape(parameter.shape);
     nd::Axes reversed(parameter.shape.size());
     std::iota(reversed.rbegin(), reversed.rend(), 0);
-    return piece.reshape({parameter.shape.rbegin(), parameter.shape.rend()}).permute(reversed);
+    return values.reshape({parameter.shape.rbegin(), parameter.shape.rend()}).permute(reversed);
   }
 
  private:
@@ -34,17 +32,41 @@ class Cursor {
   int64_t offset_ = 0;
 };
 
+bool equal(const AnyUpdater& a, const AnyUpdater& b) {
+  if (a.pointer() == b.pointer()) return true;
+  try {
+    return toNode(a) == toNode(b);
+  } catch (const UnsupportedError&) {
+    return false;  // An unregistered class cannot be compared.
+  }
+}
+
+/// Gives the runs of neighbouring slots with equal updaters, which DL4J's flat state keeps together.
+std::vector<std::vector<size_t>> stateBlocks(const Network& net) {
+  const std::deque<Slot>& slots = net.topology.slots;
+  std::vector<std::vector<size_t>> blocks;
+  for (size_t i = 0; i < slots.size(); ++i) {
+    if (net.optimizer.state(i).empty()) continue;
+    const bool joins = i > 0 && !net.optimizer.state(i - 1).empty() &&
+                       equal(slots[i - 1].updater(), slots[i].updater()) &&
+                       slots[i - 1].parameter.pretrainOnly == slots[i].parameter.pretrainOnly;
+    if (!joins) blocks.emplace_back();
+    blocks.back().push_back(i);
+  }
+  return blocks;
+}
+
 /// Calls `visit(slot, array)` in the order of the flat updater state: within a block, each kind of array is whole.
 template <class Visit>
-void forEachStateArray(const Impl& net, Visit visit) {
-  for (const std::vector<size_t>& block : net.optimizer.blocks()) {
+void forEachStateArray(const Network& net, Visit visit) {
+  for (const std::vector<size_t>& block : stateBlocks(net)) {
     for (size_t k = 0; k < net.optimizer.state(block[0]).size(); ++k) {
       for (const size_t slot : block) visit(net.topology.slots[slot], net.optimizer.state(slot)[k]);
     }
   }
 }
 
-int64_t stateSize(const Impl& net) {
+int64_t stateSize(const Network& net) {
   int64_t size = 0;
   forEachStateArray(net, [&](const Slot& slot, const StateArray&) { size += nd::elementCount(slot.parameter.shape); });
   return size;
@@ -58,14 +80,8 @@ void requireShape(const std::string& name, const nd::Shape& shape, const nd::Ten
   }
 }
 
-nd::Tensor gradientOf(const Impl& net, size_t slot) {
-  if (net.pending.size() != net.parameters.size()) throw InputError("call computeGradientAndScore first.");
-  const bool known = net.topology.slots[slot].isTrained() && net.pending[slot].defined();
-  return known ? net.pending[slot] : nd::zerosLike(net.parameters[slot]);
-}
-
 template <class Value>
-nd::Tensor flatten(const Impl& net, Value valueOf) {
+nd::Tensor flatten(const Network& net, Value valueOf) {
   nd::Tensor flat = nd::empty({net.topology.numParams()}, net.topology.config.dataType);
   Cursor cursor(flat, flat.size(), "");
   for (size_t i = 0; i < net.parameters.size(); ++i) cursor.next(net.topology.slots[i].parameter).assign(valueOf(i));
@@ -73,7 +89,7 @@ nd::Tensor flatten(const Impl& net, Value valueOf) {
 }
 
 template <class Value>
-NamedTensors byName(const Impl& net, Value valueOf) {
+NamedTensors byName(const Network& net, Value valueOf) {
   NamedTensors table;
   for (size_t i = 0; i < net.parameters.size(); ++i) table[net.topology.slots[i].name] = valueOf(i);
   return table;
@@ -81,34 +97,35 @@ NamedTensors byName(const Impl& net, Value valueOf) {
 
 }  // namespace
 
-int64_t ComputationGraph::numParams() const { return impl_->topology.numParams(); }
+int64_t ComputationGraph::numParams() const { return impl_->network.topology.numParams(); }
 
 nd::Tensor ComputationGraph::params() const {
-  return flatten(*impl_, [&](size_t slot) { return impl_->parameters[slot]; });
+  return flatten(impl_->network, [&](size_t slot) { return impl_->network.parameters[slot]; });
 }
 
 void ComputationGraph::setParams(const nd::Tensor& flat) {
   Cursor cursor(flat, numParams(), "parameters");
-  impl_->revision.advance();
-  for (size_t i = 0; i < impl_->parameters.size(); ++i) {
-    impl_->parameters[i].assign(cursor.next(impl_->topology.slots[i].parameter));
+  impl_->network.revision.advance();
+  for (size_t i = 0; i < impl_->network.parameters.size(); ++i) {
+    impl_->network.parameters[i].assign(cursor.next(impl_->network.topology.slots[i].parameter));
   }
 }
 
 NamedTensors ComputationGraph::paramTable() {
-  return byName(*impl_, [&](size_t slot) { return impl_->revision.lend(impl_->parameters[slot]); });
+  return byName(impl_->network,
+                [&](size_t slot) { return impl_->network.revision.liveView(impl_->network.parameters[slot]); });
 }
 
 NamedTensors ComputationGraph::paramTable() const {
-  return byName(*impl_, [&](size_t slot) { return impl_->parameters[slot].dup(); });
+  return byName(impl_->network, [&](size_t slot) { return impl_->network.parameters[slot].dup(); });
 }
 
 nd::Tensor ComputationGraph::getParam(const std::string& name) {
-  return impl_->revision.lend(impl_->parameters[impl_->slotNamed(name)]);
+  return impl_->network.revision.liveView(impl_->network.parameters[impl_->network.slotNamed(name)]);
 }
 
 nd::Tensor ComputationGraph::getParam(const std::string& name) const {
-  return impl_->parameters[impl_->slotNamed(name)].dup();
+  return impl_->network.parameters[impl_->network.slotNamed(name)].dup();
 }
 
 void ComputationGraph::setParam(const std::string& name, const nd::Tensor& value) {
@@ -118,41 +135,38 @@ void ComputationGraph::setParam(const std::string& name, const nd::Tensor& value
 }
 
 nd::Tensor ComputationGraph::gradient() const {
-  return flatten(*impl_, [&](size_t slot) { return gradientOf(*impl_, slot); });
+  return flatten(impl_->network, [&](size_t slot) { return impl_->manualStep.gradient(slot); });
 }
 
 NamedTensors ComputationGraph::gradientTable() const {
-  return byName(*impl_, [&](size_t slot) { return gradientOf(*impl_, slot).dup(); });
+  return byName(impl_->network, [&](size_t slot) { return impl_->manualStep.gradient(slot).dup(); });
 }
 
 void ComputationGraph::setGradient(const nd::Tensor& flat) {
   Cursor cursor(flat, numParams(), "gradient");
-  impl_->pending.resize(impl_->parameters.size());
-  for (size_t i = 0; i < impl_->parameters.size(); ++i) {
-    const Slot& slot = impl_->topology.slots[i];
-    const nd::Tensor value = cursor.next(slot.parameter);
-    if (!slot.isTrained() || slot.parameter.pretrainOnly) continue;
-    if (!impl_->pending[i].defined()) impl_->pending[i] = nd::empty(slot.parameter.shape, dataType());
-    impl_->pending[i].assign(value);
-  }
+  nd::Tensors gradients;
+  for (const Slot& slot : impl_->network.topology.slots) gradients.push_back(cursor.next(slot.parameter));
+  impl_->manualStep.setGradients(gradients);
 }
 
 nd::Tensor ComputationGraph::updaterState() const {
-  nd::Tensor flat = nd::empty({stateSize(*impl_)}, dataType());
+  nd::Tensor flat = nd::empty({stateSize(impl_->network)}, dataType());
   Cursor cursor(flat, flat.size(), "");
-  forEachStateArray(
-      *impl_, [&](const Slot& slot, const StateArray& array) { cursor.next(slot.parameter).assign(array.get()); });
+  forEachStateArray(impl_->network, [&](const Slot& slot, const StateArray& array) {
+    cursor.next(slot.parameter).assign(array.get());
+  });
   return flat;
 }
 
 void ComputationGraph::setUpdaterState(const nd::Tensor& flat) {
-  Cursor cursor(flat, stateSize(*impl_), "updater state");
-  forEachStateArray(*impl_, [&](const Slot& slot, const StateArray& array) { array.set(cursor.next(slot.parameter)); });
+  Cursor cursor(flat, stateSize(impl_->network), "updater state");
+  forEachStateArray(impl_->network,
+                    [&](const Slot& slot, const StateArray& array) { array.set(cursor.next(slot.parameter)); });
 }
 
 NamedTensors ComputationGraph::updaterStateTable() const {
   NamedTensors table;
-  forEachStateArray(*impl_, [&](const Slot& slot, const StateArray& array) {
+  forEachStateArray(impl_->network, [&](const Slot& slot, const StateArray& array) {
     table[str(slot.name, '_', array.name())] = array.get().castTo(dataType()).dup();
   });
   return table;
@@ -161,7 +175,7 @@ NamedTensors ComputationGraph::updaterStateTable() const {
 void ComputationGraph::setUpdaterStateTable(const NamedTensors& state) {
   std::vector<std::string> known;
   std::vector<std::pair<const StateArray*, nd::Tensor>> changes;
-  forEachStateArray(*impl_, [&](const Slot& slot, const StateArray& array) {
+  forEachStateArray(impl_->network, [&](const Slot& slot, const StateArray& array) {
     const auto given = state.find(known.emplace_back(str(slot.name, '_', array.name())));
     if (given == state.end()) return;
     requireShape(given->first, slot.parameter.shape, given->second);

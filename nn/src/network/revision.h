@@ -14,32 +14,32 @@ class Revision {
  public:
   void advance() const { ++counts_->changes; }
 
-  /// Nothing while a parameter is lent out, since it may then change unseen.
+  /// Gives nothing while a view of a parameter is held, since it may then change unseen.
   std::optional<int64_t> operator()() const {
-    return counts_->loans > 0 ? std::nullopt : std::optional(counts_->changes.load());
+    return counts_->views > 0 ? std::nullopt : std::optional(counts_->changes.load());
   }
 
-  /// A view of `parameter`, which is on loan until that view and all views of it are gone.
-  nd::Tensor lend(const nd::Tensor& parameter) const {
+  /// Gives a view of `parameter`, which counts as held until it and all views of it are gone.
+  nd::Tensor liveView(const nd::Tensor& parameter) const {
     return nd::Tensor::wrap(parameter.rawData(), parameter.dtype(), parameter.shape(), parameter.strides(), 0,
-                            std::make_shared<Loan>(counts_, parameter));
+                            std::make_shared<ViewOwner>(counts_, parameter));
   }
 
  private:
   struct Counts {
     std::atomic<int64_t> changes = 0;
-    std::atomic<int64_t> loans = 0;
+    std::atomic<int64_t> views = 0;
   };
 
-  struct Loan {
-    Loan(std::shared_ptr<Counts> of, nd::Tensor lent) : counts(std::move(of)), parameter(std::move(lent)) {
-      ++counts->loans;
+  struct ViewOwner {
+    ViewOwner(std::shared_ptr<Counts> of, nd::Tensor viewed) : counts(std::move(of)), parameter(std::move(viewed)) {
+      ++counts->views;
     }
-    Loan(const Loan&) = delete;
-    Loan& operator=(const Loan&) = delete;
-    ~Loan() {
+    ViewOwner(const ViewOwner&) = delete;
+    ViewOwner& operator=(const ViewOwner&) = delete;
+    ~ViewOwner() {
       ++counts->changes;
-      --counts->loans;
+      --counts->views;
     }
 
     std::shared_ptr<Counts> counts;

@@ -11,7 +11,7 @@ namespace {
 using Kind = InputType::Kind;
 
 /// A bidirectional layer doubles all that is inside it, so the work can grow as 2 to this power.
-constexpr int kDeepestWrapping = 8;
+constexpr int kMaxNesting = 8;
 constexpr size_t kMaxParameterArrays = 100'000;
 
 std::string describe(Kind kind) {
@@ -19,7 +19,7 @@ std::string describe(Kind kind) {
   return kNames[static_cast<size_t>(kind)];
 }
 
-/// The network's defaults, over those of the library.
+/// Gives the network's defaults, over those of the library.
 Settings completeDefaults(const Settings& given) {
   static const Settings kLibrary{.weightInit = WeightInit::Xavier, .biasInit = 0, .updater = Sgd()};
   Settings defaults = given;
@@ -28,35 +28,35 @@ Settings completeDefaults(const Settings& given) {
 }
 
 /// What the Setups of one vertex have in common.
-struct Site {
+struct VertexContext {
   Topology& topology;
   const Vertex& vertex;
-  size_t owner;  ///< The vertex that the parameters belong to: another one, if this is a shared layer.
+  size_t owner;  ///< The parameters belong to this vertex, which is another one for a shared layer.
   Settings defaults;
   std::deque<Slot> declared;
-  std::set<std::string> names;  ///< Of those.
-  int depth = 0;                ///< The wrappers around the layer that is being set up.
+  std::set<std::string> names;  ///< These are the names of the declared slots.
+  int depth = 0;                ///< This counts the wrappers around the layer that is being set up.
 };
 
 }  // namespace
 
 class LayerSetup final : public Setup {
  public:
-  LayerSetup(Site& site, Wiring& wiring, std::string prefix, InputTypes inputs)
-      : site_(site),
-        wiring_(wiring),
+  LayerSetup(VertexContext& context, Bindings& bindings, std::string prefix, InputTypes inputs)
+      : context_(context),
+        bindings_(bindings),
         prefix_(std::move(prefix)),
         inputs_(std::move(inputs)),
-        first_(site.declared.size()) {}
+        first_(context.declared.size()) {}
 
   InputType run(Layer& layer) {
-    settings_ = &site_.defaults;
+    settings_ = &context_.defaults;
     if (auto* trainable = dynamic_cast<TrainableLayer*>(&layer)) {
-      trainable->inherit(site_.defaults);
+      trainable->inherit(context_.defaults);
       settings_ = &trainable->settings();
     }
     for (const InputType& input : inputs_) {
-      if (std::ranges::max(input.shape()) <= kLongestAxis) continue;
+      if (std::ranges::max(input.shape()) <= kMaxAxisSize) continue;
       throw InputError(str("its input, ", input, ", has a size past the limit of 2^40."));
     }
     InputType output = layer.setUp(*this);
@@ -71,7 +71,7 @@ class LayerSetup final : public Setup {
 
   InputType input() const override {
     if (inputs_.size() != 1) {
-      fail("inputs", str("it takes one input, but has ", inputs_.size(), ": ", join(site_.vertex.inputs),
+      fail("inputs", str("it takes one input, but has ", inputs_.size(), ": ", join(context_.vertex.inputs),
                          ". Join them with a merge layer first."));
     }
     return inputs_[0];
@@ -81,7 +81,7 @@ class LayerSetup final : public Setup {
     InputType given = input();
     if (std::ranges::count(accepted, given.kind()) > 0) return given;
     for (const Kind kind : accepted) {
-      wiring_.reshape = kind;
+      bindings_.reshape = kind;
       if (kind == Kind::FeedForward) return InputType::feedForward(given.elements());
       if (kind == Kind::Recurrent) return InputType::recurrent(given.size, given.withSize(1).elements());
     }
@@ -90,12 +90,12 @@ class LayerSetup final : public Setup {
   }
 
   std::string inputName(size_t index) const override {
-    return site_.vertex.inputs[std::min(index, site_.vertex.inputs.size() - 1)];
+    return context_.vertex.inputs[std::min(index, context_.vertex.inputs.size() - 1)];
   }
 
-  void takesIndices() override { wiring_.takesIndices = true; }
+  void takesIndices() override { bindings_.takesIndices = true; }
 
-  const Settings& defaults() const override { return site_.defaults; }
+  const Settings& defaults() const override { return context_.defaults; }
 
   Parameter& declare(Parameter parameter) override {
     if (std::ranges::any_of(parameter.shape, [](int64_t size) { return size < 1; })) {
@@ -103,43 +103,43 @@ class LayerSetup final : public Setup {
                            ". Give all the sizes of the network's input."));
     }
     nd::elementCount(parameter.shape);
-    wiring_.parameters[parameter.name] = site_.declared.size();
+    bindings_.parameters[parameter.name] = context_.declared.size();
     std::string ownName = parameter.name;
     parameter.name.insert(0, prefix_);
-    std::string name = str(site_.topology.config.model.layers[site_.owner].name, '_', parameter.name);
-    if (!site_.names.insert(name).second) {
+    std::string name = str(context_.topology.config.model.layers[context_.owner].name, '_', parameter.name);
+    if (!context_.names.insert(name).second) {
       throw InputError(str("it declares the parameter ", quote(parameter.name), " twice."));
     }
-    if (site_.topology.slots.size() + site_.names.size() > kMaxParameterArrays) {
+    if (context_.topology.slots.size() + context_.names.size() > kMaxParameterArrays) {
       throw InputError(str("with it the network has more than ", kMaxParameterArrays, " arrays of parameters."));
     }
-    site_.declared.push_back({std::move(parameter), std::move(name), std::move(ownName), site_.owner, *settings_});
-    return site_.declared.back().parameter;
+    context_.declared.push_back(
+        {std::move(parameter), std::move(name), std::move(ownName), context_.owner, *settings_});
+    return context_.declared.back().parameter;
   }
 
   void state(const std::string& name) override {
-    wiring_.states[name] = site_.topology.states.size();
-    site_.topology.states.push_back(str(site_.vertex.name, '_', prefix_, name));
+    bindings_.states[name] = context_.topology.states.size();
+    context_.topology.states.push_back(str(context_.vertex.name, '_', prefix_, name));
   }
 
   InputType nested(const std::string& prefix, Layer& layer, const InputTypes& inputs) override {
-    if (++site_.depth > kDeepestWrapping)
-      fail("layer", str("its layers are nested more than ", kDeepestWrapping, " deep."));
-    Wiring wiring{prefix};
-    InputType output = LayerSetup(site_, wiring, prefix_ + prefix, inputs).run(layer);
-    --site_.depth;
-    wiring_.takesIndices |= wiring.takesIndices;
-    wiring_.nested.push_back(std::move(wiring));
+    if (++context_.depth > kMaxNesting) fail("layer", str("its layers are nested more than ", kMaxNesting, " deep."));
+    Bindings bindings{prefix};
+    InputType output = LayerSetup(context_, bindings, prefix_ + prefix, inputs).run(layer);
+    --context_.depth;
+    bindings_.takesIndices |= bindings.takesIndices;
+    bindings_.nested.push_back(std::move(bindings));
     return output;
   }
 
   void freeze() override {
-    for (size_t i = first_; i < site_.declared.size(); ++i) site_.declared[i].frozen = true;
+    for (size_t i = first_; i < context_.declared.size(); ++i) context_.declared[i].frozen = true;
   }
 
  private:
-  Site& site_;
-  Wiring& wiring_;
+  VertexContext& context_;
+  Bindings& bindings_;
   std::string prefix_;
   InputTypes inputs_;
   size_t first_;
@@ -148,7 +148,7 @@ class LayerSetup final : public Setup {
 
 namespace {
 
-/// The vertex whose layer and parameters `vertex` uses.
+/// Gives the vertex whose layer and parameters `vertex` uses.
 size_t ownerOf(const std::vector<Vertex>& vertices, size_t vertex, const Setup& setup) {
   const auto* shared = dynamic_cast<const Shared*>(&*vertices[vertex].layer);
   if (shared == nullptr) return vertex;
@@ -161,7 +161,7 @@ size_t ownerOf(const std::vector<Vertex>& vertices, size_t vertex, const Setup& 
   setup.fail("original", unknownName("layer", shared->original(), originals));
 }
 
-/// The index of `slot` in the topology, where another use of the same layer may have put it already.
+/// Gives the index of `slot` in the topology, where another use of the same layer may have put it already.
 size_t place(Topology& topology, Slot slot) {
   const auto [entry, isNew] = topology.slotNumbers.try_emplace(slot.name, topology.slots.size());
   if (isNew) {
@@ -179,9 +179,9 @@ size_t place(Topology& topology, Slot slot) {
   return entry->second;
 }
 
-void renumber(Wiring& wiring, const std::vector<size_t>& places) {
-  for (auto& entry : wiring.parameters) entry.second = places[entry.second];
-  for (Wiring& nested : wiring.nested) renumber(nested, places);
+void renumber(Bindings& bindings, const std::vector<size_t>& places) {
+  for (auto& entry : bindings.parameters) entry.second = places[entry.second];
+  for (Bindings& nested : bindings.nested) renumber(nested, places);
 }
 
 }  // namespace
@@ -191,16 +191,16 @@ Stage setUpStage(Topology& topology, size_t vertex, const InputTypes& inputs) {
   validate(model.layers[vertex].layer);
 
   Stage stage{vertex};
-  Site site{topology, model.layers[vertex], vertex, completeDefaults(model.defaults)};
-  LayerSetup setup(site, stage.wiring, "", inputs);
-  site.owner = ownerOf(model.layers, vertex, setup);
-  stage.isShared = site.owner != vertex;
-  stage.layer = model.layers[site.owner].layer;
+  VertexContext context{topology, model.layers[vertex], vertex, completeDefaults(model.defaults)};
+  LayerSetup setup(context, stage.bindings, "", inputs);
+  context.owner = ownerOf(model.layers, vertex, setup);
+  stage.isShared = context.owner != vertex;
+  stage.layer = model.layers[context.owner].layer;
   stage.output = setup.run(*stage.layer);
 
   std::vector<size_t> places;
-  for (Slot& slot : site.declared) places.push_back(place(topology, std::move(slot)));
-  renumber(stage.wiring, places);
+  for (Slot& slot : context.declared) places.push_back(place(topology, std::move(slot)));
+  renumber(stage.bindings, places);
   return stage;
 }
 

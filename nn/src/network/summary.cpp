@@ -4,24 +4,11 @@
 #include <cmath>
 
 #include "dl4cpp/core/internal/display.h"
-#include "training/optimizer.h"
 
 namespace dl4cpp::nn {
 namespace {
 
 using Row = std::vector<std::string>;
-
-/// The activation among the fields of a layer, or of the one that it wraps.
-std::optional<Activation> activationOf(const Layer& layer) {
-  if (const auto* wrapper = dynamic_cast<const WrapperLayer*>(&layer)) return activationOf(wrapper->inner());
-  if (const auto* trainable = dynamic_cast<const TrainableLayer*>(&layer)) return trainable->settings().activation;
-  try {
-    const Node fields = Fields::of(layer).write();
-    if (const Node* activation = fields.find("activation")) return fromNode<Activation>(*activation);
-  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): a user's layer need not be writable.
-  }
-  return std::nullopt;
-}
 
 /// The first row is the heading, and the last column is set to the right.
 std::string table(const std::vector<Row>& rows) {
@@ -49,7 +36,8 @@ std::vector<LayerInfo> describeLayers(const Topology& topology) {
   for (const Stage& stage : topology.stages) {
     const Vertex& vertex = topology.vertexOf(stage);
     positions[stage.vertex] = layers.size();
-    layers.push_back({vertex.name, typeNameOf(*vertex.layer), vertex.inputs, stage.output, activationOf(*stage.layer)});
+    layers.push_back(
+        {vertex.name, typeNameOf(*vertex.layer), vertex.inputs, stage.output, stage.layer->outputActivation()});
     if (const Loss* loss = stage.layer->lossFunction()) layers.back().loss = *loss;
   }
   for (const Slot& slot : topology.slots) {
@@ -64,7 +52,7 @@ std::vector<LayerInfo> describeLayers(const Topology& topology) {
 double storageBytes(const Topology& topology) {
   double values = 0;
   for (const Slot& slot : topology.slots) {
-    const size_t arrays = 1 + (slot.isTrained() ? updaterOf(slot)->state().size() : 0);
+    const size_t arrays = 1 + (slot.isTrained() ? slot.updater()->state().size() : 0);
     values += static_cast<double>(nd::elementCount(slot.parameter.shape)) * static_cast<double>(arrays);
   }
   return values * static_cast<double>(nd::sizeOf(topology.config.dataType));

@@ -6,7 +6,7 @@ namespace dl4cpp::nn {
 
 std::vector<LayerInfo> describeLayers(const Topology& topology);
 
-/// The bytes of the parameters and the updater state.
+/// Gives the bytes of the parameters and the updater state.
 double storageBytes(const Topology& topology);
 
 std::string summarize(const Topology& topology);

@@ -9,7 +9,7 @@
 namespace dl4cpp::nn {
 namespace {
 
-/// From a name to its value's number.
+/// Maps a name to its value's number.
 class Names {
  public:
   explicit Names(const Architecture& model) {
@@ -24,7 +24,7 @@ class Names {
     return found->second;
   }
 
-  /// The same for a name in one of the model's own lists.
+  /// Finds a name in one of the model's own lists.
   size_t findListed(const std::string& name, std::string_view key) const {
     return withContext([&] { return key; }, [&] { return find(name, key); });
   }
@@ -46,7 +46,7 @@ void sortAsJava(std::vector<size_t>& values) {
   std::ranges::stable_sort(values, {}, [&](size_t value) { return value % table; });
 }
 
-/// The vertices, breadth first from the inputs.
+/// Gives the vertices, breadth first from the inputs.
 std::vector<size_t> breadthFirst(const Topology& topology) {
   const size_t inputs = topology.numInputs();
   std::vector<std::vector<size_t>> readers(inputs + topology.sources.size());
@@ -91,7 +91,7 @@ std::vector<size_t> givenOrder(const Topology& topology, const Names& names) {
   return order;
 }
 
-/// Beside an output layer, another that nothing reads is a slip in the wiring and not a second output.
+/// Beside an output layer, another that nothing reads is a mistake in the connections and not a second output.
 void refuseLooseEnds(const Topology& topology) {
   std::vector<bool> hasLoss(topology.stages.size());
   for (const Stage& stage : topology.stages) hasLoss[stage.vertex] = stage.layer->lossFunction() != nullptr;
@@ -135,7 +135,7 @@ Topology::Topology(const GraphConfig& given) : config(given.named()) {
     stages.push_back(within(model.layers[vertex], [&] { return setUpStage(*this, vertex, inputs); }));
     types[numInputs() + vertex] = stages.back().output;
   }
-  numParams();  // Throws unless they can be counted.
+  numParams();  // This throws unless they can be counted.
   if (given.model.outputs.empty()) refuseLooseEnds(*this);
 }
 
@@ -174,9 +174,9 @@ std::string typeNameOf(const Layer& layer) {
   }
 }
 
-void forEachSettings(Layer& layer, const std::function<void(Settings&)>& visit) {
-  if (auto* trainable = dynamic_cast<TrainableLayer*>(&layer)) visit(trainable->settings());
-  if (auto* wrapper = dynamic_cast<WrapperLayer*>(&layer)) forEachSettings(wrapper->inner(), visit);
+Settings* settingsOf(Layer& layer) {
+  auto* trainable = dynamic_cast<TrainableLayer*>(&layer.innermost());
+  return trainable != nullptr ? &trainable->settings() : nullptr;
 }
 
 }  // namespace dl4cpp::nn

@@ -10,35 +10,38 @@ namespace dl4cpp::nn {
 /// A parameter in its place in the network.
 struct Slot {
   bool isTrained() const { return !frozen && parameter.role != Parameter::Role::Statistic; }
+  const AnyUpdater& updater() const {
+    return parameter.role == Parameter::Role::Bias && settings.biasUpdater ? settings.biasUpdater : settings.updater;
+  }
 
-  Parameter parameter;  ///< Named with the prefixes of the layers around it.
-  std::string name;     ///< With its layer's too.
-  std::string ownName;  ///< With none.
-  size_t vertex = 0;    ///< The owner, in the config.
-  Settings settings;    ///< Those of the layer that declared it.
+  Parameter parameter;  ///< Its name has the prefixes of the layers around it, as in `fW`.
+  std::string name;     ///< This starts with the layer's name too, as in `lstm_fW`.
+  std::string ownName;  ///< This has no prefix, as in `W`.
+  size_t vertex = 0;    ///< This is the position of its layer in the config.
+  Settings settings;    ///< These are the settings of the layer that declared it.
   bool frozen = false;
 };
 
 /// What a layer, or one nested in it, asked for in `setUp`.
-struct Wiring {
+struct Bindings {
   std::string prefix;
   std::optional<InputType::Kind> reshape;
   bool takesIndices = false;
-  std::map<std::string, size_t> parameters;  ///< Into Topology::slots.
-  std::map<std::string, size_t> states;      ///< Into Topology::states.
-  std::vector<Wiring> nested;
+  std::map<std::string, size_t> parameters;  ///< These index Topology::slots.
+  std::map<std::string, size_t> states;      ///< These index Topology::states.
+  std::vector<Bindings> nested;
 };
 
 /// A layer that is ready to run.
 struct Stage {
-  size_t vertex = 0;  ///< In the config.
+  size_t vertex = 0;  ///< This is its position in the config.
   AnyLayer layer;
   bool isShared = false;
-  Wiring wiring;
+  Bindings bindings;
   InputType output;
 };
 
-/// A config with its connections checked, its shapes inferred and its parameters listed. Holds no tensor.
+/// A config with its connections checked, its shapes inferred and its parameters listed. It holds no tensor.
 ///
 /// Values are numbered as DL4J numbers vertices: the inputs, then the layers in the order of the config.
 struct Topology {
@@ -51,22 +54,22 @@ struct Topology {
   bool isChannelsLast(size_t output) const;
   int64_t numParams() const;
 
-  /// What layers and updaters compute in.
+  /// Gives the dtype that layers and updaters compute in.
   nd::DataType computeType() const { return nd::isHalf(config.dataType) ? nd::DataType::Float32 : config.dataType; }
 
-  GraphConfig config;                         ///< As given, but named.
-  std::vector<std::vector<size_t>> sources;   ///< The values that each vertex reads.
-  std::vector<size_t> outputs;                ///< Values.
-  std::vector<Stage> stages;                  ///< Each after those that it reads.
-  std::deque<Slot> slots;                     ///< In the order of the flat vectors.
-  std::map<std::string, size_t> slotNumbers;  ///< By name.
-  std::vector<std::string> states;            ///< The names of what is carried along a sequence.
+  GraphConfig config;                         ///< This is the given config, with names filled in.
+  std::vector<std::vector<size_t>> sources;   ///< Each vertex reads these values.
+  std::vector<size_t> outputs;                ///< These are numbers of values.
+  std::vector<Stage> stages;                  ///< Each comes after those that it reads.
+  std::deque<Slot> slots;                     ///< These are in the order of the flat vectors.
+  std::map<std::string, size_t> slotNumbers;  ///< This finds a slot by its name.
+  std::vector<std::string> states;            ///< These name what is carried along a sequence.
 };
 
-/// The layer's name in the registry, or `layer`.
+/// Gives the layer's name in the registry, or `layer`.
 std::string typeNameOf(const Layer& layer);
 
-/// Calls `visit` on the settings of the layer, or of the one that it wraps, if it has any.
-void forEachSettings(Layer& layer, const std::function<void(Settings&)>& visit);
+/// Gives the settings of the layer inside any wrappers, or null if it has none.
+Settings* settingsOf(Layer& layer);
 
 }  // namespace dl4cpp::nn

@@ -3,23 +3,9 @@
 #include <chrono>
 #include <cmath>
 
-#include "cluster/cluster.h"
-#include "network/network.h"
+#include "network/graph_impl.h"
 
 namespace dl4cpp::nn {
-namespace {
-
-/// What rank 0 measures. All go by that, and so stop together.
-double measured(const ComputationGraph& net, const std::function<double()>& measure) {
-  Cluster* cluster = net.impl().cluster;
-  if (cluster == nullptr) return measure();
-  const nd::Tensor value = nd::empty({}, nd::DataType::Float64);
-  cluster->guard([&] { value.assign(measure()); });
-  cluster->broadcast(value);
-  return value.item();
-}
-
-}  // namespace
 
 void EarlyStopping::fields(Fields& f) {
   f("patience", patience, "Training stops after this many epochs in a row without an improvement.")
@@ -30,10 +16,10 @@ void EarlyStopping::fields(Fields& f) {
 }
 
 void EarlyStoppingState::fields(Fields& f) {
-  f("best_score", bestScore, "The best so far.");
-  f("best_epoch", bestEpoch, "When that was.");
-  f("score_to_beat", scoreToBeat, "That of the last improvement.");
-  f("epochs_waited", epochsWaited, "Since the last improvement.");
+  f("best_score", bestScore, "The best score so far.");
+  f("best_epoch", bestEpoch, "The epoch that had the best score.");
+  f("score_to_beat", scoreToBeat, "The score of the last improvement.");
+  f("epochs_waited", epochsWaited, "The number of epochs since the last improvement.");
 }
 
 bool EarlyStoppingState::record(const EarlyStopping& rule, int64_t epoch, double score) {
@@ -51,46 +37,97 @@ bool EarlyStoppingState::record(const EarlyStopping& rule, int64_t epoch, double
   return true;
 }
 
-EarlyStoppingResult fitWithEarlyStopping(ComputationGraph& net, data::MultiDataSetIterator& train,
-                                         const ScoreCalculator& calculator, const EarlyStopping& rule,
-                                         const TrainingLimits& limits) {
-  using Reason = EarlyStoppingResult::Reason;
-  validate(rule);
-  if (limits.epochs < 1) throw InputError("early stopping needs at least one epoch.");
-  const auto start = std::chrono::steady_clock::now();
-  EarlyStoppingState state;
-  std::optional<ComputationGraph> best;
-  std::vector<double> scores;
-
-  const auto runEpoch = [&]() -> std::optional<Reason> {
-    const int64_t epoch = net.progress().epoch;
-    try {
-      net.fit(train);
-    } catch (const NumericError&) {
-      if (!best) throw;
-      return Reason::NotFinite;
-    }
-    scores.push_back(measured(net, [&] { return calculator(net); }));
-    if (state.record(rule, epoch, scores.back())) best = net.clone();
-    const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
-    if (net.impl().stopRequested) return Reason::Stopped;
-    if (state.shouldStop(rule)) return Reason::NoImprovement;
-    if (std::ssize(scores) == limits.epochs) return Reason::MaxEpochs;
-    if (limits.seconds && measured(net, [&] { return spent.count(); }) >= *limits.seconds) return Reason::MaxTime;
-    return std::nullopt;
-  };
-  std::optional<Reason> reason;
-  while (!reason) reason = runEpoch();
-
-  if (!best) throw NumericError("early stopping found no epoch with a finite score.");
-  return {std::move(*best), state.bestScore.value_or(0), state.bestEpoch, *reason, std::move(scores)};
+EarlyStoppingListener::EarlyStoppingListener(EarlyStopping rule, ScoreCalculator calculator, EarlyStoppingState state,
+                                             std::optional<ComputationGraph> best)
+    : rule_(rule), calculator_(std::move(calculator)), state_(state), best_(std::move(best)) {
+  validate(rule_);
+  if (!calculator_) throw InputError("early stopping needs a score calculator.");
 }
 
-EarlyStoppingResult fitWithEarlyStopping(ComputationGraph& net, data::DataSetIterator& train,
+void EarlyStoppingListener::onEpochStart(ComputationGraph& net) {
+  if (state_.shouldStop(rule_)) net.stopFitting();
+}
+
+void EarlyStoppingListener::onEpochEnd(ComputationGraph& net) {
+  record(net, net.progress().epoch - 1);
+  if (state_.shouldStop(rule_)) net.stopFitting();
+}
+
+void EarlyStoppingListener::record(const ComputationGraph& net, int64_t epoch) {
+  const ProcessGroup& ranks = net.impl().ranks;
+  ranks.guard([&] { scores_.push_back(ranks.broadcast(calculator_(net))); });
+  if (state_.record(rule_, epoch, scores_.back())) best_ = net.clone();
+}
+
+namespace {
+
+using Reason = EarlyStoppingResult::Reason;
+
+/// Stops `fit` at the end of an epoch once the time is up on rank 0.
+class TimeLimit : public TrainingListener {
+ public:
+  explicit TimeLimit(std::optional<double> seconds) : seconds_(seconds) {}
+
+  bool isReached() const { return isReached_; }
+
+  void onEpochEnd(ComputationGraph& net) override {
+    const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start_;
+    isReached_ = seconds_ && net.impl().ranks.broadcast(spent.count()) >= *seconds_;
+    if (isReached_) net.stopFitting();
+  }
+
+ private:
+  std::optional<double> seconds_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  bool isReached_ = false;
+};
+
+/// Adds a listener to a network until the scope ends.
+class ListenerScope {
+ public:
+  ListenerScope(ComputationGraph& net, std::shared_ptr<TrainingListener> listener)
+      : net_(net), listener_(std::move(listener)) {
+    net_.addListener(listener_);
+  }
+  ~ListenerScope() { net_.removeListener(*listener_); }
+  ListenerScope(const ListenerScope&) = delete;
+  ListenerScope& operator=(const ListenerScope&) = delete;
+
+ private:
+  ComputationGraph& net_;
+  std::shared_ptr<TrainingListener> listener_;
+};
+
+}  // namespace
+
+EarlyStoppingResult fitWithEarlyStopping(ComputationGraph& net, const IteratorRef& train,
                                          const ScoreCalculator& calculator, const EarlyStopping& rule,
                                          const TrainingLimits& limits) {
-  data::MultiDataSetIteratorAdapter multi(train);
-  return fitWithEarlyStopping(net, multi, calculator, rule, limits);
+  if (limits.epochs < 1) throw InputError("early stopping needs at least one epoch.");
+  const auto stopping = std::make_shared<EarlyStoppingListener>(rule, calculator);
+  const auto timeLimit = std::make_shared<TimeLimit>(limits.seconds);
+  const ListenerScope stoppingScope(net, stopping);
+  const ListenerScope timeLimitScope(net, timeLimit);
+
+  const auto fit = [&] {
+    try {
+      net.fit(train, limits.epochs);
+    } catch (const NumericError&) {
+      if (!stopping->best()) throw;
+      return Reason::NotFinite;
+    }
+    if (stopping->state().shouldStop(rule)) return Reason::NoImprovement;
+    if (std::ssize(stopping->scores()) == limits.epochs) return Reason::MaxEpochs;
+    if (timeLimit->isReached()) return Reason::MaxTime;
+    // The network of an epoch that was stopped part way may still be the best.
+    if (net.progress().batch > 0 || stopping->scores().empty()) stopping->record(net, net.progress().epoch);
+    return Reason::Stopped;
+  };
+  const Reason reason = fit();
+
+  if (!stopping->best()) throw NumericError("early stopping found no epoch with a finite score.");
+  const EarlyStoppingState& state = stopping->state();
+  return {std::move(*stopping->best()), state.bestScore.value_or(0), state.bestEpoch, reason, stopping->scores()};
 }
 
 }  // namespace dl4cpp::nn

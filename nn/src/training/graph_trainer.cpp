@@ -1,84 +1,80 @@
 #include "dl4cpp/nn/graph_trainer.h"
 
 #include <algorithm>
-#include <cmath>
+#include <numeric>
 
-#include "dl4cpp/nd/ops.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/score_check.h"
+#include "training/epochs.h"
 
 namespace dl4cpp::nn {
 namespace {
 
-using nd::DataType;
 using nd::Tensor;
 using nd::Tensors;
 
-/// Halves are updated in float32, since small steps and squared gradients vanish in them.
-DataType updateType(const Tensor& variable) { return isHalf(variable.dtype()) ? DataType::Float32 : variable.dtype(); }
+/// Checks the config against the graph, and lists the variables to train if it leaves them out.
+GraphTraining completed(const nd::Graph& graph, GraphTraining config) {
+  if (!config.updater) throw InputError("fitting a graph needs an updater");
+  if (config.loss.empty()) throw InputError("fitting a graph needs the name of its loss");
+  if (!(config.l1 >= 0 && config.l2 >= 0)) throw InputError("l1 and l2 must not be negative");
+  validate(config.updater);
+  config.loss = graph.nameOf(graph[config.loss]);
+
+  nd::Graph::Names trainable = graph.variables();
+  std::erase_if(trainable, [&](const std::string& name) { return !isFloating(graph.array(name).dtype()); });
+  if (trainable.empty()) throw InputError("the graph has no floating variables to train. See convertToVariable.");
+  if (config.variables.empty()) config.variables = trainable;
+  for (const std::string& name : config.variables) {
+    if (std::ranges::count(trainable, name) == 0) throw InputError(unknownName("floating variable", name, trainable));
+  }
+  return config;
+}
+
+std::vector<OptimizedParameter> parametersOf(const nd::Graph& graph, const GraphTraining& config) {
+  std::vector<OptimizedParameter> parameters;
+  for (const std::string& name : config.variables) {
+    const Tensor storage = graph.array(name);
+    parameters.push_back({.storage = storage,
+                          .updater = config.updater,
+                          .stateType = computeTypeOf(storage.dtype()),
+                          .l1 = Schedule(config.l1),
+                          .l2 = Schedule(config.l2)});
+  }
+  return parameters;
+}
 
 }  // namespace
 
 struct GraphTrainer::Impl {
-  Impl(nd::Graph trained, GraphTraining settings) : graph(std::move(trained)), config(std::move(settings)) {
-    if (!config.updater) throw InputError("fitting a graph needs an updater");
-    if (config.loss.empty()) throw InputError("fitting a graph needs the name of its loss");
-    if (!(config.l1 >= 0 && config.l2 >= 0)) throw InputError("l1 and l2 must not be negative");
-    validate(config.updater);
-    config.loss = graph.nameOf(graph[config.loss]);
+  Impl(nd::Graph trained, GraphTraining settings)
+      : graph(std::move(trained)),
+        config(completed(graph, std::move(settings))),
+        optimizer(parametersOf(graph, config)) {
     for (const auto* names : {&config.features, &config.labels, &config.featuresMasks, &config.labelsMasks}) {
-      for (const std::string& name : *names) fed.push_back(graph.nameOf(graph[name]));
-    }
-    chooseVariables();
-    scalars = config.updater->scalars();
-  }
-
-  void chooseVariables() {
-    nd::Graph::Names trainable = graph.variables();
-    std::erase_if(trainable, [&](const std::string& name) { return !isFloating(graph.array(name).dtype()); });
-    if (trainable.empty()) throw InputError("the graph has no floating variables to train. See convertToVariable.");
-    if (config.variables.empty()) config.variables = trainable;
-    for (const std::string& name : config.variables) {
-      if (std::ranges::count(trainable, name) == 0) throw InputError(unknownName("floating variable", name, trainable));
-      const Tensor variable = graph.array(name);
-      Tensors& own = states.emplace_back();
-      for (const Updater::State& state : config.updater->state()) {
-        own.push_back(nd::full(variable.shape(), state.initial, updateType(variable)));
-      }
+      for (const std::string& name : *names) placeholders.push_back(graph.nameOf(graph[name]));
     }
   }
 
-  /// The inputs are what is fed, and then the updater's scalars.
   Tensors traceStep(nd::Tracer& tracer, const Tensors& inputs) const {
     nd::NamedTensors feeds;
-    for (size_t i = 0; i < fed.size(); ++i) feeds[fed[i]] = graph.castForFeed(fed[i], inputs[i]);
-    Tensor score = graph.trace(tracer, feeds, {config.loss})[0];
-    if (!score.defined() || score.size() != 1) {
-      throw InputError(str("the loss ", quote(config.loss), " must be a scalar. Take its sum or mean."));
+    for (size_t i = 0; i < inputs.size(); ++i) feeds[placeholders[i]] = graph.castForFeed(placeholders[i], inputs[i]);
+    const Tensor loss = graph.trace(tracer, feeds, {config.loss})[0];
+    if (!loss.defined() || loss.size() != 1 || !isFloating(loss.dtype())) {
+      throw InputError(
+          str("the loss ", quote(config.loss), " must be a scalar of a floating dtype. Take its sum or mean."));
     }
-    score = score.reshape({});
-    Tensors variables;
-    for (const std::string& name : config.variables) {
-      variables.push_back(tracer.state(graph.array(name)));
-      const Tensor w = variables.back().castTo(updateType(variables.back()));
-      if (config.l1 > 0) score = score + nd::norm1(w) * config.l1;
-      if (config.l2 > 0) score = score + nd::sum(nd::square(w)) * (config.l2 / 2);
-    }
+    Variables variables(tracer);
+    std::vector<size_t> all(config.variables.size());
+    std::iota(all.begin(), all.end(), 0);
+    const Tensor score = optimizer.penalty(variables, all, loss.reshape({}));
+    const Tensor check = checkScore(score);
 
-    const Tensors gradients = nd::gradients(score, variables);
-    const Tensor isSound = nd::isFinite(score);
-    const auto update = [&](const Tensor& state, const Tensor& next) {
-      tracer.update(state, nd::where(isSound, next, state));
-    };
-    for (size_t i = 0; i < variables.size(); ++i) {
-      const DataType dtype = updateType(variables[i]);
-      Tensors numbers(inputs.begin() + std::ssize(fed), inputs.end());
-      for (Tensor& number : numbers) number = number.castTo(dtype);
-      Tensors before;
-      for (const Tensor& storage : states[i]) before.push_back(tracer.state(storage));
-      Tensors after = before;
-      update(variables[i], variables[i] - config.updater->update(gradients[i].castTo(dtype), after, numbers));
-      for (size_t j = 0; j < before.size(); ++j) update(before[j], after[j]);
-    }
-    return {score};
+    Tensors trained;
+    for (const std::string& name : config.variables) trained.push_back(tracer.state(graph.array(name)));
+    const Tensors gradients = nd::gradients(score, trained);
+    for (const size_t i : all) optimizer.update(variables, i, gradients[i].castTo(computeTypeOf(trained[i].dtype())));
+    return {check};
   }
 
   Tensors inputsFor(const data::MultiDataSet& batch) const {
@@ -95,18 +91,43 @@ struct GraphTrainer::Impl {
     take(config.labels, batch.labels, "labels");
     take(config.featuresMasks, batch.featuresMasks, "features mask");
     take(config.labelsMasks, batch.labelsMasks, "labels mask");
-    for (const Updater::Scalar& scalar : scalars) inputs.push_back(nd::scalar(scalar(clock), DataType::Float64));
     return inputs;
+  }
+
+  Clock clock() const { return {progress.iteration, progress.epoch}; }
+
+  Step train(const data::MultiDataSet& batch, bool inEpoch) {
+    if (!step || revision != graph.revision()) {
+      optimizer.reconfigure(parametersOf(graph, config));
+      step.emplace([this](nd::Tracer& tracer, const Tensors& inputs) { return traceStep(tracer, inputs); });
+      revision = graph.revision();
+    }
+    Step done{.iteration = progress.iteration, .epoch = progress.epoch, .examples = batch.numExamples()};
+    const nd::ExecutionScope scope(graph.executionConfig());
+    optimizer.advanceTo(clock());
+    done.score = runStep(*step, inputsFor(batch), outputs, clock());
+    ++progress.iteration;
+    if (inEpoch) {
+      ++progress.batch;
+      epochScores += done.score * static_cast<double>(done.examples);
+      epochExamples += done.examples;
+    }
+    if (config.onStep) config.onStep(done);
+    return done;
   }
 
   nd::Graph graph;
   GraphTraining config;
-  nd::Graph::Names fed;
-  std::vector<Updater::Scalar> scalars;
-  std::vector<Tensors> states;  ///< Of the updater, for each variable.
-  Clock clock;
+  Optimizer optimizer;
+  nd::Graph::Names placeholders;  ///< The step's inputs go to these.
+
   std::optional<nd::Function> step;
-  int64_t revision = 0;  ///< Of the graph when the step was made.
+  int64_t revision = 0;  ///< The graph had this revision when the step was made.
+  Tensors outputs;
+
+  Progress progress;
+  double epochScores = 0;  ///< This adds up the current epoch's scores, each times its examples.
+  int64_t epochExamples = 0;
 };
 
 GraphTrainer::GraphTrainer(nd::Graph graph, GraphTraining config)
@@ -115,48 +136,22 @@ GraphTrainer::~GraphTrainer() = default;
 GraphTrainer::GraphTrainer(GraphTrainer&&) noexcept = default;
 GraphTrainer& GraphTrainer::operator=(GraphTrainer&&) noexcept = default;
 
-double GraphTrainer::fit(const data::DataSet& batch) { return fit(data::toMultiDataSet(batch)); }
+double GraphTrainer::fit(const data::MultiDataSet& batch) { return impl_->train(batch, /*inEpoch=*/false).score; }
 
-double GraphTrainer::fit(const data::MultiDataSet& batch) {
+std::vector<double> GraphTrainer::fit(const IteratorRef& batches, int64_t epochs) {
   Impl& self = *impl_;
-  if (!self.step || self.revision != self.graph.revision()) {
-    self.step.emplace([&self](nd::Tracer& tracer, const Tensors& inputs) { return self.traceStep(tracer, inputs); });
-    self.revision = self.graph.revision();
-  }
-  const int64_t examples = batch.numExamples();
-  const nd::ExecutionScope scope(self.graph.executionConfig());
-  const double score = (*self.step)(self.inputsFor(batch))[0].item();
-  if (!std::isfinite(score)) {
-    throw NumericError(
-        str("the score became ", score, " at iteration ", self.clock.iteration, ". Try a lower learning rate."));
-  }
-  const Step done{.iteration = self.clock.iteration++, .epoch = self.clock.epoch, .examples = examples, .score = score};
-  if (self.config.onStep) self.config.onStep(done);
-  return score;
-}
-
-std::vector<double> GraphTrainer::fit(data::DataSetIterator& batches, int64_t epochs) {
-  data::MultiDataSetIteratorAdapter adapter(batches);
-  return fit(adapter, epochs);
-}
-
-std::vector<double> GraphTrainer::fit(data::MultiDataSetIterator& batches, int64_t epochs) {
-  if (epochs < 0) throw InputError(str("cannot train for ", epochs, " epochs"));
   std::vector<double> scores;
-  for (int64_t epoch = 0; epoch < epochs; ++epoch, ++impl_->clock.epoch) {
-    double total = 0;
-    double examples = 0;
-    for (batches.reset(); batches.hasNext();) {
-      const data::MultiDataSet batch = batches.next();
-      total += fit(batch) * static_cast<double>(batch.numExamples());
-      examples += static_cast<double>(batch.numExamples());
-    }
-    if (examples == 0) throw InputError("the iterator gives no examples to train on");
-    scores.push_back(total / examples);
-  }
+  const auto train = [&](const std::optional<data::MultiDataSet>& batch) {
+    if (batch) self.train(*batch, /*inEpoch=*/true);
+    return batch.has_value();
+  };
+  const auto endEpoch = [&] {
+    scores.push_back(std::exchange(self.epochScores, 0) / static_cast<double>(std::exchange(self.epochExamples, 0)));
+  };
+  runEpochs(self.progress, *batches, epochs, {.train = train, .onEpochEnd = endEpoch});
   return scores;
 }
 
-Clock GraphTrainer::clock() const { return impl_->clock; }
+Clock GraphTrainer::clock() const { return impl_->clock(); }
 
 }  // namespace dl4cpp::nn

@@ -7,7 +7,8 @@
 
 namespace dl4cpp::nn {
 
-/// `Activation::Relu`, or with a constant `Activation(Activation::LeakyRelu, 0.2)`. docs/training.md has the formulas.
+/// An activation function, written as `Activation::Relu` or, with a constant, `Activation(Activation::LeakyRelu, 0.2)`.
+/// docs/training.md has the formulas.
 struct Activation {
   enum Kind : uint8_t {
     Identity,
@@ -43,17 +44,23 @@ struct Activation {
   /// Softmax acts along axis 1. RRelu draws its slopes from `random`, and without one uses their mean.
   nd::Tensor operator()(const nd::Tensor& x, nd::Random* random = nullptr) const;
 
+  bool isIdentity() const { return kind == Identity; }
+  /// Tells whether the outputs are probabilities that add up to 1 along axis 1.
+  bool isSoftmax() const { return kind == Softmax; }
+  /// Tells whether each output depends on one input alone.
+  bool isElementwise() const { return kind != Softmax && kind != LogSoftmax; }
+
   bool operator==(const Activation&) const = default;
   void fields(Fields& f);
   void check() const;
 
   Kind kind;
-  /// The negative slope of Relu (0) and LeakyRelu (0.01), the scale of Elu (1), the slope of HardSigmoid (0.2).
+  /// This is the negative slope of Relu (0) or LeakyRelu (0.01), Elu's scale (1) or HardSigmoid's slope (0.2).
   std::optional<double> alpha;
-  std::optional<double> threshold;  ///< Where Relu (0) and ThresholdedRelu (1) start to pass x.
-  std::optional<double> max;        ///< A ceiling on Relu.
-  std::optional<double> lower;      ///< The least slope of RRelu (1/8).
-  std::optional<double> upper;      ///< Its greatest (1/3).
+  std::optional<double> threshold;  ///< Relu (0) and ThresholdedRelu (1) pass x from here on.
+  std::optional<double> max;        ///< Relu clamps its output to this.
+  std::optional<double> lower;      ///< This is the minimum slope of RRelu (1/8).
+  std::optional<double> upper;      ///< This is the maximum slope of RRelu (1/3).
 };
 
 std::vector<std::string> enumNames(Activation::Kind);
@@ -61,7 +68,7 @@ std::string toString(const Activation& activation);
 
 }  // namespace dl4cpp::nn
 
-/// A bare name, or `{type: leaky_relu, alpha: 0.2}`.
+/// A config gives a bare name, or `{type: leaky_relu, alpha: 0.2}`.
 template <>
 struct dl4cpp::Codec<dl4cpp::nn::Activation> {
   static void read(const Node& node, nn::Activation& activation);

@@ -22,18 +22,18 @@ class Cluster {
   int64_t rank() const;
   int64_t size() const;
 
-  /// The text of every rank, in their order.
+  /// Gives the text of every rank, in their order.
   std::vector<std::string> gather(std::string_view text);
   /// Overwrites the tensor with that of rank 0, which has the same shape and dtype.
   void broadcast(const nd::Tensor& values);
-  /// Adds what the other ranks have counted. It must be one of the library's kinds.
+  /// Adds what the other ranks have counted. The evaluation must be one of the library's kinds.
   void merge(eval::Evaluator& evaluation);
 
-  /// Runs `work`. If that throws, the other ranks' next call throws an error with the same message.
+  /// Runs `work`. If that throws, the other ranks' next call throws an error of the same kind, place and message.
   void guard(const std::function<void()>& work);
 
   class Impl;
-  /// For the library's own use.
+  /// This is for the library's own use.
   Impl& impl() { return *impl_; }
 
  private:

@@ -10,10 +10,10 @@ namespace dl4cpp::nn {
 
 /// A layer in its place in a network.
 struct Vertex {
-  std::string name;  ///< If empty, its type and position, such as `dense_2`.
+  std::string name;  ///< The default is its type and position, such as `dense_2`.
   AnyLayer layer;
-  std::vector<std::string> inputs;  ///< If empty, the layer before, or for the first the network's inputs.
-  Node source;                      ///< What it was read from, if anything, so that errors can point there.
+  std::vector<std::string> inputs;  ///< By default it reads the layer before, or else the network's inputs.
+  Node source;                      ///< Errors point to this node, if the layer was read from one.
 };
 
 /// The `model` section of a config.
@@ -24,11 +24,11 @@ struct Architecture {
   Settings defaults;
   Named<InputType> inputs;
   std::vector<Vertex> layers;
-  std::vector<std::string> outputs;              ///< If empty, the layers that no other reads.
-  std::vector<std::string> channelsLastOutputs;  ///< Outputs that, like their labels, are [examples, extent..., size].
-  std::optional<int64_t> tbpttLength;            ///< Sequences are trained in pieces of this many steps.
-  bool miniBatch = true;                         ///< Whether losses are divided by the batch size.
-  /// The order of the layers in the flat vectors. If empty, DL4J's: breadth first from the inputs.
+  std::vector<std::string> outputs;              ///< The default is the layers that no other reads.
+  std::vector<std::string> channelsLastOutputs;  ///< These and their labels are [examples, extent..., size].
+  std::optional<int64_t> tbpttLength;            ///< Sequences are trained in segments of this many steps.
+  bool miniBatch = true;                         ///< With this, losses are divided by the batch size.
+  /// This orders the layers in the flat vectors. The default is DL4J's order, breadth first from the inputs.
   std::vector<std::string> parameterOrder;
 };
 
@@ -40,7 +40,7 @@ struct LayerInfo {
   InputType output;
   std::optional<Activation> activation;
   std::optional<Loss> loss;
-  std::vector<Parameter> parameters;  ///< None for a `Shared` layer.
+  std::vector<Parameter> parameters;  ///< A `Shared` layer has none.
   int64_t numParams = 0;
   bool frozen = false;
 };
@@ -50,14 +50,14 @@ struct GraphConfig {
   static GraphConfig fromYaml(std::string_view text);
   std::string toYaml() const;
 
-  /// With the names, inputs and outputs that were left out. Infers no shapes, so sizes may still be missing.
+  /// Fills in the names, inputs and outputs that were left out. It infers no shapes, so sizes may still be missing.
   GraphConfig named() const;
-  /// As `named`, and with each layer's defaults and inferred fields filled in. Throws if the layers do not fit
+  /// Also fills in each layer's defaults and inferred fields. It throws if the layers do not fit
   /// together, as do the two below.
   GraphConfig resolved() const;
-  /// In the order of the flat vectors.
+  /// Describes the layers, in the order of the flat vectors.
   std::vector<LayerInfo> describe() const;
-  /// A table of the layers with their shapes and parameter counts.
+  /// Gives a table of the layers with their shapes and parameter counts.
   std::string summary() const;
 
   void fields(Fields& f);
@@ -106,7 +106,7 @@ class GraphBuilder : public SettingsSetters<GraphBuilder> {
 
 }  // namespace dl4cpp::nn
 
-/// A layer's own keys, with `name` and `inputs` beside them.
+/// A config gives a layer's own keys, with `name` and `inputs` beside them.
 template <>
 struct dl4cpp::Codec<dl4cpp::nn::Vertex> {
   static void read(const Node& node, nn::Vertex& vertex);

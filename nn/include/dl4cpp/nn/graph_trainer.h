@@ -1,7 +1,7 @@
 #pragma once
 
-#include "dl4cpp/data/iterator.h"
 #include "dl4cpp/nd/graph.h"
+#include "dl4cpp/nn/iterator_ref.h"
 #include "dl4cpp/nn/listeners.h"
 #include "dl4cpp/nn/updater.h"
 
@@ -11,18 +11,18 @@ namespace dl4cpp::nn {
 struct GraphTraining {
   using Names = nd::Graph::Names;
 
-  std::string loss;  ///< The scalar to minimise.
+  std::string loss;  ///< This names the scalar to minimise.
   AnyUpdater updater = Adam();
 
-  /// The placeholder for each array of a batch. Arrays beyond a list's end are not used.
+  /// These name the placeholder for each array of a batch. Arrays beyond a list's end are not used.
   Names features;
   Names labels;
   Names featuresMasks;
   Names labelsMasks;
 
-  Names variables;  ///< Those to train; by default every floating one.
-  double l1 = 0;    ///< Adds l1 sum(|w|) to the score for each.
-  double l2 = 0;    ///< Adds l2 sum(w^2) / 2.
+  Names variables;  ///< These are trained. The default is every floating variable.
+  double l1 = 0;    ///< The score gains l1 sum(|w|) for each trained variable w.
+  double l2 = 0;    ///< The score gains l2 sum(w^2) / 2.
 
   std::function<void(const Step&)> onStep;
 };
@@ -35,13 +35,12 @@ class GraphTrainer {
   GraphTrainer(GraphTrainer&&) noexcept;
   GraphTrainer& operator=(GraphTrainer&&) noexcept;
 
-  /// One step. Gives the score before the update. If that is not finite, it changes nothing and throws a NumericError.
-  double fit(const data::DataSet& batch);
+  /// Makes one step and gives the score before it. If that is not finite, it changes nothing and throws a NumericError.
   double fit(const data::MultiDataSet& batch);
+  double fit(const data::DataSet& batch) { return fit(data::toMultiDataSet(batch)); }
 
-  /// Gives each epoch's mean score per batch, weighted by the number of examples.
-  std::vector<double> fit(data::DataSetIterator& batches, int64_t epochs = 1);
-  std::vector<double> fit(data::MultiDataSetIterator& batches, int64_t epochs = 1);
+  /// Trains until `epochs` more epochs have ended. Gives each one's mean score, with batches weighted by their size.
+  std::vector<double> fit(const IteratorRef& batches, int64_t epochs = 1);
 
   Clock clock() const;
 

@@ -22,7 +22,7 @@ class Handle {
   const Base* operator->() const { return member_.get(); }
   const std::shared_ptr<const Base>& pointer() const { return member_; }
 
-  /// What the registry calls it.
+  /// Gives the name under which its class is registered.
   std::string name() const { return Base::registry().nameOf(*member_); }
 
  private:

@@ -13,7 +13,7 @@ inline constexpr int64_t kUnknown = -1;
 
 /// The shape of one example, as a network's input or a layer's output. A batch is [examples, size, extent...].
 struct InputType {
-  /// Numbered by how many axes `extent` has.
+  /// The value of a kind is the number of axes in `extent`.
   enum class Kind : uint8_t { FeedForward, Recurrent, Convolutional, Convolutional3D };
 
   static InputType feedForward(int64_t size) { return {size, {}}; }
@@ -27,23 +27,23 @@ struct InputType {
 
   Kind kind() const;
   bool isSequence() const { return extent.size() == 1; }
-  /// [size, extent...]
+  /// Gives [size, extent...].
   nd::Shape shape() const;
-  /// The number of values in an example, or `kUnknown`.
+  /// Gives the number of values in an example, or `kUnknown`.
   int64_t elements() const;
   InputType withSize(int64_t newSize) const { return {newSize, extent}; }
 
   bool operator==(const InputType&) const = default;
 
-  int64_t size = 0;  ///< Features or channels.
-  nd::Shape extent;  ///< Empty, [length], [height, width] or [depth, height, width].
-  /// Only for a network's input: batches arrive as [examples, extent..., size]. Layers always see the size first.
+  int64_t size = 0;  ///< This counts the features or channels.
+  nd::Shape extent;  ///< This is empty, [length], [height, width] or [depth, height, width].
+  /// A network's input with this set arrives as [examples, extent..., size]. Layers always see channels first.
   bool channelsLast = false;
 };
 
 using InputTypes = std::vector<InputType>;
 
-/// `20x12x12`, with `?` for what is unknown.
+/// Gives text such as `20x12x12`, with `?` for what is unknown.
 std::string toString(const InputType& type);
 
 }  // namespace dl4cpp::nn

@@ -2,7 +2,9 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "dl4cpp/nd/ops.h"
@@ -28,19 +30,19 @@ class Loss;
 /// One array of a layer.
 struct Parameter {
   enum class Role : uint8_t {
-    Weight,     ///< Starts by `weightInit`, and takes l1, l2, weight decay, weight noise and constraints.
-    Bias,       ///< Starts at `biasInit`, and takes the bias penalties and `biasUpdater`.
-    Plain,      ///< Trained but never regularised, as the gain of a normalisation is.
-    Statistic,  ///< Not trained: the layer changes it through `Pass::update`.
+    Weight,     ///< It starts by `weightInit`, and takes l1, l2, weight decay, weight noise and constraints.
+    Bias,       ///< It starts at `biasInit`, and takes the bias penalties and `biasUpdater`.
+    Plain,      ///< It is trained but never regularised, as the gain of a normalisation is.
+    Statistic,  ///< It is not trained: the layer changes it through `Pass::update`.
   };
 
-  std::string name;  ///< DL4J's, such as `W`.
+  std::string name;  ///< Built-in layers use DL4J's names, such as `W`.
   nd::Shape shape;
   Role role = Role::Weight;
-  nd::Order order = nd::Order::C;                 ///< How it is laid out in the flat vectors.
-  Fans fans;                                      ///< What `weightInit` scales by.
-  std::optional<WeightInit> init;                 ///< In place of the one that the role implies.
-  std::function<void(const nd::Tensor&)> adjust;  ///< Writes to the first values once they are drawn.
+  nd::Order order = nd::Order::C;                 ///< The flat vectors lay it out in this order.
+  Fans fans;                                      ///< `weightInit` scales by these.
+  std::optional<WeightInit> init;                 ///< This replaces the one that the role implies.
+  std::function<void(const nd::Tensor&)> adjust;  ///< This may change the values that were drawn.
   bool pretrainOnly = false;                      ///< `pretrain` trains it, and `fit` does not.
 };
 
@@ -50,30 +52,30 @@ class Setup {
  public:
   virtual ~Setup() = default;
 
-  /// All inputs, for a layer that takes several.
+  /// Gives all inputs, for a layer that takes several.
   virtual const InputTypes& inputs() const = 0;
-  /// The only input. Fails if there are more.
+  /// Gives the only input, and fails if there are more.
   virtual InputType input() const = 0;
-  /// The only input if it is of an accepted kind. Otherwise it is reshaped to the first of them that it can be:
+  /// Gives the only input if it is of an accepted kind. Otherwise it is reshaped to the first of them that it can be:
   /// anything flattens to FeedForward, and a flat row or an image's pixels become a Recurrent sequence.
   virtual InputType inputAs(const std::vector<InputType::Kind>& accepted) = 0;
-  /// The name of the layer that an input comes from, for messages.
+  /// Gives the name of the layer that an input comes from, for messages.
   virtual std::string inputName(size_t index = 0) const = 0;
-  /// For a layer that reads indices: inputs arrive in their own dtype, and get no dropout.
+  /// Declares that the inputs are indices, which then arrive in their own dtype and get no dropout.
   virtual void takesIndices() = 0;
 
-  /// The network's settings.
+  /// Gives the network's default settings.
   virtual const Settings& defaults() const = 0;
 
   /// Parameters are declared in the order of DL4J's flat vector. The reference lasts as long as this Setup.
   virtual Parameter& declare(Parameter parameter) = 0;
-  /// One for each role, in the order Weight, Bias, Plain, Statistic.
+  /// These declare a parameter of the role Weight, Bias, Plain and Statistic, in that order.
   Parameter& weight(std::string name, nd::Shape shape, Fans fans, nd::Order order = nd::Order::C);
   Parameter& bias(std::string name, nd::Shape shape);
   Parameter& parameter(std::string name, nd::Shape shape, double initial);
   Parameter& statistic(std::string name, nd::Shape shape, double initial);
 
-  /// Declares a tensor that is carried from one piece of a sequence to the next.
+  /// Declares a tensor that is carried from one segment of a sequence to the next.
   virtual void state(const std::string& name) = 0;
 
   /// Sets up a layer that this one holds. The names of its parameters and state gain `prefix`.
@@ -85,7 +87,7 @@ class Setup {
   [[noreturn]] void fail(std::string_view key, const std::string& message) const;
 
  private:
-  friend class LayerSetup;  // The only implementation, so that this class can gain members.
+  friend class LayerSetup;  // This is the only implementation, so that this class can gain members.
   Setup() = default;
 };
 
@@ -98,7 +100,7 @@ struct Signal {
 /// How the pass of a nested layer differs from that of the layer around it.
 struct Nesting {
   bool inference = false;  ///< It is told that it is not training.
-  bool stateless = false;  ///< Its input is whole even where the outer one is a piece, so it carries no state.
+  bool stateless = false;  ///< Its input is whole even where the outer one is a segment, so it carries no state.
 };
 
 /// What a layer reads and writes in `forward`. Tensors are symbolic but have their shapes, and are in `dataType()`.
@@ -106,35 +108,35 @@ class Pass {
  public:
   virtual ~Pass() = default;
 
-  /// The layer's name in the network, for errors that show only once there are values.
+  /// Gives the layer's name in the network, for errors that show only once there are values.
   virtual const std::string& name() const = 0;
 
-  /// After any reshaping and dropout.
+  /// Gives the inputs, after any reshaping and dropout.
   virtual const std::vector<Signal>& inputs() const = 0;
   const nd::Tensor& input(size_t index = 0) const { return inputs().at(index).value; }
   const nd::Tensor& mask(size_t index = 0) const { return inputs().at(index).mask; }
   nd::Tensors inputValues() const;
-  /// The mask of the output. Without a call, the first input's is passed on if it still fits.
+  /// Sets the mask of the output. Without a call, the first input's is passed on if it still fits.
   virtual void setMask(nd::Tensor mask) = 0;
 
-  /// The dtype to compute in: the network's, or float32 for a half network.
+  /// Gives the dtype to compute in: the network's, or float32 for a half network.
   virtual nd::DataType dataType() const = 0;
   virtual bool training() const = 0;
   /// Draws differ from step to step, and depend only on the seed and the iteration.
   virtual nd::Random& random() = 0;
 
-  /// Absent if `setUp` did not declare it, as with a bias that is turned off.
+  /// The result is absent if `setUp` did not declare it, as with a bias that is turned off.
   virtual nd::Tensor parameter(const std::string& name) = 0;
   /// Gives a statistic its value for the next step. Only a training step stores it.
   virtual void update(const std::string& name, const nd::Tensor& value) = 0;
 
-  /// Whether the input is one piece of a longer sequence, as under truncated BPTT and `rnnTimeStep`.
+  /// Tells whether the input is one segment of a longer sequence, as under truncated BPTT and `rnnTimeStep`.
   virtual bool carriesState() const = 0;
-  /// What the piece before left, or absent at the start of a sequence.
+  /// Gives what the segment before left, or an absent tensor at the start of a sequence.
   virtual nd::Tensor state(const std::string& name) const = 0;
   virtual void setState(const std::string& name, const nd::Tensor& value) = 0;
 
-  /// The labels of this layer's output and their mask. Either may be absent.
+  /// Gives the labels of this layer's output and their mask. Either may be absent.
   virtual const Signal& labels() const = 0;
   /// Adds the sum of `terms` [B, ...], over the batch size, to the score.
   virtual void addLoss(const nd::Tensor& terms) = 0;
@@ -143,15 +145,15 @@ class Pass {
   virtual Signal nested(const std::string& prefix, const Layer& layer, std::vector<Signal> inputs,
                         const Nesting& nesting = {}) = 0;
 
-  /// `activation(x)`, with random draws in training if it takes any.
+  /// Gives `activation(x)`, with random draws in training if it takes any.
   nd::Tensor activate(const Activation& activation, const nd::Tensor& x);
 
  private:
-  friend class LayerPass;  // The only implementation, so that this class can gain members.
+  friend class LayerPass;  // This is the only implementation, so that this class can gain members.
   Pass() = default;
 };
 
-/// `x` with zeros wherever `mask` hides it, even over NaN. Without a mask, `x` itself.
+/// Gives `x` with zeros wherever `mask` hides it, even over NaN. Without a mask, it gives `x` itself.
 nd::Tensor applyMask(const nd::Tensor& x, const nd::Tensor& mask);
 
 /// The base of all layers and vertices. Derive from it through `LayerOf`.
@@ -159,17 +161,35 @@ class Layer {
  public:
   virtual ~Layer() = default;
 
-  /// Called once, on the network's own copy of the layer, so it may fill in the fields that it infers.
+  /// This is called once, on the network's own copy of the layer, so it may fill in the fields that it infers.
   virtual InputType setUp(Setup& setup) = 0;
   virtual nd::Tensor forward(Pass& pass) const = 0;
 
   /// An override calls that of its base too.
   virtual void fields(Fields& /*f*/) {}
-  /// Rules across fields.
+  /// Throws an InputError if the fields contradict one another.
   virtual void check() const {}
 
-  /// The loss, if this layer takes labels.
+  // The library asks these questions of a layer, and never goes by its registered name.
+
+  /// Gives the loss if this layer takes labels, and otherwise null.
   virtual const Loss* lossFunction() const { return nullptr; }
+  /// Tells whether the layer takes a label for every time step, whatever its input is.
+  virtual bool labelsEachStep() const { return false; }
+  /// Gives the activation that the layer applies last. Before `setUp`, that is only one that the layer itself names.
+  virtual std::optional<Activation> outputActivation() const { return std::nullopt; }
+
+  /// A layer that looks up indices, as an embedding does, gives how many there are, or `kUnknown` until that is set.
+  virtual std::optional<int64_t> vocabularySize() const { return std::nullopt; }
+  /// `sizedFor` calls this with the size of the data's vocabulary if `vocabularySize` is `kUnknown`.
+  virtual void setVocabularySize(int64_t size);
+
+  /// Gives the size of the smallest batch that the layer can learn from.
+  virtual int64_t minimumBatch() const { return 1; }
+
+  /// Gives the layer inside any wrappers, which for most layers is this one.
+  const Layer& innermost() const { return wrapped() != nullptr ? wrapped()->innermost() : *this; }
+  Layer& innermost() { return const_cast<Layer&>(std::as_const(*this).innermost()); }
 
   /// A layer that can learn without labels gives its loss [B, ...] here.
   virtual bool isPretrainable() const { return false; }
@@ -178,6 +198,10 @@ class Layer {
   virtual std::unique_ptr<Layer> clone() const = 0;
 
   static Registry<Layer>& registry();
+
+ private:
+  /// Gives the layer that this one directly wraps, or null.
+  virtual const Layer* wrapped() const { return nullptr; }
 };
 
 /// Holds any layer by value.
@@ -206,11 +230,12 @@ class TrainableLayer : public Layer {
  public:
   void fields(Fields& f) override;
   void check() const override { settings_.check(); }
+  std::optional<Activation> outputActivation() const override { return settings_.activation; }
 
   Settings& settings() { return settings_; }
   const Settings& settings() const { return settings_; }
 
-  /// Fills in the settings. This one ignores the defaults' activation and dropout.
+  /// Fills in the settings that are empty. Unless overridden, it ignores the default activation and dropout.
   virtual void inherit(const Settings& defaults);
 
  protected:
@@ -228,7 +253,7 @@ class FeedForwardLayer : public TrainableLayer {
   void fields(Fields& f) override;
   void inherit(const Settings& defaults) override;
 
-  /// `nOut`, or 0 while it is unset.
+  /// Gives `nOut`, or 0 while it is unset.
   int64_t outputSize() const { return nOut_.value_or(0); }
   void setOutputSize(int64_t size) { nOut_ = size; }
   /// Lets `nIn` be inferred again.
@@ -243,7 +268,7 @@ class FeedForwardLayer : public TrainableLayer {
   /// Infers `nIn` from `input` or checks it, and fails if `nOut` is unset.
   Sizes sizes(Setup& setup, const InputType& input);
 
-  /// For when neither the layer nor the network names one.
+  /// Gives the activation to use when neither the layer nor the network names one.
   virtual Activation defaultActivation() const { return Activation::Identity; }
 
   std::optional<int64_t> nIn_;
@@ -251,7 +276,8 @@ class FeedForwardLayer : public TrainableLayer {
   bool hasBias_ = true;
 };
 
-/// A layer around another, which it runs through `Setup::nested` and `Pass::nested`.
+/// A layer around another, which it runs through `Setup::nested` and `Pass::nested`. It answers the library's
+/// questions as the layer inside does.
 class WrapperLayer : public Layer {
  public:
   WrapperLayer() = default;
@@ -259,11 +285,23 @@ class WrapperLayer : public Layer {
 
   void fields(Fields& f) override;
 
+  const Loss* lossFunction() const override { return layer_ ? layer_->lossFunction() : nullptr; }
+  bool labelsEachStep() const override { return layer_ && layer_->labelsEachStep(); }
+  std::optional<Activation> outputActivation() const override {
+    return layer_ ? layer_->outputActivation() : std::nullopt;
+  }
+  std::optional<int64_t> vocabularySize() const override { return layer_ ? layer_->vocabularySize() : std::nullopt; }
+  void setVocabularySize(int64_t size) override { layer_->setVocabularySize(size); }
+  int64_t minimumBatch() const override { return layer_ ? layer_->minimumBatch() : 1; }
+
   Layer& inner() { return *layer_; }
   const Layer& inner() const { return *layer_; }
 
  protected:
   AnyLayer layer_;
+
+ private:
+  const Layer* wrapped() const override { return layer_ ? &*layer_ : nullptr; }
 };
 
 namespace detail {
@@ -299,7 +337,7 @@ class LayerOf
   }
 
  protected:
-  /// The body of a setter: `Self& stride(int64_t value) { return set(stride_, value); }`
+  /// This is the body of a setter: `Self& stride(int64_t value) { return set(stride_, value); }`
   template <class Member, class Value>
   Self& set(Member& member, Value value) {
     member = std::move(value);

@@ -12,22 +12,23 @@ class ComputationGraph;
 
 /// One finished training step.
 struct Step {
-  int64_t iteration = 0;  ///< Its number, from 0.
+  int64_t iteration = 0;  ///< Steps are numbered from 0.
   int64_t epoch = 0;
   int64_t examples = 0;
-  double score = 0;  ///< Before the update.
-  /// False while truncated BPTT has pieces of the batch left. A model saved when it is true resumes exactly.
+  double score = 0;  ///< The score is taken before the update.
+  /// This is false while truncated BPTT has segments of the batch left. A model saved when it is true resumes exactly.
   bool endsBatch = true;
 };
 
-/// Hears from `fit`, on its thread. An exception thrown here ends `fit` with the network intact.
+/// A listener is called on the thread of `fit`, on every rank. An exception thrown here ends `fit` on all ranks, with
+/// the network intact.
 class TrainingListener {
  public:
   virtual ~TrainingListener() = default;
 
   virtual void onEpochStart(ComputationGraph& /*net*/) {}
   virtual void iterationDone(ComputationGraph& /*net*/, const Step& /*step*/) {}
-  /// The epoch count has already gone up.
+  /// This is called once for each epoch, however often `fit` is stopped. The epoch count has already gone up.
   virtual void onEpochEnd(ComputationGraph& /*net*/) {}
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "dl4cpp/data/preprocessing.h"
 #include "dl4cpp/nn/activation.h"
 #include "dl4cpp/nn/handle.h"
 
@@ -9,7 +10,7 @@ namespace dl4cpp::nn {
 struct Prediction {
   nd::Tensor preOutput;
   Activation activation;
-  nd::Tensor output;  ///< activation(preOutput)
+  nd::Tensor output;  ///< This is activation(preOutput).
 };
 
 /// The base of losses. To write your own, implement `terms` and `fields`, and add it to the registry.
@@ -17,18 +18,21 @@ class LossFunction {
  public:
   virtual ~LossFunction() = default;
 
-  /// The terms that add up to the loss: [B, C, ...], or without axis 1 where the columns cannot be told apart.
+  /// Gives the terms that add up to the loss: [B, C, ...], or without axis 1 where the columns cannot be told apart.
   virtual nd::Tensor terms(const nd::Tensor& labels, const Prediction& prediction) const = 0;
 
-  /// The terms after masking. `mask` is absent, or [B, 1 or C, ...]. What it hides reaches neither the result nor its
-  /// gradient. A loss of the batch as a whole overrides this and gives a scalar.
+  /// Gives the terms after masking. `mask` is absent, or [B, 1 or C, ...]. What it hides reaches neither the result nor
+  /// its gradient. A loss of the batch as a whole overrides this and gives a scalar.
   virtual nd::Tensor score(const nd::Tensor& labels, const nd::Tensor& preOutput, const Activation& activation,
                            const nd::Tensor& mask) const;
 
-  /// The activation of an output layer that names none.
+  /// Gives the activation of an output layer that names none.
   virtual Activation impliedActivation() const { return {}; }
-  /// The size of the labels' axis 1 for a layer of `nOut` units. Throws if the loss cannot serve such a layer.
+  /// Gives the size of the labels' axis 1 for a layer of `nOut` units. It throws if the loss cannot serve such a layer.
   virtual int64_t labelSize(int64_t nOut) const { return nOut; }
+  /// Tells how to encode labels for a layer that names this `activation`, or none. By default they are one-hot under a
+  /// softmax, named or implied, and otherwise numbers that stay as they are.
+  virtual data::LabelForm labelForm(const std::optional<Activation>& activation) const;
 
   virtual void fields(Fields& /*f*/) {}
   virtual void check() const {}
@@ -36,7 +40,7 @@ class LossFunction {
   static Registry<LossFunction>& registry();
 };
 
-/// `Loss::MSE`, `Loss(Loss::MCXENT, {1, 5})` with a weight for each column, or an object of your own class.
+/// A loss is `Loss::MSE`, `Loss(Loss::MCXENT, {1, 5})` with a weight for each column, or an object of your own class.
 /// docs/training.md has the formulas.
 class Loss : public Handle<LossFunction> {
  public:
@@ -68,7 +72,7 @@ class Loss : public Handle<LossFunction> {
 
   static Loss huber(double delta);
   static Loss fMeasure(double beta);
-  /// For a layer of `mixtures` (label size + 2) units: the mixing logits, the log deviations, then the means.
+  /// The layer needs `mixtures` (label size + 2) units: the mixing logits, the log deviations, then the means.
   static Loss mixtureDensity(int64_t mixtures);
 };
 

@@ -12,7 +12,7 @@ class MeanLoss : public LossFunction {
 
   /// The layer outputs logits, and the loss applies the activation that it implies itself.
   MeanLoss& fromLogits(bool value);
-  /// Moves each label this share of the way to 1 / classes, or under XENT to 1/2.
+  /// Moves each label this share of the way to 1 / classes, or under a binary loss such as XENT to 1/2.
   MeanLoss& labelSmoothing(double share);
 
   nd::Tensor terms(const nd::Tensor& labels, const Prediction& prediction) const override;
@@ -20,6 +20,7 @@ class MeanLoss : public LossFunction {
                    const nd::Tensor& mask) const override;
   Activation impliedActivation() const override;
   int64_t labelSize(int64_t nOut) const override { return loss_->labelSize(nOut); }
+  data::LabelForm labelForm(const std::optional<Activation>& activation) const override;
 
   void fields(Fields& f) override;
   void check() const override;

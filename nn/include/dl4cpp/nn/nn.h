@@ -1,7 +1,7 @@
 #pragma once
 
-// Everything needed to build, train and run a network. What is in a namespace `detail` may change in any version,
-// though the setters that a layer inherits from there do not.
+// This header has all that is needed to build, train and run a network. What is in a namespace `detail` may change in
+// any version, though the setters that a layer inherits from there do not.
 #include "dl4cpp/nn/cluster.h"
 #include "dl4cpp/nn/computation_graph.h"
 #include "dl4cpp/nn/early_stopping.h"
@@ -24,4 +24,5 @@
 #include "dl4cpp/nn/layers/sequence.h"
 #include "dl4cpp/nn/layers/vertices.h"
 #include "dl4cpp/nn/mean_loss.h"
+#include "dl4cpp/nn/model_data.h"
 #include "dl4cpp/nn/transfer_learning.h"

@@ -35,7 +35,7 @@ class Schedule : public Handle<ScheduleFunction> {
   using Handle::Handle;
   Schedule(double value = 0);
 
-  /// The entry with the largest key that is at most i.
+  /// Gives the entry with the largest key that is at most i.
   static Schedule map(const std::map<int64_t, double>& values, Per per = Per::Iteration);
   /// initial gamma^i
   static Schedule exponential(double initial, double gamma, Per per = Per::Iteration);
@@ -49,20 +49,20 @@ class Schedule : public Handle<ScheduleFunction> {
   static Schedule poly(double initial, double power, int64_t length, Per per = Per::Iteration);
   /// base min(1, (iteration + 1) / iterations)
   static Schedule ramp(Schedule base, int64_t iterations);
-  /// Up from `initial` to `max` and back, then down by `annealingDecay` a step; again every `length` steps.
+  /// Goes from `initial` to `max` and back, then decays by `annealingDecay` a step. It repeats every `length` steps.
   static Schedule cycle(double initial, double max, int64_t length, int64_t annealingLength, double annealingDecay,
                         Per per = Per::Iteration);
-  /// Linearly up to `max` over `warmUp` steps, then along half a cosine to `min` at step `length`.
+  /// Rises linearly to `max` over `warmUp` steps, then falls along half a cosine to `min` at step `length`.
   static Schedule cosine(double max, int64_t length, int64_t warmUp = 0, double min = 0, Per per = Per::Iteration);
 
   double at(Clock clock) const { return (*this)->at(clock); }
-  /// The value, if it is a plain number.
+  /// Gives the value, if it is a plain number.
   std::optional<double> constant() const;
 };
 
 }  // namespace dl4cpp::nn
 
-/// A number, or `{type: step, initial: 0.1, decay_rate: 0.5, step: 10, per: epoch}`.
+/// A config gives a number, or `{type: step, initial: 0.1, decay_rate: 0.5, step: 10, per: epoch}`.
 template <>
 struct dl4cpp::Codec<dl4cpp::nn::Schedule> {
   static void read(const Node& node, nn::Schedule& schedule);

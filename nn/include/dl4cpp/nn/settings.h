@@ -12,9 +12,9 @@ namespace dl4cpp::nn {
 /// How a window meets the ends of its input. docs/layers.md has the sizes.
 enum class ConvolutionMode : uint8_t {
   Truncate,  ///< What does not fill a last window is left out.
-  Strict,    ///< That is an error.
-  Same,      ///< Pads so that the output is the input over the stride, rounded up.
-  Causal,    ///< The same with all padding at the start, so that no step sees a later one.
+  Strict,    ///< Input that does not fill a last window is an error.
+  Same,      ///< Padding makes the output the input over the stride, rounded up.
+  Causal,    ///< All of that padding is at the start, so that no step sees a later one.
 };
 std::vector<std::string> enumNames(ConvolutionMode);
 
@@ -22,23 +22,23 @@ std::vector<std::string> enumNames(ConvolutionMode);
 enum class GradientNormalization : uint8_t {
   None,
   RenormalizeL2PerLayer,         ///< g / |g|
-  RenormalizeL2PerParamType,     ///< The same for each parameter by itself.
-  ClipElementWiseAbsoluteValue,  ///< Each element into [-t, t].
+  RenormalizeL2PerParamType,     ///< This does the same for each parameter by itself.
+  ClipElementWiseAbsoluteValue,  ///< Each element is clamped to [-t, t].
   ClipL2PerLayer,                ///< g t / |g| where |g| is above t.
   ClipL2PerParamType,
 };
 std::vector<std::string> enumNames(GradientNormalization);
 
-/// Random damage to a layer's input in training. It keeps the mean, so inference needs no correction.
+/// Random noise on a layer's input in training. It keeps the mean, so inference needs no correction.
 struct Dropout {
   enum class Kind : uint8_t {
     Plain,
-    Spatial,   ///< Drops whole channels.
-    Gaussian,  ///< Multiplies by a normal draw of mean 1 and variance rate / (1 - rate).
-    Alpha,     ///< Keeps the variance of Selu activations too.
+    Spatial,   ///< Whole channels are dropped.
+    Gaussian,  ///< Values are multiplied by a normal draw of mean 1 and variance rate / (1 - rate).
+    Alpha,     ///< This keeps the variance of Selu activations too.
   };
 
-  /// Whether any field was given, be it to turn dropout off.
+  /// Tells whether any field was given, even one to turn dropout off.
   bool isSet() const { return dropRate || keepProbability || noiseStddev; }
   nd::Tensor operator()(const nd::Tensor& x, nd::Random& random) const;
 
@@ -47,8 +47,8 @@ struct Dropout {
 
   std::optional<Kind> kind;
   std::optional<double> dropRate;
-  std::optional<double> keepProbability;  ///< Instead of `dropRate`.
-  std::optional<double> noiseStddev;      ///< Of Gaussian noise to add.
+  std::optional<double> keepProbability;  ///< Give this or `dropRate`, not both.
+  std::optional<double> noiseStddev;      ///< Gaussian noise of this deviation is added.
 };
 std::vector<std::string> enumNames(Dropout::Kind);
 
@@ -69,10 +69,11 @@ struct Constraint {
   Kind kind = Kind::MaxNorm;
   std::optional<double> min;
   std::optional<double> max;
-  std::optional<double> rate;  ///< How much of the way to the allowed norm one step goes; 1 by default.
-  /// What a norm is taken over. By default each unit's incoming weights: axis 0 of a matrix, else all but axis 0.
+  std::optional<double> rate;  ///< A step goes this share of the way to the allowed norm, by default all.
+  /// Norms are taken over these axes. The default is each unit's incoming weights: axis 0 of a matrix, and otherwise
+  /// all but axis 0.
   nd::Axes axes;
-  /// Names such as `W` and `b`. By default the layer's weights.
+  /// These are names such as `W` and `b`. The default is the layer's weights.
   std::vector<std::string> parameters;
 };
 std::vector<std::string> enumNames(Constraint::Kind);
@@ -82,9 +83,9 @@ struct Settings {
   /// Fills in what is empty here.
   void inherit(const Settings& defaults);
 
-  /// All of them, as in `model.defaults`.
+  /// Lists all settings, as in `model.defaults`.
   void fields(Fields& f);
-  /// Those that concern parameters.
+  /// Lists the settings that concern parameters.
   void trainingFields(Fields& f);
   void check() const;
 
@@ -136,7 +137,7 @@ class SettingsSetters {
   Self& dropout(Dropout value) { return put(&Settings::dropout, value); }
   Self& dropRate(double value) { return dropout({.dropRate = value}); }
   Self& keepProbability(double value) { return dropout({.keepProbability = value}); }
-  /// DropConnect: the share of weights that each training step sets to zero.
+  /// Sets DropConnect: the share of weights that each training step sets to zero.
   Self& weightDropRate(double value) { return put(&Settings::weightDropRate, value); }
   Self& weightNoiseStddev(double value) { return put(&Settings::weightNoiseStddev, value); }
 

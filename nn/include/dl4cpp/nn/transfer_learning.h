@@ -28,9 +28,9 @@ class TransferLearning : public SettingsSetters<TransferLearning> {
   TransferLearning& nOutReplace(const std::string& layer, int64_t nOut, std::optional<WeightInit> init = {});
   /// Puts a new layer in the place of another, with its name and connections.
   TransferLearning& replaceLayer(const std::string& name, AnyLayer layer);
-  /// Layers that read it read its first input instead.
+  /// Removes a layer. Those that read it read its first input instead.
   TransferLearning& removeLayer(const std::string& name);
-  /// Without inputs, it reads the last layer. An output that it reads hands that role on to it, and any
+  /// Adds a layer. Without inputs, it reads the last layer. An output that it reads hands that role on to it, and any
   /// other layer with a loss becomes one more output.
   TransferLearning& addLayer(std::string name, AnyLayer layer, std::vector<std::string> inputs = {});
   TransferLearning& setOutputs(std::vector<std::string> names);
@@ -41,7 +41,7 @@ class TransferLearning : public SettingsSetters<TransferLearning> {
   Vertex& vertex(const std::string& name);
 
   GraphConfig config_;
-  std::vector<std::string> outputs_;  ///< The original's.
+  std::vector<std::string> outputs_;  ///< These are the outputs of the original network.
   Settings overrides_;
   NamedTensors parameters_;
   std::optional<data::Preprocessing> preprocessing_;

@@ -8,7 +8,10 @@
 // Updaters turn a gradient g into the step u of `w -= u`. The formulas are DL4J's; docs/training.md lists them.
 namespace dl4cpp::nn {
 
-/// To write your own, implement `update` and `fields`, and add it to the registry.
+class Updater;
+using AnyUpdater = Handle<Updater>;
+
+/// The base of updaters. To write your own, implement `update` and `fields`, and add it to the registry.
 class Updater {
  public:
   /// An array that is kept for each parameter, in its shape.
@@ -24,24 +27,26 @@ class Updater {
   virtual ~Updater() = default;
 
   virtual std::vector<State> state() const { return {}; }
-  /// By default only the learning rate.
+  /// Lists the numbers that `update` is given. By default there is only the learning rate.
   virtual std::vector<Scalar> scalars() const;
   /// Gives u and replaces the entries of `state` with their next values. `scalars` has those of `scalars()`.
   virtual nd::Tensor update(const nd::Tensor& g, nd::Tensors& state, const nd::Tensors& scalars) const = 0;
 
   virtual void fields(Fields& f);
   const Schedule& learningRate() const { return learningRate_; }
+  /// `ComputationGraph::setLearningRate` leaves an updater alone only if this is false.
+  virtual bool hasLearningRate() const { return true; }
+  /// Gives a copy with another rate. This works for a registered class whose `fields` lists `learningRate_`, under any
+  /// key. For a class that keeps its rate elsewhere, it throws an UnsupportedError unless it is overridden.
+  virtual AnyUpdater withLearningRate(const Schedule& rate) const;
 
   static Registry<Updater>& registry();
 
  protected:
   explicit Updater(Schedule learningRate) : learningRate_(std::move(learningRate)) {}
 
- private:
   Schedule learningRate_;
 };
-
-using AnyUpdater = Handle<Updater>;
 
 class Sgd : public Updater {
  public:
@@ -49,12 +54,13 @@ class Sgd : public Updater {
   nd::Tensor update(const nd::Tensor& g, nd::Tensors& state, const nd::Tensors& scalars) const override;
 };
 
-/// u = g: a step with rate 1. To hold a layer still, wrap it in `Frozen`.
+/// Steps by u = g, as a rate of 1 does. To hold a layer still, wrap it in `Frozen`.
 class NoOp : public Updater {
  public:
   NoOp() : Updater(1) {}
   nd::Tensor update(const nd::Tensor& g, nd::Tensors& state, const nd::Tensors& scalars) const override;
   void fields(Fields& /*f*/) override {}
+  bool hasLearningRate() const override { return false; }
 };
 
 /// Classical momentum, which DL4J does not have.
@@ -87,7 +93,7 @@ class Adam : public Updater {
   void fields(Fields& f) override;
 
  protected:
-  /// rate / (1 - beta1^t), for the variants that leave the second moment uncorrected.
+  /// Gives rate / (1 - beta1^t), for the variants that leave the second moment uncorrected.
   Scalar firstMomentRate() const;
 
   double beta1_;
@@ -149,13 +155,13 @@ class RmsProp : public Updater {
   double epsilon_;
 };
 
-/// Has no learning rate.
 class AdaDelta : public Updater {
  public:
   explicit AdaDelta(double rho = 0.95, double epsilon = 1e-6) : Updater(1), rho_(rho), epsilon_(epsilon) {}
   std::vector<State> state() const override;
   nd::Tensor update(const nd::Tensor& g, nd::Tensors& state, const nd::Tensors& scalars) const override;
   void fields(Fields& f) override;
+  bool hasLearningRate() const override { return false; }
 
  private:
   double rho_;

@@ -15,7 +15,8 @@ struct Fans {
   double out = 1;
 };
 
-/// `WeightInit::Xavier`, or a distribution such as `WeightInit::gaussian(0, 0.02)`. docs/training.md has the formulas.
+/// A scheme for the first values, such as `WeightInit::Xavier`, or a distribution such as
+/// `WeightInit::gaussian(0, 0.02)`. docs/training.md has the formulas.
 struct WeightInit {
   enum Kind : uint8_t {
     Xavier,
@@ -50,7 +51,7 @@ struct WeightInit {
   static WeightInit constant(double value);
   static WeightInit gaussian(double mean, double stddev);
   static WeightInit truncatedGaussian(double mean, double stddev);
-  /// Uniform in [low, high).
+  /// Draws uniformly from [low, high).
   static WeightInit between(double low, double high);
   static WeightInit orthogonal(double gain);
 
@@ -73,7 +74,7 @@ std::vector<std::string> enumNames(WeightInit::Kind);
 
 }  // namespace dl4cpp::nn
 
-/// A bare name, or `{type: gaussian, stddev: 0.02}`.
+/// A config gives a bare name, or `{type: gaussian, stddev: 0.02}`.
 template <>
 struct dl4cpp::Codec<dl4cpp::nn::WeightInit> {
   static void read(const Node& node, nn::WeightInit& init);

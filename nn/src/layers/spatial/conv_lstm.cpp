@@ -12,7 +12,8 @@ using nd::Tensor;
 enum : uint8_t { Candidate, Forget, Output, Input, Gates };
 
 constexpr const char* kDescription =
-    "An LSTM whose products are convolutions, over [channels, steps, extent...]. Parameters: `W` [4 n_out, n_in, "
+    "An LSTM whose matrix multiplications are convolutions, over [channels, steps, extent...]. Parameters: `W` [4 "
+    "n_out, n_in, "
     "kernel...], `RW` [4 n_out, n_out, kernel...] and `b`, each in the order candidate, forget, output, input.";
 
 const bool kRegistered = Layer::registry().add<ConvLSTM1D>("conv_lstm1d", kDescription) &&

@@ -30,12 +30,12 @@ const bool kRegistered = Layer::registry().add<Conv1D>("conv1d", kConv) &&
                          Layer::registry().add<LocallyConnected1D>("locally_connected1d", kLocallyConnected) &&
                          Layer::registry().add<LocallyConnected2D>("locally_connected2d", kLocallyConnected);
 
-/// Such a window can go on where the last piece of a sequence ended.
-bool continuesPieces(const detail::Window& window) {
+/// Such a window can go on where the last segment of a sequence ended.
+bool continuesSegments(const detail::Window& window) {
   return window.mode == ConvolutionMode::Causal && window.stride[0] == 1 && window.kernel[0] > 1;
 }
 
-/// `x` with the end of the piece before it in place of the causal padding.
+/// Gives `x` with the end of the segment before it in place of the causal padding.
 nd::Tensor withHistory(Pass& pass, const nd::Tensor& x, nd::Sliding& sliding) {
   const int64_t steps = std::exchange(sliding.padBefore[0], 0);
   const nd::Tensor history = pass.state("history");
@@ -64,7 +64,7 @@ InputType FilterLayer::setUp(Setup& setup) {
   const InputType input = spatialInput(setup, window_.rank);
   complete(window_, setup);
   const nd::Shape positions = place(window_, Extent::of(setup, input)).positions;
-  if (continuesPieces(window_)) setup.state("history");
+  if (continuesSegments(window_)) setup.state("history");
   return {declare(setup, input, positions), positions};
 }
 
@@ -73,7 +73,7 @@ nd::Tensor FilterLayer::forward(Pass& pass) const {
   nd::Sliding sliding = place(window_, Extent::of(x)).sliding;
   const nd::Tensor mask = outputMask(pass, window_, sliding);
   pass.setMask(mask);
-  if (pass.carriesState() && continuesPieces(window_)) x = withHistory(pass, x, sliding);
+  if (pass.carriesState() && continuesSegments(window_)) x = withHistory(pass, x, sliding);
   return applyMask(activate(pass, filter(pass, x, sliding)), mask);
 }
 
@@ -96,7 +96,7 @@ nd::Tensor ConvLayer::filter(Pass& pass, const nd::Tensor& x, const nd::Sliding&
 
 void DepthwiseConvLayer::fields(Fields& f) {
   FilterLayer::fields(f);
-  f("depth_multiplier", depthMultiplier_, "The filters for each channel.").atLeast(1).atMost(kLargestSize);
+  f("depth_multiplier", depthMultiplier_, "The filters for each channel.").atLeast(1).atMost(kMaxSize);
 }
 
 int64_t DepthwiseConvLayer::declare(Setup& setup, const InputType& input, const nd::Shape& /*positions*/) {

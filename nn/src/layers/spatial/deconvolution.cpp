@@ -41,7 +41,7 @@ Placement placeTransposed(const detail::Window& window, const nd::Shape& outputP
   return placement;
 }
 
-/// The mask of a sequence that a transposed convolution has enlarged to `length` steps.
+/// Gives the mask of a sequence that a transposed convolution has enlarged to `length` steps.
 nd::Tensor enlargedMask(const nd::Tensor& mask, const detail::Window& window, const nd::Sliding& sliding,
                         int64_t length) {
   if (window.partialWindows) {
@@ -60,7 +60,7 @@ void DeconvLayer::fields(Fields& f) {
   window_.fields(f);
   FeedForwardLayer::fields(f);
   groupsField(f, groups_);
-  f("output_padding", outputPadding_, "Lengthens the output at the end of each axis.").atLeast(0).atMost(kLargestSize);
+  f("output_padding", outputPadding_, "Lengthens the output at the end of each axis.").atLeast(0).atMost(kMaxSize);
 }
 
 InputType DeconvLayer::setUp(Setup& setup) {

@@ -2,7 +2,7 @@
 
 #include "dl4cpp/nn/layers/window.h"
 
-// What plain and transposed convolutions share.
+// This is what plain and transposed convolutions share.
 namespace dl4cpp::nn {
 
 inline nd::Shape joined(nd::Shape first, const nd::Shape& second) {
@@ -10,7 +10,7 @@ inline nd::Shape joined(nd::Shape first, const nd::Shape& second) {
   return first;
 }
 
-/// As DL4J counts them: a stride thins out the units that a value feeds.
+/// Counts the fans as DL4J does: a stride thins out the units that a value feeds.
 inline Fans fansOf(const detail::Window& window, int64_t nIn, int64_t nOut) {
   const auto cells = static_cast<double>(nd::elementCount(window.kernel));
   return {nIn * cells, nOut * cells / nd::elementCount(window.stride)};

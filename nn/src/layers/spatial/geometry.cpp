@@ -22,7 +22,7 @@ namespace {
                              ", unread, which mode: strict forbids. Use mode: truncate or same."));
 }
 
-/// 1 where a window over `mask` [B, T] holds a step that is not 0.
+/// Gives 1 where a window over `mask` [B, T] holds a step that is not 0.
 nd::Tensor anyInWindow(const nd::Tensor& mask, const nd::Shape& kernel, const nd::Sliding& sliding) {
   return nd::maximum(nd::maxPool(nd::abs(mask).expandDims(1), kernel, sliding).squeeze({1}), 0);
 }
@@ -32,15 +32,15 @@ nd::Tensor anyInWindow(const nd::Tensor& mask, const nd::Shape& kernel, const nd
 void detail::Window::fields(Fields& f) {
   const bool pools = stride.empty();
   Field& size = f("kernel", kernel, "The size of the window: one for all axes, or one for each.");
-  size.atLeast(1).atMost(kLargestSize);
+  size.atLeast(1).atMost(kMaxSize);
   if (kernel.empty()) size.required();
   f("stride", stride, pools ? "The step between windows; by default the kernel." : "The step between windows.")
       .atLeast(1)
-      .atMost(kLargestSize);
-  f("dilation", dilation, "The step between the cells of a window.").atLeast(1).atMost(kLargestSize);
+      .atMost(kMaxSize);
+  f("dilation", dilation, "The step between the cells of a window.").atLeast(1).atMost(kMaxSize);
   f("padding", padding, "For all sides, for each axis, or before and after each axis. Not used by same and causal.")
       .atLeast(0)
-      .atMost(kLargestSize);
+      .atMost(kMaxSize);
   f("mode", mode, "By default the network's convolution_mode, or else truncate.");
   if (rank == 1 && slidesOverTime) {
     f("partial_windows", partialWindows,

@@ -2,12 +2,12 @@
 
 #include "dl4cpp/nn/layers/window.h"
 
-// The arithmetic of sizes that convolutions, pooling and resizing share. An extent is a shape without its examples and
-// channels, and may hold kUnknown.
+// This is the arithmetic of sizes that convolutions, pooling and resizing share. An extent is a shape without its
+// examples and channels, and may hold kUnknown.
 namespace dl4cpp::nn {
 
 /// Bounds every kernel, stride, dilation, padding and factor, so that their products cannot overflow.
-inline constexpr int64_t kLargestSize = 1'000'000;
+inline constexpr int64_t kMaxSize = 1'000'000;
 
 /// An input's extent, and where it comes from if a message should say so.
 struct Extent {
@@ -18,43 +18,43 @@ struct Extent {
   std::string source;
 };
 
-/// `12x12 from "pool1"`
+/// Gives text such as `12x12 from "pool1"`.
 std::string toString(const Extent& extent);
-/// `3x3`
+/// Gives text such as `3x3`.
 std::string sizesText(const nd::Shape& sizes);
 
-/// The input as a sequence, an image or a volume, by its number of spatial axes.
+/// Gives the input as a sequence, an image or a volume, by its number of spatial axes.
 InputType spatialInput(Setup& setup, size_t rank);
 
 /// Spells out the setting `key` with a value for each axis.
 void fillAxes(const Setup& setup, std::string_view key, nd::Shape& values, size_t rank);
-/// Spells it out with two values for each axis.
+/// Spells out the setting `key` with two values for each axis.
 void fillSides(const Setup& setup, std::string_view key, nd::Shape& values, size_t rank);
-/// The padding of a `Sliding` from what `fillSides` left.
+/// Gives the padding of a `Sliding` from what `fillSides` left.
 nd::Sliding slidingWithSides(const nd::Shape& sides);
 
 /// Fills in the window's defaults and spells out its sizes, as the functions below expect.
 void complete(detail::Window& window, const Setup& setup);
 
-/// The kernel's sizes with the gaps that dilation leaves.
+/// Gives the kernel's sizes with the gaps that dilation leaves.
 nd::Shape spanOf(const detail::Window& window);
 
-/// Whether the mode chooses the padding.
+/// Tells whether the mode chooses the padding.
 bool padsItself(const detail::Window& window);
 
 struct Placement {
   nd::Sliding sliding;
-  nd::Shape positions;  ///< The extent of the output.
+  nd::Shape positions;  ///< This is the extent of the output.
 };
 
 /// Lays the window over an input. Throws if it does not fit.
 Placement place(const detail::Window& window, const Extent& input);
 
-/// A sequence's mask [B, T] after padding, or after a kernel at stride 1, has changed its length by `change`. A run of
-/// real steps changes by as much.
+/// Gives a sequence's mask [B, T] after padding, or after a kernel at stride 1, has changed its length by `change`. A
+/// run of real steps changes by as much.
 nd::Tensor resizedMask(const nd::Tensor& mask, int64_t change);
 
-/// The mask of the output of `window` over `pass.input()`, or none.
+/// Gives the mask of the output of `window` over `pass.input()`, or none.
 nd::Tensor outputMask(const Pass& pass, const detail::Window& window, const nd::Sliding& sliding);
 
 }  // namespace dl4cpp::nn

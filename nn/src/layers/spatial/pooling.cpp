@@ -26,7 +26,7 @@ const bool kRegistered =
 
 constexpr double kLowest = -std::numeric_limits<double>::infinity();
 
-/// total^(1/p), with a gradient of 0 in place of infinity at 0.
+/// Gives total^(1/p), with a gradient of 0 in place of infinity at 0.
 nd::Tensor root(const nd::Tensor& total, double p) {
   const nd::Tensor isZero = nd::equal(total, 0);
   return nd::where(isZero, 0, nd::pow(nd::where(isZero, 1, total), 1 / p));
@@ -36,7 +36,7 @@ nd::Tensor sumPool(const nd::Tensor& x, const nd::Shape& kernel, const nd::Slidi
   return nd::averagePool(x, kernel, sliding, /*countPadding=*/true) * nd::elementCount(kernel);
 }
 
-/// 1 for each real step of a sequence, as [B, 1, T].
+/// Gives 1 for each real step of a sequence, as [B, 1, T].
 nd::Tensor realSteps(const nd::Tensor& mask) { return nd::notEqual(mask, 0).castTo(mask.dtype()).expandDims(1); }
 
 }  // namespace

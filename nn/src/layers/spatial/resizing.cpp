@@ -26,7 +26,7 @@ const bool kRegistered =
 
 int64_t scaled(int64_t size, int64_t factor) { return size == kUnknown ? kUnknown : nd::elementCount({size, factor}); }
 
-/// `x` with `count` values along `axis`. Old and new pixels cover the same length, and each stands at its centre.
+/// Gives `x` with `count` values along `axis`. Old and new pixels cover the same length, and each stands at its centre.
 nd::Tensor resample(const nd::Tensor& x, int64_t axis, int64_t count, Interpolation method) {
   const int64_t size = x.dim(axis);
   if (count == size) return x;
@@ -51,7 +51,7 @@ nd::Tensor resample(const nd::Tensor& x, int64_t axis, int64_t count, Interpolat
   return nd::gather(x, nd::array(below), axis) * (1 - share) + nd::gather(x, nd::array(above), axis) * share;
 }
 
-/// The extent with the border `sides` added or cropped.
+/// Gives the extent with the border `sides` added or cropped.
 nd::Shape withBorder(const Extent& input, const nd::Shape& sides, bool crops) {
   nd::Shape sizes = input.sizes;
   for (size_t i = 0; i < sizes.size(); ++i) {
@@ -62,7 +62,7 @@ nd::Shape withBorder(const Extent& input, const nd::Shape& sides, bool crops) {
   return sizes;
 }
 
-/// The number of blocks along each axis.
+/// Gives the number of blocks along each axis.
 nd::Shape blocksOf(const Extent& input, int64_t blockSize) {
   nd::Shape blocks = input.sizes;
   for (int64_t& size : blocks) {
@@ -83,7 +83,7 @@ std::vector<std::string> enumNames(Interpolation /*method*/) { return {"nearest"
 namespace detail {
 
 void UpsamplingLayer::fields(Fields& f) {
-  f("size", size_, "The factor: one for all axes, or one for each.").atLeast(1).atMost(kLargestSize);
+  f("size", size_, "The factor: one for all axes, or one for each.").atLeast(1).atMost(kMaxSize);
   if (rank_ == 2) f("interpolation", interpolation_, "Bilinear blends between the centres of the pixels.");
 }
 
@@ -108,7 +108,7 @@ void BorderLayer::fields(Fields& f) {
   f(key(), sizes_, "For all sides, for each axis, or before and after each axis.")
       .required()
       .atLeast(0)
-      .atMost(kLargestSize);
+      .atMost(kMaxSize);
 }
 
 InputType BorderLayer::setUp(Setup& setup) {
@@ -137,7 +137,7 @@ nd::Tensor BorderLayer::forward(Pass& pass) const {
 }  // namespace detail
 
 void Resize2D::fields(Fields& f) {
-  f("size", size_, "The height and width of the output.").required().atLeast(1).atMost(kLargestSize);
+  f("size", size_, "The height and width of the output.").required().atLeast(1).atMost(kMaxSize);
   f("interpolation", interpolation_, "Bilinear blends between the centres of the pixels.");
 }
 
@@ -151,7 +151,7 @@ nd::Tensor Resize2D::forward(Pass& pass) const {
 }
 
 void SpaceToDepth::fields(Fields& f) {
-  f("block_size", blockSize_, "The side of a block.").atLeast(1).atMost(kLargestSize);
+  f("block_size", blockSize_, "The side of a block.").atLeast(1).atMost(kMaxSize);
 }
 
 InputType SpaceToDepth::setUp(Setup& setup) {

@@ -6,7 +6,8 @@
 // 1 is the features or channels.
 namespace dl4cpp::nn {
 
-/// Elements `start`, `start + step`, ... before `stop` along an axis, by Python's rules. A mask is cut with the steps.
+/// Takes elements `start`, `start + step`, ... before `stop` along an axis, by Python's rules. A mask is cut with the
+/// steps.
 class Slice : public LayerOf<Slice> {
  public:
   explicit Slice(int64_t axis = 1) : axis_(axis) {}
@@ -60,7 +61,7 @@ class Pointwise : public LayerOf<Pointwise> {
     Abs,
     Log,
     Power,     ///< x^constant
-    NotEqual,  ///< 1 where x differs from the constant, else 0.
+    NotEqual,  ///< This gives 1 where x differs from the constant, and 0 elsewhere.
   };
 
   explicit Pointwise(Op op = Op::Abs, double constant = 0) : op_(op), constant_(constant) {}
@@ -75,7 +76,7 @@ class Pointwise : public LayerOf<Pointwise> {
 };
 std::vector<std::string> enumNames(Pointwise::Op);
 
-/// Its second input where its first is not 0, else its third. An axis of size 1 is repeated to fit.
+/// Gives its second input where its first is not 0, and elsewhere its third. An axis of size 1 is repeated to fit.
 class Where : public LayerOf<Where> {
  public:
   InputType setUp(Setup& setup) override;
@@ -100,7 +101,7 @@ class Rescale : public LayerOf<Rescale> {
 /// (x - mean) / max(sqrt(var), 1e-7). The parameters `mean` and `var` are set from outside, and training keeps them.
 class Standardize : public LayerOf<Standardize, TrainableLayer> {
  public:
-  /// The axes along which the statistics vary. On the others they have size 1.
+  /// Sets the axes along which the statistics vary. On the others they have size 1.
   Standardize& axes(nd::Axes value) { return set(axes_, std::move(value)); }
   /// Maps standardised values back.
   Standardize& inverse(bool value) { return set(inverse_, value); }

@@ -13,7 +13,7 @@ class SelfAttention : public LayerOf<SelfAttention, FeedForwardLayer> {
   SelfAttention() { hasBias_ = false; }
 
   SelfAttention& nHeads(int64_t count) { return set(nHeads_, count); }
-  /// By default nOut / nHeads.
+  /// The default size of a head is nOut / nHeads.
   SelfAttention& headSize(int64_t size) { return set(headSize_, size); }
   /// Without projections there are no parameters: the heads divide the input's features among them.
   SelfAttention& projectInput(bool value) { return set(projectInput_, value); }

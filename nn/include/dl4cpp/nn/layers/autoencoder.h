@@ -8,7 +8,7 @@ namespace dl4cpp::nn {
 
 class ComputationGraph;
 
-/// The expected input that the autoencoder `layer` gives for `codes` [B, nOut]. Its own activations, from
+/// Gives the expected input that the autoencoder `layer` gives for `codes` [B, nOut]. Its own activations, from
 /// `feedForward`, give reconstructions, and for a variational one standard normal draws give new examples.
 nd::Tensor decode(const ComputationGraph& net, const std::string& layer, const nd::Tensor& codes);
 
@@ -32,7 +32,7 @@ class BaseAutoEncoder : public FeedForwardLayer {
 /// Encodes as y = activation(x W + b), and decodes as activation(y W^T + vb).
 class AutoEncoder : public LayerOf<AutoEncoder, detail::BaseAutoEncoder> {
  public:
-  /// The share of the input that pretraining sets to zero before it encodes.
+  /// Sets the share of the input that pretraining sets to zero before it encodes.
   AutoEncoder& corruptionLevel(double share) { return set(corruptionLevel_, share); }
   AutoEncoder& loss(Loss value) { return set(loss_, std::move(value)); }
 
@@ -55,22 +55,22 @@ class VariationalAutoencoder : public LayerOf<VariationalAutoencoder, detail::Ba
  public:
   /// What p(x | z) is, and so what the decoder gives.
   enum class Distribution : uint8_t {
-    Gaussian,     ///< The means, then the logs of the variances.
-    Bernoulli,    ///< The probabilities.
-    Exponential,  ///< The logs of the rates.
+    Gaussian,     ///< It gives the means, then the logs of the variances.
+    Bernoulli,    ///< It gives the probabilities.
+    Exponential,  ///< It gives the logs of the rates.
   };
 
   VariationalAutoencoder& encoderLayerSizes(std::vector<int64_t> sizes) { return set(encoder_, std::move(sizes)); }
   VariationalAutoencoder& decoderLayerSizes(std::vector<int64_t> sizes) { return set(decoder_, std::move(sizes)); }
-  /// Applied to the code's mean and log variance.
+  /// This is applied to the code's mean and log variance.
   VariationalAutoencoder& pzxActivation(Activation function) { return set(pzxActivation_, function); }
-  /// Gaussian by default.
+  /// The default distribution is Gaussian.
   VariationalAutoencoder& reconstructionDistribution(Distribution value) { return set(distribution_, value); }
-  /// In place of a distribution.
+  /// A loss takes the place of a distribution.
   VariationalAutoencoder& reconstructionLoss(Loss value) { return set(loss_, std::move(value)); }
-  /// Applied to what the decoder gives. By default sigmoid for Bernoulli, what a loss implies, or else identity.
+  /// This is applied to the decoder's output. The default is sigmoid for Bernoulli, what a loss implies, or identity.
   VariationalAutoencoder& reconstructionActivation(Activation function) { return set(lastActivation_, function); }
-  /// How many codes are drawn for each example.
+  /// Sets how many codes are drawn for each example.
   VariationalAutoencoder& numSamples(int64_t count) { return set(numSamples_, count); }
 
   void fields(Fields& f) override;
@@ -84,9 +84,9 @@ class VariationalAutoencoder : public LayerOf<VariationalAutoencoder, detail::Ba
 
  private:
   nd::Tensor throughEncoder(Pass& pass) const;
-  /// Up to the reconstruction's activation.
+  /// Runs the decoder, but not the reconstruction's activation.
   nd::Tensor throughDecoder(const Parameters& parameters, const nd::Tensor& codes) const;
-  /// -log p(x | z) for each example.
+  /// Gives -log p(x | z) for each example.
   nd::Tensor reconstructionError(Pass& pass, const nd::Tensor& z) const;
 
   std::vector<int64_t> encoder_{100};

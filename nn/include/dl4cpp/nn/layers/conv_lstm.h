@@ -21,9 +21,9 @@ class ConvLSTMLayer : public FeedForwardLayer {
 
 }  // namespace detail
 
-/// An `LSTM` whose products are convolutions, from [B, nIn, T, extent...] to [B, nOut, T, positions...]. The window is
-/// that of `W` over the input; `RW` has the same kernel and keeps the size of the state. Two further inputs, if there
-/// are any, are the initial h and c.
+/// An `LSTM` whose matrix multiplications are convolutions, from [B, nIn, T, extent...] to [B, nOut, T, positions...].
+/// The window is that of `W` over the input; `RW` has the same kernel and keeps the size of the state. Two further
+/// inputs, if there are any, are the initial h and c.
 template <size_t Rank>
 class ConvLSTM : public detail::WindowLayerOf<ConvLSTM<Rank>, detail::ConvLSTMLayer, Rank> {
  public:

@@ -16,7 +16,7 @@ class FilterLayer : public FeedForwardLayer {
  protected:
   /// Declares the parameters, and gives the channels of an output that has the extent `positions`.
   virtual int64_t declare(Setup& setup, const InputType& input, const nd::Shape& positions) = 0;
-  /// The output before its activation.
+  /// Gives the output before its activation.
   virtual nd::Tensor filter(Pass& pass, const nd::Tensor& x, const nd::Sliding& sliding) const = 0;
 
   Window window_;

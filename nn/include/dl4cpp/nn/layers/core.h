@@ -18,7 +18,7 @@ class Dense : public LayerOf<Dense, FeedForwardLayer> {
   bool hasLayerNorm_ = false;
 };
 
-/// Given no activation, it takes the network's.
+/// Applies an activation function. Given none, it takes the network's.
 class ActivationLayer : public LayerOf<ActivationLayer> {
  public:
   ActivationLayer() = default;
@@ -29,6 +29,7 @@ class ActivationLayer : public LayerOf<ActivationLayer> {
   void fields(Fields& f) override;
   InputType setUp(Setup& setup) override;
   nd::Tensor forward(Pass& pass) const override;
+  std::optional<Activation> outputActivation() const override { return activation_; }
 
  private:
   std::optional<Activation> activation_;
@@ -41,7 +42,6 @@ class Frozen : public LayerOf<Frozen, WrapperLayer> {
 
   InputType setUp(Setup& setup) override;
   nd::Tensor forward(Pass& pass) const override;
-  const Loss* lossFunction() const override { return inner().lossFunction(); }
 };
 
 /// Applies the layer named `original`, with the same parameters, to other inputs.

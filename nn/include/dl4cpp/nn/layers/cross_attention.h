@@ -25,7 +25,7 @@ class CrossAttention : public LayerOf<CrossAttention, TrainableLayer> {
   CrossAttention& causal(bool value) { return set(causal_, value); }
   /// A query from which further inputs hide every key weighs them all equally. Otherwise it gives zeros.
   CrossAttention& averagesWhenBlind(bool value) { return set(averagesWhenBlind_, value); }
-  /// The share of the attention weights that training drops.
+  /// Sets the share of the attention weights that training drops.
   CrossAttention& attentionDropRate(double rate) { return set(attentionDropRate_, rate); }
   /// Outputs the attention weights [B, heads, Tq, Tk] instead.
   CrossAttention& outputsWeights(bool value) { return set(outputsWeights_, value); }

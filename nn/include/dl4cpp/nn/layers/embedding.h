@@ -10,25 +10,27 @@ class BaseEmbedding : public FeedForwardLayer {
   BaseEmbedding() { hasBias_ = false; }
 
   void inherit(const Settings& defaults) override;
+  std::optional<int64_t> vocabularySize() const override { return nIn_.value_or(kUnknown); }
+  void setVocabularySize(int64_t size) override { nIn_ = size; }
 
  protected:
   /// Declares the parameters and gives `nOut`.
   int64_t declare(Setup& setup);
-  /// From indices [B] or [B, T] to [B, nOut] or [B, nOut, T].
+  /// Maps indices [B] or [B, T] to [B, nOut] or [B, nOut, T].
   nd::Tensor lookUp(Pass& pass, const nd::Tensor& indices) const;
 };
 
 }  // namespace detail
 
-/// From one index an example, [B, 1], to [B, nOut]. It looks up rows of `W` [nIn, nOut], so `nIn`, the size of the
-/// vocabulary, must be given. By default there is no bias, and the network's activation is not taken.
+/// Maps one index for each example, [B, 1], to [B, nOut]. It looks up rows of `W` [nIn, nOut], so `nIn`, the size of
+/// the vocabulary, must be given. By default there is no bias, and the network's activation is not taken.
 class Embedding : public LayerOf<Embedding, detail::BaseEmbedding> {
  public:
   InputType setUp(Setup& setup) override;
   nd::Tensor forward(Pass& pass) const override;
 };
 
-/// The same from indices [B, 1, T] or [B, T] to [B, nOut, T].
+/// An `Embedding` that maps indices [B, 1, T] or [B, T] to [B, nOut, T].
 class EmbeddingSequence : public LayerOf<EmbeddingSequence, detail::BaseEmbedding> {
  public:
   /// Masks the steps whose index is 0 for the layers after this one.
@@ -46,12 +48,12 @@ class EmbeddingSequence : public LayerOf<EmbeddingSequence, detail::BaseEmbeddin
 class PositionalEmbedding : public LayerOf<PositionalEmbedding, TrainableLayer> {
  public:
   enum class Encoding : uint8_t {
-    Learned,     ///< Row t of `W` [maxLength, size].
+    Learned,     ///< The vector is row t of `W` [maxLength, size].
     Sinusoidal,  ///< Features 2i and 2i + 1 are the sine and the cosine of t / 10000^(2i / size).
   };
 
   PositionalEmbedding& encoding(Encoding value) { return set(encoding_, value); }
-  /// The longest sequence that a learned encoding takes; by default the length that the input declares.
+  /// Sets the maximum length for a learned encoding. The default is the length that the input declares.
   PositionalEmbedding& maxLength(int64_t steps) { return set(maxLength_, steps); }
 
   PositionalEmbedding& activation(Activation) = delete;  // NOLINT(bugprone-derived-method-shadowing-base-method)

@@ -16,7 +16,6 @@ class Masked : public LayerOf<Masked, WrapperLayer> {
   void fields(Fields& f) override;
   InputType setUp(Setup& setup) override;
   nd::Tensor forward(Pass& pass) const override;
-  const Loss* lossFunction() const override { return inner().lossFunction(); }
 
  private:
   bool holdsOutput_ = false;

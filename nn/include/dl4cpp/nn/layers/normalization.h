@@ -12,7 +12,7 @@ class BatchNorm : public LayerOf<BatchNorm, TrainableLayer> {
   /// running = decay * running + (1 - decay) * batch
   BatchNorm& decay(double value) { return set(decay_, value); }
   BatchNorm& epsilon(double value) { return set(epsilon_, value); }
-  /// With false, gamma is no parameter and stays at `gammaInit`. Likewise beta.
+  /// With false, gamma is no parameter and stays at `gammaInit`. The same holds for beta.
   BatchNorm& hasGamma(bool value) { return set(hasGamma_, value); }
   BatchNorm& hasBeta(bool value) { return set(hasBeta_, value); }
   BatchNorm& gammaInit(double value) { return set(gammaInit_, value); }
@@ -23,6 +23,7 @@ class BatchNorm : public LayerOf<BatchNorm, TrainableLayer> {
   void fields(Fields& f) override;
   InputType setUp(Setup& setup) override;
   nd::Tensor forward(Pass& pass) const override;
+  int64_t minimumBatch() const override { return 2; }
 
  private:
   double decay_ = 0.9;
@@ -37,7 +38,7 @@ class BatchNorm : public LayerOf<BatchNorm, TrainableLayer> {
 /// The formula of `BatchNorm` with statistics from one example: by default, over the channels of each step or pixel.
 class LayerNorm : public LayerOf<LayerNorm, TrainableLayer> {
  public:
-  /// Axes of a batch [examples, channels, ...]. Gamma and beta have their sizes, in rising order of axis.
+  /// Sets the axes of [examples, channels, ...] to normalise over. Gamma and beta have their sizes, in order of axis.
   LayerNorm& axes(nd::Axes value) { return set(axes_, std::move(value)); }
   LayerNorm& epsilon(double value) { return set(epsilon_, value); }
   LayerNorm& hasGamma(bool value) { return set(hasGamma_, value); }
@@ -54,11 +55,11 @@ class LayerNorm : public LayerOf<LayerNorm, TrainableLayer> {
   bool hasBeta_ = true;
 };
 
-/// The same with statistics from each group of an example's channels, over all its real steps or pixels. Gamma and beta
-/// have a value for each channel.
+/// A `LayerNorm` with statistics from each group of an example's channels, over all its real steps or pixels. Gamma and
+/// beta have a value for each channel.
 class GroupNorm : public LayerOf<GroupNorm, TrainableLayer> {
  public:
-  /// Must divide the channels; 32 by default.
+  /// The number of groups must divide the channels, and is 32 by default.
   GroupNorm& groups(int64_t count) { return set(groups_, count); }
   GroupNorm& epsilon(double value) { return set(epsilon_, value); }
   GroupNorm& hasGamma(bool value) { return set(hasGamma_, value); }
@@ -78,7 +79,7 @@ class GroupNorm : public LayerOf<GroupNorm, TrainableLayer> {
 /// activation(gamma x / sqrt(mean(x^2) + epsilon)): a `LayerNorm` that neither centres nor shifts.
 class RMSNorm : public LayerOf<RMSNorm, TrainableLayer> {
  public:
-  /// As for `LayerNorm`.
+  /// Sets the axes to normalise over, as in `LayerNorm`.
   RMSNorm& axes(nd::Axes value) { return set(axes_, std::move(value)); }
   RMSNorm& epsilon(double value) { return set(epsilon_, value); }
   RMSNorm& hasGamma(bool value) { return set(hasGamma_, value); }

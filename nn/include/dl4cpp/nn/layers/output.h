@@ -30,6 +30,8 @@ class BaseLossLayer : public Layer {
   InputType setUp(Setup& setup) override;
   nd::Tensor forward(Pass& pass) const override;
   const Loss* lossFunction() const override { return &loss_; }
+  bool labelsEachStep() const override { return inputKind() == InputType::Kind::Recurrent; }
+  std::optional<Activation> outputActivation() const override { return activation_; }
 
  protected:
   virtual InputType::Kind inputKind() const = 0;
@@ -67,6 +69,8 @@ class RnnOutput : public LayerOf<RnnOutput, detail::BaseOutputLayer> {
   explicit RnnOutput(Loss function = {}) { loss(std::move(function)); }
   RnnOutput& loss(Loss function) { return set(loss_, std::move(function)); }
 
+  bool labelsEachStep() const override { return true; }
+
  private:
   std::vector<InputType::Kind> acceptedInputs() const override;
 };
@@ -76,7 +80,7 @@ class CenterLossOutput : public LayerOf<CenterLossOutput, detail::BaseOutputLaye
  public:
   explicit CenterLossOutput(Loss function = {}) { loss(std::move(function)); }
   CenterLossOutput& loss(Loss function) { return set(loss_, std::move(function)); }
-  /// How fast the centres move.
+  /// Sets how fast the centres move.
   CenterLossOutput& alpha(double value) { return set(alpha_, value); }
   /// The loss gains lambda / 2 |x - centre|^2.
   CenterLossOutput& lambda(double value) { return set(lambda_, value); }

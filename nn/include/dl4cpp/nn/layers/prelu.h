@@ -8,7 +8,7 @@ namespace dl4cpp::nn {
 /// given a `weightInit`.
 class PReLU : public LayerOf<PReLU, TrainableLayer> {
  public:
-  /// Axes of a batch [examples, channels, ...] that share one slope: {2, 3} gives an image one for each channel.
+  /// Sets the axes of [examples, channels, ...] that share one slope: {2, 3} gives an image one for each channel.
   PReLU& sharedAxes(nd::Axes axes) { return set(sharedAxes_, std::move(axes)); }
 
   PReLU& activation(Activation) = delete;  // NOLINT(bugprone-derived-method-shadowing-base-method)

@@ -33,9 +33,9 @@ class RecurrentLayer : public FeedForwardLayer {
   /// Declares `W`, `b` if there is a bias, and whatever the cell reads.
   virtual void declare(Setup& setup, int64_t nIn, int64_t nOut) = 0;
   virtual Cell cell(Pass& pass) const = 0;
-  /// The first is the hidden state.
+  /// Names the tensors of the state, of which the first is the hidden state.
   virtual std::vector<std::string> stateNames() const { return {"h"}; }
-  /// How many tensors of the state each step outputs, one after another along the features.
+  /// Tells how many tensors of the state each step outputs, one after another along the features.
   virtual size_t statesInOutput() const { return 1; }
   /// Runs `cell` over the sequence, from a state whose tensors may be absent.
   virtual Unrolled unroll(Pass& pass, nd::Tensors state) const;
@@ -113,7 +113,7 @@ class GravesLSTM : public detail::LSTMOf<GravesLSTM> {
 class GRU : public RecurrentLayerOf<GRU> {
  public:
   GRU& gateActivation(Activation function) { return set(gateActivation_, function); }
-  /// Whether the candidate sees r (h RW + rb), with a second bias `rb` [3 nOut], or else (r h) RW.
+  /// With true, the candidate sees r (h RW + rb), with a second bias `rb` [3 nOut]. Otherwise it sees (r h) RW.
   GRU& resetAfter(bool value) { return set(resetAfter_, value); }
 
   void fields(Fields& f) override;

@@ -52,7 +52,7 @@ class Upsampling : public LayerOf<Upsampling<Rank>, detail::UpsamplingLayer> {
  public:
   Upsampling() { this->rank_ = Rank; }
 
-  /// One factor for all axes, or one for each.
+  /// Takes one factor for all axes, or one for each.
   Upsampling& size(nd::Shape factors) { return this->set(this->size_, std::move(factors)); }
   Upsampling& size(std::integral auto... factors) { return size({static_cast<int64_t>(factors)...}); }
   Upsampling& interpolation(Interpolation method)

@@ -24,7 +24,8 @@ class Bidirectional : public LayerOf<Bidirectional, WrapperLayer> {
 };
 std::vector<std::string> enumNames(Bidirectional::Mode);
 
-/// The last unmasked step of a layer's output or, without a layer, of the input. Zeros if all steps are masked.
+/// Gives the last unmasked step of a layer's output or, without a layer, of the input. If all steps are masked, it
+/// gives zeros.
 class LastTimeStep : public LayerOf<LastTimeStep, WrapperLayer> {
  public:
   LastTimeStep();

@@ -37,14 +37,14 @@ class ElementWise : public LayerOf<ElementWise> {
 };
 std::vector<std::string> enumNames(ElementWise::Op);
 
-/// Short for `ElementWise(ElementWise::Op::Add)`.
+/// This is short for `ElementWise(ElementWise::Op::Add)`.
 class Add : public LayerOf<Add> {
  public:
   InputType setUp(Setup& setup) override { return ElementWise().setUp(setup); }
   nd::Tensor forward(Pass& pass) const override { return ElementWise().forward(pass); }
 };
 
-/// The features or channels from `from` to `to`, both included.
+/// Takes the features or channels from `from` to `to`, both included.
 class Subset : public LayerOf<Subset> {
  public:
   Subset() = default;
@@ -66,7 +66,7 @@ class Stack : public LayerOf<Stack> {
   nd::Tensor forward(Pass& pass) const override;
 };
 
-/// Part `from` of a batch that was stacked from `stackSize` inputs.
+/// Takes part `from` of a batch that was stacked from `stackSize` inputs.
 class Unstack : public LayerOf<Unstack> {
  public:
   Unstack() = default;
@@ -151,7 +151,7 @@ class ElementWiseMultiplication : public LayerOf<ElementWiseMultiplication, Feed
   nd::Tensor forward(Pass& pass) const override;
 };
 
-/// The Euclidean distance between its two inputs, [B, 1], and at least `epsilon`.
+/// Gives the Euclidean distance between its two inputs, [B, 1], and at least `epsilon`.
 class L2 : public LayerOf<L2> {
  public:
   L2& epsilon(double value) { return set(epsilon_, value); }

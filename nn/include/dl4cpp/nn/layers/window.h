@@ -17,7 +17,7 @@ struct Window {
   nd::Shape padding{0};
   std::optional<ConvolutionMode> mode;
   bool partialWindows = false;
-  bool slidesOverTime = true;  ///< If it has one axis. Only then can it meet a mask.
+  bool slidesOverTime = true;  ///< This applies to a window with one axis, which alone can meet a mask.
 };
 
 /// `LayerOf` for a `Base` that has a `window_`. Sizes are given as one for all axes or one for each: `kernelSize(3)`,
@@ -33,14 +33,14 @@ class WindowLayerOf : public LayerOf<Self, Base> {
   Self& stride(std::integral auto... steps) { return stride({static_cast<int64_t>(steps)...}); }
   Self& dilation(nd::Shape steps) { return this->set(this->window_.dilation, std::move(steps)); }
   Self& dilation(std::integral auto... steps) { return dilation({static_cast<int64_t>(steps)...}); }
-  /// Also takes two for each axis, as in top, bottom, left, right. The modes Same and Causal ignore it.
+  /// Padding may also be two sizes for each axis, as in top, bottom, left, right. The modes Same and Causal ignore it.
   Self& padding(nd::Shape sizes) { return this->set(this->window_.padding, std::move(sizes)); }
   Self& padding(std::integral auto... sizes) { return padding({static_cast<int64_t>(sizes)...}); }
-  /// By default the network's, or else Truncate.
+  /// The default mode is the network's, or else Truncate.
   Self& convolutionMode(ConvolutionMode mode) { return this->set(this->window_.mode, mode); }
 
-  /// DL4J's rule for masks: hidden steps count as zeros, and every window with a real step in it gives a real one.
-  /// Otherwise a padded sequence gives the steps that it would give by itself.
+  /// Follows DL4J's rule for masks: hidden steps count as zeros, and every window with a real step in it gives a real
+  /// one. Otherwise a padded sequence gives the steps that it would give by itself.
   Self& partialWindows(bool value)
     requires(Rank == 1)
   {

@@ -1,0 +1,93 @@
+#include "layers/mask.h"
+#include "network/graph_impl.h"
+
+// These are the methods of ComputationGraph that compare its outputs with labels.
+namespace dl4cpp::nn {
+namespace {
+
+/// Visits the batches from the start, and leaves the iterator at the start again.
+template <class Visit>
+void forEachBatch(data::MultiDataSetIterator& batches, Visit visit) {
+  batches.seek(0, 0);
+  while (batches.hasNext()) visit(batches.next());
+  batches.seek(0, 0);
+}
+
+/// Adds the batches of all ranks to `evaluation`.
+void evaluateWhole(const ComputationGraph& net, data::MultiDataSetIterator& batches, eval::Evaluator& evaluation) {
+  const ProcessGroup& ranks = net.impl().ranks;
+  ranks.guard([&] { net.doEvaluation(batches, evaluation); });
+  ranks.merge(evaluation);
+}
+
+/// Names the first output's classes or columns.
+std::vector<std::string> labelNames(const ComputationGraph& net, const data::MultiDataSetIterator& batches) {
+  std::vector<std::string> names = batches.labelNames(0);
+  const std::optional<data::Preprocessing>& fitted = net.preprocessing();
+  return names.empty() && fitted && !fitted->outputs().empty() ? fitted->outputs()[0].names : names;
+}
+
+/// Gives the mask that the loss of an output goes by: the labels' own, or else that of a sequence with the same steps.
+nd::Tensor evaluationMask(const data::MultiDataSet& batch, size_t output, const nd::Tensor& predictions) {
+  if (nd::Tensor own = batch.labelsMask(output); own.defined()) return own;
+  for (const nd::Tensor& mask : batch.featuresMasks) {
+    if (mask.defined() && mask.shape() == maskShape(predictions)) return mask;
+  }
+  return {};
+}
+
+}  // namespace
+
+double ComputationGraph::score(const data::MultiDataSet& batch, bool training) const {
+  return impl_->inference.functions.score[training ? 1 : 0](impl_->network.layout.of(batch))[0].item();
+}
+
+double ComputationGraph::score(const IteratorRef& batches) const {
+  double total = 0;
+  double examples = 0;
+  const auto add = [&](const data::MultiDataSet& batch) {
+    const auto count = static_cast<double>(batch.numExamples());
+    total += score(batch) * (config().model.miniBatch ? count : 1);
+    examples += count;
+  };
+  impl_->ranks.guard([&] { forEachBatch(*batches, add); });
+  total = impl_->ranks.sum(total);
+  examples = impl_->ranks.sum(examples);
+  if (examples == 0) throw InputError("there are no examples to score.");
+  return total / examples;
+}
+
+nd::Tensor ComputationGraph::scoreExamples(const data::MultiDataSet& batch, bool withPenalties) const {
+  return impl_->inference.functions.scoreExamples(impl_->network.layout.of(batch))[withPenalties ? 1 : 0];
+}
+
+eval::Evaluation ComputationGraph::evaluate(const IteratorRef& batches) const {
+  eval::Evaluation evaluation(labelNames(*this, *batches));
+  evaluateWhole(*this, *batches, evaluation);
+  return evaluation;
+}
+
+eval::RegressionEvaluation ComputationGraph::evaluateRegression(const IteratorRef& batches) const {
+  eval::RegressionEvaluation evaluation(labelNames(*this, *batches));
+  evaluateWhole(*this, *batches, evaluation);
+  return evaluation;
+}
+
+void ComputationGraph::doEvaluation(const IteratorRef& batches, eval::Evaluator& evaluation, size_t index) const {
+  const Topology& topology = impl_->network.topology;
+  if (index >= topology.outputs.size()) throw InputError(str("the network has no output ", index, '.'));
+  forEachBatch(*batches, [&](const data::MultiDataSet& batch) {
+    if (index >= batch.labels.size() || !batch.labels[index].defined()) {
+      throw InputError(str("the batch has no labels for the output ", quote(config().model.outputs[index]), '.'));
+    }
+    const nd::Tensor given = output(batch.features, batch.featuresMasks)[index];
+    const auto channelsFirst = [&](const nd::Tensor& x) {
+      return topology.isChannelsLast(index) && x.defined() && x.rank() == given.rank() ? x.moveAxis(-1, 1) : x;
+    };
+    const nd::Tensor predictions = channelsFirst(given);
+    evaluation.eval(channelsFirst(batch.labels[index]), predictions,
+                    channelsFirst(evaluationMask(batch, index, predictions)), batch.metadata);
+  });
+}
+
+}  // namespace dl4cpp::nn

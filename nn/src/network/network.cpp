@@ -1,0 +1,122 @@
+#include "network/network.h"
+
+#include <algorithm>
+
+#include "dl4cpp/core/internal/display.h"
+#include "dl4cpp/core/internal/memory.h"
+#include "network/layer_error.h"
+#include "network/summary.h"
+
+namespace dl4cpp::nn {
+namespace {
+
+nd::Tensors allocateParameters(const Topology& topology) {
+  const double needed = storageBytes(topology);
+  const auto memory = static_cast<double>(memoryLimit());
+  if (needed > memory) {
+    throw InputError(str("the network's parameters and updater state need ", byteSize(needed),
+                         ", but this process has ", byteSize(memory), " of memory. Make the network smaller."));
+  }
+  nd::Tensors parameters;
+  for (const Slot& slot : topology.slots)
+    parameters.push_back(nd::empty(slot.parameter.shape, topology.config.dataType));
+  return parameters;
+}
+
+WeightInit initOf(const Slot& slot) {
+  if (slot.parameter.init) return *slot.parameter.init;
+  if (slot.parameter.role == Parameter::Role::Weight) return slot.settings.weightInit.value_or(WeightInit());
+  return WeightInit::constant(slot.parameter.role == Parameter::Role::Bias ? slot.settings.biasInit.value_or(0) : 0);
+}
+
+/// Tells whether a constraint names the parameter, with or without the prefix of a wrapper. One that names none
+/// covers the weights.
+bool covers(const Constraint& constraint, const Slot& slot) {
+  if (constraint.parameters.empty()) return slot.parameter.role == Parameter::Role::Weight;
+  return std::ranges::count(constraint.parameters, slot.parameter.name) > 0 ||
+         std::ranges::count(constraint.parameters, slot.ownName) > 0;
+}
+
+nd::Tensor constrained(const Slot& slot, nd::Tensor value) {
+  for (const Constraint& constraint : *slot.settings.constraints) {
+    if (covers(constraint, slot)) value = constraint(value);
+  }
+  return value;
+}
+
+OptimizedParameter optimized(const Topology& topology, const Slot& slot, const nd::Tensor& storage) {
+  if (!slot.isTrained()) return {storage};
+  const Settings& settings = slot.settings;
+  OptimizedParameter parameter{.storage = storage,
+                               .updater = slot.updater(),
+                               .stateType = topology.config.dataType,
+                               .weightDecayAppliesRate = settings.weightDecayAppliesRate.value_or(true),
+                               .layer = slot.vertex,
+                               .normalization = settings.gradientNormalization.value_or(GradientNormalization::None),
+                               .normalizationThreshold = settings.gradientNormalizationThreshold.value_or(1)};
+  if (slot.parameter.role != Parameter::Role::Plain) {
+    const bool isBias = slot.parameter.role == Parameter::Role::Bias;
+    parameter.l1 = isBias ? settings.l1Bias : settings.l1;
+    parameter.l2 = isBias ? settings.l2Bias : settings.l2;
+    parameter.weightDecay = isBias ? settings.weightDecayBias : settings.weightDecay;
+  }
+  if (settings.constraints) {
+    parameter.constrain = [&topology, &slot](const nd::Tensor& value) {
+      return within(topology.config.model.layers[slot.vertex], [&] { return constrained(slot, value); });
+    };
+  }
+  return parameter;
+}
+
+std::vector<OptimizedParameter> optimized(const Topology& topology, const nd::Tensors& parameters) {
+  std::vector<OptimizedParameter> all;
+  for (size_t i = 0; i < parameters.size(); ++i) all.push_back(optimized(topology, topology.slots[i], parameters[i]));
+  return all;
+}
+
+nd::Tensor keyOf(uint64_t seed, int64_t stream) { return nd::array<int64_t>({static_cast<int64_t>(seed), stream}); }
+
+}  // namespace
+
+Network::Network(Topology described)
+    : topology(std::move(described)),
+      layers(describeLayers(topology)),
+      parameters(allocateParameters(topology)),
+      optimizer(optimized(topology, parameters)),
+      key(keyOf(topology.config.seed, 0)) {
+  syncClock();
+}
+
+void Network::drawParameters(const NamedTensors& except) const {
+  nd::Random random(keyOf(topology.config.seed, -1));  // No iteration draws from this stream.
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    const Slot& slot = topology.slots[i];
+    if (except.contains(slot.name)) continue;
+    within(topology.config.model.layers[slot.vertex], [&] {
+      parameters[i].assign(
+          initOf(slot).draw(slot.parameter.shape, slot.parameter.fans, random, topology.computeType()));
+      if (slot.parameter.adjust) slot.parameter.adjust(parameters[i]);
+    });
+  }
+}
+
+size_t Network::slotNamed(const std::string& name) const {
+  if (const auto found = topology.slotNumbers.find(name); found != topology.slotNumbers.end()) return found->second;
+  std::vector<std::string> known;
+  for (const Slot& slot : topology.slots) known.push_back(slot.name);
+  throw InputError(unknownName("parameter", name, known));
+}
+
+void Network::reconfigure(const GraphConfig& config) {
+  topology = Topology(config);
+  optimizer.reconfigure(optimized(topology, parameters));
+  syncClock();
+}
+
+void Network::syncClock() {
+  revision.advance();
+  key.data<int64_t>()[1] = progress.iteration;
+  optimizer.advanceTo(clock());
+}
+
+}  // namespace dl4cpp::nn

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "network/forward.h"
+#include "network/network.h"
+
+namespace dl4cpp::nn {
+
+/// One forward pass in a trace, and the results that a compiled function can make of it. Scores are in the compute
+/// dtype, and all else in the network's. If the mode carries state, `outputs` and `step` append the next state.
+class TracedPass {
+ public:
+  using Results = nd::Tensors (TracedPass::*)();
+
+  /// Gives the function from the arguments of an `ArgumentLayout` to those results.
+  static nd::Function compile(const Network& net, Results results, const ForwardMode& mode = {});
+
+  nd::Tensors outputs();
+  nd::Tensors activations();
+  nd::Tensors score();
+  nd::Tensors scoreExamples();
+  /// Updates the parameters and statistics. Its function is for `runStep`.
+  nd::Tensors step();
+  /// Gives the score, and then for each slot its gradient, a statistic's next value, or an absent tensor.
+  nd::Tensors gradients();
+
+ private:
+  TracedPass(const Network& net, nd::Tracer& tracer, const nd::Tensors& arguments, const ForwardMode& mode);
+
+  nd::Tensor stored(const nd::Tensor& x) const;
+  nd::Tensors withState(nd::Tensors results) const;
+  nd::Tensor loss() const;
+  nd::Tensor penalty();
+  /// Gives a gradient for each slot, which is absent for those that this pass does not train.
+  nd::Tensors gradientsOf(const nd::Tensor& total);
+
+  const Network& net_;
+  const Topology& topology_;
+  ForwardMode mode_;
+  Variables variables_;
+  Forward forward_;
+  std::vector<size_t> trained_;
+};
+
+}  // namespace dl4cpp::nn

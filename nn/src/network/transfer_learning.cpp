@@ -1,0 +1,190 @@
+#include "dl4cpp/nn/transfer_learning.h"
+
+#include <algorithm>
+
+#include "dl4cpp/nn/layers/core.h"
+#include "network/graph_impl.h"
+#include "network/layer_error.h"
+
+namespace dl4cpp::nn {
+namespace {
+
+/// Gives the layer inside any wrappers if that has `nIn` and `nOut`, and otherwise null.
+FeedForwardLayer* sized(Layer& layer) { return dynamic_cast<FeedForwardLayer*>(&layer.innermost()); }
+
+/// Lets every layer after `name` infer its input's size again.
+void reinferAfter(std::vector<Vertex>& vertices, const std::string& name, std::set<std::string>& seen) {
+  for (Vertex& vertex : vertices) {
+    if (std::ranges::count(vertex.inputs, name) == 0 || !seen.insert(vertex.name).second) continue;
+    if (FeedForwardLayer* layer = sized(*vertex.layer)) layer->clearInputSize();
+    reinferAfter(vertices, vertex.name, seen);
+  }
+}
+
+void reinferAfter(std::vector<Vertex>& vertices, const std::string& name) {
+  std::set<std::string> seen;
+  reinferAfter(vertices, name, seen);
+}
+
+/// Names the layer that holds the parameters which `vertex` uses.
+const std::string& ownerOf(const Vertex& vertex) {
+  const auto* shared = dynamic_cast<const Shared*>(&*vertex.layer);
+  return shared != nullptr ? shared->original() : vertex.name;
+}
+
+/// `build` checks the whole network, but a layer is looked into before that.
+void requireWhole(const std::string& name, const AnyLayer& layer) {
+  within({name}, [&] {
+    if (!layer) throw InputError("it is empty.");
+    validate(layer);
+  });
+}
+
+void impose(Settings& settings, Settings overrides) {
+  overrides.inherit(settings);
+  settings = overrides;
+}
+
+}  // namespace
+
+TransferLearning::TransferLearning(const ComputationGraph& original)
+    : config_(original.config()),
+      outputs_(config_.model.outputs),
+      parameters_(original.paramTable()),
+      preprocessing_(original.preprocessing()) {
+  config_.model.parameterOrder.clear();
+}
+
+Vertex& TransferLearning::vertex(const std::string& name) {
+  std::vector<std::string> known;
+  for (Vertex& candidate : config_.model.layers) {
+    if (candidate.name == name) return candidate;
+    known.push_back(candidate.name);
+  }
+  throw InputError(unknownName("layer", name, known));
+}
+
+TransferLearning& TransferLearning::seed(uint64_t value) {
+  config_.seed = value;
+  return *this;
+}
+
+TransferLearning& TransferLearning::setFeatureExtractor(const std::string& layer) {
+  std::vector<std::string> pending{vertex(layer).name};
+  std::set<std::string> seen;
+  for (const auto& input : config_.model.inputs) seen.insert(input.first);
+  while (!pending.empty()) {
+    const std::string name = std::move(pending.back());
+    pending.pop_back();
+    if (!seen.insert(name).second) continue;
+    freeze(name);
+    pending.insert(pending.end(), vertex(name).inputs.begin(), vertex(name).inputs.end());
+  }
+  return *this;
+}
+
+TransferLearning& TransferLearning::freeze(const std::string& layer) {
+  AnyLayer& held = vertex(ownerOf(vertex(layer))).layer;
+  if (dynamic_cast<const Frozen*>(&*held) == nullptr) held = Frozen(held);
+  return *this;
+}
+
+TransferLearning& TransferLearning::unfreeze(const std::string& layer) {
+  AnyLayer& held = vertex(ownerOf(vertex(layer))).layer;
+  if (const auto* frozen = dynamic_cast<const Frozen*>(&*held)) held = frozen->inner();
+  return *this;
+}
+
+TransferLearning& TransferLearning::nOutReplace(const std::string& layer, int64_t nOut,
+                                                std::optional<WeightInit> init) {
+  FeedForwardLayer* resized = sized(*vertex(layer).layer);
+  if (resized == nullptr) throw InputError(str("layer ", quote(layer), " has no n_out."));
+  resized->setOutputSize(nOut);
+  if (init) resized->settings().weightInit = init;
+  renewed_.insert(layer);
+  reinferAfter(config_.model.layers, layer);
+  return *this;
+}
+
+TransferLearning& TransferLearning::replaceLayer(const std::string& name, AnyLayer layer) {
+  requireWhole(name, layer);
+  Vertex& replaced = vertex(name);
+  replaced = {name, std::move(layer), replaced.inputs};
+  renewed_.insert(name);
+  reinferAfter(config_.model.layers, name);
+  return *this;
+}
+
+TransferLearning& TransferLearning::removeLayer(const std::string& name) {
+  Architecture& model = config_.model;
+  const Vertex removed = vertex(name);
+  reinferAfter(model.layers, removed.name);
+  std::erase_if(model.layers, [&](const Vertex& candidate) { return candidate.name == removed.name; });
+  for (Vertex& reader : model.layers) std::ranges::replace(reader.inputs, removed.name, removed.inputs[0]);
+  std::ranges::replace(model.outputs, removed.name, removed.inputs[0]);
+  std::ranges::replace(model.channelsLastOutputs, removed.name, removed.inputs[0]);
+  renewed_.insert(removed.name);
+  return *this;
+}
+
+TransferLearning& TransferLearning::addLayer(std::string name, AnyLayer layer, std::vector<std::string> inputs) {
+  requireWhole(name, layer);
+  config_.model.layers.push_back({std::move(name), std::move(layer), std::move(inputs)});
+  config_ = config_.named();
+  const Vertex& added = config_.model.layers.back();
+  renewed_.insert(added.name);
+  for (std::vector<std::string>* names : {&config_.model.outputs, &config_.model.channelsLastOutputs}) {
+    const auto isRead = [&](const std::string& output) { return std::ranges::count(added.inputs, output) > 0; };
+    if (const auto first = std::ranges::find_if(*names, isRead); first != names->end()) *first = added.name;
+    std::erase_if(*names, isRead);
+  }
+  std::vector<std::string>& outputs = config_.model.outputs;
+  if (added.layer->lossFunction() && std::ranges::count(outputs, added.name) == 0) outputs.push_back(added.name);
+  return *this;
+}
+
+TransferLearning& TransferLearning::setOutputs(std::vector<std::string> names) {
+  std::erase_if(config_.model.channelsLastOutputs,
+                [&](const auto& name) { return std::ranges::count(names, name) == 0; });
+  config_.model.outputs = std::move(names);
+  return *this;
+}
+
+ComputationGraph TransferLearning::build() const {
+  GraphConfig config = config_;
+  impose(config.model.defaults, overrides_);
+  // Activation and dropout reach a layer through the defaults, since not every layer takes them.
+  Settings training = overrides_;
+  training.activation.reset();
+  training.dropout = {};
+  for (Vertex& kept : config.model.layers) {
+    Settings* settings = settingsOf(*kept.layer);
+    if (settings == nullptr || renewed_.contains(kept.name)) continue;
+    impose(*settings, training);
+    if (overrides_.dropout.isSet()) settings->dropout = {};
+  }
+
+  ComputationGraph net(config);
+  const Topology& topology = net.impl().network.topology;
+  const auto original = [&](const Slot& slot) {
+    const auto found = parameters_.find(slot.name);
+    return found != parameters_.end() && found->second.shape() == slot.parameter.shape ? found->second : nd::Tensor();
+  };
+  std::set<std::string> renewed = renewed_;
+  for (const Slot& slot : topology.slots) {
+    if (!original(slot).defined()) renewed.insert(config.model.layers[slot.vertex].name);
+  }
+  for (const Slot& slot : topology.slots) {
+    if (!renewed.contains(config.model.layers[slot.vertex].name)) net.setParam(slot.name, original(slot));
+  }
+
+  if (preprocessing_) {
+    // Class names and label scales belong to the old outputs.
+    const auto isNew = [&](const std::string& output) { return renewed_.contains(output); };
+    const bool sameOutputs = config.model.outputs == outputs_ && std::ranges::none_of(outputs_, isNew);
+    net.setPreprocessing(sameOutputs ? *preprocessing_ : preprocessing_->withoutOutputs());
+  }
+  return net;
+}
+
+}  // namespace dl4cpp::nn

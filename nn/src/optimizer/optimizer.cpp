@@ -1,0 +1,156 @@
+#include "optimizer/optimizer.h"
+
+#include "loss/sum.h"
+
+namespace dl4cpp::nn {
+namespace {
+
+using nd::Tensor;
+
+/// Limits the gradients of one layer.
+void normalize(const std::vector<Tensor*>& gradients, GradientNormalization kind, double threshold) {
+  using enum GradientNormalization;
+  if (kind == None) return;
+  if (kind == ClipElementWiseAbsoluteValue) {
+    for (Tensor* g : gradients) *g = nd::clip(*g, -threshold, threshold);
+    return;
+  }
+  if ((kind == RenormalizeL2PerParamType || kind == ClipL2PerParamType) && gradients.size() > 1) {
+    for (Tensor* g : gradients) normalize({g}, kind, threshold);
+    return;
+  }
+  Tensor squares;
+  for (const Tensor* g : gradients) squares = addOptional(squares, nd::sum(nd::square(*g)));
+  const Tensor norm = nd::sqrt(squares);
+  const bool clips = kind == ClipL2PerLayer || kind == ClipL2PerParamType;
+  const Tensor factor = clips ? threshold / nd::maximum(norm, threshold) : 1 / nd::where(norm, norm, 1);
+  for (Tensor* g : gradients) *g = *g * factor;
+}
+
+}  // namespace
+
+nd::Operand Optimizer::Hyperparameter::read(Variables& variables) const {
+  return storage.defined() ? nd::Operand(variables.read(storage)) : nd::Operand(constant);
+}
+
+Optimizer::Optimizer(std::vector<OptimizedParameter> parameters) {
+  for (const OptimizedParameter& parameter : parameters) {
+    std::vector<StateArray>& arrays = state_.emplace_back();
+    if (!parameter.updater) continue;
+    for (const Updater::State& state : parameter.updater->state()) {
+      arrays.emplace_back(state, parameter.storage.shape(), parameter.stateType);
+    }
+  }
+  reconfigure(std::move(parameters));
+}
+
+void Optimizer::reconfigure(std::vector<OptimizedParameter> parameters) {
+  parameters_ = std::move(parameters);
+  hyperparameters_.clear();
+  scheduled_.clear();
+  // Parameters with one updater share its scalars, so that each is computed once a step.
+  std::map<std::pair<const Updater*, nd::DataType>, nd::Tensors> scalars;
+  for (const OptimizedParameter& parameter : parameters_) {
+    Hyperparameters& numbers = hyperparameters_.emplace_back();
+    if (!parameter.updater) continue;
+    const Updater& updater = *parameter.updater;
+    const nd::DataType dtype = computeTypeOf(parameter.storage.dtype());
+    const auto [shared, isNew] = scalars.try_emplace({&updater, dtype});
+    if (isNew) {
+      for (Updater::Scalar& scalar : updater.scalars()) shared->second.push_back(track(std::move(scalar), dtype));
+    }
+    numbers.scalars = shared->second;
+    numbers.l1 = trackSchedule(parameter.l1, dtype);
+    numbers.l2 = trackSchedule(parameter.l2, dtype);
+    numbers.decay = trackSchedule(parameter.weightDecay, dtype);
+    if (!numbers.decay.isZero() && parameter.weightDecayAppliesRate) {
+      numbers.decayRate = trackSchedule(updater.learningRate(), dtype);
+    }
+  }
+}
+
+Tensor Optimizer::track(Updater::Scalar scalar, nd::DataType dtype) {
+  return scheduled_.emplace_back(std::move(scalar), nd::zeros({}, dtype)).second;
+}
+
+Optimizer::Hyperparameter Optimizer::trackSchedule(const std::optional<Schedule>& schedule, nd::DataType dtype) {
+  if (!schedule) return {};
+  if (const std::optional<double> constant = schedule->constant()) return {*constant};
+  return {.storage = track([changing = *schedule](Clock clock) { return changing.at(clock); }, dtype)};
+}
+
+void Optimizer::advanceTo(Clock clock) {
+  for (const auto& [scalar, storage] : scheduled_) {
+    if (storage.dtype() == nd::DataType::Float64) {
+      *storage.data<double>() = scalar(clock);
+    } else {
+      *storage.data<float>() = static_cast<float>(scalar(clock));
+    }
+  }
+}
+
+Tensor Optimizer::penalty(Variables& variables, const std::vector<size_t>& indices, Tensor score) const {
+  for (const size_t index : indices) {
+    const Hyperparameters& numbers = hyperparameters_[index];
+    const Tensor w = variables.read(parameters_[index].storage);
+    if (!numbers.l1.isZero()) score = addOptional(score, nd::sum(nd::abs(w)) * numbers.l1.read(variables));
+    for (const Hyperparameter& factor : {numbers.l2, numbers.decay}) {
+      if (!factor.isZero()) score = addOptional(score, nd::sum(nd::square(w)) * factor.read(variables) * 0.5);
+    }
+  }
+  return score;
+}
+
+Tensor Optimizer::regularized(Variables& variables, size_t index, Tensor gradient) const {
+  const Hyperparameters& numbers = hyperparameters_[index];
+  const Tensor w = variables.read(parameters_[index].storage);
+  if (!numbers.l1.isZero()) gradient = addOptional(gradient, nd::sign(w) * numbers.l1.read(variables));
+  if (!numbers.l2.isZero()) gradient = addOptional(gradient, w * numbers.l2.read(variables));
+  return gradient;
+}
+
+Tensor Optimizer::penaltyGradient(Variables& variables, size_t index) const {
+  const Hyperparameter& decay = hyperparameters_[index].decay;
+  const Tensor w = variables.read(parameters_[index].storage);
+  return regularized(variables, index, decay.isZero() ? Tensor() : w * decay.read(variables));
+}
+
+void Optimizer::apply(Variables& variables, nd::Tensors gradients) const {
+  struct LayerGradients {
+    std::vector<Tensor*> members;
+    const OptimizedParameter* settings = nullptr;
+  };
+  std::map<size_t, LayerGradients> layers;
+  for (size_t i = 0; i < gradients.size(); ++i) {
+    if (!gradients[i].defined()) continue;
+    LayerGradients& layer = layers[parameters_[i].layer];
+    layer.members.push_back(&gradients[i]);
+    layer.settings = &parameters_[i];
+  }
+  for (const auto& [number, layer] : layers) {
+    normalize(layer.members, layer.settings->normalization, layer.settings->normalizationThreshold);
+  }
+  for (size_t i = 0; i < gradients.size(); ++i) {
+    if (gradients[i].defined()) update(variables, i, regularized(variables, i, gradients[i]));
+  }
+}
+
+void Optimizer::update(Variables& variables, size_t index, const Tensor& gradient) const {
+  const OptimizedParameter& parameter = parameters_[index];
+  const Hyperparameters& numbers = hyperparameters_[index];
+  nd::Tensors scalars;
+  nd::Tensors state;
+  for (const Tensor& scalar : numbers.scalars) scalars.push_back(variables.read(scalar));
+  for (const StateArray& array : state_[index]) state.push_back(array.read(variables));
+
+  const Tensor w = variables.read(parameter.storage);
+  Tensor step = parameter.updater->update(gradient, state, scalars);
+  if (!numbers.decay.isZero()) {
+    const Tensor shrinkage = w * numbers.decay.read(variables);
+    step = step + (numbers.decayRate ? shrinkage * numbers.decayRate->read(variables) : shrinkage);
+  }
+  for (size_t k = 0; k < state.size(); ++k) state_[index][k].write(variables, state[k]);
+  variables.write(parameter.storage, parameter.constrain ? parameter.constrain(w - step) : w - step);
+}
+
+}  // namespace dl4cpp::nn

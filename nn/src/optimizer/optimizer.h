@@ -1,0 +1,81 @@
+#pragma once
+
+#include "dl4cpp/nn/settings.h"
+#include "optimizer/state_array.h"
+
+namespace dl4cpp::nn {
+
+/// A stored tensor, and the settings by which the optimizer trains it.
+struct OptimizedParameter {
+  nd::Tensor storage;
+  AnyUpdater updater;  ///< A parameter without one is not trained.
+  nd::DataType stateType = nd::DataType::Float32;
+
+  std::optional<Schedule> l1;
+  std::optional<Schedule> l2;
+  std::optional<Schedule> weightDecay;
+  bool weightDecayAppliesRate = true;
+
+  size_t layer = 0;  ///< The gradients of parameters with the same number are normalised together.
+  GradientNormalization normalization = GradientNormalization::None;
+  double normalizationThreshold = 1;
+
+  /// Gives the value to store in place of an updated one. It may be empty.
+  std::function<nd::Tensor(const nd::Tensor&)> constrain;
+};
+
+/// Traces all that lies between gradients and the next parameters, and owns the updaters' state. Parameters are
+/// referred to by their index in its list.
+class Optimizer {
+ public:
+  explicit Optimizer(std::vector<OptimizedParameter> parameters);
+
+  /// Takes new settings for the same list, and keeps the state. Functions that were traced before must be discarded.
+  void reconfigure(std::vector<OptimizedParameter> parameters);
+
+  /// Computes the scheduled numbers that the traces read. It allocates nothing.
+  void advanceTo(Clock clock);
+
+  /// Gives `score`, which may be absent, plus the l1, l2 and weight decay penalties of these parameters.
+  nd::Tensor penalty(Variables& variables, const std::vector<size_t>& indices, nd::Tensor score = {}) const;
+  /// Gives the gradient of one parameter's penalty, which is absent if it has none.
+  nd::Tensor penaltyGradient(Variables& variables, size_t index) const;
+
+  /// Normalises and regularises the gradients of the losses, and calls `update` for each that is not absent.
+  void apply(Variables& variables, nd::Tensors gradients) const;
+  /// Applies the updater, weight decay and constraints, given a gradient that includes those of l1 and l2.
+  void update(Variables& variables, size_t index, const nd::Tensor& gradient) const;
+
+  const std::vector<StateArray>& state(size_t index) const { return state_[index]; }
+
+ private:
+  /// A number in a trace: a constant, or a scalar tensor that `advanceTo` keeps up to date.
+  struct Hyperparameter {
+    bool isZero() const { return !storage.defined() && constant == 0; }
+    nd::Operand read(Variables& variables) const;
+
+    double constant = 0;
+    nd::Tensor storage;
+  };
+
+  /// The numbers that the update of one parameter reads.
+  struct Hyperparameters {
+    nd::Tensors scalars;  ///< These are the updater's.
+    Hyperparameter l1;
+    Hyperparameter l2;
+    Hyperparameter decay;
+    std::optional<Hyperparameter> decayRate;
+  };
+
+  nd::Tensor track(Updater::Scalar scalar, nd::DataType dtype);
+  Hyperparameter trackSchedule(const std::optional<Schedule>& schedule, nd::DataType dtype);
+  /// Gives `gradient`, which may be absent, plus those of l1 and l2.
+  nd::Tensor regularized(Variables& variables, size_t index, nd::Tensor gradient) const;
+
+  std::vector<OptimizedParameter> parameters_;
+  std::vector<Hyperparameters> hyperparameters_;
+  std::vector<std::vector<StateArray>> state_;
+  std::vector<std::pair<Updater::Scalar, nd::Tensor>> scheduled_;
+};
+
+}  // namespace dl4cpp::nn
