@@ -43,6 +43,7 @@ install(DIRECTORY configs docs examples DESTINATION share/dl4cpp)
 install(FILES LICENSE README.md environment.yml DESTINATION share/dl4cpp)
 
 install(EXPORT dl4cpp NAMESPACE dl4cpp:: FILE dl4cpp-targets.cmake DESTINATION ${package})
+install(FILES interop/cmake/register_ops.cpp DESTINATION ${package})
 configure_file(cmake/dl4cpp-config.cmake.in dl4cpp-config.cmake @ONLY)
 write_basic_package_version_file(dl4cpp-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/dl4cpp-config.cmake ${PROJECT_BINARY_DIR}/dl4cpp-config-version.cmake

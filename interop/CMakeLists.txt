@@ -2,10 +2,9 @@ find_package(HighFive CONFIG REQUIRED)
 
 dl4cpp_module(interop PUBLIC dl4cpp::nn PRIVATE HighFive::HighFive)
 
-# TensorFlow's ops are registered beside nd's own, through its private headers.
-target_include_directories(dl4cpp_interop PRIVATE ${PROJECT_SOURCE_DIR}/nd/src)
-# A program that only loads a saved graph names nothing in this library, but needs those ops.
-target_link_options(dl4cpp_interop INTERFACE $<$<PLATFORM_ID:Linux>:LINKER:--no-as-needed>)
+# Whatever links this library registers TensorFlow's ops as it starts.
+target_sources(dl4cpp_interop INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/cmake/register_ops.cpp>
+                                        $<INSTALL_INTERFACE:lib/cmake/dl4cpp/register_ops.cpp>)
 
 find_package(Protobuf CONFIG QUIET)
 if(NOT Protobuf_FOUND)

@@ -44,7 +44,6 @@ set_tests_properties(threads PROPERTIES ENVIRONMENT TSAN_OPTIONS=suppressions=te
 
 find_package(HighFive CONFIG REQUIRED)
 dl4cpp_tests(interop HighFive::HighFive)
-target_include_directories(interop_tests PRIVATE ${PROJECT_SOURCE_DIR}/nd/src)
 
 find_package(ZLIB REQUIRED)
 dl4cpp_tests(data ZLIB::ZLIB)

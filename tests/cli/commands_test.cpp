@@ -248,16 +248,8 @@ data: {train: {path: t.csv, label: y, sequence: shop, window: 2}})");
 }
 
 TEST_F(Commands, AModelInAnotherWrappingIsToldSo) {
-  std::string little = "\xFF\xFE";
-  std::string big = "\xFE\xFF";
-  for (const char c : readFile("tests/interop/tensorflow/fixtures/mlp.pbtxt")) {
-    little += {c, '\0'};
-    big += {'\0', c};
-  }
   folder.write("unzipped/configuration.json", "{}");
   const std::vector<std::pair<fs::path, std::string>> cases{
-      {folder.write("little.pbtxt", little), "Save it as UTF-8"},
-      {folder.write("big.pbtxt", big), "Save it as UTF-8"},
       {folder.write("model.pb.gz", readFile("configs/data/digit-points.csv.gz")), "gunzip"},
       {folder / "unzipped", "DL4J model that was unzipped"}};
   for (const auto& [model, advice] : cases) {

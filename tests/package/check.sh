@@ -10,8 +10,9 @@ cd "$work"
 
 consume() {
   cmake -S "$root/tests/package/consumer" -B consumer -G Ninja "$@" >/dev/null
-  cmake --build consumer --target digits
+  cmake --build consumer --target digits load_graph
   (cd "$root" && env -i "$work/consumer/digits" >/dev/null)
+  env -i consumer/load_graph "$root/tests/interop/tensorflow/fixtures/mlp-saved-by-0.1.zip"
 }
 
 case $way in

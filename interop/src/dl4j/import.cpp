@@ -28,8 +28,8 @@ nd::Tensor readVector(const ZipReader& zip, const char* entry, int64_t count) {
   const nd::Tensor values = stream.array();
   if (!nd::isFloating(values.dtype())) stream.fail("it holds whole numbers");
   if (values.size() != count) {
-    throw InputError(
-        str(entry, " has ", values.size(), " values, but the layers of ", kConfiguration, " need ", count));
+    throw InputError({.name = entry}, str(entry, " has ", values.size(), " values, but the layers of ", kConfiguration,
+                                          " need ", count));
   }
   return values.reshape({count});
 }

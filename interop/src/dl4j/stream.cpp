@@ -10,7 +10,9 @@ namespace dl4cpp::interop::dl4j {
 
 static_assert(std::endian::native == std::endian::little, "buffers are read by reversing each element's bytes");
 
-void Stream::fail(const std::string& problem) const { throw InputError(str(name_, " is damaged: ", problem)); }
+void Stream::fail(const std::string& problem) const {
+  throw InputError({.name = name_}, str(name_, " is damaged: ", problem));
+}
 
 std::string_view Stream::take(size_t count) {
   if (count > rest_.size()) fail("it ends too early");

@@ -47,7 +47,9 @@ Values Call::run() {
   const size_t first = network_.size();
   // A nested model's error names the innermost layer only.
   const auto nameLayer = [&](Error& error) {
-    if (!name_.empty() && !error.message().starts_with("layer \"")) error.addContext("layer " + quote(name_));
+    if (name_.empty() || error.message().starts_with("layer \"")) return;
+    error.addContext("layer " + quote(name_));
+    error.locate({.name = name_});
   };
   Values outputs = amendingErrors(nameLayer, [&] {
     Values mapped = mapper.map(*this);
@@ -119,8 +121,8 @@ nd::Tensor Call::nextArray(int64_t rank) {
   if (arraysTaken_ >= layer_.weights.size()) throw InputError("the file has too few weights for it.");
   const nd::Tensor& array = layer_.weights[arraysTaken_++];
   if (rank >= 0 && array.rank() != rank) {
-    throw InputError(
-        str("its weights do not fit its config: an array with ", rank, " axes has shape ", array.shape(), '.'));
+    throw InputError(str("its weights do not fit its config: an array should have ", rank, " axes, but has shape ",
+                         array.shape(), '.'));
   }
   return array;
 }

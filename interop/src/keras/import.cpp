@@ -109,8 +109,7 @@ nn::ComputationGraph build(const SavedModel& saved) {
   Node list = Node::list();
   for (const auto& [name, shape] : inputsOf(model, "")) {
     list.push(tensorNode(inputs.size()));
-    withContext([&] { return "input " + quote(name); },
-                [&] { inputs.push_back(network.addInput(name, shape, channelsFirst ? 1 : kLast)); });
+    inPart("input", name, [&] { inputs.push_back(network.addInput(name, shape, channelsFirst ? 1 : kLast)); });
   }
   if (inputs.empty()) throw InputError("it does not tell the shape of its input. Build the model before saving it.");
   const Values outputs = Call(network, model, "", {Node::list({list})}, inputs).run();

@@ -11,7 +11,8 @@ namespace {
 using Places = std::vector<nd::Tensor*>;
 
 [[noreturn]] void failCount(const std::string& name, size_t needed, size_t found) {
-  throw InputError(str("layer ", quote(name), " needs ", needed, " arrays of weights, but the file has ", found, '.'));
+  throw InputError({.name = name},
+                   str("layer ", quote(name), " needs ", needed, " arrays of weights, but the file has ", found, '.'));
 }
 
 /// Keras lists what is trainable first. Which arrays count as that depends on the version.

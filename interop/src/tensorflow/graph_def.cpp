@@ -6,10 +6,13 @@
 
 #include <algorithm>
 #include <cstring>
+#include <tuple>
 
+#include "dl4cpp/core/internal/encoding.h"
 #include "dl4cpp/core/internal/memory.h"
+#include "dl4cpp/nd/internal/op.h"
 #include "dl4cpp_graph_def.pb.h"
-#include "graph/subgraph.h"
+#include "errors.h"
 #include "tensorflow/budget.h"
 
 namespace dl4cpp::interop::tensorflow {
@@ -26,7 +29,6 @@ constexpr uint64_t kMaxStructureBytes = uint64_t{256} << 20;
 constexpr int kReferenceOffset = 100;
 /// Before this version of the format, a placeholder's empty shape meant an unknown one.
 constexpr int kFirstWithScalarPlaceholders = 22;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 std::optional<DataType> findDataType(int type) {
   using enum DataType;
@@ -119,7 +121,7 @@ class Converter {
     for (const proto::NodeDef& node : graph_.node()) graph.main.nodes.push_back(convert(node));
     for (const proto::FunctionDef& function : graph_.library().function()) {
       const std::string& name = function.signature().name();
-      graph.library[name] = withContext([&] { return "function " + quote(name); }, [&] { return convert(function); });
+      graph.library[name] = inPart("function", name, [&] { return convert(function); });
     }
     return graph;
   }
@@ -142,13 +144,12 @@ class Converter {
 
   NodeDef convert(const proto::NodeDef& source) {
     NodeDef node{.name = source.name(), .op = source.op(), .inputs = {source.input().begin(), source.input().end()}};
-    withContext([&] { return "node " + quote(node.name); },
-                [&] {
-                  require(source.attr_size() <= kMaxAttributes, "it has more than ", kMaxAttributes, " attributes");
-                  for (const auto& entry : source.attr()) {
-                    if (!entry.key().starts_with('_')) addAttribute(entry.key(), entry.value(), node);
-                  }
-                });
+    inPart("node", node.name, [&] {
+      require(source.attr_size() <= kMaxAttributes, "it has more than ", kMaxAttributes, " attributes");
+      for (const auto& entry : source.attr()) {
+        if (!entry.key().starts_with('_')) addAttribute(entry.key(), entry.value(), node);
+      }
+    });
     return node;
   }
 
@@ -234,11 +235,15 @@ class FirstError final : public google::protobuf::io::ErrorCollector {
   void AddError(int line, int column, const std::string& text) override { keep(line, column, text); }
 #endif
 
+  Place place;
   std::string message;
 
  private:
   void keep(int line, int column, const std::string& text) {
-    if (message.empty()) message = str("line ", line + 1, ", column ", column + 1, ": ", text);
+    if (!message.empty()) return;
+    place.line = line + 1;
+    place.column = column + 1;
+    message = text;
   }
 };
 
@@ -266,14 +271,16 @@ class Rationed final : public google::protobuf::io::ZeroCopyInputStream {
   uint64_t mostBytes_;
 };
 
-/// What is wrong with the text, if anything.
-std::optional<std::string> parseText(Rationed& stream, proto::GraphDef& graph) {
+void parseText(Rationed& stream, proto::GraphDef& graph, const std::filesystem::path& file) {
   google::protobuf::TextFormat::Parser parser;
   FirstError error;
+  error.place.file = file;
   parser.RecordErrorsTo(&error);
   parser.AllowUnknownField(true);
   parser.SetRecursionLimit(kMaxNesting);
-  return parser.Parse(&stream, &graph) ? std::nullopt : std::optional(error.message);
+  const bool isParsed = parser.Parse(&stream, &graph);
+  stream.check();
+  if (!isParsed) throw InputError(error.place, error.message);
 }
 
 /// Takes the start of a nested message or a string with this tag off `bytes`, and gives its length.
@@ -301,7 +308,6 @@ bool startsAsText(std::string_view text) {
   const auto skip = [&](std::string_view characters) {
     text.remove_prefix(std::min(text.find_first_not_of(characters), text.size()));
   };
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   for (skip(" \t\r\n"); text.starts_with('#'); skip(" \t\r\n"))
     text.remove_prefix(std::min(text.find('\n'), text.size()));
   for (const std::string_view field : {"node", "library", "versions"}) {
@@ -313,24 +319,23 @@ bool startsAsText(std::string_view text) {
   return false;
 }
 
-bool startsAsUtf16Text(std::string_view bytes) {
-  if (!bytes.starts_with("\xFF\xFE") && !bytes.starts_with("\xFE\xFF")) return false;
-  std::string narrowed(bytes.substr(2, size_t{1} << 14));
-  std::erase(narrowed, '\0');
-  return startsAsText(narrowed);
+/// Returns the text at the start of a file, as far as that is valid.
+std::string decodedStart(std::string_view bytes) {
+  std::string text;
+  std::ignore = Decoder().decode(bytes.substr(0, kStartBytes), text, /*last=*/false);
+  return text;
 }
 
 }  // namespace
 
 Encoding encodingOf(std::string_view start) {
   if (startsAsBinary(start)) return Encoding::Binary;
-  if (startsAsText(start)) return Encoding::Text;
-  if (startsAsUtf16Text(start)) return Encoding::Utf16Text;
+  if (startsAsText(decodedStart(start))) return Encoding::Text;
   const bool isSavedModel = start.starts_with("\x08\x01\x12") || start.starts_with("saved_model_schema_version");
   return isSavedModel ? Encoding::SavedModel : Encoding::Unknown;
 }
 
-GraphDef parseGraphDef(std::string_view bytes) {
+GraphDef parseGraphDef(std::string_view bytes, const std::filesystem::path& file) {
   require(bytes.size() <= kMaxFileBytes, "it is longer than the 2 GiB that a GraphDef can be");
   const Encoding encoding = encodingOf(bytes);
   if (encoding == Encoding::SavedModel) {
@@ -338,21 +343,25 @@ GraphDef parseGraphDef(std::string_view bytes) {
         "this is a SavedModel, not a frozen graph. Freeze its function with convert_variables_to_constants_v2, and "
         "write the result with tf.io.write_graph.");
   }
-  if (encoding == Encoding::Utf16Text) throw UnsupportedError("this GraphDef's text is UTF-16. Save it as UTF-8.");
-  if (encoding == Encoding::Text && bytes.starts_with(kByteOrderMark)) bytes.remove_prefix(kByteOrderMark.size());
+  // Without a mark the text goes to protobuf as it is, since a string constant may hold any bytes.
+  std::string decoded;
+  if (encoding == Encoding::Text && markedEncoding(bytes)) {
+    decoded = decodeText(bytes, file);
+    bytes = decoded;
+    require(bytes.size() <= kMaxFileBytes, "its text is longer than the 2 GiB that a GraphDef can be");
+  }
 
   google::protobuf::Arena arena;
   proto::GraphDef& graph = *proto::GraphDef::default_instance().New(&arena);
   Rationed stream(bytes, arena);
-  std::optional<std::string> fault;
   if (encoding == Encoding::Text) {
-    fault = parseText(stream, graph);
-  } else if (!graph.ParseFromZeroCopyStream(&stream)) {
-    fault =
-        encoding == Encoding::Binary ? "this GraphDef is cut short or damaged" : "this is not a TensorFlow GraphDef";
+    parseText(stream, graph, file);
+  } else {
+    const bool isParsed = graph.ParseFromZeroCopyStream(&stream);
+    stream.check();
+    require(isParsed, encoding == Encoding::Binary ? "this GraphDef is cut short or damaged"
+                                                   : "this is not a TensorFlow GraphDef");
   }
-  stream.check();
-  if (fault) throw InputError(*fault);
   require(graph.node_size() > 0, "this is not a TensorFlow GraphDef, or is one without nodes");
   checkSize(graph);
   return Converter(graph).convert();

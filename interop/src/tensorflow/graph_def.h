@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
 
 #include "dl4cpp/nd/internal/attributes.h"
@@ -36,11 +37,14 @@ struct GraphDef {
   std::map<std::string, FunctionDef> library;
 };
 
-enum class Encoding : uint8_t { Unknown, Binary, Text, Utf16Text, SavedModel };
+enum class Encoding : uint8_t { Unknown, Binary, Text, SavedModel };
 
-/// Going by the first few thousand bytes.
+/// `encodingOf` needs no more of a file than this.
+inline constexpr size_t kStartBytes = size_t{1} << 14;
+
 Encoding encodingOf(std::string_view start);
 
-GraphDef parseGraphDef(std::string_view bytes);
+/// `file` is the place of a syntax error.
+GraphDef parseGraphDef(std::string_view bytes, const std::filesystem::path& file);
 
 }  // namespace dl4cpp::interop::tensorflow

@@ -3,8 +3,9 @@
 
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/interop/tensorflow.h"
+#include "dl4cpp/nd/internal/op.h"
 #include "errors.h"
-#include "graph/subgraph.h"
+#include "tensorflow/mapper.h"
 #include "tensorflow/scope.h"
 
 namespace dl4cpp::interop {
@@ -39,8 +40,9 @@ nd::Graph::Names lastResults(const Wiring& wiring, const tensorflow::Scope& scop
   return names;
 }
 
-nd::Graph importGraphDef(std::string_view bytes, const std::vector<std::string>& outputs) {
-  const tensorflow::GraphDef def = tensorflow::parseGraphDef(bytes);
+nd::Graph importGraphDef(std::string_view bytes, const std::filesystem::path& file,
+                         const std::vector<std::string>& outputs) {
+  const tensorflow::GraphDef def = tensorflow::parseGraphDef(bytes, file);
   tensorflow::Survey survey(def);
   const Wiring& wiring = survey.main();
 
@@ -74,7 +76,7 @@ nd::Graph importTensorFlow(const std::filesystem::path& file, const std::vector<
   const std::filesystem::path inFolder = file / "saved_model.pb";
   std::error_code absent;
   const std::string bytes = readFile(exists(inFolder, absent) ? inFolder : file, tensorflow::kMaxFileBytes);
-  return inFile(file, [&] { return importGraphDef(bytes, outputs); });
+  return inFile(file, [&] { return importGraphDef(bytes, file, outputs); });
 }
 
 nd::Graph importTensorFlow(std::istream& stream, const std::vector<std::string>& outputs) {
@@ -85,13 +87,16 @@ nd::Graph importTensorFlow(std::istream& stream, const std::vector<std::string>&
     bytes.append(block, 0, stream.read(block.data(), std::ssize(block)).gcount());
   }
   if (stream.bad()) throw IoError("reading a GraphDef from a stream failed");
-  return importGraphDef(bytes, outputs);
+  return importGraphDef(bytes, "<stream>", outputs);
 }
+
+void registerTensorFlowOps() { tensorflow::registerOps(); }
 
 bool isTensorFlowModel(const std::filesystem::path& file) {
   if (is_directory(file)) return exists(file / "saved_model.pb");
-  return recognises(
-      [&] { return tensorflow::encodingOf(readFileStart(file, size_t{1} << 14)) != tensorflow::Encoding::Unknown; });
+  return recognises([&] {
+    return tensorflow::encodingOf(readFileStart(file, tensorflow::kStartBytes)) != tensorflow::Encoding::Unknown;
+  });
 }
 
 }  // namespace dl4cpp::interop

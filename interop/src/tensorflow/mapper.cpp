@@ -32,9 +32,20 @@ struct Entry {
   Mapper mapper;
 };
 
-std::map<std::string_view, Entry>& table() {
-  static std::map<std::string_view, Entry> entries;
-  return entries;
+/// The first call fills the table, and so registers the ops with nd.
+const std::map<std::string_view, Entry>& table() {
+  static const auto kEntries = [] {
+    std::map<std::string_view, Entry> entries;
+    for (const auto rows : {boxesMappers, colourMappers, controlMappers, createMappers, einsumMappers, indexMappers,
+                            listsMappers, mathMappers, matricesMappers, neuralMappers, rearrangeMappers,
+                            recurrentMappers, reduceMappers, resizeMappers}) {
+      for (const Mapper& row : rows()) {
+        if (!entries.try_emplace(row.name, row).second) throw Error(str("two mappers are named ", quote(row.name)));
+      }
+    }
+    return entries;  // Moving a map leaves its entries where nd's registry knows them.
+  }();
+  return kEntries;
 }
 
 }  // namespace
@@ -108,11 +119,7 @@ Tensors Mapper::checkedOutputs(Tensors outputs) {
 
 Tensors Mapper::checkedOutputs(Tensor output) { return checkedOutputs(Tensors{std::move(output)}); }
 
-Mappers::Mappers(std::initializer_list<Mapper> rows) {
-  for (const Mapper& row : rows) {
-    if (!table().try_emplace(row.name, row).second) throw Error(str("two mappers are named ", quote(row.name)));
-  }
-}
+void registerOps() { table(); }
 
 const Mapper* findMapper(std::string_view name) {
   const auto found = table().find(name);
@@ -129,7 +136,8 @@ Shape sizesOf(const Tensor& x, int64_t first, int64_t end) {
   const int64_t rank = x.rank();
   if (first < 0) first += rank;
   end = end == kEnd ? rank : end < 0 ? end + rank : end;
-  require(first >= 0 && first <= end && end <= rank, "shape ", x.shape(), " has too few axes");
+  require(first >= 0 && first <= end && end <= rank, "shape ", x.shape(), " has too few axes: it needs at least ",
+          std::max({first, end, rank - first, rank + first - end}));
   return {x.shape().begin() + first, x.shape().begin() + end};
 }
 

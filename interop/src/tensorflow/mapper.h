@@ -77,12 +77,28 @@ inline constexpr auto kUnary = [](In c) { return kFunction(c[0]); };
 template <auto kFunction>
 inline constexpr auto kBinary = [](In c) { return kFunction(c[0], c[1]); };
 
-/// Adds rows to the table and registers their ops. Each file of mappers defines one at namespace scope.
-struct Mappers {
-  Mappers(std::initializer_list<Mapper> rows);
-};
+using Mappers = std::vector<Mapper>;
 
-/// Null if there is none.
+// Each file of ops/ returns its rows of the table.
+Mappers boxesMappers();
+Mappers colourMappers();
+Mappers controlMappers();
+Mappers createMappers();
+Mappers einsumMappers();
+Mappers indexMappers();
+Mappers listsMappers();
+Mappers mathMappers();
+Mappers matricesMappers();
+Mappers neuralMappers();
+Mappers rearrangeMappers();
+Mappers recurrentMappers();
+Mappers reduceMappers();
+Mappers resizeMappers();
+
+/// Registers each mapper's op with nd, unless that has been done.
+void registerOps();
+
+/// Returns null if there is none.
 const Mapper* findMapper(std::string_view name);
 /// In the order of their names.
 std::vector<const Mapper*> allMappers();

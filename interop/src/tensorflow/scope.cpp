@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "graph/graph_impl.h"
+#include "dl4cpp/nd/internal/graph_building.h"
+#include "errors.h"
 #include "tensorflow/mapper.h"
 
 // The names that the importer makes up have a '#', which TensorFlow's never do.
@@ -21,11 +22,6 @@ const std::vector<std::string>& functionsOf(const NodeDef& node, const char* att
   return found->second;
 }
 
-/// Adds a `cond` or a `while` whose bodies will be traced in place.
-Tensors addInline(const Graph& graph, const Application& flow, const std::string& name) {
-  return graph.impl().add(flow.op, flow.inputs, flow.attributes.with({"inline", true}), name);
-}
-
 Tensor truth() { return ones({}, DataType::Bool); }
 
 }  // namespace
@@ -34,8 +30,7 @@ void Scope::add(const std::vector<int>& nodes) {
   for (const int node : wiring_.inOrder(nodes, [&](int other) { return needs(other); })) {
     if (results_.contains(node)) continue;
     import_.budget.spend({.nodes = 1, .nodeBytes = costOf(*wiring_[node].def).nodeBytes + std::ssize(prefix_)});
-    results_[node] =
-        withContext([&] { return "node " + quote(wiring_[node].def->name); }, [&] { return resultOf(node); });
+    results_[node] = inPart("node", wiring_[node].def->name, [&] { return resultOf(node); });
   }
 }
 
@@ -79,7 +74,7 @@ bool Scope::isGuarded(int node) const {
 }
 
 Tensors Scope::emit(std::string_view op, const Tensors& inputs, const std::string& name, const Attributes& attributes) {
-  return import_.graph.impl().add(*findMapper(op)->op, inputs, attributes, prefix_ + name);
+  return addNode(import_.graph, *findMapper(op)->op, inputs, attributes, prefix_ + name);
 }
 
 Tensor Scope::after(const Tensor& value, Tensors guards, const std::string& name) {
@@ -204,8 +199,7 @@ Tensors Scope::addIf(const Node& node) {
     return [&, attribute] { return call(functionsOf(def, attribute)[0], arguments, "", true); };
   };
   const Tensor predicate = emit("ToBool", {inputs[0]}, def.name + "#predicate")[0];
-  return addInline(import_.graph, recordCond(predicate, branch("then_branch"), branch("else_branch")),
-                   prefix_ + def.name);
+  return addInlineCond(import_.graph, predicate, branch("then_branch"), branch("else_branch"), prefix_ + def.name);
 }
 
 Tensors Scope::addCase(const Node& node) {
@@ -221,7 +215,7 @@ Tensors Scope::addCase(const Node& node) {
       return [&, from, to] { return to - from > 1 ? among(from, to) : call(branches[from], arguments, "", true); };
     };
     const Tensor isLow = emit("Less", {index, scalar(middle, DataType::UInt32)}, def.name + "#low")[0];
-    return addInline(import_.graph, recordCond(isLow, half(first, middle), half(middle, end)), prefix_ + def.name);
+    return addInlineCond(import_.graph, isLow, half(first, middle), half(middle, end), prefix_ + def.name);
   };
   return among(0, branches.size());
 }
@@ -232,7 +226,7 @@ Tensors Scope::addWhile(const Node& node) {
     return emit("ToBool", {call(functionsOf(def, "cond")[0], state, "", true)[0]}, "#predicate")[0];
   };
   const auto body = [&](const Tensors& state) { return call(functionsOf(def, "body")[0], state, "", true); };
-  return addInline(import_.graph, recordWhile(inputsOf(node), condition, body), prefix_ + def.name);
+  return addInlineWhile(import_.graph, inputsOf(node), condition, body, prefix_ + def.name);
 }
 
 Tensor Scope::addExit(int exit) {
@@ -260,10 +254,10 @@ Tensors Scope::addFrame(const Wiring::Frame& frame) {
     for (const int node : wanted) values.push_back(scope.valueAt({node}));
     return values;
   };
-  const Application loop = recordWhile(
-      initial, [&](const Tensors& state) { return part(state, {frame.condition})[0]; },
-      [&](const Tensors& state) { return part(state, next); });
-  return addInline(import_.graph, loop, str(prefix_, wiring_[frame.condition].def->name, "#loop"));
+  return addInlineWhile(
+      import_.graph, initial, [&](const Tensors& state) { return part(state, {frame.condition})[0]; },
+      [&](const Tensors& state) { return part(state, next); },
+      str(prefix_, wiring_[frame.condition].def->name, "#loop"));
 }
 
 }  // namespace dl4cpp::interop::tensorflow

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "graph/subgraph.h"
+#include "dl4cpp/nd/internal/op.h"
+#include "errors.h"
 #include "tensorflow/mapper.h"
 
 namespace dl4cpp::interop::tensorflow {
@@ -97,8 +98,7 @@ Cost Survey::visitFunction(const std::string& name, int depth) {
   require(isFunction(name), "the file has no function named ", quote(name));
   require(depth <= kDeepestBodies, "loops, branches and calls are nested past the limit of ", kDeepestBodies);
   const auto [entry, isNew] =
-      withContext([&] { return "function " + quote(name); },
-                  [&] { return functions_.try_emplace(name, graph_.library.at(name), graph_); });
+      inPart("function", name, [&] { return functions_.try_emplace(name, graph_.library.at(name), graph_); });
   Function& function = entry->second;
   if (isNew) function.cost = visit(function.wiring, {function.wiring.size() - 1}, " of function " + quote(name), depth);
   if (!function.cost) throw UnsupportedError(str("the function ", quote(name), " calls itself"));

@@ -4,7 +4,8 @@
 #include <charconv>
 #include <numeric>
 
-#include "graph/subgraph.h"
+#include "dl4cpp/nd/internal/op.h"
+#include "errors.h"
 #include "tensorflow/mapper.h"
 
 namespace dl4cpp::interop::tensorflow {
@@ -23,7 +24,7 @@ Wiring::Wiring(const FunctionDef& function, const GraphDef& graph) : graph_(grap
 
   for (Node& node : nodes_) {
     for (const std::string& input : node.def->inputs) {
-      const Port port = withContext([&] { return "node " + quote(node.def->name); }, [&] { return find(input); });
+      const Port port = inPart("node", node.def->name, [&] { return find(input); });
       if (port.output == Port::kControl) {
         node.controls.push_back(port.node);
       } else {

@@ -160,7 +160,8 @@ class Reader {
       return findOp(name);
     } catch (const UnsupportedError&) {
       if (!name.starts_with("tf.")) throw;
-      throw UnsupportedError(str("the op ", quote(name), " needs dl4cpp::interop to be linked, or a later dl4cpp"));
+      throw UnsupportedError(
+          str("the op ", quote(name), " needs dl4cpp::interop to be linked and its ops registered, or a later dl4cpp"));
     }
   }
 

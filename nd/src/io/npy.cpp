@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <fstream>
 
 #include "dl4cpp/core/file.h"
+#include "dl4cpp/core/internal/encoding.h"
 #include "dl4cpp/core/internal/placing.h"
 #include "dl4cpp/core/internal/zip.h"
 #include "io/npy_header.h"
@@ -22,36 +22,19 @@ struct MemoryBuffer : std::streambuf {
   }
 };
 
-constexpr char32_t kLastCodePoint = 0x10ffff;
+/// NumPy's strings are UTF-32, and `readItems` has put them in this machine's byte order.
+constexpr const char* kUtf32 = std::endian::native == std::endian::little ? "UTF-32LE" : "UTF-32BE";
 
 std::string utf32ToUtf8(std::string_view bytes) {
-  std::string text;
-  for (size_t i = 0; i < bytes.size(); i += 4) {
-    char32_t point = 0;
-    std::memcpy(&point, &bytes[i], 4);
-    require(point <= kLastCodePoint, "holds text that is not Unicode");
-    const int more = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-    text += static_cast<char>((more == 0 ? 0 : 0xff80 >> more) | point >> (6 * more));
-    for (int shift = 6 * (more - 1); shift >= 0; shift -= 6) text += static_cast<char>(0x80 | (point >> shift & 0x3f));
-  }
-  return text;
+  std::optional<std::string> text = transcode(bytes, kUtf32, "UTF-8");
+  if (!text) throw InputError("holds text that is not Unicode");
+  return std::move(*text);
 }
 
 std::string utf8ToUtf32(std::string_view text) {
-  std::string bytes;
-  for (size_t i = 0; i < text.size();) {
-    const auto first = static_cast<uint8_t>(text[i++]);
-    const int ones = std::countl_one(first);
-    char32_t point = first & 0x7f >> ones;
-    bool isValid = ones != 1 && ones <= 4;
-    for (int part = 1; isValid && part < ones; ++part) {
-      isValid = i < text.size() && (text[i] & 0xc0) == 0x80;
-      if (isValid) point = point << 6 | (text[i++] & 0x3f);
-    }
-    require(isValid && point <= kLastCodePoint, "npy: string ", quote(text), " is not UTF-8");
-    bytes.append(reinterpret_cast<const char*>(&point), 4);
-  }
-  return bytes;
+  std::optional<std::string> bytes = transcode(text, "UTF-8", kUtf32);
+  if (!bytes) throw InputError(str("npy: string ", quote(text), " is not UTF-8"));
+  return std::move(*bytes);
 }
 
 /// Reads the header and checks it against the `bytes` that the stream holds, so that nothing larger is allocated.

@@ -85,6 +85,34 @@ TEST(TensorFlowImport, ReadsBinaryAndTextFromFilesAndStreams) {
   }
 }
 
+TEST(TensorFlowImport, AByteOrderMarkDecidesTheEncodingOfText) {
+  std::string little = "\xFF\xFE";
+  std::string big = "\xFE\xFF";
+  for (const char letter : floats("x", 1, "float_val: 3") + node("y", "Neg", {"x"})) {
+    little += {letter, '\0'};
+    big += {'\0', letter};
+  }
+  EXPECT_EQ(imported(little).result().item(), -3);
+  EXPECT_EQ(imported(big).result().item(), -3);
+}
+
+TEST(TensorFlowImport, ErrorsCarryTheirPlace) {
+  const dl4cpp::test::Scratch scratch;
+  const auto placeOfError = [&](const std::string& text) {
+    try {
+      importTensorFlow(scratch.write("graph.pbtxt", text));
+    } catch (const InputError& error) {
+      EXPECT_EQ(error.place().file, scratch / "graph.pbtxt");
+      return error.place();
+    }
+    return Place();
+  };
+  const Place syntax = placeOfError("node {\n  name: 7\n}");
+  EXPECT_EQ(syntax.line, 2);
+  EXPECT_EQ(syntax.column, 9);
+  EXPECT_EQ(placeOfError(node("a", "Neg", {"b"})).name, "a");
+}
+
 TEST(TensorFlowImport, TellsItsFilesByTheirContent) {
   const dl4cpp::test::Scratch scratch;
   EXPECT_TRUE(isTensorFlowModel(kFixtures / "mlp.pb"));
@@ -158,7 +186,7 @@ TEST(TensorFlowImport, RefusesMalformedGraphs) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"", "not a TensorFlow GraphDef"},
       {"\x89PNG\r\n", "not a TensorFlow GraphDef"},
-      {"node {\n name: 'x'\n op: ", "line 3"},
+      {"node {\n name: 'x'\n op: ", "<stream>:3:"},
       {x + x, R"(two nodes are named "x")"},
       {node("a", "Neg", {"b"}), R"(node "a": there is no node named "b")"},
       {x + node("a", "Neg", {"x:1"}), R"(node "x" has no output 1)"},

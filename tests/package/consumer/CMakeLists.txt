@@ -11,3 +11,7 @@ endif()
 
 add_executable(digits ../../../examples/digits.cpp)
 target_link_libraries(digits PRIVATE dl4cpp::nn)
+
+add_executable(load_graph load_graph.cpp)
+target_link_libraries(load_graph PRIVATE dl4cpp::interop)
+target_link_options(load_graph PRIVATE LINKER:--as-needed)

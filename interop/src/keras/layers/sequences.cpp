@@ -172,7 +172,9 @@ Values convLstm(Call& call) {
 /// A projection whose kernel has `inputAxes` axes for its input, and the rest for its output.
 Value projected(Call& call, const char* part, const Value& x, int64_t inputAxes) {
   const nd::Tensor kernel = call.nextArray();
-  if (kernel.rank() <= inputAxes) throw InputError(str("its ", part, " kernel has shape ", kernel.shape(), '.'));
+  if (kernel.rank() <= inputAxes)
+    throw InputError(
+        str("its ", part, " kernel should have more than ", inputAxes, " axes, but has shape ", kernel.shape(), '.'));
   const nd::Tensor matrix = kernel.reshape({inputAxes == 1 ? kernel.dim(0) : kernel.dim(0) * kernel.dim(1), -1});
   call.setParameter("W", matrix);
   call.regularize("W", "kernel", {});

@@ -41,16 +41,16 @@ Tensors suppress(In c, double maxOverlap, double minScore = -HUGE_VAL, double si
   affordable(std::max(c[0].size() / 4, c[1].size()), kBytesPerBox, "boxes");
   const std::vector<float> boxes = c[0].eval().contiguous().toVector<float>();
   const std::vector<float> scores = c[1].eval().contiguous().toVector<float>();
-  const int64_t most = c.integerAt(2);
-  require(c[0].shape() == Shape{c[1].size(), 4} && most >= 0, "cannot choose ", most, " of boxes ", c[0].shape(),
-          " with scores ", c[1].shape());
+  const int64_t maxCount = c.integerAt(2);
+  requireShape("the boxes", c[0], {c[1].size(), 4});
+  require(maxCount >= 0, "cannot choose ", maxCount, " boxes");
   std::priority_queue<Candidate> queue;
   for (size_t i = 0; i < scores.size(); ++i) {
     if (scores[i] > minScore) queue.push({scores[i], static_cast<int32_t>(i)});
   }
   std::vector<int32_t> chosen;
   std::vector<float> chosenScores;
-  while (std::ssize(chosen) < most && !queue.empty()) {
+  while (std::ssize(chosen) < maxCount && !queue.empty()) {
     Candidate next = queue.top();
     queue.pop();
     const float before = next.score;
@@ -68,7 +68,7 @@ Tensors suppress(In c, double maxOverlap, double minScore = -HUGE_VAL, double si
     chosen.push_back(next.index);
     chosenScores.push_back(next.score);
   }
-  const int64_t padding = c.flag("pad_to_max_output_size") ? most - std::ssize(chosen) : 0;
+  const int64_t padding = c.flag("pad_to_max_output_size") ? maxCount - std::ssize(chosen) : 0;
   return {pad(array(chosen), {0}, {padding}), pad(array(chosenScores), {0}, {padding}).castTo(c[1].dtype()),
           scalar(chosen.size(), DataType::Int32)};
 }
@@ -108,16 +108,19 @@ Tensor drawBoxes(const Tensor& images, const Tensor& boxes, Tensor colours) {
   return drawn;
 }
 
-const Mappers kMappers{
-    {"DrawBoundingBoxes", 2, [](In c) { return drawBoxes(c[0], c[1], {}); }},
-    {"DrawBoundingBoxesV2", 3, [](In c) { return drawBoxes(c[0], c[1], c[2]); }},
-    {"NonMaxSuppression", 3, [](In c) { return suppress(c, c.real("iou_threshold", 0.5))[0]; }},
-    {"NonMaxSuppressionV2", 4, [](In c) { return suppress(c, c.realAt(3))[0]; }},
-    {"NonMaxSuppressionV3", 5, [](In c) { return suppress(c, c.realAt(3), c.realAt(4))[0]; }},
-    {"NonMaxSuppressionV4", 5, kUse<suppressAndCount>, "selected_indices valid_outputs"},
-    {"NonMaxSuppressionV5", 6, [](In c) { return suppress(c, c.realAt(3), c.realAt(4), c.realAt(5)); },
-     "selected_indices selected_scores valid_outputs"},
-};
-
 }  // namespace
+
+Mappers boxesMappers() {
+  return {
+      {"DrawBoundingBoxes", 2, [](In c) { return drawBoxes(c[0], c[1], {}); }},
+      {"DrawBoundingBoxesV2", 3, [](In c) { return drawBoxes(c[0], c[1], c[2]); }},
+      {"NonMaxSuppression", 3, [](In c) { return suppress(c, c.real("iou_threshold", 0.5))[0]; }},
+      {"NonMaxSuppressionV2", 4, [](In c) { return suppress(c, c.realAt(3))[0]; }},
+      {"NonMaxSuppressionV3", 5, [](In c) { return suppress(c, c.realAt(3), c.realAt(4))[0]; }},
+      {"NonMaxSuppressionV4", 5, kUse<suppressAndCount>, "selected_indices valid_outputs"},
+      {"NonMaxSuppressionV5", 6, [](In c) { return suppress(c, c.realAt(3), c.realAt(4), c.realAt(5)); },
+       "selected_indices selected_scores valid_outputs"},
+  };
+}
+
 }  // namespace dl4cpp::interop::tensorflow

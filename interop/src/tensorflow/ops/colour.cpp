@@ -60,13 +60,16 @@ Tensor adjustContrast(In c) {
   return ((c[0] - average) * c[1] + average).castTo(c[0].dtype());
 }
 
-const Mappers kMappers{
-    {"AdjustContrastv2", 2, kUse<adjustContrast>},
-    {"AdjustHue", 2, kUse<adjustHue>},
-    {"AdjustSaturation", 2, kUse<adjustSaturation>},
-    {"HSVToRGB", 1, kUse<hsvToRgb>},
-    {"RGBToHSV", 1, kUse<rgbToHsv>},
-};
-
 }  // namespace
+
+Mappers colourMappers() {
+  return {
+      {"AdjustContrastv2", 2, kUse<adjustContrast>},
+      {"AdjustHue", 2, kUse<adjustHue>},
+      {"AdjustSaturation", 2, kUse<adjustSaturation>},
+      {"HSVToRGB", 1, kUse<hsvToRgb>},
+      {"RGBToHSV", 1, kUse<rgbToHsv>},
+  };
+}
+
 }  // namespace dl4cpp::interop::tensorflow

@@ -51,25 +51,28 @@ Tensor ensureShape(In c) {
   return c[0];
 }
 
-const Mappers kMappers{
-    {"DeepCopy", 1, kUse<first>},
-    {"Identity", kAnyInputs, kUse<first>},  // The other inputs are only waited for.
-    {"IdentityN", kAnyInputs, [](In c) { return c.inputs; }, "*T"},
-    {"PlaceholderWithDefault", 1, kUse<first>},
-    {"PreventGradient", 1, kUnary<stopGradient>},
-    {"Snapshot", 1, kUse<first>},
-    {"StopGradient", 1, kUnary<stopGradient>},
-
-    {"Merge", kAnyPresentInputs, kUse<merge>, "output value_index"},
-    {"Switch", 2, [](In c) { return isTrue(c[1]) ? Tensors{{}, c[0]} : Tensors{c[0], {}}; },
-     "output_false output_true"},
-    {"ToBool", 1, kUse<toBool>},
-
-    {"Assert", kAnyInputs, kUse<checkCondition>},
-    {"CheckNumerics", 1, kUse<checkNumerics>},
-    {"CheckNumericsV2", 1, kUse<checkNumerics>},
-    {"EnsureShape", 1, kUse<ensureShape>},
-};
-
 }  // namespace
+
+Mappers controlMappers() {
+  return {
+      {"DeepCopy", 1, kUse<first>},
+      {"Identity", kAnyInputs, kUse<first>},  // The other inputs are only waited for.
+      {"IdentityN", kAnyInputs, [](In c) { return c.inputs; }, "*T"},
+      {"PlaceholderWithDefault", 1, kUse<first>},
+      {"PreventGradient", 1, kUnary<stopGradient>},
+      {"Snapshot", 1, kUse<first>},
+      {"StopGradient", 1, kUnary<stopGradient>},
+
+      {"Merge", kAnyPresentInputs, kUse<merge>, "output value_index"},
+      {"Switch", 2, [](In c) { return isTrue(c[1]) ? Tensors{{}, c[0]} : Tensors{c[0], {}}; },
+       "output_false output_true"},
+      {"ToBool", 1, kUse<toBool>},
+
+      {"Assert", kAnyInputs, kUse<checkCondition>},
+      {"CheckNumerics", 1, kUse<checkNumerics>},
+      {"CheckNumericsV2", 1, kUse<checkNumerics>},
+      {"EnsureShape", 1, kUse<ensureShape>},
+  };
+}
+
 }  // namespace dl4cpp::interop::tensorflow

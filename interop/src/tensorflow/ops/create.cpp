@@ -62,30 +62,33 @@ Random randomOf(In c) {
 
 DataType drawnType(In c) { return c.dtype("dtype", DataType::Float32); }
 
-const Mappers kMappers{
-    {"Rank", 1, [](In c) { return scalar(c[0].rank(), DataType::Int32); }},
-    {"Shape", 1, [](In c) { return shapeOf(c[0], indexType(c)); }},
-    {"ShapeN", kAnyInputs, kUse<shapesOf>, "*N"},
-    {"Size", 1, [](In c) { return sizeOf(c[0], indexType(c)); }},
-    {"BroadcastArgs", 2,
-     [](In c) { return array(broadcastShapes(c.integersAt(0), c.integersAt(1))).castTo(c[0].dtype()); }},
-
-    {"Empty", 1, [](In c) { return blank(c.integersAt(0), c.attributes.dtype("dtype")); }},
-    {"Fill", 2, [](In c) { return c[1].reshape({}).broadcastTo(c.integersAt(0)); }},
-    {"LinSpace", 3, kUse<linSpace>},
-    {"OneHot", 4, kUse<oneHotOf>},
-    {"OnesLike", 1, [](In c) { return ones({}, c.dtype("T", c[0].dtype())).broadcastTo(c[0].shape()); }},
-    {"Range", 3, kUse<range>},
-    {"ZerosLike", 1, [](In c) { return blank(c[0].shape(), c.dtype("T", c[0].dtype())); }},
-
-    {"RandomStandardNormal", 2, [](In c) { return randomOf(c).normal(c.integersAt(0), 0, 1, drawnType(c)); }},
-    {"RandomUniform", 2, [](In c) { return randomOf(c).uniform(c.integersAt(0), 0, 1, drawnType(c)); }},
-    {"RandomUniformInt", 4,
-     [](In c) {
-       return randomOf(c).integers(c.integersAt(0), c.integerAt(1), c.integerAt(2), c.dtype("Tout", c[1].dtype()));
-     }},
-    {"TruncatedNormal", 2, [](In c) { return randomOf(c).truncatedNormal(c.integersAt(0), 0, 1, drawnType(c)); }},
-};
-
 }  // namespace
+
+Mappers createMappers() {
+  return {
+      {"Rank", 1, [](In c) { return scalar(c[0].rank(), DataType::Int32); }},
+      {"Shape", 1, [](In c) { return shapeOf(c[0], indexType(c)); }},
+      {"ShapeN", kAnyInputs, kUse<shapesOf>, "*N"},
+      {"Size", 1, [](In c) { return sizeOf(c[0], indexType(c)); }},
+      {"BroadcastArgs", 2,
+       [](In c) { return array(broadcastShapes(c.integersAt(0), c.integersAt(1))).castTo(c[0].dtype()); }},
+
+      {"Empty", 1, [](In c) { return blank(c.integersAt(0), c.attributes.dtype("dtype")); }},
+      {"Fill", 2, [](In c) { return c[1].reshape({}).broadcastTo(c.integersAt(0)); }},
+      {"LinSpace", 3, kUse<linSpace>},
+      {"OneHot", 4, kUse<oneHotOf>},
+      {"OnesLike", 1, [](In c) { return ones({}, c.dtype("T", c[0].dtype())).broadcastTo(c[0].shape()); }},
+      {"Range", 3, kUse<range>},
+      {"ZerosLike", 1, [](In c) { return blank(c[0].shape(), c.dtype("T", c[0].dtype())); }},
+
+      {"RandomStandardNormal", 2, [](In c) { return randomOf(c).normal(c.integersAt(0), 0, 1, drawnType(c)); }},
+      {"RandomUniform", 2, [](In c) { return randomOf(c).uniform(c.integersAt(0), 0, 1, drawnType(c)); }},
+      {"RandomUniformInt", 4,
+       [](In c) {
+         return randomOf(c).integers(c.integersAt(0), c.integerAt(1), c.integerAt(2), c.dtype("Tout", c[1].dtype()));
+       }},
+      {"TruncatedNormal", 2, [](In c) { return randomOf(c).truncatedNormal(c.integersAt(0), 0, 1, drawnType(c)); }},
+  };
+}
+
 }  // namespace dl4cpp::interop::tensorflow

@@ -25,12 +25,14 @@ std::string among(std::string labels, const std::string& others, bool wanted = t
 /// A tensor with a different label for each axis.
 struct Term {
   Term(Tensor tensor, std::string written) : x(std::move(tensor)), labels(std::move(written)) {
-    require(std::ssize(labels) == x.rank(), "the equation does not match shape ", x.shape());
+    require(std::ssize(labels) == x.rank(), "the equation names ", labels.size(), " axes of an input, but its shape ",
+            x.shape(), " has ", x.rank());
     // A label that comes twice takes a diagonal.
     for (int64_t axis = std::ssize(labels) - 1; axis > 0; --axis) {
       const auto earlier = static_cast<int64_t>(labels.find(labels[axis]));
       if (earlier == axis) continue;
-      require(x.dim(axis) == x.dim(earlier), "axes ", earlier, " and ", axis, " of shape ", x.shape(), " must match");
+      require(x.dim(axis) == x.dim(earlier), "axis ", axis, " of shape ", x.shape(), " must have size ", x.dim(earlier),
+              ", since axis ", earlier, " has the same label");
       Shape shape(x.rank(), 1);
       shape[earlier] = x.dim(axis);
       Shape result = x.shape();
@@ -81,8 +83,10 @@ Tensor einsum(In c) {
   const std::string& equation = c.attributes.text("equation");
   const size_t arrow = equation.find("->");
   const size_t comma = std::min(equation.find(','), arrow);
-  require(arrow != std::string::npos && c.inputs.size() == (comma < arrow ? 2 : 1), "the equation ", quote(equation),
-          " does not suit ", c.inputs.size(), " inputs");
+  require(arrow != std::string::npos, "the equation ", quote(equation), " has no \"->\"");
+  const size_t operands = comma < arrow ? 2 : 1;
+  require(c.inputs.size() == operands, "the equation ", quote(equation), " takes ", operands, " inputs, not ",
+          c.inputs.size());
   std::vector<Term> terms;
   int64_t maxUnnamed = 0;
   for (const Tensor& input : c.inputs) {
@@ -101,7 +105,8 @@ Tensor einsum(In c) {
   return last.x.permute(last.axesOf(result));
 }
 
-const Mappers kMappers{{"Einsum", kAnyInputs, kUse<einsum>}};
-
 }  // namespace
+
+Mappers einsumMappers() { return {{"Einsum", kAnyInputs, kUse<einsum>}}; }
+
 }  // namespace dl4cpp::interop::tensorflow

@@ -22,8 +22,8 @@ Tensor gatherAlong(In c) {
   if (shared == 0) return gather(x, indices, axis);
 
   const Shape batch = sizesOf(x, 0, shared);
-  require(shared > 0 && shared <= axis && sizesOf(indices, 0, shared) == batch, "shapes ", x.shape(), " and ",
-          indices.shape(), " do not share ", shared, " axes before axis ", axis);
+  require(shared > 0 && shared <= axis, "batch_dims must be from 0 to the axis, ", axis, ", not ", shared);
+  requireShape("the indices", indices, joined(batch, sizesOf(indices, shared)));
   const Shape outer = sizesOf(x, 0, axis);
   const Shape picked = sizesOf(indices, shared);
   const Shape inner = sizesOf(x, axis + 1);
@@ -70,8 +70,7 @@ Tensor sparseToDense(In c) {
 
 Tensors partition(In c) {
   const Shape parts = c.integersAt(1);
-  require(sizesOf(c[0], 0, c[1].rank()) == c[1].shape(), "partitions ", c[1].shape(), " do not match data ",
-          c[0].shape());
+  requireShape("the partitions", c[1], sizesOf(c[0], 0, c[1].rank()));
   std::vector<Shape> members(c.attributes.integer("outputs"));
   for (int64_t row = 0; const int64_t part : parts) {
     require(part >= 0 && part < std::ssize(members), "there is no partition ", part, " among ", members.size());
@@ -149,39 +148,42 @@ Tensor unravelIndex(In c) {
   return mod(flat / array(denseLayout(shape).strides, column), array(shape, column)).castTo(c[0].dtype());
 }
 
-const Mappers kMappers{
-    {"Gather", 2, [](In c) { return gather(c[0], c[1]); }},
-    {"GatherNd", 2, kUse<gatherNd>},
-    {"GatherV2", 3, kUse<gatherAlong>},
-
-    {"InvertPermutation", 1, [](In c) { return scatter(withRank(c[0], 1), c[0], positions(c[0].size())); }},
-    {"ScatterNd", 3,
-     [](In c) { return scatterNd(blank(c.integersAt(2), c[1].dtype()), c[0], c[1], ScatterMode::Add); }},
-    {"SparseTensorDenseAdd", 4, [](In c) { return scatterNd(c[3], c[0], c[1], ScatterMode::Add); }},
-    {"SparseToDense", 4, kUse<sparseToDense>},
-    {"TensorScatterAdd", 3, kUse<scatterInto<ScatterMode::Add>>},
-    {"TensorScatterMax", 3, kUse<scatterInto<ScatterMode::Max>>},
-    {"TensorScatterMin", 3, kUse<scatterInto<ScatterMode::Min>>},
-    {"TensorScatterSub", 3, kUse<scatterInto<ScatterMode::Sub>>},
-    {"TensorScatterUpdate", 3, kUse<scatterInto<ScatterMode::Update>>},
-
-    {"DynamicPartition", 2, kUse<partition>, "*num_partitions"},
-    {"DynamicStitch", kAnyInputs, kUse<stitch>},
-    {"ParallelDynamicStitch", kAnyInputs, kUse<stitch>},
-
-    {"InTopK", 2, [](In c) { return inTopK(c, c.attributes.integer("k")); }},
-    {"InTopKV2", 3, [](In c) { return inTopK(c, c.integerAt(2)); }},
-    {"ListDiff", 2, kUse<difference>, "out idx"},
-    {"LowerBound", 2, kUse<searchSorted<false>>},
-    {"NthElement", 2, kUse<nthElement>},
-    {"TopK", 1, [](In c) { return largest(c, c.attributes.integer("k")); }, "values indices"},
-    {"TopKV2", 2, [](In c) { return largest(c, c.integerAt(1)); }, "values indices"},
-    {"Unique", 1, kUse<uniqueValues>, "y idx"},
-    {"UniqueWithCounts", 1, kUse<uniqueValues>, "y idx count"},
-    {"UnravelIndex", 2, kUse<unravelIndex>},
-    {"UpperBound", 2, kUse<searchSorted<true>>},
-    {"Where", 1, kUnary<nonZero>},
-};
-
 }  // namespace
+
+Mappers indexMappers() {
+  return {
+      {"Gather", 2, [](In c) { return gather(c[0], c[1]); }},
+      {"GatherNd", 2, kUse<gatherNd>},
+      {"GatherV2", 3, kUse<gatherAlong>},
+
+      {"InvertPermutation", 1, [](In c) { return scatter(withRank(c[0], 1), c[0], positions(c[0].size())); }},
+      {"ScatterNd", 3,
+       [](In c) { return scatterNd(blank(c.integersAt(2), c[1].dtype()), c[0], c[1], ScatterMode::Add); }},
+      {"SparseTensorDenseAdd", 4, [](In c) { return scatterNd(c[3], c[0], c[1], ScatterMode::Add); }},
+      {"SparseToDense", 4, kUse<sparseToDense>},
+      {"TensorScatterAdd", 3, kUse<scatterInto<ScatterMode::Add>>},
+      {"TensorScatterMax", 3, kUse<scatterInto<ScatterMode::Max>>},
+      {"TensorScatterMin", 3, kUse<scatterInto<ScatterMode::Min>>},
+      {"TensorScatterSub", 3, kUse<scatterInto<ScatterMode::Sub>>},
+      {"TensorScatterUpdate", 3, kUse<scatterInto<ScatterMode::Update>>},
+
+      {"DynamicPartition", 2, kUse<partition>, "*num_partitions"},
+      {"DynamicStitch", kAnyInputs, kUse<stitch>},
+      {"ParallelDynamicStitch", kAnyInputs, kUse<stitch>},
+
+      {"InTopK", 2, [](In c) { return inTopK(c, c.attributes.integer("k")); }},
+      {"InTopKV2", 3, [](In c) { return inTopK(c, c.integerAt(2)); }},
+      {"ListDiff", 2, kUse<difference>, "out idx"},
+      {"LowerBound", 2, kUse<searchSorted<false>>},
+      {"NthElement", 2, kUse<nthElement>},
+      {"TopK", 1, [](In c) { return largest(c, c.attributes.integer("k")); }, "values indices"},
+      {"TopKV2", 2, [](In c) { return largest(c, c.integerAt(1)); }, "values indices"},
+      {"Unique", 1, kUse<uniqueValues>, "y idx"},
+      {"UniqueWithCounts", 1, kUse<uniqueValues>, "y idx count"},
+      {"UnravelIndex", 2, kUse<unravelIndex>},
+      {"UpperBound", 2, kUse<searchSorted<true>>},
+      {"Where", 1, kUnary<nonZero>},
+  };
+}
+
 }  // namespace dl4cpp::interop::tensorflow

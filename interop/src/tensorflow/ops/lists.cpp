@@ -148,37 +148,40 @@ Tensor elementShape(In c) {
 
 DataType elementType(In c) { return c.attributes.dtype("element_dtype"); }
 
-const Mappers kMappers{
-    {"TensorArrayCloseV3", 1, [](In c) { return c[0]; }},
-    {"TensorArrayConcatV3", 2, [](In c) { return concatenated(c[1], c.integers("element_shape_except0")); },
-     "value lengths"},
-    {"TensorArrayGatherV3", 3,
-     [](In c) { return gathered(c[2], c.integersAt(1), shapeAttribute(c, "element_shape")); }},
-    {"TensorArrayReadV3", 3, [](In c) { return itemOrZeros(c[2], c.integerAt(1), std::nullopt); }},
-    {"TensorArrayScatterV3", 4, [](In c) { return written(c[3], c.integersAt(1), rowsOf(c[2])); }},
-    {"TensorArraySizeV3", 2, [](In c) { return scalar(lengthOf(c[1]), DataType::Int32); }},
-    {"TensorArraySplitV3", 4, kUse<splitIntoArray>},
-    {"TensorArrayV3", 1, kUse<newArray>, "handle flow"},
-    {"TensorArrayWriteV3", 4, [](In c) { return written(c[3], {c.integerAt(1)}, {c[2]}); }},
-
-    {"EmptyTensorList", 2, [](In c) { return listOf({}, elementType(c)); }},
-    {"TensorListConcatV2", 3, kUse<concatList>, "tensor lengths"},
-    {"TensorListElementShape", 1, kUse<elementShape>},
-    {"TensorListFromTensor", 2, [](In c) { return listOf(rowsOf(c[0]), c[0].dtype()); }},
-    {"TensorListGather", 3, [](In c) { return gathered(c[0], c.integersAt(1), shapeAt(c, 2)); }},
-    {"TensorListGetItem", 3, [](In c) { return itemOrZeros(c[0], c.integerAt(1), shapeAt(c, 2)); }},
-    {"TensorListLength", 1, [](In c) { return scalar(lengthOf(c[0]), DataType::Int32); }},
-    {"TensorListPopBack", 2, kUse<popBack>, "output_handle tensor"},
-    {"TensorListPushBack", 2, [](In c) { return written(c[0], {lengthOf(c[0])}, {c[1]}); }},
-    {"TensorListReserve", 2, [](In c) { return reserved(c.integerAt(1), elementType(c), shapeAt(c, 0)); }},
-    {"TensorListResize", 2, [](In c) { return resized(c[0], c.integerAt(1)); }},
-    {"TensorListScatter", 3, [](In c) { return scatterIntoNew(c, 0); }},
-    {"TensorListScatterIntoExistingList", 3, [](In c) { return written(c[0], c.integersAt(2), rowsOf(c[1])); }},
-    {"TensorListScatterV2", 4, [](In c) { return scatterIntoNew(c, c.integerAt(3)); }},
-    {"TensorListSetItem", 3, kUse<setItem>},
-    {"TensorListSplit", 3, [](In c) { return listOf(piecesOf(c[0], c.integersAt(2)), c[0].dtype()); }},
-    {"TensorListStack", 2, [](In c) { return gathered(c[0], allAxes(lengthOf(c[0])), shapeAt(c, 1)); }},
-};
-
 }  // namespace
+
+Mappers listsMappers() {
+  return {
+      {"TensorArrayCloseV3", 1, [](In c) { return c[0]; }},
+      {"TensorArrayConcatV3", 2, [](In c) { return concatenated(c[1], c.integers("element_shape_except0")); },
+       "value lengths"},
+      {"TensorArrayGatherV3", 3,
+       [](In c) { return gathered(c[2], c.integersAt(1), shapeAttribute(c, "element_shape")); }},
+      {"TensorArrayReadV3", 3, [](In c) { return itemOrZeros(c[2], c.integerAt(1), std::nullopt); }},
+      {"TensorArrayScatterV3", 4, [](In c) { return written(c[3], c.integersAt(1), rowsOf(c[2])); }},
+      {"TensorArraySizeV3", 2, [](In c) { return scalar(lengthOf(c[1]), DataType::Int32); }},
+      {"TensorArraySplitV3", 4, kUse<splitIntoArray>},
+      {"TensorArrayV3", 1, kUse<newArray>, "handle flow"},
+      {"TensorArrayWriteV3", 4, [](In c) { return written(c[3], {c.integerAt(1)}, {c[2]}); }},
+
+      {"EmptyTensorList", 2, [](In c) { return listOf({}, elementType(c)); }},
+      {"TensorListConcatV2", 3, kUse<concatList>, "tensor lengths"},
+      {"TensorListElementShape", 1, kUse<elementShape>},
+      {"TensorListFromTensor", 2, [](In c) { return listOf(rowsOf(c[0]), c[0].dtype()); }},
+      {"TensorListGather", 3, [](In c) { return gathered(c[0], c.integersAt(1), shapeAt(c, 2)); }},
+      {"TensorListGetItem", 3, [](In c) { return itemOrZeros(c[0], c.integerAt(1), shapeAt(c, 2)); }},
+      {"TensorListLength", 1, [](In c) { return scalar(lengthOf(c[0]), DataType::Int32); }},
+      {"TensorListPopBack", 2, kUse<popBack>, "output_handle tensor"},
+      {"TensorListPushBack", 2, [](In c) { return written(c[0], {lengthOf(c[0])}, {c[1]}); }},
+      {"TensorListReserve", 2, [](In c) { return reserved(c.integerAt(1), elementType(c), shapeAt(c, 0)); }},
+      {"TensorListResize", 2, [](In c) { return resized(c[0], c.integerAt(1)); }},
+      {"TensorListScatter", 3, [](In c) { return scatterIntoNew(c, 0); }},
+      {"TensorListScatterIntoExistingList", 3, [](In c) { return written(c[0], c.integersAt(2), rowsOf(c[1])); }},
+      {"TensorListScatterV2", 4, [](In c) { return scatterIntoNew(c, c.integerAt(3)); }},
+      {"TensorListSetItem", 3, kUse<setItem>},
+      {"TensorListSplit", 3, [](In c) { return listOf(piecesOf(c[0], c.integersAt(2)), c[0].dtype()); }},
+      {"TensorListStack", 2, [](In c) { return gathered(c[0], allAxes(lengthOf(c[0])), shapeAt(c, 1)); }},
+  };
+}
+
 }  // namespace dl4cpp::interop::tensorflow

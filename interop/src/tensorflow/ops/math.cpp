@@ -1,20 +1,15 @@
 // Ops that work element by element.
 #include <cmath>
 
-#include "tensorflow/layout.h"
 #include "tensorflow/mapper.h"
 
 namespace dl4cpp::interop::tensorflow {
 namespace {
 
-// The ops that may follow a convolution and be folded into it.
-template <Tensor (*kFunction)(const Operand&, const Operand&)>
-Tensor arithmetic(In c) {
-  return beforePermutation(c.inputs, [](const Tensors& x) { return kFunction(x[0], x[1]); });
-}
+/// Applies a function to the input in the dtype that the node names.
 template <Tensor (*kFunction)(const Tensor&)>
 Tensor activation(In c) {
-  return beforePermutation({c[0].castTo(c.dtype("T", c[0].dtype()))}, [](const Tensors& x) { return kFunction(x[0]); });
+  return kFunction(c[0].castTo(c.dtype("T", c[0].dtype())));
 }
 
 Tensor truncated(const Tensor& x) { return isFloating(x.dtype()) ? sign(x) * floor(abs(x)) : x; }
@@ -90,113 +85,116 @@ Tensor fakeQuantize(In c, const Tensor& low, const Tensor& high) {
   return where(isEmpty, 0, stopGradient(rounded) + (x - stopGradient(x)));
 }
 
-const Mappers kMappers{
-    {"Abs", 1, kUnary<nd::abs>},
-    {"Acos", 1, kUnary<nd::acos>},
-    {"Acosh", 1, kUnary<nd::acosh>},
-    {"Asin", 1, kUnary<nd::asin>},
-    {"Asinh", 1, kUnary<nd::asinh>},
-    {"Atan", 1, kUnary<nd::atan>},
-    {"Atanh", 1, kUnary<nd::atanh>},
-    {"Ceil", 1, kUnary<nd::ceil>},
-    {"Cos", 1, kUnary<nd::cos>},
-    {"Cosh", 1, kUnary<nd::cosh>},
-    {"Digamma", 1, kUnary<digamma>},
-    {"Erf", 1, kUnary<nd::erf>},
-    {"Erfc", 1, kUnary<nd::erfc>},
-    {"Exp", 1, kUnary<nd::exp>},
-    {"Expm1", 1, kUnary<nd::expm1>},
-    {"Floor", 1, kUnary<nd::floor>},
-    {"Inv", 1, [](In c) { return 1 / c[0]; }},
-    {"IsFinite", 1, kUnary<isFinite>},
-    {"IsInf", 1, kUnary<isInfinite>},
-    {"IsNan", 1, kUnary<isNaN>},
-    {"Lgamma", 1, kUnary<nd::lgamma>},
-    {"Log", 1, kUnary<nd::log>},
-    {"Log1p", 1, kUnary<nd::log1p>},
-    {"Neg", 1, kUnary<neg>},
-    {"Reciprocal", 1, [](In c) { return 1 / c[0]; }},
-    {"Rint", 1, kUnary<nd::round>},
-    {"Round", 1, kUnary<nd::round>},
-    {"Rsqrt", 1, kUnary<rsqrt>},
-    {"Sign", 1, kUnary<sign>},
-    {"Sin", 1, kUnary<nd::sin>},
-    {"Sinh", 1, kUnary<nd::sinh>},
-    {"Sqrt", 1, kUnary<nd::sqrt>},
-    {"Square", 1, kUnary<square>},
-    {"Tan", 1, kUnary<nd::tan>},
-    {"Tanh", 1, kUnary<nd::tanh>},
-
-    {"Elu", 1, [](In c) { return elu(c[0]); }},
-    {"LeakyRelu", 1, [](In c) { return leakyRelu(c[0], c.real("alpha", 0.2F)); }},
-    {"Relu", 1, kUse<activation<relu>>},
-    {"Relu6", 1, kUse<activation<relu6>>},
-    {"Selu", 1, kUnary<selu>},
-    {"Sigmoid", 1, kUse<activation<sigmoid>>},
-    {"Softplus", 1, kUnary<softplus>},
-    {"Softsign", 1, kUnary<softsign>},
-
-    {"AccumulateNV2", kAnyInputs, kUse<sumOfInputs>},
-    {"Add", 2, kUse<arithmetic<add>>},
-    {"AddN", kAnyInputs, kUse<sumOfInputs>},
-    {"AddV2", 2, kUse<arithmetic<add>>},
-    {"Atan2", 2, kBinary<nd::atan2>},
-    {"Betainc", 3, [](In c) { return betainc(c[0], c[1], c[2]); }},
-    {"ClipByValue", 3, [](In c) { return maximum(minimum(c[0], c[2]), c[1]); }},
-    {"Cross", 2, kUse<cross>},
-    {"Div", 2, kUse<arithmetic<nd::div>>},
-    {"DivNoNan", 2, [](In c) { return unlessZero(c[1], c[1], [&](const Tensor& y) { return c[0] / y; }); }},
-    {"FloorDiv", 2, kBinary<floorDiv>},
-    {"FloorMod", 2, kBinary<floorMod>},
-    {"Igamma", 2, kBinary<igamma>},
-    {"Igammac", 2, kBinary<igammac>},
-    {"Maximum", 2, kBinary<maximum>},
-    {"Minimum", 2, kBinary<minimum>},
-    {"Mod", 2, kBinary<mod>},
-    {"Mul", 2, kUse<arithmetic<mul>>},
-    {"MulNoNan", 2, [](In c) { return where(logicalOr(c[1], isFinite(c[0])), c[0], 0) * c[1]; }},
-    {"Polygamma", 2, kBinary<polygamma>},
-    {"Pow", 2, kBinary<nd::pow>},
-    {"RealDiv", 2, kUse<arithmetic<nd::div>>},
-    {"SquaredDifference", 2, [](In c) { return square(c[0] - c[1]); }},
-    {"Sub", 2, kUse<arithmetic<sub>>},
-    {"TruncateDiv", 2, [](In c) { return truncated(c[0] / c[1]); }},
-    {"TruncateMod", 2, kBinary<mod>},
-    {"Xdivy", 2, [](In c) { return unlessZero(c[0], c[1], [&](const Tensor& y) { return c[0] / y; }); }},
-    {"Xlog1py", 2, [](In c) { return unlessZero(c[0], c[1], [&](const Tensor& y) { return c[0] * log1p(y); }); }},
-    {"Xlogy", 2, [](In c) { return unlessZero(c[0], c[1], [&](const Tensor& y) { return c[0] * log(y); }); }},
-    {"Zeta", 2, kBinary<zeta>},
-
-    {"ApproximateEqual", 2, [](In c) { return less(abs(c[0] - c[1]), c.real("tolerance", 1e-5)); }},
-    {"Equal", 2, kUse<compare<true>>},
-    {"Greater", 2, kBinary<greater>},
-    {"GreaterEqual", 2, kBinary<greaterEqual>},
-    {"Less", 2, kBinary<less>},
-    {"LessEqual", 2, kBinary<lessEqual>},
-    {"LogicalAnd", 2, kBinary<logicalAnd>},
-    {"LogicalNot", 1, kUnary<logicalNot>},
-    {"LogicalOr", 2, kBinary<logicalOr>},
-    {"NotEqual", 2, kUse<compare<false>>},
-    {"Select", 3, kUse<selectRows>},
-    {"SelectV2", 3, [](In c) { return where(c[0], c[1], c[2]); }},
-
-    {"Bitcast", 1, [](In c) { return bitcast(c[0], c.attributes.dtype("type")); }},
-    {"BitwiseAnd", 2, kBinary<bitwiseAnd>},
-    {"BitwiseOr", 2, kBinary<bitwiseOr>},
-    {"BitwiseXor", 2, kBinary<bitwiseXor>},
-    {"Invert", 1, [](In c) { return bitwiseXor(c[0], scalar(-1, DataType::Int64).castTo(c[0].dtype())); }},
-    {"LeftShift", 2, [](In c) { return shiftLeft(c[0], shiftCount(c)); }},
-    {"RightShift", 2, [](In c) { return shiftRight(c[0], shiftCount(c)); }},
-
-    {"Bucketize", 1, kUse<bucketize>},
-    {"Cast", 1, kUse<cast>},
-    {"FakeQuantWithMinMaxArgs", 1,
-     [](In c) {
-       return fakeQuantize(c, scalar(c.real("min", -6), c[0].dtype()), scalar(c.real("max", 6), c[0].dtype()));
-     }},
-    {"FakeQuantWithMinMaxVars", 3, [](In c) { return fakeQuantize(c, c[1], c[2]); }},
-    {"FakeQuantWithMinMaxVarsPerChannel", 3, [](In c) { return fakeQuantize(c, c[1], c[2]); }},
-};
-
 }  // namespace
+
+Mappers mathMappers() {
+  return {
+      {"Abs", 1, kUnary<nd::abs>},
+      {"Acos", 1, kUnary<nd::acos>},
+      {"Acosh", 1, kUnary<nd::acosh>},
+      {"Asin", 1, kUnary<nd::asin>},
+      {"Asinh", 1, kUnary<nd::asinh>},
+      {"Atan", 1, kUnary<nd::atan>},
+      {"Atanh", 1, kUnary<nd::atanh>},
+      {"Ceil", 1, kUnary<nd::ceil>},
+      {"Cos", 1, kUnary<nd::cos>},
+      {"Cosh", 1, kUnary<nd::cosh>},
+      {"Digamma", 1, kUnary<digamma>},
+      {"Erf", 1, kUnary<nd::erf>},
+      {"Erfc", 1, kUnary<nd::erfc>},
+      {"Exp", 1, kUnary<nd::exp>},
+      {"Expm1", 1, kUnary<nd::expm1>},
+      {"Floor", 1, kUnary<nd::floor>},
+      {"Inv", 1, [](In c) { return 1 / c[0]; }},
+      {"IsFinite", 1, kUnary<isFinite>},
+      {"IsInf", 1, kUnary<isInfinite>},
+      {"IsNan", 1, kUnary<isNaN>},
+      {"Lgamma", 1, kUnary<nd::lgamma>},
+      {"Log", 1, kUnary<nd::log>},
+      {"Log1p", 1, kUnary<nd::log1p>},
+      {"Neg", 1, kUnary<neg>},
+      {"Reciprocal", 1, [](In c) { return 1 / c[0]; }},
+      {"Rint", 1, kUnary<nd::round>},
+      {"Round", 1, kUnary<nd::round>},
+      {"Rsqrt", 1, kUnary<rsqrt>},
+      {"Sign", 1, kUnary<sign>},
+      {"Sin", 1, kUnary<nd::sin>},
+      {"Sinh", 1, kUnary<nd::sinh>},
+      {"Sqrt", 1, kUnary<nd::sqrt>},
+      {"Square", 1, kUnary<square>},
+      {"Tan", 1, kUnary<nd::tan>},
+      {"Tanh", 1, kUnary<nd::tanh>},
+
+      {"Elu", 1, [](In c) { return elu(c[0]); }},
+      {"LeakyRelu", 1, [](In c) { return leakyRelu(c[0], c.real("alpha", 0.2F)); }},
+      {"Relu", 1, kUse<activation<relu>>},
+      {"Relu6", 1, kUse<activation<relu6>>},
+      {"Selu", 1, kUnary<selu>},
+      {"Sigmoid", 1, kUse<activation<sigmoid>>},
+      {"Softplus", 1, kUnary<softplus>},
+      {"Softsign", 1, kUnary<softsign>},
+
+      {"AccumulateNV2", kAnyInputs, kUse<sumOfInputs>},
+      {"Add", 2, kBinary<add>},
+      {"AddN", kAnyInputs, kUse<sumOfInputs>},
+      {"AddV2", 2, kBinary<add>},
+      {"Atan2", 2, kBinary<nd::atan2>},
+      {"Betainc", 3, [](In c) { return betainc(c[0], c[1], c[2]); }},
+      {"ClipByValue", 3, [](In c) { return maximum(minimum(c[0], c[2]), c[1]); }},
+      {"Cross", 2, kUse<cross>},
+      {"Div", 2, kBinary<nd::div>},
+      {"DivNoNan", 2, [](In c) { return unlessZero(c[1], c[1], [&](const Tensor& y) { return c[0] / y; }); }},
+      {"FloorDiv", 2, kBinary<floorDiv>},
+      {"FloorMod", 2, kBinary<floorMod>},
+      {"Igamma", 2, kBinary<igamma>},
+      {"Igammac", 2, kBinary<igammac>},
+      {"Maximum", 2, kBinary<maximum>},
+      {"Minimum", 2, kBinary<minimum>},
+      {"Mod", 2, kBinary<mod>},
+      {"Mul", 2, kBinary<mul>},
+      {"MulNoNan", 2, [](In c) { return where(logicalOr(c[1], isFinite(c[0])), c[0], 0) * c[1]; }},
+      {"Polygamma", 2, kBinary<polygamma>},
+      {"Pow", 2, kBinary<nd::pow>},
+      {"RealDiv", 2, kBinary<nd::div>},
+      {"SquaredDifference", 2, [](In c) { return square(c[0] - c[1]); }},
+      {"Sub", 2, kBinary<sub>},
+      {"TruncateDiv", 2, [](In c) { return truncated(c[0] / c[1]); }},
+      {"TruncateMod", 2, kBinary<mod>},
+      {"Xdivy", 2, [](In c) { return unlessZero(c[0], c[1], [&](const Tensor& y) { return c[0] / y; }); }},
+      {"Xlog1py", 2, [](In c) { return unlessZero(c[0], c[1], [&](const Tensor& y) { return c[0] * log1p(y); }); }},
+      {"Xlogy", 2, [](In c) { return unlessZero(c[0], c[1], [&](const Tensor& y) { return c[0] * log(y); }); }},
+      {"Zeta", 2, kBinary<zeta>},
+
+      {"ApproximateEqual", 2, [](In c) { return less(abs(c[0] - c[1]), c.real("tolerance", 1e-5)); }},
+      {"Equal", 2, kUse<compare<true>>},
+      {"Greater", 2, kBinary<greater>},
+      {"GreaterEqual", 2, kBinary<greaterEqual>},
+      {"Less", 2, kBinary<less>},
+      {"LessEqual", 2, kBinary<lessEqual>},
+      {"LogicalAnd", 2, kBinary<logicalAnd>},
+      {"LogicalNot", 1, kUnary<logicalNot>},
+      {"LogicalOr", 2, kBinary<logicalOr>},
+      {"NotEqual", 2, kUse<compare<false>>},
+      {"Select", 3, kUse<selectRows>},
+      {"SelectV2", 3, [](In c) { return where(c[0], c[1], c[2]); }},
+
+      {"Bitcast", 1, [](In c) { return bitcast(c[0], c.attributes.dtype("type")); }},
+      {"BitwiseAnd", 2, kBinary<bitwiseAnd>},
+      {"BitwiseOr", 2, kBinary<bitwiseOr>},
+      {"BitwiseXor", 2, kBinary<bitwiseXor>},
+      {"Invert", 1, [](In c) { return bitwiseXor(c[0], scalar(-1, DataType::Int64).castTo(c[0].dtype())); }},
+      {"LeftShift", 2, [](In c) { return shiftLeft(c[0], shiftCount(c)); }},
+      {"RightShift", 2, [](In c) { return shiftRight(c[0], shiftCount(c)); }},
+
+      {"Bucketize", 1, kUse<bucketize>},
+      {"Cast", 1, kUse<cast>},
+      {"FakeQuantWithMinMaxArgs", 1,
+       [](In c) {
+         return fakeQuantize(c, scalar(c.real("min", -6), c[0].dtype()), scalar(c.real("max", 6), c[0].dtype()));
+       }},
+      {"FakeQuantWithMinMaxVars", 3, [](In c) { return fakeQuantize(c, c[1], c[2]); }},
+      {"FakeQuantWithMinMaxVarsPerChannel", 3, [](In c) { return fakeQuantize(c, c[1], c[2]); }},
+  };
+}
+
 }  // namespace dl4cpp::interop::tensorflow

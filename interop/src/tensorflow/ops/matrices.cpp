@@ -161,36 +161,39 @@ Tensor leastSquares(In c) {
   return matmul(factors.v, gains * matmul(factors.u.transpose(), c[1])).castTo(dtype);
 }
 
-const Mappers kMappers{
-    {"BatchMatMul", 2, kUse<batchProduct>},
-    {"BatchMatMulV2", 2, kUse<batchProduct>},
-    {"BatchMatMulV3", 2, kUse<batchProduct>},
-    {"MatMul", 2, kUse<product>},
-
-    {"Cholesky", 1, kUnary<cholesky>},
-    {"LogMatrixDeterminant", 1, kUse<logDeterminant>, "sign log_abs_determinant"},
-    {"Lu", 1, kUse<factorLu>, "lu p"},
-    {"MatrixDeterminant", 1, kUnary<determinant>},
-    {"MatrixInverse", 1, [](In c) { return inverse(transposedIf(c.flag("adjoint"), c[0])); }},
-    {"MatrixSolve", 2, [](In c) { return solve(transposedIf(c.flag("adjoint"), c[0]), c[1]); }},
-    {"MatrixSolveLs", 3, kUse<leastSquares>},
-    {"MatrixTriangularSolve", 2, kUse<triangularSolve>},
-    {"Svd", 1, kUse<singularValues>, "s u v"},
-
-    {"Diag", 1,
-     [](In c) { return diagonalMatrix(c, c[0].reshape({c[0].size()})).reshape(joined(c[0].shape(), c[0].shape())); }},
-    {"DiagPart", 1, kUse<tensorDiagonal>},
-    {"MatrixBandPart", 3, [](In c) { return bandOf(c[0], c.integerAt(1), c.integerAt(2)); }},
-    {"MatrixDiag", 1, [](In c) { return diagonalMatrix(c, c[0]); }},
-    {"MatrixDiagPart", 1, [](In c) { return mainDiagonal(c, c[0]); }},
-    {"MatrixDiagPartV2", 3, kUse<readDiagonals<2>>},
-    {"MatrixDiagPartV3", 3, kUse<readDiagonals<3>>},
-    {"MatrixDiagV2", 5, kUse<fromDiagonals<2>>},
-    {"MatrixDiagV3", 5, kUse<fromDiagonals<3>>},
-    {"MatrixSetDiag", 2, [](In c) { return Diagonals(c, {0}, c[0].dim(-2), c[0].dim(-1)).write(c[0], c[1]); }},
-    {"MatrixSetDiagV2", 3, kUse<writeDiagonals<2>>},
-    {"MatrixSetDiagV3", 3, kUse<writeDiagonals<3>>},
-};
-
 }  // namespace
+
+Mappers matricesMappers() {
+  return {
+      {"BatchMatMul", 2, kUse<batchProduct>},
+      {"BatchMatMulV2", 2, kUse<batchProduct>},
+      {"BatchMatMulV3", 2, kUse<batchProduct>},
+      {"MatMul", 2, kUse<product>},
+
+      {"Cholesky", 1, kUnary<cholesky>},
+      {"LogMatrixDeterminant", 1, kUse<logDeterminant>, "sign log_abs_determinant"},
+      {"Lu", 1, kUse<factorLu>, "lu p"},
+      {"MatrixDeterminant", 1, kUnary<determinant>},
+      {"MatrixInverse", 1, [](In c) { return inverse(transposedIf(c.flag("adjoint"), c[0])); }},
+      {"MatrixSolve", 2, [](In c) { return solve(transposedIf(c.flag("adjoint"), c[0]), c[1]); }},
+      {"MatrixSolveLs", 3, kUse<leastSquares>},
+      {"MatrixTriangularSolve", 2, kUse<triangularSolve>},
+      {"Svd", 1, kUse<singularValues>, "s u v"},
+
+      {"Diag", 1,
+       [](In c) { return diagonalMatrix(c, c[0].reshape({c[0].size()})).reshape(joined(c[0].shape(), c[0].shape())); }},
+      {"DiagPart", 1, kUse<tensorDiagonal>},
+      {"MatrixBandPart", 3, [](In c) { return bandOf(c[0], c.integerAt(1), c.integerAt(2)); }},
+      {"MatrixDiag", 1, [](In c) { return diagonalMatrix(c, c[0]); }},
+      {"MatrixDiagPart", 1, [](In c) { return mainDiagonal(c, c[0]); }},
+      {"MatrixDiagPartV2", 3, kUse<readDiagonals<2>>},
+      {"MatrixDiagPartV3", 3, kUse<readDiagonals<3>>},
+      {"MatrixDiagV2", 5, kUse<fromDiagonals<2>>},
+      {"MatrixDiagV3", 5, kUse<fromDiagonals<3>>},
+      {"MatrixSetDiag", 2, [](In c) { return Diagonals(c, {0}, c[0].dim(-2), c[0].dim(-1)).write(c[0], c[1]); }},
+      {"MatrixSetDiagV2", 3, kUse<writeDiagonals<2>>},
+      {"MatrixSetDiagV3", 3, kUse<writeDiagonals<3>>},
+  };
+}
+
 }  // namespace dl4cpp::interop::tensorflow

@@ -1,7 +1,6 @@
 // Convolutions, pooling, normalisation and softmax.
 #include <algorithm>
 
-#include "tensorflow/layout.h"
 #include "tensorflow/mapper.h"
 
 namespace dl4cpp::interop::tensorflow {
@@ -10,10 +9,10 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 Tensor channelsFirst(In c, const Tensor& x) {
-  require(x.rank() >= 2, "shape ", x.shape(), " has no channels");
+  require(x.rank() >= 2, "the input must have a batch axis and a channel axis, not shape ", x.shape());
   Axes axes = allAxes(x.rank());
   std::rotate(axes.begin() + 1, axes.end() - 1, axes.end());
-  return isChannelsFirst(c) ? x : permuteBack(x, axes);
+  return isChannelsFirst(c) ? x : x.permute(axes);
 }
 
 Tensor inOwnLayout(In c, const Tensor& y) { return isChannelsFirst(c) ? y : y.moveAxis(1, -1); }
@@ -58,7 +57,8 @@ Tensor convolveBack(In c, int64_t rank, const Tensor& filter) {
   for (int64_t i = 0; i < rank - 2; ++i) {
     const int64_t reach = sliding.stride[i] * (y.dim(i + 2) - 1) + sliding.dilation[i] * (weights.dim(i + 2) - 1) + 1;
     const int64_t unread = sliding.padBefore[i] + sizes[i] + sliding.padAfter[i] - reach;
-    require(unread >= 0 && unread < sliding.stride[i], "convolving sizes ", sizes, " does not give ", sizesOf(y, 2));
+    require(unread >= 0 && unread < sliding.stride[i], "convolving a size of ", sizes[i], " on spatial axis ", i,
+            " does not give the gradient's size there, ", y.dim(i + 2));
     sliding.padAfter[i] -= unread;
   }
   return inOwnLayout(c, transposedConvolution(y, weights, {}, sliding, groups));
@@ -109,13 +109,13 @@ Tensor dilation(In c) {
 /// A vector, shaped to broadcast along the channels of `x`.
 Tensor perChannel(In c, const Tensor& vector, const Tensor& x) {
   const int64_t channels = x.dim(isChannelsFirst(c) ? 1 : -1);
-  require(vector.shape() == Shape{channels}, "shape ", vector.shape(), " does not suit the channels of ", x.shape());
+  require(vector.shape() == Shape{channels}, "the input ", x.shape(), " has ", channels, " channels on axis ",
+          isChannelsFirst(c) ? 1 : x.rank() - 1, ", so a value for each must have shape ", Shape{channels}, ", not ",
+          vector.shape());
   return isChannelsFirst(c) ? vector.reshape(joined({channels}, Shape(x.rank() - 2, 1))) : vector;
 }
 
-Tensor biasAdd(In c) {
-  return beforePermutation({c[0], perChannel(c, c[1], c[0])}, [](const Tensors& x) { return x[0] + x[1]; });
-}
+Tensor biasAdd(In c) { return c[0] + perChannel(c, c[1], c[0]); }
 
 /// Gives y, the running mean and variance, and those that were used, of which TensorFlow keeps a copy for its gradient.
 Tensors fusedBatchNorm(In c) {
@@ -125,8 +125,7 @@ Tensors fusedBatchNorm(In c) {
   const Tensor unused = zeros({}, x.dtype());
   if (!c.flag("is_training", true)) {
     const Tensor scale = c[1] * rsqrt(c[4] + epsilon);
-    const Tensor y = beforePermutation({x, perChannel(c, scale, x), perChannel(c, c[2] - c[3] * scale, x)},
-                                       [](const Tensors& terms) { return terms[0] * terms[1] + terms[2]; });
+    const Tensor y = x * perChannel(c, scale, x) + perChannel(c, c[2] - c[3] * scale, x);
     return {y.castTo(dtype), c[3], c[4], c[3], c[4], unused};
   }
   const BatchNormResult batch = batchNorm(channelsFirst(c, x), c[1], c[2], epsilon);
@@ -166,36 +165,39 @@ Tensors sparseCrossEntropy(In c) {
 
 constexpr std::string_view kNormOutputs = "y batch_mean batch_variance reserve_space_1 reserve_space_2";
 
-const Mappers kMappers{
-    {"BiasAdd", 2, kUse<biasAdd>},
-    {"BiasAddV1", 2, kUse<biasAdd>},
-    {"Conv2D", 2, [](In c) { return convolve(c, 4, c[1]); }},
-    {"Conv2DBackpropInput", 3, [](In c) { return convolveBack(c, 4, c[1]); }},
-    {"Conv3D", 2, [](In c) { return convolve(c, 5, c[1]); }},
-    {"Conv3DBackpropInputV2", 3, [](In c) { return convolveBack(c, 5, c[1]); }},
-    {"DepthwiseConv2dNative", 2, [](In c) { return convolve(c, 4, depthwise(c[1])); }},
-    {"DepthwiseConv2dNativeBackpropInput", 3, [](In c) { return convolveBack(c, 4, depthwise(c[1])); }},
-
-    {"AvgPool", 1, [](In c) { return average(c, {c, 4}); }},
-    {"AvgPool3D", 1, [](In c) { return average(c, {c, 5}); }},
-    {"Dilation2D", 2, kUse<dilation>},
-    {"ExtractImagePatches", 1, kUse<imagePatches>},
-    {"MaxPool", 1, [](In c) { return largest(c, {c, 4}); }},
-    {"MaxPool3D", 1, [](In c) { return largest(c, {c, 5}); }},
-    {"MaxPoolV2", 3, [](In c) { return largest(c, {c, 4, c.integersAt(1), c.integersAt(2)}); }},
-    {"MaxPoolWithArgmax", 1, kUse<maxPoolWithArgmax>, "output argmax"},
-
-    {"FusedBatchNorm", 5, kUse<fusedBatchNorm>, kNormOutputs},
-    {"FusedBatchNormV2", 5, kUse<fusedBatchNorm>, kNormOutputs},
-    {"FusedBatchNormV3", 5, kUse<fusedBatchNorm>,
-     "y batch_mean batch_variance reserve_space_1 reserve_space_2 reserve_space_3"},
-    {"LRN", 1, kUse<localResponseNorm>},
-
-    {"LogSoftmax", 1, [](In c) { return c[0].size() == 0 ? c[0] : logSoftmax(c[0]); }},
-    {"Softmax", 1, [](In c) { return c[0].size() == 0 ? c[0] : softmax(c[0]); }},
-    {"SoftmaxCrossEntropyWithLogits", 2, kBinary<crossEntropy>, "loss backprop"},
-    {"SparseSoftmaxCrossEntropyWithLogits", 2, kUse<sparseCrossEntropy>, "loss backprop"},
-};
-
 }  // namespace
+
+Mappers neuralMappers() {
+  return {
+      {"BiasAdd", 2, kUse<biasAdd>},
+      {"BiasAddV1", 2, kUse<biasAdd>},
+      {"Conv2D", 2, [](In c) { return convolve(c, 4, c[1]); }},
+      {"Conv2DBackpropInput", 3, [](In c) { return convolveBack(c, 4, c[1]); }},
+      {"Conv3D", 2, [](In c) { return convolve(c, 5, c[1]); }},
+      {"Conv3DBackpropInputV2", 3, [](In c) { return convolveBack(c, 5, c[1]); }},
+      {"DepthwiseConv2dNative", 2, [](In c) { return convolve(c, 4, depthwise(c[1])); }},
+      {"DepthwiseConv2dNativeBackpropInput", 3, [](In c) { return convolveBack(c, 4, depthwise(c[1])); }},
+
+      {"AvgPool", 1, [](In c) { return average(c, {c, 4}); }},
+      {"AvgPool3D", 1, [](In c) { return average(c, {c, 5}); }},
+      {"Dilation2D", 2, kUse<dilation>},
+      {"ExtractImagePatches", 1, kUse<imagePatches>},
+      {"MaxPool", 1, [](In c) { return largest(c, {c, 4}); }},
+      {"MaxPool3D", 1, [](In c) { return largest(c, {c, 5}); }},
+      {"MaxPoolV2", 3, [](In c) { return largest(c, {c, 4, c.integersAt(1), c.integersAt(2)}); }},
+      {"MaxPoolWithArgmax", 1, kUse<maxPoolWithArgmax>, "output argmax"},
+
+      {"FusedBatchNorm", 5, kUse<fusedBatchNorm>, kNormOutputs},
+      {"FusedBatchNormV2", 5, kUse<fusedBatchNorm>, kNormOutputs},
+      {"FusedBatchNormV3", 5, kUse<fusedBatchNorm>,
+       "y batch_mean batch_variance reserve_space_1 reserve_space_2 reserve_space_3"},
+      {"LRN", 1, kUse<localResponseNorm>},
+
+      {"LogSoftmax", 1, [](In c) { return c[0].size() == 0 ? c[0] : logSoftmax(c[0]); }},
+      {"Softmax", 1, [](In c) { return c[0].size() == 0 ? c[0] : softmax(c[0]); }},
+      {"SoftmaxCrossEntropyWithLogits", 2, kBinary<crossEntropy>, "loss backprop"},
+      {"SparseSoftmaxCrossEntropyWithLogits", 2, kUse<sparseCrossEntropy>, "loss backprop"},
+  };
+}
+
 }  // namespace dl4cpp::interop::tensorflow

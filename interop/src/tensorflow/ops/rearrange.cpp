@@ -24,12 +24,12 @@ Tensor slice(In c) {
   const Shape starts = c.integersAt(1);
   const Shape sizes = c.integersAt(2);
   require(std::ssize(starts) == x.rank() && sizes.size() == starts.size(), "starts ", starts, " and sizes ", sizes,
-          " do not match shape ", x.shape());
+          " must each have ", x.rank(), " values, one for each axis of shape ", x.shape());
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
     const int64_t room = x.dim(axis) - std::max<int64_t>(starts[axis], 0);
     const int64_t size = sizes[axis] == -1 ? room : sizes[axis];
-    require(starts[axis] >= 0 && size >= 0 && size <= room, "starts ", starts, " and sizes ", sizes,
-            " reach outside shape ", c[0].shape());
+    require(starts[axis] >= 0 && size >= 0 && size <= room, "a slice of size ", sizes[axis], " from ", starts[axis],
+            " does not lie within the ", x.dim(axis), " elements on axis ", axis, " of shape ", c[0].shape());
     if (size < x.dim(axis)) x = x.slice(axis, starts[axis], starts[axis] + size);
   }
   return x;
@@ -132,8 +132,8 @@ Tensor spaceToBatch(In c) {
   Shape split{x.dim(0)};
   Shape result{elementCount(joined({x.dim(0)}, blocks))};
   for (int64_t i = 0; i < count; ++i) {
-    require(blocks[i] > 0 && x.dim(i + 1) % blocks[i] == 0, "blocks ", blocks, " do not divide the padded shape ",
-            x.shape());
+    require(blocks[i] > 0 && x.dim(i + 1) % blocks[i] == 0, "axis ", i + 1, " of the padded shape ", x.shape(),
+            " must be a multiple of its block size, ", blocks[i]);
     result.push_back(x.dim(i + 1) / blocks[i]);
     split.insert(split.end(), {result.back(), blocks[i]});
   }
@@ -182,39 +182,42 @@ Tensor tradeDepth(In c) {
   return isFirst ? y.moveAxis(-1, 1) : y;
 }
 
-const Mappers kMappers{
-    {"BroadcastTo", 2, [](In c) { return c[0].broadcastTo(c.integersAt(1)); }},
-    {"ConjugateTranspose", 2, [](In c) { return c[0].permute(c.integersAt(1)); }},
-    {"ExpandDims", 2, [](In c) { return c[0].expandDims(c.integerAt(1)); }},
-    {"Reshape", 2, kUse<reshape>},
-    {"Squeeze", 1, [](In c) { return c[0].squeeze(c.integers("squeeze_dims")); }},
-    {"Transpose", 2, [](In c) { return c[0].permute(c.integersAt(1)); }},
-
-    {"Concat", kAnyInputs, [](In c) { return concat(c.from(1), c.integerAt(0)); }},
-    {"ConcatV2", kAnyInputs, [](In c) { return concat(c.from(0, 1), c.integerAt(c.inputs.size() - 1)); }},
-    {"Pack", kAnyInputs, [](In c) { return stack(c.inputs, c.integer("axis", 0)); }},
-    {"ParallelConcat", kAnyInputs, [](In c) { return concat(c.inputs, 0); }},
-    {"Split", 2, [](In c) { return split(c[1], c.attributes.integer("num_split"), c.integerAt(0)); }, "*num_split"},
-    {"SplitV", 3, [](In c) { return splitSizes(c[0], c.integersAt(1), c.integerAt(2)); }, "*num_split"},
-    {"Unpack", 1, kUse<unpack>, "*num"},
-
-    {"Slice", 3, kUse<slice>},
-    {"StridedSlice", 4, [](In c) { return stridedSlice(c, c[0]); }},
-    {"TensorStridedSliceUpdate", 5, kUse<updateSlice>},
-
-    {"MirrorPad", 2, kUse<mirrorPad>},
-    {"Pad", 2, [](In c) { return padded(c, PadMode::Constant); }},
-    {"PadV2", 3, [](In c) { return padded(c, PadMode::Constant, c[2]); }},
-    {"ReverseSequence", 2, kUse<reverseSequence>},
-    {"ReverseV2", 2, [](In c) { return reversed(c[0], c.integersAt(1)); }},
-    {"Roll", 3, kUse<roll>},
-    {"Tile", 2, [](In c) { return tile(c[0], c.integersAt(1)); }},
-
-    {"BatchToSpaceND", 3, kUse<batchToSpace>},
-    {"DepthToSpace", 1, kUse<tradeDepth<false>>},
-    {"SpaceToBatchND", 3, kUse<spaceToBatch>},
-    {"SpaceToDepth", 1, kUse<tradeDepth<true>>},
-};
-
 }  // namespace
+
+Mappers rearrangeMappers() {
+  return {
+      {"BroadcastTo", 2, [](In c) { return c[0].broadcastTo(c.integersAt(1)); }},
+      {"ConjugateTranspose", 2, [](In c) { return c[0].permute(c.integersAt(1)); }},
+      {"ExpandDims", 2, [](In c) { return c[0].expandDims(c.integerAt(1)); }},
+      {"Reshape", 2, kUse<reshape>},
+      {"Squeeze", 1, [](In c) { return c[0].squeeze(c.integers("squeeze_dims")); }},
+      {"Transpose", 2, [](In c) { return c[0].permute(c.integersAt(1)); }},
+
+      {"Concat", kAnyInputs, [](In c) { return concat(c.from(1), c.integerAt(0)); }},
+      {"ConcatV2", kAnyInputs, [](In c) { return concat(c.from(0, 1), c.integerAt(c.inputs.size() - 1)); }},
+      {"Pack", kAnyInputs, [](In c) { return stack(c.inputs, c.integer("axis", 0)); }},
+      {"ParallelConcat", kAnyInputs, [](In c) { return concat(c.inputs, 0); }},
+      {"Split", 2, [](In c) { return split(c[1], c.attributes.integer("num_split"), c.integerAt(0)); }, "*num_split"},
+      {"SplitV", 3, [](In c) { return splitSizes(c[0], c.integersAt(1), c.integerAt(2)); }, "*num_split"},
+      {"Unpack", 1, kUse<unpack>, "*num"},
+
+      {"Slice", 3, kUse<slice>},
+      {"StridedSlice", 4, [](In c) { return stridedSlice(c, c[0]); }},
+      {"TensorStridedSliceUpdate", 5, kUse<updateSlice>},
+
+      {"MirrorPad", 2, kUse<mirrorPad>},
+      {"Pad", 2, [](In c) { return padded(c, PadMode::Constant); }},
+      {"PadV2", 3, [](In c) { return padded(c, PadMode::Constant, c[2]); }},
+      {"ReverseSequence", 2, kUse<reverseSequence>},
+      {"ReverseV2", 2, [](In c) { return reversed(c[0], c.integersAt(1)); }},
+      {"Roll", 3, kUse<roll>},
+      {"Tile", 2, [](In c) { return tile(c[0], c.integersAt(1)); }},
+
+      {"BatchToSpaceND", 3, kUse<batchToSpace>},
+      {"DepthToSpace", 1, kUse<tradeDepth<false>>},
+      {"SpaceToBatchND", 3, kUse<spaceToBatch>},
+      {"SpaceToDepth", 1, kUse<tradeDepth<true>>},
+  };
+}
+
 }  // namespace dl4cpp::interop::tensorflow

@@ -63,14 +63,17 @@ Tensors gruCell(In c) {
   return {gates[0], gates[1], candidate, gates[1] * (c[1] - candidate) + candidate};
 }
 
-const Mappers kMappers{
-    {"BlockLSTM", 9, [](In c) { return overTime(c, lstmOf(c, 4)); }, kLstmOutputs},
-    {"BlockLSTMV2", 9,
-     [](In c) { return overTime(c, {c.from(4), c.flag("use_peephole"), 0, c.real("cell_clip", 0), true}); },
-     kLstmOutputs},
-    {"GRUBlockCell", 6, kUse<gruCell>, "r u c h"},
-    {"LSTMBlockCell", 8, [](In c) { return lstmOf(c, 3)(c[0], c[1], c[2]); }, kLstmOutputs},
-};
-
 }  // namespace
+
+Mappers recurrentMappers() {
+  return {
+      {"BlockLSTM", 9, [](In c) { return overTime(c, lstmOf(c, 4)); }, kLstmOutputs},
+      {"BlockLSTMV2", 9,
+       [](In c) { return overTime(c, {c.from(4), c.flag("use_peephole"), 0, c.real("cell_clip", 0), true}); },
+       kLstmOutputs},
+      {"GRUBlockCell", 6, kUse<gruCell>, "r u c h"},
+      {"LSTMBlockCell", 8, [](In c) { return lstmOf(c, 3)(c[0], c[1], c[2]); }, kLstmOutputs},
+  };
+}
+
 }  // namespace dl4cpp::interop::tensorflow

@@ -42,7 +42,7 @@ Tensor scan(In c) {
 /// Combines the slices of `data` that share an id. A negative id drops its slice.
 Tensor segments(const Tensor& data, const Tensor& ids, int64_t count, ScatterMode mode) {
   require(count >= 0 && count < kEnd, "cannot make ", count, " segments");
-  require(sizesOf(data, 0, ids.rank()) == ids.shape(), "ids ", ids.shape(), " do not match data ", data.shape());
+  requireShape("the ids", ids, sizesOf(data, 0, ids.rank()));
   const Tensor start = mode == ScatterMode::Add   ? zeros({}, data.dtype())
                        : mode == ScatterMode::Mul ? ones({}, data.dtype())
                                                   : limitOf(data.dtype(), mode == ScatterMode::Min);
@@ -115,39 +115,44 @@ Tensor histogram(In c) {
   return binned(clip(bins, 0, count - 1), count, empty({0}), c.dtype("dtype", DataType::Int32));
 }
 
-const Mappers kMappers{
-    {"All", 2, [](In c) { return reduce(c, all); }},
-    {"Any", 2, [](In c) { return reduce(c, any); }},
-    {"EuclideanNorm", 2, [](In c) { return reduce(c, normOf); }},
-    {"Max", 2, [](In c) { return reduce(c, extremeOf<true>); }},
-    {"Mean", 2, [](In c) { return reduce(c, meanOf); }},
-    {"Min", 2, [](In c) { return reduce(c, extremeOf<false>); }},
-    {"Prod", 2, [](In c) { return reduce(c, prod); }},
-    {"Sum", 2, [](In c) { return reduce(c, sum); }},
-    {"L2Loss", 1, [](In c) { return sum(square(c[0])) / 2; }},
-
-    {"ArgMax", 2, [](In c) { return argMax(c[0], {c.integerAt(1)}, false, c.dtype("output_type", DataType::Int64)); }},
-    {"ArgMin", 2, [](In c) { return argMin(c[0], {c.integerAt(1)}, false, c.dtype("output_type", DataType::Int64)); }},
-    {"Cumprod", 2, kUse<scan<cumprod>>},
-    {"Cumsum", 2, kUse<scan<cumsum>>},
-
-    {"SegmentMax", 2, kUse<sortedSegments<ScatterMode::Max>>},
-    {"SegmentMean", 2, [](In c) { return segmentAverages(c[0], c[1], 1); }},
-    {"SegmentMin", 2, kUse<sortedSegments<ScatterMode::Min>>},
-    {"SegmentProd", 2, kUse<sortedSegments<ScatterMode::Mul>>},
-    {"SegmentSum", 2, kUse<sortedSegments<ScatterMode::Add>>},
-    {"SparseSegmentMean", 3, [](In c) { return segmentAverages(gather(c[0], c[1]), c[2], 1); }},
-    {"SparseSegmentSqrtN", 3, [](In c) { return segmentAverages(gather(c[0], c[1]), c[2], 0.5); }},
-    {"SparseSegmentSum", 3, [](In c) { return segmentAverages(gather(c[0], c[1]), c[2], 0); }},
-    {"UnsortedSegmentMax", 3, kUse<unsortedSegments<ScatterMode::Max>>},
-    {"UnsortedSegmentMin", 3, kUse<unsortedSegments<ScatterMode::Min>>},
-    {"UnsortedSegmentProd", 3, kUse<unsortedSegments<ScatterMode::Mul>>},
-    {"UnsortedSegmentSum", 3, kUse<unsortedSegments<ScatterMode::Add>>},
-
-    {"Bincount", 3, [](In c) { return binned(c[0], c.integerAt(1), c[2], c.dtype("T", c[2].dtype())); }},
-    {"DenseBincount", 3, kUse<denseBincount>},
-    {"HistogramFixedWidth", 3, kUse<histogram>},
-};
-
 }  // namespace
+
+Mappers reduceMappers() {
+  return {
+      {"All", 2, [](In c) { return reduce(c, all); }},
+      {"Any", 2, [](In c) { return reduce(c, any); }},
+      {"EuclideanNorm", 2, [](In c) { return reduce(c, normOf); }},
+      {"Max", 2, [](In c) { return reduce(c, extremeOf<true>); }},
+      {"Mean", 2, [](In c) { return reduce(c, meanOf); }},
+      {"Min", 2, [](In c) { return reduce(c, extremeOf<false>); }},
+      {"Prod", 2, [](In c) { return reduce(c, prod); }},
+      {"Sum", 2, [](In c) { return reduce(c, sum); }},
+      {"L2Loss", 1, [](In c) { return sum(square(c[0])) / 2; }},
+
+      {"ArgMax", 2,
+       [](In c) { return argMax(c[0], {c.integerAt(1)}, false, c.dtype("output_type", DataType::Int64)); }},
+      {"ArgMin", 2,
+       [](In c) { return argMin(c[0], {c.integerAt(1)}, false, c.dtype("output_type", DataType::Int64)); }},
+      {"Cumprod", 2, kUse<scan<cumprod>>},
+      {"Cumsum", 2, kUse<scan<cumsum>>},
+
+      {"SegmentMax", 2, kUse<sortedSegments<ScatterMode::Max>>},
+      {"SegmentMean", 2, [](In c) { return segmentAverages(c[0], c[1], 1); }},
+      {"SegmentMin", 2, kUse<sortedSegments<ScatterMode::Min>>},
+      {"SegmentProd", 2, kUse<sortedSegments<ScatterMode::Mul>>},
+      {"SegmentSum", 2, kUse<sortedSegments<ScatterMode::Add>>},
+      {"SparseSegmentMean", 3, [](In c) { return segmentAverages(gather(c[0], c[1]), c[2], 1); }},
+      {"SparseSegmentSqrtN", 3, [](In c) { return segmentAverages(gather(c[0], c[1]), c[2], 0.5); }},
+      {"SparseSegmentSum", 3, [](In c) { return segmentAverages(gather(c[0], c[1]), c[2], 0); }},
+      {"UnsortedSegmentMax", 3, kUse<unsortedSegments<ScatterMode::Max>>},
+      {"UnsortedSegmentMin", 3, kUse<unsortedSegments<ScatterMode::Min>>},
+      {"UnsortedSegmentProd", 3, kUse<unsortedSegments<ScatterMode::Mul>>},
+      {"UnsortedSegmentSum", 3, kUse<unsortedSegments<ScatterMode::Add>>},
+
+      {"Bincount", 3, [](In c) { return binned(c[0], c.integerAt(1), c[2], c.dtype("T", c[2].dtype())); }},
+      {"DenseBincount", 3, kUse<denseBincount>},
+      {"HistogramFixedWidth", 3, kUse<histogram>},
+  };
+}
+
 }  // namespace dl4cpp::interop::tensorflow

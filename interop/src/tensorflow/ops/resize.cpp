@@ -129,8 +129,9 @@ Tensor cropAndResize(In c) {
   const Tensor images = withRank(c[0], 4).castTo(DataType::Float32);
   const Shape sources = c.integersAt(2);
   const Shape sides = sidesAt(c, 3);
-  require(c[1].size() == 4 * sources.size() && images.size() > 0, "boxes ", c[1].shape(), " do not suit ",
-          sources.size(), " indices into images ", images.shape());
+  require(c[1].size() == 4 * sources.size(), "the boxes must have shape ", Shape{std::ssize(sources), 4},
+          ", a row for each index, not ", c[1].shape());
+  require(images.size() > 0, "the images ", images.shape(), " are empty");
   require(unrolled(std::ssize(sources), "boxes") * (sides[0] + sides[1]) <= kMaxCroppedPixels, sources.size(),
           " crops of size ", sides, " are too many");
   affordable(std::ssize(sources) * (sides[0] + sides[1]), kBytesPerRow, "rows and columns of crops");
@@ -164,13 +165,16 @@ Tensor cropAndResize(In c) {
   return concat(crops, 0);
 }
 
-const Mappers kMappers{
-    {"CropAndResize", 4, kUse<cropAndResize>},
-    {"ResizeArea", 2, [](In c) { return resize(c, DataType::Float32, areaTaps); }},
-    {"ResizeBicubic", 2, [](In c) { return resize(c, DataType::Float32, cubicTaps); }},
-    {"ResizeBilinear", 2, [](In c) { return resize(c, DataType::Float32, linearTaps); }},
-    {"ResizeNearestNeighbor", 2, [](In c) { return resize(c, c[0].dtype(), nearestTaps); }},
-};
-
 }  // namespace
+
+Mappers resizeMappers() {
+  return {
+      {"CropAndResize", 4, kUse<cropAndResize>},
+      {"ResizeArea", 2, [](In c) { return resize(c, DataType::Float32, areaTaps); }},
+      {"ResizeBicubic", 2, [](In c) { return resize(c, DataType::Float32, cubicTaps); }},
+      {"ResizeBilinear", 2, [](In c) { return resize(c, DataType::Float32, linearTaps); }},
+      {"ResizeNearestNeighbor", 2, [](In c) { return resize(c, c[0].dtype(), nearestTaps); }},
+  };
+}
+
 }  // namespace dl4cpp::interop::tensorflow

@@ -1,0 +1,13 @@
+// CMake compiles this into every program and library that links dl4cpp::interop. One that only loads a saved graph
+// names nothing else there, so a linker could drop the library, and with it the ops that the graph needs.
+
+namespace dl4cpp::interop {
+
+// It is declared again here, since its header takes seconds to compile.
+void registerTensorFlowOps();
+
+namespace {
+[[maybe_unused]] const bool kRegistered = (registerTensorFlowOps(), true);
+}  // namespace
+
+}  // namespace dl4cpp::interop
