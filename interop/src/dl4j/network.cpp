@@ -3,7 +3,7 @@
 #include <bit>
 #include <set>
 
-#include "dl4j/wiring.h"
+#include "dl4j/network_builder.h"
 #include "unavailable.h"
 
 namespace dl4cpp::interop::dl4j {
@@ -109,34 +109,33 @@ struct Missing {
 };
 
 /// Adds the entry, or notes what it needs that we lack and carries on, so that one message can name all of that.
-void connect(const Entry& entry, Wiring& wiring, Missing& missing) {
+void connect(const Entry& entry, NetworkBuilder& builder, Missing& missing) {
   Names inputs = entry.inputs;
-  const auto add = [&](const std::string& name, auto steps) {
-    const Form from = wiring.form(inputs.front());
+  const auto add = [&](const std::string& name, auto map) {
+    const Form from = builder.form(inputs.front());
     try {
-      Steps chain = steps(from);
-      for (const Step& step : chain) {
-        if (!step.missing.empty()) missing.toTrain.insert(step.missing);
+      MappedLayers chain = map(from);
+      for (const MappedLayer& mapped : chain) {
+        if (!mapped.missing.empty()) missing.toTrain.insert(mapped.missing);
       }
-      wiring.add(name, std::move(chain), inputs);
+      builder.add(name, std::move(chain), inputs);
     } catch (const UnsupportedError& error) {
       missing.toRun.push_back(str(error.what(), " (layer ", quote(entry.name), ")"));
-      wiring.add(name, {{.keeps = Keeps::Nothing}}, inputs);
+      builder.add(name, {{.keeps = Keeps::Nothing}}, inputs);
     }
     inputs = {name};
   };
 
   if (entry.preprocessor) {
     add(entry.conf ? entry.name + "_preprocessor" : entry.name, [&](const Form& from) {
-      return preprocessorSteps(Object(*entry.preprocessor, "PreProcessor"), from, inputs.front());
+      return mapPreprocessor(Object(*entry.preprocessor, "PreProcessor"), from, inputs.front());
     });
   }
-  if (entry.vertex)
-    add(entry.name, [&](const Form& from) { return vertexSteps(Object(*entry.vertex, "Vertex"), from); });
+  if (entry.vertex) add(entry.name, [&](const Form& from) { return mapVertex(Object(*entry.vertex, "Vertex"), from); });
   if (entry.conf) {
     add(entry.name, [&](const Form& from) {
-      const Steps steps = layerSteps(Object(Object(*entry.conf)["layer"], "Layer"), from);
-      return entry.frozen ? frozen(steps) : steps;
+      const MappedLayers chain = mapLayer(Object(Object(*entry.conf)["layer"], "Layer"), from);
+      return entry.frozen ? frozen(chain) : chain;
     });
   }
 }
@@ -167,19 +166,19 @@ Translation translate(const Node& json, const nn::InputTypes& inputTypes) {
     throw UnsupportedError("a DL4J older than 1.0.0-alpha saved this model. Open and save it with a later one first.");
   }
 
-  Wiring wiring(outline.inputs);
+  NetworkBuilder builder(outline.inputs);
   Missing missing;
-  for (const Entry& entry : outline.entries) connect(entry, wiring, missing);
+  for (const Entry& entry : outline.entries) connect(entry, builder, missing);
   if (!missing.toRun.empty()) {
     throw UnsupportedError("the model uses what dl4cpp does not have: " + join(missing.toRun));
   }
 
-  nn::GraphConfig config{.model = wiring.finish(outline.outputs, inputTypes)};
+  nn::GraphConfig config{.model = builder.finish(outline.outputs, inputTypes)};
   if (root.text("backpropType") == "TruncatedBPTT") config.model.tbpttLength = root["tbpttFwdLength"].asInt();
   if (layer != outline.entries.end()) readSharedSettings(Object(*layer->conf), config, missing);
   if (!missing.toTrain.empty())
     makeUntrainable(config.model, join(Names(missing.toTrain.begin(), missing.toTrain.end())));
-  return {std::move(config), wiring.withIdleState()};
+  return {std::move(config), builder.withIdleState()};
 }
 
 }  // namespace dl4cpp::interop::dl4j

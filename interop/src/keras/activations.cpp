@@ -77,18 +77,18 @@ std::vector<std::string> activationNames() {
   return names;
 }
 
-Activation activationOf(const Call& call, const char* key, const char* otherwise) {
+Activation activationOf(const LayerCall& call, const char* key, const char* otherwise) {
   // An activation that is there but null is linear.
   const Node* given = call.config().node().find(key);
   return findActivation(given == nullptr ? otherwise : given->isNull() ? "linear" : *given, call.keras3()).value();
 }
 
-Value activated(Call& call, const Value& x, const Activation& activation) {
+Value activated(LayerCall& call, const Value& x, const Activation& activation) {
   const Value input = joinsChannels(activation) ? call.arranged(x, kLast) : x;
   return call.endingInActivation(call.add("activation", nn::ActivationLayer(activation), {input}));
 }
 
-Value addActivated(Call& call, nn::AnyLayer layer, const Value& x) {
+Value addActivated(LayerCall& call, nn::AnyLayer layer, const Value& x) {
   const Activation activation = activationOf(call);
   const bool apart = joinsChannels(activation) && !x.isChannelsLast();
   dynamic_cast<nn::TrainableLayer&>(*layer).settings().activation = apart ? Activation() : activation;

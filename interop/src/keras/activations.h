@@ -1,6 +1,6 @@
 #pragma once
 
-#include "keras/call.h"
+#include "keras/layer_call.h"
 
 namespace dl4cpp::interop::keras {
 
@@ -12,12 +12,12 @@ std::vector<std::string> activationNames();
 std::optional<nn::Activation> layerActivation(const std::string& type, const Config& config);
 
 /// The one under `key` in the layer's config.
-nn::Activation activationOf(const Call& call, const char* key = "activation", const char* otherwise = "linear");
+nn::Activation activationOf(const LayerCall& call, const char* key = "activation", const char* otherwise = "linear");
 
 /// Keras takes a softmax along the last axis.
-Value activated(Call& call, const Value& x, const nn::Activation& activation);
+Value activated(LayerCall& call, const Value& x, const nn::Activation& activation);
 
 /// Adds a layer that ends in the config's activation.
-Value addActivated(Call& call, nn::AnyLayer layer, const Value& x);
+Value addActivated(LayerCall& call, nn::AnyLayer layer, const Value& x);
 
 }  // namespace dl4cpp::interop::keras

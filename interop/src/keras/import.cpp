@@ -112,7 +112,7 @@ nn::ComputationGraph build(const SavedModel& saved) {
     inPart("input", name, [&] { inputs.push_back(network.addInput(name, shape, channelsFirst ? 1 : kLast)); });
   }
   if (inputs.empty()) throw InputError("it does not tell the shape of its input. Build the model before saving it.");
-  const Values outputs = Call(network, model, "", {Node::list({list})}, inputs).run();
+  const Values outputs = LayerCall(network, model, "", {Node::list({list})}, inputs).run();
 
   nn::GraphConfig config;
   const auto isWide = [](const Layer& layer) {

@@ -23,9 +23,9 @@ bool isOp(const Layer& layer) {
 }
 
 /// Resolves the references of one Functional model.
-class Wiring {
+class ReferenceResolver {
  public:
-  explicit Wiring(Layer& model) : model_(model) {
+  explicit ReferenceResolver(Layer& model) : model_(model) {
     for (size_t i = 0; i < model.members.size(); ++i) {
       if (!indices_.emplace(model.members[i].name, i).second) {
         throw InputError(str("two layers are named ", quote(model.members[i].name), '.'));
@@ -192,16 +192,16 @@ class Reader {
   void readFunctional(Layer& model, const Node& config) {
     const std::vector<Node>& entries = config.at("layers").items();
     for (const Node& entry : entries) model.members.push_back(member(entry));
-    Wiring wiring(model);
+    ReferenceResolver resolver(model);
     for (size_t i = 0; i < entries.size(); ++i) {
       for (const Node& node : entries[i].at("inbound_nodes").items()) {
-        model.members[i].calls.push_back(wiring.invocation(node));
+        model.members[i].calls.push_back(resolver.invocation(node));
       }
     }
     std::vector<std::string> inputKeys;
-    wiring.ends(config.at("input_layers"), model.inputs, inputKeys);
-    wiring.ends(config.at("output_layers"), model.outputs, model.outputKeys);
-    wiring.renumberAndCheck();
+    resolver.ends(config.at("input_layers"), model.inputs, inputKeys);
+    resolver.ends(config.at("output_layers"), model.outputs, model.outputKeys);
+    resolver.renumberAndCheck();
   }
 
   void readBidirectional(Layer& wrapper, const Node& config) {

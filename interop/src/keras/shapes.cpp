@@ -6,7 +6,7 @@
 
 namespace dl4cpp::interop::keras {
 
-Value reshaped(Call& call, const Value& x, nd::Shape sizes) {
+Value reshaped(LayerCall& call, const Value& x, nd::Shape sizes) {
   if (std::ranges::count(sizes, nn::kUnknown) > 1) {
     throw UnsupportedError(str("it would reshape ", x.shape, " with more than one size unknown."));
   }
@@ -18,7 +18,7 @@ Value reshaped(Call& call, const Value& x, nd::Shape sizes) {
   return call.add("reshaped", nn::Reshape(sizes), {call.arranged(x, 1)}, 1);
 }
 
-Value expanded(Call& call, const Value& x, int64_t axis) {
+Value expanded(LayerCall& call, const Value& x, int64_t axis) {
   const Value result{.shape = nd::Shape(x.rank() + 1)};
   axis = result.checkedAxis(axis);
   nd::Shape sizes(x.shape.begin() + 1, x.shape.end());
@@ -30,19 +30,19 @@ Value expanded(Call& call, const Value& x, int64_t axis) {
   return reshaped(call, x, sizes);
 }
 
-Value permuted(Call& call, const Value& x, const nd::Axes& order) {
+Value permuted(LayerCall& call, const Value& x, const nd::Axes& order) {
   nd::Axes axes = x.vertexAxes(order);
   if (!axes.empty()) std::ranges::rotate(axes, axes.end() - 1);
   return call.add("permuted", nn::Permute(axes), {x}, kLast);
 }
 
-Value rescaled(Call& call, const Value& x, std::vector<double> scale, std::vector<double> offset) {
+Value rescaled(LayerCall& call, const Value& x, std::vector<double> scale, std::vector<double> offset) {
   const bool perChannel = scale.size() > 1 || offset.size() > 1;
   return call.add("rescaled", nn::Rescale(std::move(scale), std::move(offset)),
                   {perChannel ? call.arranged(x, kLast) : x});
 }
 
-Values aligned(Call& call, Values values) {
+Values aligned(LayerCall& call, Values values) {
   const Value largest = *std::ranges::max_element(values, {}, &Value::rank);
   for (Value& value : values) {
     while (value.rank() < largest.rank()) value = expanded(call, value, 1);
@@ -51,21 +51,21 @@ Values aligned(Call& call, Values values) {
   return values;
 }
 
-Value combined(Call& call, nn::ElementWise::Op op, const Values& values) {
+Value combined(LayerCall& call, nn::ElementWise::Op op, const Values& values) {
   if (values.size() == 1) return values[0];
   return call.add(toNode(op).asString(), nn::ElementWise(op), aligned(call, values));
 }
 
-Value concatenated(Call& call, const Values& values, int64_t axis) {
+Value concatenated(LayerCall& call, const Values& values, int64_t axis) {
   const Values parts = aligned(call, values);
   return call.add("joined", nn::Merge().axis(parts[0].vertexAxis(axis)), parts);
 }
 
-Value chosen(Call& call, const Value& condition, const Value& ifTrue, const Value& ifFalse) {
+Value chosen(LayerCall& call, const Value& condition, const Value& ifTrue, const Value& ifFalse) {
   const Values parts = aligned(call, {ifTrue, ifFalse, condition});
   return call.add("chosen", nn::Where(), {parts[2], parts[0], parts[1]});
 }
 
-Value overFeatures(Call& call, const Value& mask) { return expanded(call, mask, kLast); }
+Value overFeatures(LayerCall& call, const Value& mask) { return expanded(call, mask, kLast); }
 
 }  // namespace dl4cpp::interop::keras

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "keras/call.h"
+#include "keras/layer_call.h"
 
 namespace dl4cpp::interop::keras {
 
@@ -19,7 +19,7 @@ enum class Masks : uint8_t { Dropped, Kept, Mapped };
 struct Mapper {
   const char* types;    ///< With spaces between them.
   const char* becomes;  ///< For the manual.
-  Values (*map)(Call& call);
+  Values (*map)(LayerCall& call);
   Masks masks = Masks::Dropped;
   Arrays (*arrays)(const Layer& layer) = nullptr;
 };

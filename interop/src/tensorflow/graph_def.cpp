@@ -249,29 +249,29 @@ class FirstError final : public google::protobuf::io::ErrorCollector {
 
 /// Hands a parser the bytes in blocks, and ends them early once what it has made of them is too large. Two bytes can be
 /// a message that takes a hundred.
-class Rationed final : public google::protobuf::io::ZeroCopyInputStream {
+class MemoryLimitedStream final : public google::protobuf::io::ZeroCopyInputStream {
  public:
-  Rationed(std::string_view bytes, const google::protobuf::Arena& arena)
+  MemoryLimitedStream(std::string_view bytes, const google::protobuf::Arena& arena)
       : source_(bytes.data(), static_cast<int>(bytes.size()), 1 << 18),
         arena_(arena),
-        mostBytes_(std::min<uint64_t>(memoryLimit() / 4, kMaxStructureBytes + 4 * bytes.size())) {}
+        maxBytes_(std::min<uint64_t>(memoryLimit() / 4, kMaxStructureBytes + 4 * bytes.size())) {}
 
   bool Next(const void** data, int* size) override { return !isSpent() && source_.Next(data, size); }
   void BackUp(int count) override { source_.BackUp(count); }
   bool Skip(int count) override { return source_.Skip(count); }
   int64_t ByteCount() const override { return source_.ByteCount(); }
 
-  void check() const { require(!isSpent(), "its nodes are past the limit of ", mostBytes_ >> 20, " MiB of memory"); }
+  void check() const { require(!isSpent(), "its nodes are past the limit of ", maxBytes_ >> 20, " MiB of memory"); }
 
  private:
-  bool isSpent() const { return arena_.SpaceAllocated() > mostBytes_; }
+  bool isSpent() const { return arena_.SpaceAllocated() > maxBytes_; }
 
   google::protobuf::io::ArrayInputStream source_;
   const google::protobuf::Arena& arena_;
-  uint64_t mostBytes_;
+  uint64_t maxBytes_;
 };
 
-void parseText(Rationed& stream, proto::GraphDef& graph, const std::filesystem::path& file) {
+void parseText(MemoryLimitedStream& stream, proto::GraphDef& graph, const std::filesystem::path& file) {
   google::protobuf::TextFormat::Parser parser;
   FirstError error;
   error.place.file = file;
@@ -353,7 +353,7 @@ GraphDef parseGraphDef(std::string_view bytes, const std::filesystem::path& file
 
   google::protobuf::Arena arena;
   proto::GraphDef& graph = *proto::GraphDef::default_instance().New(&arena);
-  Rationed stream(bytes, arena);
+  MemoryLimitedStream stream(bytes, arena);
   if (encoding == Encoding::Text) {
     parseText(stream, graph, file);
   } else {

@@ -11,26 +11,28 @@
 namespace dl4cpp::interop {
 namespace {
 
-using tensorflow::Wiring;
+using tensorflow::NodeTable;
 
-bool isPlaceholder(const Wiring::Node& node) { return node.def->op.starts_with("Placeholder") && node.inputs.empty(); }
+bool isPlaceholder(const NodeTable::Node& node) {
+  return node.def->op.starts_with("Placeholder") && node.inputs.empty();
+}
 
 /// The nodes outside loops, in the file's order.
-std::vector<int> outerNodes(const Wiring& wiring) {
+std::vector<int> outerNodes(const NodeTable& table) {
   std::vector<int> nodes;
-  for (int node = 0; node < wiring.size() - 1; ++node) {
-    if (wiring[node].depth <= 0) nodes.push_back(node);
+  for (int node = 0; node < table.size() - 1; ++node) {
+    if (table[node].depth <= 0) nodes.push_back(node);
   }
   return nodes;
 }
 
 /// The results that nothing reads or waits for, leaving out the loose ends of TensorFlow's control flow.
-nd::Graph::Names lastResults(const Wiring& wiring, const tensorflow::Scope& scope, const nd::Graph& graph,
+nd::Graph::Names lastResults(const NodeTable& table, const tensorflow::Scope& scope, const nd::Graph& graph,
                              const std::vector<bool>& isUsed) {
   nd::Graph::Names names;
-  for (const int number : outerNodes(wiring)) {
-    const Wiring::Node& node = wiring[number];
-    const bool isPivot = node.is("Identity") && wiring[node.inputs[0].node].is("Switch");
+  for (const int number : outerNodes(table)) {
+    const NodeTable::Node& node = table[number];
+    const bool isPivot = node.is("Identity") && table[node.inputs[0].node].is("Switch");
     if (isUsed[number] || node.inputs.empty() || isPivot || node.is("Switch") || node.is("Assert")) continue;
     for (const nd::Tensor& output : scope.outputsOf(number)) {
       names.push_back(graph.nameOf(output));
@@ -43,30 +45,30 @@ nd::Graph::Names lastResults(const Wiring& wiring, const tensorflow::Scope& scop
 nd::Graph importGraphDef(std::string_view bytes, const std::filesystem::path& file,
                          const std::vector<std::string>& outputs) {
   const tensorflow::GraphDef def = tensorflow::parseGraphDef(bytes, file);
-  tensorflow::Survey survey(def);
-  const Wiring& wiring = survey.main();
+  tensorflow::SupportCheck support(def);
+  const NodeTable& table = support.main();
 
-  std::vector<int> roots = outputs.empty() ? outerNodes(wiring) : std::vector<int>();
+  std::vector<int> roots = outputs.empty() ? outerNodes(table) : std::vector<int>();
   for (const std::string& name : outputs) {
-    roots.push_back(wiring.find(name).node);
-    nd::require(wiring[roots.back()].depth <= 0, quote(name), " is inside a loop, so it cannot be an output");
+    roots.push_back(table.find(name).node);
+    nd::require(table[roots.back()].depth <= 0, quote(name), " is inside a loop, so it cannot be an output");
   }
-  const std::vector<int> needed = survey.check(roots);
-  std::vector<bool> isUsed(wiring.size());
+  const std::vector<int> needed = support.check(roots);
+  std::vector<bool> isUsed(table.size());
   for (const int node : needed) {
-    for (const int source : wiring.sourcesOf(node)) isUsed[source] = true;
+    for (const int source : table.sourcesOf(node)) isUsed[source] = true;
   }
 
   // Inputs are given by position in the order of the placeholders, so those that nothing reads come last.
   std::vector<int> placeholders;
-  std::ranges::copy_if(needed, std::back_inserter(placeholders), [&](int node) { return isPlaceholder(wiring[node]); });
+  std::ranges::copy_if(needed, std::back_inserter(placeholders), [&](int node) { return isPlaceholder(table[node]); });
   std::ranges::stable_partition(placeholders, [&](int node) { return isUsed[node]; });
 
-  tensorflow::Import shared{survey};
-  tensorflow::Scope scope(shared, wiring);
+  tensorflow::Import shared{support};
+  tensorflow::Scope scope(shared, table);
   scope.add(placeholders);
   scope.add(roots);
-  shared.graph.setOutputs(outputs.empty() ? lastResults(wiring, scope, shared.graph, isUsed) : outputs);
+  shared.graph.setOutputs(outputs.empty() ? lastResults(table, scope, shared.graph, isUsed) : outputs);
   return shared.graph;
 }
 

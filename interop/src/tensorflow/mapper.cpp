@@ -50,51 +50,51 @@ const std::map<std::string_view, Entry>& table() {
 
 }  // namespace
 
-const Tensor& Call::operator[](size_t index) const {
+const Tensor& OpContext::operator[](size_t index) const {
   require(index < inputs.size(), "needs more than ", inputs.size(), " inputs");
   return inputs[index];
 }
 
-Tensors Call::from(size_t first, size_t dropped) const {
+Tensors OpContext::from(size_t first, size_t dropped) const {
   require(first + dropped <= inputs.size(), "needs more than ", inputs.size(), " inputs");
   return {inputs.begin() + first, inputs.end() - dropped};
 }
 
-Shape Call::integersAt(size_t index) const {
+Shape OpContext::integersAt(size_t index) const {
   const Tensor& input = (*this)[index];
   require(isInteger(input.dtype()), "input ", index, " must hold integers, not ", input.dtype());
-  affordable(input.size(), kBytesPerInteger, "sizes or indices");  // Each is copied many times, or becomes an op.
+  checkedForMemory(input.size(), kBytesPerInteger, "sizes or indices");  // Each is copied many times, or becomes an op.
   return input.eval().castTo(DataType::Int64).contiguous().toVector<int64_t>();
 }
 
-int64_t Call::integerAt(size_t index) const {
+int64_t OpContext::integerAt(size_t index) const {
   require((*this)[index].size() == 1, "input ", index, " must be one integer, not ", specOf(inputs[index]));
   return integersAt(index)[0];
 }
 
-double Call::realAt(size_t index) const {
+double OpContext::realAt(size_t index) const {
   require((*this)[index].size() == 1, "input ", index, " must be one number, not ", specOf(inputs[index]));
   return inputs[index].eval().item();
 }
 
-int64_t Call::integer(std::string_view name, int64_t fallback) const {
+int64_t OpContext::integer(std::string_view name, int64_t fallback) const {
   return attributes.has(name) ? attributes.integer(name) : fallback;
 }
 
-double Call::real(std::string_view name, double fallback) const {
+double OpContext::real(std::string_view name, double fallback) const {
   return attributes.has(name) ? attributes.real(name) : fallback;
 }
 
-Shape Call::integers(std::string_view name, Shape fallback) const {
+Shape OpContext::integers(std::string_view name, Shape fallback) const {
   if (attributes.has(name)) return attributes.integers(name);
   return fallback;
 }
 
-DataType Call::dtype(std::string_view name, DataType fallback) const {
+DataType OpContext::dtype(std::string_view name, DataType fallback) const {
   return attributes.has(name) ? attributes.dtype(name) : fallback;
 }
 
-std::string_view Call::choice(std::string_view name, std::initializer_list<std::string_view> choices) const {
+std::string_view OpContext::choice(std::string_view name, std::initializer_list<std::string_view> choices) const {
   if (!attributes.has(name)) return *choices.begin();
   const auto* found = std::ranges::find(choices, attributes.text(name));
   if (found != choices.end()) return *found;
@@ -155,14 +155,14 @@ Tensor blank(const Shape& shape, DataType dtype) {
   return (dtype == DataType::String ? empty({}, dtype) : zeros({}, dtype)).broadcastTo(shape);
 }
 
-int64_t affordable(int64_t count, int64_t bytes, std::string_view things) {
+int64_t checkedForMemory(int64_t count, int64_t bytes, std::string_view things) {
   require(count <= memoryLimit() / bytes, count, ' ', things, " are too many for the memory");
   return count;
 }
 
 int64_t unrolled(int64_t count, std::string_view things) {
   require(count <= kMaxUnrolled, count, ' ', things, " are past the limit of ", kMaxUnrolled);
-  return affordable(count, kBytesPerUnrolled, things);
+  return checkedForMemory(count, kBytesPerUnrolled, things);
 }
 
 Tensor positions(int64_t count) { return arange(0, static_cast<double>(count), 1, DataType::Int64); }
@@ -190,7 +190,7 @@ Shape Windows::spatialPart(In c, const Shape& values, size_t rank) {
 
 Windows::Windows(In c, const Shape& sizes, const Shape& kernel, const Shape& strides, const Shape& dilations) {
   const size_t rank = sizes.size();
-  affordable(elementCount(kernel), kBytesPerWindowCell, "cells of a window");
+  checkedForMemory(elementCount(kernel), kBytesPerWindowCell, "cells of a window");
   sliding.stride = spatialPart(c, strides, rank);
   sliding.dilation = spatialPart(c, dilations, rank);
   const std::string_view padding = c.choice("padding", {"VALID", "SAME", "EXPLICIT"});

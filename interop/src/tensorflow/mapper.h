@@ -14,9 +14,9 @@ using namespace nd;
 inline constexpr std::string_view kOpPrefix = "tf.";
 
 /// A node's inputs and attributes, as its mapper sees them.
-class Call {
+class OpContext {
  public:
-  Call(const Tensors& inputs, const Attributes& attributes) : inputs(inputs), attributes(attributes) {}
+  OpContext(const Tensors& inputs, const Attributes& attributes) : inputs(inputs), attributes(attributes) {}
 
   const Tensor& operator[](size_t index) const;
   /// The inputs from `first` on, without the last `dropped`.
@@ -40,7 +40,7 @@ class Call {
   const Attributes& attributes;
 };
 
-using In = const Call&;
+using In = const OpContext&;
 
 inline constexpr int kAnyInputs = -1;
 /// Any number, and the mapper runs even if some are absent.
@@ -53,7 +53,7 @@ struct Mapper {
   template <class Function>
   Mapper(std::string_view name, int inputs, Function /*function*/, std::string_view outputs = {})
       : name(name), inputs(inputs), outputs(outputs), expand([](const Tensors& tensors, const Attributes& attributes) {
-          return checkedOutputs(Function()(Call(tensors, attributes)));
+          return checkedOutputs(Function()(OpContext(tensors, attributes)));
         }) {}
 
   /// The position of the first output of that name.
@@ -113,7 +113,7 @@ Tensor withRank(const Tensor& x, int64_t rank, std::string_view what = "the inpu
 /// Zeros, or empty strings, that take no memory.
 Tensor blank(const Shape& shape, DataType dtype);
 /// `count`, of things that each take `bytes` of memory on the way. A broadcast value can claim any number of them.
-int64_t affordable(int64_t count, int64_t bytes, std::string_view things);
+int64_t checkedForMemory(int64_t count, int64_t bytes, std::string_view things);
 /// The same for things that each become many ops of their own.
 int64_t unrolled(int64_t count, std::string_view things);
 /// 0, 1, ... as int64.

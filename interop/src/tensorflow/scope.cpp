@@ -27,16 +27,16 @@ Tensor truth() { return ones({}, DataType::Bool); }
 }  // namespace
 
 void Scope::add(const std::vector<int>& nodes) {
-  for (const int node : wiring_.inOrder(nodes, [&](int other) { return needs(other); })) {
+  for (const int node : table_.inOrder(nodes, [&](int other) { return needs(other); })) {
     if (results_.contains(node)) continue;
-    import_.budget.spend({.nodes = 1, .nodeBytes = costOf(*wiring_[node].def).nodeBytes + std::ssize(prefix_)});
-    results_[node] = inPart("node", wiring_[node].def->name, [&] { return resultOf(node); });
+    import_.budget.spend({.nodes = 1, .nodeBytes = costOf(*table_[node].def).nodeBytes + std::ssize(prefix_)});
+    results_[node] = inPart("node", table_[node].def->name, [&] { return resultOf(node); });
   }
 }
 
-Scope Scope::inner(const Wiring& wiring, std::string prefix, bool isBody) const {
-  require(depth_ < kDeepestBodies, "loops, branches and calls are nested past the limit of ", kDeepestBodies);
-  Scope scope(import_, wiring);
+Scope Scope::inner(const NodeTable& table, std::string prefix, bool isBody) const {
+  require(depth_ < kMaxBodyDepth, "loops, branches and calls are nested past the limit of ", kMaxBodyDepth);
+  Scope scope(import_, table);
   scope.prefix_ = std::move(prefix);
   scope.isBody_ = isBody_ || isBody;
   scope.depth_ = depth_ + 1;
@@ -45,15 +45,15 @@ Scope Scope::inner(const Wiring& wiring, std::string prefix, bool isBody) const 
 
 std::vector<int> Scope::needs(int node) const {
   if (results_.contains(node)) return {};
-  if (wiring_[node].is("Exit")) return wiring_.frameOf(wiring_.mergeBehind(node)).enters;
-  if (wiring_.isLoopSwitch(node)) return {wiring_[node].input(0).node};
-  return wiring_.sourcesOf(node);
+  if (table_[node].is("Exit")) return table_.frameOf(table_.mergeBehind(node)).enters;
+  if (table_.isLoopSwitch(node)) return {table_[node].input(0).node};
+  return table_.sourcesOf(node);
 }
 
 Tensor Scope::valueAt(const Port& port) const {
   const Tensors& outputs = outputsOf(port.node);
   if (port.output < std::ssize(outputs) && outputs[port.output].defined()) return outputs[port.output];
-  throw InputError(str("node ", quote(wiring_[port.node].def->name), " has no output ", port.output));
+  throw InputError(str("node ", quote(table_[port.node].def->name), " has no output ", port.output));
 }
 
 Tensors Scope::controlsOf(const Node& node) const {
@@ -84,10 +84,10 @@ Tensor Scope::after(const Tensor& value, Tensors guards, const std::string& name
 }
 
 Scope::Result Scope::resultOf(int number) {
-  const Node& node = wiring_[number];
+  const Node& node = table_[number];
   const NodeDef& def = *node.def;
   const std::string& op = def.op;
-  if (op == "NoOp" || op == Wiring::kResults) {
+  if (op == "NoOp" || op == NodeTable::kResults) {
     Tensors guards = controlsOf(node);
     if (guards.size() > 1) guards = {after(truth(), guards, def.name)};
     Tensors outputs;
@@ -95,7 +95,7 @@ Scope::Result Scope::resultOf(int number) {
     return {outputs, guards};
   }
   // Seen from inside its loop, the Switch always goes on.
-  if (wiring_.isLoopSwitch(number)) return {{Tensor(), valueAt(node.input(0))}};
+  if (table_.isLoopSwitch(number)) return {{Tensor(), valueAt(node.input(0))}};
 
   Tensors outputs;
   if (op == "Const") {
@@ -115,13 +115,13 @@ Scope::Result Scope::resultOf(int number) {
   } else if (isOneOf(op, {"PartitionedCall", "StatefulPartitionedCall"})) {
     outputs = addCall(node, functionsOf(def, "f")[0]);
   } else {
-    outputs = import_.survey.isFunction(op) ? addCall(node, op) : addMapped(node);
+    outputs = import_.support.isFunction(op) ? addCall(node, op) : addMapped(node);
   }
 
   // A Switch has run whichever way it went.
   if (op == "Switch") return {outputs, inputsOf(node)};
   const bool mayCheck = isOneOf(op, {"Assert", "CheckNumerics", "CheckNumericsV2", "EnsureShape", "Exit"}) ||
-                        !def.functions.empty() || import_.survey.isFunction(op);
+                        !def.functions.empty() || import_.support.isFunction(op);
   return {outputs, mayCheck || isGuarded(number) ? Tensors{outputs[0]} : Tensors()};
 }
 
@@ -168,15 +168,15 @@ Tensors Scope::addMapped(const Node& node) {
 
 /// A function without results gives one, so that what it checks can be waited for.
 Tensors Scope::call(const std::string& function, const Tensors& arguments, const std::string& prefix, bool isBody) {
-  const Wiring& wiring = import_.survey.function(function);
-  Scope scope = inner(wiring, prefix, isBody);
+  const NodeTable& table = import_.support.function(function);
+  Scope scope = inner(table, prefix, isBody);
   int count = 0;
-  while (wiring[count].is(Wiring::kArgument)) ++count;
+  while (table[count].is(NodeTable::kArgument)) ++count;
   require(count == std::ssize(arguments), "the function ", quote(function), " takes ", count, " inputs, not ",
           arguments.size());
   for (int i = 0; i < count; ++i) scope.results_[i] = {{arguments[i]}};
 
-  const int last = wiring.size() - 1;
+  const int last = table.size() - 1;
   scope.add({last});
   Result result = scope.results_[last];
   if (result.outputs.empty()) result.outputs = {truth()};
@@ -194,7 +194,7 @@ Tensors Scope::addCall(const Node& node, const std::string& function) {
 Tensors Scope::addIf(const Node& node) {
   const NodeDef& def = *node.def;
   const Tensors inputs = inputsOf(node);
-  const Tensors arguments = Call(inputs, def.attributes).from(1);
+  const Tensors arguments = OpContext(inputs, def.attributes).from(1);
   const auto branch = [&](const char* attribute) {
     return [&, attribute] { return call(functionsOf(def, attribute)[0], arguments, "", true); };
   };
@@ -205,7 +205,7 @@ Tensors Scope::addIf(const Node& node) {
 Tensors Scope::addCase(const Node& node) {
   const NodeDef& def = *node.def;
   const Tensors inputs = inputsOf(node);
-  const Tensors arguments = Call(inputs, def.attributes).from(1);
+  const Tensors arguments = OpContext(inputs, def.attributes).from(1);
   const std::vector<std::string>& branches = functionsOf(def, "branches");
   // An index out of range takes the last branch. As an unsigned number, a negative one is above all others.
   const Tensor index = emit("Cast", {inputs[0]}, def.name + "#index", {{"DstT", DataType::UInt32}})[0];
@@ -230,23 +230,23 @@ Tensors Scope::addWhile(const Node& node) {
 }
 
 Tensor Scope::addExit(int exit) {
-  const int merge = wiring_.mergeBehind(exit);
-  const Wiring::Frame& frame = wiring_.frameOf(merge);
+  const int merge = table_.mergeBehind(exit);
+  const NodeTable::Frame& frame = table_.frameOf(merge);
   if (!frames_.contains(&frame)) frames_[&frame] = addFrame(frame);
   const Tensor last = frames_[&frame][std::ranges::find(frame.merges, merge) - frame.merges.begin()];
-  return emit("Identity", {last}, wiring_[exit].def->name)[0];
+  return emit("Identity", {last}, table_[exit].def->name)[0];
 }
 
-Tensors Scope::addFrame(const Wiring::Frame& frame) {
+Tensors Scope::addFrame(const NodeTable::Frame& frame) {
   Tensors initial;
   std::vector<int> next;
   for (const int merge : frame.merges) {
-    initial.push_back(valueAt(wiring_[merge].inputs[0]));
-    next.push_back(wiring_[merge].inputs[1].node);
+    initial.push_back(valueAt(table_[merge].inputs[0]));
+    next.push_back(table_[merge].inputs[1].node);
   }
   // The condition and the body may share nodes, so each adds those that it needs.
   const auto part = [&](const Tensors& state, const std::vector<int>& wanted) {
-    Scope scope = inner(wiring_, "", true);
+    Scope scope = inner(table_, "", true);
     for (const int enter : frame.enters) scope.results_[enter] = {outputsOf(enter)};
     for (size_t i = 0; i < state.size(); ++i) scope.results_[frame.merges[i]] = {{state[i]}};
     scope.add(wanted);
@@ -257,7 +257,7 @@ Tensors Scope::addFrame(const Wiring::Frame& frame) {
   return addInlineWhile(
       import_.graph, initial, [&](const Tensors& state) { return part(state, {frame.condition})[0]; },
       [&](const Tensors& state) { return part(state, next); },
-      str(prefix_, wiring_[frame.condition].def->name, "#loop"));
+      str(prefix_, table_[frame.condition].def->name, "#loop"));
 }
 
 }  // namespace dl4cpp::interop::tensorflow

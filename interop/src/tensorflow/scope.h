@@ -1,15 +1,15 @@
 #pragma once
 
 #include "dl4cpp/nd/graph.h"
-#include "tensorflow/survey.h"
+#include "tensorflow/support_check.h"
 
 namespace dl4cpp::interop::tensorflow {
 
 /// What all the scopes of one import share.
 struct Import {
-  const Survey& survey;
+  const SupportCheck& support;
   nd::Graph graph;
-  Budget budget;  ///< The survey does not see that a loop's condition and body may each need the same nodes.
+  Budget budget;  ///< The support check does not see that a loop's condition and body may each need the same nodes.
 };
 
 /// Adds the nodes of a graph, of one call of a function or of one part of a loop to an `nd::Graph`.
@@ -18,7 +18,7 @@ struct Import {
 /// Switch and Merge. Loops, in either form, become `while` ops.
 class Scope {
  public:
-  Scope(Import& import, const Wiring& wiring) : import_(import), wiring_(wiring) {}
+  Scope(Import& import, const NodeTable& table) : import_(import), table_(table) {}
 
   /// Adds these nodes and what they need.
   void add(const std::vector<int>& nodes);
@@ -31,10 +31,10 @@ class Scope {
     /// something.
     nd::Tensors guards;
   };
-  using Node = Wiring::Node;
+  using Node = NodeTable::Node;
 
   /// An empty scope for other nodes: those of a function, or of a part of a loop.
-  Scope inner(const Wiring& wiring, std::string prefix, bool isBody) const;
+  Scope inner(const NodeTable& table, std::string prefix, bool isBody) const;
 
   std::vector<int> needs(int node) const;
   nd::Tensor valueAt(const Port& port) const;
@@ -60,15 +60,15 @@ class Scope {
   nd::Tensors addCase(const Node& node);
   nd::Tensors addWhile(const Node& node);
   nd::Tensor addExit(int exit);
-  nd::Tensors addFrame(const Wiring::Frame& frame);
+  nd::Tensors addFrame(const NodeTable::Frame& frame);
 
   Import& import_;
-  const Wiring& wiring_;
+  const NodeTable& table_;
   std::string prefix_;   ///< Of names, which keeps those of two calls apart.
   bool isBody_ = false;  ///< Within a branch or a loop, where a constant has no name.
   int depth_ = 0;
   std::unordered_map<int, Result> results_;
-  std::map<const Wiring::Frame*, nd::Tensors> frames_;  ///< The last state of each loop that was added.
+  std::map<const NodeTable::Frame*, nd::Tensors> frames_;  ///< The last state of each loop that was added.
 };
 
 }  // namespace dl4cpp::interop::tensorflow

@@ -11,7 +11,7 @@
 #include "support/errors.h"
 #include "support/scratch.h"
 #include "tensorflow/mapper.h"
-#include "tensorflow/survey.h"
+#include "tensorflow/support_check.h"
 
 namespace dl4cpp::interop::tensorflow {
 namespace {
@@ -126,7 +126,7 @@ TEST_F(TensorFlowCases, AssertionsAreChecked) {
 }
 
 TEST(TensorFlowOps, EachHasACase) {
-  const GraphDef def = parseGraphDef(readFile(kCases));
+  const GraphDef def = parseGraphDef(readFile(kCases), kCases);
   std::set<std::string, std::less<>> used{"TopK", "TensorArrayCloseV3"};  // import_test.cpp has these.
   for (const NodeDef& node : def.main.nodes) used.insert(node.op);
   for (const auto& [name, function] : def.library) {

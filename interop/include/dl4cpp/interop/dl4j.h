@@ -6,7 +6,7 @@
 
 namespace dl4cpp::interop {
 
-/// Whether the file is a zip with a `configuration.json`, as Deeplearning4j's ModelSerializer writes.
+/// Returns whether the file is a zip with a `configuration.json`, as Deeplearning4j's ModelSerializer writes.
 bool isDl4jModel(const std::filesystem::path& file);
 
 /// Opens a MultiLayerNetwork or a ComputationGraph saved by DL4J 1.0.0-alpha to M2.1, with its updater state, counters

@@ -6,7 +6,7 @@
 
 namespace dl4cpp::interop {
 
-/// Whether this is a `.keras` archive, the folder that one unpacks to, or an HDF5 file that Keras wrote.
+/// Returns whether this is a `.keras` archive, the folder that one unpacks to, or an HDF5 file that Keras wrote.
 bool isKerasModel(const std::filesystem::path& file);
 
 /// Opens a Sequential or Functional model saved by Keras 2 or 3, with its loss and its optimizer's settings. The

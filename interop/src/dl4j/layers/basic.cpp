@@ -6,50 +6,52 @@
 namespace dl4cpp::interop::dl4j {
 namespace {
 
-Steps dense(const Object& layer, const Form& /*from*/) {
+MappedLayers dense(const Object& layer, const Form& /*from*/) {
   return {weighted(layer, "dense", {{"has_layer_norm", layer.copy("hasLayerNorm")}}, kRows)};
 }
 
-Steps elementWiseMultiplication(const Object& layer, const Form& /*from*/) {
+MappedLayers elementWiseMultiplication(const Object& layer, const Form& /*from*/) {
   return {weighted(layer, "element_wise_multiplication", {}, kRows)};
 }
 
-Steps embedding(const Object& layer, const Form& from) {
-  Step step = weighted(layer, from.axes == 1 ? "embedding_sequence" : "embedding", {}, kRows);
-  step.in.size = 1;
-  return {step};
+MappedLayers embedding(const Object& layer, const Form& from) {
+  MappedLayer mapped = weighted(layer, from.axes == 1 ? "embedding_sequence" : "embedding", {}, kRows);
+  mapped.in.size = 1;
+  return {mapped};
 }
 
 Node activationAt(const Object& object, std::string_view key = "activationFn") {
   return toNode(object.find(key) ? toActivation(object[key]) : nn::Activation());
 }
 
-Steps activation(const Object& layer, const Form& /*from*/) {
+MappedLayers activation(const Object& layer, const Form& /*from*/) {
   return {{makeLayer("activation", {{"activation", activationAt(layer)}})}};
 }
 
-Steps frozenLayer(const Object& layer, const Form& from) { return frozen(layerSteps({layer["layer"], "Layer"}, from)); }
+MappedLayers frozenLayer(const Object& layer, const Form& from) {
+  return frozen(mapLayer({layer["layer"], "Layer"}, from));
+}
 
-Steps frozenWithBackprop(const Object& layer, const Form& from) {
-  Steps steps = frozen(layerSteps({layer["underlying"], "Layer"}, from));
-  for (Step& step : steps) step.hasIdleState = true;
-  return steps;
+MappedLayers frozenWithBackprop(const Object& layer, const Form& from) {
+  MappedLayers chain = frozen(mapLayer({layer["underlying"], "Layer"}, from));
+  for (MappedLayer& mapped : chain) mapped.hasIdleState = true;
+  return chain;
 }
 
 // Autoencoders.
 
 /// For a layer that would flatten a sequence, where DL4J has made rows of its steps.
-Steps onRows(Step step, const Form& from) {
-  if (from.axes == 1) step.layer = wrapped("time_distributed", step.layer);
-  return {std::move(step)};
+MappedLayers onRows(MappedLayer mapped, const Form& from) {
+  if (from.axes == 1) mapped.layer = wrapped("time_distributed", mapped.layer);
+  return {std::move(mapped)};
 }
 
-Steps autoEncoder(const Object& layer, const Form& from) {
+MappedLayers autoEncoder(const Object& layer, const Form& from) {
   const Keys keys{{"corruption_level", layer["corruptionLevel"]}, {"loss", toNode(toLoss(layer["lossFunction"]))}};
   return onRows(weighted(layer, "autoencoder", keys, kRows), from);
 }
 
-Steps variationalAutoencoder(const Object& layer, const Form& from) {
+MappedLayers variationalAutoencoder(const Object& layer, const Form& from) {
   static const Table<const char*> kDistributions{
       {"Gaussian", "gaussian"}, {"Bernoulli", "bernoulli"}, {"Exponential", "exponential"}};
   const Object distribution(layer["outputDistribution"], "ReconstructionDistribution");
@@ -70,19 +72,21 @@ Steps variationalAutoencoder(const Object& layer, const Form& from) {
 
 Keys lossOf(const Object& layer) { return {{"loss", toNode(toLoss(layer["lossFn"]))}}; }
 
-Steps output(const Object& layer, const Form& /*from*/) { return {weighted(layer, "output", lossOf(layer), kRows)}; }
+MappedLayers output(const Object& layer, const Form& /*from*/) {
+  return {weighted(layer, "output", lossOf(layer), kRows)};
+}
 
-Steps rnnOutput(const Object& layer, const Form& /*from*/) {
+MappedLayers rnnOutput(const Object& layer, const Form& /*from*/) {
   return {weighted(layer, "rnn_output", lossOf(layer), layoutOf(layer, 1))};
 }
 
-Steps centerLossOutput(const Object& layer, const Form& /*from*/) {
+MappedLayers centerLossOutput(const Object& layer, const Form& /*from*/) {
   Keys keys = lossOf(layer);
   keys.insert(keys.end(), {{"alpha", layer["alpha"]}, {"lambda", layer["lambda"]}});
   return {weighted(layer, "center_loss_output", std::move(keys), kRows)};
 }
 
-Steps loss(const Object& layer, const char* type, const Form& form) {
+MappedLayers loss(const Object& layer, const char* type, const Form& form) {
   Keys keys = lossOf(layer);
   keys.emplace_back("activation", activationAt(layer));
   return {{makeLayer(type, std::move(keys)), form, form}};

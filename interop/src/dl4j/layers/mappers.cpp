@@ -5,15 +5,15 @@
 namespace dl4cpp::interop::dl4j {
 namespace {
 
-nn::Settings& settingsOf(Step& step) { return dynamic_cast<nn::TrainableLayer&>(*step.layer).settings(); }
+nn::Settings& settingsOf(MappedLayer& mapped) { return dynamic_cast<nn::TrainableLayer&>(*mapped.layer).settings(); }
 
-/// Runs `read`. What it finds unsupported matters only in training, so the step just takes note.
+/// Runs `read`. What it finds unsupported matters only in training, so `mapped` just takes note.
 template <class Read>
-void forTraining(Step& step, Read read) {
+void forTraining(MappedLayer& mapped, Read read) {
   try {
     read();
   } catch (const UnsupportedError& error) {
-    step.missing = error.what();
+    mapped.missing = error.what();
   }
 }
 
@@ -39,61 +39,61 @@ Form layoutOf(const Object& object, int axes) {
   return {.axes = axes, .channelsLast = false};
 }
 
-Step withTraining(Step step, const Object& layer) {
-  forTraining(step, [&] { settingsOf(step) = trainingSettingsOf(layer); });
-  return step;
+MappedLayer withTraining(MappedLayer mapped, const Object& layer) {
+  forTraining(mapped, [&] { settingsOf(mapped) = trainingSettingsOf(layer); });
+  return mapped;
 }
 
-Step weighted(const Object& layer, std::string type, Keys keys, const Form& in) {
+MappedLayer weighted(const Object& layer, std::string type, Keys keys, const Form& in) {
   keys.insert(keys.end(), {{"n_in", layer["nin"]}, {"n_out", layer["nout"]}, {"has_bias", layer.copy("hasBias")}});
-  Step step = withTraining({makeLayer(std::move(type), std::move(keys)), in, {}, Keeps::Axes}, layer);
-  step.in.size = layer["nin"].asInt();
-  step.out = {.size = layer["nout"].asInt(), .channelsLast = in.channelsLast};
+  MappedLayer mapped = withTraining({makeLayer(std::move(type), std::move(keys)), in, {}, Keeps::Axes}, layer);
+  mapped.in.size = layer["nin"].asInt();
+  mapped.out = {.size = layer["nout"].asInt(), .channelsLast = in.channelsLast};
   // Layers built on SameDiff hold an enum instead, or have no activation.
   for (const char* key : {"activationFn", "activation"}) {
-    if (layer.find(key)) settingsOf(step).activation = toActivation(layer[key]);
+    if (layer.find(key)) settingsOf(mapped).activation = toActivation(layer[key]);
   }
-  forTraining(step, [&] { settingsOf(step).dropout = dropoutOf(layer); });
-  return step;
+  forTraining(mapped, [&] { settingsOf(mapped).dropout = dropoutOf(layer); });
+  return mapped;
 }
 
-Steps afterDropout(const Object& layer, Step step) {
+MappedLayers afterDropout(const Object& layer, MappedLayer mapped) {
   nn::Dropout dropout;
-  forTraining(step, [&] { dropout = dropoutOf(layer); });
-  if (!dropout.isSet()) return {std::move(step)};
+  forTraining(mapped, [&] { dropout = dropoutOf(layer); });
+  if (!dropout.isSet()) return {std::move(mapped)};
   Node keys = toNode(dropout);
   keys.set("type", "dropout");
-  Step dropping{fromNode<nn::AnyLayer>(keys)};
-  if (!step.layer) return {std::move(dropping)};
-  return {std::move(dropping), std::move(step)};
+  MappedLayer dropping{fromNode<nn::AnyLayer>(keys)};
+  if (!mapped.layer) return {std::move(dropping)};
+  return {std::move(dropping), std::move(mapped)};
 }
 
-Step maskOf(std::string source) { return {.layer = makeLayer("replace_mask"), .reference = std::move(source)}; }
+MappedLayer maskOf(std::string source) { return {.layer = makeLayer("replace_mask"), .reference = std::move(source)}; }
 
-Step reshapeTo(const nd::Shape& shape) {
+MappedLayer reshapeTo(const nd::Shape& shape) {
   if (shape.empty() || shape.size() > 4) throw UnsupportedError(str("a reshape of each example to ", shape));
   Form out{.axes = static_cast<int>(shape.size()) - 1, .channelsLast = false};
   if (shape[0] > 0) out.size = shape[0];
   return {makeLayer("reshape", {{"shape", toNode(shape)}}), {.channelsLast = false}, out, Keeps::Nothing};
 }
 
-Step assumeShape(const nd::Shape& shape, bool channelsLast) {
-  Step step = reshapeTo(shape);
-  step.out.channelsLast = channelsLast;
-  step.out.extent = nd::Shape(shape.begin() + 1, shape.end());
-  step.in = step.out;
-  return step;
+MappedLayer assumeShape(const nd::Shape& shape, bool channelsLast) {
+  MappedLayer mapped = reshapeTo(shape);
+  mapped.out.channelsLast = channelsLast;
+  mapped.out.extent = nd::Shape(shape.begin() + 1, shape.end());
+  mapped.in = mapped.out;
+  return mapped;
 }
 
-Steps frozen(Steps steps) {
-  for (Step& step : steps) {
-    if (step.layer) step.layer = wrapped("frozen", step.layer);
-    step.missing.clear();
+MappedLayers frozen(MappedLayers chain) {
+  for (MappedLayer& mapped : chain) {
+    if (mapped.layer) mapped.layer = wrapped("frozen", mapped.layer);
+    mapped.missing.clear();
   }
-  return steps;
+  return chain;
 }
 
-Steps layerSteps(const Object& layer, const Form& from) {
+MappedLayers mapLayer(const Object& layer, const Form& from) {
   for (const Table<Mapper>* table : {&basicLayers(), &spatialLayers()}) {
     if (const Mapper* mapper = lookUp(*table, layer.kind())) return (*mapper)(layer, from);
   }

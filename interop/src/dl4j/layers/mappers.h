@@ -1,11 +1,11 @@
 #pragma once
 
-#include "dl4j/step.h"
+#include "dl4j/mapped_layer.h"
 
-// A mapper turns one class of DL4J into steps. These are the tables of them, and what they have in common.
+// A mapper turns one class of DL4J into our layers. These are the tables of them, and what they have in common.
 namespace dl4cpp::interop::dl4j {
 
-using Mapper = Steps (*)(const Object& object, const Form& from);
+using Mapper = MappedLayers (*)(const Object& object, const Form& from);
 
 const Table<Mapper>& basicLayers();
 const Table<Mapper>& spatialLayers();
@@ -36,22 +36,22 @@ Form layoutOf(const Object& object, int axes);
 /// Rows of features or, where DL4J has made rows of a sequence's steps, that sequence.
 inline const Form kRows{.axes = 0};
 
-/// Gives a step the updaters, penalties and so on of `layer`.
-Step withTraining(Step step, const Object& layer);
+/// Gives `mapped` the updaters, penalties and so on of `layer`.
+MappedLayer withTraining(MappedLayer mapped, const Object& layer);
 
 /// A layer that maps `nin` features to `nout`, with the activation, dropout and training settings of `layer`.
-Step weighted(const Object& layer, std::string type, Keys keys, const Form& in);
+MappedLayer weighted(const Object& layer, std::string type, Keys keys, const Form& in);
 
-/// `step`, after the dropout of `layer` if it has any.
-Steps afterDropout(const Object& layer, Step step);
+/// `mapped`, after the dropout of `layer` if it has any.
+MappedLayers afterDropout(const Object& layer, MappedLayer mapped);
 
 /// Replaces the mask by that of the vertex `source`, or drops it if that is empty.
-Step maskOf(std::string source);
+MappedLayer maskOf(std::string source);
 
 /// Gives each example the shape [size, extent...].
-Step reshapeTo(const nd::Shape& shape);
+MappedLayer reshapeTo(const nd::Shape& shape);
 
 /// Makes known a shape that a layer depends on, be it at the network's input or behind layers of unknown extent.
-Step assumeShape(const nd::Shape& shape, bool channelsLast = false);
+MappedLayer assumeShape(const nd::Shape& shape, bool channelsLast = false);
 
 }  // namespace dl4cpp::interop::dl4j

@@ -6,7 +6,7 @@
 namespace dl4cpp::interop::dl4j {
 namespace {
 
-using Preprocessor = Steps (*)(const Object& preprocessor, const Form& from, const std::string& source);
+using Preprocessor = MappedLayers (*)(const Object& preprocessor, const Form& from, const std::string& source);
 
 /// [channels, depth?, height, width]
 nd::Shape imageShape(const Object& preprocessor) {
@@ -20,12 +20,12 @@ bool isChannelsLast(const Object& preprocessor) {
   return preprocessor.text("format") == "NHWC" || !preprocessor.get("ncdhw", true);
 }
 
-Steps rowsToImages(const Object& preprocessor, const Form& from, const std::string& /*source*/) {
+MappedLayers rowsToImages(const Object& preprocessor, const Form& from, const std::string& /*source*/) {
   nd::Shape shape = imageShape(preprocessor);
   const bool channelsLast = isChannelsLast(preprocessor);
   if (from.axes != 0 && !from.size) {
     // An input that is declared as an image takes rows too.
-    Step declaration = assumeShape(shape, channelsLast);
+    MappedLayer declaration = assumeShape(shape, channelsLast);
     declaration.layer = {};
     return {declaration};
   }
@@ -33,65 +33,67 @@ Steps rowsToImages(const Object& preprocessor, const Form& from, const std::stri
   return {reshapeTo(shape)};
 }
 
-Steps flatten(const Object& preprocessor, const Form& from) {
+MappedLayers flatten(const Object& preprocessor, const Form& from) {
   const nd::Shape shape = imageShape(preprocessor);
-  Step declaration{.in = assumeShape(shape, isChannelsLast(preprocessor)).in};
+  MappedLayer declaration{.in = assumeShape(shape, isChannelsLast(preprocessor)).in};
   // The layer before knows best: M2.1 writes the wrong layout for volumes.
   if (from.channelsLast) declaration.in.channelsLast.reset();
   return {declaration, reshapeTo({nd::elementCount(shape)})};
 }
 
 /// Rows that are no sequence's steps become sequences of one step.
-Step toSequence(const Form& from, std::optional<bool> channelsLast) {
-  Step step = !from.foldedFrom.empty() ? maskOf(from.foldedFrom) : from.axes == 0 ? reshapeTo({-1, 1}) : Step();
-  step.in = {.axes = 1};
-  step.out = {.axes = 1, .channelsLast = channelsLast};
-  step.keeps = Keeps::Size;
-  return step;
+MappedLayer toSequence(const Form& from, std::optional<bool> channelsLast) {
+  MappedLayer mapped = !from.foldedFrom.empty() ? maskOf(from.foldedFrom)
+                       : from.axes == 0         ? reshapeTo({-1, 1})
+                                                : MappedLayer();
+  mapped.in = {.axes = 1};
+  mapped.out = {.axes = 1, .channelsLast = channelsLast};
+  mapped.keeps = Keeps::Size;
+  return mapped;
 }
 
-Steps imagesToRows(const Object& preprocessor, const Form& from, const std::string& /*source*/) {
-  Steps steps = flatten(preprocessor, from);
-  if (!from.foldedFrom.empty()) steps.push_back(toSequence(from, std::nullopt));
-  return steps;
+MappedLayers imagesToRows(const Object& preprocessor, const Form& from, const std::string& /*source*/) {
+  MappedLayers chain = flatten(preprocessor, from);
+  if (!from.foldedFrom.empty()) chain.push_back(toSequence(from, std::nullopt));
+  return chain;
 }
 
-Steps imagesToSequences(const Object& preprocessor, const Form& from, const std::string& /*source*/) {
-  Steps steps = flatten(preprocessor, from);
-  steps.push_back(toSequence({.axes = 0, .foldedFrom = from.foldedFrom}, layoutOf(preprocessor, 1).channelsLast));
-  return steps;
+MappedLayers imagesToSequences(const Object& preprocessor, const Form& from, const std::string& /*source*/) {
+  MappedLayers chain = flatten(preprocessor, from);
+  chain.push_back(toSequence({.axes = 0, .foldedFrom = from.foldedFrom}, layoutOf(preprocessor, 1).channelsLast));
+  return chain;
 }
 
-Steps rowsToSequences(const Object& preprocessor, const Form& from, const std::string& /*source*/) {
+MappedLayers rowsToSequences(const Object& preprocessor, const Form& from, const std::string& /*source*/) {
   return {toSequence(from, layoutOf(preprocessor, 1).channelsLast)};
 }
 
-Steps sequencesToRows(const Object& preprocessor, const Form& from, const std::string& /*source*/) {
-  if (from.axes == 0) return {Step()};
+MappedLayers sequencesToRows(const Object& preprocessor, const Form& from, const std::string& /*source*/) {
+  if (from.axes == 0) return {MappedLayer()};
   return {{.in = layoutOf(preprocessor, 1), .out = {.axes = 1}, .keeps = Keeps::Size}};
 }
 
-Steps sequencesToImages(const Object& preprocessor, const Form& /*from*/, const std::string& source) {
+MappedLayers sequencesToImages(const Object& preprocessor, const Form& /*from*/, const std::string& source) {
   const nd::Shape shape = imageShape(preprocessor);
-  Step step = reshapeTo(shape);
-  step.in = layoutOf(preprocessor, 1);
-  step.in.size = nd::elementCount(shape);
-  step.out.foldedFrom = source;
-  return {step};
+  MappedLayer mapped = reshapeTo(shape);
+  mapped.in = layoutOf(preprocessor, 1);
+  mapped.in.size = nd::elementCount(shape);
+  mapped.out.foldedFrom = source;
+  return {mapped};
 }
 
-Steps composed(const Object& preprocessor, const Form& from, const std::string& source) {
-  Steps all{Step{.out = from}};
+MappedLayers composed(const Object& preprocessor, const Form& from, const std::string& source) {
+  MappedLayers all{MappedLayer{.out = from}};
   for (const Node& part : preprocessor["inputPreProcessors"].items()) {
-    const Steps steps = preprocessorSteps({part, "PreProcessor"}, all.back().out, source);
-    all.insert(all.end(), steps.begin(), steps.end());
+    const MappedLayers chain = mapPreprocessor({part, "PreProcessor"}, all.back().out, source);
+    all.insert(all.end(), chain.begin(), chain.end());
   }
   return all;
 }
 
 }  // namespace
 
-Steps preprocessorSteps(const Object& preprocessor, const Form& from, const std::string& source) {
+MappedLayers mapPreprocessor(const Object& preprocessor, const Form& from, const std::string& source) {
   static const Table<Preprocessor> kMappers{
       {"FeedForwardToCnn", rowsToImages},    {"FeedForwardToCnn3D", rowsToImages},
       {"CnnToFeedForward", imagesToRows},    {"Cnn3DToFeedForward", imagesToRows},

@@ -25,7 +25,7 @@ Keys windowOf(const Object& layer, size_t axes, const char* kernelKey = "kernelS
           {"partial_windows", axes == 1 ? Node(true) : Node()}};
 }
 
-Steps filter(const Object& layer, const char* family, int axes) {
+MappedLayers filter(const Object& layer, const char* family, int axes) {
   Keys keys = windowOf(layer, axes);
   if (layer.is("DepthwiseConvolution2D") || layer.is("SeparableConvolution2D")) {
     keys.emplace_back("depth_multiplier", layer["depthMultiplier"]);
@@ -34,17 +34,17 @@ Steps filter(const Object& layer, const char* family, int axes) {
 }
 
 template <int kAxes>
-Steps convolution(const Object& layer, const Form& /*from*/) {
+MappedLayers convolution(const Object& layer, const Form& /*from*/) {
   return filter(layer, "conv", kAxes);
 }
 
 template <int kAxes>
-Steps deconvolution(const Object& layer, const Form& /*from*/) {
+MappedLayers deconvolution(const Object& layer, const Form& /*from*/) {
   return filter(layer, "deconv", kAxes);
 }
 
 template <int kAxes>
-Steps locallyConnected(const Object& layer, const Form& /*from*/) {
+MappedLayers locallyConnected(const Object& layer, const Form& /*from*/) {
   Keys keys = windowOf(layer, kAxes, "kernel", "cm");
   if (nd::elementCount(layer.get<nd::Shape>("dilation", {})) != 1) layer.refuse("dilation");
   const Form layout = layoutOf(layer, kAxes);
@@ -55,95 +55,95 @@ Steps locallyConnected(const Object& layer, const Form& /*from*/) {
 }
 
 /// A layer that changes only the extent.
-Step resizing(const Object& layer, std::string_view family, int axes, Keys keys) {
+MappedLayer resizing(const Object& layer, std::string_view family, int axes, Keys keys) {
   const Form layout = layoutOf(layer, axes);
   return {makeLayer(str(family, axes, 'd'), std::move(keys)), layout, layout};
 }
 
 template <int kAxes>
-Steps subsampling(const Object& layer, const Form& /*from*/) {
+MappedLayers subsampling(const Object& layer, const Form& /*from*/) {
   const std::string type = enumAt<nn::PoolingType>(layer, "poolingType").asString();
   Keys keys = windowOf(layer, kAxes);
   // Releases without the field always counted the padding, except in three dimensions.
   if (type == "avg") keys.emplace_back("count_padding", layer.get("avgPoolIncludePadInDivisor", kAxes < 3));
   if (type == "pnorm") keys.emplace_back("pnorm", layer["pnorm"]);
-  Step step = resizing(layer, type + "_pool", kAxes, std::move(keys));
-  return kAxes == 3 ? afterDropout(layer, std::move(step)) : Steps{std::move(step)};
+  MappedLayer mapped = resizing(layer, type + "_pool", kAxes, std::move(keys));
+  return kAxes == 3 ? afterDropout(layer, std::move(mapped)) : MappedLayers{std::move(mapped)};
 }
 
-Steps globalPooling(const Object& layer, const Form& from) {
+MappedLayers globalPooling(const Object& layer, const Form& from) {
   const auto pooled = layer.get<nd::Axes>("poolingDimensions", {});
   if (!pooled.empty() && from.axes > std::ssize(pooled)) layer.refuse("some axes left unpooled");
   const Node type = enumAt<nn::PoolingType>(layer, "poolingType");
   const bool collapses = layer.get("collapseDimensions", true);
-  Step step{makeLayer("global_pool", {{"pooling", type},
-                                      {"pnorm", type.asString() == "pnorm" ? layer["pnorm"] : Node()},
-                                      {"collapse_dimensions", collapses}})};
-  step.in = {.axes = std::max<int>(pooled.size(), 1), .channelsLast = std::ranges::count(pooled, 1) > 0};
+  MappedLayer mapped{makeLayer("global_pool", {{"pooling", type},
+                                               {"pnorm", type.asString() == "pnorm" ? layer["pnorm"] : Node()},
+                                               {"collapse_dimensions", collapses}})};
+  mapped.in = {.axes = std::max<int>(pooled.size(), 1), .channelsLast = std::ranges::count(pooled, 1) > 0};
   if (collapses) {
-    step.out = kRows;
-    step.keeps = Keeps::Size;
+    mapped.out = kRows;
+    mapped.keeps = Keeps::Size;
   }
-  return {step};
+  return {mapped};
 }
 
 template <int kAxes>
-Steps upsampling(const Object& layer, const Form& /*from*/) {
+MappedLayers upsampling(const Object& layer, const Form& /*from*/) {
   return afterDropout(layer, resizing(layer, "upsampling", kAxes, {{"size", perAxis(layer, "size", kAxes)}}));
 }
 
 template <int kAxes>
-Steps zeroPadding(const Object& layer, const Form& /*from*/) {
+MappedLayers zeroPadding(const Object& layer, const Form& /*from*/) {
   return {resizing(layer, "zero_padding", kAxes, {{"padding", layer["padding"]}})};
 }
 
 template <int kAxes>
-Steps cropping(const Object& layer, const Form& /*from*/) {
+MappedLayers cropping(const Object& layer, const Form& /*from*/) {
   return {resizing(layer, "cropping", kAxes, {{"cropping", layer["cropping"]}})};
 }
 
-Steps spaceToDepth(const Object& layer, const Form& /*from*/) {
+MappedLayers spaceToDepth(const Object& layer, const Form& /*from*/) {
   const Form layout = layoutOf(layer, 2);
   return afterDropout(layer,
                       {makeLayer("space_to_depth", {{"block_size", layer["blockSize"]}}), layout, layout, Keeps::Axes});
 }
 
 /// DL4J stores an activation and a dropout for it, and applies neither.
-Steps batchNorm(const Object& layer, const Form& from) {
+MappedLayers batchNorm(const Object& layer, const Form& from) {
   const bool learns = !layer.get("lockGammaBeta", false);
   // Without minibatches, the batch is all the data, and its statistics replace the old ones.
   const Node decay = layer.get("minibatch", true) ? layer["decay"] : Node(0);
-  Step step{makeLayer("batch_norm", {{"decay", decay},
-                                     {"epsilon", layer["eps"]},
-                                     {"has_gamma", learns},
-                                     {"has_beta", learns},
-                                     {"gamma_init", layer["gamma"]},
-                                     {"beta_init", layer["beta"]},
-                                     {"use_log_std", layer.get("useLogStd", false)}})};
-  step.in.size = layer["nout"].asInt();
-  if (from.axes.value_or(2) == 2) step.in.channelsLast = layoutOf(layer, 2).channelsLast;
-  return {withTraining(std::move(step), layer)};
+  MappedLayer mapped{makeLayer("batch_norm", {{"decay", decay},
+                                              {"epsilon", layer["eps"]},
+                                              {"has_gamma", learns},
+                                              {"has_beta", learns},
+                                              {"gamma_init", layer["gamma"]},
+                                              {"beta_init", layer["beta"]},
+                                              {"use_log_std", layer.get("useLogStd", false)}})};
+  mapped.in.size = layer["nout"].asInt();
+  if (from.axes.value_or(2) == 2) mapped.in.channelsLast = layoutOf(layer, 2).channelsLast;
+  return {withTraining(std::move(mapped), layer)};
 }
 
-Steps localResponseNorm(const Object& layer, const Form& /*from*/) {
+MappedLayers localResponseNorm(const Object& layer, const Form& /*from*/) {
   const Form layout = layoutOf(layer, 2);
   const Keys keys{
       {"n", std::floor(layer.get<double>("n"))}, {"k", layer["k"]}, {"alpha", layer["alpha"]}, {"beta", layer["beta"]}};
   return {{makeLayer("local_response_norm", keys), layout, layout}};
 }
 
-Steps prelu(const Object& layer, const Form& /*from*/) {
+MappedLayers prelu(const Object& layer, const Form& /*from*/) {
   auto shape = layer.get<nd::Shape>("inputShape");
   const auto shared = layer.get<nd::Axes>("sharedAxes", {});
   for (size_t i = 0; i < shape.size(); ++i) {
     if (std::ranges::count(shared, i + 1) > 0) shape[i] = nn::kUnknown;
   }
-  const Step slopes{makeLayer("prelu", {{"shared_axes", toNode(shared)}}),
-                    {.axes = std::max<int>(shape.size(), 1) - 1, .channelsLast = false}};
-  Steps steps = afterDropout(layer, withTraining(slopes, layer));
-  if (!shape.empty() && shape[0] != nn::kUnknown) steps.back().in.size = shape[0];
-  if (std::ranges::count(shape, nn::kUnknown) <= 1) steps.insert(steps.begin(), assumeShape(shape));
-  return steps;
+  const MappedLayer slopes{makeLayer("prelu", {{"shared_axes", toNode(shared)}}),
+                           {.axes = std::max<int>(shape.size(), 1) - 1, .channelsLast = false}};
+  MappedLayers chain = afterDropout(layer, withTraining(slopes, layer));
+  if (!shape.empty() && shape[0] != nn::kUnknown) chain.back().in.size = shape[0];
+  if (std::ranges::count(shape, nn::kUnknown) <= 1) chain.insert(chain.begin(), assumeShape(shape));
+  return chain;
 }
 
 }  // namespace

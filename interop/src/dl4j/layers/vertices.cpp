@@ -8,22 +8,22 @@ namespace {
 const Form kChannelsFirst{.channelsLast = false};
 const Form kSequence{.axes = 1, .channelsLast = false};
 
-Steps merge(const Object& vertex, const Form& from) {
-  Step step{makeLayer("merge"), {}, {}, Keeps::SumOfSizes};
+MappedLayers merge(const Object& vertex, const Form& from) {
+  MappedLayer mapped{makeLayer("merge"), {}, {}, Keeps::SumOfSizes};
   // Releases without the field merge the channels, wherever they are.
   if (vertex.find("mergeAxis")) {
     const int64_t axis = vertex["mergeAxis"].asInt();
     if (axis != 1 && axis != -1 && from.axes && axis != *from.axes + 1) vertex.refuse(str("axis ", axis));
-    step.in.channelsLast = step.out.channelsLast = axis != 1;
+    mapped.in.channelsLast = mapped.out.channelsLast = axis != 1;
   }
-  return {step};
+  return {mapped};
 }
 
-Steps elementWise(const Object& vertex, const Form& /*from*/) {
+MappedLayers elementWise(const Object& vertex, const Form& /*from*/) {
   return {{makeLayer("element_wise", {{"op", enumAt<nn::ElementWise::Op>(vertex, "op")}})}};
 }
 
-Steps subset(const Object& vertex, const Form& /*from*/) {
+MappedLayers subset(const Object& vertex, const Form& /*from*/) {
   const int64_t size = int64_t{vertex.get<int32_t>("to")} - vertex.get<int32_t>("from") + 1;
   return {{makeLayer("subset", {{"from", vertex["from"]}, {"to", vertex["to"]}}),
            kChannelsFirst,
@@ -31,60 +31,61 @@ Steps subset(const Object& vertex, const Form& /*from*/) {
            Keeps::Axes}};
 }
 
-Steps unstack(const Object& vertex, const Form& /*from*/) {
+MappedLayers unstack(const Object& vertex, const Form& /*from*/) {
   return {{makeLayer("unstack", {{"from", vertex["from"]}, {"stack_size", vertex["stackSize"]}})}};
 }
 
-Steps reshape(const Object& vertex, const Form& /*from*/) {
+MappedLayers reshape(const Object& vertex, const Form& /*from*/) {
   if (vertex.text("reshapeOrder") == "f") vertex.refuse("column-major order");
   const auto shape = vertex.get<nd::Shape>("newShape");
   if (shape.size() < 2) vertex.refuse(str("the shape ", shape));
   return {reshapeTo({shape.begin() + 1, shape.end()})};
 }
 
-Steps l2(const Object& vertex, const Form& /*from*/) {
+MappedLayers l2(const Object& vertex, const Form& /*from*/) {
   return {{makeLayer("l2", {{"epsilon", vertex.copy("eps")}}), {}, {.axes = 0, .size = 1}, Keeps::Nothing}};
 }
 
-Steps l2Normalize(const Object& vertex, const Form& /*from*/) {
+MappedLayers l2Normalize(const Object& vertex, const Form& /*from*/) {
   const auto axes = vertex.get<nd::Axes>("dimension", {});
   const Form layout = axes.empty() ? Form() : kChannelsFirst;
   return {{makeLayer("l2_normalize", {{"axes", toNode(axes)}, {"epsilon", vertex.copy("eps")}}), layout, layout}};
 }
 
 /// Drops the first row and column, to turn Caffe's pooling into DL4J's.
-Steps poolHelper(const Object& vertex, const Form& /*from*/) {
+MappedLayers poolHelper(const Object& vertex, const Form& /*from*/) {
   const Form image = layoutOf(vertex, 2);
   return {{makeLayer("cropping2d", {{"cropping", Node::list({1, 0, 1, 0})}}), image, image}};
 }
 
-Steps lastTimeStep(const Object& vertex, const Form& /*from*/) {
+MappedLayers lastTimeStep(const Object& vertex, const Form& /*from*/) {
   return {maskOf(vertex.text("maskArrayInputName")), {makeLayer("last_time_step"), kSequence, kRows, Keeps::Size}};
 }
 
-Steps duplicateToTimeSeries(const Object& vertex, const Form& /*from*/) {
+MappedLayers duplicateToTimeSeries(const Object& vertex, const Form& /*from*/) {
   return {{makeLayer("duplicate_to_time_series"), kRows, kSequence, Keeps::Size, vertex["inputName"].asString()}};
 }
 
-Steps reverseTimeSeries(const Object& vertex, const Form& /*from*/) {
+MappedLayers reverseTimeSeries(const Object& vertex, const Form& /*from*/) {
   const std::string masked = vertex.text("maskArrayInputName");
-  const Step reversal{makeLayer("reverse_time_series", {{"moves_padding", masked.empty()}}), kSequence, kSequence};
-  return masked.empty() ? Steps{reversal} : Steps{maskOf(masked), reversal};
+  const MappedLayer reversal{makeLayer("reverse_time_series", {{"moves_padding", masked.empty()}}), kSequence,
+                             kSequence};
+  return masked.empty() ? MappedLayers{reversal} : MappedLayers{maskOf(masked), reversal};
 }
 
 }  // namespace
 
-Steps vertexSteps(const Object& vertex, const Form& from) {
+MappedLayers mapVertex(const Object& vertex, const Form& from) {
   static const Table<Mapper> kMappers{
       {"Merge", merge},
       {"ElementWise", elementWise},
       {"Subset", subset},
-      {"Stack", [](const Object&, const Form&) { return Steps{{makeLayer("stack")}}; }},
+      {"Stack", [](const Object&, const Form&) { return MappedLayers{{makeLayer("stack")}}; }},
       {"Unstack", unstack},
       {"Scale",
-       [](const Object& v, const Form&) { return Steps{{makeLayer("scale", {{"factor", v["scaleFactor"]}})}}; }},
+       [](const Object& v, const Form&) { return MappedLayers{{makeLayer("scale", {{"factor", v["scaleFactor"]}})}}; }},
       {"Shift",
-       [](const Object& v, const Form&) { return Steps{{makeLayer("shift", {{"offset", v["shiftFactor"]}})}}; }},
+       [](const Object& v, const Form&) { return MappedLayers{{makeLayer("shift", {{"offset", v["shiftFactor"]}})}}; }},
       {"Reshape", reshape},
       {"L2", l2},
       {"L2Normalize", l2Normalize},

@@ -17,7 +17,7 @@ namespace {
 
 constexpr double kMinNorm = 1e-12;
 
-Values dense(Call& call) {
+Values dense(LayerCall& call) {
   const Value x = call.arranged(call.input(), kLast);
   const int64_t units = call.config().integer("units");
   if (x.rank() <= 3) {
@@ -35,15 +35,17 @@ Values dense(Call& call) {
   return {addActivated(call, x.rank() == 4 ? pointwise(nn::Conv2D()) : pointwise(nn::Conv3D()), x)};
 }
 
-Values identity(Call& call) { return {call.add("", nn::ActivationLayer(nn::Activation::Identity), {call.input()})}; }
+Values identity(LayerCall& call) {
+  return {call.add("", nn::ActivationLayer(nn::Activation::Identity), {call.input()})};
+}
 
-Values activation(Call& call) { return {activated(call, call.input(), activationOf(call))}; }
+Values activation(LayerCall& call) { return {activated(call, call.input(), activationOf(call))}; }
 
-Values activationLayer(Call& call) {
+Values activationLayer(LayerCall& call) {
   return {activated(call, call.input(), layerActivation(call.layer().type, call.config()).value())};
 }
 
-Values softmax(Call& call) {
+Values softmax(LayerCall& call) {
   const nd::Axes axes = call.config().integers("axis");
   if (axes.size() > 1) throw UnsupportedError("a softmax over several axes is not supported.");
   const Value x = call.arranged(call.input(), axes.empty() ? kLast : axes[0]);
@@ -63,14 +65,14 @@ nd::Axes vertexOrder(const Value& x) {
   return order;
 }
 
-Values prelu(Call& call) {
+Values prelu(LayerCall& call) {
   const Value x = call.input();
   call.takeParameter("W", "alpha", vertexOrder(x));
   return {call.add("", nn::PReLU().sharedAxes(x.vertexAxes(call.config().integers("shared_axes"))), {x})};
 }
 
 template <nn::Dropout::Kind kKind>
-Values dropout(Call& call) {
+Values dropout(LayerCall& call) {
   Value x = call.input();
   nn::Dropout::Kind kind = kKind;
   if (kind == nn::Dropout::Kind::Spatial) x = call.arranged(x, call.channelAxis());
@@ -83,7 +85,7 @@ Values dropout(Call& call) {
   return {call.add("", nn::DropoutLayer().dropoutType(kind).dropRate(call.config().number("rate", 0)), {x})};
 }
 
-Values gaussianNoise(Call& call) {
+Values gaussianNoise(LayerCall& call) {
   return {call.add("", nn::GaussianNoise(call.config().number("stddev", 0)), {call.input()})};
 }
 
@@ -93,7 +95,7 @@ Arrays gainAndShift(const Layer& layer) {
 
 /// Takes gamma and beta, and gives the layer the settings that all normalisations have.
 template <class Norm>
-Norm normalization(Call& call, const std::function<nd::Tensor(const nd::Tensor&)>& arrange = std::identity()) {
+Norm normalization(LayerCall& call, const std::function<nd::Tensor(const nd::Tensor&)>& arrange = std::identity()) {
   const Config& config = call.config();
   if (config.flag("scale", true)) call.setParameter("gamma", arrange(call.nextArray()));
   if (config.flag("center", true)) call.setParameter("beta", arrange(call.nextArray()));
@@ -103,13 +105,13 @@ Norm normalization(Call& call, const std::function<nd::Tensor(const nd::Tensor&)
       .hasBeta(config.flag("center", true));
 }
 
-Value withOneAxisAsChannels(Call& call) {
+Value withOneAxisAsChannels(LayerCall& call) {
   const nd::Axes axes = call.config().integers("axis");
   if (axes.size() > 1) throw UnsupportedError("its statistics vary along several axes, and only one is supported.");
   return call.arranged(call.input(), axes.empty() ? kLast : axes[0]);
 }
 
-Values batchNormalization(Call& call) {
+Values batchNormalization(LayerCall& call) {
   const Value x = withOneAxisAsChannels(call);
   const nn::BatchNorm layer = normalization<nn::BatchNorm>(call).decay(call.config().number("momentum", 0.99));
   call.setParameter("mean", call.nextArray());
@@ -117,7 +119,7 @@ Values batchNormalization(Call& call) {
   return {call.add("", layer, {x})};
 }
 
-nd::Axes sortedAxes(const Call& call, const Value& x) {
+nd::Axes sortedAxes(const LayerCall& call, const Value& x) {
   nd::Axes axes = integersOf(call.config().at("axis"));
   for (int64_t& axis : axes) axis = x.checkedAxis(axis);
   std::ranges::sort(axes);
@@ -133,14 +135,14 @@ nd::Tensor alongAxes(const nd::Tensor& stored, const Value& x, const nd::Axes& a
   return channels == axes.end() ? shaped : shaped.moveAxis(channels - axes.begin(), 0);
 }
 
-Values layerNormalization(Call& call) {
+Values layerNormalization(LayerCall& call) {
   const Value x = call.input();
   const nd::Axes axes = sortedAxes(call, x);
   const auto arrange = [&](const nd::Tensor& stored) { return alongAxes(stored, x, axes); };
   return {call.add("", normalization<nn::LayerNorm>(call, arrange).axes(x.vertexAxes(axes)), {x})};
 }
 
-Values rmsNormalization(Call& call) {
+Values rmsNormalization(LayerCall& call) {
   // Many people's own layers have this name and another formula, and an HDF5 file does not say whose it is.
   if (!call.keras3() || call.config().find("axis") == nullptr) {
     throw UnsupportedError("it is a custom layer with the name of one of Keras's.");
@@ -155,19 +157,19 @@ Values rmsNormalization(Call& call) {
   return {call.add("", nn::RMSNorm().axes(x.vertexAxes(axes)).epsilon(call.config().number("epsilon", 1e-6)), {x})};
 }
 
-Values groupNormalization(Call& call) {
+Values groupNormalization(LayerCall& call) {
   const Value x = withOneAxisAsChannels(call);
   const int64_t groups = call.config().integer("groups", 32);
   return {call.add("", normalization<nn::GroupNorm>(call).groups(groups == -1 ? x.shape[x.channelAxis] : groups), {x})};
 }
 
-Values unitNormalization(Call& call) {
+Values unitNormalization(LayerCall& call) {
   const Value x = call.input();
   const nd::Axes axes = x.vertexAxes(integersOf(call.config().at("axis")));
   return {call.add("", nn::L2Normalize().axes(axes).epsilon(kMinNorm), {x})};
 }
 
-Values fixedNormalization(Call& call) {
+Values fixedNormalization(LayerCall& call) {
   const Value x = call.input();
   const nd::Axes axes = call.config().integers("axis");
   nd::Shape spread(x.rank() - 1, 1);
@@ -185,7 +187,7 @@ Values fixedNormalization(Call& call) {
   return {call.add("", nn::Standardize().axes(x.vertexAxes(axes)).inverse(call.config().flag("invert")), {x})};
 }
 
-Values rescaling(Call& call) {
+Values rescaling(LayerCall& call) {
   const auto numbers = [&](const char* key) { return arrayOf(call.config().at(key)).toVector(); };
   const Value x = call.input();
   const std::vector<double> scale = numbers("scale");
@@ -196,7 +198,7 @@ Values rescaling(Call& call) {
   return {rescaled(call, x, scale, numbers("offset"))};
 }
 
-Values flatten(Call& call) {
+Values flatten(LayerCall& call) {
   Value x = call.input();
   if (call.channelAxis() == 1 && x.rank() > 2) {
     nd::Axes order;
@@ -235,9 +237,9 @@ constexpr Mapper kMappers[] = {
     {"Rescaling", "`rescale`", rescaling, Masks::Kept},
     {"Flatten", "`flatten`, in Keras's order", flatten},
     {"Reshape", "`reshape`",
-     [](Call& call) { return Values{reshaped(call, call.input(), call.config().integers("target_shape"))}; }},
+     [](LayerCall& call) { return Values{reshaped(call, call.input(), call.config().integers("target_shape"))}; }},
     {"Permute", "`permute`",
-     [](Call& call) { return Values{permuted(call, call.input(), call.config().integers("dims"))}; }},
+     [](LayerCall& call) { return Values{permuted(call, call.input(), call.config().integers("dims"))}; }},
 };
 
 }  // namespace

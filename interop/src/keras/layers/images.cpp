@@ -14,8 +14,8 @@ namespace {
 
 constexpr int64_t kLargestSize = 1'000'000;
 
-Value imageInput(Call& call, int64_t rank) { return call.arranged(call.input(rank + 2), call.channelAxis()); }
-Value imageInput(Call& call) { return imageInput(call, spatialRank(call)); }
+Value imageInput(LayerCall& call, int64_t rank) { return call.arranged(call.input(rank + 2), call.channelAxis()); }
+Value imageInput(LayerCall& call) { return imageInput(call, spatialRank(call)); }
 
 nd::Axes asStored(int64_t rank) {
   nd::Axes order(rank + 2);
@@ -33,7 +33,7 @@ nd::Shape sizesOf(const Config& config, const char* key, int64_t rank, int64_t o
   return sizes;
 }
 
-Values convolution(Call& call) {
+Values convolution(LayerCall& call) {
   const Config& config = call.config();
   const Value x = imageInput(call);
   call.takeParameter("W", "kernel", channelsFirst(x.rank() - 2));
@@ -70,7 +70,7 @@ Trim trimOf(const Config& config, int64_t rank) {
   return trim;
 }
 
-Values transposedConvolution(Call& call) {
+Values transposedConvolution(LayerCall& call) {
   const Config& config = call.config();
   const Value x = imageInput(call);
   const int64_t rank = x.rank() - 2;
@@ -83,7 +83,7 @@ Values transposedConvolution(Call& call) {
   return {addActivated(call, ofRank<nn::Deconv>(rank, make), x)};
 }
 
-Values depthwiseConvolution(Call& call) {
+Values depthwiseConvolution(LayerCall& call) {
   const Value x = imageInput(call);
   call.takeParameter("W", "depthwise", asStored(x.rank() - 2));
   const auto make = [&](auto layer) {
@@ -93,7 +93,7 @@ Values depthwiseConvolution(Call& call) {
   return {addActivated(call, ofRank<nn::DepthwiseConv, 2>(x.rank() - 2, make), x)};
 }
 
-Values separableConvolution(Call& call) {
+Values separableConvolution(LayerCall& call) {
   const Config& config = call.config();
   const Value x = imageInput(call);
   call.takeParameter("W", "depthwise", channelsFirst(x.rank() - 2));
@@ -105,7 +105,7 @@ Values separableConvolution(Call& call) {
   return {addActivated(call, ofRank<nn::SeparableConv, 2>(x.rank() - 2, make), x)};
 }
 
-Values locallyConnected(Call& call) {
+Values locallyConnected(LayerCall& call) {
   const Config& config = call.config();
   if (config.integer("implementation", 1) != 1 || call.channelAxis() == 1) {
     throw UnsupportedError("only implementation=1 with channels_last is supported.");
@@ -130,14 +130,14 @@ template <size_t kRank>
 using AveragePool = nn::Pool<nn::PoolingType::Avg, kRank>;
 
 template <template <size_t> class Pool>
-Values pooling(Call& call) {
+Values pooling(LayerCall& call) {
   const Value x = imageInput(call);
   const auto make = [&](auto layer) { return withWindow(layer, call.config(), "pool_size"); };
   return {call.add("", ofRank<Pool>(x.rank() - 2, make), {x})};
 }
 
 template <nn::PoolingType kType>
-Values globalPooling(Call& call) {
+Values globalPooling(LayerCall& call) {
   const Value x = imageInput(call);
   const bool keeps = call.config().flag("keepdims");
   const nn::GlobalPooling layer = nn::GlobalPooling(kType).collapseDimensions(!keeps);
@@ -151,7 +151,7 @@ nn::Interpolation interpolationOf(const Config& config, const char* otherwise) {
                                                               : nn::Interpolation::Bilinear;
 }
 
-Values upsampling(Call& call) {
+Values upsampling(LayerCall& call) {
   const Value x = imageInput(call);
   const auto make = [&]<size_t kRank>(nn::Upsampling<kRank> layer) {
     if constexpr (kRank == 2) layer.interpolation(interpolationOf(call.config(), "nearest"));
@@ -161,20 +161,20 @@ Values upsampling(Call& call) {
 }
 
 template <template <size_t> class Border>
-Values border(Call& call) {
+Values border(LayerCall& call) {
   const Value x = imageInput(call);
   const nd::Shape sizes = call.config().integers(call.layer().type.starts_with("Cropping") ? "cropping" : "padding");
   const auto make = [&]<size_t kRank>(Border<kRank>) { return Border<kRank>(sizes); };
   return {call.add("", ofRank<Border>(x.rank() - 2, make), {x})};
 }
 
-Values resizing(Call& call) {
+Values resizing(LayerCall& call) {
   const Config& config = call.config();
   nn::Resize2D layer(config.integer("height"), config.integer("width"));
   return {call.add("", layer.interpolation(interpolationOf(config, "bilinear")), {imageInput(call, 2)})};
 }
 
-Values centerCrop(Call& call) {
+Values centerCrop(LayerCall& call) {
   const Value x = imageInput(call, 2);
   nd::Shape sides;
   for (const char* key : {"height", "width"}) {

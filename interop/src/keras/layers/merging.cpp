@@ -21,7 +21,7 @@ Values masksOf(const Values& inputs) {
 }
 
 /// Keras 2 shows a step that all masks show. Keras 3 shows one that any shows, and an input without a mask shows all.
-std::shared_ptr<const Value> jointMask(Call& call, const Values& inputs) {
+std::shared_ptr<const Value> jointMask(LayerCall& call, const Values& inputs) {
   const Values masks = masksOf(inputs);
   const bool unmasked = std::ranges::any_of(inputs, [](const Value& input) { return !input.mask; });
   if (masks.empty() || (call.keras3() && unmasked)) return nullptr;
@@ -29,7 +29,7 @@ std::shared_ptr<const Value> jointMask(Call& call, const Values& inputs) {
 }
 
 /// Keras 3 leaves an input's masked steps out of a product, and gives 0 where that leaves none.
-Value maskedProduct(Call& call, Values inputs) {
+Value maskedProduct(LayerCall& call, Values inputs) {
   const auto mask = jointMask(call, inputs);
   for (Value& x : inputs) {
     if (!x.mask) continue;
@@ -41,7 +41,7 @@ Value maskedProduct(Call& call, Values inputs) {
 }
 
 /// Likewise for a maximum or a minimum, which gives the first input there.
-Value maskedExtreme(Call& call, Op op, const Values& inputs) {
+Value maskedExtreme(LayerCall& call, Op op, const Values& inputs) {
   Value result = inputs[0];
   for (size_t i = 1; i < inputs.size(); ++i) {
     const Value& next = inputs[i];
@@ -53,7 +53,7 @@ Value maskedExtreme(Call& call, Op op, const Values& inputs) {
 }
 
 template <Op kOp>
-Values elementWise(Call& call) {
+Values elementWise(LayerCall& call) {
   const Values inputs = call.inputs();
   const bool skipsMasked = call.keras3() && !masksOf(inputs).empty();
   const Value y = skipsMasked && kOp == Op::Product                   ? maskedProduct(call, inputs)
@@ -62,7 +62,7 @@ Values elementWise(Call& call) {
   return {withMask(y, jointMask(call, inputs))};
 }
 
-Values concatenate(Call& call) {
+Values concatenate(LayerCall& call) {
   const Values inputs = call.inputs();
   const int64_t axis = inputs[0].checkedAxis(call.config().integer("axis", kLast));
   const Value y = concatenated(call, inputs, axis);
@@ -76,7 +76,7 @@ Values concatenate(Call& call) {
   return {withMask(y, concatenated(call, masks, axis))};
 }
 
-Values dot(Call& call) {
+Values dot(LayerCall& call) {
   Values inputs = call.inputs();
   nd::Axes axes = call.config().integers("axes");
   if (axes.size() == 1) axes.push_back(axes[0]);

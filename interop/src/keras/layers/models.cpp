@@ -6,7 +6,7 @@
 namespace dl4cpp::interop::keras {
 namespace {
 
-Values sequential(Call& call) {
+Values sequential(LayerCall& call) {
   Values values = call.inputs();
   values[0].mask = call.mask();
   for (const Member& member : call.layer().members) values = call.runInner(member, member.name, values);
@@ -16,7 +16,7 @@ Values sequential(Call& call) {
 /// Makes each call of a Functional model once all that it reads is there.
 class Walk {
  public:
-  explicit Walk(Call& call) : call_(call), members_(call.layer().members) {
+  explicit Walk(LayerCall& call) : call_(call), members_(call.layer().members) {
     const std::vector<Reference>& ends = call.layer().inputs;
     Values inputs = call.inputs();
     if (inputs.size() != ends.size()) {
@@ -65,13 +65,13 @@ class Walk {
     return values[reference.tensor];
   }
 
-  Call& call_;
+  LayerCall& call_;
   const std::vector<Member>& members_;
   std::map<Key, Values> results_;
   std::map<Key, size_t> ready_;
 };
 
-Values functional(Call& call) {
+Values functional(LayerCall& call) {
   Walk walk(call);
   // In the order of the file where that is possible, which is the one that Keras runs them in.
   const std::vector<Member>& members = call.layer().members;
@@ -84,7 +84,7 @@ Values functional(Call& call) {
   return outputs;
 }
 
-Values timeDistributed(Call& call) {
+Values timeDistributed(LayerCall& call) {
   const Member& inner = call.layer().members.at(0);
   Value x = withMask(call.input(), nullptr);
   if (x.rank() < 3) throw InputError(str("its input has shape ", x.shape, ", and so no steps."));
@@ -100,7 +100,7 @@ Values timeDistributed(Call& call) {
   return outputs;
 }
 
-Values bidirectional(Call& call) {
+Values bidirectional(LayerCall& call) {
   const Values inputs = call.inputs();
   const Values states =
       inputs.size() > 1 ? Values(inputs.begin() + 1, inputs.end()) : call.tensors(call.argument("initial_state", 1));
@@ -136,7 +136,7 @@ Values bidirectional(Call& call) {
 constexpr Mapper kMappers[] = {
     {"Sequential", "its layers", sequential, Masks::Mapped},
     {"Functional", "its layers", functional, Masks::Mapped},
-    {"InputLayer", "an input", [](Call& call) { return call.inputs(); }, Masks::Mapped},
+    {"InputLayer", "an input", [](LayerCall& call) { return call.inputs(); }, Masks::Mapped},
     {"TimeDistributed", "any layer or model, between `fold_steps` and `unfold_steps`", timeDistributed, Masks::Kept},
     {"Bidirectional", "`NAME/forward`, `NAME/backward` and a merge", bidirectional, Masks::Mapped},
 };

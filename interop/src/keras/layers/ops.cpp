@@ -14,7 +14,7 @@ using Op = nn::ElementWise::Op;
 using Function = nn::Pointwise::Op;
 using Numbers = std::vector<double>;
 
-const Node& required(const Call& call, std::initializer_list<const char*> names, size_t position) {
+const Node& required(const LayerCall& call, std::initializer_list<const char*> names, size_t position) {
   for (const char* name : names) {
     if (const Node* given = call.argument(name, position)) return *given;
   }
@@ -23,7 +23,7 @@ const Node& required(const Call& call, std::initializer_list<const char*> names,
 
 /// A tensor, or else a constant.
 struct Operand {
-  Operand(const Call& call, const Node& given) {
+  Operand(const LayerCall& call, const Node& given) {
     if (isTensorNode(given)) {
       tensor = call.tensors(&given)[0];
       return;
@@ -41,7 +41,7 @@ struct Operand {
 };
 
 struct Operands {
-  explicit Operands(const Call& call)
+  explicit Operands(const LayerCall& call)
       : a(call, required(call, {"x1", "x"}, 0)), b(call, required(call, {"x2", "y", "bias"}, 1)) {
     if (!a.tensor && !b.tensor) throw InputError("it has no input.");
     if (bothTensors() && a.tensor->rank() != b.tensor->rank()) {
@@ -58,26 +58,26 @@ struct Operands {
   Operand b;
 };
 
-Value only(const Call& call) {
+Value only(const LayerCall& call) {
   const Values given = call.tensors(&required(call, {"x"}, 0));
   if (given.size() != 1) throw InputError("it needs one input.");
   return given[0];
 }
 
-Value pointwise(Call& call, const Value& x, Function function, double constant = 0) {
+Value pointwise(LayerCall& call, const Value& x, Function function, double constant = 0) {
   return call.add(toNode(function).asString(), nn::Pointwise(function, constant), {x});
 }
 
-Value filled(Call& call, const Value& like, const Numbers& numbers) { return rescaled(call, like, {0}, numbers); }
+Value filled(LayerCall& call, const Value& like, const Numbers& numbers) { return rescaled(call, like, {0}, numbers); }
 
-Value difference(Call& call, const Operands& x) {
+Value difference(LayerCall& call, const Operands& x) {
   if (x.bothTensors()) return combined(call, Op::Subtract, {*x.a.tensor, *x.b.tensor});
   if (x.b.tensor) return rescaled(call, x.tensor(), {-1}, x.numbers());
   return rescaled(call, x.tensor(), {1}, (-nd::array(x.numbers())).toVector());
 }
 
 template <Op kOp>
-Values binary(Call& call) {
+Values binary(LayerCall& call) {
   const Operands x(call);
   if (kOp == Op::Subtract) return {difference(call, x)};
   if (x.bothTensors()) return {combined(call, kOp, {*x.a.tensor, *x.b.tensor})};
@@ -86,41 +86,41 @@ Values binary(Call& call) {
   return {combined(call, kOp, {x.tensor(), filled(call, x.tensor(), x.numbers())})};
 }
 
-Values divide(Call& call) {
+Values divide(LayerCall& call) {
   const Operands x(call);
   if (!x.b.tensor) return {rescaled(call, x.tensor(), nd::reciprocal(nd::array(x.numbers())).toVector(), {0})};
   const Value inverse = pointwise(call, *x.b.tensor, Function::Power, -1);
   return {x.a.tensor ? combined(call, Op::Product, {*x.a.tensor, inverse}) : rescaled(call, inverse, x.numbers(), {0})};
 }
 
-Values power(Call& call) {
+Values power(LayerCall& call) {
   const Operands x(call);
   if (x.b.numbers.size() != 1) throw UnsupportedError("its exponent must be one number.");
   return {pointwise(call, x.tensor(), Function::Power, x.b.numbers[0])};
 }
 
-Values notEqual(Call& call) {
+Values notEqual(LayerCall& call) {
   const Operands x(call);
   if (x.numbers().size() == 1) return {pointwise(call, x.tensor(), Function::NotEqual, x.numbers()[0])};
   return {pointwise(call, difference(call, x), Function::NotEqual)};
 }
 
 template <Function kFunction, int kNumerator = 0, int kDenominator = 1>
-Values function(Call& call) {
+Values function(LayerCall& call) {
   return {pointwise(call, only(call), kFunction, static_cast<double>(kNumerator) / kDenominator)};
 }
 
 template <int kScale, int kOffset>
-Values affine(Call& call) {
+Values affine(LayerCall& call) {
   return {rescaled(call, only(call), {kScale}, {kOffset})};
 }
 
 template <nn::Activation::Kind kKind>
-Values activation(Call& call) {
+Values activation(LayerCall& call) {
   return {activated(call, only(call), kKind)};
 }
 
-Values cast(Call& call) {
+Values cast(LayerCall& call) {
   const std::string dtype = required(call, {"dtype"}, 1).asString();
   if (dtype == "bool") return {pointwise(call, only(call), Function::NotEqual)};
   if (dtype != "float32" && dtype != "float64") throw UnsupportedError(str("a cast to ", dtype, " is not supported."));
@@ -133,7 +133,7 @@ int64_t channelAxisWithout(const Value& x, const nd::Axes& axes) {
   return x.channelAxis - std::ranges::count_if(axes, [&](int64_t axis) { return axis < x.channelAxis; });
 }
 
-Value reduced(Call& call, const Value& x, nn::Reduce::Op op, bool keeps) {
+Value reduced(LayerCall& call, const Value& x, nn::Reduce::Op op, bool keeps) {
   nd::Axes axes = integersOf(required(call, {"axis"}, 1));
   for (int64_t& axis : axes) axis = x.checkedAxis(axis);
   return call.add("", nn::Reduce(op, x.vertexAxes(axes)).keepDimensions(keeps), {x},
@@ -141,7 +141,7 @@ Value reduced(Call& call, const Value& x, nn::Reduce::Op op, bool keeps) {
 }
 
 template <nn::Reduce::Op kOp, bool kLogical = false>
-Values reduce(Call& call) {
+Values reduce(LayerCall& call) {
   return {reduced(call, kLogical ? pointwise(call, only(call), Function::NotEqual) : only(call), kOp,
                   call.flag("keepdims"))};
 }
@@ -154,21 +154,21 @@ nd::Shape withoutBatch(const Node& given, int64_t batch) {
   return {all.begin() + 1, all.end()};
 }
 
-Values reshape(Call& call) {
+Values reshape(LayerCall& call) {
   return {reshaped(call, only(call), withoutBatch(required(call, {"newshape", "shape"}, 1), -1))};
 }
 
-Values transpose(Call& call) {
+Values transpose(LayerCall& call) {
   return {permuted(call, only(call), withoutBatch(required(call, {"axes", "perm"}, 1), 0))};
 }
 
-Values concatenate(Call& call) {
+Values concatenate(LayerCall& call) {
   const Values parts = call.tensors(&required(call, {"xs"}, 0));
   if (parts.empty()) throw InputError("it has no input.");
   return {concatenated(call, parts, required(call, {"axis"}, 1).asInt())};
 }
 
-Value sliced(Call& call, const Value& x, int64_t axis, const Node& key) {
+Value sliced(LayerCall& call, const Value& x, int64_t axis, const Node& key) {
   if (key.isNumber()) {
     return call.add("item", nn::Slice(x.vertexAxis(axis)).index(key.asInt()), {x}, channelAxisWithout(x, {axis}));
   }
@@ -181,7 +181,7 @@ Value sliced(Call& call, const Value& x, int64_t axis, const Node& key) {
   return call.add("slice", slice.step(range.integer("step", 1)), {x});
 }
 
-Values getItem(Call& call) {
+Values getItem(LayerCall& call) {
   Value x = only(call);
   const Node& given = required(call, {"key", "slice_spec"}, 1);
   const std::vector<Node> keys = given.isList() ? given.items() : std::vector{given};
@@ -232,9 +232,9 @@ constexpr Mapper kMappers[] = {
     {"ops.Any", "`reduce`", reduce<Reduction::Max, true>},
     {"ops.All", "`reduce`", reduce<Reduction::Min, true>},
     {"ops.Squeeze tf.compat.v1.squeeze", "`reduce`",
-     [](Call& call) { return Values{reduced(call, only(call), Reduction::Sum, false)}; }},
+     [](LayerCall& call) { return Values{reduced(call, only(call), Reduction::Sum, false)}; }},
     {"ops.ExpandDims tf.expand_dims", "`reshape`",
-     [](Call& call) { return Values{expanded(call, only(call), required(call, {"axis"}, 1).asInt())}; }},
+     [](LayerCall& call) { return Values{expanded(call, only(call), required(call, {"axis"}, 1).asInt())}; }},
     {"ops.Reshape tf.reshape", "`reshape`", reshape},
     {"ops.Transpose tf.compat.v1.transpose", "`permute`", transpose},
     {"ops.Concatenate tf.concat", "`merge`", concatenate},

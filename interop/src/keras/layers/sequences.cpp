@@ -20,11 +20,11 @@ namespace {
 using Op = nn::ElementWise::Op;
 using Score = nn::CrossAttention::Score;
 
-Value differing(Call& call, const Value& x, double from) {
+Value differing(LayerCall& call, const Value& x, double from) {
   return call.add("mask", nn::Pointwise(nn::Pointwise::Op::NotEqual, from), {x});
 }
 
-Values embedding(Call& call) {
+Values embedding(LayerCall& call) {
   const Config& config = call.config();
   const Value x = call.input();
   const int64_t size = config.integer("output_dim");
@@ -40,7 +40,7 @@ Values embedding(Call& call) {
   return {config.flag("mask_zero") ? withMask(y, differing(call, x, 0)) : y};
 }
 
-Values masking(Call& call) {
+Values masking(LayerCall& call) {
   const Value x = call.arranged(call.input(), kLast);
   const Value real = differing(call, x, call.config().number("mask_value", 0));
   const auto any = [&](bool keep) {
@@ -50,7 +50,7 @@ Values masking(Call& call) {
   return {x.rank() > 2 ? withMask(y, any(false)) : y};
 }
 
-Values repeatVector(Call& call) {
+Values repeatVector(LayerCall& call) {
   return {call.add("", nn::RepeatVector(call.config().integer("n")), {call.input(2)}, kLast)};
 }
 
@@ -62,7 +62,7 @@ nd::Tensor inLstmOrder(const nd::Tensor& gates) {
 
 /// Takes W, RW and the biases, and gives the layer the settings that all cells have.
 template <class Cell>
-Cell withWeights(Call& call, Cell cell, bool isLstm, const nd::Axes& order = {0, 1}) {
+Cell withWeights(LayerCall& call, Cell cell, bool isLstm, const nd::Axes& order = {0, 1}) {
   const Config& config = call.config();
   const auto next = [&](int64_t rank) { return isLstm ? inLstmOrder(call.nextArray(rank)) : call.nextArray(rank); };
   call.setParameter("W", next(std::ssize(order)).permute(order));
@@ -84,7 +84,7 @@ Cell withWeights(Call& call, Cell cell, bool isLstm, const nd::Axes& order = {0,
 }
 
 /// The sequence, reversed if the layer goes backward, and the initial state if there is one.
-Values recurrentInputs(Call& call, int64_t rank, int64_t channelAxis) {
+Values recurrentInputs(LayerCall& call, int64_t rank, int64_t channelAxis) {
   Values inputs = call.inputs();
   if (inputs.size() == 1) {
     for (const Value& state : call.tensors(call.argument("initial_state", 1))) inputs.push_back(state);
@@ -97,7 +97,7 @@ Values recurrentInputs(Call& call, int64_t rank, int64_t channelAxis) {
 
 /// The outputs from `all`, which has every step and, if `hasCell`, the cell after the hidden state, and from its
 /// `last`.
-Values recurrentOutputs(Call& call, const Value& all, const Value& last, bool hasCell) {
+Values recurrentOutputs(LayerCall& call, const Value& all, const Value& last, bool hasCell) {
   const int64_t size = all.shape[all.channelAxis] / 2;
   const auto hidden = [&](const char* part, const Value& x) {
     return hasCell ? call.add(part, nn::Slice(1).stop(size), {x}) : x;
@@ -110,7 +110,7 @@ Values recurrentOutputs(Call& call, const Value& all, const Value& last, bool ha
   return outputs;
 }
 
-Values recurrent(Call& call, const nn::AnyLayer& cell, bool hasCell = false) {
+Values recurrent(LayerCall& call, const nn::AnyLayer& cell, bool hasCell = false) {
   const Config& config = call.config();
   const bool sequences = config.flag("return_sequences");
   const bool holds = !config.flag("zero_output_for_mask");
@@ -138,25 +138,25 @@ Values recurrent(Call& call, const nn::AnyLayer& cell, bool hasCell = false) {
 }
 
 template <class Cell>
-Cell plainCell(Call& call, bool isLstm) {
+Cell plainCell(LayerCall& call, bool isLstm) {
   return withWeights(call, Cell(), isLstm).recurrentDropRate(call.config().number("recurrent_dropout", 0));
 }
 
-nn::Activation gateOf(const Call& call) { return activationOf(call, "recurrent_activation", "sigmoid"); }
+nn::Activation gateOf(const LayerCall& call) { return activationOf(call, "recurrent_activation", "sigmoid"); }
 
-Values simpleRnn(Call& call) { return recurrent(call, plainCell<nn::SimpleRnn>(call, false)); }
+Values simpleRnn(LayerCall& call) { return recurrent(call, plainCell<nn::SimpleRnn>(call, false)); }
 
-Values lstm(Call& call) {
+Values lstm(LayerCall& call) {
   const bool hasCell = call.config().flag("return_state");
   return recurrent(call, plainCell<nn::LSTM>(call, true).gateActivation(gateOf(call)).outputsCell(hasCell), hasCell);
 }
 
-Values gru(Call& call) {
+Values gru(LayerCall& call) {
   const bool resetAfter = call.config().flag("reset_after");
   return recurrent(call, plainCell<nn::GRU>(call, false).gateActivation(gateOf(call)).resetAfter(resetAfter));
 }
 
-Values convLstm(Call& call) {
+Values convLstm(LayerCall& call) {
   if (call.mask()) throw UnsupportedError("a ConvLSTM takes no mask.");
   const int64_t rank = spatialRank(call);
   const Values inputs = recurrentInputs(call, rank + 3, call.channelAxis() == 1 ? 2 : kLast);
@@ -170,7 +170,7 @@ Values convLstm(Call& call) {
 }
 
 /// A projection whose kernel has `inputAxes` axes for its input, and the rest for its output.
-Value projected(Call& call, const char* part, const Value& x, int64_t inputAxes) {
+Value projected(LayerCall& call, const char* part, const Value& x, int64_t inputAxes) {
   const nd::Tensor kernel = call.nextArray();
   if (kernel.rank() <= inputAxes)
     throw InputError(
@@ -188,12 +188,12 @@ Value projected(Call& call, const char* part, const Value& x, int64_t inputAxes)
 }
 
 /// An image's pixels as one sequence, with its features last.
-Value asSequence(Call& call, const Value& x) {
+Value asSequence(LayerCall& call, const Value& x) {
   const Value last = call.arranged(x, kLast);
   return x.rank() == 3 ? last : reshaped(call, last, {-1, x.shape.back()});
 }
 
-Values multiHeadAttention(Call& call) {
+Values multiHeadAttention(LayerCall& call) {
   const Config& config = call.config();
   const auto tensor = [&](const char* name, size_t position) -> std::optional<Value> {
     const Values found = call.tensors(call.argument(name, position));
@@ -243,7 +243,7 @@ Values multiHeadAttention(Call& call) {
 }
 
 template <Score kScore>
-Values attention(Call& call) {
+Values attention(LayerCall& call) {
   const Config& config = call.config();
   const Values given = call.inputs();
   if (given.size() < 2) throw InputError("it needs a query and a value.");

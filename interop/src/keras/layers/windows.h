@@ -2,13 +2,13 @@
 
 #include <numeric>
 
-#include "keras/call.h"
+#include "keras/layer_call.h"
 
 // What the layers with a sliding window share.
 namespace dl4cpp::interop::keras {
 
 /// The 2 of `Conv2DTranspose`.
-inline int64_t spatialRank(const Call& call) {
+inline int64_t spatialRank(const LayerCall& call) {
   const std::string& type = call.layer().type;
   return type.at(type.find_first_of("123")) - '0';
 }

@@ -38,7 +38,7 @@ struct Candidate {
 /// Chooses boxes by score, dropping those that overlap a chosen one by more than `maxOverlap`. With a `sigma`, overlap
 /// lowers their scores instead. Gives the indices, their scores and how many there are.
 Tensors suppress(In c, double maxOverlap, double minScore = -HUGE_VAL, double sigma = 0) {
-  affordable(std::max(c[0].size() / 4, c[1].size()), kBytesPerBox, "boxes");
+  checkedForMemory(std::max(c[0].size() / 4, c[1].size()), kBytesPerBox, "boxes");
   const std::vector<float> boxes = c[0].eval().contiguous().toVector<float>();
   const std::vector<float> scores = c[1].eval().contiguous().toVector<float>();
   const int64_t maxCount = c.integerAt(2);

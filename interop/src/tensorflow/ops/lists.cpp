@@ -12,7 +12,7 @@ namespace {
 /// An item may become a view, an op that reads it and an input of the op that joins them all.
 int64_t itemCount(int64_t count) {
   constexpr int64_t kBytesPerItem = 2048;
-  return affordable(checkedListSize(count), kBytesPerItem, "items of a list");
+  return checkedForMemory(checkedListSize(count), kBytesPerItem, "items of a list");
 }
 
 bool isFullyKnown(const std::optional<Shape>& shape) { return shape && std::ranges::count(*shape, -1) == 0; }

@@ -14,7 +14,7 @@ Tensor product(In c) {
   return isFloating(a.dtype()) && a.size() > 0 && b.size() > 0 ? linear(a, b) : matmul(a, b);
 }
 
-Tensor batchProduct(In c) {
+Tensor batchMatmul(In c) {
   const DataType dtype = c.dtype("Tout", c[0].dtype());
   return matmul(transposedIf(c.flag("adj_x"), c[0]).castTo(dtype), transposedIf(c.flag("adj_y"), c[1]).castTo(dtype));
 }
@@ -165,9 +165,9 @@ Tensor leastSquares(In c) {
 
 Mappers matricesMappers() {
   return {
-      {"BatchMatMul", 2, kUse<batchProduct>},
-      {"BatchMatMulV2", 2, kUse<batchProduct>},
-      {"BatchMatMulV3", 2, kUse<batchProduct>},
+      {"BatchMatMul", 2, kUse<batchMatmul>},
+      {"BatchMatMulV2", 2, kUse<batchMatmul>},
+      {"BatchMatMulV3", 2, kUse<batchMatmul>},
       {"MatMul", 2, kUse<product>},
 
       {"Cholesky", 1, kUnary<cholesky>},

@@ -8,7 +8,7 @@
 namespace dl4cpp::interop::tensorflow {
 namespace {
 
-constexpr int64_t kLargestSide = 1 << 20;
+constexpr int64_t kMaxSide = 1 << 20;
 /// Of the sides of all crops together.
 constexpr int64_t kMaxCroppedPixels = 1 << 23;
 
@@ -25,7 +25,7 @@ constexpr int64_t kBytesPerRow = 512;
 struct Grid {
   Grid(In c, int64_t from, int64_t to)
       : size(from), alignsCorners(c.flag("align_corners")), centres(c.flag("half_pixel_centers")) {
-    require(from > 0 && to > 0 && std::max(from, to) <= kLargestSide, "cannot resize ", from, " pixels to ", to);
+    require(from > 0 && to > 0 && std::max(from, to) <= kMaxSide, "cannot resize ", from, " pixels to ", to);
     const int64_t ends = alignsCorners && to > 1 ? 1 : 0;
     scale = static_cast<float>(from - ends) / static_cast<float>(to - ends);
   }
@@ -106,7 +106,7 @@ Tensor resample(const Tensor& x, int64_t axis, const std::vector<Taps>& rows) {
 
 Shape sidesAt(In c, size_t index) {
   Shape sides = c.integersAt(index);
-  require(sides.size() == 2 && std::ranges::min(sides) > 0 && std::ranges::max(sides) <= kLargestSide, sides,
+  require(sides.size() == 2 && std::ranges::min(sides) > 0 && std::ranges::max(sides) <= kMaxSide, sides,
           " is not the size of an image");
   return sides;
 }
@@ -116,7 +116,7 @@ Tensor resize(In c, DataType dtype, Taps (*tapsAt)(const Grid&, int64_t)) {
   const Shape sides = sidesAt(c, 1);
   for (const int64_t axis : {2, 1}) {
     const Grid grid(c, x.dim(axis), sides[axis - 1]);
-    affordable(sides[axis - 1], kBytesPerRow, "rows or columns of an image");
+    checkedForMemory(sides[axis - 1], kBytesPerRow, "rows or columns of an image");
     std::vector<Taps> rows;
     for (int64_t i = 0; i < sides[axis - 1]; ++i) rows.push_back(tapsAt(grid, i));
     x = resample(x, axis, rows);
@@ -134,9 +134,9 @@ Tensor cropAndResize(In c) {
   require(images.size() > 0, "the images ", images.shape(), " are empty");
   require(unrolled(std::ssize(sources), "boxes") * (sides[0] + sides[1]) <= kMaxCroppedPixels, sources.size(),
           " crops of size ", sides, " are too many");
-  affordable(std::ssize(sources) * (sides[0] + sides[1]), kBytesPerRow, "rows and columns of crops");
-  affordable(elementCount({std::ssize(sources), sides[0], sides[1], images.dim(3)}), 2 * sizeof(float),
-             "values of crops");
+  checkedForMemory(std::ssize(sources) * (sides[0] + sides[1]), kBytesPerRow, "rows and columns of crops");
+  checkedForMemory(elementCount({std::ssize(sources), sides[0], sides[1], images.dim(3)}), 2 * sizeof(float),
+                   "values of crops");
   const std::vector<float> boxes = c[1].eval().contiguous().toVector<float>();
   const bool isNearest = c.choice("method", {"bilinear", "nearest"}) == "nearest";
   Tensors crops{blank({0, sides[0], sides[1], images.dim(3)}, DataType::Float32)};

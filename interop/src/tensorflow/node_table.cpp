@@ -1,4 +1,4 @@
-#include "tensorflow/wiring.h"
+#include "tensorflow/node_table.h"
 
 #include <algorithm>
 #include <charconv>
@@ -10,12 +10,12 @@
 
 namespace dl4cpp::interop::tensorflow {
 
-const Port& Wiring::Node::input(size_t index) const {
+const Port& NodeTable::Node::input(size_t index) const {
   if (index >= inputs.size()) throw InputError(str("node ", quote(def->name), " has too few inputs for ", def->op));
   return inputs[index];
 }
 
-Wiring::Wiring(const FunctionDef& function, const GraphDef& graph) : graph_(graph) {
+NodeTable::NodeTable(const FunctionDef& function, const GraphDef& graph) : graph_(graph) {
   for (const std::string& name : function.arguments) ends_.push_back({.name = name, .op = std::string(kArgument)});
   ends_.push_back({.name = "#results", .op = std::string(kResults), .inputs = function.results});
   for (size_t i = 0; i < function.arguments.size(); ++i) add(ends_[i]);
@@ -35,13 +35,13 @@ Wiring::Wiring(const FunctionDef& function, const GraphDef& graph) : graph_(grap
   findFrames();
 }
 
-void Wiring::add(const NodeDef& def) {
+void NodeTable::add(const NodeDef& def) {
   require(!def.name.empty(), "a node has no name");
   if (!numbers_.emplace(def.name, size()).second) throw InputError(str("two nodes are named ", quote(def.name)));
   nodes_.push_back({.def = &def});
 }
 
-Port Wiring::find(std::string_view reference) const {
+Port NodeTable::find(std::string_view reference) const {
   const bool isControl = reference.starts_with('^');
   const std::string_view text = reference.substr(isControl ? 1 : 0);
   const size_t first = text.find(':');
@@ -67,14 +67,14 @@ Port Wiring::find(std::string_view reference) const {
   return port;
 }
 
-std::vector<int> Wiring::sourcesOf(int node) const {
+std::vector<int> NodeTable::sourcesOf(int node) const {
   std::vector<int> sources;
   for (const Port& input : nodes_[node].inputs) sources.push_back(input.node);
   sources.insert(sources.end(), nodes_[node].controls.begin(), nodes_[node].controls.end());
   return sources;
 }
 
-std::vector<int> Wiring::inOrder(const std::vector<int>& roots, const Needs& needs) const {
+std::vector<int> NodeTable::inOrder(const std::vector<int>& roots, const Needs& needs) const {
   struct Step {
     int node;
     bool isLeaving;
@@ -102,21 +102,21 @@ std::vector<int> Wiring::inOrder(const std::vector<int>& roots, const Needs& nee
   return order;
 }
 
-int Wiring::pastIdentities(int node) const {
+int NodeTable::pastIdentities(int node) const {
   for (int steps = 0; steps < size() && nodes_[node].is("Identity"); ++steps) node = nodes_[node].input(0).node;
   return node;
 }
 
-bool Wiring::isLoopMerge(int node) const {
+bool NodeTable::isLoopMerge(int node) const {
   const auto comesBack = [&](const Port& input) { return nodes_[input.node].is("NextIteration"); };
   return nodes_[node].is("Merge") && std::ranges::any_of(nodes_[node].inputs, comesBack);
 }
 
-bool Wiring::isLoopSwitch(int node) const {
+bool NodeTable::isLoopSwitch(int node) const {
   return nodes_[node].is("Switch") && nodes_[nodes_[node].input(1).node].is("LoopCond");
 }
 
-int Wiring::mergeBehind(int exit) const {
+int NodeTable::mergeBehind(int exit) const {
   const int choice = pastIdentities(nodes_[exit].input(0).node);
   const int merge = isLoopSwitch(choice) ? pastIdentities(nodes_[choice].input(0).node) : choice;
   require(merge != choice && isLoopMerge(merge), "node ", quote(nodes_[exit].def->name),
@@ -124,15 +124,17 @@ int Wiring::mergeBehind(int exit) const {
   return merge;
 }
 
-const std::string& Wiring::frameName(int enter) const {
+const std::string& NodeTable::frameName(int enter) const {
   const NodeDef& def = *nodes_[enter].def;
   require(def.attributes.has("frame_name"), "node ", quote(def.name), " has no frame_name");
   return def.attributes.text("frame_name");
 }
 
-const Wiring::Frame& Wiring::frameOf(int merge) const { return frames_.at(frameName(nodes_[merge].inputs[0].node)); }
+const NodeTable::Frame& NodeTable::frameOf(int merge) const {
+  return frames_.at(frameName(nodes_[merge].inputs[0].node));
+}
 
-void Wiring::findFrames() {
+void NodeTable::findFrames() {
   for (int node = 0; node < size(); ++node) {
     if (nodes_[node].is("Enter")) frames_[frameName(node)].enters.push_back(node);
     if (!isLoopMerge(node)) continue;

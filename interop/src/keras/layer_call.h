@@ -6,11 +6,11 @@
 namespace dl4cpp::interop::keras {
 
 /// One call of a Keras layer: what its mapper reads, and where it adds vertices.
-class Call {
+class LayerCall {
  public:
   /// `name` has those of the models around it, and `frozen` tells whether one of them is.
-  Call(Network& network, const Layer& layer, std::string name, Arguments arguments, Values tensors,
-       bool frozen = false);
+  LayerCall(Network& network, const Layer& layer, std::string name, Arguments arguments, Values tensors,
+            bool frozen = false);
 
   /// Runs the layer's mapper. The vertex of the first output gets the layer's name, and the others get `name/part`.
   Values run();

@@ -1,4 +1,4 @@
-#include "tensorflow/survey.h"
+#include "tensorflow/support_check.h"
 
 #include <algorithm>
 #include <unordered_set>
@@ -13,14 +13,14 @@ namespace {
 constexpr size_t kMaxNamesShown = 3;
 
 /// In any order, since loops make cycles.
-std::vector<int> reachedFrom(const Wiring& wiring, const std::vector<int>& roots) {
+std::vector<int> reachedFrom(const NodeTable& table, const std::vector<int>& roots) {
   std::unordered_set<int> seen(roots.begin(), roots.end());
   std::vector<int> reached(seen.begin(), seen.end());
   for (size_t i = 0; i < reached.size(); ++i) {
-    std::vector<int> sources = wiring.sourcesOf(reached[i]);
-    if (wiring[reached[i]].is("Exit")) {
+    std::vector<int> sources = table.sourcesOf(reached[i]);
+    if (table[reached[i]].is("Exit")) {
       // A loop is imported whole, with the variables that nothing needs.
-      const Wiring::Frame& frame = wiring.frameOf(wiring.mergeBehind(reached[i]));
+      const NodeTable::Frame& frame = table.frameOf(table.mergeBehind(reached[i]));
       sources.insert(sources.end(), frame.enters.begin(), frame.enters.end());
       sources.insert(sources.end(), frame.merges.begin(), frame.merges.end());
     }
@@ -56,7 +56,7 @@ const std::vector<std::string_view>& structuralOps() {
   return kOps;
 }
 
-std::vector<int> Survey::check(const std::vector<int>& roots) {
+std::vector<int> SupportCheck::check(const std::vector<int>& roots) {
   visit(main_, roots, "", 0);
   if (missing_.empty()) return reachedFrom(main_, roots);
   std::string message = "this graph needs what dl4cpp does not support:";
@@ -71,11 +71,11 @@ std::vector<int> Survey::check(const std::vector<int>& roots) {
   throw UnsupportedError(message);
 }
 
-Cost Survey::visit(const Wiring& wiring, const std::vector<int>& roots, const std::string& prefix, int depth) {
+Cost SupportCheck::visit(const NodeTable& table, const std::vector<int>& roots, const std::string& prefix, int depth) {
   Budget budget;
-  for (const int number : reachedFrom(wiring, roots)) {
-    const NodeDef& node = *wiring[number].def;
-    const bool isEnd = (node.op == Wiring::kArgument || node.op == Wiring::kResults) && depth > 0;
+  for (const int number : reachedFrom(table, roots)) {
+    const NodeDef& node = *table[number].def;
+    const bool isEnd = (node.op == NodeTable::kArgument || node.op == NodeTable::kResults) && depth > 0;
     if (!isEnd && !isFunction(node.op) && findMapper(node.op) == nullptr &&
         std::ranges::count(structuralOps(), node.op) == 0) {
       missing_["op " + node.op].push_back(quote(node.name) + prefix);
@@ -94,13 +94,13 @@ Cost Survey::visit(const Wiring& wiring, const std::vector<int>& roots, const st
   return budget.spent();
 }
 
-Cost Survey::visitFunction(const std::string& name, int depth) {
+Cost SupportCheck::visitFunction(const std::string& name, int depth) {
   require(isFunction(name), "the file has no function named ", quote(name));
-  require(depth <= kDeepestBodies, "loops, branches and calls are nested past the limit of ", kDeepestBodies);
+  require(depth <= kMaxBodyDepth, "loops, branches and calls are nested past the limit of ", kMaxBodyDepth);
   const auto [entry, isNew] =
       inPart("function", name, [&] { return functions_.try_emplace(name, graph_.library.at(name), graph_); });
   Function& function = entry->second;
-  if (isNew) function.cost = visit(function.wiring, {function.wiring.size() - 1}, " of function " + quote(name), depth);
+  if (isNew) function.cost = visit(function.table, {function.table.size() - 1}, " of function " + quote(name), depth);
   if (!function.cost) throw UnsupportedError(str("the function ", quote(name), " calls itself"));
   return *function.cost;
 }

@@ -4,20 +4,20 @@
 #include <set>
 
 #include "dl4cpp/nn/config.h"
-#include "dl4j/step.h"
+#include "dl4j/mapped_layer.h"
 
 namespace dl4cpp::interop::dl4j {
 
 /// Throws past the limit on layers, vertices and preprocessors.
 void requireFewVertices(size_t count);
 
-/// Joins steps into a network and works out its input types. Steps are added after those that they read.
-class Wiring {
+/// Joins mapped layers into a network and works out its input types. They are added after those that they read.
+class NetworkBuilder {
  public:
-  explicit Wiring(std::vector<std::string> inputs);
+  explicit NetworkBuilder(std::vector<std::string> inputs);
 
-  /// Adds a chain of steps, the last of which is called `name`.
-  void add(const std::string& name, Steps steps, std::vector<std::string> inputs);
+  /// Adds a chain of layers, the last of which is called `name`.
+  void add(const std::string& name, MappedLayers chain, std::vector<std::string> inputs);
   const Form& form(const std::string& name) const;
   const std::set<std::string>& withIdleState() const { return withIdleState_; }
 
@@ -27,7 +27,7 @@ class Wiring {
  private:
   struct Link {
     std::string name;
-    Step step;
+    MappedLayer mapped;
     std::vector<std::string> inputs;
   };
 

@@ -1,4 +1,4 @@
-#include "dl4j/wiring.h"
+#include "dl4j/network_builder.h"
 
 #include <numeric>
 #include <ranges>
@@ -28,7 +28,7 @@ void learn(Form& form, const Form& from) {
 
 bool isChannelsLast(const Form& form) { return form.axes > 0 && form.channelsLast.value_or(false); }
 
-/// For a step that expects the other layout: DL4J hands it the array as it is, and so it takes another axis for the
+/// For a layer that expects the other layout: DL4J hands it the array as it is, and so it takes another axis for the
 /// channels.
 nn::AnyLayer inOtherLayout(const Form& given) {
   nd::Axes axes(*given.axes + 1);
@@ -44,44 +44,44 @@ void requireFewVertices(size_t count) {
   if (count > kLimit) throw InputError(str("the network is past the limit of ", kLimit, " layers and vertices"));
 }
 
-Wiring::Wiring(std::vector<std::string> inputs) : inputs_(std::move(inputs)) {
+NetworkBuilder::NetworkBuilder(std::vector<std::string> inputs) : inputs_(std::move(inputs)) {
   for (const std::string& name : inputs_) forms_[name] = {};
 }
 
-const Form& Wiring::form(const std::string& name) const {
+const Form& NetworkBuilder::form(const std::string& name) const {
   const auto found = forms_.find(name);
   if (found == forms_.end()) throw InputError(str("the network has no vertex ", quote(name)));
   return found->second;
 }
 
-std::string Wiring::unusedName(const std::string& wanted) const {
+std::string NetworkBuilder::unusedName(const std::string& wanted) const {
   std::string name = wanted;
   for (size_t number = forms_.size(); forms_.contains(name); ++number) name = str(wanted, '_', number);
   return name;
 }
 
-void Wiring::add(const std::string& name, Steps steps, std::vector<std::string> inputs) {
+void NetworkBuilder::add(const std::string& name, MappedLayers chain, std::vector<std::string> inputs) {
   for (std::string& input : inputs) {
     if (trailers_.contains(input)) input = trailers_[input];
   }
-  requireFewVertices(links_.size() + steps.size());
-  const Step* named = &steps.back() - (steps.back().trails ? 1 : 0);
-  for (Step& step : steps) {
-    const std::string type = step.layer ? nn::Layer::registry().nameOf(*step.layer) : "input";
-    const std::string own = &step == named ? name : unusedName(str(name, '_', type));
-    if (forms_.contains(step.reference)) learn(forms_[step.reference].axes, {1});
-    if (step.trails) trailers_[name] = own;
-    if (step.hasIdleState) withIdleState_.insert(own);
-    Form out = step.out;
-    if (out.foldedFrom.empty() && step.reference.empty()) out.foldedFrom = form(inputs.front()).foldedFrom;
+  requireFewVertices(links_.size() + chain.size());
+  const MappedLayer* named = &chain.back() - (chain.back().trails ? 1 : 0);
+  for (MappedLayer& mapped : chain) {
+    const std::string type = mapped.layer ? nn::Layer::registry().nameOf(*mapped.layer) : "input";
+    const std::string own = &mapped == named ? name : unusedName(str(name, '_', type));
+    if (forms_.contains(mapped.reference)) learn(forms_[mapped.reference].axes, {1});
+    if (mapped.trails) trailers_[name] = own;
+    if (mapped.hasIdleState) withIdleState_.insert(own);
+    Form out = mapped.out;
+    if (out.foldedFrom.empty() && mapped.reference.empty()) out.foldedFrom = form(inputs.front()).foldedFrom;
     if (!forms_.emplace(own, std::move(out)).second) throw InputError(str("two vertices are named ", quote(own)));
-    links_.push_back({own, std::move(step), std::exchange(inputs, {own})});
+    links_.push_back({own, std::move(mapped), std::exchange(inputs, {own})});
     spread(links_.back());
   }
 }
 
-bool Wiring::spread(const Link& link) {
-  const Keeps keeps = link.step.keeps;
+bool NetworkBuilder::spread(const Link& link) {
+  const Keeps keeps = link.mapped.keeps;
   Form& out = forms_.at(link.name);
   const Form outBefore = out;
   bool learnt = false;
@@ -89,7 +89,7 @@ bool Wiring::spread(const Link& link) {
   for (const std::string& name : link.inputs) {
     const Form before = form(name);
     Form& in = forms_.at(name);
-    learn(in, link.step.in);
+    learn(in, link.mapped.in);
     if (keeps == Keeps::Size || keeps == Keeps::Both) share(in.size, out.size);
     if (keeps != Keeps::Size && keeps != Keeps::Nothing) {
       share(in.axes, out.axes);
@@ -100,7 +100,7 @@ bool Wiring::spread(const Link& link) {
   return learnt || out != outBefore;
 }
 
-void Wiring::shareSum(const Link& link) {
+void NetworkBuilder::shareSum(const Link& link) {
   int64_t known = 0;
   std::vector<Form*> open;
   for (const std::string& name : link.inputs) {
@@ -113,13 +113,13 @@ void Wiring::shareSum(const Link& link) {
   if (open.size() == 1 && total > known) open.front()->size = *total - known;
 }
 
-nn::InputType Wiring::inferredType(const std::string& input) const {
+nn::InputType NetworkBuilder::inferredType(const std::string& input) const {
   const Form& known = form(input);
   const nd::Shape unknown(known.axes.value_or(0), nn::kUnknown);
   return {known.size.value_or(nn::kUnknown), known.extent.value_or(unknown), isChannelsLast(known)};
 }
 
-nn::Architecture Wiring::finish(const std::vector<std::string>& outputs, const nn::InputTypes& inputTypes) {
+nn::Architecture NetworkBuilder::finish(const std::vector<std::string>& outputs, const nn::InputTypes& inputTypes) {
   for (bool learnt = true; learnt;) {
     learnt = false;
     for (const Link& link : links_ | std::views::reverse) learnt = spread(link) || learnt;
@@ -140,25 +140,25 @@ nn::Architecture Wiring::finish(const std::vector<std::string>& outputs, const n
     model.parameterOrder.push_back(name);
   };
   std::map<std::string, std::string> passedOn;
-  for (auto& [name, step, inputs] : links_) {
+  for (auto& [name, mapped, inputs] : links_) {
     for (std::string& input : inputs) {
       const Form& given = form(input);
       if (passedOn.contains(input)) input = passedOn[input];
-      if (given.axes > 0 && step.in.channelsLast == !isChannelsLast(given)) {
+      if (given.axes > 0 && mapped.in.channelsLast == !isChannelsLast(given)) {
         const std::string moved = unusedName(name + "_permute");
         forms_[moved] = {.foldedFrom = given.foldedFrom};
         append(moved, inOtherLayout(given), {std::exchange(input, moved)});
       }
     }
-    if (!step.layer && std::ranges::count(outputs, name) > 0) step.layer = makeLayer("activation");
-    if (!step.layer) {
+    if (!mapped.layer && std::ranges::count(outputs, name) > 0) mapped.layer = makeLayer("activation");
+    if (!mapped.layer) {
       passedOn[name] = inputs.front();
       continue;
     }
-    if (!step.reference.empty()) {
-      inputs.push_back(passedOn.contains(step.reference) ? passedOn[step.reference] : step.reference);
+    if (!mapped.reference.empty()) {
+      inputs.push_back(passedOn.contains(mapped.reference) ? passedOn[mapped.reference] : mapped.reference);
     }
-    append(name, std::move(step.layer), inputs);
+    append(name, std::move(mapped.layer), inputs);
   }
 
   model.outputs = outputs;

@@ -9,8 +9,8 @@
 
 namespace dl4cpp::interop::dl4j {
 
-/// What is known of the activations between two steps. DL4J saves no input shapes, so each step says what it can, and
-/// the facts spread from there to the network's inputs.
+/// What is known of the activations between two mapped layers. DL4J saves no input shapes, so each layer says what it
+/// can, and the facts spread from there to the network's inputs.
 struct Form {
   bool operator==(const Form&) const = default;
 
@@ -22,7 +22,7 @@ struct Form {
   std::string foldedFrom;
 };
 
-/// What a step's output has in common with its inputs.
+/// What a mapped layer's output has in common with its inputs.
 enum class Keeps : uint8_t {
   Nothing,
   Size,
@@ -32,27 +32,28 @@ enum class Keeps : uint8_t {
 };
 
 /// One of our layers, standing for a DL4J layer, vertex or preprocessor, or a part of one.
-struct Step {
+struct MappedLayer {
   nn::AnyLayer layer;  ///< None where the input is only passed on.
   Form in;
   Form out;
   Keeps keeps = Keeps::Both;
   std::string reference;  ///< A further input, of which the layer reads only the length or the mask.
   std::string missing;    ///< What dl4cpp lacks to train it, if anything.
-  bool trails = false;  ///< Whether it leaves the DL4J layer's name, and so that of its parameters, to the step before.
+  bool trails =
+      false;  ///< Whether it leaves the DL4J layer's name, and so that of its parameters, to the layer before.
   bool hasIdleState = false;  ///< Whether DL4J saves updater state for it although it is frozen.
 };
 
-using Steps = std::vector<Step>;
+using MappedLayers = std::vector<MappedLayer>;
 
-/// The steps with their parameters held still, running as in inference.
-Steps frozen(Steps steps);
+/// The layers with their parameters held still, running as in inference.
+MappedLayers frozen(MappedLayers chain);
 
 // These are told what is known of their input, and throw an UnsupportedError that names what dl4cpp lacks.
 
-Steps layerSteps(const Object& layer, const Form& from);
-Steps vertexSteps(const Object& vertex, const Form& from);
+MappedLayers mapLayer(const Object& layer, const Form& from);
+MappedLayers mapVertex(const Object& vertex, const Form& from);
 /// `source` names the input.
-Steps preprocessorSteps(const Object& preprocessor, const Form& from, const std::string& source);
+MappedLayers mapPreprocessor(const Object& preprocessor, const Form& from, const std::string& source);
 
 }  // namespace dl4cpp::interop::dl4j

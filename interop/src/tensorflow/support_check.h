@@ -3,20 +3,20 @@
 #include <optional>
 
 #include "tensorflow/budget.h"
-#include "tensorflow/wiring.h"
+#include "tensorflow/node_table.h"
 
 namespace dl4cpp::interop::tensorflow {
 
 /// Of loops, branches and calls together. A saved graph can hold no more.
-inline constexpr int kDeepestBodies = 16;
+inline constexpr int kMaxBodyDepth = 16;
 
 /// A look at all that some nodes need, before any is imported.
-class Survey {
+class SupportCheck {
  public:
-  explicit Survey(const GraphDef& graph) : graph_(graph), main_(graph.main, graph) {}
+  explicit SupportCheck(const GraphDef& graph) : graph_(graph), main_(graph.main, graph) {}
 
-  const Wiring& main() const { return main_; }
-  const Wiring& function(const std::string& name) const { return functions_.at(name).wiring; }
+  const NodeTable& main() const { return main_; }
+  const NodeTable& function(const std::string& name) const { return functions_.at(name).table; }
   bool isFunction(const std::string& name) const { return graph_.library.contains(name); }
 
   /// The nodes of the main graph that `roots` need, in the file's order. Throws one UnsupportedError for all that is
@@ -25,17 +25,17 @@ class Survey {
 
  private:
   struct Function {
-    Function(const FunctionDef& function, const GraphDef& graph) : wiring(function, graph) {}
+    Function(const FunctionDef& function, const GraphDef& graph) : table(function, graph) {}
 
-    Wiring wiring;
-    std::optional<Cost> cost;  ///< Unset while it is being surveyed.
+    NodeTable table;
+    std::optional<Cost> cost;  ///< Unset while it is being checked.
   };
 
-  Cost visit(const Wiring& wiring, const std::vector<int>& roots, const std::string& prefix, int depth);
+  Cost visit(const NodeTable& table, const std::vector<int>& roots, const std::string& prefix, int depth);
   Cost visitFunction(const std::string& name, int depth);
 
   const GraphDef& graph_;
-  Wiring main_;
+  NodeTable main_;
   std::map<std::string, Function> functions_;
   std::map<std::string, std::vector<std::string>> missing_;  ///< The nodes that need each thing.
 };

@@ -1,4 +1,4 @@
-#include "keras/call.h"
+#include "keras/layer_call.h"
 
 #include <algorithm>
 #include <utility>
@@ -30,7 +30,8 @@ nn::TrainableLayer* trainableIn(nn::Layer& layer) { return dynamic_cast<nn::Trai
 
 }  // namespace
 
-Call::Call(Network& network, const Layer& layer, std::string name, Arguments arguments, Values tensors, bool frozen)
+LayerCall::LayerCall(Network& network, const Layer& layer, std::string name, Arguments arguments, Values tensors,
+                     bool frozen)
     : network_(network),
       layer_(layer),
       name_(std::move(name)),
@@ -42,7 +43,7 @@ Call::Call(Network& network, const Layer& layer, std::string name, Arguments arg
   }
 }
 
-Values Call::run() {
+Values LayerCall::run() {
   const Mapper& mapper = *findMapper(layer_.type);
   const size_t first = network_.size();
   // A nested model's error names the innermost layer only.
@@ -60,31 +61,31 @@ Values Call::run() {
   return outputs;
 }
 
-Values Call::runInner(const Member& member, const std::string& name, Arguments arguments, Values tensors) {
+Values LayerCall::runInner(const Member& member, const std::string& name, Arguments arguments, Values tensors) {
   const std::string full = name_.empty() || name.empty() ? name_ + name : str(name_, '/', name);
   // In Keras 3, a layer of a frozen model may be made trainable again.
   const bool frozen = frozen_ && !(keras3() && layer_.isModel() && !name_.empty());
-  return Call(network_, *member.layer, full, std::move(arguments), std::move(tensors), frozen).run();
+  return LayerCall(network_, *member.layer, full, std::move(arguments), std::move(tensors), frozen).run();
 }
 
-Values Call::runInner(const Member& member, const std::string& name, const Values& inputs) {
+Values LayerCall::runInner(const Member& member, const std::string& name, const Values& inputs) {
   Node list = Node::list();
   for (size_t i = 0; i < inputs.size(); ++i) list.push(tensorNode(i));
   return runInner(member, name, {Node::list({list})}, inputs);
 }
 
-const Node* Call::argument(std::string_view name, size_t position) const {
+const Node* LayerCall::argument(std::string_view name, size_t position) const {
   const std::vector<Node>& positional = arguments_.positional.items();
   const Node* found = position < positional.size() ? &positional[position] : arguments_.named.find(name);
   return found != nullptr && !found->isNull() ? found : config().find(name);
 }
 
-bool Call::flag(std::string_view name, size_t position) const {
+bool LayerCall::flag(std::string_view name, size_t position) const {
   const Node* given = argument(name, position);
   return given != nullptr && given->asBool();
 }
 
-Values Call::tensors(const Node* argument) const {
+Values LayerCall::tensors(const Node* argument) const {
   Values values;
   if (argument == nullptr) return values;
   for (const size_t index : tensorsIn(*argument)) {
@@ -94,13 +95,13 @@ Values Call::tensors(const Node* argument) const {
   return values;
 }
 
-Values Call::inputs() const {
+Values LayerCall::inputs() const {
   Values values = tensors(argument(arguments_.named.find("sequences") != nullptr ? "sequences" : "inputs", 0));
   if (values.empty()) throw InputError("it has no input.");
   return values;
 }
 
-Value Call::input(int64_t rank) const {
+Value LayerCall::input(int64_t rank) const {
   Value first = inputs()[0];
   if (rank != 0 && first.rank() != rank) {
     throw InputError(str("its input must have ", rank, " axes, but has shape ", first.shape, '.'));
@@ -108,16 +109,16 @@ Value Call::input(int64_t rank) const {
   return first;
 }
 
-std::shared_ptr<const Value> Call::mask() const {
+std::shared_ptr<const Value> LayerCall::mask() const {
   const Values given = tensors(argument("mask"));
   return given.empty() ? input().mask : std::make_shared<Value>(given[0]);
 }
 
-void Call::forgetMasks(const Values& values) {
+void LayerCall::forgetMasks(const Values& values) {
   for (const Value& value : values) network_[value.vertex].maskForgotten = true;
 }
 
-nd::Tensor Call::nextArray(int64_t rank) {
+nd::Tensor LayerCall::nextArray(int64_t rank) {
   if (arraysTaken_ >= layer_.weights.size()) throw InputError("the file has too few weights for it.");
   const nd::Tensor& array = layer_.weights[arraysTaken_++];
   if (rank >= 0 && array.rank() != rank) {
@@ -127,7 +128,7 @@ nd::Tensor Call::nextArray(int64_t rank) {
   return array;
 }
 
-void Call::regularize(const std::string& name, const std::string& role, const nd::Axes& order) {
+void LayerCall::regularize(const std::string& name, const std::string& role, const nd::Axes& order) {
   if (const Node* given = config().find(role + "_regularizer")) {
     const Object regularizer(*given);
     const double l1 = regularizer.config.number("l1", 0);
@@ -143,18 +144,18 @@ void Call::regularize(const std::string& name, const std::string& role, const nd
   }
 }
 
-void Call::takeParameter(const std::string& name, const std::string& role, const nd::Axes& order) {
+void LayerCall::takeParameter(const std::string& name, const std::string& role, const nd::Axes& order) {
   setParameter(name, nextArray(std::ssize(order)).permute(order));
   regularize(name, role, order);
 }
 
-bool Call::takeBias() {
+bool LayerCall::takeBias() {
   const bool present = config().flag("use_bias", true);
   if (present) takeParameter("b", "bias", {0});
   return present;
 }
 
-Value Call::add(const std::string& part, nn::AnyLayer layer, const Values& inputs, int64_t channelAxis) {
+Value LayerCall::add(const std::string& part, nn::AnyLayer layer, const Values& inputs, int64_t channelAxis) {
   Network::Vertex vertex{.name = part.empty() ? name_ : str(name_, '/', part),
                          .layer = std::move(layer),
                          .owner = {&layer_, part},
@@ -166,11 +167,11 @@ Value Call::add(const std::string& part, nn::AnyLayer layer, const Values& input
   return network_.add(std::move(vertex), inputs, channelAxis);
 }
 
-Value Call::add(const std::string& part, nn::AnyLayer layer, const Values& inputs) {
+Value LayerCall::add(const std::string& part, nn::AnyLayer layer, const Values& inputs) {
   return add(part, std::move(layer), inputs, inputs.at(0).channelAxis);
 }
 
-Value Call::endingInActivation(Value value) {
+Value LayerCall::endingInActivation(Value value) {
   network_[value.vertex].endsInActivation = true;
   return value;
 }

@@ -17,7 +17,7 @@ struct Port {
 
 /// The nodes of a graph or a function by number, with their inputs looked up. A function's arguments are its first
 /// nodes, and its results are the inputs of its last.
-class Wiring {
+class NodeTable {
  public:
   static constexpr std::string_view kArgument = "_Arg";
   static constexpr std::string_view kResults = "_Retval";
@@ -42,9 +42,9 @@ class Wiring {
   using Needs = std::function<std::vector<int>(int node)>;
 
   /// Throws for a name that is unknown or repeated, and for a cycle that is not a loop.
-  Wiring(const FunctionDef& function, const GraphDef& graph);
-  Wiring(const Wiring&) = delete;
-  Wiring& operator=(const Wiring&) = delete;
+  NodeTable(const FunctionDef& function, const GraphDef& graph);
+  NodeTable(const NodeTable&) = delete;
+  NodeTable& operator=(const NodeTable&) = delete;
 
   int size() const { return static_cast<int>(nodes_.size()); }
   const Node& operator[](int node) const { return nodes_[node]; }
