@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "dl4cpp/interop/dl4j.h"
 #include "interop/dl4j/fixture.h"
@@ -39,15 +40,9 @@ std::string caseName(const testing::TestParamInfo<Case>& info) {
   return name;
 }
 
-/// The cases that show a deliberate difference, and the first result that it reaches.
-enum class From : uint8_t { Output, Score };
-const std::map<std::string, From> kDifferences{
-    {"activation_rrelu", From::Output},         // At inference DL4J takes max(x, mean slope).
-    {"conv1d_padded", From::Output},            // Its convolutions read what the one before left at masked steps.
-    {"loss_xent_clipped", From::Score},         // It clips probabilities.
-    {"locally_connected2d_adam", From::Score},  // It leaves the penalties of SameDiff layers out of the score.
-    {"self_attention_first", From::Score},
-};
+/// These show a deliberate difference from DL4J, and differences_test.cpp works out their numbers.
+const std::set<std::string> kDifferences{"activation_rrelu", "conv1d_padded", "loss_xent_clipped",
+                                         "locally_connected2d_adam", "self_attention_first"};
 
 /// DL4J scores hidden steps unless the labels have a mask of their own.
 data::MultiDataSet withEveryLabelShown(data::MultiDataSet batch) {
@@ -189,11 +184,7 @@ class Dl4jOracle : public testing::TestWithParam<Case> {
 
 TEST_P(Dl4jOracle, Agrees) {
   checkParameterNames();
-  if (const auto known = kDifferences.find(GetParam().name); known != kDifferences.end()) {
-    if (known->second == From::Score) checkOutputs();
-    EXPECT_GT(std::abs(net_.score(batch_) - fixture_.results().at("score").asDouble()), 1e-3);
-    return;
-  }
+  if (kDifferences.contains(GetParam().name)) return;
   checkOutputs();
   if (fixture_.has("normalizedFeatures")) checkNormalizer();
   if (fixture_.has("score")) {
