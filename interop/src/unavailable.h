@@ -4,7 +4,7 @@
 
 #include "dl4cpp/nn/config.h"
 
-// Stand-ins for what dl4cpp lacks but only training needs. They let a model open and run, and throw an
+// These are stand-ins for what dl4cpp lacks but only training needs. They let a model open and run, and throw an
 // UnsupportedError that names what is `missing` once it is trained.
 namespace dl4cpp::interop {
 
@@ -13,7 +13,7 @@ nn::Loss unavailableLoss(std::string missing);
 
 /// Gives every layer a stand-in for its updater.
 void makeUntrainable(nn::Architecture& model, const std::string& missing);
-/// Whether no layer has that stand-in.
+/// Returns whether no layer has that stand-in.
 bool hasAllUpdaters(nn::Architecture& model);
 
 }  // namespace dl4cpp::interop

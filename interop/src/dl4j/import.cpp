@@ -19,9 +19,10 @@ constexpr const char* kNormalizer = "normalizer.bin";
 
 constexpr size_t kMaxNormalizerBytes = size_t{256} << 20;
 
-/// An entry that holds one vector of `count` floating-point numbers.
+/// Reads an entry that holds one vector of `count` floating-point numbers.
 nd::Tensor readVector(const ZipReader& zip, const char* entry, int64_t count) {
-  // Room for the header, and for a file that is merely of another network, whose count the message then gives.
+  // This leaves room for the header, and for a file that is merely of another network, whose count the message then
+  // gives.
   constexpr size_t kSlack = size_t{16} << 20;
   const std::string bytes = zip.read(entry, kSlack + sizeof(double) * count);
   dl4j::Stream stream(entry, bytes);

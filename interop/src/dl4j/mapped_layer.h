@@ -9,44 +9,45 @@
 
 namespace dl4cpp::interop::dl4j {
 
-/// What is known of the activations between two mapped layers. DL4J saves no input shapes, so each layer says what it
-/// can, and the facts spread from there to the network's inputs.
+/// This is what is known of the activations between two mapped layers. DL4J saves no input shapes, so each layer says
+/// what it can, and the facts spread from there to the network's inputs.
 struct Form {
   bool operator==(const Form&) const = default;
 
-  std::optional<int> axes;  ///< Besides examples and features: 1 for a sequence, 2 for an image.
+  std::optional<int> axes;  ///< This counts the axes besides examples and features, so a sequence has 1 and an image 2.
   std::optional<int64_t> size;
-  std::optional<bool> channelsLast;  ///< How DL4J holds them. Between our layers, channels always come first.
+  std::optional<bool> channelsLast;  ///< This says how DL4J holds them. Between our layers, channels always come first.
   std::optional<nd::Shape> extent;
-  /// The sequence whose steps DL4J has made the examples here, if any. We keep them on axis 2, before `axes`.
+  /// This is the sequence whose steps DL4J has made the examples here, if any. We keep them on axis 2, before `axes`.
   std::string foldedFrom;
 };
 
-/// What a mapped layer's output has in common with its inputs.
+/// This says what a mapped layer's output has in common with its inputs.
 enum class Keeps : uint8_t {
   Nothing,
   Size,
-  Axes,  ///< And their layout.
+  Axes,  ///< Their layout is kept too.
   Both,
-  SumOfSizes,  ///< And the axes.
+  SumOfSizes,  ///< The axes are kept too.
 };
 
-/// One of our layers, standing for a DL4J layer, vertex or preprocessor, or a part of one.
+/// This is one of our layers, standing for a DL4J layer, vertex or preprocessor, or a part of one.
 struct MappedLayer {
-  nn::AnyLayer layer;  ///< None where the input is only passed on.
+  nn::AnyLayer layer;  ///< It is empty where the input is only passed on.
   Form in;
   Form out;
   Keeps keeps = Keeps::Both;
-  std::string reference;  ///< A further input, of which the layer reads only the length or the mask.
-  std::string missing;    ///< What dl4cpp lacks to train it, if anything.
+  std::string reference;  ///< This is a further input, of which the layer reads only the length or the mask.
+  std::string missing;    ///< This says what dl4cpp lacks to train it, if anything.
   bool trails =
-      false;  ///< Whether it leaves the DL4J layer's name, and so that of its parameters, to the layer before.
-  bool hasIdleState = false;  ///< Whether DL4J saves updater state for it although it is frozen.
+      /// This says whether it leaves the DL4J layer's name, and so that of its parameters, to the layer before.
+      false;
+  bool hasIdleState = false;  ///< This says whether DL4J saves updater state for it although it is frozen.
 };
 
 using MappedLayers = std::vector<MappedLayer>;
 
-/// The layers with their parameters held still, running as in inference.
+/// Returns the layers with their parameters held still, running as in inference.
 MappedLayers frozen(MappedLayers chain);
 
 // These are told what is known of their input, and throw an UnsupportedError that names what dl4cpp lacks.

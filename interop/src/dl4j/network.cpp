@@ -11,19 +11,19 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-/// A layer or vertex of either kind of network.
+/// This is a layer or vertex of either kind of network.
 struct Entry {
   std::string name;
   Names inputs;
   const Node* preprocessor = nullptr;
-  const Node* conf = nullptr;    ///< Holds the layer, and the network's settings once more.
-  const Node* vertex = nullptr;  ///< In place of a layer.
+  const Node* conf = nullptr;    ///< This holds the layer, and the network's settings once more.
+  const Node* vertex = nullptr;  ///< It is set in place of a layer.
   bool frozen = false;
 };
 
 struct Outline {
   Names inputs;
-  std::vector<Entry> entries;  ///< In the order of the flat parameters.
+  std::vector<Entry> entries;  ///< They are in the order of the flat parameters.
   Names outputs;
 };
 
@@ -38,13 +38,13 @@ Outline outlineOfStack(const Object& root) {
   return outline;
 }
 
-/// The order in which a Java HashSet yields the small integers that were added to it.
+/// Returns the order in which a Java HashSet yields the small integers that were added to it.
 void sortLikeHashSet(std::vector<size_t>& numbers) {
   const size_t buckets = std::max<size_t>(16, std::bit_ceil((numbers.size() * 4 + 2) / 3));
   std::ranges::stable_sort(numbers, {}, [&](size_t number) { return number % buckets; });
 }
 
-/// Kahn's algorithm as DL4J runs it, for the files that do not store its result.
+/// This is kahn's algorithm as DL4J runs it, for the files that do not store its result.
 Names topologicalOrder(const Object& root, Names names) {
   const size_t inputCount = names.size();
   for (const Node& vertex : root["vertices"].entries()) names.push_back(vertex.key());
@@ -102,7 +102,7 @@ Outline outlineOfGraph(const Object& root) {
   return outline;
 }
 
-/// What a model needs and dl4cpp lacks.
+/// This lists what a model needs and dl4cpp lacks.
 struct Missing {
   Names toRun;
   std::set<std::string> toTrain;
@@ -140,7 +140,7 @@ void connect(const Entry& entry, NetworkBuilder& builder, Missing& missing) {
   }
 }
 
-/// Settings of the whole network, which DL4J repeats in every layer's conf.
+/// DL4J repeats the settings of the whole network in every layer's conf.
 void readSharedSettings(const Object& conf, nn::GraphConfig& config, Missing& missing) {
   config.seed = conf.get<int64_t>("seed", 0);
   config.model.miniBatch = conf.get("miniBatch", true);

@@ -8,7 +8,7 @@ namespace dl4cpp::interop::dl4j {
 
 struct Translation {
   nn::GraphConfig config;
-  std::set<std::string> withIdleState;  ///< Frozen layers for which DL4J saves updater state all the same.
+  std::set<std::string> withIdleState;  ///< DL4J saves updater state for these layers although they are frozen.
 };
 
 /// Translates `configuration.json`, leaving the dtype to the caller. `inputTypes` may be empty.

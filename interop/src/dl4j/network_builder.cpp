@@ -28,8 +28,8 @@ void learn(Form& form, const Form& from) {
 
 bool isChannelsLast(const Form& form) { return form.axes > 0 && form.channelsLast.value_or(false); }
 
-/// For a layer that expects the other layout: DL4J hands it the array as it is, and so it takes another axis for the
-/// channels.
+/// This serves a layer that expects the other layout. DL4J hands it the array as it is, and so it takes another axis
+/// for the channels.
 nn::AnyLayer inOtherLayout(const Form& given) {
   nd::Axes axes(*given.axes + 1);
   std::iota(axes.begin(), axes.end(), 1);

@@ -40,7 +40,8 @@ class NetworkBuilder {
   std::vector<std::string> inputs_;
   std::vector<Link> links_;
   std::map<std::string, Form> forms_;
-  std::map<std::string, std::string> trailers_;  ///< What the readers of a chain read, where that has another name.
+  /// This says what the readers of a chain read, where that has another name.
+  std::map<std::string, std::string> trailers_;
   std::set<std::string> withIdleState_;
 };
 

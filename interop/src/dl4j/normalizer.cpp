@@ -14,13 +14,13 @@ using data::Scaling;
 /// DL4J raises a smaller deviation or range to this.
 constexpr double kMinSpread = 1e-5;
 
-/// The means and deviations of an array's features, or their minima and maxima.
+/// This holds the means and deviations of an array's features, or their minima and maxima.
 struct Statistics {
   std::vector<double> first;
   std::vector<double> second;
 };
 
-/// What min-max scaling maps to. Where there is none, features are standardised.
+/// This is what min-max scaling maps to. Where there is none, features are standardised.
 struct Range {
   double low;
   double high;
@@ -40,7 +40,7 @@ Scaling toScaling(Statistics statistics, const std::optional<Range>& range) {
   return range ? Scaling::minMax(first, second, range->low, range->high) : Scaling::standardize(first, second);
 }
 
-/// The same method for every array.
+/// Uses the same method for every array.
 data::Normalizer readUniform(Stream& stream, bool multi, bool minMax) {
   const bool fitLabel = stream.boolean();
   const int32_t inputs = multi ? stream.int32() : 1;
@@ -53,7 +53,7 @@ data::Normalizer readUniform(Stream& stream, bool multi, bool minMax) {
   return data::Normalizer(std::move(features), std::move(labels));
 }
 
-/// The inputs or the outputs of a MultiNormalizerHybrid, which has a method for each array, or none.
+/// Reads the inputs or the outputs of a MultiNormalizerHybrid, which has a method for each array, or none.
 class HybridSide {
  public:
   void readAllStatistics(Stream& stream) {

@@ -12,7 +12,7 @@
 
 namespace dl4cpp::interop::dl4j {
 
-/// Whether two names are the same but for case and underscores, as `HardTanH`, `HARDTANH` and `hard_tanh` are.
+/// Returns whether two names are the same but for case and underscores, as `HardTanH`, `HARDTANH` and `hard_tanh` are.
 bool alike(std::string_view a, std::string_view b);
 
 template <class Value>
@@ -24,7 +24,7 @@ const Value* lookUp(const Table<Value>& table, std::string_view name) {
   return row == table.end() ? nullptr : &row->second;
 }
 
-/// The member of one of our enums that is spelt like DL4J's.
+/// Returns the member of one of our enums that is spelt like DL4J's.
 template <class Enum>
 std::optional<Enum> enumLike(std::string_view name) {
   const std::vector<std::string> names = enumNames(Enum{});
@@ -33,19 +33,19 @@ std::optional<Enum> enumLike(std::string_view name) {
   return static_cast<Enum>(found - names.begin());
 }
 
-/// A Java object in `configuration.json`. It views its node, and treats a null field as an absent one.
+/// This is a Java object in `configuration.json`. It views its node, and treats a null field as an absent one.
 class Object {
  public:
-  /// An object that does not name its class.
+  /// Views an object that does not name its class.
   explicit Object(const Node& node) : fields_(&node) {}
 
-  /// An object of a class hierarchy: `{"@class": "org...DenseLayer", ...}`, in 1.0.0-alpha `{"dense": {...}}`, or an
-  /// enum's name. `family`, here "Layer", is what the class names start or end with.
+  /// Views an object of a class hierarchy: `{"@class": "org...DenseLayer", ...}`, in 1.0.0-alpha `{"dense": {...}}`, or
+  /// an enum's name. `family`, here "Layer", is what the class names start or end with.
   Object(const Node& node, std::string_view family);
 
-  /// For messages. A class from outside DL4J keeps its package.
+  /// Returns the name to use in messages. A class from outside DL4J keeps its package.
   const std::string& className() const { return className_; }
-  /// The class without its family, to be compared by `alike`.
+  /// Returns the class without its family, to be compared by `alike`.
   const std::string& kind() const { return kind_; }
   bool is(std::string_view kind) const { return alike(kind_, kind); }
 
@@ -62,12 +62,12 @@ class Object {
     const Node* value = find(key);
     return value ? fromNode<T>(*value) : fallback;
   }
-  /// A null node if the field is absent.
+  /// Returns a null node if the field is absent.
   Node copy(std::string_view key) const { return find(key) ? *find(key) : Node(); }
-  /// Empty if the field is absent.
+  /// The result is empty if the field is absent.
   std::string text(std::string_view key) const { return get<std::string>(key, ""); }
 
-  /// The table's row for this class. Without one, throws an UnsupportedError that holds just the class name.
+  /// Returns the table's row for this class. Without one, throws an UnsupportedError that holds just the class name.
   template <class Value>
   const Value& in(const Table<Value>& table) const {
     const Value* value = lookUp(table, kind_);

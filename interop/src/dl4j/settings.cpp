@@ -16,7 +16,7 @@ std::optional<double> optionalNumber(const Object& object, std::string_view key)
   return object.get<std::optional<double>>(key, std::nullopt);
 }
 
-// Schedules and updaters.
+// These map schedules and updaters.
 
 nn::Per per(const Object& schedule) {
   return schedule.text("scheduleType") == "EPOCH" ? nn::Per::Epoch : nn::Per::Iteration;
@@ -98,7 +98,7 @@ nn::AnyUpdater toUpdater(const Node* node) {
   return updater.in(kUpdaters)(updater);
 }
 
-// Penalties, constraints and noise.
+// These map penalties, constraints and noise.
 
 /// DL4J lists a network's weight decay twice in each layer, and applies both.
 void add(std::optional<Schedule>& total, const Schedule& penalty) {
@@ -247,7 +247,7 @@ nn::Loss toLoss(const Node& node) {
   const Loss::Kind* kind = lookUp(kLosses, loss.kind());
   if (!kind) return unavailableLoss(loss.className());
 
-  // A list up to beta3, and later an array with its shape.
+  // It is a list up to beta3, and later an array with its shape.
   const Node* weights = loss.find("weights");
   if (weights && weights->isMap()) weights = &weights->at("data");
   return {*kind, weights ? fromNode<std::vector<double>>(*weights) : std::vector<double>()};

@@ -4,7 +4,7 @@
 #include "dl4cpp/nn/settings.h"
 #include "dl4j/object.h"
 
-// The objects that a DL4J layer holds. What dl4cpp lacks throws an UnsupportedError that names it.
+// These map the objects that a DL4J layer holds. What dl4cpp lacks throws an UnsupportedError that names it.
 namespace dl4cpp::interop::dl4j {
 
 nn::Activation toActivation(const Node& node);
@@ -12,10 +12,10 @@ nn::Activation toActivation(const Node& node);
 /// A loss that dl4cpp lacks is refused only once a score is asked for.
 nn::Loss toLoss(const Node& node);
 
-/// Not set if the layer has none.
+/// The result is not set if the layer has none.
 nn::Dropout dropoutOf(const Object& layer);
 
-/// The updaters, penalties, constraints and so on of a layer with parameters.
+/// Returns the updaters, penalties, constraints and so on of a layer with parameters.
 nn::Settings trainingSettingsOf(const Object& layer);
 
 }  // namespace dl4cpp::interop::dl4j

@@ -57,7 +57,7 @@ nd::Tensor Stream::buffer() {
 }
 
 nd::Tensor Stream::array() {
-  // [rank, shape..., strides..., flags, element-wise stride, order]
+  // The header is [rank, shape..., strides..., flags, element-wise stride, order].
   const nd::Tensor header = buffer();
   if (!nd::isInteger(header.dtype()) || header.size() > 2 * nd::kMaxRank + 4) fail("an array has no valid shape");
   const auto info = header.toVector<int64_t>();

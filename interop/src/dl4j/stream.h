@@ -17,7 +17,8 @@ class Stream {
   int32_t int32() { return static_cast<int32_t>(integer(4)); }
   double float64();
   std::string text();
-  /// As written by `Nd4j.write`. Sizes are held against the bytes that are left before anything is allocated.
+  /// Reads an array that `Nd4j.write` wrote. Sizes are checked against the bytes that are left before anything is
+  /// allocated.
   nd::Tensor array();
 
   [[noreturn]] void fail(const std::string& problem) const;

@@ -8,10 +8,10 @@ namespace dl4cpp::interop::keras {
 std::optional<nn::Activation> findActivation(const Node& given, bool keras3);
 std::vector<std::string> activationNames();
 
-/// The activation that a layer of this type is, or nothing.
+/// Returns the activation that a layer of this type is, or nothing.
 std::optional<nn::Activation> layerActivation(const std::string& type, const Config& config);
 
-/// The one under `key` in the layer's config.
+/// Returns the one under `key` in the layer's config.
 nn::Activation activationOf(const LayerCall& call, const char* key = "activation", const char* otherwise = "linear");
 
 /// Keras takes a softmax along the last axis.

@@ -8,7 +8,7 @@
 
 namespace dl4cpp::interop::keras {
 
-/// What the `get_config` of a Keras object returned. A key whose value is null counts as absent.
+/// This is what the `get_config` of a Keras object returned. A key whose value is null counts as absent.
 class Config {
  public:
   Config() = default;
@@ -24,33 +24,33 @@ class Config {
   int64_t integer(std::string_view key, int64_t otherwise) const;
   double number(std::string_view key, double otherwise) const;
   std::string text(std::string_view key, const std::string& otherwise = {}) const;
-  /// Empty if the key is absent.
+  /// The result is empty if the key is absent.
   nd::Shape integers(std::string_view key) const;
 
  private:
   Node node_;
 };
 
-/// A serialised object, such as a loss or a regulariser, which may be given by its name alone.
+/// This is a serialised object, such as a loss or a regulariser, which may be given by its name alone.
 struct Object {
   explicit Object(const Node& node);
 
-  /// Starts with its module if that is none of Keras's, so that it is never taken for a built-in class.
+  /// The type starts with its module if that is none of Keras's, so that it is never taken for a built-in class.
   std::string type;
   Config config;
 };
 
-/// One number, or lists of them to any depth, in row-major order. Null is -1.
+/// Reads one number, or lists of them to any depth, in row-major order. Null is -1.
 nd::Shape integersOf(const Node& node);
-/// The same as an array with the shape of the lists.
+/// Reads the same as an array with the shape of the lists.
 nd::Tensor arrayOf(const Node& node);
 
 /// Parses a config, and turns what Keras wraps (tuples, NumPy arrays, constant tensors) into plain lists.
 Node parseConfig(std::string_view json, std::string origin);
 
-/// The object's `class_name`, or the empty string.
+/// Returns the object's `class_name`, or the empty string.
 std::string classOf(const Node& node);
-/// As `Object::type`.
+/// Returns what `Object::type` would.
 std::string typeOf(const Node& node);
 
 }  // namespace dl4cpp::interop::keras

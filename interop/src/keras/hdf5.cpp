@@ -54,7 +54,7 @@ void lend(hid_t access, std::string& bytes) {
   H5Pset_file_image(access, bytes.data(), bytes.size());
 }
 
-/// Whether the values are compressed. Throws unless HDF5's own code can read them from this file alone.
+/// Returns whether the values are compressed. Throws unless HDF5's own code can read them from this file alone.
 bool checkStorage(hid_t dataset, const std::string& what) {
   const Id properties(H5Dget_create_plist(dataset), what);
   if (H5Pget_layout(properties) == H5D_VIRTUAL || H5Pget_external_count(properties) != 0) {
@@ -71,7 +71,8 @@ bool checkStorage(hid_t dataset, const std::string& what) {
   return compressed;
 }
 
-/// The bytes that HDF5 unpacks to read an array of these sizes. That is whole chunks, which may be larger than it.
+/// Returns the bytes that HDF5 unpacks to read an array of these sizes. That is whole chunks, which may be larger than
+/// it.
 double unpackedBytes(hid_t dataset, const std::vector<hsize_t>& sizes, size_t width, const std::string& what) {
   const Id properties(H5Dget_create_plist(dataset), what);
   std::vector<hsize_t> chunk = sizes;

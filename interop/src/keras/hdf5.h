@@ -10,7 +10,7 @@
 
 namespace dl4cpp::interop::keras {
 
-/// How many times larger than their file the weights may be, by the compression of zip and HDF5 together.
+/// The weights may be this many times larger than their file, by the compression of zip and HDF5 together.
 inline constexpr size_t kMaxCompression = 100;
 
 /// Reads an HDF5 file that anyone may have written. It follows no link, reads no storage outside the file, loads no
@@ -22,9 +22,9 @@ class Hdf5File {
   static Hdf5File fromBytes(std::string bytes, size_t archiveSize);
 
   bool has(const std::string& path) const;
-  /// An attribute that holds a text or a list of texts, if there is one.
+  /// Reads an attribute that holds a text or a list of texts, if there is one.
   std::optional<std::vector<std::string>> texts(const std::string& path, const std::string& attribute) const;
-  /// As float64 if it is stored so, else as float32.
+  /// Reads an array as float64 if it is stored so, and otherwise as float32.
   nd::Tensor array(const std::string& path);
 
  private:

@@ -60,7 +60,7 @@ SavedModel readHdf5(const path& file) {
   return saved;
 }
 
-/// A zip, or the folder that it unpacks to.
+/// Reads a zip, or the folder that it unpacks to.
 SavedModel readArchive(const path& file) {
   const auto zip = std::filesystem::is_directory(file) ? std::nullopt : std::optional<ZipReader>(file);
   const auto json = [&](const char* name) {
@@ -79,7 +79,7 @@ SavedModel readArchive(const path& file) {
   return saved;
 }
 
-/// The name and the shape of each input. A Sequential model may leave them to its first layer.
+/// Returns the name and the shape of each input. A Sequential model may leave them to its first layer.
 Named<nd::Shape> inputsOf(const Layer& layer, const std::string& name) {
   for (const char* key : {"batch_shape", "batch_input_shape"}) {
     if (layer.config.find(key) == nullptr) continue;

@@ -10,7 +10,7 @@ namespace {
 
 constexpr const char* kTensorKey = "tensor of the call";
 
-/// `[layer, call, tensor]`, to which Keras 2 may add keyword arguments.
+/// A reference is `[layer, call, tensor]`, to which Keras 2 may add keyword arguments.
 bool isReference(const Node& node) {
   return node.isList() && (node.size() == 3 || node.size() == 4) && node.items()[0].isString() &&
          node.items()[1].isNumber();
@@ -44,7 +44,7 @@ class ReferenceResolver {
     return call;
   }
 
-  /// The model's inputs or outputs: a reference, or lists and dicts of them. Keras orders a dict by its keys.
+  /// Resolves the model's inputs or outputs: a reference, or lists and dicts of them. Keras orders a dict by its keys.
   void ends(const Node& node, std::vector<Reference>& references, std::vector<std::string>& keys) const {
     if (isReference(node)) return references.push_back(resolve(node));
     for (const Node* item : inOrder(node)) {

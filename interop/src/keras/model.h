@@ -6,19 +6,19 @@
 
 #include "keras/config.h"
 
-// A Keras model as its file describes it, with the differences between the versions' formats taken out.
+// This is a Keras model as its file describes it, with the differences between the versions' formats taken out.
 namespace dl4cpp::interop::keras {
 
 struct Layer;
 
-/// Output `tensor` of call number `call` of the model's member `member`.
+/// This is output `tensor` of call number `call` of the model's member `member`.
 struct Reference {
   size_t member = 0;
   size_t call = 0;
   size_t tensor = 0;
 };
 
-/// What a layer was called with. In both trees, `tensorNode(i)` stands for the i-th of a list of tensors.
+/// This is what a layer was called with. In both trees, `tensorNode(i)` stands for the i-th of a list of tensors.
 struct Arguments {
   Node positional = Node::list();
   Node named = Node::map();
@@ -26,7 +26,7 @@ struct Arguments {
 
 Node tensorNode(size_t index);
 bool isTensorNode(const Node& node);
-/// The indices of the tensors anywhere in `node`.
+/// Returns the indices of the tensors anywhere in `node`.
 std::vector<size_t> tensorsIn(const Node& node);
 
 struct Invocation {
@@ -34,30 +34,30 @@ struct Invocation {
   std::vector<Reference> tensors;
 };
 
-/// A layer in its place in a model or a wrapper.
+/// This is a layer in its place in a model or a wrapper.
 struct Member {
   std::string name;
   std::shared_ptr<Layer> layer;   ///< Several models may hold one layer.
-  std::vector<Invocation> calls;  ///< Only in a Functional model.
+  std::vector<Invocation> calls;  ///< Only a Functional model has these.
 };
 
 struct Layer {
   bool isModel() const { return type == "Functional" || type == "Sequential"; }
 
-  /// What the table of mappers knows it by: its class, or for an op such names as `ops.Add` and `tf.math.add`.
+  /// The table of mappers knows it by this: its class, or for an op such names as `ops.Add` and `tf.math.add`.
   std::string type;
-  std::string storedClass;  ///< What its weights are filed under in a `.keras` archive.
-  Config config;            ///< Without the layers inside it.
+  std::string storedClass;  ///< Its weights are filed under this in a `.keras` archive.
+  Config config;            ///< This leaves out the layers inside it.
   bool trainable = true;
   bool keras3 = false;
   std::vector<Member> members;
   std::vector<Reference> inputs;
   std::vector<Reference> outputs;
-  std::vector<std::string> outputKeys;  ///< If the outputs are a dict.
-  nd::Tensors weights;                  ///< Its own, in Keras's order.
+  std::vector<std::string> outputKeys;  ///< These are set if the outputs are a dict.
+  nd::Tensors weights;                  ///< These are its own, in Keras's order.
 };
 
-/// How many tensors the calls of a model's layers may read in all, with each call of a nested model counted in full.
+/// The calls of a model's layers may read this many tensors in all, with each call of a nested model counted in full.
 inline constexpr size_t kMaxConnections = 10'000;
 
 std::shared_ptr<Layer> readModel(const Node& root, bool keras3);

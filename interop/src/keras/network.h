@@ -11,30 +11,30 @@ namespace dl4cpp::interop::keras {
 /// Stands for the last axis of a value that does not exist yet.
 inline constexpr int64_t kLast = -1;
 
-/// A Keras tensor. dl4cpp's layers find channels on axis 1, so the vertex that computes it has one of Keras's axes, the
-/// `channelAxis`, moved there. Axes are Keras's unless said otherwise.
+/// This is a Keras tensor. dl4cpp's layers find channels on axis 1, so the vertex that computes it has one of Keras's
+/// axes, the `channelAxis`, moved there. Axes are Keras's unless said otherwise.
 struct Value {
   int64_t rank() const { return std::ssize(shape); }
   bool isChannelsLast() const { return channelAxis == rank() - 1; }
   /// Checks that it is an axis other than the batch's, and counts it from the front.
   int64_t checkedAxis(int64_t axis) const;
-  /// Where the vertex has this axis.
+  /// Returns where the vertex has this axis.
   int64_t vertexAxis(int64_t axis) const;
   nd::Axes vertexAxes(nd::Axes axes) const;
 
   size_t vertex = 0;
-  nd::Shape shape;  ///< With -1 for the examples, and for whatever else may vary.
+  nd::Shape shape;  ///< It has -1 for the examples, and for whatever else may vary.
   int64_t channelAxis = 1;
-  std::shared_ptr<const Value> mask;  ///< Ones and zeros, without the last axis.
+  std::shared_ptr<const Value> mask;  ///< It holds ones and zeros, without the last axis.
 };
 using Values = std::vector<Value>;
 
-/// The network that an import builds, with the shape of each value known as soon as it is added.
+/// This is the network that an import builds, with the shape of each value known as soon as it is added.
 class Network {
  public:
   struct Vertex {
     std::string name;
-    nn::AnyLayer layer;  ///< None for an input.
+    nn::AnyLayer layer;  ///< An input has none.
     nn::NamedTensors parameters;
     std::pair<const void*, std::string> owner;  ///< Vertices with one owner share their parameters.
     bool frozen = false;
@@ -47,13 +47,13 @@ class Network {
   Value addInput(const std::string& name, const nd::Shape& shape, int64_t channelAxis);
   /// Throws if the layer does not fit its inputs or its parameters.
   Value add(Vertex vertex, const Values& inputs, int64_t channelAxis);
-  /// The same tensor with another channel axis.
+  /// Returns the same tensor with another channel axis.
   Value arranged(const Value& value, int64_t channelAxis);
 
   size_t size() const { return vertices_.size(); }
   Vertex& operator[](size_t vertex) { return vertices_[vertex]; }
 
-  /// The activation that gave this value, if one did.
+  /// Returns the activation that gave this value, if one did.
   std::optional<nn::Activation> lastActivation(const Value& value) const;
 
   /// Leaves out what the outputs do not need. An output that has a loss becomes an output layer or a loss layer.
@@ -62,7 +62,7 @@ class Network {
 
  private:
   std::vector<bool> neededBy(const Values& outputs) const;
-  /// Whether it is a layer that one layer or output reads, and whose parameters no other has.
+  /// Returns whether it is a layer that one layer or output reads, and whose parameters no other has.
   bool hasOneUse(size_t vertex, const Values& outputs) const;
   Value withLoss(const Value& output, const nn::Loss& loss, const Values& outputs);
 

@@ -8,7 +8,8 @@
 namespace dl4cpp::interop::keras {
 namespace {
 
-/// An option of any layer that changes its results, with the values that the mappers implement. Null is always one.
+/// This is an option of any layer that changes its results, with the values that the mappers implement. Null is always
+/// one.
 struct Option {
   const char* key;
   std::vector<Node> allowed;

@@ -6,25 +6,25 @@
 
 namespace dl4cpp::interop::keras {
 
-/// How many arrays Keras stores for a layer, not counting those of layers inside it.
+/// This says how many arrays Keras stores for a layer, not counting those of layers inside it.
 struct Arrays {
   size_t trained = 0;
   size_t fixed = 0;
 };
 
-/// What becomes of the mask of a layer's input.
+/// This says what becomes of the mask of a layer's input.
 enum class Masks : uint8_t { Dropped, Kept, Mapped };
 
-/// A row of the table of supported layers.
+/// This is a row of the table of supported layers.
 struct Mapper {
-  const char* types;    ///< With spaces between them.
-  const char* becomes;  ///< For the manual.
+  const char* types;    ///< Spaces separate them.
+  const char* becomes;  ///< The manual shows this.
   Values (*map)(LayerCall& call);
   Masks masks = Masks::Dropped;
   Arrays (*arrays)(const Layer& layer) = nullptr;
 };
 
-// The table, in parts.
+// Each file of layers/ has a part of the table.
 std::span<const Mapper> modelMappers();
 std::span<const Mapper> coreMappers();
 std::span<const Mapper> imageMappers();
@@ -32,11 +32,11 @@ std::span<const Mapper> sequenceMappers();
 std::span<const Mapper> mergingMappers();
 std::span<const Mapper> opMappers();
 
-/// Null for a type that is not supported.
+/// Returns null for a type that is not supported.
 const Mapper* findMapper(std::string_view type);
 Arrays arraysOf(const Layer& layer);
 
-/// `kKernels` arrays, and a bias unless `use_bias` is off.
+/// Counts `kKernels` arrays, and a bias unless `use_bias` is off.
 template <size_t kKernels>
 Arrays kernelsAndBias(const Layer& layer) {
   return {kKernels + (layer.config.flag("use_bias", true) ? 1 : 0)};
@@ -45,7 +45,7 @@ Arrays kernelsAndBias(const Layer& layer) {
 /// Throws one UnsupportedError that names every layer whose type, activation or option dl4cpp lacks.
 void refuseWhatIsMissing(const Layer& model);
 
-/// The table in Markdown.
+/// Returns the table in Markdown.
 std::string supportedLayers();
 
 }  // namespace dl4cpp::interop::keras

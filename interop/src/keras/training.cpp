@@ -23,7 +23,7 @@ std::string plainName(const std::string& name) {
 
 struct KnownLoss {
   Loss::Kind kind;
-  bool sumsColumns = false;  ///< Where Keras takes their mean.
+  bool sumsColumns = false;  ///< It is set where Keras takes their mean.
 };
 
 const std::map<std::string, KnownLoss>& knownLosses() {
@@ -76,7 +76,8 @@ Loss lossOf(const Node& given, double weight, const Value& output, const std::op
   return nn::MeanLoss(loss, weight).fromLogits(fromLogits).labelSmoothing(smoothing);
 }
 
-/// The part of `loss` or `loss_weights` that is for one output. They may be one for all, a list, or a dict by name.
+/// Returns the part of `loss` or `loss_weights` that is for one output. They may be one for all, a list, or a dict by
+/// name.
 const Node* entryFor(const Node* given, const Layer& model, size_t output) {
   if (given != nullptr && given->isList()) {
     given = output < given->size() ? &given->items()[output] : nullptr;

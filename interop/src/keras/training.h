@@ -3,11 +3,11 @@
 #include "keras/model.h"
 #include "keras/network.h"
 
-// What `compile` was given. An empty config stands for a model that was never compiled. A loss or an optimizer that
-// dl4cpp lacks becomes a stand-in that refuses to train.
+// These read what `compile` was given. An empty config stands for a model that was never compiled. A loss or an
+// optimizer that dl4cpp lacks becomes a stand-in that refuses to train.
 namespace dl4cpp::interop::keras {
 
-/// One for each output of the model, where it has one.
+/// Returns a loss for each output of the model that has one.
 std::vector<std::optional<nn::Loss>> lossesOf(const Config& compiled, const Layer& model, const Network& network,
                                               const Values& outputs);
 

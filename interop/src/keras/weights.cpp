@@ -81,7 +81,7 @@ std::string snakeCase(const std::string& name) {
   return result;
 }
 
-/// The groups that hold a layer's arrays, in their order.
+/// Returns the groups that hold a layer's arrays, in their order.
 std::vector<std::string> groupsOf(const Hdf5File& file, const std::string& path) {
   if (file.has(path + "/cell")) return {path + "/cell"};
   std::vector<std::string> groups{path};

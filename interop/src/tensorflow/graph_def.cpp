@@ -23,7 +23,7 @@ using nd::require;
 using nd::Tensor;
 
 constexpr int kMaxNesting = 100;
-/// What protobuf may make of a file, beyond four times its size.
+/// Protobuf may allocate this much for a file, beyond four times its size.
 constexpr uint64_t kMaxStructureBytes = uint64_t{256} << 20;
 /// TensorFlow numbers a reference to a variable this much above the variable's type.
 constexpr int kReferenceOffset = 100;
@@ -57,7 +57,7 @@ Tensor arrayOf(const Field& values) {
   return nd::array(std::vector<T>(values.begin(), values.end()));
 }
 
-/// The values that are written one by one, as a vector.
+/// Returns the values that are written one by one, as a vector.
 Tensor listedValues(const proto::TensorProto& tensor, DataType dtype) {
   switch (dtype) {
     case DataType::Bool:
@@ -84,7 +84,7 @@ Tensor listedValues(const proto::TensorProto& tensor, DataType dtype) {
   }
 }
 
-/// What a tensor takes once its last value is repeated to fill its shape. It stops short of overflowing.
+/// Returns what a tensor takes once its last value is repeated to fill its shape. It stops short of overflowing.
 int64_t filledBytes(const proto::TensorProto& tensor, DataType dtype) {
   double count = 1;
   for (const auto& dim : tensor.tensor_shape().dim()) {
@@ -296,14 +296,14 @@ std::optional<size_t> takeHeader(std::string_view& bytes, char tag) {
   return std::nullopt;
 }
 
-/// A first node, its name, and then its op.
+/// Looks for a first node, its name, and then its op.
 bool startsAsBinary(std::string_view bytes) {
   const auto node = takeHeader(bytes, '\x0A');
   const auto name = node ? takeHeader(bytes, '\x0A') : std::nullopt;
   return name && *name < *node && *name < bytes.size() && bytes[*name] == '\x12';
 }
 
-/// A field of GraphDef that opens a message.
+/// Looks for a field of GraphDef that opens a message.
 bool startsAsText(std::string_view text) {
   const auto skip = [&](std::string_view characters) {
     text.remove_prefix(std::min(text.find_first_not_of(characters), text.size()));

@@ -5,7 +5,7 @@
 
 #include "dl4cpp/nd/internal/attributes.h"
 
-// A GraphDef as plain data, so that only graph_def.cpp sees protobuf.
+// This is a GraphDef as plain data, so that only graph_def.cpp sees protobuf.
 namespace dl4cpp::interop::tensorflow {
 
 /// Protobuf reads no more, and TensorFlow writes no more.
@@ -14,22 +14,25 @@ inline constexpr size_t kMaxFileBytes = (size_t{1} << 31) - 1;
 struct NodeDef {
   std::string name;
   std::string op;
-  std::vector<std::string> inputs;  ///< As written: `node`, `node:1`, `^node` or, in a function, `node:output:1`.
+  /// They are as written: `node`, `node:1`, `^node` or, in a function, `node:output:1`.
+  std::vector<std::string> inputs;
 
   /// A shape is a list of integers, and is left out if its rank is unknown. A list of floats is a tensor, and of a list
   /// of types only the length is kept.
   nd::Attributes attributes;
-  std::map<std::string, std::vector<std::string>> functions;  ///< The attributes that name functions.
+  std::map<std::string, std::vector<std::string>> functions;  ///< These attributes name functions.
 
-  std::string unsupported;    ///< What it needs and dl4cpp lacks, other than its op.
-  int64_t constantBytes = 0;  ///< Of its tensors, once short lists of values are repeated to fill their shapes.
+  std::string unsupported;  ///< This says what it needs and dl4cpp lacks, other than its op.
+  /// Its tensors take this much, once short lists of values are repeated to fill their shapes.
+  int64_t constantBytes = 0;
 };
 
 struct FunctionDef {
   std::vector<std::string> arguments;
   std::vector<NodeDef> nodes;
   std::vector<std::string> resultNames;
-  std::vector<std::string> results;  ///< Written like a node's inputs. Control inputs follow the named results.
+  /// They are written like a node's inputs. Control inputs follow the named results.
+  std::vector<std::string> results;
 };
 
 struct GraphDef {

@@ -17,7 +17,7 @@ bool isPlaceholder(const NodeTable::Node& node) {
   return node.def->op.starts_with("Placeholder") && node.inputs.empty();
 }
 
-/// The nodes outside loops, in the file's order.
+/// Returns the nodes outside loops, in the file's order.
 std::vector<int> outerNodes(const NodeTable& table) {
   std::vector<int> nodes;
   for (int node = 0; node < table.size() - 1; ++node) {
@@ -26,7 +26,7 @@ std::vector<int> outerNodes(const NodeTable& table) {
   return nodes;
 }
 
-/// The results that nothing reads or waits for, leaving out the loose ends of TensorFlow's control flow.
+/// Returns the results that nothing reads or waits for, leaving out the loose ends of TensorFlow's control flow.
 nd::Graph::Names lastResults(const NodeTable& table, const tensorflow::Scope& scope, const nd::Graph& graph,
                              const std::vector<bool>& isUsed) {
   nd::Graph::Names names;

@@ -200,7 +200,7 @@ Windows::Windows(In c, const Shape& sizes, const Shape& kernel, const Shape& str
     int64_t before = 0;
     int64_t after = 0;
     if (padding == "SAME") {
-      // Enough for ceil(size / stride) positions, with the odd cell at the end.
+      // The padding is enough for ceil(size / stride) positions, with the odd cell at the end.
       const int64_t last = (sizes[i] - 1) / sliding.stride[i] * sliding.stride[i];
       const int64_t total = std::max<int64_t>(last + (kernel[i] - 1) * sliding.dilation[i] + 1 - sizes[i], 0);
       before = total / 2;

@@ -13,27 +13,27 @@ using namespace nd;
 
 inline constexpr std::string_view kOpPrefix = "tf.";
 
-/// A node's inputs and attributes, as its mapper sees them.
+/// This holds a node's inputs and attributes, as its mapper sees them.
 class OpContext {
  public:
   OpContext(const Tensors& inputs, const Attributes& attributes) : inputs(inputs), attributes(attributes) {}
 
   const Tensor& operator[](size_t index) const;
-  /// The inputs from `first` on, without the last `dropped`.
+  /// Returns the inputs from `first` on, without the last `dropped`.
   Tensors from(size_t first, size_t dropped = 0) const;
 
-  // The value of an input. Unless it follows from constants and shapes, the run is interpreted.
+  // These return the value of an input. Unless it follows from constants and shapes, the run is interpreted.
   Shape integersAt(size_t index) const;
   int64_t integerAt(size_t index) const;
   double realAt(size_t index) const;
 
-  // An attribute, or TensorFlow's default for it.
+  // These return an attribute, or TensorFlow's default for it.
   bool flag(std::string_view name, bool fallback = false) const { return integer(name, fallback ? 1 : 0) != 0; }
   int64_t integer(std::string_view name, int64_t fallback) const;
   double real(std::string_view name, double fallback) const;
   Shape integers(std::string_view name, Shape fallback = {}) const;
   DataType dtype(std::string_view name, DataType fallback) const;
-  /// A text attribute, which must be one of `choices`. The first is the default.
+  /// Returns a text attribute, which must be one of `choices`. The first is the default.
   std::string_view choice(std::string_view name, std::initializer_list<std::string_view> choices) const;
 
   const Tensors& inputs;
@@ -43,10 +43,10 @@ class OpContext {
 using In = const OpContext&;
 
 inline constexpr int kAnyInputs = -1;
-/// Any number, and the mapper runs even if some are absent.
+/// The mapper takes any number of inputs, and runs even if some are absent.
 inline constexpr int kAnyPresentInputs = -2;
 
-/// A row of the table of ops.
+/// This is a row of the table of ops.
 struct Mapper {
   /// `outputs` names them as a function's nodes refer to them, if there are several. `*N` is a list of as many as the
   /// attribute N says.
@@ -56,7 +56,7 @@ struct Mapper {
           return checkedOutputs(Function()(OpContext(tensors, attributes)));
         }) {}
 
-  /// The position of the first output of that name.
+  /// Returns the position of the first output of that name.
   int outputIndex(std::string_view output) const;
 
   std::string_view name;
@@ -100,36 +100,37 @@ void registerOps();
 
 /// Returns null if there is none.
 const Mapper* findMapper(std::string_view name);
-/// In the order of their names.
+/// Returns the mappers in the order of their names.
 std::vector<const Mapper*> allMappers();
 
-// What mappers share.
+// Mappers share these helpers.
 
-/// Axes `first` up to `end` of a shape.
+/// Returns axes `first` up to `end` of a shape.
 Shape sizesOf(const Tensor& x, int64_t first, int64_t end = kEnd);
 Shape joined(Shape first, const Shape& second);
-/// `x`, which must have that rank.
+/// Returns `x`, which must have that rank.
 Tensor withRank(const Tensor& x, int64_t rank, std::string_view what = "the input");
-/// Zeros, or empty strings, that take no memory.
+/// Returns zeros, or empty strings, that take no memory.
 Tensor blank(const Shape& shape, DataType dtype);
-/// `count`, of things that each take `bytes` of memory on the way. A broadcast value can claim any number of them.
+/// Returns `count`, or throws if that many things of `bytes` each would not fit in memory. A broadcast value can claim
+/// any number of them.
 int64_t checkedForMemory(int64_t count, int64_t bytes, std::string_view things);
-/// The same for things that each become many ops of their own.
+/// Does the same for things that each become many ops of their own.
 int64_t unrolled(int64_t count, std::string_view things);
-/// 0, 1, ... as int64.
+/// Returns 0, 1, ... as int64.
 Tensor positions(int64_t count);
-/// The lowest or highest finite value of a dtype, as a scalar.
+/// Returns the lowest or highest finite value of a dtype, as a scalar.
 Tensor limitOf(DataType dtype, bool highest);
 
-/// Whether `data_format` puts the channels before the spatial axes.
+/// Returns whether `data_format` puts the channels before the spatial axes.
 bool isChannelsFirst(In c);
 
-/// The window of a convolution or a pooling.
+/// This is the window of a convolution or a pooling.
 struct Windows {
   /// `sizes` and `kernel` are of the spatial axes. The attributes have a value for every axis, in the node's layout.
   Windows(In c, const Shape& sizes, const Shape& kernel, const Shape& strides, const Shape& dilations = {});
 
-  /// The spatial part of a value that is given for every axis.
+  /// Returns the spatial part of a value that is given for every axis.
   static Shape spatialPart(In c, const Shape& values, size_t rank);
 
   Sliding sliding;

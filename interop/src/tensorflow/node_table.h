@@ -7,7 +7,7 @@
 
 namespace dl4cpp::interop::tensorflow {
 
-/// An output of a node.
+/// This is an output of a node.
 struct Port {
   static constexpr int kControl = -1;
 
@@ -15,8 +15,8 @@ struct Port {
   int output = 0;
 };
 
-/// The nodes of a graph or a function by number, with their inputs looked up. A function's arguments are its first
-/// nodes, and its results are the inputs of its last.
+/// This holds the nodes of a graph or a function by number, with their inputs looked up. A function's arguments are its
+/// first nodes, and its results are the inputs of its last.
 class NodeTable {
  public:
   static constexpr std::string_view kArgument = "_Arg";
@@ -26,17 +26,17 @@ class NodeTable {
     const NodeDef* def = nullptr;
     std::vector<Port> inputs;
     std::vector<int> controls;
-    int depth = 0;  ///< How many loops of Switch and Merge nodes its outputs are in.
+    int depth = 0;  ///< This says how many loops of Switch and Merge nodes its outputs are in.
 
     bool is(std::string_view op) const { return def->op == op; }
     const Port& input(size_t index) const;
   };
 
-  /// A loop as TensorFlow 1 writes it. Each variable goes Enter, Merge, Switch, and then Exit or NextIteration.
+  /// This is a loop as TensorFlow 1 writes it. Each variable goes Enter, Merge, Switch, and then Exit or NextIteration.
   struct Frame {
     std::vector<int> enters;
     std::vector<int> merges;  ///< Their inputs are put in order: Enter, then NextIteration.
-    int condition = -1;       ///< The LoopCond node.
+    int condition = -1;       ///< This is the LoopCond node.
   };
 
   using Needs = std::function<std::vector<int>(int node)>;
@@ -50,13 +50,13 @@ class NodeTable {
   const Node& operator[](int node) const { return nodes_[node]; }
   Port find(std::string_view reference) const;
 
-  /// The nodes that `node` reads or waits for.
+  /// Returns the nodes that `node` reads or waits for.
   std::vector<int> sourcesOf(int node) const;
-  /// `roots` and all that they need, each after what it needs.
+  /// Returns `roots` and all that they need, each after what it needs.
   std::vector<int> inOrder(const std::vector<int>& roots, const Needs& needs) const;
 
   bool isLoopSwitch(int node) const;
-  /// The Merge node of the variable that leaves a loop at `exit`.
+  /// Returns the Merge node of the variable that leaves a loop at `exit`.
   int mergeBehind(int exit) const;
   const Frame& frameOf(int merge) const;
 
@@ -68,7 +68,7 @@ class NodeTable {
   void findFrames();
 
   const GraphDef& graph_;
-  std::vector<NodeDef> ends_;  ///< For the arguments and the results.
+  std::vector<NodeDef> ends_;  ///< These stand for the arguments and the results.
   std::vector<Node> nodes_;
   std::unordered_map<std::string_view, int> numbers_;
   std::map<std::string, Frame> frames_;

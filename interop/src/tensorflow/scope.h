@@ -5,7 +5,7 @@
 
 namespace dl4cpp::interop::tensorflow {
 
-/// What all the scopes of one import share.
+/// All the scopes of one import share this.
 struct Import {
   const SupportCheck& support;
   nd::Graph graph;
@@ -27,20 +27,20 @@ class Scope {
  private:
   struct Result {
     nd::Tensors outputs;
-    /// What a node with a control input from this one must wait for: values that may be absent, or that check
+    /// These are what a node with a control input from this one must wait for: values that may be absent, or that check
     /// something.
     nd::Tensors guards;
   };
   using Node = NodeTable::Node;
 
-  /// An empty scope for other nodes: those of a function, or of a part of a loop.
+  /// Returns an empty scope for other nodes: those of a function, or of a part of a loop.
   Scope inner(const NodeTable& table, std::string prefix, bool isBody) const;
 
   std::vector<int> needs(int node) const;
   nd::Tensor valueAt(const Port& port) const;
-  /// The guards of a node's control inputs.
+  /// Returns the guards of a node's control inputs.
   nd::Tensors controlsOf(const Node& node) const;
-  /// A node's inputs, of which the first also waits for the control inputs.
+  /// Returns a node's inputs, of which the first also waits for the control inputs.
   nd::Tensors inputsOf(const Node& node);
   bool isGuarded(int node) const;
 
@@ -53,7 +53,7 @@ class Scope {
   nd::Tensor addPlaceholder(const NodeDef& node);
   nd::Tensors addMapped(const Node& node);
 
-  // Control flow.
+  // These add control flow.
   nd::Tensors call(const std::string& function, const nd::Tensors& arguments, const std::string& prefix, bool isBody);
   nd::Tensors addCall(const Node& node, const std::string& function);
   nd::Tensors addIf(const Node& node);
@@ -64,11 +64,11 @@ class Scope {
 
   Import& import_;
   const NodeTable& table_;
-  std::string prefix_;   ///< Of names, which keeps those of two calls apart.
-  bool isBody_ = false;  ///< Within a branch or a loop, where a constant has no name.
+  std::string prefix_;   ///< This starts each name, which keeps those of two calls apart.
+  bool isBody_ = false;  ///< Within a branch or a loop, a constant has no name.
   int depth_ = 0;
   std::unordered_map<int, Result> results_;
-  std::map<const NodeTable::Frame*, nd::Tensors> frames_;  ///< The last state of each loop that was added.
+  std::map<const NodeTable::Frame*, nd::Tensors> frames_;  ///< This holds the last state of each loop that was added.
 };
 
 }  // namespace dl4cpp::interop::tensorflow

@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kMaxNamesShown = 3;
 
-/// In any order, since loops make cycles.
+/// The nodes come in any order, since loops make cycles.
 std::vector<int> reachedFrom(const NodeTable& table, const std::vector<int>& roots) {
   std::unordered_set<int> seen(roots.begin(), roots.end());
   std::vector<int> reached(seen.begin(), seen.end());

@@ -7,10 +7,10 @@
 
 namespace dl4cpp::interop::tensorflow {
 
-/// Of loops, branches and calls together. A saved graph can hold no more.
+/// This limits the nesting of loops, branches and calls together. A saved graph can hold no more.
 inline constexpr int kMaxBodyDepth = 16;
 
-/// A look at all that some nodes need, before any is imported.
+/// Checks all that some nodes need, before any is imported.
 class SupportCheck {
  public:
   explicit SupportCheck(const GraphDef& graph) : graph_(graph), main_(graph.main, graph) {}
@@ -19,8 +19,8 @@ class SupportCheck {
   const NodeTable& function(const std::string& name) const { return functions_.at(name).table; }
   bool isFunction(const std::string& name) const { return graph_.library.contains(name); }
 
-  /// The nodes of the main graph that `roots` need, in the file's order. Throws one UnsupportedError for all that is
-  /// missing, or an InputError past a limit.
+  /// Returns the nodes of the main graph that `roots` need, in the file's order. Throws one UnsupportedError for all
+  /// that is missing, or an InputError past a limit.
   std::vector<int> check(const std::vector<int>& roots);
 
  private:
@@ -28,7 +28,7 @@ class SupportCheck {
     Function(const FunctionDef& function, const GraphDef& graph) : table(function, graph) {}
 
     NodeTable table;
-    std::optional<Cost> cost;  ///< Unset while it is being checked.
+    std::optional<Cost> cost;  ///< It is unset while it is being checked.
   };
 
   Cost visit(const NodeTable& table, const std::vector<int>& roots, const std::string& prefix, int depth);
@@ -37,10 +37,10 @@ class SupportCheck {
   const GraphDef& graph_;
   NodeTable main_;
   std::map<std::string, Function> functions_;
-  std::map<std::string, std::vector<std::string>> missing_;  ///< The nodes that need each thing.
+  std::map<std::string, std::vector<std::string>> missing_;  ///< This lists the nodes that need each thing.
 };
 
-/// The ops that shape a graph rather than compute, and so have no mapper.
+/// Returns the ops that shape a graph rather than compute, and so have no mapper.
 const std::vector<std::string_view>& structuralOps();
 
 }  // namespace dl4cpp::interop::tensorflow

@@ -1,4 +1,4 @@
-// Layers on rows of features, and the layers that take labels.
+// These map layers on rows of features, and the layers that take labels.
 
 #include "dl4j/layers/mappers.h"
 #include "dl4j/settings.h"
@@ -38,9 +38,9 @@ MappedLayers frozenWithBackprop(const Object& layer, const Form& from) {
   return chain;
 }
 
-// Autoencoders.
+// These map autoencoders.
 
-/// For a layer that would flatten a sequence, where DL4J has made rows of its steps.
+/// Adapts a layer that would flatten a sequence, where DL4J has made rows of its steps.
 MappedLayers onRows(MappedLayer mapped, const Form& from) {
   if (from.axes == 1) mapped.layer = wrapped("time_distributed", mapped.layer);
   return {std::move(mapped)};
@@ -68,7 +68,7 @@ MappedLayers variationalAutoencoder(const Object& layer, const Form& from) {
   return onRows(weighted(layer, "variational_autoencoder", std::move(keys), kRows), from);
 }
 
-// Outputs.
+// These map outputs.
 
 Keys lossOf(const Object& layer) { return {{"loss", toNode(toLoss(layer["lossFn"]))}}; }
 

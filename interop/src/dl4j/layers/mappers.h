@@ -13,16 +13,16 @@ const Table<Mapper>& sequenceLayers();
 
 using Keys = std::vector<std::pair<std::string, Node>>;
 
-/// A layer from its YAML keys. Those whose value is null are left out.
+/// Makes a layer from its YAML keys. Those whose value is null are left out.
 nn::AnyLayer makeLayer(std::string type, Keys keys = {});
 
-/// A wrapper of the given type around `inner`.
+/// Makes a wrapper of the given type around `inner`.
 nn::AnyLayer wrapped(std::string type, const nn::AnyLayer& inner, Keys keys = {});
 
-/// The keys of the layer inside any wrappers.
+/// Returns the keys of the layer inside any wrappers.
 Node& innermost(Node& layer);
 
-/// Our name for the member of DL4J's enum under `key`.
+/// Returns our name for the member of DL4J's enum under `key`.
 template <class Enum>
 Node enumAt(const Object& object, std::string_view key) {
   const std::optional<Enum> value = enumLike<Enum>(object[key].asString());
@@ -30,19 +30,19 @@ Node enumAt(const Object& object, std::string_view key) {
   return toNode(*value);
 }
 
-/// The layout that the first of the object's data format fields names. With none, the channels come first.
+/// Returns the layout that the first of the object's data format fields names. With none, the channels come first.
 Form layoutOf(const Object& object, int axes);
 
-/// Rows of features or, where DL4J has made rows of a sequence's steps, that sequence.
+/// The input is rows of features or, where DL4J has made rows of a sequence's steps, that sequence.
 inline const Form kRows{.axes = 0};
 
 /// Gives `mapped` the updaters, penalties and so on of `layer`.
 MappedLayer withTraining(MappedLayer mapped, const Object& layer);
 
-/// A layer that maps `nin` features to `nout`, with the activation, dropout and training settings of `layer`.
+/// Makes a layer that maps `nin` features to `nout`, with the activation, dropout and training settings of `layer`.
 MappedLayer weighted(const Object& layer, std::string type, Keys keys, const Form& in);
 
-/// `mapped`, after the dropout of `layer` if it has any.
+/// Returns `mapped`, after the dropout of `layer` if it has any.
 MappedLayers afterDropout(const Object& layer, MappedLayer mapped);
 
 /// Replaces the mask by that of the vertex `source`, or drops it if that is empty.

@@ -8,7 +8,7 @@ namespace {
 
 using Preprocessor = MappedLayers (*)(const Object& preprocessor, const Form& from, const std::string& source);
 
-/// [channels, depth?, height, width]
+/// Returns [channels, depth?, height, width].
 nd::Shape imageShape(const Object& preprocessor) {
   nd::Shape shape{preprocessor["numChannels"].asInt()};
   if (preprocessor.find("inputDepth")) shape.push_back(preprocessor["inputDepth"].asInt());

@@ -1,4 +1,4 @@
-// Recurrent layers, their wrappers, and the other layers on sequences.
+// These map recurrent layers, their wrappers, and the other layers on sequences.
 
 #include "dl4cpp/nn/layers/sequence.h"
 
@@ -35,7 +35,7 @@ MappedLayers gravesBidirectionalLstm(const Object& layer, const Form& /*from*/) 
 
 MappedLayer maskZero(const Object& layer, const Form& from);
 
-/// The layer that a wrapper holds.
+/// Maps the layer that a wrapper holds.
 MappedLayer held(const Object& wrapper, std::string_view key, const Form& from) {
   const Object layer(wrapper[key], "Layer");
   if (layer.is("MaskZero")) return maskZero(layer, from);

@@ -1,4 +1,4 @@
-// Convolution, pooling, resizing and normalisation.
+// These map convolution, pooling, resizing and normalisation.
 
 #include <cmath>
 
@@ -8,7 +8,7 @@
 namespace dl4cpp::interop::dl4j {
 namespace {
 
-/// A number for each axis. 1D layers store two, of which only the first counts.
+/// Reads a number for each axis. 1D layers store two, of which only the first counts.
 Node perAxis(const Object& layer, std::string_view key, size_t axes) {
   Node sizes = layer.copy(key);
   if (sizes.isList() && sizes.size() > axes) sizes.items().resize(axes);
@@ -54,7 +54,7 @@ MappedLayers locallyConnected(const Object& layer, const Form& /*from*/) {
           weighted(layer, str("locally_connected", kAxes, 'd'), std::move(keys), layout)};
 }
 
-/// A layer that changes only the extent.
+/// Maps a layer that changes only the extent.
 MappedLayer resizing(const Object& layer, std::string_view family, int axes, Keys keys) {
   const Form layout = layoutOf(layer, axes);
   return {makeLayer(str(family, axes, 'd'), std::move(keys)), layout, layout};

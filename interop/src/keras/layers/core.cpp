@@ -11,7 +11,7 @@
 #include "keras/shapes.h"
 #include "keras/table.h"
 
-// Dense layers, activations, dropout, normalisation and reshaping.
+// These map dense layers, activations, dropout, normalisation and reshaping.
 namespace dl4cpp::interop::keras {
 namespace {
 
@@ -58,7 +58,7 @@ Values softmax(LayerCall& call) {
   return {call.keras3() ? combined(call, nn::ElementWise::Op::Product, {shares, given[0]}) : shares};
 }
 
-/// The axes of a stored array that has those of an example of x, in the order that the vertex has them.
+/// Returns the axes of a stored array that has those of an example of x, in the order that the vertex has them.
 nd::Axes vertexOrder(const Value& x) {
   nd::Axes order(x.rank() - 1);
   for (int64_t axis = 1; axis < x.rank(); ++axis) order[x.vertexAxis(axis) - 1] = axis - 1;
@@ -126,7 +126,7 @@ nd::Axes sortedAxes(const LayerCall& call, const Value& x) {
   return axes;
 }
 
-/// An array with a value for each place along some sorted axes of `x`, with the channels first.
+/// Returns an array with a value for each place along some sorted axes of `x`, with the channels first.
 nd::Tensor alongAxes(const nd::Tensor& stored, const Value& x, const nd::Axes& axes) {
   nd::Shape sizes;
   for (const int64_t axis : axes) sizes.push_back(x.shape[axis]);

@@ -8,7 +8,7 @@
 #include "keras/layers/windows.h"
 #include "keras/table.h"
 
-// Convolution, pooling and resizing, over one to three axes.
+// These map convolution, pooling and resizing, over one to three axes.
 namespace dl4cpp::interop::keras {
 namespace {
 
@@ -23,7 +23,7 @@ nd::Axes asStored(int64_t rank) {
   return order;
 }
 
-/// A size for each of `rank` axes, small enough for arithmetic.
+/// Reads a size for each of `rank` axes, small enough for arithmetic.
 nd::Shape sizesOf(const Config& config, const char* key, int64_t rank, int64_t otherwise) {
   nd::Shape sizes = config.find(key) != nullptr ? config.integers(key) : nd::Shape{otherwise};
   if (sizes.size() == 1) sizes.resize(rank, sizes[0]);
@@ -44,7 +44,8 @@ Values convolution(LayerCall& call) {
   return {addActivated(call, ofRank<nn::Conv>(x.rank() - 2, make), x)};
 }
 
-/// What is cut from either end of each axis of a transposed convolution's whole output, and what is then added.
+/// This says what is cut from either end of each axis of a transposed convolution's whole output, and what is then
+/// added.
 struct Trim {
   nd::Shape padding;
   nd::Shape extra;
@@ -59,7 +60,7 @@ Trim trimOf(const Config& config, int64_t rank) {
   Trim trim;
   for (int64_t i = 0; i < rank; ++i) {
     const int64_t span = (kernel[i] - 1) * dilation[i] + 1;
-    // The length of the output for an input of length 1.
+    // This is the length of the output for an input of length 1.
     int64_t length = same ? stride[i] : std::max(span, stride[i]);
     if (config.find("output_padding") != nullptr) length = (same ? span % 2 : span) + given[i];
     const int64_t before = same ? std::max<int64_t>(span - length, 0) / 2 : 0;

@@ -4,7 +4,7 @@
 #include "keras/shapes.h"
 #include "keras/table.h"
 
-// Layers that join several inputs. Keras 2 and 3 join their masks differently.
+// These layers join several inputs. Keras 2 and 3 join their masks differently.
 namespace dl4cpp::interop::keras {
 namespace {
 
@@ -40,7 +40,7 @@ Value maskedProduct(LayerCall& call, Values inputs) {
   return combined(call, Op::Product, inputs);
 }
 
-/// Likewise for a maximum or a minimum, which gives the first input there.
+/// It does likewise for a maximum or a minimum, which gives the first input there.
 Value maskedExtreme(LayerCall& call, Op op, const Values& inputs) {
   Value result = inputs[0];
   for (size_t i = 1; i < inputs.size(); ++i) {

@@ -2,7 +2,7 @@
 #include "keras/shapes.h"
 #include "keras/table.h"
 
-// Models and wrappers: what holds other layers.
+// These map models and wrappers, which hold other layers.
 namespace dl4cpp::interop::keras {
 namespace {
 
@@ -27,7 +27,8 @@ class Walk {
   }
 
   Value valueOf(const Reference& wanted) {
-    // Depth first without recursion, since a chain of layers may be long. A call that is met while open is a cycle.
+    // The walk is depth first without recursion, since a chain of layers may be long. A call that is met while open is
+    // a cycle.
     std::vector<Key> path{keyOf(wanted)};
     std::set<Key> open{path[0]};
     while (!results_.contains(path[0])) {
@@ -73,7 +74,7 @@ class Walk {
 
 Values functional(LayerCall& call) {
   Walk walk(call);
-  // In the order of the file where that is possible, which is the one that Keras runs them in.
+  // Layers go in the order of the file where that is possible, since Keras runs them in that order.
   const std::vector<Member>& members = call.layer().members;
   for (size_t i = 0; i < members.size(); ++i) {
     if (!members[i].calls.empty()) walk.valueOf({.member = i});

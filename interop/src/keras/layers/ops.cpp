@@ -5,8 +5,8 @@
 #include "keras/shapes.h"
 #include "keras/table.h"
 
-// What `x + y`, `x[:, 0]` and the like leave in a model: `keras.ops` in Keras 3, where masks are made of them too, and
-// TensorFlow's functions in Keras 2.
+// These map what `x + y`, `x[:, 0]` and the like leave in a model: `keras.ops` in Keras 3, where masks are made of them
+// too, and TensorFlow's functions in Keras 2.
 namespace dl4cpp::interop::keras {
 namespace {
 
@@ -21,7 +21,7 @@ const Node& required(const LayerCall& call, std::initializer_list<const char*> n
   throw InputError(str("its argument ", *names.begin(), " is missing."));
 }
 
-/// A tensor, or else a constant.
+/// This is a tensor, or else a constant.
 struct Operand {
   Operand(const LayerCall& call, const Node& given) {
     if (isTensorNode(given)) {
@@ -127,7 +127,7 @@ Values cast(LayerCall& call) {
   return affine<1, 0>(call);
 }
 
-/// The channel axis of x once it has lost `axes`, which are counted from the front.
+/// Returns the channel axis of x once it has lost `axes`, which are counted from the front.
 int64_t channelAxisWithout(const Value& x, const nd::Axes& axes) {
   if (std::ranges::count(axes, x.channelAxis) > 0) return 1;
   return x.channelAxis - std::ranges::count_if(axes, [&](int64_t axis) { return axis < x.channelAxis; });
@@ -146,7 +146,7 @@ Values reduce(LayerCall& call) {
                   call.flag("keepdims"))};
 }
 
-/// The sizes or axes of an argument that starts with those of the batch, without them.
+/// Returns the sizes or axes of an argument that starts with those of the batch, without them.
 nd::Shape withoutBatch(const Node& given, int64_t batch) {
   if (!tensorsIn(given).empty()) throw UnsupportedError("its shape is computed.");
   const nd::Shape all = integersOf(given);

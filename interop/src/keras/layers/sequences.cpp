@@ -13,7 +13,7 @@
 #include "keras/shapes.h"
 #include "keras/table.h"
 
-// Embeddings, masks, recurrence and attention.
+// These map embeddings, masks, recurrence and attention.
 namespace dl4cpp::interop::keras {
 namespace {
 
@@ -83,7 +83,7 @@ Cell withWeights(LayerCall& call, Cell cell, bool isLstm, const nd::Axes& order 
   return cell.activation(activationOf(call, "activation", "tanh"));
 }
 
-/// The sequence, reversed if the layer goes backward, and the initial state if there is one.
+/// Returns the sequence, reversed if the layer goes backward, and the initial state if there is one.
 Values recurrentInputs(LayerCall& call, int64_t rank, int64_t channelAxis) {
   Values inputs = call.inputs();
   if (inputs.size() == 1) {
@@ -95,8 +95,8 @@ Values recurrentInputs(LayerCall& call, int64_t rank, int64_t channelAxis) {
   return inputs;
 }
 
-/// The outputs from `all`, which has every step and, if `hasCell`, the cell after the hidden state, and from its
-/// `last`.
+/// Returns the outputs from `all`, which has every step and, if `hasCell`, the cell after the hidden state, and from
+/// its `last`.
 Values recurrentOutputs(LayerCall& call, const Value& all, const Value& last, bool hasCell) {
   const int64_t size = all.shape[all.channelAxis] / 2;
   const auto hidden = [&](const char* part, const Value& x) {
@@ -169,7 +169,7 @@ Values convLstm(LayerCall& call) {
   return recurrentOutputs(call, all, call.add("state", nn::Slice(2).index(-1), {all}, all.channelAxis - 1), hasCell);
 }
 
-/// A projection whose kernel has `inputAxes` axes for its input, and the rest for its output.
+/// Adds a projection whose kernel has `inputAxes` axes for its input, and the rest for its output.
 Value projected(LayerCall& call, const char* part, const Value& x, int64_t inputAxes) {
   const nd::Tensor kernel = call.nextArray();
   if (kernel.rank() <= inputAxes)
@@ -187,7 +187,7 @@ Value projected(LayerCall& call, const char* part, const Value& x, int64_t input
   return call.endingInActivation(call.add(part, layer, {x}));
 }
 
-/// An image's pixels as one sequence, with its features last.
+/// Returns an image's pixels as one sequence, with its features last.
 Value asSequence(LayerCall& call, const Value& x) {
   const Value last = call.arranged(x, kLast);
   return x.rank() == 3 ? last : reshaped(call, last, {-1, x.shape.back()});

@@ -4,10 +4,10 @@
 
 #include "keras/layer_call.h"
 
-// What the layers with a sliding window share.
+// The layers with a sliding window share these helpers.
 namespace dl4cpp::interop::keras {
 
-/// The 2 of `Conv2DTranspose`.
+/// Returns the number of spatial axes, such as the 2 of `Conv2DTranspose`.
 inline int64_t spatialRank(const LayerCall& call) {
   const std::string& type = call.layer().type;
   return type.at(type.find_first_of("123")) - '0';

@@ -1,4 +1,4 @@
-// Choosing among bounding boxes, and drawing them.
+// These ops choose among bounding boxes, and draw them.
 #include <algorithm>
 #include <cmath>
 #include <queue>
@@ -10,7 +10,7 @@ namespace {
 
 constexpr int64_t kBytesPerBox = 256;
 
-/// Intersection over union. A box is two opposite corners.
+/// Returns the intersection over the union. A box is two opposite corners.
 float overlap(const float* a, const float* b) {
   float shared = 1;
   float areaOfA = 1;
@@ -28,7 +28,7 @@ float overlap(const float* a, const float* b) {
 struct Candidate {
   float score;
   int32_t index;
-  size_t compared = 0;  ///< With how many of the chosen boxes.
+  size_t compared = 0;  ///< It has been compared with this many of the chosen boxes.
 
   bool operator<(const Candidate& other) const {
     return score == other.score ? index > other.index : score < other.score;

@@ -1,4 +1,4 @@
-// Colours, on the last axis. Hue runs from 0 to 1 around the circle.
+// These ops work on colours along the last axis. Hue runs from 0 to 1 around the circle.
 #include "tensorflow/mapper.h"
 
 namespace dl4cpp::interop::tensorflow {
@@ -23,8 +23,8 @@ struct Hue {
 
   Tensor saturation() const { return where(greater(highest, 0), range / where(greater(highest, 0), highest, 1), 0); }
 
-  Tensor highest;  ///< Of red, green and blue.
-  Tensor range;    ///< From the lowest of them to the highest.
+  Tensor highest;  ///< It is the highest of red, green and blue.
+  Tensor range;    ///< It is the range from the lowest of them to the highest.
   Tensor hue;
 };
 

@@ -1,4 +1,4 @@
-// Ops that pass values on, choose between them or check them.
+// These ops pass values on, choose between them or check them.
 #include <algorithm>
 
 #include "tensorflow/mapper.h"

@@ -1,4 +1,4 @@
-// Ops that make tensors from shapes and a few numbers.
+// These ops make tensors from shapes and a few numbers.
 #include <atomic>
 
 #include "dl4cpp/nd/random.h"
@@ -41,7 +41,7 @@ Tensor oneHotOf(In c) {
   return gather(stack({c[3].castTo(dtype), c[2].castTo(dtype)}), isOn.castTo(DataType::Int64));
 }
 
-/// The graph's seed and a number that is new every time that it runs.
+/// This joins the graph's seed and a number that is new every time that it runs.
 const Op kFreshKey({
     .name = "tf_fresh_key",
     .infer = [](const Tensors&, const Attributes&) { return Specs{{DataType::Int64, {2}}}; },

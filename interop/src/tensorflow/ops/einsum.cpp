@@ -16,13 +16,13 @@ std::string spelledOut(std::string labels, int64_t unnamed) {
 
 bool has(const std::string& labels, char label) { return labels.find(label) != std::string::npos; }
 
-/// Those of `labels` that are, or are not, among `others`.
+/// Returns those of `labels` that are, or are not, among `others`.
 std::string among(std::string labels, const std::string& others, bool wanted = true) {
   std::erase_if(labels, [&](char label) { return has(others, label) != wanted; });
   return labels;
 }
 
-/// A tensor with a different label for each axis.
+/// This is a tensor with a different label for each axis.
 struct Term {
   Term(Tensor tensor, std::string written) : x(std::move(tensor)), labels(std::move(written)) {
     require(std::ssize(labels) == x.rank(), "the equation names ", labels.size(), " axes of an input, but its shape ",

@@ -1,4 +1,4 @@
-// Ops that take or give indices.
+// These ops take or give indices.
 #include <algorithm>
 #include <bit>
 
@@ -7,7 +7,7 @@
 namespace dl4cpp::interop::tensorflow {
 namespace {
 
-/// Indices as int64, each checked against `size` before it is combined with others.
+/// Returns indices as int64, each checked against `size` before it is combined with others.
 Tensor within(const Tensor& indices, int64_t size) {
   return findOp("check_indices")({indices.castTo(DataType::Int64)}, {{"size", size}});
 }
@@ -32,7 +32,7 @@ Tensor gatherAlong(In c) {
   return gather(x.reshape(joined({elementCount(sizesOf(x, 0, axis + 1))}, inner)), starts + rows);
 }
 
-/// `x` with the axes that the last axis of `indices` covers as one, and the indices along that.
+/// This holds `x` with the axes that the last axis of `indices` covers as one, and the indices along that.
 struct Rows {
   Rows(const Tensor& x, const Tensor& indices) : numbers(blank(sizesOf(indices, 0, -1), DataType::Int64)) {
     const int64_t depth = indices.dim(-1);
@@ -120,7 +120,8 @@ Tensors uniqueValues(In c) {
   return {found.values, found.indices, found.counts};
 }
 
-/// For each value, how many of its sorted row are below it or, with `kUpper`, not above it. All are bisected together.
+/// Counts, for each value, how many of its sorted row are below it or, with `kUpper`, not above it. All are bisected
+/// together.
 template <bool kUpper>
 Tensor searchSorted(In c) {
   const int64_t size = withRank(c[0], 2).dim(1);
@@ -133,7 +134,7 @@ Tensor searchSorted(In c) {
   return count.castTo(c.dtype("out_type", DataType::Int32));
 }
 
-/// The elements of one vector that are not in another, and where they are.
+/// Returns the elements of one vector that are not in another, and where they are.
 Tensors difference(In c) {
   const Tensor groups = unique(concat({withRank(c[1], 1), withRank(c[0], 1)}, 0)).indices;
   // Groups are numbered as they first appear, so those of the other vector come first.

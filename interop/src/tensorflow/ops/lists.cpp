@@ -1,4 +1,4 @@
-// TensorArrays and TensorLists. Both are lists that never change: a TensorArray travels as its "flow", and its handle
+// TensorArrays and TensorLists are both lists that never change. A TensorArray travels as its "flow", and its handle
 // is ignored. A list is put together while the graph is traced, so its items are symbolic and it costs nothing to run.
 #include <algorithm>
 
@@ -17,7 +17,7 @@ int64_t itemCount(int64_t count) {
 
 bool isFullyKnown(const std::optional<Shape>& shape) { return shape && std::ranges::count(*shape, -1) == 0; }
 
-/// A shape that is given as an input, where a scalar stands for an unknown rank.
+/// Reads a shape that is given as an input, where a scalar stands for an unknown rank.
 std::optional<Shape> shapeAt(In c, size_t index) {
   return c[index].rank() == 0 ? std::nullopt : std::optional(c.integersAt(index));
 }
@@ -45,7 +45,7 @@ Tensors itemsIn(const Tensor& list) {
   return items;
 }
 
-/// That of the first item that was written, or else the one that the op expects.
+/// Returns the shape of the first item that was written, or else the one that the op expects.
 std::optional<Shape> itemShape(const Tensor& list, const std::optional<Shape>& expected) {
   if (isFullyKnown(expected)) return expected;
   const Tensor known = list.eval();
@@ -72,7 +72,7 @@ Tensor gathered(const Tensor& list, const Shape& indices, const std::optional<Sh
   return blank(joined({0}, *shape), list.dtype());
 }
 
-/// The items joined along their first axis, and the length of each.
+/// Returns the items joined along their first axis, and the length of each.
 Tensors concatenated(const Tensor& list, const Shape& rowShape) {
   Tensors items;
   Shape lengths;

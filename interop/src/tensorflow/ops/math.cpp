@@ -1,4 +1,4 @@
-// Ops that work element by element.
+// These ops work element by element.
 #include <cmath>
 
 #include "tensorflow/mapper.h"
@@ -14,7 +14,8 @@ Tensor activation(In c) {
 
 Tensor truncated(const Tensor& x) { return isFloating(x.dtype()) ? sign(x) * floor(abs(x)) : x; }
 
-/// Zero where `zero` is, and elsewhere `function(x)`. Its gradient is not spoilt by the values that are left out.
+/// Returns zero where `zero` is, and elsewhere `function(x)`. Its gradient is not spoilt by the values that are left
+/// out.
 Tensor unlessZero(const Tensor& zero, const Tensor& x, const std::function<Tensor(const Tensor&)>& function) {
   const Tensor isZero = equal(zero, 0);
   return where(isZero, 0, function(where(isZero, 1, x)));

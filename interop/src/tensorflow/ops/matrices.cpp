@@ -1,4 +1,4 @@
-// Products, decompositions and diagonals.
+// These ops multiply and decompose matrices, and work on their diagonals.
 #include <algorithm>
 
 #include "tensorflow/mapper.h"
@@ -19,7 +19,7 @@ Tensor batchMatmul(In c) {
   return matmul(transposedIf(c.flag("adj_x"), c[0]).castTo(dtype), transposedIf(c.flag("adj_y"), c[1]).castTo(dtype));
 }
 
-/// Zeros but for `below` diagonals under the main one and `above` over it. A negative number keeps them all.
+/// Returns zeros but for `below` diagonals under the main one and `above` over it. A negative number keeps them all.
 Tensor bandOf(const Tensor& x, int64_t below, int64_t above) {
   const Tensor diagonal = positions(x.dim(-1)) - positions(x.dim(-2)).expandDims(1);
   return where(
@@ -32,7 +32,8 @@ Tensor triangularSolve(In c) {
   return solve(transposedIf(c.flag("adjoint"), bandOf(c[0], isLower ? -1 : 0, isLower ? 0 : -1)), c[1]);
 }
 
-/// Some neighbouring diagonals of a matrix, packed as rows: the highest first, and the shorter ones padded.
+/// This describes some neighbouring diagonals of a matrix, packed as rows: the highest first, and the shorter ones
+/// padded.
 class Diagonals {
  public:
   /// `range` is the lowest and the highest, or the only one. The main diagonal is 0.
@@ -72,7 +73,7 @@ class Diagonals {
   }
 
  private:
-  /// Each matrix as a row, with one more cell for the padding.
+  /// Returns each matrix as a row, with one more cell for the padding.
   Tensor flat(const Tensor& matrices, const Tensor& padding) const {
     const Shape batch = sizesOf(matrices, 0, -2);
     return concat({matrices.reshape(joined(batch, {rows_ * columns_})), padding.broadcastTo(joined(batch, {1}))}, -1);
@@ -80,7 +81,7 @@ class Diagonals {
 
   int64_t rows_;
   int64_t columns_;
-  Tensor cells_;  ///< Where in a flattened matrix each packed element is.
+  Tensor cells_;  ///< This says where in a flattened matrix each packed element is.
 };
 
 Tensor mainDiagonal(In c, const Tensor& x) {
@@ -127,7 +128,7 @@ Tensor tensorDiagonal(In c) {
   return mainDiagonal(c, c[0].reshape({elementCount(shape), elementCount(shape)})).reshape(shape);
 }
 
-/// The sign of the determinant and the logarithm of its size, which may be far outside the range of the dtype.
+/// Returns the sign of the determinant and the logarithm of its size, which may be far outside the range of the dtype.
 Tensors logDeterminant(In c) {
   const Lu factors = lu(c[0].castTo(DataType::Float64));
   const Tensor pivots = mainDiagonal(c, factors.factors);
@@ -149,7 +150,7 @@ Tensors singularValues(In c) {
   return {factors.values, hasVectors ? factors.u : none, hasVectors ? factors.v : none};
 }
 
-/// The shortest x that minimises |a x - b|^2 + l2 |x|^2. Only the `fast` form has the penalty.
+/// Returns the shortest x that minimises |a x - b|^2 + l2 |x|^2. Only the `fast` form has the penalty.
 Tensor leastSquares(In c) {
   const DataType dtype = c[0].dtype();
   const Svd factors = svd(c[0].castTo(DataType::Float64));

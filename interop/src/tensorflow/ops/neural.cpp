@@ -1,4 +1,4 @@
-// Convolutions, pooling, normalisation and softmax.
+// These ops convolve, pool, normalise and take the softmax.
 #include <algorithm>
 
 #include "tensorflow/mapper.h"
@@ -17,13 +17,13 @@ Tensor channelsFirst(In c, const Tensor& x) {
 
 Tensor inOwnLayout(In c, const Tensor& y) { return isChannelsFirst(c) ? y : y.moveAxis(1, -1); }
 
-/// [kernel..., in, out] as [out, in, kernel...].
+/// Returns [kernel..., in, out] as [out, in, kernel...].
 Tensor weightsOf(const Tensor& filter) {
   const int64_t rank = filter.rank();
   return filter.permute(joined({rank - 1, rank - 2}, allAxes(rank - 2)));
 }
 
-/// [rows, columns, in, multiplier] as a filter with a group for each input channel.
+/// Returns [rows, columns, in, multiplier] as a filter with a group for each input channel.
 Tensor depthwise(const Tensor& filter) {
   return withRank(filter, 4, "the filter").reshape({filter.dim(0), filter.dim(1), 1, filter.dim(2) * filter.dim(3)});
 }
@@ -41,7 +41,7 @@ Tensor convolve(In c, int64_t rank, const Tensor& filter) {
   return inOwnLayout(c, y.castTo(x.dtype()));
 }
 
-/// The gradient of a convolution by its input, whose shape is input 0.
+/// Returns the gradient of a convolution by its input, whose shape is input 0.
 Tensor convolveBack(In c, int64_t rank, const Tensor& filter) {
   const Tensor y = channelsFirst(c, withRank(c[2], rank));
   const Tensor weights = weightsOf(withRank(filter, rank, "the filter"));
@@ -79,7 +79,7 @@ struct Pooling {
 Tensor largest(In c, const Pooling& p) { return inOwnLayout(c, maxPool(p.x, p.kernel, p.sliding)); }
 Tensor average(In c, const Pooling& p) { return inOwnLayout(c, averagePool(p.x, p.kernel, p.sliding)); }
 
-/// Also the position of each maximum in the flattened input.
+/// Also returns the position of each maximum in the flattened input.
 Tensors maxPoolWithArgmax(In c) {
   const Pooling p(c, 4);
   const Tensor cells = patches(p.x, p.kernel, p.sliding, -kInfinity);
@@ -106,7 +106,7 @@ Tensor dilation(In c) {
       .castTo(filter.dtype());
 }
 
-/// A vector, shaped to broadcast along the channels of `x`.
+/// Returns a vector, shaped to broadcast along the channels of `x`.
 Tensor perChannel(In c, const Tensor& vector, const Tensor& x) {
   const int64_t channels = x.dim(isChannelsFirst(c) ? 1 : -1);
   require(vector.shape() == Shape{channels}, "the input ", x.shape(), " has ", channels, " channels on axis ",
@@ -151,7 +151,7 @@ Tensor localResponseNorm(In c) {
   return c[0] * pow(c.real("bias", 1) + c.real("alpha", 1) * total, -c.real("beta", 0.5));
 }
 
-/// The loss, and its gradient by the logits.
+/// Returns the loss, and its gradient by the logits.
 Tensors crossEntropy(const Tensor& logits, const Tensor& labels) {
   const Shape shape = broadcastShapes(logits.shape(), labels.shape());
   return {softmaxCrossEntropy(logits.broadcastTo(shape), labels.broadcastTo(shape)),

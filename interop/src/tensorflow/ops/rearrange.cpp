@@ -1,4 +1,4 @@
-// Ops that move elements without looking at them.
+// These ops move elements without looking at them.
 #include <algorithm>
 
 #include "tensorflow/mapper.h"
@@ -35,7 +35,8 @@ Tensor slice(In c) {
   return x;
 }
 
-/// Python's subscripts. Bit i of each mask says what subscript i is: `...`, `None`, a single index, or open at an end.
+/// Applies Python's subscripts. Bit i of each mask says what subscript i is: `...`, `None`, a single index, or open at
+/// an end.
 Tensor stridedSlice(In c, Tensor x) {
   const Shape starts = c.integersAt(1);
   const Shape stops = c.integersAt(2);
@@ -68,7 +69,7 @@ Tensor updateSlice(In c) {
   return scatter(c[0].reshape({c[0].size()}), places, c[4]).reshape(c[0].shape());
 }
 
-/// The two columns of an input that has a row for each of `rank` axes.
+/// Returns the two columns of an input that has a row for each of `rank` axes.
 std::pair<Shape, Shape> amountsAt(In c, size_t index, int64_t rank) {
   const Shape amounts = c.integersAt(index);
   require(std::ssize(amounts) == 2 * rank, "input ", index, " must have shape ", Shape{rank, 2}, ", not ",

@@ -1,4 +1,4 @@
-// The fused recurrent cells of TensorFlow 1. They give every gate as an output.
+// These are the fused recurrent cells of TensorFlow 1. They give every gate as an output.
 #include "tensorflow/mapper.h"
 
 namespace dl4cpp::interop::tensorflow {
@@ -9,7 +9,7 @@ constexpr size_t kCell = 1;
 constexpr size_t kHidden = 6;
 
 struct Lstm {
-  /// One step, as `kLstmOutputs` lists it.
+  /// Takes one step, as `kLstmOutputs` lists it.
   Tensors operator()(const Tensor& x, const Tensor& previousCell, const Tensor& previousHidden) const {
     const Tensors gates = split(linear(concat({x, previousHidden}, 1), parameters[0], parameters[4]), 4, 1);
     const auto gate = [&](const Tensor& input, const Tensor& cell, const Tensor& peephole) {
@@ -25,7 +25,7 @@ struct Lstm {
     return {input, cell, forget, output, candidate, squashed, squashed * output};
   }
 
-  Tensors parameters;  ///< The weights, the peepholes of the input, forget and output gates, and the bias.
+  Tensors parameters;  ///< These are the weights, the peepholes of the input, forget and output gates, and the bias.
   bool hasPeepholes;
   double forgetBias;
   double cellClip;

@@ -1,4 +1,4 @@
-// Reductions along axes and over segments.
+// These ops reduce along axes and over segments.
 #include <algorithm>
 
 #include "tensorflow/mapper.h"
@@ -58,7 +58,7 @@ int64_t sortedCount(const Tensor& ids) {
   return values.empty() ? 0 : std::min(values.back(), kEnd - 1) + 1;
 }
 
-/// How many slices each segment has, shaped to broadcast against the result.
+/// Returns how many slices each segment has, shaped to broadcast against the result.
 Tensor segmentSizes(const Tensor& data, const Tensor& ids, int64_t count) {
   const Tensor each = ones({}, DataType::Int64).broadcastTo(joined(ids.shape(), Shape(data.rank() - 1, 1)));
   return segments(each, ids, count, ScatterMode::Add);
@@ -77,7 +77,7 @@ Tensor sortedSegments(In c) {
                                                                 : result;
 }
 
-/// Each segment's sum, over its size to the power of `exponent`.
+/// Returns each segment's sum, over its size to the power of `exponent`.
 Tensor segmentAverages(const Tensor& data, const Tensor& ids, double exponent) {
   const int64_t count = sortedCount(ids);
   const Tensor totals = segments(data, ids, count, ScatterMode::Add);
@@ -85,7 +85,7 @@ Tensor segmentAverages(const Tensor& data, const Tensor& ids, double exponent) {
   return totals / pow(sizes, exponent).castTo(data.dtype());
 }
 
-/// The weights, or else ones, summed by value into `size` bins. Larger values are left out.
+/// Returns the weights, or else ones, summed by value into `size` bins. Larger values are left out.
 Tensor binned(const Tensor& values, int64_t size, const Tensor& weights, DataType dtype) {
   const Tensor bins = values.reshape({values.size()}).castTo(DataType::Int64);
   const Tensor terms =

@@ -1,5 +1,5 @@
-// Resizing images [batch, rows, columns, channels]. Positions are worked out in float32, as TensorFlow does, since
-// rounding decides which pixels are read.
+// These ops resize images [batch, rows, columns, channels]. Positions are worked out in float32, as TensorFlow does,
+// since rounding decides which pixels are read.
 #include <algorithm>
 #include <cmath>
 
@@ -9,10 +9,10 @@ namespace dl4cpp::interop::tensorflow {
 namespace {
 
 constexpr int64_t kMaxSide = 1 << 20;
-/// Of the sides of all crops together.
+/// This limits the sum of the sides of all crops.
 constexpr int64_t kMaxCroppedPixels = 1 << 23;
 
-/// A pixel of the input and its share in a pixel of the output.
+/// This is a pixel of the input and its weight in a pixel of the output.
 struct Tap {
   int64_t index;
   float weight;
@@ -21,7 +21,7 @@ using Taps = std::vector<Tap>;
 
 constexpr int64_t kBytesPerRow = 512;
 
-/// How the pixels along one axis of the output lie on the input.
+/// This says how the pixels along one axis of the output lie on the input.
 struct Grid {
   Grid(In c, int64_t from, int64_t to)
       : size(from), alignsCorners(c.flag("align_corners")), centres(c.flag("half_pixel_centers")) {
@@ -53,7 +53,7 @@ Taps nearestTaps(const Grid& grid, int64_t i) {
   return {{static_cast<int64_t>(grid.alignsCorners ? std::round(position) : std::floor(position)), 1}};
 }
 
-/// The cubic kernel of Keys, at 1024 steps to a pixel. With pixel centres, taps outside the image are left out.
+/// This is the cubic kernel of Keys, at 1024 steps to a pixel. With pixel centres, taps outside the image are left out.
 Taps cubicTaps(const Grid& grid, int64_t i) {
   const float position = grid.position(i);
   const auto below = static_cast<int64_t>(std::floor(position));
