@@ -47,17 +47,17 @@ constexpr bool isHalf(DataType dtype) { return dtype == DataType::Float16 || dty
 constexpr bool isInteger(DataType dtype) { return dtype >= DataType::Int8 && dtype <= DataType::UInt64; }
 constexpr bool isUnsigned(DataType dtype) { return dtype >= DataType::UInt8 && dtype <= DataType::UInt64; }
 
-/// Bytes that one element takes.
+/// Returns the bytes that one element takes.
 int64_t sizeOf(DataType dtype);
 
-/// The name used in configs and messages: `float32`, `uint8`, `bool`.
+/// Returns the name used in configs and messages: `float32`, `uint8`, `bool`.
 std::string toString(DataType dtype);
 DataType parseDataType(std::string_view name);
 
-/// Every name, in the order of the enumerators.
+/// Returns every name, in the order of the enumerators.
 std::vector<std::string> enumNames(DataType);
 
-/// The dtype of a result that mixes `a` and `b`; docs/tensors.md has the rules.
+/// Returns the dtype of a result that mixes `a` and `b`; docs/tensors.md has the rules.
 DataType promote(DataType a, DataType b);
 
 template <class T>
@@ -83,7 +83,7 @@ constexpr DataType dataTypeOf() {
   }
 }
 
-/// The dtype of new tensors, and the one that integers become under an op such as `exp`. Both start as float32.
+/// These return the dtype of new tensors, and the one that integers become under `exp`. Both start as float32.
 DataType defaultDataType();
 DataType defaultFloatingType();
 

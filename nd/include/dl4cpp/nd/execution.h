@@ -8,7 +8,7 @@
 
 namespace dl4cpp::nd {
 
-/// Calls, time and kernel per op, gathered while an `ExecutionConfig` points at it.
+/// Gathers the calls, time and kernel of each op while an `ExecutionConfig` points at it.
 class Profiler {
  public:
   struct Entry {
@@ -20,7 +20,7 @@ class Profiler {
 
   void add(std::string_view op, std::string_view kernel, double seconds);
 
-  /// The slowest first.
+  /// Returns the entries, the slowest first.
   std::vector<Entry> entries() const;
   std::string report() const;
   void reset() { entries_.clear(); }
@@ -31,23 +31,23 @@ class Profiler {
 
 enum class Precision : uint8_t {
   Float32,
-  BFloat16,  ///< Float32 products round their operands to bfloat16, where `hasBFloat16Hardware()`.
+  BFloat16,  ///< Float32 GEMMs round their operands to bfloat16, where `hasBFloat16Hardware()`.
 };
 
 inline std::vector<std::string> enumNames(Precision) { return {"f32", "bf16"}; }
 
-/// How ops run.
+/// Says how ops run.
 struct ExecutionConfig {
-  int threads = 0;  ///< 0 for the process's `threadCount()`.
+  int threads = 0;  ///< 0 stands for the process's `threadCount()`.
   Precision precision = Precision::Float32;
-  bool optimize = true;           ///< Whether plans are simplified and fused.
-  bool referenceKernels = false;  ///< Use only the plain kernels that the fast ones are tested against.
-  bool checkFinite = false;       ///< Throw a NumericError naming the first op that produces NaN or infinity.
+  bool optimize = true;           ///< With this, plans are simplified and fused.
+  bool referenceKernels = false;  ///< This selects the plain kernels that the fast ones are tested against.
+  bool checkFinite = false;       ///< With this, the first op to produce NaN or infinity throws a NumericError.
   Profiler* profiler = nullptr;
-  std::ostream* log = nullptr;  ///< Gets a line for each op, with its kernel and shapes.
+  std::ostream* log = nullptr;  ///< This gets a line for each op, with its kernel and shapes.
 };
 
-/// The config in force on this thread.
+/// Returns the config in force on this thread.
 const ExecutionConfig& executionConfig();
 
 /// Puts a config in force on this thread until the scope ends. It replaces the whole config, so to change one setting
@@ -67,13 +67,13 @@ class ExecutionScope {
   ExecutionConfig outer_;
 };
 
-/// How many threads an op may use. It starts as the number of cores that the process may run on.
+/// Returns how many threads an op may use. It starts as the number of cores that the process may run on.
 int threadCount();
 void setThreadCount(int threads);
 
 bool hasBFloat16Hardware();
 
-/// How many buffers have been allocated for tensors and arenas since the process began.
+/// Returns how many buffers have been allocated for tensors and arenas since the process began.
 int64_t allocationCount();
 
 }  // namespace dl4cpp::nd

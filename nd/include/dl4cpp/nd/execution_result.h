@@ -30,7 +30,7 @@ class ExecutionResult {
   ExecutionResult() = default;
   explicit ExecutionResult(std::vector<std::pair<std::string, Value>> outputs);
 
-  /// In the order of the names. An absent tensor becomes an absent output.
+  /// The outputs come in the order of their names. An absent tensor becomes an absent output.
   static ExecutionResult fromMap(const NamedTensors& tensors);
   static ExecutionResult fromListMap(const std::map<std::string, Tensors>& lists);
 

@@ -7,13 +7,13 @@
 
 namespace dl4cpp::nd {
 
-/// What the body of a `Function` uses to reach tensors that change between calls. Only the library makes one.
+/// Lets the body of a `Function` reach tensors that change between calls. Only the library makes one.
 class Tracer {
  public:
   virtual ~Tracer() = default;
 
-  /// A variable that reads `storage` afresh at every call. Any other array that the body uses is a constant, and must
-  /// not change while the Function lives.
+  /// Returns a variable that reads `storage` afresh at every call. Any other array that the body uses is a constant,
+  /// and must not change while the Function lives.
   virtual Variable state(const Tensor& storage) = 0;
 
   /// Stores `value` in the storage behind `state` at every call. Everything else in that call sees the old value.
@@ -24,7 +24,7 @@ class Tracer {
   Tracer() = default;
 };
 
-/// Tensor code, compiled. The body runs once on symbolic inputs for each new set of input shapes and dtypes; the ops
+/// Compiles tensor code. The body runs once on symbolic inputs for each new set of input shapes and dtypes. The ops
 /// that it applies become a plan of ready kernel calls over one arena, kept in a bounded cache. A body that needs a
 /// value, through `eval`, control flow or a data-dependent shape, is interpreted at every call instead.
 ///
@@ -44,10 +44,10 @@ class Function {
   /// Writes into `outputs` where they already have the right shape and dtype, so that a loop allocates nothing.
   void run(const Tensors& inputs, Tensors& outputs) const;
 
-  /// Bytes of working memory that a call on such inputs takes. Compiles but does not run.
+  /// Returns the bytes of working memory that a call on such inputs takes. It compiles a plan but does not run it.
   int64_t arenaBytes(const Tensors& inputs) const;
 
-  /// How many times the body has been traced.
+  /// Returns how many times the body has been traced.
   int64_t traceCount() const;
 
  private:
@@ -55,8 +55,8 @@ class Function {
   std::shared_ptr<Cache> cache_;
 };
 
-/// The gradient of the scalar `y` with respect to each of `xs`, as new variables; zeros where `y` does not depend on
-/// one. All must be symbolic: inputs or state of a `Function`, or values of a `Graph`.
+/// Returns the gradient of the scalar `y` with respect to each of `xs`, as new variables. It is zero where `y` does not
+/// depend on one. All must be symbolic: inputs or state of a `Function`, or values of a `Graph`.
 Tensors gradients(const Variable& y, const Tensors& xs);
 
 }  // namespace dl4cpp::nd

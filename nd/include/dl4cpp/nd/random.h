@@ -14,14 +14,14 @@ class Random {
   /// draws are symbolic too and change whenever the key does.
   explicit Random(Tensor key);
 
-  /// In [low, high).
+  /// Draws evenly from [low, high).
   Tensor uniform(Shape shape, double low = 0, double high = 1, DataType dtype = defaultFloatingType());
   Tensor normal(Shape shape, double mean = 0, double stddev = 1, DataType dtype = defaultFloatingType());
-  /// Normal, but never further than two standard deviations from the mean.
+  /// Draws from the part of a normal distribution that is within two standard deviations of the mean.
   Tensor truncatedNormal(Shape shape, double mean = 0, double stddev = 1, DataType dtype = defaultFloatingType());
-  /// 1 with the given probability, else 0.
+  /// Draws 1 with the given probability, and otherwise 0.
   Tensor bernoulli(Shape shape, double probability, DataType dtype = defaultDataType());
-  /// Whole numbers in [low, high).
+  /// Draws whole numbers evenly from [low, high).
   Tensor integers(Shape shape, int64_t low, int64_t high, DataType dtype = DataType::Int64);
 
  private:

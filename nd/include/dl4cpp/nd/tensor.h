@@ -13,18 +13,18 @@
 namespace dl4cpp::nd {
 
 using Shape = std::vector<int64_t>;
-using Strides = std::vector<int64_t>;  ///< In elements. May be zero or negative.
+using Strides = std::vector<int64_t>;  ///< Strides count elements, and may be zero or negative.
 using Axes = std::vector<int64_t>;     ///< Wherever an axis or an index is taken, -1 is the last.
 
-/// Row-major or column-major.
+/// C order is row-major, and F order is column-major.
 enum class Order : char { C = 'c', F = 'f' };
 
 inline constexpr int64_t kMaxRank = 32;
 
-/// As the `stop` of a slice: through the last element in the direction of the step.
+/// As the `stop` of a slice, this takes it through the last element in the direction of the step.
 inline constexpr int64_t kEnd = std::numeric_limits<int64_t>::max();
 
-/// The product of the sizes. Throws if one is negative or the product overflows.
+/// Returns the product of the sizes. Throws if one is negative or the product overflows.
 int64_t elementCount(const Shape& shape);
 
 class Operand;
@@ -35,7 +35,7 @@ class Operand;
 /// arrays it computes at once, and on a symbolic tensor it adds a node.
 class Tensor {
  public:
-  /// An absent tensor, as for a mask or a bias that is not there.
+  /// Makes an absent tensor, as for a mask or a bias that is not there.
   Tensor() = default;
   Tensor(const Tensor&) = default;
   Tensor(Tensor&&) noexcept = default;
@@ -45,8 +45,8 @@ class Tensor {
   Tensor& operator=(const Tensor&) & = default;
   Tensor& operator=(Tensor&&) & noexcept = default;
 
-  /// A view of the caller's memory, starting `offset` elements in; row-major without `strides`. The memory must
-  /// outlive every view, which `owner` can see to.
+  /// Makes a view of the caller's memory, starting `offset` elements in. It is row-major if `strides` is empty. The
+  /// memory must outlive every view, so each view holds on to `owner`.
   static Tensor wrap(void* data, DataType dtype, Shape shape, Strides strides = {}, int64_t offset = 0,
                      std::shared_ptr<void> owner = {});
 
@@ -57,22 +57,22 @@ class Tensor {
   const Shape& shape() const;
   int64_t rank() const;
   int64_t dim(int64_t axis) const;
-  int64_t size() const;  ///< Number of elements.
+  int64_t size() const;  ///< Returns the number of elements.
   const Strides& strides() const;
   bool isContiguous(Order order = Order::C) const;
 
-  /// The same elements in row-major order; one size may be -1. A view where strides can express that, as they always
-  /// can for a row-major tensor without gaps, and otherwise a copy.
+  /// Gives the elements, in row-major order, a new shape in which one size may be -1. The result is a view where
+  /// strides can express it, as they always can for a row-major tensor without gaps, and is otherwise a copy.
   Tensor reshape(Shape shape) const;
 
-  // Views. They share elements with this tensor.
+  // These return views, which share elements with this tensor.
 
   Tensor permute(Axes axes) const;
   Tensor transpose(int64_t first = -2, int64_t second = -1) const;
   Tensor moveAxis(int64_t from, int64_t to) const;
-  /// Elements `start`, `start + step`, ... before `stop` along `axis`. Bounds past either end are clamped.
+  /// Takes elements `start`, `start + step`, ... before `stop` along `axis`. Bounds past either end are clamped.
   Tensor slice(int64_t axis, int64_t start, int64_t stop = kEnd, int64_t step = 1) const;
-  /// The elements at `index` along `axis`, without that axis.
+  /// Takes the elements at `index` along `axis`, and drops that axis.
   Tensor select(int64_t axis, int64_t index) const;
   Tensor operator[](int64_t index) const { return select(0, index); }
   Tensor expandDims(int64_t axis) const;
@@ -80,15 +80,15 @@ class Tensor {
   Tensor squeeze(Axes axes = {}) const;
   Tensor broadcastTo(Shape shape) const;
 
-  // Copies.
+  // These return copies.
 
   Tensor dup(Order order = Order::C) const;
-  /// This tensor if it is already row-major without gaps, else a copy that is.
+  /// Returns this tensor if it is already row-major without gaps, and otherwise a copy that is.
   Tensor contiguous() const;
-  /// This tensor if it already has `dtype`, else a converted copy. docs/tensors.md has the rounding rules.
+  /// Returns this tensor if it has `dtype`, and otherwise a converted copy. docs/tensors.md has the rounding rules.
   Tensor castTo(DataType dtype) const;
 
-  // Writes. They change every view of the same elements, and are right when the operands overlap.
+  // These writes change every view of the same elements, and are right when the operands overlap.
 
   /// Copies `source` in, broadcasting it and converting its dtype.
   const Tensor& assign(const Operand& source) const;
@@ -97,19 +97,19 @@ class Tensor {
   const Tensor& operator*=(const Operand& other) const;
   const Tensor& operator/=(const Operand& other) const;
 
-  // Elements.
+  // These reach the elements.
 
-  /// The value of a symbolic tensor. An array returns itself.
+  /// Computes the value of a symbolic tensor. An array returns itself.
   Tensor eval() const;
 
-  /// The first element; step by `strides()` from it. `T` must match the dtype.
+  /// Points at the first element, from which `strides()` lead to the others. `T` must match the dtype.
   template <class T>
   T* data() const {
     return static_cast<T*>(checkedData(dataTypeOf<std::remove_const_t<T>>()));
   }
   void* rawData() const;
 
-  /// The element at `index`, converted to `T`.
+  /// Returns the element at `index`, converted to `T`.
   template <class T = double>
   T at(const std::vector<int64_t>& index) const {
     T value{};
@@ -121,7 +121,7 @@ class Tensor {
     write(index, dataTypeOf<T>(), &value);
   }
 
-  /// The only element, converted to `T`.
+  /// Returns the only element, converted to `T`.
   template <class T = double>
   T item() const {
     T value{};
@@ -129,7 +129,7 @@ class Tensor {
     return value;
   }
 
-  /// All elements in row-major order, converted to `T`.
+  /// Returns all elements in row-major order, converted to `T`.
   template <class T = double>
   std::vector<T> toVector() const {
     std::vector<std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>> values(size());
@@ -141,14 +141,14 @@ class Tensor {
     }
   }
 
-  /// Whether the shapes, dtypes and elements are the same. NaN equals NaN.
+  /// Tells whether the shapes, dtypes and elements are the same. NaN equals NaN.
   bool equals(const Tensor& other) const;
-  /// Whether the shapes are the same and no two elements differ by more than `eps`, whatever the dtypes.
+  /// Tells whether the shapes are the same and no two elements differ by more than `eps`, whatever the dtypes.
   bool equalsWithEps(const Tensor& other, double eps = 1e-5) const;
 
   struct Impl;
   explicit Tensor(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
-  /// For the library's own use. Throws if the tensor is absent.
+  /// This is for the library's own use. Throws if the tensor is absent.
   const Impl& impl() const;
 
  private:
@@ -177,13 +177,13 @@ class Operand : public Tensor {
   static Tensor literal(DataType dtype, const void* number);
 };
 
-/// The elements as ND4J prints them; large tensors are elided.
+/// Formats the elements as ND4J prints them. Large tensors are elided.
 std::string toString(const Tensor& tensor);
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
 
-// Creation.
+// These create tensors.
 
-/// A tensor whose elements are not yet set.
+/// Makes a tensor whose elements are not yet set.
 Tensor empty(Shape shape, DataType dtype = defaultDataType(), Order order = Order::C);
 Tensor full(Shape shape, const Operand& value, DataType dtype = defaultDataType(), Order order = Order::C);
 Tensor zeros(Shape shape, DataType dtype = defaultDataType(), Order order = Order::C);
@@ -194,14 +194,14 @@ Tensor fullLike(const Tensor& like, const Operand& value);
 Tensor zerosLike(const Tensor& like);
 Tensor onesLike(const Tensor& like);
 
-/// `count` evenly spaced values, with both ends included.
+/// Returns `count` evenly spaced values, with both ends included.
 Tensor linspace(double first, double last, int64_t count, DataType dtype = defaultFloatingType());
-/// `start`, `start + step`, ... before `stop`.
+/// Returns `start`, `start + step`, ... before `stop`.
 Tensor arange(double start, double stop, double step = 1, DataType dtype = defaultDataType());
 Tensor eye(int64_t size, DataType dtype = defaultDataType());
 Tensor eye(int64_t rows, int64_t columns, DataType dtype = defaultDataType());
 
-/// A vector that holds a copy of `values`, with the dtype of `T`.
+/// Makes a vector that holds a copy of `values`, with the dtype of `T`.
 template <class T>
 Tensor array(const std::vector<T>& values) {
   Tensor result = empty({static_cast<int64_t>(values.size())}, dataTypeOf<T>());
@@ -210,7 +210,7 @@ Tensor array(const std::vector<T>& values) {
   return result;
 }
 
-/// A copy of `values`, read in row-major order.
+/// Makes a tensor of `shape` that holds a copy of `values` in row-major order.
 template <class T>
 Tensor array(const std::vector<T>& values, Shape shape) {
   return array(values).reshape(std::move(shape));

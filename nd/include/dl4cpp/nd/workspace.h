@@ -23,10 +23,10 @@ class WorkspaceScope {
   Workspace* outer_;
 };
 
-/// The name of this thread's innermost open workspace; empty if there is none.
+/// Returns the name of this thread's innermost open workspace, which is empty if there is none.
 std::string currentWorkspace();
 
-/// The bytes that this thread's workspace of that name holds ready for reuse.
+/// Returns the bytes that this thread's workspace of that name holds ready for reuse.
 int64_t workspaceBytes(std::string_view name);
 
 /// Frees those bytes, as the thread's end does too. Tensors from the workspace stay valid.
