@@ -1,4 +1,4 @@
-// Kernels that run the step before or after them, against plans in which each step runs by itself.
+// Kernels that are chained to their producer or consumer, against plans in which each step runs by itself.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -15,7 +15,7 @@ namespace {
 using Network = std::function<Tensors(const Tensor& x, const Tensor& weights)>;
 
 /// Takes two steps of descent with momentum, and compares all that they give and change. Gives the number of kernels
-/// with a guest.
+/// that have another chained to them.
 int64_t chainsInAgreement(const Shape& input, const Shape& weights, const Network& network) {
   Profiler profiler;
   const auto train = [&](bool optimize, int threads) {
@@ -53,23 +53,26 @@ int64_t chainsInAgreement(const Shape& input, const Shape& weights, const Networ
 
 using X = const Tensor&;
 
-TEST(Chain, AProductRunsItsActivation) {
+TEST(Chain, AGemmRunsItsActivation) {
   EXPECT_GE(chainsInAgreement({411, 30}, {30, 70}, [](X x, X w) { return Tensors{gelu(linear(x, w))}; }), 1);
 }
 
-TEST(Chain, TheFollowerMayBroadcastWithAnyPeriod) {
+TEST(Chain, TheConsumerMayBroadcastWithAnyPeriod) {
   const Tensor byStep = Random(2).normal({7});
   const Tensor byExample = Random(3).normal({59, 1, 1});
   const auto network = [&](X x, X w) { return Tensors{tanh(linear(x, w) * byStep) + byExample}; };
   EXPECT_GE(chainsInAgreement({59, 30, 7}, {30, 50}, network), 1);
 }
 
-TEST(Chain, AFollowerThatWalksInAnotherOrderRunsByItself) {
-  const auto network = [](X x, X w) {
-    const Tensor z = linear(x, w);
-    return Tensors{z * z.transpose(), z};
+TEST(Chain, AConsumerThatReadsInAnotherOrderRunsByItself) {
+  const auto chains = [](bool transposes) {
+    return chainsInAgreement({200, 30}, {30, 200}, [&](X x, X w) {
+      const Tensor z = linear(x, w);
+      return Tensors{z * (transposes ? z.transpose() : z), z};
+    });
   };
-  chainsInAgreement({200, 30}, {30, 200}, network);
+  EXPECT_EQ(chains(/*transposes=*/false), 1);
+  EXPECT_EQ(chains(/*transposes=*/true), 0);
 }
 
 TEST(Chain, AWeightGradientRunsTheUpdate) {
@@ -80,11 +83,11 @@ TEST(Chain, AWeightGradientRunsTheUpdate) {
 }
 
 TEST(Chain, AConvolutionRunsItsPooling) {
-  for (const bool isKept : {false, true}) {
+  for (const bool isOutput : {false, true}) {
     const auto network = [&](X x, X w) {
       const Tensor image = relu(convolution(x, w));
       const Tensor pooled = maxPool(image, {3, 2}, {.stride = {2, 2}, .padBefore = {1, 0}});
-      return Tensors{pooled, isKept ? image : pooled};
+      return Tensors{pooled, isOutput ? image : pooled};
     };
     EXPECT_EQ(chainsInAgreement({26, 2, 9, 8}, {19, 2, 3, 3}, network), 1);
   }

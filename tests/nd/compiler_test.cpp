@@ -6,6 +6,7 @@
 #include <random>
 #include <thread>
 
+#include "compiler/constant_cache.h"
 #include "dl4cpp/nd/execution.h"
 #include "dl4cpp/nd/function.h"
 #include "dl4cpp/nd/ops.h"
@@ -103,7 +104,7 @@ TEST(Compiler, FusionKeepsTheRoundingOfCasts) {
   EXPECT_EQ(results[1].toVector<float>(), (std::vector<float>{1e-4F, 2}));
 }
 
-TEST(Compiler, AChainIsOneKernelAndReusesItsMemory) {
+TEST(Compiler, ElementwiseOpsAreOneKernelAndReuseTheirMemory) {
   const Function chain([](Tracer&, const Tensors& in) -> Tensors {
     Tensor x = in[0];
     for (int i = 0; i < 20; ++i) x = softmax(tanh(x) * 2 + 1);
@@ -114,7 +115,7 @@ TEST(Compiler, AChainIsOneKernelAndReusesItsMemory) {
   const ExecutionScope scope({.profiler = &profiler});
   chain({x});
   const std::vector<Profiler::Entry> entries = profiler.entries();
-  const auto fused = std::ranges::find(entries, "tiles:tanh+mul+add", &Profiler::Entry::kernel);
+  const auto fused = std::ranges::find(entries, "tiles:tanh+multiply_add", &Profiler::Entry::kernel);
   ASSERT_NE(fused, entries.end());
   EXPECT_EQ(fused->calls, 20);
   EXPECT_LT(chain.arenaBytes({x}), 3 * x.size() * 4);
@@ -157,7 +158,7 @@ TEST(Function, TracesOncePerShapeAndThenAllocatesNothing) {
   EXPECT_EQ(twice.traceCount(), 2);
 }
 
-TEST(Function, FoldsAndPacksSettledStateOncePerRevision) {
+TEST(Function, FoldsAndPacksConstantStateOncePerRevision) {
   Random random(2);
   const Tensors storage{random.normal({20, 3, 3, 3}), random.normal({20, 1, 1}), random.normal({20, 150})};
   const auto network = [](const Tensor& x, const Tensors& w) {
@@ -203,7 +204,7 @@ TEST(Function, HoldsNoArrayOfTheBatchsSizeForAGradient) {
   EXPECT_TRUE(slope(x)[0].equals(full({50, 40}, 1.5)));
 }
 
-TEST(Function, NeverWritesOverAKeptValue) {
+TEST(Function, NeverWritesOverACachedConstant) {
   const Tensor storage = ones({4});
   const Function function(
       [&](Tracer& tracer, const Tensors& in) -> Tensors {
@@ -211,6 +212,32 @@ TEST(Function, NeverWritesOverAKeptValue) {
       },
       [] { return 0; });
   for (int call = 0; call < 3; ++call) EXPECT_TRUE(function({ones({4})})[0].equals(full({4}, 3)));
+}
+
+TEST(Function, PlansShareOnlyTheConstantsThatAreComputedAlike) {
+  // Every plan applies ops of the same names to the same array, and they differ in one literal or in the operands'
+  // order.
+  const Tensor storage = array<float>({2, 8});
+  const Function function(
+      [&](Tracer& tracer, const Tensors& in) -> Tensors {
+        const Variable w = tracer.state(storage);
+        const int64_t rows = in[0].dim(0);
+        return {in[0] + (rows == 1 ? w / 4 : rows == 2 ? 4 / w : w / 2)};
+      },
+      [] { return 0; });
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_EQ(function({zeros({1, 2})})[0][0].toVector(), (std::vector<double>{0.5, 2}));
+    EXPECT_EQ(function({zeros({2, 2})})[0][0].toVector(), (std::vector<double>{2, 0.5}));
+    EXPECT_EQ(function({zeros({3, 2})})[0][0].toVector(), (std::vector<double>{1, 4}));
+  }
+}
+
+TEST(ConstantCache, ComparesKeysThatHashAlike) {
+  compiler::ConstantCache cache;
+  const auto packed = [&](int64_t width) { return cache.intern({.packs = {"panels", {width}}}, {}); };
+  const auto first = packed(16);
+  EXPECT_EQ(packed(16), first);
+  EXPECT_NE(packed(32), first);
 }
 
 TEST(Function, RefreshesInsideTheCallersParallelLoop) {

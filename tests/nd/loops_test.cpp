@@ -1,29 +1,22 @@
-// The vector loops of elementwise ops against their formulas, on each instruction set.
-#include <gtest/gtest.h>
-#include <hwy/targets.h>
+// The vector loops of elementwise ops against their formulas, at each vector width.
+#include <gmock/gmock.h>
 
 #include <cmath>
 #include <numbers>
 
+#include "dl4cpp/core/text.h"
+#include "dl4cpp/nd/execution.h"
 #include "dl4cpp/nd/function.h"
 #include "dl4cpp/nd/ops.h"
 #include "dl4cpp/nd/random.h"
+#include "nd/vector_widths.h"
 
 namespace dl4cpp::nd {
 namespace {
 
-void onEachTarget(const std::function<void()>& check) {
-  const int64_t supported = hwy::SupportedTargets();
-  for (const int64_t target : {supported, int64_t{HWY_AVX2}, int64_t{HWY_STATIC_TARGET}}) {
-    if ((supported & target) == 0) continue;
-    SCOPED_TRACE(target == supported ? "best target" : hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(target);
-    check();
-    hwy::SetSupportedTargetsForTest(0);
-  }
-}
+using test::atEachVectorWidth;
 
-/// Close together from -12 to 12, and of every size.
+/// Gives values that lie close together from -12 to 12, and some of every size.
 std::vector<float> sweep() {
   std::vector<float> values;
   for (int i = -6000; i <= 6000; ++i) values.push_back(static_cast<float>(i) / 500);
@@ -35,7 +28,7 @@ std::vector<float> sweep() {
 
 TEST(Loops, TanhKeepsItsDigitsAndStaysWithinOne) {
   const std::vector<float> x = sweep();
-  onEachTarget([&] {
+  atEachVectorWidth([&](int64_t) {
     const std::vector<float> actual = tanh(array(x)).toVector<float>();
     for (size_t i = 0; i < x.size(); ++i) {
       ASSERT_FLOAT_EQ(actual[i], static_cast<float>(std::tanh(double{x[i]}))) << x[i];
@@ -47,7 +40,7 @@ TEST(Loops, TanhKeepsItsDigitsAndStaysWithinOne) {
 TEST(Loops, GeluAndItsSlopeFollowTheNormalDistribution) {
   std::vector<float> x = sweep();
   x.push_back(NAN);
-  onEachTarget([&] {
+  atEachVectorWidth([&](int64_t) {
     const Tensors actual = Function([](Tracer&, const Tensors& in) {
       return Tensors{gelu(in[0]), gradients(sum(gelu(in[0])), in)[0]};
     })({array(x)});
@@ -64,16 +57,17 @@ TEST(Loops, GeluAndItsSlopeFollowTheNormalDistribution) {
   });
 }
 
-/// From the gradient and the running means, which it moves on, to the step.
+/// A rule updates the running means from the gradient, and gives the step.
 using Rule = std::function<Tensor(const Tensor& w, const Tensor& g, Tensor& m, Tensor& v)>;
 
 Tensor meanOverRoot(const Tensor& g, Tensor& m, Tensor& v, const Tensor& rate) {
   m = m * 0.9 + g * 0.1;
   v = v * 0.99 + square(g) * 0.01;
-  return m * rate / (sqrt(v) + 1e-3);
+  const Tensor divisor = sqrt(v) + 1e-3;
+  return m * rate / divisor;
 }
 
-/// The weights and the means after two steps.
+/// Gives the weights and the means after two steps.
 Tensors afterSteps(const Rule& rule, int64_t size, DataType dtype) {
   Random random(4);
   const auto draw = [&] { return random.uniform({size}, 0.1, 1, DataType::Float32).castTo(dtype); };
@@ -89,34 +83,57 @@ Tensors afterSteps(const Rule& rule, int64_t size, DataType dtype) {
   return storage;
 }
 
-TEST(Loops, UpdatesInOneLoopAgreeWithFloat64) {
+TEST(Loops, UpdatesTakeTheLargestCompoundAndAgreeWithFloat64) {
   using X = const Tensor&;
   using Mean = Tensor&;
   const auto rate = [](X like) { return full({}, 0.2, like.dtype()); };
-  const std::vector<Rule> rules{
-      [&](X, X g, Mean m, Mean v) { return meanOverRoot(g, m, v, rate(g)); },
-      [&](X w, X g, Mean m, Mean v) { return meanOverRoot(g + w * 0.1, m, v, rate(g)) + w * 0.01; },
-      [](X w, X g, Mean m, Mean v) { return meanOverRoot(g, m, v, /*rate=*/w); },
-      [](X, X g, Mean, Mean v) { return g * 0.2 / (sqrt(v = v * 0.9 + square(g) * 0.1) + 1e-3); },
+  const std::vector<std::pair<std::string, Rule>> cases{
+      {"tiles:adam_update", [&](X, X g, Mean m, Mean v) { return meanOverRoot(g, m, v, rate(g)); }},
+      {"tiles:rms_prop_update",
+       [](X, X g, Mean, Mean v) { return g * 0.2 / (sqrt(v = v * 0.9 + square(g) * 0.1) + 1e-3); }},
+      // The order of the operands of a sum or a product does not matter.
+      {"tiles:adam_update",
+       [&](X, X g, Mean m, Mean v) {
+         m = 0.1 * g + 0.9 * m;
+         v = 0.01 * square(g) + v * 0.99;
+         return rate(g) * m / (1e-3 + sqrt(v));
+       }},
+      // Weight decay adds to the gradient and to the step.
+      {"tiles:multiply_add+adam_step+multiply_add+sub",
+       [&](X w, X g, Mean m, Mean v) { return meanOverRoot(g + w * 0.1, m, v, rate(g)) + w * 0.01; }},
+      // The rate is not a scalar.
+      {"tiles:first_moment+second_moment+sqrt+add+mul+div+sub",
+       [](X w, X g, Mean m, Mean v) { return meanOverRoot(g, m, v, /*rate=*/w); }},
       // These read a mean again, as it was and as it becomes.
-      [&](X, X g, Mean m, Mean v) {
-        const Tensor old = m;
-        const Tensor step = meanOverRoot(g, m, v, rate(g));
-        return step + old * 0.3;
-      },
-      [&](X, X g, Mean m, Mean v) {
-        const Tensor step = meanOverRoot(g, m, v, rate(g));
-        return step * v;
-      },
+      {"tiles:adam_step+multiply_add+sub",
+       [&](X, X g, Mean m, Mean v) {
+         const Tensor old = m;
+         const Tensor step = meanOverRoot(g, m, v, rate(g));
+         return step + old * 0.3;
+       }},
+      {"tiles:first_moment+second_moment+adaptive_step+subtract_product",
+       [&](X, X g, Mean m, Mean v) {
+         const Tensor step = meanOverRoot(g, m, v, rate(g));
+         return step * v;
+       }},
   };
-  for (size_t rule = 0; rule < rules.size(); ++rule) {
+  for (const auto& each : cases) {
+    const std::string& kernel = each.first;
+    const Rule& rule = each.second;
     for (const int64_t size : {1, 37, 20'011}) {
-      const Tensors expected = afterSteps(rules[rule], size, DataType::Float64);
-      onEachTarget([&] {
-        const Tensors actual = afterSteps(rules[rule], size, DataType::Float32);
+      SCOPED_TRACE(str(kernel, " on ", size, " weights"));
+      const Tensors expected = afterSteps(rule, size, DataType::Float64);
+      atEachVectorWidth([&](int64_t) {
+        Profiler profiler;
+        const ExecutionScope scope({.profiler = &profiler});
+        const Tensors actual = afterSteps(rule, size, DataType::Float32);
+        // A single weight counts as a scalar, and so matches other patterns.
+        if (size > 1) {
+          EXPECT_THAT(profiler.entries(), testing::Contains(testing::Field(&Profiler::Entry::kernel, kernel)))
+              << profiler.report();
+        }
         for (size_t i = 0; i < expected.size(); ++i) {
-          EXPECT_LT(normMax(actual[i] - expected[i]).item(), 1e-6 * normMax(expected[i]).item())
-              << "rule " << rule << ", size " << size << ", state " << i;
+          EXPECT_LT(normMax(actual[i] - expected[i]).item(), 1e-6 * normMax(expected[i]).item()) << "state " << i;
         }
       });
     }

@@ -7,21 +7,22 @@
 namespace dl4cpp::nd::compiler {
 namespace {
 
-/// Keeps a program's tiles within the first-level cache.
-constexpr size_t kMaxInstructions = 48;
-
 class Grouping {
  public:
-  explicit Grouping(const Dataflow& flow)
-      : flow_(flow), readers_(flow.readers()), roots_(flow.nodes.size() + 1), members_(flow.nodes.size()) {
+  Grouping(const Dataflow& flow, size_t maxOps)
+      : flow_(flow),
+        maxOps_(maxOps),
+        readers_(flow.readers()),
+        roots_(flow.nodes.size() + 1),
+        members_(flow.nodes.size()) {
     std::iota(roots_.begin(), roots_.end(), 0);
   }
 
   /// A group runs in the place of its last node, its root. Going backward, a node joins the group that is the first to
   /// read it. Every other reader runs later still, so the order stays valid.
-  void assign(bool fuse) {
+  void assign() {
     for (int index = static_cast<int>(flow_.nodes.size()) - 1; index >= 0; --index) {
-      if (fuse && isFusable(index)) {
+      if (maxOps_ > 1 && isFusable(index)) {
         const std::vector<int>& readers = readers_[flow_.nodes[index].outputs[0]];
         const int first = roots_[*std::ranges::min_element(readers, {}, [&](int reader) { return roots_[reader]; })];
         if (canJoin(index, first)) roots_[index] = first;
@@ -53,7 +54,7 @@ class Grouping {
   }
 
   bool canJoin(int node, int root) const {
-    if (!isFusable(root) || members_[root].size() >= kMaxInstructions) return false;
+    if (!isFusable(root) || members_[root].size() >= maxOps_) return false;
     // Results are rounded when they are stored, so one that needs rounding cannot be passed on in a register.
     const DataType dtype = outputOf(node).dtype;
     const bool isExact = dtype == computeTypeOf(node) || (dtype == DataType::Bool && flow_.nodes[node].op != &castOp());
@@ -86,16 +87,17 @@ class Grouping {
   }
 
   const Dataflow& flow_;
+  size_t maxOps_;
   std::vector<std::vector<int>> readers_;
   std::vector<int> roots_;
-  std::vector<std::vector<int>> members_;  ///< Of each root, the last first.
+  std::vector<std::vector<int>> members_;  ///< These are the nodes of each root's group, the last first.
 };
 
 }  // namespace
 
-void groupElementwise(Dataflow& flow, bool fuse) {
-  Grouping grouping(flow);
-  grouping.assign(fuse);
+void fuseElementwise(Dataflow& flow, size_t maxOps) {
+  Grouping grouping(flow, maxOps);
+  grouping.assign();
   flow.nodes = grouping.merged();
 }
 

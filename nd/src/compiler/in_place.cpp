@@ -40,7 +40,7 @@ bool takeOver(Schedule& schedule, Uses& uses, int index, Overwrite overwrite) {
   const int buffer = step.buffers[overwrite.input];
   const auto isIntermediate = [&](int number) { return schedule.buffers[number].kind == Buffer::Kind::Arena; };
   const bool isDying = isIntermediate(buffer) && uses[buffer].back() == index &&
-                       !schedule.steps[uses[buffer].front()].call.outputs[0].settled &&
+                       !schedule.steps[uses[buffer].front()].call.outputs[0].isConstant &&
                        std::ranges::count(step.buffers, buffer) == 1;
   return isDying && isIntermediate(step.outputBuffers()[overwrite.output]) &&
          redirect(schedule, uses, index, overwrite.output, buffer);
@@ -102,7 +102,7 @@ void updateInPlace(Schedule& schedule) {
     const Step& step = schedule.steps[producer];
     const bool oldIsDead =
         std::ranges::all_of(uses[state], [&](int user) { return user <= producer || user == index; });
-    if (!isElementwise(step) || step.call.outputs[0].settled || !oldIsDead || producer < lastTap) continue;
+    if (!isElementwise(step) || step.call.outputs[0].isConstant || !oldIsDead || producer < lastTap) continue;
     const size_t output = std::ranges::find(step.buffers, value) - step.buffers.begin() - step.inputCount();
     const Argument& result = step.call.outputs[output];
     if (!coincide(result, copy.call.inputs[0]) || !coincide(result, copy.call.outputs[0])) continue;
@@ -126,12 +126,12 @@ void reuseInputs(Schedule& schedule) {
   }
 }
 
-void overwriteInputs(Schedule& schedule) {
+void overwriteInputs(Schedule& schedule, const Backend& backend) {
   Uses uses = schedule.uses();
   for (int index = 0; index < std::ssize(schedule.steps); ++index) {
     const Step& step = schedule.steps[index];
     if (isElementwise(step) || step.kernel.run) continue;
-    if (const std::optional<Overwrite> overwrite = backend::overwrite(step.call))
+    if (const std::optional<Overwrite> overwrite = backend.inPlace(step.call))
       takeOver(schedule, uses, index, *overwrite);
   }
 }

@@ -6,14 +6,14 @@
 namespace dl4cpp::nd::compiler {
 namespace {
 
-/// Where a value lies.
+/// Says where a value lies.
 struct Place {
   int buffer = kAbsent;
   Argument argument;
 };
 
-/// What is spread from a few values is not counted as settled: making it costs less than keeping it for every shape.
-bool repeats(const Layout& layout) {
+/// A broadcast value does not count as constant: computing with it costs less than caching a result for every shape.
+bool isBroadcast(const Layout& layout) {
   return std::ranges::any_of(allAxes(std::ssize(layout.shape)),
                              [&](int64_t axis) { return layout.shape[axis] > 1 && layout.strides[axis] == 0; });
 }
@@ -22,7 +22,8 @@ bool repeats(const Layout& layout) {
 /// channels-last spreads from a convolution through every op that does not mind it.
 class Placement {
  public:
-  explicit Placement(const Dataflow& flow) : flow_(flow), places_(flow.values.size()) {}
+  Placement(const Dataflow& flow, const Backend& backend)
+      : flow_(flow), backend_(backend), places_(flow.values.size()) {}
 
   Schedule run() && {
     for (size_t i = 0; i < flow_.inputs.size(); ++i) {
@@ -46,10 +47,7 @@ class Placement {
     return static_cast<int>(schedule_.buffers.size()) - 1;
   }
 
-  Argument rowMajor(int value) const {
-    const Spec& spec = flow_.values[value].spec;
-    return {true, spec.dtype, denseLayout(spec.shape)};
-  }
+  Argument rowMajor(int value) const { return argumentOf(flow_.values[value].spec); }
 
   Place external(Buffer::Kind kind, size_t index, int value) {
     return {addBuffer({.kind = kind, .position = static_cast<int64_t>(index)}), rowMajor(value)};
@@ -57,9 +55,9 @@ class Placement {
 
   Place inArray(int value) {
     const Tensor& array = flow_.values[value].array;
-    const bool isConstant = flow_.values[value].source == Trace::Source::Constant;
-    return {addBuffer({.kind = Buffer::Kind::Array, .array = array, .isConstant = isConstant}),
-            {true, array.dtype(), layoutOf(array), flow_.isSettledSource(value) && !repeats(layoutOf(array))}};
+    const bool isState = flow_.values[value].source == Trace::Source::State;
+    return {addBuffer({.kind = Buffer::Kind::Array, .array = array, .isState = isState}),
+            {true, array.dtype(), layoutOf(array), flow_.isConstantSource(value) && !isBroadcast(layoutOf(array))}};
   }
 
   Place inArena(const Argument& argument) {
@@ -81,14 +79,14 @@ class Placement {
                                .buffers = {from.buffer, to.buffer}});
   }
 
-  /// `value` in the layout `wanted`, copied at most once however many kernels ask.
-  Place relaid(int value, const Argument& wanted) {
+  /// Gives `value` in the layout `wanted`, copied at most once however many kernels ask.
+  Place inLayout(int value, const Argument& wanted) {
     Place from = placeOf(value);
     if (from.argument.layout == wanted.layout) return from;
     for (const auto& [original, place] : copies_) {
       if (original == value && place.argument.layout == wanted.layout) return place;
     }
-    const Place to = inArena({true, wanted.dtype, wanted.layout, from.argument.settled});
+    const Place to = inArena({true, wanted.dtype, wanted.layout, from.argument.isConstant});
     copy(from, to);
     return copies_.emplace_back(value, to).second;
   }
@@ -96,42 +94,52 @@ class Placement {
   void placeView(const Node& node) {
     Place place = placeOf(node.inputs[0]);
     if (!node.op->view(place.argument.layout, node.attributes))
-      place = relaid(node.inputs[0], rowMajor(node.inputs[0]));
+      place = inLayout(node.inputs[0], rowMajor(node.inputs[0]));
     place.argument.layout = node.op->view(place.argument.layout, node.attributes).value();
-    place.argument.settled &= !repeats(place.argument.layout);
+    place.argument.isConstant &= !isBroadcast(place.argument.layout);
     places_[node.outputs[0]] = place;
   }
 
-  /// The node's call, arranged from where its inputs lie, but for a first input that lies as `first` says.
-  Call arranged(const Node& node, const Argument& first) {
-    Call call{node.op, node.attributes, node.program};
+  /// Has the backend choose the layouts of a node's call, supposing that its first input lies as `first` says.
+  Call callOf(const Node& node, const Argument& first) {
+    Call call{.op = node.op,
+              .attributes = node.attributes,
+              .program = node.program,
+              .epilogue = node.epilogue,
+              .isSparse = node.isSparse};
     for (const int input : node.inputs) call.inputs.push_back(call.inputs.empty() ? first : placeOf(input).argument);
     for (const int output : node.outputs) call.outputs.push_back(rowMajor(output));
-    backend::arrange(call);
+    backend_.chooseLayouts(call);
     return call;
   }
 
   /// A kernel that cannot take its first input as it lies may be content with a copy that another has asked for.
-  Call arranged(const Node& node) {
+  Call callOf(const Node& node) {
     const Argument own = placeOf(node.inputs.at(0)).argument;
-    Call call = arranged(node, own);
+    Call call = callOf(node, own);
     if (call.inputs[0].layout == own.layout) return call;
     for (const auto& [original, place] : copies_) {
       if (original != node.inputs[0]) continue;
-      Call other = arranged(node, place.argument);
+      Call other = callOf(node, place.argument);
       if (other.inputs[0].layout == place.argument.layout) return other;
     }
     return call;
   }
 
-  void placeCall(const Node& node) {
-    Step step{.call = arranged(node)};
+  void placeCall(Node node) {
+    // A kernel gets the operands of its epilogue after the op's own inputs.
+    for (std::optional<int>* operand : {&node.epilogue.addend, &node.epilogue.reluMask}) {
+      if (!*operand) continue;
+      node.inputs.push_back(**operand);
+      *operand = static_cast<int>(node.inputs.size()) - 1;
+    }
+    Step step{.call = callOf(node)};
     Call& call = step.call;
-    const bool settled = node.op->elementwise && std::ranges::all_of(call.inputs, &Argument::settled);
-    for (Argument& output : call.outputs) output.settled = settled;
+    const bool isConstant = node.op->elementwise && std::ranges::all_of(call.inputs, &Argument::isConstant);
+    for (Argument& output : call.outputs) output.isConstant = isConstant;
 
     for (size_t i = 0; i < node.inputs.size(); ++i)
-      step.buffers.push_back(relaid(node.inputs[i], call.inputs[i]).buffer);
+      step.buffers.push_back(inLayout(node.inputs[i], call.inputs[i]).buffer);
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       places_[node.outputs[i]] = inArena(call.outputs[i]);
       step.buffers.push_back(places_[node.outputs[i]].buffer);
@@ -162,6 +170,7 @@ class Placement {
   }
 
   const Dataflow& flow_;
+  const Backend& backend_;
   Schedule schedule_;
   std::vector<Place> places_;
   std::vector<std::pair<int, Place>> copies_;
@@ -169,6 +178,6 @@ class Placement {
 
 }  // namespace
 
-Schedule assignLayouts(const Dataflow& flow) { return Placement(flow).run(); }
+Schedule assignLayouts(const Dataflow& flow, const Backend& backend) { return Placement(flow, backend).run(); }
 
 }  // namespace dl4cpp::nd::compiler

@@ -13,29 +13,26 @@ std::vector<std::vector<int>> Dataflow::readers() const {
     if (value != kAbsent) found[value].push_back(static_cast<int>(node));
   };
   for (size_t node = 0; node < nodes.size(); ++node) {
-    for (const int input : nodes[node].inputs) note(input, node);
+    forEachOperand(nodes[node], [&](int value) { note(value, node); });
   }
   for (const int output : outputs) note(output, nodes.size());
   for (const Trace::Update& update : updates) note(update.value, nodes.size());
   return found;
 }
 
-bool Dataflow::isSettledSource(int value) const {
+bool Dataflow::isConstantSource(int value) const {
   if (values[value].source != Trace::Source::State) return values[value].source == Trace::Source::Constant;
-  return stateIsSettled && std::ranges::count(updates, value, &Trace::Update::state) == 0;
+  return stateIsConstant && std::ranges::count(updates, value, &Trace::Update::state) == 0;
 }
 
 void prune(Dataflow& flow) {
   std::vector<bool> needed(flow.values.size());
-  const auto need = [&](int value) {
-    if (value != kAbsent) needed[value] = true;
-  };
-  std::ranges::for_each(flow.outputs, need);
-  std::ranges::for_each(flow.updates, need, &Trace::Update::value);
+  const auto need = [&](int value) { needed[value] = true; };
+  flow.forEachResult(need);
   for (size_t index = flow.nodes.size(); index-- > 0;) {
     Node& node = flow.nodes[index];
     if (std::ranges::any_of(node.outputs, [&](int output) { return needed[output]; })) {
-      std::ranges::for_each(node.inputs, need);
+      forEachOperand(node, need);
     } else {
       node.op = nullptr;
     }
@@ -43,12 +40,10 @@ void prune(Dataflow& flow) {
   std::erase_if(flow.nodes, [](const Node& node) { return !node.op; });
 }
 
-void shareDuplicates(Dataflow& flow) {
-  std::vector<int> kept(flow.values.size());
-  std::iota(kept.begin(), kept.end(), 0);
-  const auto redirect = [&](int& value) {
-    if (value != kAbsent) value = kept[value];
-  };
+void eliminateCommonSubexpressions(Dataflow& flow) {
+  std::vector<int> canonical(flow.values.size());
+  std::iota(canonical.begin(), canonical.end(), 0);
+  const auto redirect = [&](int& value) { value = canonical[value]; };
 
   std::map<std::pair<DataType, uint64_t>, int> scalars;
   for (size_t index = 0; index < flow.values.size(); ++index) {
@@ -56,22 +51,21 @@ void shareDuplicates(Dataflow& flow) {
     if (value.source != Trace::Source::Constant || !value.spec.shape.empty()) continue;
     uint64_t bits = 0;
     std::memcpy(&bits, value.array.rawData(), sizeOf(value.spec.dtype));
-    kept[index] = scalars.try_emplace({value.spec.dtype, bits}, index).first->second;
+    canonical[index] = scalars.try_emplace({value.spec.dtype, bits}, index).first->second;
   }
 
   std::map<std::pair<const Op*, std::vector<int>>, std::vector<const Node*>> seen;
   for (Node& node : flow.nodes) {
-    std::ranges::for_each(node.inputs, redirect);
+    forEachOperand(node, redirect);
     std::vector<const Node*>& alike = seen[{node.op, node.inputs}];
     const auto twin = std::ranges::find(alike, node.attributes, &Node::attributes);
     if (twin == alike.end()) {
       alike.push_back(&node);
       continue;
     }
-    for (size_t i = 0; i < node.outputs.size(); ++i) kept[node.outputs[i]] = (*twin)->outputs[i];
+    for (size_t i = 0; i < node.outputs.size(); ++i) canonical[node.outputs[i]] = (*twin)->outputs[i];
   }
-  std::ranges::for_each(flow.outputs, redirect);
-  std::ranges::for_each(flow.updates, redirect, &Trace::Update::value);
+  flow.forEachResult(redirect);
   prune(flow);
 }
 

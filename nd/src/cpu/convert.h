@@ -1,13 +1,10 @@
 #pragma once
 
-#include "dl4cpp/nd/dtype.h"
+#include "tensor/convert.h"
 
 namespace dl4cpp::nd::cpu {
 
-/// Converts `count` elements. Strides are in elements.
-using Convert = void (*)(const void* from, int64_t fromStride, void* to, int64_t toStride, int64_t count);
-
-/// Throws for a string and a number.
-Convert converter(DataType from, DataType to);
+/// Gives the same conversion as `converter`, with SIMD loops where the compiler's own are slow.
+Convert simdConverter(DataType from, DataType to);
 
 }  // namespace dl4cpp::nd::cpu

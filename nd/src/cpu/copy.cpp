@@ -2,7 +2,7 @@
 
 #include "cpu/convert.h"
 #include "cpu/simd/transpose.h"
-#include "cpu/walk.h"
+#include "tensor/walk.h"
 #include "threads/parallel.h"
 
 namespace dl4cpp::nd::cpu {
@@ -21,7 +21,7 @@ struct Copy {
   DataType toType;
   int64_t fromBytes = sizeOf(fromType);
   int64_t toBytes = sizeOf(toType);
-  Convert convert = converter(fromType, toType);
+  Convert convert = simdConverter(fromType, toType);
 };
 
 Kernel copyRows(Copy copy) {

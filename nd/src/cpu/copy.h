@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/backend.h"
+#include "backend/kernel.h"
 
 namespace dl4cpp::nd::cpu {
 

@@ -1,34 +1,38 @@
 #pragma once
 
+#include "backend/kernel.h"
 #include "cpu/simd/epilogue.h"
-#include "engine/backend.h"
-#include "engine/epilogue.h"
 
 namespace dl4cpp::nd::cpu {
 
-/// The epilogue that a call asks for, still without its addresses.
-class Epilogue {
+/// Gives the index of the bias of a GEMM or a convolution, if it has one.
+inline std::optional<int> biasOf(const Call& call) {
+  constexpr int kBias = 2;
+  return call.op->inputs > kBias && call.inputs[kBias].present ? std::optional(kBias) : std::nullopt;
+}
+
+/// Turns the bias and epilogue of a call into what the SIMD kernels take, once the addresses are known.
+class EpilogueBinding {
  public:
-  explicit Epilogue(const Call& call) : inputs_(call.inputs.size()), settings_{.relu = call.attributes.has("relu")} {
-    if (call.attributes.has("ceiling")) settings_.ceiling = static_cast<float>(call.attributes.real("ceiling"));
-  }
+  explicit EpilogueBinding(const Call& call) : bias_(biasOf(call)), epilogue_(call.epilogue) {}
 
   simd::Epilogue in(const Buffers& buffers) const {
-    const auto input = [&](size_t index) { return index < inputs_ ? buffers.in(index) : nullptr; };
-    return {input(epilogue::kBias), input(epilogue::kAddend), settings_.relu, settings_.ceiling,
-            input(epilogue::kGate)};
+    const auto input = [&](std::optional<int> index) { return index ? buffers.in(*index) : nullptr; };
+    return {input(bias_), input(epilogue_.addend), epilogue_.relu,
+            epilogue_.clampMax.value_or(std::numeric_limits<float>::infinity()), input(epilogue_.reluMask)};
   }
 
-  /// Lays out the epilogue's inputs to suit the output.
+  /// Lays out the bias without gaps, and the epilogue's operands like the output.
   static void arrange(Call& call) {
-    for (size_t i = epilogue::kBias; i < call.inputs.size(); ++i) {
-      call.inputs[i].makeDense(i == epilogue::kBias ? Axes{0} : axisOrder(call.outputs[0].layout));
+    if (const std::optional<int> bias = biasOf(call)) call.inputs[*bias].makeRowMajor();
+    for (const std::optional<int>& operand : {call.epilogue.addend, call.epilogue.reluMask}) {
+      if (operand) call.inputs[*operand].makeDense(axisOrder(call.outputs[0].layout));
     }
   }
 
  private:
-  size_t inputs_;
-  simd::Epilogue settings_;
+  std::optional<int> bias_;
+  Epilogue epilogue_;
 };
 
 }  // namespace dl4cpp::nd::cpu

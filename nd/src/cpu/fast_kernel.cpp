@@ -1,10 +1,52 @@
 #include "cpu/fast_kernel.h"
 
+#include <algorithm>
+#include <map>
+
 #include "cpu/simd/loops.h"
 #include "tensor/memory.h"
 #include "threads/parallel.h"
 
 namespace dl4cpp::nd::cpu {
+namespace {
+
+/// More scratch memory than this does not stay in one core's cache from one kernel to the next.
+constexpr int64_t kMaxCachedScratch = int64_t{1} << 20;
+
+std::map<std::string_view, const FastKernel*>& registry() {
+  static std::map<std::string_view, const FastKernel*> kernels;
+  return kernels;
+}
+
+}  // namespace
+
+FastKernel::FastKernel(const FastKernelDefinition& definition) : FastKernelDefinition(definition) {
+  registry().emplace(op, this);
+}
+
+const FastKernel* findFastKernel(const Op& op) {
+  if (op.elementwise) return nullptr;
+  const auto found = registry().find(op.name);
+  return found == registry().end() ? nullptr : found->second;
+}
+
+const FastKernel* fastKernelFor(const Call& call) {
+  const FastKernel* kernel = findFastKernel(*call.op);
+  if (!kernel || call.inputs[0].dtype != DataType::Float32) return nullptr;
+  const auto isEmpty = [](const Argument& argument) { return argument.present && argument.size() == 0; };
+  if (std::ranges::any_of(call.inputs, isEmpty) || std::ranges::any_of(call.outputs, isEmpty)) return nullptr;
+  return !kernel->accepts || kernel->accepts(call) ? kernel : nullptr;
+}
+
+Kernel withScratchPlaced(Kernel kernel) {
+  const Scratch scratch = kernel.scratch;
+  if (scratch.eachTask <= kMaxCachedScratch) return kernel;
+  kernel.scratch = {.shared = scratch.total()};
+  kernel.run = [scratch, run = std::move(kernel.run)](const Buffers& buffers) {
+    run({buffers.inputs, buffers.outputs, buffers.scratch, buffers.scratch + scratch.shared, scratch.eachTask});
+  };
+  return kernel;
+}
 
 void arrangeAll(Call& call, const Axes& order) {
   for (std::vector<Argument>* arguments : {&call.inputs, &call.outputs}) {
@@ -30,11 +72,11 @@ ScratchPlan::Shared ScratchPlan::floats(int64_t count, int64_t copies) {
   return region;
 }
 
-ScratchPlan::Room ScratchPlan::bytesEach(int64_t count, int tasks) {
-  const Room room{needs_.eachTask};
+ScratchPlan::PerTask ScratchPlan::bytesEach(int64_t count, int tasks) {
+  const PerTask buffer{needs_.eachTask};
   needs_.eachTask += aligned(count);
   needs_.tasks = std::max(needs_.tasks, tasks);
-  return room;
+  return buffer;
 }
 
 void ScratchPlan::Shared::addUp(const Buffers& buffers, int64_t copies, int64_t count, float* total) const {

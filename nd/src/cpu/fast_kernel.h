@@ -1,34 +1,41 @@
 #pragma once
 
-#include "engine/backend.h"
+#include "backend/kernel.h"
 
 namespace dl4cpp::nd::cpu {
 
-struct Stretchwise;
-class Guest;
+struct TiledKernel;
+class ChainedKernel;
 
-/// A float32 implementation of an op. It is never given an empty input.
+/// Says which parts of an `Epilogue` a kernel can apply.
+struct EpilogueSupport {
+  bool addend = false;
+  bool relu = false;
+  bool clampMax = false;
+  bool reluMask = false;
+};
+
+/// A float32 implementation of an op. It is never given an empty input or output.
 struct FastKernelDefinition {
   std::string_view op;
+  EpilogueSupport epilogue;
+  std::optional<size_t> sparseInput;  ///< It can skip the zeros of this input, if the call is marked as sparse.
 
   /// Whether it takes these shapes and attributes; layouts are not yet known. Without this it takes all.
   bool (*accepts)(const Call&) = nullptr;
 
-  /// As `backend::arrange`.
+  // These three implement `chooseLayouts`, `inPlace` and `prepare` of `Backend`. The second may be left out.
   void (*arrange)(Call&) = nullptr;
-
-  /// As `backend::overwrite`.
   std::optional<Overwrite> (*overwrite)(const Call&) = nullptr;
-
   Kernel (*prepare)(const Call&) = nullptr;
 
-  // As `prepare`, for kernels that can host a guest. They give nothing where the shapes do not suit that.
-  std::optional<Kernel> (*withSequel)(const Call&, const Guest&) = nullptr;
-  std::optional<Kernel> (*withPrequel)(const Call&, size_t input, const Guest&) = nullptr;
+  // These prepare it with another kernel chained to it. They give nothing where the shapes do not allow that.
+  std::optional<Kernel> (*withConsumer)(const Call&, const ChainedKernel&) = nullptr;
+  std::optional<Kernel> (*withProducer)(const Call&, size_t input, const ChainedKernel&) = nullptr;
 
-  // For kernels that can be guests, on stretches of their first input or of their one output.
-  Stretchwise (*asSequel)(const Call&) = nullptr;
-  Stretchwise (*asPrequel)(const Call&) = nullptr;
+  // These prepare it to be chained to another kernel, on tiles of its first input or of its one output.
+  TiledKernel (*asConsumer)(const Call&) = nullptr;
+  TiledKernel (*asProducer)(const Call&) = nullptr;
 };
 
 /// A registered fast kernel. Define each as a constant in its source file.
@@ -36,10 +43,20 @@ struct FastKernel : FastKernelDefinition {
   explicit FastKernel(const FastKernelDefinition& definition);
 };
 
-/// The order [batch, positions..., channels].
+/// Gives the fast kernel of an op, or null if it has none.
+const FastKernel* findFastKernel(const Op& op);
+
+/// Gives that kernel if it takes this call, and otherwise null.
+const FastKernel* fastKernelFor(const Call& call);
+
+/// A plan gives a task the same scratch memory in every kernel, so that it stays in that core's cache. This moves
+/// what is too large for that into the kernel's shared scratch memory, which other buffers can reuse.
+Kernel withScratchPlaced(Kernel kernel);
+
+/// Gives the order [batch, positions..., channels].
 inline Axes channelsLast(int64_t rank) { return withInnermost(allAxes(rank), 1); }
 
-/// The order that `argument` lies in, but with `axis` innermost. This is the least that a kernel over rows needs.
+/// Gives the order that `argument` lies in, but with `axis` innermost, which is all that a kernel over rows needs.
 inline Axes rowsAlong(const Argument& argument, int64_t axis) {
   return withInnermost(axisOrder(argument.layout), axis);
 }
@@ -67,7 +84,7 @@ class ScratchPlan {
   };
 
   /// Memory that each task has to itself.
-  struct Room {
+  struct PerTask {
     int64_t offset = 0;
 
     template <class T = float>
@@ -77,8 +94,8 @@ class ScratchPlan {
   };
 
   Shared floats(int64_t count, int64_t copies = 1);
-  Room bytesEach(int64_t count, int tasks);
-  Room floatsEach(int64_t count, int tasks) { return bytesEach(count * int64_t{sizeof(float)}, tasks); }
+  PerTask bytesEach(int64_t count, int tasks);
+  PerTask floatsEach(int64_t count, int tasks) { return bytesEach(count * int64_t{sizeof(float)}, tasks); }
 
   const Scratch& needs() const { return needs_; }
 

@@ -23,19 +23,82 @@ Tensor fitted(Tensor gradient, const Spec& spec) {
   return gradient.castTo(spec.dtype);
 }
 
-/// For each value, whether it changes smoothly with any of `sources`.
-std::vector<bool> dependents(const Trace& trace, const std::vector<int>& sources) {
-  std::vector<bool> depends(trace.values().size());
-  for (const int source : sources) depends[source] = true;
-  const auto isDependent = [&](int value) { return value != Trace::kAbsent && depends[value]; };
-  for (const Trace::Node& node : trace.nodes()) {
-    if (node.op->gradient == zeroGradient || std::ranges::none_of(node.inputs, isDependent)) continue;
-    for (const int output : node.outputs) {
-      if (output != Trace::kAbsent && isFloating(trace.values()[output].spec.dtype)) depends[output] = true;
+/// Carries gradients from the outputs of nodes to their inputs, and adds up those that arrive at each value.
+class Backpropagation {
+ public:
+  Backpropagation(Trace& trace, const std::vector<int>& sources) : trace_(trace), depends_(trace.values().size()) {
+    for (const int source : sources) depends_[source] = true;
+    markDependents(0);
+  }
+
+  const Tensor& total(int value) const { return totals_[value]; }
+
+  void add(int value, const Tensor& part) {
+    Tensor& total = totals_[value];
+    total = total.defined() ? total + part : part;
+  }
+
+  /// Goes backward through the nodes from `first` up to `end`.
+  void through(size_t first, size_t end) {
+    for (size_t index = end; index-- > first;) through(trace_.nodes()[index]);
+  }
+
+ private:
+  bool depends(int value) const { return value != Trace::kAbsent && depends_[value]; }
+
+  /// Notes which outputs of the nodes from `first` on change smoothly with any of the sources.
+  void markDependents(size_t first) {
+    depends_.resize(trace_.values().size());
+    totals_.resize(trace_.values().size());
+    for (size_t index = first; index < trace_.nodes().size(); ++index) {
+      const Trace::Node& node = trace_.nodes()[index];
+      if (node.op->gradient == zeroGradient) continue;
+      if (std::ranges::none_of(node.inputs, [&](int input) { return depends(input); })) continue;
+      for (const int output : node.outputs) {
+        if (output != Trace::kAbsent && isFloating(trace_.spec(output).dtype)) depends_[output] = true;
+      }
     }
   }
-  return depends;
-}
+
+  void through(const Trace::Node& node) {
+    Tensors arriving;
+    std::vector<bool> wanted;
+    for (const int output : node.outputs) arriving.push_back(output == Trace::kAbsent ? Tensor() : totals_[output]);
+    for (const int input : node.inputs) wanted.push_back(depends(input));
+    if (std::ranges::none_of(arriving, &Tensor::defined) || std::ranges::count(wanted, true) == 0) return;
+
+    const Op& op = *node.op;
+    const bool reachesSaved = std::ranges::any_of(arriving.end() - op.savedOutputs, arriving.end(), &Tensor::defined);
+    if (op.isFused() && (!op.gradient || reachesSaved)) return throughExpansion(node, arriving);
+    if (!op.gradient) throw UnsupportedError(str("gradients: no gradient passes through ", op.name));
+
+    const Tensors leaving =
+        op.gradient({trace_.tensorsOf(node.inputs), trace_.tensorsOf(node.outputs), arriving, node.attributes, wanted});
+    for (size_t i = 0; i < leaving.size(); ++i) {
+      if (wanted[i] && leaving[i].defined()) add(node.inputs[i], fitted(leaving[i], trace_.spec(node.inputs[i])));
+    }
+  }
+
+  /// Records the expansion of a fused op beside the op, and sends the op's gradients back through that instead.
+  void throughExpansion(const Trace::Node& node, const Tensors& arriving) {
+    const size_t first = trace_.nodes().size();
+    Tensors inputs;
+    for (const int input : node.inputs) inputs.push_back(trace_.tensorOf(input));
+    std::vector<int> outputs;
+    for (const Tensor& output : node.op->expand(inputs, node.attributes)) outputs.push_back(trace_.valueOf(output));
+    const size_t end = trace_.nodes().size();
+
+    markDependents(first);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (arriving[i].defined()) add(outputs[i], arriving[i]);
+    }
+    through(first, end);
+  }
+
+  Trace& trace_;
+  std::vector<bool> depends_;
+  Tensors totals_;
+};
 
 }  // namespace
 
@@ -48,34 +111,16 @@ Tensors Trace::gradients(const Tensor& y, const Tensors& xs) {
     sources.push_back(valueOf(x));
   }
   const int result = valueOf(y);
-  const std::vector<bool> depends = dependents(*this, sources);
-  Tensors totals(values_.size());
-  // As an array, the seed would be spread into constants of the batch's size, which every plan would then hold.
-  totals[result] = lift(ones(y.shape(), y.dtype()));
-
-  for (size_t index = nodes_.size(); index-- > 0;) {
-    const Node& node = nodes_[index];
-    Tensors arriving;
-    std::vector<bool> wanted;
-    for (const int output : node.outputs) arriving.push_back(output == kAbsent ? Tensor() : totals[output]);
-    for (const int input : node.inputs) wanted.push_back(input != kAbsent && depends[input]);
-    if (std::ranges::none_of(arriving, &Tensor::defined) || std::ranges::count(wanted, true) == 0) continue;
-    if (!node.op->gradient) throw UnsupportedError(str("gradients: no gradient passes through ", node.op->name));
-
-    const Tensors leaving =
-        node.op->gradient({tensorsOf(node.inputs), tensorsOf(node.outputs), arriving, node.attributes, wanted});
-    for (size_t i = 0; i < leaving.size(); ++i) {
-      if (!wanted[i] || !leaving[i].defined()) continue;
-      Tensor& total = totals[node.inputs[i]];
-      const Tensor part = fitted(leaving[i], values_[node.inputs[i]].spec);
-      total = total.defined() ? total + part : part;
-    }
-  }
+  Backpropagation backward(*this, sources);
+  // As an array, the seed would be broadcast into constants of the batch's size, which every plan would then hold.
+  backward.add(result, lift(ones(y.shape(), y.dtype())));
+  backward.through(0, nodes_.size());
 
   Tensors found;
   for (const int source : sources) {
     const Spec& spec = values_[source].spec;
-    found.push_back(lift(totals[source].defined() ? totals[source] : zeros({}, spec.dtype).broadcastTo(spec.shape)));
+    const Tensor& total = backward.total(source);
+    found.push_back(lift(total.defined() ? total : zeros({}, spec.dtype).broadcastTo(spec.shape)));
   }
   return found;
 }

@@ -23,22 +23,28 @@ struct Program {
   struct Instruction {
     const Op* op = nullptr;
     std::vector<int> operands;
+
+    bool operator==(const Instruction&) const = default;
   };
 
   struct Result {
-    int source = 0;       ///< The register.
-    int overwrites = -1;  ///< The input whose memory this result takes, if any.
+    int source = 0;       ///< The result is this register.
+    int overwrites = -1;  ///< It takes the memory of this input, if any.
+
+    bool operator==(const Result&) const = default;
   };
 
   DataType computeType = DataType::Float32;
   std::vector<Instruction> instructions;
   std::vector<Result> results;
+
+  bool operator==(const Program&) const = default;
 };
 
-/// The type that an elementwise op on these dtypes computes in.
+/// Gives the type that an elementwise op on these dtypes computes in.
 DataType computeTypeFor(const std::vector<DataType>& inputs, DataType output);
 
-/// The op behind `castTo`. Between equal dtypes it is a copy.
+/// Gives the op behind `castTo`. Between equal dtypes it is a copy.
 const Op& castOp();
 
 }  // namespace dl4cpp::nd

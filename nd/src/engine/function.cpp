@@ -5,7 +5,8 @@
 #include <list>
 #include <mutex>
 
-#include "compiler/plan.h"
+#include "compiler/compile.h"
+#include "compiler/constant_cache.h"
 #include "dl4cpp/nd/execution.h"
 #include "engine/trace.h"
 #include "tensor/impl.h"
@@ -16,16 +17,16 @@ namespace {
 
 /// The plans of a Function may have this many steps among them, which take about a kilobyte each.
 constexpr int64_t kMaxSteps = 48'000;
-constexpr size_t kFewestPlans = 16;
+constexpr size_t kMinPlans = 16;
 constexpr size_t kMaxPlans = 2048;
 
 /// Everything besides the inputs that a plan depends on.
 struct Settings {
-  bool keeps = true;  ///< Whether settled values may be kept from call to call.
+  const Backend* backend = nullptr;
+  bool cachesConstants = true;
   int threads = availableThreads();
   Precision precision = executionConfig().precision;
   bool optimize = executionConfig().optimize && !executionConfig().checkFinite;  // A fused op cannot be blamed.
-  bool referenceKernels = executionConfig().referenceKernels;
   DataType dtype = defaultDataType();
   DataType floating = defaultFloatingType();
 
@@ -37,7 +38,7 @@ struct Entry {
   std::vector<std::optional<Spec>> inputs;
   Plan plan;
 
-  size_t capacity() const { return std::clamp<size_t>(kMaxSteps / (plan.stepCount() + 1), kFewestPlans, kMaxPlans); }
+  size_t capacity() const { return std::clamp<size_t>(kMaxSteps / (plan.stepCount() + 1), kMinPlans, kMaxPlans); }
 
   bool serves(const Settings& wanted, const Tensors& given) const {
     const auto fits = [](const std::optional<Spec>& spec, const Tensor& tensor) {
@@ -56,7 +57,7 @@ struct Recording {
 };
 
 Tensors interpret(const Recording& recording) {
-  // Copies, since a result may be a view of an input, of a constant or of state that is about to change.
+  // Results are copied, since one may be a view of an input, of a constant or of state that is about to change.
   const auto result = [&](int value) {
     if (value == Trace::kAbsent) return Tensor();
     const Tensor array = recording.trace->evaluate(value);
@@ -113,7 +114,8 @@ class Function::Cache {
 
   void run(const Tensors& inputs, Tensors& outputs) {
     const std::optional<int64_t> revision = revision_ ? revision_() : 0;
-    const Settings settings{.keeps = revision.has_value()};
+    const Device device = deviceOf(inputs);
+    const Settings settings{.backend = &backendFor(device), .cachesConstants = revision.has_value()};
     auto entry = plans_.borrow([&](const Entry& candidate) { return candidate.serves(settings, inputs); });
     if (entry.item.empty()) {
       const Recording recording = record(inputs);
@@ -127,8 +129,8 @@ class Function::Cache {
       }
     }
     // Plans for all shapes share the arenas, of which there are as many as there have been callers at once.
-    auto arena = arenas_.borrow([](const Arena&) { return true; });
-    if (arena.item.empty()) arena.item.emplace_back();
+    auto arena = arenas_.borrow([&](const Arena& candidate) { return candidate.device() == device; });
+    if (arena.item.empty()) arena.item.emplace_back(device);
     entry.item.front().plan.run(inputs, outputs, arena.item.front(), revision.value_or(0));
   }
 
@@ -148,8 +150,8 @@ class Function::Cache {
   }
 
   Plan compile(const Recording& recording, const Settings& settings) {
-    return nd::compile(*recording.trace, recording.inputs, recording.outputs,
-                       {settings.optimize, revision_ != nullptr, settings.keeps ? &kept_ : nullptr});
+    return nd::compile(*recording.trace, recording.inputs, recording.outputs, *settings.backend,
+                       {settings.optimize, revision_ != nullptr, settings.cachesConstants ? &constants_ : nullptr});
   }
 
   int64_t traces() const { return traces_; }
@@ -157,7 +159,7 @@ class Function::Cache {
  private:
   Body body_;
   Revision revision_;
-  compiler::KeptStore kept_;
+  compiler::ConstantCache constants_;
   Pool<Entry> plans_;
   Pool<Arena> arenas_;
   std::atomic<int64_t> traces_ = 0;
@@ -176,7 +178,8 @@ void Function::run(const Tensors& inputs, Tensors& outputs) const { cache_->run(
 
 int64_t Function::arenaBytes(const Tensors& inputs) const {
   const Recording recording = cache_->record(inputs);
-  return recording.trace->needsInterpreter() ? 0 : cache_->compile(recording, {.keeps = false}).arenaBytes();
+  const Settings settings{.backend = &backendFor(deviceOf(inputs)), .cachesConstants = false};
+  return recording.trace->needsInterpreter() ? 0 : cache_->compile(recording, settings).arenaBytes();
 }
 
 int64_t Function::traceCount() const { return cache_->traces(); }

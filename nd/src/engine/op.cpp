@@ -4,8 +4,9 @@
 #include <map>
 
 #include "dl4cpp/core/internal/placing.h"
-#include "engine/backend.h"
+#include "engine/eager.h"
 #include "engine/recorder.h"
+#include "engine/resolve.h"
 #include "tensor/dispatch.h"
 #include "tensor/impl.h"
 
@@ -108,16 +109,14 @@ Tensors naming(const Op& op, const std::function<Tensors()>& action) {
 }
 
 Tensors resolve(const Op& op, Tensors inputs, const Attributes& attributes,
-                const std::function<Tensors(Tensors)>& primitive) {
+                const std::function<Tensors(Tensors)>& whole) {
   return naming(op, [&] {
     checkInputs(op, inputs);
     if (op.promotion != Promotion::None) promoteInputs(op, inputs);
     const std::optional<DataType> half = op.widensHalves ? widenHalves(inputs) : std::nullopt;
 
-    const bool isFused = op.expand && op.infer;
-    if (isFused) op.infer(inputs, attributes);  // The same errors, whether or not it stays whole.
-    const bool expands = op.expand && !(isFused && backend::hasKernel(op, inputs, attributes));
-    Tensors outputs = expands ? op.expand(inputs, attributes) : primitive(std::move(inputs));
+    const bool isComposite = op.expand && !op.isFused();
+    Tensors outputs = isComposite ? op.expand(inputs, attributes) : whole(std::move(inputs));
     if (std::ssize(outputs) < op.outputCount(attributes)) outputs.resize(op.outputCount(attributes));
 
     for (Tensor& output : outputs) {

@@ -9,16 +9,16 @@ class Recorder : public std::enable_shared_from_this<Recorder> {
  public:
   virtual ~Recorder() = default;
 
-  /// Called by `apply` with the inputs as the caller gave them.
+  /// `apply` calls this with the inputs as the caller gave them.
   virtual Tensors record(const Op& op, Tensors inputs, const Attributes& attributes) = 0;
 
-  /// Backs `dtype()` and `shape()`. The reference stays valid as long as the recorder does.
+  /// Implements `dtype()` and `shape()`. The reference stays valid as long as the recorder does.
   virtual const Spec& spec(int value) = 0;
 
-  /// Backs `eval()`.
+  /// Implements `eval()`.
   virtual Tensor evaluate(int value) = 0;
 
-  /// Backs `nd::gradients`.
+  /// Implements `nd::gradients`.
   virtual Tensors gradients(const Tensor& y, const Tensors& xs) = 0;
 
   /// When an op's inputs belong to several recorders, the deepest records it, as a loop's body does when it reads a

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "engine/backend.h"
+#include "engine/eager.h"
+#include "engine/resolve.h"
 #include "tensor/impl.h"
 
 namespace dl4cpp::nd {
@@ -25,7 +26,7 @@ Variable Trace::state(const Tensor& storage) {
   const Layout& layout = layoutOf(storage);
   const auto known = std::ranges::find_if(states_, [&](int state) {
     const Tensor& other = values_[state].array;
-    return other.impl().buffer == storage.impl().buffer && layoutOf(other) == layout;
+    return other.impl().storage.data == storage.impl().storage.data && layoutOf(other) == layout;
   });
   if (known != states_.end()) return tensorOf(*known);
   states_.push_back(add({.spec = specOf(storage), .source = Source::State, .array = storage}));

@@ -8,7 +8,7 @@
 namespace dl4cpp::nd {
 
 /// The ops that some code applied, with every shape known. Composites are expanded as they arrive and ops on arrays
-/// never arrive, so what is left is what the compiler has to run. Make one with `std::make_shared`.
+/// never arrive. Fused ops stay whole, so a trace is the same for every backend. Make one with `std::make_shared`.
 class Trace final : public Recorder, public Tracer {
  public:
   static constexpr int kAbsent = -1;
@@ -18,8 +18,8 @@ class Trace final : public Recorder, public Tracer {
   struct Value {
     Spec spec;
     Source source = Source::Node;
-    int node = -1;  ///< The producer, for Source::Node.
-    Tensor array;   ///< The storage, constant or feed; for a node's output, its value once `evaluate` has needed it.
+    int node = -1;  ///< For Source::Node, this is its producer.
+    Tensor array;   ///< This is the state, constant or feed. A node's output has one once it has been evaluated.
   };
 
   struct Node {
@@ -34,10 +34,10 @@ class Trace final : public Recorder, public Tracer {
     int value;
   };
 
-  /// An input. Without a `feed` the trace can only work out shapes, and `evaluate` throws an InputError.
+  /// Adds an input. Without a `feed` the trace can only work out shapes, and `evaluate` throws an InputError.
   Tensor input(Spec spec, Tensor feed = {});
 
-  /// `tensor` as a symbolic tensor of this trace, so that a gradient can be taken with respect to it.
+  /// Makes `tensor` a symbolic tensor of this trace, so that a gradient can be taken with respect to it.
   Tensor lift(const Tensor& tensor);
 
   Variable state(const Tensor& storage) override;
@@ -48,7 +48,7 @@ class Trace final : public Recorder, public Tracer {
   Tensor evaluate(int value) override;
   Tensors gradients(const Tensor& y, const Tensors& xs) override;
 
-  /// The number of `tensor`'s value. An array becomes a constant.
+  /// Gives the number of `tensor`'s value. An array becomes a constant.
   int valueOf(const Tensor& tensor);
   Tensor tensorOf(int value);
   Tensors tensorsOf(const std::vector<int>& values);

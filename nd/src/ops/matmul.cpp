@@ -1,9 +1,9 @@
 #include <Eigen/Core>
 
-#include "cpu/walk.h"
 #include "dl4cpp/nd/internal/op.h"
 #include "dl4cpp/nd/ops/linalg.h"
 #include "tensor/dispatch.h"
+#include "tensor/walk.h"
 #include "threads/parallel.h"
 
 namespace dl4cpp::nd {
@@ -24,8 +24,8 @@ void multiply(const Tensor& a, const Tensor& b, const Tensor& c) {
   parallelFor(c.size() / n, n * k / 4, [&](int64_t row, int64_t end) {
     while (row < end) {
       const int64_t rows = std::min(m - row % m, end - row);
-      const Eigen::Map<const Matrix> left(a.data<T>() + (cpu::offsetOf(aBatch, row / m) * m + row % m) * k, rows, k);
-      const Eigen::Map<const Matrix> right(b.data<T>() + cpu::offsetOf(bBatch, row / m) * k * n, k, n);
+      const Eigen::Map<const Matrix> left(a.data<T>() + (offsetOf(aBatch, row / m) * m + row % m) * k, rows, k);
+      const Eigen::Map<const Matrix> right(b.data<T>() + offsetOf(bBatch, row / m) * k * n, k, n);
       Eigen::Map<Matrix> result(c.data<T>() + row * n, rows, n);
       if constexpr (std::is_same_v<T, double>) {
         result.noalias() = left * right;

@@ -1,7 +1,7 @@
 #include "dl4cpp/nd/ops/reduce.h"
 
 #include "dl4cpp/nd/ops/math.h"
-#include "engine/backend.h"
+#include "engine/eager.h"
 #include "ops/reduction.h"
 
 namespace dl4cpp::nd {

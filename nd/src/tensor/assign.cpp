@@ -1,7 +1,8 @@
 #include <algorithm>
 
 #include "dl4cpp/nd/ops/math.h"
-#include "engine/backend.h"
+#include "engine/eager.h"
+#include "engine/resolve.h"
 #include "tensor/impl.h"
 
 namespace dl4cpp::nd {

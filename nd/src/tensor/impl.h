@@ -2,6 +2,7 @@
 
 #include "dl4cpp/nd/internal/layout.h"
 #include "dl4cpp/nd/tensor.h"
+#include "tensor/storage.h"
 
 namespace dl4cpp::nd {
 
@@ -12,9 +13,8 @@ struct Tensor::Impl {
 
   // An array.
   Layout layout;
-  std::byte* buffer = nullptr;
-  std::shared_ptr<void> owner;
-  bool literal = false;  ///< Written as a plain number, so it adopts the dtype of the tensor it meets.
+  Storage storage;
+  bool literal = false;  ///< It was written as a plain number, so it adopts the dtype of the tensor it meets.
 
   // A list of tensors, which only dynamic ops take or give.
   std::shared_ptr<const Tensors> items;
@@ -24,14 +24,17 @@ struct Tensor::Impl {
   int value = -1;
 };
 
-/// The layout of an array. Throws if `tensor` is symbolic or a list.
+/// Gives the layout of an array. Throws if `tensor` is symbolic or a list.
 const Layout& layoutOf(const Tensor& tensor);
 
-/// Other elements of the same buffer.
+/// Gives the device of the first array among `tensors`, or the CPU if there is none.
+Device deviceOf(const Tensors& tensors);
+
+/// Gives a view of other elements of the same storage.
 Tensor viewOf(const Tensor& tensor, Layout layout);
 
-/// A new array, not yet set, whose axes nest in `order`.
-Tensor emptyInOrder(const Shape& shape, DataType dtype, const Axes& order);
+/// Makes an array, not yet set, whose axes nest in `order`.
+Tensor emptyInOrder(const Shape& shape, DataType dtype, const Axes& order, Device device);
 
 /// Whether the spans of memory that two arrays reach meet.
 bool mayOverlap(const Tensor& a, const Tensor& b);

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <cstring>
 
-#include "cpu/convert.h"
-#include "engine/backend.h"
+#include "backend/backend.h"
+#include "engine/eager.h"
 #include "engine/recorder.h"
+#include "tensor/convert.h"
 #include "tensor/impl.h"
-#include "tensor/memory.h"
 
 namespace dl4cpp::nd {
 namespace {
@@ -56,24 +56,26 @@ const Layout& layoutOf(const Tensor& tensor) {
   return tensor.impl().layout;
 }
 
+Device deviceOf(const Tensors& tensors) {
+  const auto first = std::ranges::find_if(tensors, &Tensor::defined);
+  return first == tensors.end() ? Device::Cpu : first->impl().storage.device;
+}
+
 Tensor viewOf(const Tensor& tensor, Layout layout) {
   byteCount(layout.shape, tensor.dtype());
   const Tensor::Impl& base = tensor.impl();
-  return handleTo({.dtype = base.dtype, .layout = std::move(layout), .buffer = base.buffer, .owner = base.owner});
+  return handleTo({.dtype = base.dtype, .layout = std::move(layout), .storage = base.storage});
 }
 
-Tensor emptyInOrder(const Shape& shape, DataType dtype, const Axes& order) {
-  const int64_t bytes = byteCount(shape, dtype);
-  std::shared_ptr<std::byte> memory = allocate(bytes);
-  std::byte* buffer = memory.get();
-  std::shared_ptr<void> owner = memory;
+Tensor emptyInOrder(const Shape& shape, DataType dtype, const Axes& order, Device device) {
+  Storage storage = backendFor(device).allocate(byteCount(shape, dtype), Backend::Owner::Tensor);
   if (dtype == DataType::String) {
-    auto* strings = reinterpret_cast<std::string*>(buffer);
+    auto* strings = reinterpret_cast<std::string*>(storage.data);
     const int64_t count = elementCount(shape);
     std::uninitialized_default_construct_n(strings, count);
-    owner.reset(strings, [memory, count](std::string* first) { std::destroy_n(first, count); });
+    storage.owner.reset(strings, [memory = storage.owner, count](std::string* first) { std::destroy_n(first, count); });
   }
-  return handleTo({.dtype = dtype, .layout = denseLayout(shape, order), .buffer = buffer, .owner = std::move(owner)});
+  return handleTo({.dtype = dtype, .layout = denseLayout(shape, order), .storage = std::move(storage)});
 }
 
 Tensor symbolic(std::shared_ptr<Recorder> recorder, int value) {
@@ -87,14 +89,14 @@ Tensor Tensor::wrap(void* data, DataType dtype, Shape shape, Strides strides, in
   require(strides.size() == shape.size(), "wrap: strides ", strides, " do not match shape ", shape);
   return handleTo({.dtype = dtype,
                    .layout = {std::move(shape), std::move(strides), offset},
-                   .buffer = static_cast<std::byte*>(data),
-                   .owner = std::move(owner)});
+                   .storage = {Device::Cpu, static_cast<std::byte*>(data), std::move(owner)}});
 }
 
 Tensor Operand::literal(DataType dtype, const void* number) {
   auto cell = std::make_shared<int64_t>();
   std::memcpy(cell.get(), number, sizeOf(dtype));
-  return handleTo({.dtype = dtype, .buffer = reinterpret_cast<std::byte*>(cell.get()), .owner = cell, .literal = true});
+  return handleTo(
+      {.dtype = dtype, .storage = {Device::Cpu, reinterpret_cast<std::byte*>(cell.get()), cell}, .literal = true});
 }
 
 const Tensor::Impl& Tensor::impl() const {
@@ -124,7 +126,7 @@ Tensor Tensor::eval() const { return isSymbolic() ? impl_->recorder->evaluate(im
 
 void* Tensor::rawData() const {
   const int64_t offset = layoutOf(*this).offset;
-  return impl_->buffer + offset * sizeOf(impl_->dtype);
+  return impl_->storage.data + offset * sizeOf(impl_->dtype);
 }
 
 void* Tensor::checkedData(DataType expected) const {
@@ -133,16 +135,16 @@ void* Tensor::checkedData(DataType expected) const {
 }
 
 void Tensor::read(const std::vector<int64_t>& index, DataType dtype, void* value) const {
-  cpu::converter(this->dtype(), dtype)(addressOf(*this, index), 1, value, 1, 1);
+  converter(this->dtype(), dtype)(addressOf(*this, index), 1, value, 1, 1);
 }
 
 void Tensor::write(const std::vector<int64_t>& index, DataType dtype, const void* value) const {
-  cpu::converter(dtype, this->dtype())(value, 1, addressOf(*this, index), 1, 1);
+  converter(dtype, this->dtype())(value, 1, addressOf(*this, index), 1, 1);
 }
 
 void Tensor::readAll(DataType dtype, void* values, int64_t count) const {
   require(size() == count, "item() needs one element, but the shape is ", shape());
-  if (isContiguous()) return cpu::converter(this->dtype(), dtype)(rawData(), 1, values, 1, count);
+  if (isContiguous()) return converter(this->dtype(), dtype)(rawData(), 1, values, 1, count);
   copyElements(*this, wrap(values, dtype, shape()));
 }
 
@@ -171,7 +173,7 @@ Tensor Tensor::contiguous() const { return isSymbolic() || isContiguous() ? *thi
 
 Tensor empty(Shape shape, DataType dtype, Order order) {
   const Axes axes = axesIn(order, std::ssize(shape));
-  return emptyInOrder(shape, dtype, axes);
+  return emptyInOrder(shape, dtype, axes, Device::Cpu);
 }
 
 Tensor full(Shape shape, const Operand& value, DataType dtype, Order order) {

@@ -111,7 +111,7 @@ void releaseWorkspace(std::string_view name) {
   releaseSpareMemory();
 }
 
-std::shared_ptr<std::byte> allocate(int64_t bytes) {
+std::shared_ptr<std::byte> allocateFromWorkspace(int64_t bytes) {
   return current == nullptr ? allocateFromSystem(bytes) : current->lend(bytes);
 }
 

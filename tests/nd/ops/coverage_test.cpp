@@ -3,15 +3,16 @@
 #include <deque>
 #include <set>
 
-#include "engine/backend.h"
+#include "engine/eager.h"
 #include "engine/recorder.h"
+#include "engine/resolve.h"
 #include "nd/ops/op_cases.h"
 #include "tensor/impl.h"
 
 namespace dl4cpp::nd::test {
 namespace {
 
-/// Computes each op at once and notes its name. Its tensors are symbolic, so it also sees the ops that composites
+/// Computes each op at once and notes its name. Its tensors are symbolic, so it also sees the ops that others
 /// expand to, and it follows each op's gradient rule.
 class Witness final : public Recorder {
  public:
@@ -29,6 +30,7 @@ class Witness final : public Recorder {
   Tensors record(const Op& op, Tensors inputs, const Attributes& attributes) override {
     seen_.insert(op.name);
     return resolve(op, std::move(inputs), attributes, [&](const Tensors& resolved) {
+      if (op.isFused()) op.expand(resolved, attributes);
       Tensors arrays;
       for (const Tensor& input : resolved) arrays.push_back(input.eval());
       const Tensors outputs = watched(compute(op, arrays, attributes));
@@ -55,7 +57,6 @@ class Witness final : public Recorder {
 TEST(OpTable, EveryRegisteredOpIsReachedByACase) {
   std::set<std::string_view> seen;
   forEachCase([&](const OpCase& opCase) {
-    // Fused ops stay whole, with their own gradient ops, only in float32.
     for (const DataType dtype : {DataType::Float32, DataType::Float64}) {
       opCase(std::make_shared<Witness>(seen)->watched(withFloats(opCase.drawInputs(), dtype)));
     }

@@ -63,13 +63,14 @@ void arrange(Call& call, Method method, int64_t summed, int64_t runAxes = 0) {
   call.inputs[1].makeDense(method == Method::OneDnn ? allAxes(std::ssize(order)) : order);
   call.inputs[0].makeDense(channelsLast(std::ssize(order)));
   call.outputs[0].makeDense(channelsLast(std::ssize(order)));
-  Epilogue::arrange(call);
+  EpilogueBinding::arrange(call);
 }
 
 bool accepts(const Call& call) { return hasPlainPadding(call.attributes); }
 
 const FastKernel kConvolution({
     .op = "convolution",
+    .epilogue = {.addend = true, .relu = true, .clampMax = true, .reluMask = true},
     .accepts = accepts,
     .arrange =
         [](Call& call) {
@@ -83,16 +84,18 @@ const FastKernel kConvolution({
           if (method == Method::Winograd) return winograd(call, geometry, /*flipsKernel=*/false);
           return direct(call, geometry, /*flipsKernel=*/false);
         },
-    .withSequel = [](const Call& call, const Guest& sequel) -> std::optional<Kernel> {
+    .withConsumer = [](const Call& call, const ChainedKernel& consumer) -> std::optional<Kernel> {
       const Geometry geometry(call.inputs[0], call.inputs[1], call.attributes);
       if (forwardMethod(call, geometry) != Method::Direct || !geometry.splitsByExample()) return std::nullopt;
-      if (!sequel.takes(geometry.outputSize())) return std::nullopt;
-      return direct(call, geometry, /*flipsKernel=*/false, sequel);
+      if (!consumer.takes(geometry.outputSize())) return std::nullopt;
+      return direct(call, geometry, /*flipsKernel=*/false, consumer);
     },
 });
 
 const FastKernel kBackwardData({
     .op = "convolution_adjoint",
+    .epilogue = {.addend = true, .reluMask = true},
+    .sparseInput = 0,
     .accepts = accepts,
     .arrange =
         [](Call& call) {
@@ -122,11 +125,11 @@ const FastKernel kWeightGradient({
           if (method == Method::OneDnn) return onednn::prepareConvolution(call);
           return method == Method::Winograd ? winogradWeightGradient(geometry) : directWeightGradient(geometry);
         },
-    .withPrequel = [](const Call& call, size_t input, const Guest& prequel) -> std::optional<Kernel> {
+    .withProducer = [](const Call& call, size_t input, const ChainedKernel& producer) -> std::optional<Kernel> {
       const Geometry geometry(call.inputs[0], call.outputs[0], call.attributes);
       if (input != 1 || weightGradientMethod(call, geometry) != Method::Direct) return std::nullopt;
-      if (!prequel.takes(geometry.outputSize())) return std::nullopt;
-      return directWeightGradient(geometry, prequel);
+      if (!producer.takes(geometry.outputSize())) return std::nullopt;
+      return directWeightGradient(geometry, producer);
     },
 });
 

@@ -25,7 +25,7 @@ int64_t valuesPerFloat(int64_t summed) { return arithmetic() == Arithmetic::Pack
 
 }  // namespace
 
-Kernel direct(const Call& call, const Geometry& geometry, bool flipsKernel, Guest sequel) {
+Kernel direct(const Call& call, const Geometry& geometry, bool flipsKernel, ChainedKernel consumer) {
   const int64_t in = geometry.in / valuesPerFloat(geometry.in);
   const bool bf16 = in < geometry.in;
   const PaddedImage image(geometry.window, in);
@@ -47,31 +47,31 @@ Kernel direct(const Call& call, const Geometry& geometry, bool flipsKernel, Gues
 
   ScratchPlan scratch;
   const auto padded = scratch.floatsEach(image.hasPadding() || bf16 ? group * image.size() : 0, tasks);
-  sequel.reserve(scratch, tasks, group * geometry.outputSize());
-  const auto slide = [=, out = geometry.out, epilogue = Epilogue(call)](const Buffers& buffers, int task, Range range,
-                                                                        int part) {
-    float* room = padded.in(buffers, task);
-    image.prepare(room, 0, group);
+  consumer.reserve(scratch, tasks, group * geometry.outputSize());
+  const auto slide = [=, out = geometry.out, epilogue = EpilogueBinding(call)](const Buffers& buffers, int task,
+                                                                               Range range, int part) {
+    float* buffer = padded.in(buffers, task);
+    image.prepare(buffer, 0, group);
     for (int64_t first = range.begin; first < range.end; first += group) {
       const int64_t examples = std::min(group, range.end - first);
       const float* x = buffers.in(0) + first * image.unpaddedSize() * (bf16 ? 2 : 1);
-      const Range stretch{first * positions * out, (first + examples) * positions * out};
+      const Range tile{first * positions * out, (first + examples) * positions * out};
       multiplyChunk({.rows = examples * positions,
                      .columns = out,
                      .depth = run * in,
-                     .a = bf16 ? image.placeBf16Channels(x, room, examples) : image.place(x, room, examples),
+                     .a = bf16 ? image.placeBf16Channels(x, buffer, examples) : image.place(x, buffer, examples),
                      .aRows = {.table = rows.data()},
                      .b = buffers.in(1),
-                     .c = sequel.placeOf(buffers, task, stretch),
+                     .c = consumer.placeOf(buffers, task, tile),
                      .cRows = {out},
                      .segments = runs,
-                     .epilogue = epilogue.in(buffers).from(stretch.begin),
+                     .epilogue = epilogue.in(buffers).from(tile.begin),
                      .bf16 = bf16},
                     part, parts);
-      sequel.run(buffers, task, stretch);
+      consumer.run(buffers, task, tile);
     }
   };
-  return {geometry.nameOf("direct", bf16) + sequel.name(), scratch.needs(),
+  return {geometry.nameOf("direct", bf16) + consumer.name(), scratch.needs(),
           [=, batch = geometry.batch, work = geometry.work()](const Buffers& buffers) {
             if (parts > 1) return parallelTasks(tasks, [&](int task) { slide(buffers, task, {0, batch}, task); });
             parallelRanges(tasks, batch, work, [&](int task, Range range) { slide(buffers, task, range, 0); });
@@ -85,7 +85,7 @@ Kernel scatteringBackwardData(const Call& call, const Geometry& geometry) {
   const PaddedImage image(geometry.window, geometry.in);
   const int64_t positions = geometry.window.positionCount();
   const int64_t width = geometry.cellsPerRun() * geometry.in;
-  const bool sparse = call.attributes.has("sparse") && suitsSparse({positions, depth, width, {}, {}, bf16});
+  const bool sparse = call.isSparse && suitsSparse({positions, depth, width, {}, {}, bf16});
   ScratchPlan scratch;
   const int tasks = threadsFor(geometry.batch, geometry.work());
   const auto padded = scratch.floatsEach(image.hasPadding() ? image.size() : 0, tasks);
@@ -124,7 +124,7 @@ Kernel scatteringBackwardData(const Call& call, const Geometry& geometry) {
       }
     }
   };
-  const auto scatterChunk = [=, weightRows = geometry.weightCount() / width, epilogue = Epilogue(call)](
+  const auto scatterChunk = [=, weightRows = geometry.weightCount() / width, epilogue = EpilogueBinding(call)](
                                 const Buffers& buffers, int task, Range range) {
     if (bf16) simd::packBf16Rows(buffers.in(1), width, weightRows, width, weightsBf16.in(buffers, task));
     const simd::Epilogue then = epilogue.in(buffers);
@@ -136,7 +136,7 @@ Kernel scatteringBackwardData(const Call& call, const Geometry& geometry) {
         if (bf16) return scatter(gradientBf16.in(buffers, task), weightsBf16.in(buffers, task), target);
         scatter(gradient, buffers.in(1), target);
       });
-      if (then.addend || then.gate) simd::finish(then.from(at), buffers.out(0) + at, image.unpaddedSize());
+      if (then.addend || then.reluMask) simd::finish(then.from(at), buffers.out(0) + at, image.unpaddedSize());
     }
   };
   return {geometry.nameOf(sparse ? "sparse scatter" : "scatter", bf16), scratch.needs(),
@@ -146,7 +146,7 @@ Kernel scatteringBackwardData(const Call& call, const Geometry& geometry) {
 }
 
 /// Each chunk of the batch has sums of its own, as [in, cells, out]. The totals go out transposed.
-Kernel directWeightGradient(const Geometry& geometry, Guest prequel) {
+Kernel directWeightGradient(const Geometry& geometry, ChainedKernel producer) {
   const PaddedImage image(geometry.window, geometry.in);
   const WindowAxis along = geometry.window.axes.back();
   const int64_t cells = geometry.window.cellCount();
@@ -180,7 +180,7 @@ Kernel directWeightGradient(const Geometry& geometry, Guest prequel) {
   const int64_t chunks = chunkCount(tasks, geometry.batch * positions / kMinChunkPositions, kWorkPerThread);
   const auto sums = scratch.floats(count, chunks);
   const int64_t step = bf16 ? 2 * group : group;
-  prequel.reserve(scratch, tasks, step * outputSize);
+  producer.reserve(scratch, tasks, step * outputSize);
 
   const auto accumulate = [=](const float* x, const float* gradient, int64_t examples, float* block, float* sum) {
     const int64_t lineCount = examples * positions / along.positions();
@@ -204,23 +204,23 @@ Kernel directWeightGradient(const Geometry& geometry, Guest prequel) {
     }
   };
   const auto sumChunk = [=, batch = geometry.batch](const Buffers& buffers, int task, int64_t chunk) {
-    float* room = padded.in(buffers, task);
-    image.prepare(room, 0, group);
+    float* buffer = padded.in(buffers, task);
+    image.prepare(buffer, 0, group);
     std::fill_n(sums.in(buffers, chunk), count, 0.0F);
     const Range range = chunkOf(batch, chunk, chunks);
     for (int64_t first = range.begin; first < range.end; first += step) {
       const int64_t examples = std::min(step, range.end - first);
       const float* x = buffers.in(0) + first * image.unpaddedSize();
-      const Range stretch{first * outputSize, (first + examples) * outputSize};
-      prequel.run(buffers, task, stretch);
-      const float* gradient = prequel ? prequel.placeOf(buffers, task, stretch) : buffers.in(1) + stretch.begin;
+      const Range tile{first * outputSize, (first + examples) * outputSize};
+      producer.run(buffers, task, tile);
+      const float* gradient = producer ? producer.placeOf(buffers, task, tile) : buffers.in(1) + tile.begin;
       if (bf16) simd::packBf16Rows(gradient, outputSize, examples, outputSize, gradientBf16.in(buffers, task));
-      accumulate(bf16 ? image.placeBf16Examples(x, room, examples) : image.place(x, room, examples),
+      accumulate(bf16 ? image.placeBf16Examples(x, buffer, examples) : image.place(x, buffer, examples),
                  bf16 ? gradientBf16.in(buffers, task) : gradient, bf16 ? simd::packedBf16Size(examples) : examples,
                  packed.in(buffers, task), sums.in(buffers, chunk));
     }
   };
-  return {geometry.nameOf("direct", bf16) + prequel.name(), scratch.needs(),
+  return {geometry.nameOf("direct", bf16) + producer.name(), scratch.needs(),
           [sumChunk, sums, tasks, chunks, count, out = geometry.out](const Buffers& buffers) {
             parallelItems(tasks, chunks, [&](int task, int64_t chunk) { sumChunk(buffers, task, chunk); });
             sums.addUp(buffers, chunks, count, sums.in(buffers));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cpu/guest.h"
+#include "cpu/chained_kernel.h"
 #include "ops/neural/window.h"
 
 // The ways to do a convolution without groups, and its backward-data and backward-weights passes, on channels-last
@@ -13,7 +13,7 @@ struct Geometry {
         batch(x.dim(0)),
         in(x.dim(1)),
         out(weights.dim(0)),
-        isSettled(weights.settled) {}
+        hasConstantWeights(weights.isConstant) {}
 
   int64_t weightCount() const { return window.cellCount() * in * out; }
   int64_t outputSize() const { return window.positionCount() * out; }
@@ -52,20 +52,20 @@ struct Geometry {
   int64_t batch;
   int64_t in;
   int64_t out;
-  bool isSettled;  ///< Whether the weights are.
+  bool hasConstantWeights;
 };
 
 // GEMMs that read their windows in place.
 
-/// Weights are [kernel..., in, out], and with `flipsKernel` the kernel's cells are taken last to first. A sequel needs
-/// `splitsByExample`.
-Kernel direct(const Call& call, const Geometry& geometry, bool flipsKernel, Guest sequel = {});
+/// Weights are [kernel..., in, out], and with `flipsKernel` the kernel's cells are taken last to first. A consumer
+/// needs `splitsByExample`.
+Kernel direct(const Call& call, const Geometry& geometry, bool flipsKernel, ChainedKernel consumer = {});
 
 /// Each position adds its share to every run of cells in its window. Weights are [runs, out, cells of a run, in].
 Kernel scatteringBackwardData(const Call& call, const Geometry& geometry);
 
-/// The prequel gives the output's gradient.
-Kernel directWeightGradient(const Geometry& geometry, Guest prequel = {});
+/// The producer gives the output's gradient.
+Kernel directWeightGradient(const Geometry& geometry, ChainedKernel producer = {});
 
 // Winograd's method, which takes a quarter of the multiplications for 3x3 kernels and 36% for 5x5.
 

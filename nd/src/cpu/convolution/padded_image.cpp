@@ -4,7 +4,7 @@
 
 #include "cpu/simd/bf16.h"
 #include "cpu/simd/loops.h"
-#include "cpu/walk.h"
+#include "tensor/walk.h"
 
 namespace dl4cpp::nd::cpu {
 namespace {

@@ -18,8 +18,8 @@ constexpr int64_t kMinChannels = 16;
 /// With fewer tiles, the time goes on the weights, which the transform makes four times as many.
 constexpr int64_t kMinTiles = 48;
 
-/// Settled weights are transformed only once, so they need fewer if the result stays in the second-level cache.
-constexpr int64_t kMinTilesIfSettled = 16;
+/// Constant weights are transformed only once, so they need fewer if the result stays in the second-level cache.
+constexpr int64_t kMinTilesIfConstant = 16;
 constexpr int64_t kMaxCachedPoints = 64 * int64_t{1024};
 
 /// Tiles in a block: whole register tiles of any GEMM.
@@ -90,7 +90,7 @@ class Tiling {
   int64_t pointStride_;
 };
 
-/// What both directions share: the tiles, who takes which, and room for their points.
+/// What both directions share: the tiles, who takes which, and scratch memory for their points.
 struct Blocks {
   explicit Blocks(const Geometry& geometry)
       : count(tileCount(geometry)),
@@ -116,8 +116,8 @@ struct Blocks {
   Tiling inputs;
   Tiling outputs;
   ScratchPlan scratch;
-  ScratchPlan::Room inputPoints;
-  ScratchPlan::Room outputPoints;
+  ScratchPlan::PerTask inputPoints;
+  ScratchPlan::PerTask outputPoints;
 };
 
 }  // namespace
@@ -132,9 +132,9 @@ bool suitsWinograd(const Geometry& geometry) {
   const int64_t tiles = tileCount(geometry);
   const bool fillsTiles =
       2 * geometry.batch * geometry.window.positionCount() > tiles * outputSide(side) * outputSide(side);
-  const bool isKept = geometry.isSettled && kPoints * geometry.in * geometry.out <= kMaxCachedPoints;
+  const bool isCached = geometry.hasConstantWeights && kPoints * geometry.in * geometry.out <= kMaxCachedPoints;
   return std::min(geometry.in, geometry.out) >= kMinChannels && fillsTiles &&
-         tiles >= (isKept ? kMinTilesIfSettled : kMinTiles);
+         tiles >= (isCached ? kMinTilesIfConstant : kMinTiles);
 }
 
 Kernel winograd(const Call& call, const Geometry& geometry, bool flipsKernel) {
@@ -143,7 +143,7 @@ Kernel winograd(const Call& call, const Geometry& geometry, bool flipsKernel) {
   const int64_t side = geometry.window.axes[0].kernel;
   const int64_t weightStride = pointStrideFor(in * out);
   const Blocks blocks(geometry);
-  const auto convolve = [=, epilogue = Epilogue(call)](const Buffers& buffers, int task, Range chunk) {
+  const auto convolve = [=, epilogue = EpilogueBinding(call)](const Buffers& buffers, int task, Range chunk) {
     float* inputs = blocks.inputPoints.in(buffers, task);
     float* outputs = blocks.outputPoints.in(buffers, task);
     const simd::Epilogue then = epilogue.in(buffers);
@@ -151,7 +151,7 @@ Kernel winograd(const Call& call, const Geometry& geometry, bool flipsKernel) {
       transformInputs(blocks.inputs[block], buffers.in(0), inputs);
       for (int64_t point = 0; point < kPoints; ++point) {
         blocks.inputs.prefetch(buffers.in(0), next, point);
-        for (const float* image : {static_cast<const float*>(buffers.out(0)), then.addend, then.gate}) {
+        for (const float* image : {static_cast<const float*>(buffers.out(0)), then.addend, then.reluMask}) {
           blocks.outputs.prefetch(image, block, point);
         }
         simd::multiply({.rows = block.size(),
@@ -180,8 +180,11 @@ Kernel winograd(const Call& call, const Geometry& geometry, bool flipsKernel) {
             parallelItems(tasks, chunks,
                           [&](int task, int64_t index) { convolve(buffers, task, chunkOf(count, index, chunks)); });
           },
-          Packing{str(flipsKernel ? "turn and " : "", "transform ", in, 'x', out), 1,
-                  kPoints * weightStride * int64_t{sizeof(float)}, transform}};
+          Packing{str(flipsKernel ? "flip and " : "", "transform ", in, 'x', out),
+                  {"winograd", {side, in, out, weightStride, flipsKernel}},
+                  1,
+                  kPoints * weightStride * int64_t{sizeof(float)},
+                  transform}};
 }
 
 /// Each share of the tiles has its own sum of the gradient of the transformed weights.

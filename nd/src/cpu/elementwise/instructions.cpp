@@ -3,90 +3,88 @@
 #include <algorithm>
 
 #include "cpu/simd/loops.h"
-#include "dl4cpp/nd/execution.h"
+#include "reference/kernels.h"
 
 namespace dl4cpp::nd::cpu {
 namespace {
 
-bool isFast(DataType type) { return type == DataType::Float32 && !executionConfig().referenceKernels; }
+using pattern::Term;
+using pattern::Use;
 
-Loop loopFor(const Op& op, DataType type) {
-  if (const Loop loop = isFast(type) ? simd::findLoop(op.name) : nullptr) return loop;
-  const Elementwise& loops = *op.elementwise;
-  const Loop loop = type == DataType::Float32   ? loops.float32
-                    : type == DataType::Float64 ? loops.float64
-                    : type == DataType::Int64   ? loops.int64
-                                                : loops.uint64;
-  require(loop != nullptr, "does not take ", type);
-  return loop;
+/// Shows a program to the matcher. Its values are the registers.
+class ProgramDag final : public pattern::Dag {
+ public:
+  ProgramDag(const Program& program, const std::vector<bool>& isScalar)
+      : program_(program),
+        isScalar_(isScalar),
+        reads_(isScalar.size() + program.instructions.size()),
+        isResult_(reads_.size()) {
+    for (const Program::Instruction& instruction : program.instructions) {
+      for (const int operand : instruction.operands) ++reads_[operand];
+    }
+    for (const Program::Result& result : program.results) isResult_[result.source] = true;
+  }
+
+  const Op* opOf(int value) const override { return isInput(value) ? nullptr : instructionOf(value).op; }
+  std::span<const int> inputsOf(int value) const override { return instructionOf(value).operands; }
+  bool isScalar(int value) const override { return isInput(value) && isScalar_[value]; }
+
+  Use useOf(int value) const override {
+    return reads_[value] != 1 ? Use::Shared : isResult_[value] ? Use::Output : Use::Private;
+  }
+
+ private:
+  bool isInput(int value) const { return value < std::ssize(isScalar_); }
+  const Program::Instruction& instructionOf(int value) const { return program_.instructions[value - isScalar_.size()]; }
+
+  const Program& program_;
+  const std::vector<bool>& isScalar_;
+  std::vector<int> reads_;
+  std::vector<bool> isResult_;
+};
+
+Instruction singleOp(const Program::Instruction& given, DataType type, int result) {
+  const Loop vectorised = type == DataType::Float32 ? simd::findLoop(given.op->name) : nullptr;
+  return {.name = given.op->name,
+          .loop = vectorised ? vectorised : reference::loopOf(*given.op, type),
+          .operands = given.operands,
+          .results = {result}};
 }
 
-/// How a program uses each of its registers.
-struct Uses {
-  Uses(const Program& program, size_t inputs) : reads(inputs + program.instructions.size()), isResult(reads.size()) {
-    for (const Program::Instruction& instruction : program.instructions) {
-      for (const int operand : instruction.operands) ++reads[operand];
-    }
-    for (const Program::Result& result : program.results) isResult[result.source] = true;
+/// Gives the first compound that ends at the register `root`, and marks the registers that it computes as covered.
+std::optional<Instruction> compoundAt(const ProgramDag& dag, int root, std::vector<bool>& isCovered) {
+  for (const simd::Compound& compound : simd::compounds()) {
+    Instruction instruction{.name = compound.name, .compound = compound.loop};
+    const auto accept = [&instruction, &isCovered](const pattern::Match& match) {
+      for (size_t i = 1; i < match.terms.size(); ++i) {
+        const Term& term = match.terms[i];
+        const int value = match.values[i];
+        if (term.kind == Term::Kind::Any) instruction.operands.push_back(value);
+        if (term.kind == Term::Kind::Scalar) instruction.scalars.push_back(value);
+        if (term.use == Use::Output) instruction.results.push_back(value);
+        if (!term.isLeaf()) isCovered[value] = true;
+      }
+      instruction.results.push_back(match.values[0]);
+      return true;
+    };
+    if (pattern::match(dag, *compound.ops, root, accept)) return instruction;
   }
-
-  std::vector<int> reads;
-  std::vector<bool> isResult;
-};
-
-/// One attempt to lay a pattern over the ops that end at a register.
-struct Match {
-  /// Takes a tree off the front of `pattern`. Only the root may be read by an op outside it.
-  bool take(int value, bool isRoot) {
-    const bool isResult = pattern.starts_with('=');
-    pattern.remove_prefix(isResult ? 1 : 0);
-    const std::string_view name = pattern.substr(0, pattern.find_first_of("(,)"));
-    pattern.remove_prefix(name.size());
-    const auto inputs = static_cast<int>(isScalar.size());
-    if (name == "_" || name == "$") {
-      (name == "_" ? found.operands : found.scalars).push_back(value);
-      return name == "_" || (value < inputs && isScalar[value]);
-    }
-    if (value < inputs || program.instructions[value - inputs].op->name != name) return false;
-    if (!isRoot && (uses.reads[value] != 1 || uses.isResult[value] != isResult)) return false;
-    covered.push_back(value);
-    for (const int operand : program.instructions[value - inputs].operands) {
-      pattern.remove_prefix(1);
-      if (!take(operand, false)) return false;
-    }
-    pattern.remove_prefix(1);
-    if (isRoot || isResult) found.results.push_back(value);
-    return true;
-  }
-
-  const Program& program;
-  const Uses& uses;
-  const std::vector<bool>& isScalar;
-  std::string_view pattern;
-  Instruction found;
-  std::vector<int> covered;
-};
+  return std::nullopt;
+}
 
 }  // namespace
 
 std::vector<Instruction> selectInstructions(const Program& program, const std::vector<bool>& isScalar) {
   const auto inputs = static_cast<int>(isScalar.size());
-  const Uses uses(program, inputs);
-  const auto compounds = isFast(program.computeType) ? simd::compounds() : std::span<const simd::Compound>();
-  std::vector<bool> isCovered(uses.reads.size());
+  const ProgramDag dag(program, isScalar);
+  const bool hasCompounds = program.computeType == DataType::Float32 && program.instructions.size() > 1;
+  std::vector<bool> isCovered(inputs + program.instructions.size());
   std::vector<Instruction> selected;
-  for (int value = static_cast<int>(uses.reads.size()) - 1; value >= inputs; --value) {
+  for (int value = static_cast<int>(isCovered.size()) - 1; value >= inputs; --value) {
     if (isCovered[value]) continue;
-    const Program::Instruction& given = program.instructions[value - inputs];
-    selected.push_back(
-        {.loop = loopFor(*given.op, program.computeType), .operands = given.operands, .results = {value}});
-    for (const simd::Compound& compound : compounds) {
-      Match match{program, uses, isScalar, compound.pattern, {.compound = compound.loop}};
-      if (!match.take(value, /*isRoot=*/true)) continue;
-      selected.back() = std::move(match.found);
-      for (const int inner : match.covered) isCovered[inner] = true;
-      break;
-    }
+    std::optional<Instruction> compound = hasCompounds ? compoundAt(dag, value, isCovered) : std::nullopt;
+    selected.push_back(compound ? std::move(*compound)
+                                : singleOp(program.instructions[value - inputs], program.computeType, value));
   }
   std::ranges::reverse(selected);
   return selected;

@@ -7,18 +7,19 @@ namespace dl4cpp::nd::cpu {
 
 /// One loop over a tile: that of an op, or of a compound of ops.
 struct Instruction {
+  std::string_view name;
   Loop loop = nullptr;
   decltype(simd::Compound::loop) compound = nullptr;
-  std::vector<int> operands;  ///< Registers that are read as tiles.
-  std::vector<int> scalars;   ///< Inputs of which only the first element is read.
+  std::vector<int> operands;  ///< These registers are read as tiles.
+  std::vector<int> scalars;   ///< Of these inputs, only the first element is read.
   std::vector<int> results;
 
-  /// The register of its last op, which tells when it runs.
+  /// Gives the register of its last op, which tells when it runs.
   int root() const { return results.back(); }
 };
 
-/// The loops that carry out `program`, on its own registers. Those inside a compound are never filled. `isScalar` says
-/// of each input whether it is one value throughout.
+/// Selects the loops that carry out `program`, on its own registers. Those inside a compound are never filled.
+/// `isScalar` says of each input whether it is one value throughout.
 std::vector<Instruction> selectInstructions(const Program& program, const std::vector<bool>& isScalar);
 
 }  // namespace dl4cpp::nd::cpu

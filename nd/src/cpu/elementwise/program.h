@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cpu/guest.h"
+#include "cpu/chained_kernel.h"
 
 namespace dl4cpp::nd::cpu {
 
@@ -9,6 +9,8 @@ void arrangeProgram(Call& call);
 
 /// Runs a call's elementwise program tile by tile, so that what passes between its ops never leaves the cache.
 Kernel prepareProgram(const Call& call);
-Stretchwise stretchwiseProgram(const Call& call);
+
+/// Prepares the same program to be chained to the producer of one of its inputs.
+TiledKernel tiledProgram(const Call& call);
 
 }  // namespace dl4cpp::nd::cpu

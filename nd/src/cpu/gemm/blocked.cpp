@@ -111,9 +111,9 @@ void BlockedGemm::run(const Buffers& buffers, int task, int64_t index, const Ope
       block = firstBlockOf(endsDepth ? partOf(index + 1) : Block{rows, part.depth.from(depth.end), part.columns});
     }
     simd::PrefetchQueue ahead;
-    shape_.foreseeB(b, block.depth, block.columns, ahead);
+    shape_.prefetchB(b, block.depth, block.columns, ahead);
     if (endsColumns && rows.size() * depthBlock_ <= 2 * kBlockFloats)
-      shape_.foreseeA(a, block.rows, block.depth, ahead);
+      shape_.prefetchA(a, block.rows, block.depth, ahead);
 
     simd::Epilogue epilogue = endsDepth ? last : simd::Epilogue();
     epilogue.addend = depth.begin > part.depth.begin ? c : last.addend;
@@ -149,8 +149,8 @@ void BlockedGemm::runShared(const Buffers& buffers, const float* a, const float*
     run(buffers, task, index, {a, b, sums_.in(buffers, index), index == 0 ? terms : simd::Epilogue()});
   });
   sums_.addUp(buffers, parts_, shape_.rows * shape_.columns, c);
-  if (epilogue.relu || epilogue.gate) {
-    simd::finish({.relu = epilogue.relu, .ceiling = epilogue.ceiling, .gate = epilogue.gate}, c,
+  if (epilogue.relu || epilogue.reluMask) {
+    simd::finish({.relu = epilogue.relu, .clampMax = epilogue.clampMax, .reluMask = epilogue.reluMask}, c,
                  shape_.rows * shape_.columns);
   }
 }

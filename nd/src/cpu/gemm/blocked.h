@@ -35,8 +35,8 @@ class BlockedGemm {
   bool packs_;
   int64_t depthBlock_;
   int64_t columnBlock_;
-  ScratchPlan::Room packed_;
-  ScratchPlan::Room rowPanel_;
+  ScratchPlan::PerTask packed_;
+  ScratchPlan::PerTask rowPanel_;
   ScratchPlan::Shared sums_;
 };
 

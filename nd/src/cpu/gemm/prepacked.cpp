@@ -9,7 +9,10 @@ Packing packingOf(simd::Matrix b, bool bf16, size_t input) {
   // Threads take whole panels. The last two count as one, since their widths depend on each other.
   const int64_t width = simd::usualPanelWidth();
   const int64_t units = std::max<int64_t>(b.columns % width == 0 ? b.columns / width : b.columns / width - 1, 1);
-  return {str("pack ", b.rows, 'x', b.columns, bf16 ? " bf16" : ""), input, rows * b.columns * int64_t{sizeof(float)},
+  return {str("pack ", b.rows, 'x', b.columns, bf16 ? " bf16" : ""),
+          {"panels", {b.rows, b.columns, b.rowStride, b.columnStride, width, bf16}},
+          input,
+          rows * b.columns * int64_t{sizeof(float)},
           [=](const Buffers& buffers) {
             parallelFor(units, 4 * rows * width, [&](int64_t begin, int64_t end) {
               simd::Matrix part = b;

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "backend/kernel.h"
 #include "cpu/gemm/shape.h"
-#include "engine/backend.h"
 
 // GEMMs whose b is packed whole into panels of columns, by a step of its own that a plan may keep.
 namespace dl4cpp::nd::cpu {

@@ -25,31 +25,31 @@ bool suitsRowPanels(const GemmShape& shape) {
          shape.rows >= kMinRows * std::max(threadsFor(shape.work(), 1), 2);
 }
 
-Kernel rowPanelGemm(const Call& call, const GemmShape& shape, Guest sequel) {
+Kernel rowPanelGemm(const Call& call, const GemmShape& shape, ChainedKernel consumer) {
   const int tasks = threadsFor(shape.work(), 1);
   const int64_t height = kPanelRows * ceilDiv(kMinRowPanelWork, kPanelRows * shape.depth * ceilDiv(shape.columns, 16));
   ScratchPlan scratch;
-  const auto room = scratch.floatsEach(height * (shape.depth + 1), tasks);
-  sequel.reserve(scratch, tasks, height * shape.columns);
+  const auto buffer = scratch.floatsEach(height * (shape.depth + 1), tasks);
+  consumer.reserve(scratch, tasks, height * shape.columns);
 
-  const auto multiply = [=, epilogue = Epilogue(call)](const Buffers& buffers, int task, int64_t rowPanel) {
+  const auto multiply = [=, epilogue = EpilogueBinding(call)](const Buffers& buffers, int task, int64_t rowPanel) {
     const Range all{0, shape.rows};
     const Range rows = all.from(rowPanel * height).first(height);
-    const Range stretch{rows.begin * shape.columns, rows.end * shape.columns};
+    const Range tile{rows.begin * shape.columns, rows.end * shape.columns};
     simd::PrefetchQueue ahead;
-    sequel.foresee(buffers, task, stretch, ahead);
-    shape.foreseeA(buffers.in(0), all.from(rows.end).first(height), {0, shape.depth}, ahead);
+    consumer.prefetch(buffers, task, tile, ahead);
+    shape.prefetchA(buffers.in(0), all.from(rows.end).first(height), {0, shape.depth}, ahead);
 
     simd::Gemm gemm = shape.rowPanel(buffers.in(0) + rows.begin * shape.a.row, rows.size(), shape.depth, shape.columns,
-                                     room.in(buffers, task));
+                                     buffer.in(buffers, task));
     gemm.b = buffers.in(1);
-    gemm.c = sequel.placeOf(buffers, task, stretch);
-    gemm.epilogue = epilogue.in(buffers).from(stretch.begin);
+    gemm.c = consumer.placeOf(buffers, task, tile);
+    gemm.epilogue = epilogue.in(buffers).from(tile.begin);
     gemm.prefetches = &ahead;
     simd::multiply(gemm);
-    sequel.run(buffers, task, stretch);
+    consumer.run(buffers, task, tile);
   };
-  return {shape.nameOf("row panels") + sequel.name(), scratch.needs(),
+  return {shape.nameOf("row panels") + consumer.name(), scratch.needs(),
           [=, rowPanels = ceilDiv(shape.rows, height)](const Buffers& buffers) {
             parallelItems(tasks, rowPanels, [&](int task, int64_t rowPanel) { multiply(buffers, task, rowPanel); });
           },

@@ -36,13 +36,13 @@ struct GemmShape {
   simd::Matrix weights() const { return {nullptr, b.row, b.column, depth, columns}; }
 
   /// Adds part of a, or of b, to what is fetched ahead.
-  void foreseeA(const float* from, Range rowRange, Range depthRange, simd::PrefetchQueue& ahead) const;
-  void foreseeB(const float* from, Range depthRange, Range columnRange, simd::PrefetchQueue& ahead) const;
+  void prefetchA(const float* from, Range rowRange, Range depthRange, simd::PrefetchQueue& ahead) const;
+  void prefetchB(const float* from, Range depthRange, Range columnRange, simd::PrefetchQueue& ahead) const;
 
-  /// The GEMM of a row panel of a that starts at `from`, still without its b and c. The row panel is copied to `room`
+  /// The GEMM of a row panel of a that starts at `from`, still without its b and c. The row panel is copied to `buffer`
   /// if that pays.
   simd::Gemm rowPanel(const float* from, int64_t panelRows, int64_t panelDepth, int64_t panelColumns,
-                      float* room) const;
+                      float* buffer) const;
 };
 
 /// Whole register tiles of any height. A row panel of a stays in the first-level cache while b streams past it.

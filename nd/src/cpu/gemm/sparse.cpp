@@ -58,7 +58,11 @@ Packing transposing(const GemmShape& shape) {
   const Shape size{shape.columns, shape.depth};
   const Argument from{.present = true, .layout = {size, {shape.b.column, shape.b.row}}};
   const Kernel copy = prepareCopy(from, {.present = true, .layout = denseLayout(size)});
-  return {copy.name, 1, from.size() * int64_t{sizeof(float)}, copy.run};
+  return {copy.name,
+          {"transposed", {shape.columns, shape.depth, shape.b.column, shape.b.row}},
+          1,
+          from.size() * int64_t{sizeof(float)},
+          copy.run};
 }
 
 }  // namespace
@@ -77,7 +81,7 @@ std::optional<Kernel> sparseGemm(const Call& call, const GemmShape& shape) {
   if (panels.count() % tasks != 0) bands = std::min(roundUp(bands, tasks), shape.rows / kMinRows);
   if (!keepsBusy(tasks, bands * panels.count())) return std::nullopt;
 
-  const auto multiply = [=, epilogue = Epilogue(call)](const Buffers& buffers, int64_t item) {
+  const auto multiply = [=, epilogue = EpilogueBinding(call)](const Buffers& buffers, int64_t item) {
     const Range rows = chunkOf(shape.rows, item / panels.count(), bands);
     const Range columns = panels[item % panels.count()];
     const int64_t at = rows.begin * shape.columns + columns.begin;
@@ -90,10 +94,10 @@ std::optional<Kernel> sparseGemm(const Call& call, const GemmShape& shape) {
                 }};
 }
 
-std::optional<Kernel> transposedSparseGemm(const GemmShape& shape, Guest sequel) {
+std::optional<Kernel> transposedSparseGemm(const GemmShape& shape, ChainedKernel consumer) {
   GemmShape transposed = shape.transposed();
   transposed.a = {shape.depth, 1};  // Once it is packed.
-  if (!suitsSparse(transposed) || !sequel.takes(shape.columns)) return std::nullopt;
+  if (!suitsSparse(transposed) || !consumer.takes(shape.columns)) return std::nullopt;
   const int tasks = threadsFor(shape.work(), 1);
   const Panels panels(transposed.columns, tasks);
   if (!keepsBusy(tasks, panels.count())) return std::nullopt;
@@ -101,22 +105,22 @@ std::optional<Kernel> transposedSparseGemm(const GemmShape& shape, Guest sequel)
   const int64_t bands = ceilDiv(transposed.rows, kMaxRows);
   const int64_t stride = panels[0].size();  // The widest.
   ScratchPlan scratch;
-  const auto room = scratch.floatsEach(ceilDiv(transposed.rows, bands) * stride, tasks);
-  sequel.reserve(scratch, tasks, stride * shape.columns);
+  const auto buffer = scratch.floatsEach(ceilDiv(transposed.rows, bands) * stride, tasks);
+  consumer.reserve(scratch, tasks, stride * shape.columns);
 
   const auto multiply = [=](const Buffers& buffers, int task, int64_t panel) {
     const Range columns = panels[panel];
-    const Range stretch{columns.begin * shape.columns, columns.end * shape.columns};
-    float* sums = room.in(buffers, task);
+    const Range tile{columns.begin * shape.columns, columns.end * shape.columns};
+    float* sums = buffer.in(buffers, task);
     for (int64_t band = 0; band < bands; ++band) {
       const Range rows = chunkOf(transposed.rows, band, bands);
       multiplyPart(transposed, buffers.in(1), buffers.in(0), rows, columns, {.c = sums, .cRows = {stride}});
-      simd::transpose(sums, stride, sequel.placeOf(buffers, task, stretch) + rows.begin, shape.columns, rows.size(),
+      simd::transpose(sums, stride, consumer.placeOf(buffers, task, tile) + rows.begin, shape.columns, rows.size(),
                       columns.size());
     }
-    sequel.run(buffers, task, stretch);
+    consumer.run(buffers, task, tile);
   };
-  return Kernel{shape.nameOf("sparse") + sequel.name(), scratch.needs(),
+  return Kernel{shape.nameOf("sparse") + consumer.name(), scratch.needs(),
                 [=](const Buffers& buffers) {
                   parallelItems(tasks, panels.count(),
                                 [&](int task, int64_t panel) { multiply(buffers, task, panel); });

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "cpu/chained_kernel.h"
 #include "cpu/gemm/shape.h"
-#include "cpu/guest.h"
 
 // GEMMs that pass over the zeros of one operand. a and b are the call's first two inputs.
 namespace dl4cpp::nd::cpu {
@@ -14,7 +14,7 @@ bool suitsSparse(const GemmShape& shape);
 /// a is sparse and row-major. The rest of the call's inputs are its epilogue's.
 std::optional<Kernel> sparseGemm(const Call& call, const GemmShape& shape);
 
-/// b is sparse and row-major, and a is column-major. Threads finish whole rows of c, so a sequel can follow.
-std::optional<Kernel> transposedSparseGemm(const GemmShape& shape, Guest sequel = {});
+/// b is sparse and row-major, and a is column-major. Threads finish whole rows of c, so a consumer can follow.
+std::optional<Kernel> transposedSparseGemm(const GemmShape& shape, ChainedKernel consumer = {});
 
 }  // namespace dl4cpp::nd::cpu

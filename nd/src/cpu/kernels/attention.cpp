@@ -23,7 +23,7 @@ struct Head {
   int64_t offset(int64_t index) const { return index * size / stride * steps * stride + index * size % stride; }
 
   /// Heads interleave, so each one fetches its share of the next example.
-  void foresee(const float* sequence, int64_t index, simd::PrefetchQueue& ahead) const {
+  void prefetch(const float* sequence, int64_t index, simd::PrefetchQueue& ahead) const {
     ahead.add(sequence + (index * size + stride) * steps, size * steps);
   }
 };
@@ -56,9 +56,9 @@ class Attention {
     float* weights = buffers.out(1) + index * weightCount();
     simd::PrefetchQueue ahead;
     if (index + heads_ < count_) {
-      query_.foresee(buffers.in(0), index, ahead);
-      key_.foresee(buffers.in(1), index, ahead);
-      value_.foresee(buffers.in(2), index, ahead);
+      query_.prefetch(buffers.in(0), index, ahead);
+      key_.prefetch(buffers.in(1), index, ahead);
+      value_.prefetch(buffers.in(2), index, ahead);
       ahead.add(weights + weightCount(), weightCount());
     }
     compare(query_, buffers.in(0), key_, buffers.in(1), index, packed_.in(buffers, task), weights, ahead);
@@ -77,10 +77,10 @@ class Attention {
     simd::PrefetchQueue ahead;
     if (index + heads_ < count_) {
       ahead.add(weights + weightCount(), weightCount());
-      result_.foresee(buffers.in(0), index, ahead);
-      query_.foresee(buffers.in(1), index, ahead);
-      key_.foresee(buffers.in(2), index, ahead);
-      value_.foresee(buffers.in(3), index, ahead);
+      result_.prefetch(buffers.in(0), index, ahead);
+      query_.prefetch(buffers.in(1), index, ahead);
+      key_.prefetch(buffers.in(2), index, ahead);
+      value_.prefetch(buffers.in(3), index, ahead);
     }
     mix(weights, byQuery().transposed(), result_, buffers.in(0), value_, buffers.out(2), index, ahead);
     compare(result_, buffers.in(0), value_, buffers.in(3), index, packed_.in(buffers, task), scores, ahead);
@@ -143,8 +143,8 @@ class Attention {
   float scale_;
   int tasks_;
   ScratchPlan scratch_;
-  ScratchPlan::Room packed_;
-  ScratchPlan::Room scores_;
+  ScratchPlan::PerTask packed_;
+  ScratchPlan::PerTask scores_;
 };
 
 void arrange(Call& call) { arrangeAll(call, channelsLast(3)); }

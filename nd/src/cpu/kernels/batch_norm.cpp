@@ -21,13 +21,13 @@ constexpr int64_t kMinWidth = 64;
 
 class BatchNorm {
  public:
-  BatchNorm(const Argument& x, const Attributes& attributes)
+  BatchNorm(const Call& call, const Argument& x)
       : channels_(x.dim(1)),
         count_(x.size()),
         width_(channels_ < 4 * kMinWidth ? roundUp(kMinWidth, std::lcm(channels_, kWidestVector)) : channels_),
         tasks_(threadsFor(ceilDiv(count_, width_), width_)),
-        epsilon_(attributes.real("epsilon")),
-        relu_(attributes.has("relu")),
+        epsilon_(call.attributes.real("epsilon")),
+        relu_(call.epilogue.relu),
         constants_(scratch_.floats(width_, ConstantCount)),
         blockSums_(scratch_.floatsEach(2 * width_, tasks_)),
         sums_(chunkCount(tasks_, ceilDiv(count_, width_), width_), std::vector<double>(2 * width_)) {}
@@ -151,16 +151,17 @@ class BatchNorm {
   bool relu_;
   ScratchPlan scratch_;
   ScratchPlan::Shared constants_;
-  ScratchPlan::Room blockSums_;
+  ScratchPlan::PerTask blockSums_;
   std::vector<std::vector<double>> sums_;
 };
 
 template <size_t kInput, void (BatchNorm::*kPass)(const Buffers&)>
 FastKernelDefinition pass(std::string_view op) {
   return {.op = op,
+          .epilogue = {.relu = kPass == &BatchNorm::forward},
           .arrange = [](Call& call) { arrangeAll(call, rowsAlong(call.inputs[kInput], 1)); },
           .prepare = [](const Call& call) -> Kernel {
-            BatchNorm norm(call.inputs[kInput], call.attributes);
+            BatchNorm norm(call, call.inputs[kInput]);
             return {"channels last", norm.scratch(),
                     [norm](const Buffers& buffers) mutable { (norm.*kPass)(buffers); }};
           }};

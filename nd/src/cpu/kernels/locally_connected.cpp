@@ -1,5 +1,5 @@
+#include "cpu/chained_kernel.h"
 #include "cpu/fast_kernel.h"
-#include "cpu/guest.h"
 #include "cpu/simd/gemm.h"
 #include "cpu/simd/transpose.h"
 #include "ops/neural/window.h"
@@ -42,17 +42,17 @@ struct Geometry {
 
   // What a position needs, if there is such a position. The rows of a batch lie too far apart to be fetched unasked.
 
-  void foreseeFilter(const float* weights, int64_t position, simd::PrefetchQueue& ahead) const {
+  void prefetchFilter(const float* weights, int64_t position, simd::PrefetchQueue& ahead) const {
     if (position < positions()) ahead.add(weights + position * filterSize(), filterSize());
   }
 
   /// Only the last cell, since earlier windows have mostly covered the others.
-  void foreseeInput(const float* x, int64_t position, simd::PrefetchQueue& ahead) const {
+  void prefetchInput(const float* x, int64_t position, simd::PrefetchQueue& ahead) const {
     if (position >= positions() || windows[position].empty()) return;
     ahead.add(x + windows[position].back().a, in, batch, inputSize);
   }
 
-  void foreseeOutput(const float* y, int64_t position, simd::PrefetchQueue& ahead) const {
+  void prefetchOutput(const float* y, int64_t position, simd::PrefetchQueue& ahead) const {
     if (position < positions()) ahead.add(y + position * out, out, batch, outputSize);
   }
 
@@ -72,9 +72,9 @@ struct Geometry {
 
 void forward(const Geometry& g, const Buffers& buffers, int64_t position, bool relu) {
   simd::PrefetchQueue ahead;
-  g.foreseeFilter(buffers.in(1), position + 1, ahead);
-  g.foreseeInput(buffers.in(0), position + 1, ahead);
-  g.foreseeOutput(buffers.out(0), position + 1, ahead);
+  g.prefetchFilter(buffers.in(1), position + 1, ahead);
+  g.prefetchInput(buffers.in(0), position + 1, ahead);
+  g.prefetchOutput(buffers.out(0), position + 1, ahead);
   simd::multiply({.rows = g.batch,
                   .columns = g.out,
                   .depth = g.windows[position].empty() ? 0 : g.in,
@@ -91,13 +91,13 @@ void forward(const Geometry& g, const Buffers& buffers, int64_t position, bool r
 
 Kernel prepareForward(const Call& call) {
   const Geometry geometry(call.inputs[0], call.inputs[1], call.attributes);
-  return {"windows in place", {}, [g = geometry, relu = call.attributes.has("relu")](const Buffers& buffers) {
+  return {"windows in place", {}, [g = geometry, relu = call.epilogue.relu](const Buffers& buffers) {
             parallelItems(g.tasks, g.positions(), [&](int, int64_t position) { forward(g, buffers, position, relu); });
           }};
 }
 
-/// Adds a position's share to the part `owned` of each example's gradient. `gradient` is room for [batch, out], whose
-/// rows evict one another where they lie, and `transposed` for [out, cells, in].
+/// Adds a position's share to the part `owned` of each example's gradient. `gradient` is scratch for [batch, out],
+/// whose rows evict one another where they lie, and `transposed` for [out, cells, in].
 void scatter(const Geometry& g, const Buffers& buffers, int64_t position, Range owned, float* gradient,
              float* transposed) {
   const std::vector<simd::Segment>& whole = g.windows[position];
@@ -105,8 +105,8 @@ void scatter(const Geometry& g, const Buffers& buffers, int64_t position, Range 
   const std::span window(from(owned.begin), from(owned.end));
   if (window.empty()) return;
   simd::PrefetchQueue ahead;
-  g.foreseeFilter(buffers.in(2), position + 1, ahead);
-  g.foreseeOutput(buffers.in(0), position + 1, ahead);
+  g.prefetchFilter(buffers.in(2), position + 1, ahead);
+  g.prefetchOutput(buffers.in(0), position + 1, ahead);
   simd::gatherRows(buffers.in(0) + position * g.out, g.outputSize, g.batch, g.out, gradient);
 
   const float* filter = buffers.in(2) + position * g.filterSize();
@@ -154,7 +154,7 @@ Kernel prepareBackwardData(const Call& call) {
           }};
 }
 
-/// One position's filter gradient. `gradient` is room for [batch, out], and `tables` for two offsets a row.
+/// One position's filter gradient. `gradient` is scratch for [batch, out], and `tables` for two offsets a row.
 void correlate(const Geometry& g, const Buffers& buffers, int64_t position, float* gradient, int64_t* tables,
                float* filterGradient, simd::PrefetchQueue& ahead) {
   int64_t* sources = tables;
@@ -181,28 +181,29 @@ void correlate(const Geometry& g, const Buffers& buffers, int64_t position, floa
                   .prefetches = &ahead});
 }
 
-Kernel prepareWeightGradient(const Call& call, Guest sequel) {
+Kernel prepareWeightGradient(const Call& call, ChainedKernel consumer) {
   const Geometry geometry(call.inputs[1], call.outputs[0], call.attributes);
   ScratchPlan scratch;
   const auto gradient = scratch.floatsEach(geometry.batch * geometry.out, geometry.tasks);
   const auto tables = scratch.bytesEach(2 * geometry.cells * geometry.in * int64_t{sizeof(int64_t)}, geometry.tasks);
-  sequel.reserve(scratch, geometry.tasks, geometry.filterSize());
-  return {"windows in place" + sequel.name(), scratch.needs(), [=, g = geometry](const Buffers& buffers) {
+  consumer.reserve(scratch, geometry.tasks, geometry.filterSize());
+  return {"windows in place" + consumer.name(), scratch.needs(), [=, g = geometry](const Buffers& buffers) {
             parallelItems(g.tasks, g.positions(), [&](int task, int64_t position) {
               const Range filter{position * g.filterSize(), (position + 1) * g.filterSize()};
               simd::PrefetchQueue ahead;
-              sequel.foresee(buffers, task, filter, ahead);
-              g.foreseeInput(buffers.in(1), position + 1, ahead);
-              g.foreseeOutput(buffers.in(0), position + 1, ahead);
+              consumer.prefetch(buffers, task, filter, ahead);
+              g.prefetchInput(buffers.in(1), position + 1, ahead);
+              g.prefetchOutput(buffers.in(0), position + 1, ahead);
               correlate(g, buffers, position, gradient.in(buffers, task), tables.in<int64_t>(buffers, task),
-                        sequel.placeOf(buffers, task, filter), ahead);
-              sequel.run(buffers, task, filter);
+                        consumer.placeOf(buffers, task, filter), ahead);
+              consumer.run(buffers, task, filter);
             });
           }};
 }
 
 const FastKernel kLocallyConnected({
     .op = "locally_connected",
+    .epilogue = {.relu = true},
     .arrange = [](Call& call) { arrangeChannelsLast(call, 1, 1); },
     .prepare = prepareForward,
 });
@@ -217,10 +218,10 @@ const FastKernel kWeightGradient({
     .op = "locally_connected_weight_gradient",
     .arrange = [](Call& call) { arrangeChannelsLast(call, 2, 0); },
     .prepare = [](const Call& call) { return prepareWeightGradient(call, {}); },
-    .withSequel =
-        [](const Call& call, const Guest& sequel) {
-          const bool suits = sequel.takes(call.outputs[0].size() / call.outputs[0].dim(0));
-          return suits ? std::optional(prepareWeightGradient(call, sequel)) : std::nullopt;
+    .withConsumer =
+        [](const Call& call, const ChainedKernel& consumer) {
+          const bool suits = consumer.takes(call.outputs[0].size() / call.outputs[0].dim(0));
+          return suits ? std::optional(prepareWeightGradient(call, consumer)) : std::nullopt;
         },
 });
 

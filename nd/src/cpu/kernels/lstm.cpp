@@ -19,7 +19,7 @@ struct Geometry {
         packedA(scratch.floatsEach(bf16 ? ceilDiv(batch, tasks) * 2 * size : 0, tasks)) {}
 
   /// Adds one step of some examples' sequences of `width`, if there is such a step.
-  void foresee(const float* sequences, int64_t width, Range examples, int64_t step, simd::PrefetchQueue& ahead) const {
+  void prefetch(const float* sequences, int64_t width, Range examples, int64_t step, simd::PrefetchQueue& ahead) const {
     if (step < 0 || step >= steps) return;
     ahead.add(sequences + (examples.begin * steps + step) * width, width, examples.size(), steps * width);
   }
@@ -42,7 +42,7 @@ struct Geometry {
   int64_t steps;
   int tasks;
   ScratchPlan scratch;
-  ScratchPlan::Room packedA;
+  ScratchPlan::PerTask packedA;
 };
 
 void forward(const Geometry& g, const Buffers& buffers, int task, Range examples, int64_t step) {
@@ -58,7 +58,7 @@ void forward(const Geometry& g, const Buffers& buffers, int task, Range examples
   }
 
   simd::PrefetchQueue ahead;
-  for (const float* saved : {output, buffers.out(4), buffers.out(5)}) g.foresee(saved, n, examples, step, ahead);
+  for (const float* saved : {output, buffers.out(4), buffers.out(5)}) g.prefetch(saved, n, examples, step, ahead);
   const int64_t first = (examples.begin * g.steps + step) * 4 * n;
   g.multiply({.rows = examples.size(),
               .columns = 4 * n,
@@ -108,9 +108,9 @@ void backward(const Geometry& g, const Buffers& buffers, int task, Range example
     std::fill_n(hiddenGradient + example * n, n, 0.0F);
   }
   simd::PrefetchQueue ahead;
-  for (const size_t input : {0, 4}) g.foresee(buffers.in(input), n, examples, step - 1, ahead);
-  g.foresee(buffers.in(3), 4 * n, examples, step - 1, ahead);
-  g.foresee(gateGradient, 4 * n, examples, step - 1, ahead);
+  for (const size_t input : {0, 4}) g.prefetch(buffers.in(input), n, examples, step - 1, ahead);
+  g.prefetch(buffers.in(3), 4 * n, examples, step - 1, ahead);
+  g.prefetch(gateGradient, 4 * n, examples, step - 1, ahead);
   g.multiply({.rows = examples.size(),
               .columns = n,
               .depth = 4 * n,

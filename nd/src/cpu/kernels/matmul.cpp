@@ -5,7 +5,7 @@
 #include "cpu/gemm/row_panels.h"
 #include "cpu/gemm/sparse.h"
 #include "cpu/onednn/primitives.h"
-#include "cpu/walk.h"
+#include "tensor/walk.h"
 #include "threads/parallel.h"
 
 namespace dl4cpp::nd::cpu {
@@ -34,7 +34,7 @@ Arithmetic arithmeticFor(const GemmShape& shape) {
 Kernel prepackedGemm(const Call& call, const GemmShape& shape) {
   return {shape.nameOf("panels"),
           {},
-          [shape, tasks = threadsFor(shape.work(), 1), epilogue = Epilogue(call)](const Buffers& buffers) {
+          [shape, tasks = threadsFor(shape.work(), 1), epilogue = EpilogueBinding(call)](const Buffers& buffers) {
             simd::Gemm gemm = shape.rowPanel(buffers.in(0), shape.rows, shape.depth, shape.columns, nullptr);
             gemm.b = buffers.in(1);
             gemm.c = buffers.out(0);
@@ -53,20 +53,20 @@ Kernel prepareOne(const Call& call, GemmShape shape) {
   }
   shape.bf16 = kind == Arithmetic::PackedBf16;
   if (suitsRowPanels(shape)) return rowPanelGemm(call, shape);
-  if (call.inputs[1].settled && shape.a.column == 1 && !shape.bf16) return prepackedGemm(call, shape);
+  if (call.inputs[1].isConstant && shape.a.column == 1 && !shape.bf16) return prepackedGemm(call, shape);
 
   ScratchPlan scratch;
   const auto gemm = BlockedGemm::sharedBy(shape, threadsFor(shape.work(), 1), scratch);
-  return {shape.nameOf("blocks"), scratch.needs(), [gemm, epilogue = Epilogue(call)](const Buffers& buffers) {
+  return {shape.nameOf("blocks"), scratch.needs(), [gemm, epilogue = EpilogueBinding(call)](const Buffers& buffers) {
             gemm.runShared(buffers, buffers.in(0), buffers.in(1), buffers.out(0), epilogue.in(buffers));
           }};
 }
 
-std::optional<Kernel> prepareWithSequel(const Call& call, GemmShape shape, const Guest& sequel) {
+std::optional<Kernel> prepareWithConsumer(const Call& call, GemmShape shape, const ChainedKernel& consumer) {
   const Arithmetic kind = arithmeticFor(shape);
   shape.bf16 = kind == Arithmetic::PackedBf16;
-  if (kind == Arithmetic::OneDnn || !suitsRowPanels(shape) || !sequel.takes(shape.columns)) return std::nullopt;
-  return rowPanelGemm(call, shape, sequel);
+  if (kind == Arithmetic::OneDnn || !suitsRowPanels(shape) || !consumer.takes(shape.columns)) return std::nullopt;
+  return rowPanelGemm(call, shape, consumer);
 }
 
 /// Where each matrix of a stack starts, for every index of `batch`.
@@ -114,9 +114,9 @@ GemmShape weightGradientShape(const Call& call) {
   return {in, call.inputs[0].size() / in, out, {1, in}, {out, 1}};
 }
 
-/// A settled b, such as the weights in inference, is left to the GEMMs that pack it once.
+/// A constant b, such as the weights in inference, is left to the GEMMs that pack it once.
 bool maySkipZeros(const Call& call, const GemmShape& shape) {
-  return call.attributes.has("sparse") && !call.inputs[1].settled && arithmeticFor(shape) == Arithmetic::Float32;
+  return call.isSparse && !call.inputs[1].isConstant && arithmeticFor(shape) == Arithmetic::Float32;
 }
 
 Kernel prepareLinear(const Call& call) {
@@ -125,10 +125,11 @@ Kernel prepareLinear(const Call& call) {
   return sparse ? *sparse : prepareOne(call, shape);
 }
 
-/// Passing over zeros saves more than running a sequel in cache does.
-std::optional<Kernel> prepareLinearWithSequel(const Call& call, const Guest& sequel) {
+/// Passing over zeros saves more than running a consumer in cache does.
+std::optional<Kernel> prepareLinearWithConsumer(const Call& call, const ChainedKernel& consumer) {
   const GemmShape shape = linearShape(call);
-  return maySkipZeros(call, shape) && sparseGemm(call, shape) ? std::nullopt : prepareWithSequel(call, shape, sequel);
+  return maySkipZeros(call, shape) && sparseGemm(call, shape) ? std::nullopt
+                                                              : prepareWithConsumer(call, shape, consumer);
 }
 
 Kernel prepareWeightGradient(const Call& call) {
@@ -137,41 +138,44 @@ Kernel prepareWeightGradient(const Call& call) {
   return sparse ? *sparse : prepareOne(call, shape);
 }
 
-std::optional<Kernel> prepareWeightGradientWithSequel(const Call& call, const Guest& sequel) {
+std::optional<Kernel> prepareWeightGradientWithConsumer(const Call& call, const ChainedKernel& consumer) {
   const GemmShape shape = weightGradientShape(call);
-  const std::optional<Kernel> sparse = maySkipZeros(call, shape) ? transposedSparseGemm(shape, sequel) : std::nullopt;
-  return sparse ? sparse : prepareWithSequel(call, shape, sequel);
+  const std::optional<Kernel> sparse = maySkipZeros(call, shape) ? transposedSparseGemm(shape, consumer) : std::nullopt;
+  return sparse ? sparse : prepareWithConsumer(call, shape, consumer);
 }
 
 const FastKernel kLinear({
     .op = "linear",
+    .epilogue = {.addend = true, .relu = true, .clampMax = true, .reluMask = true},
+    .sparseInput = 0,
     .arrange =
         [](Call& call) {
           const Axes order = rowsAlong(call.inputs[0], 1);
           call.inputs[0].makeDense(order);
           arrangeMatrices(call.inputs[1]);
           call.outputs[0].makeDense(order);
-          Epilogue::arrange(call);
+          EpilogueBinding::arrange(call);
         },
     .overwrite =
         [](const Call& call) {
           const bool isOurs = arithmeticFor(linearShape(call)) != Arithmetic::OneDnn;
-          const bool hasAddend = call.inputs.size() > epilogue::kAddend && call.inputs[epilogue::kAddend].present;
-          return isOurs && hasAddend ? std::optional(Overwrite{.input = epilogue::kAddend}) : std::nullopt;
+          const std::optional<int>& addend = call.epilogue.addend;
+          return isOurs && addend ? std::optional(Overwrite{.input = static_cast<size_t>(*addend)}) : std::nullopt;
         },
     .prepare = prepareLinear,
-    .withSequel = prepareLinearWithSequel,
+    .withConsumer = prepareLinearWithConsumer,
 });
 
 const FastKernel kLinearWeightGradient({
     .op = "linear_weight_gradient",
+    .sparseInput = 1,
     .arrange =
         [](Call& call) {
           const Axes order = rowsAlong(call.inputs[0], 1);
           for (Argument& input : call.inputs) input.makeDense(order);
         },
     .prepare = prepareWeightGradient,
-    .withSequel = prepareWeightGradientWithSequel,
+    .withConsumer = prepareWeightGradientWithConsumer,
 });
 
 }  // namespace

@@ -2,9 +2,9 @@
 
 #include <limits>
 
+#include "cpu/chained_kernel.h"
 #include "cpu/convolution/padded_image.h"
 #include "cpu/fast_kernel.h"
-#include "cpu/guest.h"
 #include "cpu/simd/loops.h"
 
 namespace dl4cpp::nd::cpu {
@@ -39,12 +39,12 @@ class Pooling {
 
   /// Calls `pool(buffers, windows, padded example of input 0, its place in output 0, its offset in any other)`.
   template <class Pool>
-  Stretchwise forward(float padding, Pool pool) const {
-    const auto run = [self = *this, padding, pool](const Buffers& buffers, Range stretch, const float* x) {
+  TiledKernel forward(float padding, Pool pool) const {
+    const auto run = [self = *this, padding, pool](const Buffers& buffers, Range tile, const float* x) {
       auto* padded = reinterpret_cast<float*>(buffers.scratch);
       const int64_t size = self.image_.unpaddedSize();
       self.image_.prepare(padded, padding);
-      for (int64_t i = stretch.begin / size; i < stretch.end / size; ++i, x += size) {
+      for (int64_t i = tile.begin / size; i < tile.end / size; ++i, x += size) {
         const int64_t at = i * self.outputSize();
         pool(buffers, self.windows(), self.image_.place(x, padded), buffers.out(0) + at, at);
       }
@@ -54,13 +54,13 @@ class Pooling {
 
   /// Calls `spread(buffers, windows, offset in the inputs, padded example of output 0)`.
   template <class Spread>
-  Stretchwise backward(Spread spread) const {
-    const bool tiles = !overlap_ && outputSize() * window_.cellCount() == image_.size();
-    const auto run = [self = *this, tiles, spread](const Buffers& buffers, Range stretch, float* gradient) {
+  TiledKernel backward(Spread spread) const {
+    const bool coversImage = !overlap_ && outputSize() * window_.cellCount() == image_.size();
+    const auto run = [self = *this, coversImage, spread](const Buffers& buffers, Range tile, float* gradient) {
       const int64_t size = self.image_.unpaddedSize();
-      for (int64_t i = stretch.begin / size; i < stretch.end / size; ++i, gradient += size) {
+      for (int64_t i = tile.begin / size; i < tile.end / size; ++i, gradient += size) {
         self.image_.produce(gradient, reinterpret_cast<float*>(buffers.scratch), [&](float* target) {
-          if (!tiles) std::fill_n(target, self.image_.size(), 0.0F);
+          if (!coversImage) std::fill_n(target, self.image_.size(), 0.0F);
           spread(buffers, self.windows(), i * self.outputSize(), target);
         });
       }
@@ -81,21 +81,21 @@ class Pooling {
   bool overlap_;
 };
 
-Stretchwise maxOf(const Call& call) {
+TiledKernel maxOf(const Call& call) {
   const auto pool = [](const Buffers& buffers, const simd::Windows& windows, const float* x, float* y, int64_t at) {
     simd::maxPool(windows, x, y, buffers.out(1) + at);
   };
   return Pooling(call, call.inputs[0]).forward(-std::numeric_limits<float>::infinity(), pool);
 }
 
-Stretchwise maxGradientOf(const Call& call) {
+TiledKernel maxGradientOf(const Call& call) {
   const auto spread = [](const Buffers& buffers, const simd::Windows& windows, int64_t at, float* target) {
     simd::maxPoolGradient(windows, buffers.in(0) + at, buffers.in(1) + at, target);
   };
   return Pooling(call, call.outputs[0]).backward(spread);
 }
 
-Stretchwise averageOf(const Call& call) {
+TiledKernel averageOf(const Call& call) {
   const Pooling pooling(call, call.inputs[0]);
   return pooling.forward(0, [scales = pooling.scales(call.attributes.flag("count_padding"))](
                                 const Buffers&, const simd::Windows& windows, const float* x, float* y, int64_t) {
@@ -103,7 +103,7 @@ Stretchwise averageOf(const Call& call) {
   });
 }
 
-Stretchwise averageGradientOf(const Call& call) {
+TiledKernel averageGradientOf(const Call& call) {
   const Pooling pooling(call, call.outputs[0]);
   return pooling.backward([scales = pooling.scales(call.attributes.flag("count_padding"))](
                               const Buffers& buffers, const simd::Windows& windows, int64_t at, float* target) {
@@ -111,11 +111,11 @@ Stretchwise averageGradientOf(const Call& call) {
   });
 }
 
-/// A pass as a kernel by itself. Its stretches are of the first input, or going backward of the output.
-template <Stretchwise (*kPass)(const Call&), bool kIsForward>
+/// A pass as a kernel by itself. Its tiles are of the first input, or going backward of the output.
+template <TiledKernel (*kPass)(const Call&), bool kIsForward>
 FastKernelDefinition pass(std::string_view op) {
   const auto prepare = [](const Call& call) -> Kernel {
-    const Stretchwise pass = kPass(call);
+    const TiledKernel pass = kPass(call);
     const int64_t batch = call.inputs[0].dim(0);
     const int64_t work =
         (kIsForward ? call.outputs : call.inputs)[0].size() / batch * elementCount(call.attributes.integers("kernel"));
@@ -125,9 +125,9 @@ FastKernelDefinition pass(std::string_view op) {
     return {"channels last", scratch.needs(), [=](const Buffers& buffers) {
               auto* images = reinterpret_cast<float*>((kIsForward ? buffers.inputs : buffers.outputs)[0]);
               parallelRanges(tasks, batch, work, [&](int task, Range examples) {
-                const Range stretch{examples.begin * pass.unit, examples.end * pass.unit};
-                pass.run({buffers.inputs, buffers.outputs, padded.in<std::byte>(buffers, task)}, stretch,
-                         images + stretch.begin);
+                const Range tile{examples.begin * pass.unit, examples.end * pass.unit};
+                pass.run({buffers.inputs, buffers.outputs, padded.in<std::byte>(buffers, task)}, tile,
+                         images + tile.begin);
               });
             }};
   };
@@ -135,8 +135,8 @@ FastKernelDefinition pass(std::string_view op) {
           .accepts = [](const Call& call) { return hasPlainPadding(call.attributes); },
           .arrange = [](Call& call) { arrangeAll(call, channelsLast(call.inputs[0].rank())); },
           .prepare = prepare,
-          .asSequel = kIsForward ? kPass : nullptr,
-          .asPrequel = kIsForward ? nullptr : kPass};
+          .asConsumer = kIsForward ? kPass : nullptr,
+          .asProducer = kIsForward ? nullptr : kPass};
 }
 
 const FastKernel kMaxPool(pass<maxOf, true>("max_pool"));

@@ -58,12 +58,8 @@ Descriptor anyLayout(const Descriptor& like, Type type) {
 
 bool usesBFloat16() { return arithmetic() != Arithmetic::Float32; }
 
-bool hasInput(const Call& call, size_t index) { return index < call.inputs.size() && call.inputs[index].present; }
-
 /// Whether the epilogue has more than a bias, and so gets a pass of its own. oneDNN's ReLU would turn NaN into 0.
-bool finishesApart(const Call& call) {
-  return call.attributes.has("relu") || hasInput(call, epilogue::kAddend) || hasInput(call, epilogue::kGate);
-}
+bool finishesApart(const Call& call) { return call.epilogue.relu || call.epilogue.addend || call.epilogue.reluMask; }
 
 dnnl::primitive_attr settings() {
   dnnl::primitive_attr attributes;
@@ -150,7 +146,7 @@ Kernel kernelOf(const Call& call, const std::shared_ptr<Sequence>& sequence, con
   const bool bf16 =
       primitive.src_desc().get_data_type() == Type::bf16 || primitive.weights_desc().get_data_type() == Type::bf16;
   return {str("onednn:", primitive.impl_info_str(), bf16 ? " bf16" : ""), sequence->scratch(),
-          [sequence, unfinished, epilogue = Epilogue(call)](const Buffers& buffers) {
+          [sequence, unfinished, epilogue = EpilogueBinding(call)](const Buffers& buffers) {
             sequence->run(buffers);
             simd::Epilogue rest = epilogue.in(buffers);
             rest.bias = nullptr;
@@ -237,7 +233,7 @@ Kernel prepareConvolution(const Call& call) {
   const Argument& x = result == Input ? call.outputs[0] : call.inputs[0];
   const Argument& weights = result == Weights ? call.outputs[0] : call.inputs[1];
   const Argument& y = result == Output ? call.outputs[0] : call.inputs[result == Input ? 0 : 1];
-  const bool hasBias = hasInput(call, epilogue::kBias);
+  const bool hasBias = biasOf(call).has_value();
 
   const auto sequence = std::make_shared<Sequence>();
   const Convolution convolution{result,
@@ -257,7 +253,7 @@ Kernel prepareConvolution(const Call& call) {
 }
 
 std::optional<Kernel> prepareMatmul(const Call& call, const Layout& a, const Layout& b) {
-  const bool hasBias = hasInput(call, epilogue::kBias);
+  const bool hasBias = biasOf(call).has_value();
   const auto sequence = std::make_shared<Sequence>();
   const Type operands = usesBFloat16() ? Type::bf16 : Type::f32;
   const Descriptor c = describe(denseLayout({a.shape[0], b.shape[1]}));

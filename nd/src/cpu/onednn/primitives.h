@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "engine/backend.h"
+#include "backend/kernel.h"
 
 // The kernels that oneDNN provides. Only onednn.cpp sees its headers.
 namespace dl4cpp::nd::cpu::onednn {

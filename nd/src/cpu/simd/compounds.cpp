@@ -1,5 +1,6 @@
 #include "cpu/simd/compounds.h"
 
+#include <algorithm>
 #include <utility>
 
 #undef HWY_TARGET_INCLUDE
@@ -13,28 +14,32 @@ HWY_BEFORE_NAMESPACE();
 namespace dl4cpp::nd::cpu::simd::HWY_NAMESPACE {
 namespace {
 
-/// A pattern, read while compiling.
-template <size_t kSize>
-struct Pattern {
-  struct Leaf {
-    bool isScalar;
-    size_t index;  ///< Among those of its kind.
-  };
+using pattern::kAny;
+using pattern::kScalar;
+using pattern::op;
+using pattern::Pattern;
+using pattern::Term;
 
-  constexpr Pattern(const char (&given)[kSize]) {
-    size_t arrays = 0;
-    size_t scalars = 0;
-    for (size_t i = 0; i < kSize; ++i) {
-      text[i] = given[i];
-      if (given[i] == '_') leaves[leafCount++] = {false, arrays++};
-      if (given[i] == '$') leaves[leafCount++] = {true, scalars++};
-    }
-  }
-
-  char text[kSize]{};
-  Leaf leaves[kSize]{};
-  size_t leafCount = 0;
+/// Says where a leaf of a pattern is among a compound's operands.
+struct Leaf {
+  bool isScalar;
+  size_t index;
 };
+
+constexpr size_t leafCount(const Pattern& ops) { return std::ranges::count_if(ops.terms(), &Term::isLeaf); }
+
+constexpr std::array<Leaf, Pattern::kMaxTerms> leavesOf(const Pattern& ops) {
+  std::array<Leaf, Pattern::kMaxTerms> leaves{};
+  size_t arrays = 0;
+  size_t scalars = 0;
+  for (const Term& term : ops.terms()) {
+    if (!term.isLeaf()) continue;
+    Leaf& leaf = leaves[arrays + scalars];
+    leaf.isScalar = term.kind == Term::Kind::Scalar;
+    leaf.index = leaf.isScalar ? scalars++ : arrays++;
+  }
+  return leaves;
+}
 
 template <size_t kCount>
 struct Results {
@@ -52,7 +57,7 @@ Results(Vec) -> Results<1>;
 template <auto kFunction, auto... kLeaves>
 void loop(const Compound::Operands& given, int64_t count) {
   static_assert(((kLeaves.index < (kLeaves.isScalar ? Compound::kMaxScalars : Compound::kMaxArrays)) && ...));
-  const Compound::Operands operands = given;  // A copy, which no store can change.
+  const Compound::Operands operands = given;  // No store can change this copy.
   forVectors(count, [&](int64_t i, auto lanes) DL4CPP_INLINED {
     const auto read = [&](auto leaf) DL4CPP_INLINED {
       if (leaf.isScalar) return splat(operands.scalars[leaf.index]);
@@ -63,61 +68,81 @@ void loop(const Compound::Operands& given, int64_t count) {
   });
 }
 
-/// `kFunction` takes the pattern's leaves in order.
-template <Pattern kPattern, auto kFunction>
-constexpr Compound compound() {
-  return []<size_t... kIndices>(std::index_sequence<kIndices...>) {
-    return Compound{kPattern.text, loop<kFunction, kPattern.leaves[kIndices]...>};
-  }(std::make_index_sequence<kPattern.leafCount>());
+/// `kFunction` takes the pattern's leaves from left to right.
+template <const Pattern& kPattern, auto kFunction>
+constexpr Compound compound(std::string_view name) {
+  return [&]<size_t... kIndices>(std::index_sequence<kIndices...>) {
+    return Compound{name, &kPattern, loop<kFunction, leavesOf(kPattern)[kIndices]...>};
+  }(std::make_index_sequence<leafCount(kPattern)>());
 }
 
-HWY_INLINE Vec affine(Vec a, Vec s, Vec b) { return hn::MulAdd(a, s, b); }
-HWY_INLINE Vec plusProduct(Vec b, Vec a, Vec s) { return hn::MulAdd(a, s, b); }
-HWY_INLINE Vec minusProduct(Vec b, Vec a, Vec s) { return hn::NegMulAdd(a, s, b); }
-HWY_INLINE Vec gated(Vec a, Vec gate) { return a * sigmoid(gate); }
-HWY_INLINE Vec reluOfSum(Vec a, Vec b) { return relu(a + b); }
+constexpr Pattern kMultiplyAdd = kAny * kAny + kAny;
+HWY_INLINE Vec multiplyAdd(Vec a, Vec b, Vec c) { return hn::MulAdd(a, b, c); }
 
-// The running means and steps of updaters.
-HWY_INLINE Vec blend(Vec a, Vec s, Vec b, Vec t) { return hn::MulAdd(a, s, b * t); }
-HWY_INLINE Vec blendSquare(Vec a, Vec s, Vec b, Vec t) { return blend(a, s, b * b, t); }
-HWY_INLINE Vec overRoot(Vec a, Vec rate, Vec b, Vec epsilon) { return a * rate / (hn::Sqrt(b) + epsilon); }
-HWY_INLINE Vec descend(Vec w, Vec a, Vec rate, Vec b, Vec epsilon) { return w - overRoot(a, rate, b, epsilon); }
+constexpr Pattern kSubtractProduct = kAny - kAny * kAny;
+HWY_INLINE Vec subtractProduct(Vec c, Vec a, Vec b) { return hn::NegMulAdd(a, b, c); }
 
-/// A step along `a`, over the root of a running mean of squares.
-HWY_INLINE Results<2> descendByMean(Vec w, Vec a, Vec rate, Vec v, Vec s, Vec b, Vec t, Vec epsilon) {
-  v = blendSquare(v, s, b, t);
-  return {v, descend(w, a, rate, v, epsilon)};
+constexpr Pattern kGlu = kAny * op("sigmoid", kAny);
+HWY_INLINE Vec glu(Vec a, Vec b) { return a * sigmoid(b); }
+
+constexpr Pattern kAddRelu = op("relu", kAny + kAny);
+HWY_INLINE Vec addRelu(Vec a, Vec b) { return relu(a + b); }
+
+// The rest are the moments and steps of updaters, for the weights w, the gradient g and the moments m and v. A step is
+// what an update subtracts from the weights.
+
+constexpr Pattern kFirstMoment = kAny * kScalar + kAny * kScalar;
+HWY_INLINE Vec firstMoment(Vec m, Vec decay, Vec g, Vec share) { return hn::MulAdd(m, decay, g * share); }
+
+constexpr Pattern kSecondMoment = kAny * kScalar + op("square", kAny) * kScalar;
+HWY_INLINE Vec secondMoment(Vec v, Vec decay, Vec g, Vec share) { return firstMoment(v, decay, g * g, share); }
+
+constexpr Pattern stepOf(const Pattern& m, const Pattern& v) { return m * kScalar / (op("sqrt", v) + kScalar); }
+constexpr Pattern stored(const Pattern& moment) { return moment.usedAs(pattern::Use::Output); }
+
+constexpr Pattern kAdaptiveStep = stepOf(kAny, kAny);
+HWY_INLINE Vec adaptiveStep(Vec m, Vec rate, Vec v, Vec epsilon) { return m * rate / (hn::Sqrt(v) + epsilon); }
+
+constexpr Pattern kAdaptiveUpdate = kAny - kAdaptiveStep;
+HWY_INLINE Vec adaptiveUpdate(Vec w, Vec m, Vec rate, Vec v, Vec epsilon) {
+  return w - adaptiveStep(m, rate, v, epsilon);
 }
 
-/// One running mean over the root of another.
-HWY_INLINE Results<3> ratioOfMeans(Vec m, Vec p, Vec a, Vec q, Vec rate, Vec v, Vec s, Vec b, Vec t, Vec epsilon) {
-  m = blend(m, p, a, q);
-  v = blendSquare(v, s, b, t);
-  return {m, v, overRoot(m, rate, v, epsilon)};
+constexpr Pattern kRmsPropUpdate = kAny - stepOf(kAny, stored(kSecondMoment));
+HWY_INLINE Results<2> rmsPropUpdate(Vec w, Vec g, Vec rate, Vec v, Vec decay, Vec gAgain, Vec share, Vec epsilon) {
+  v = secondMoment(v, decay, gAgain, share);
+  return {v, adaptiveUpdate(w, g, rate, v, epsilon)};
 }
 
-HWY_INLINE Results<3> descendByMeans(Vec w, Vec m, Vec p, Vec a, Vec q, Vec rate, Vec v, Vec s, Vec b, Vec t,
-                                     Vec epsilon) {
-  Results<3> results = ratioOfMeans(m, p, a, q, rate, v, s, b, t, epsilon);
+constexpr Pattern kAdamStep = stepOf(stored(kFirstMoment), stored(kSecondMoment));
+HWY_INLINE Results<3> adamStep(Vec m, Vec beta1, Vec g, Vec share1, Vec rate, Vec v, Vec beta2, Vec gAgain, Vec share2,
+                               Vec epsilon) {
+  m = firstMoment(m, beta1, g, share1);
+  v = secondMoment(v, beta2, gAgain, share2);
+  return {m, v, adaptiveStep(m, rate, v, epsilon)};
+}
+
+constexpr Pattern kAdamUpdate = kAny - kAdamStep;
+HWY_INLINE Results<3> adamUpdate(Vec w, Vec m, Vec beta1, Vec g, Vec share1, Vec rate, Vec v, Vec beta2, Vec gAgain,
+                                 Vec share2, Vec epsilon) {
+  Results<3> results = adamStep(m, beta1, g, share1, rate, v, beta2, gAgain, share2, epsilon);
   results.values[2] = w - results.values[2];
   return results;
 }
 
 std::span<const Compound> listCompounds() {
   static constexpr Compound kCompounds[] = {
-      compound<"sub(_,div(mul(=add(mul(_,$),mul(_,$)),$),add(sqrt(=add(mul(_,$),mul(square(_),$))),$)))",
-               descendByMeans>(),
-      compound<"div(mul(=add(mul(_,$),mul(_,$)),$),add(sqrt(=add(mul(_,$),mul(square(_),$))),$))", ratioOfMeans>(),
-      compound<"sub(_,div(mul(_,$),add(sqrt(=add(mul(_,$),mul(square(_),$))),$)))", descendByMean>(),
-      compound<"sub(_,div(mul(_,$),add(sqrt(_),$)))", descend>(),
-      compound<"div(mul(_,$),add(sqrt(_),$))", overRoot>(),
-      compound<"add(mul(_,$),mul(square(_),$))", blendSquare>(),
-      compound<"add(mul(_,$),mul(_,$))", blend>(),
-      compound<"add(mul(_,_),_)", affine>(),
-      compound<"add(_,mul(_,_))", plusProduct>(),
-      compound<"sub(_,mul(_,_))", minusProduct>(),
-      compound<"mul(_,sigmoid(_))", gated>(),
-      compound<"relu(add(_,_))", reluOfSum>(),
+      compound<kAdamUpdate, adamUpdate>("adam_update"),
+      compound<kAdamStep, adamStep>("adam_step"),
+      compound<kRmsPropUpdate, rmsPropUpdate>("rms_prop_update"),
+      compound<kAdaptiveUpdate, adaptiveUpdate>("adaptive_update"),
+      compound<kAdaptiveStep, adaptiveStep>("adaptive_step"),
+      compound<kSecondMoment, secondMoment>("second_moment"),
+      compound<kFirstMoment, firstMoment>("first_moment"),
+      compound<kMultiplyAdd, multiplyAdd>("multiply_add"),
+      compound<kSubtractProduct, subtractProduct>("subtract_product"),
+      compound<kGlu, glu>("glu"),
+      compound<kAddRelu, addRelu>("add_relu"),
   };
   return kCompounds;
 }

@@ -7,16 +7,16 @@ namespace dl4cpp::nd::cpu::simd {
 
 /// What happens to a GEMM c on its way to memory, in this order.
 struct Epilogue {
-  const float* bias = nullptr;    ///< One per column.
-  const float* addend = nullptr;  ///< Laid out like c, and may be c.
+  const float* bias = nullptr;    ///< There is one per column.
+  const float* addend = nullptr;  ///< This is laid out like c, and may be c.
   bool relu = false;
-  float ceiling = std::numeric_limits<float>::infinity();  ///< Where the ReLU stops rising.
-  const float* gate = nullptr;  ///< Laid out like c, which is zeroed unless this is positive.
+  float clampMax = std::numeric_limits<float>::infinity();  ///< The ReLU stops rising here.
+  const float* reluMask = nullptr;  ///< This is laid out like c, which is zeroed where this is not positive.
 
-  /// For the part of c that starts `offset` floats in, at `column`.
+  /// Gives the epilogue for the part of c that starts `offset` floats in, at `column`.
   Epilogue from(int64_t offset, int64_t column = 0) const {
-    return {bias ? bias + column : nullptr, addend ? addend + offset : nullptr, relu, ceiling,
-            gate ? gate + offset : nullptr};
+    return {bias ? bias + column : nullptr, addend ? addend + offset : nullptr, relu, clampMax,
+            reluMask ? reluMask + offset : nullptr};
   }
 };
 

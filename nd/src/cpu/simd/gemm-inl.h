@@ -70,7 +70,7 @@ HWY_INLINE void multiplyTile(const Gemm& gemm, const Panel& panel, int64_t first
     prefetch(c + panel.start);
     if (kFetches && gemm.epilogue.addend && gemm.epilogue.addend != gemm.c)
       prefetch(gemm.epilogue.addend + panel.start);
-    if (kFetches && gemm.epilogue.gate) prefetch(gemm.epilogue.gate + panel.start);
+    if (kFetches && gemm.epilogue.reluMask) prefetch(gemm.epilogue.reluMask + panel.start);
   }
 
   const int64_t aStep = gemm.aStep;

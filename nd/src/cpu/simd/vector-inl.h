@@ -77,7 +77,7 @@ HWY_INLINE Vec smaller(Vec a, Vec b) { return hn::IfThenElse(hn::Or(hn::Le(a, b)
 /// NaN passes, so that a diverging run is noticed.
 HWY_INLINE Vec relu(Vec x) { return hn::IfThenZeroElse(hn::Le(x, zero()), x); }
 
-HWY_INLINE Vec reluUpTo(Vec x, Vec ceiling) { return hn::IfThenElse(hn::Gt(x, ceiling), ceiling, relu(x)); }
+HWY_INLINE Vec reluUpTo(Vec x, Vec clampMax) { return hn::IfThenElse(hn::Gt(x, clampMax), clampMax, relu(x)); }
 
 /// `gradient` where the ReLU that gave `y` was open.
 HWY_INLINE Vec throughRelu(Vec gradient, Vec y) { return hn::IfThenElseZero(hn::Gt(y, zero()), gradient); }
@@ -87,8 +87,8 @@ template <class Lanes>
 HWY_INLINE Vec finished(Vec sum, const Epilogue& epilogue, int64_t at, int64_t column, Lanes lanes) {
   if (epilogue.bias) sum += lanes.load(epilogue.bias + column);
   if (epilogue.addend) sum += lanes.load(epilogue.addend + at);
-  if (epilogue.relu) sum = reluUpTo(sum, splat(epilogue.ceiling));
-  return epilogue.gate ? throughRelu(sum, lanes.load(epilogue.gate + at)) : sum;
+  if (epilogue.relu) sum = reluUpTo(sum, splat(epilogue.clampMax));
+  return epilogue.reluMask ? throughRelu(sum, lanes.load(epilogue.reluMask + at)) : sum;
 }
 
 /// Stores a row of sums at `c + at`, after all of the epilogue but its bias. Vector v lies `column(v)` further on.
@@ -100,8 +100,9 @@ HWY_INLINE void storeRow(Vec (&sums)[kVectors], const Epilogue& then, float* c, 
     unrolled<kVectors>([&](int v) DL4CPP_INLINED { body(sums[v], at + column(v)); });
   };
   if (then.addend) forRow([&](Vec& sum, int64_t i) DL4CPP_INLINED { sum += lanes.load(then.addend + i); });
-  if (then.relu) forRow([&](Vec& sum, int64_t) DL4CPP_INLINED { sum = reluUpTo(sum, splat(then.ceiling)); });
-  if (then.gate) forRow([&](Vec& sum, int64_t i) DL4CPP_INLINED { sum = throughRelu(sum, lanes.load(then.gate + i)); });
+  if (then.relu) forRow([&](Vec& sum, int64_t) DL4CPP_INLINED { sum = reluUpTo(sum, splat(then.clampMax)); });
+  if (then.reluMask)
+    forRow([&](Vec& sum, int64_t i) DL4CPP_INLINED { sum = throughRelu(sum, lanes.load(then.reluMask + i)); });
   forRow([&](Vec& sum, int64_t i) DL4CPP_INLINED { lanes.store(sum, c + i); });
 }
 

@@ -16,10 +16,12 @@ double normalDistribution(double x) { return std::erfc(-x / std::numbers::sqrt2)
 // clang-format off
 /// Takes the ReLU's output, so that its input need not be kept.
 const Op kReluGradient(onFloats("relu_gradient", [](auto gradient, auto y) { return y > 0 ? gradient : 0; },
-    [](const Backward& b) -> Tensors { return {kReluGradient({b.gradient(), b.input(1)})}; }));
+    [](const Backward& b) -> Tensors { return {kReluGradient({b.gradient(), b.input(1)})}; },
+    {.sparsity = Sparsity::Creates}));
 
 const Op kRelu(onNumbers("relu", [](auto x) { return x <= 0 ? 0 : x; },
-    [](const Backward& b) -> Tensors { return {kReluGradient({b.gradient(), b.output()})}; }));
+    [](const Backward& b) -> Tensors { return {kReluGradient({b.gradient(), b.output()})}; },
+    {.sparsity = Sparsity::Creates}));
 
 const Op kGeluGradient(onFloats("gelu_gradient",
     [](auto gradient, auto x) { return gradient * (normalDistribution(x) + x * normalDensity(x)); },

@@ -77,13 +77,15 @@ Tensors toChosen(const Tensor& choseFirst, const Tensor& gradient) {
 
 // clang-format off
 const Op kAdd(onNumbers("add", [](auto a, auto b) { return a + b; },
-    [](const Backward& b) -> Tensors { return {b.gradient(), b.gradient()}; }));
+    [](const Backward& b) -> Tensors { return {b.gradient(), b.gradient()}; },
+    {.commutative = true}));
 
 const Op kSub(onNumbers("sub", [](auto a, auto b) { return a - b; },
     [](const Backward& b) -> Tensors { return {b.gradient(), -b.gradient()}; }));
 
 const Op kMul(onNumbers("mul", [](auto a, auto b) { return a * b; },
-    [](const Backward& b) -> Tensors { return {b.gradient() * b.input(1), b.gradient() * b.input(0)}; }));
+    [](const Backward& b) -> Tensors { return {b.gradient() * b.input(1), b.gradient() * b.input(0)}; },
+    {.commutative = true, .sparsity = Sparsity::Preserves}));
 
 const Op kDiv(onNumbers("div", [](auto a, auto b) { return quotient(a, b); },
     [](const Backward& b) -> Tensors {
@@ -109,7 +111,8 @@ const Op kPow(onNumbers("pow", [](auto a, auto b) { return power(a, b); },
     }));
 
 const Op kMinimum(onNumbers("minimum", [](auto a, auto b) { return a <= b || std::isnan(a) ? a : b; },
-    [](const Backward& b) { return toChosen(lessEqual(b.input(0), b.input(1)), b.gradient()); }));
+    [](const Backward& b) { return toChosen(lessEqual(b.input(0), b.input(1)), b.gradient()); },
+    {.sparsity = Sparsity::Preserves}));
 
 const Op kMaximum(onNumbers("maximum", [](auto a, auto b) { return a >= b || std::isnan(a) ? a : b; },
     [](const Backward& b) { return toChosen(greaterEqual(b.input(0), b.input(1)), b.gradient()); }));

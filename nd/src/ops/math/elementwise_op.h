@@ -44,24 +44,28 @@ using GradientRule = Tensors (*)(const Backward&);
 
 /// Defines an op on integers and floats.
 template <class Function>
-OpDefinition onNumbers(std::string_view name, Function /*function*/, GradientRule gradient) {
+OpDefinition onNumbers(std::string_view name, Function /*function*/, GradientRule gradient,
+                       const OpTraits& traits = {}) {
   return {.name = name,
           .inputs = kArity<Function>,
           .promotion = Promotion::Common,
           .infer = inferElementwise,
           .elementwise = &kNumberLoops<Function>,
-          .gradient = gradient};
+          .gradient = gradient,
+          .traits = traits};
 }
 
 /// Defines an op on floats. Integers are promoted to a floating dtype.
 template <class Function>
-OpDefinition onFloats(std::string_view name, Function /*function*/, GradientRule gradient) {
+OpDefinition onFloats(std::string_view name, Function /*function*/, GradientRule gradient,
+                      const OpTraits& traits = {}) {
   return {.name = name,
           .inputs = kArity<Function>,
           .promotion = Promotion::Floating,
           .infer = inferElementwise,
           .elementwise = &kFloatLoops<Function>,
-          .gradient = gradient};
+          .gradient = gradient,
+          .traits = traits};
 }
 
 }  // namespace dl4cpp::nd

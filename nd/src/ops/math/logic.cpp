@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "engine/backend.h"
+#include "engine/resolve.h"
 #include "ops/math/elementwise_op.h"
 
 namespace dl4cpp::nd {

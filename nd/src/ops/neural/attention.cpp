@@ -10,11 +10,29 @@ namespace {
 /// This score is low enough for a weight of exactly 0, yet finite, so that a query that sees no key gives no NaN.
 constexpr double kHiddenScore = -1e30;
 
+/// Reshapes [B, heads * size, T] to [B, heads, size, T].
+Tensor byHead(const Tensor& x, const Attributes& attributes) {
+  const int64_t heads = attributes.integer("heads");
+  return x.reshape({x.dim(0), heads, x.dim(1) / heads, x.dim(2)});
+}
+
+Tensors expandGradient(const Tensors& in, const Attributes& attributes) {
+  const Tensor gradient = byHead(in[0], attributes);
+  const Tensor queries = byHead(in[1], attributes);
+  const Tensor& weights = in[4];
+  const Tensor dWeights = matmul(gradient.transpose(), byHead(in[3], attributes));
+  const Tensor dScores = weights * (dWeights - sum(dWeights * weights, {-1}, /*keepDims=*/true)) /
+                         std::sqrt(static_cast<double>(queries.dim(2)));
+  return {matmul(byHead(in[2], attributes), dScores.transpose()).reshape(in[1].shape()),
+          matmul(queries, dScores).reshape(in[2].shape()), matmul(gradient, weights).reshape(in[3].shape())};
+}
+
 /// The output's gradient, the queries, keys and values, and the saved weights give the gradients of the middle three.
 const Op kAttendGradient({
     .name = "attend_gradient",
     .inputs = 5,
     .outputs = 3,
+    .expand = expandGradient,
     .infer = [](const Tensors& in, const Attributes&) -> Specs {
       return {specOf(in[1]), specOf(in[2]), specOf(in[3])};
     },
@@ -39,9 +57,7 @@ Specs infer(const Tensors& in, const Attributes& attributes) {
 }
 
 Tensors expand(const Tensors& in, const Attributes& attributes) {
-  const int64_t heads = attributes.integer("heads");
-  const auto byHead = [&](const Tensor& x) { return x.reshape({x.dim(0), heads, x.dim(1) / heads, x.dim(2)}); };
-  const Tensor queries = byHead(in[0]);
+  const Tensor queries = byHead(in[0], attributes);
 
   Tensor visible = scalar(true, DataType::Bool);  // Broadcasts to [B, heads, Tq, Tk].
   if (in[3].defined()) visible = in[3].expandDims(1).expandDims(1);
@@ -49,9 +65,10 @@ Tensors expand(const Tensors& in, const Attributes& attributes) {
     const auto steps = [](const Tensor& x) { return arange(0, static_cast<double>(x.dim(2)), 1, DataType::Int64); };
     visible = logicalAnd(visible, lessEqual(steps(in[1]), steps(in[0]).expandDims(1)));
   }
-  const Tensor scores = matmul(queries.transpose(), byHead(in[1])) / std::sqrt(static_cast<double>(queries.dim(2)));
+  const Tensor scores =
+      matmul(queries.transpose(), byHead(in[1], attributes)) / std::sqrt(static_cast<double>(queries.dim(2)));
   const Tensor weights = where(visible, softmax(where(visible, scores, kHiddenScore)), 0);
-  return {matmul(byHead(in[2]), weights.transpose()).reshape(infer(in, attributes)[0].shape)};
+  return {matmul(byHead(in[2], attributes), weights.transpose()).reshape(infer(in, attributes)[0].shape), weights};
 }
 
 /// The second output saves the weights [B, heads, Tq, Tk].
@@ -60,6 +77,7 @@ const Op kAttend({
     .inputs = 4,
     .optionalInputs = 1,
     .outputs = 2,
+    .savedOutputs = 1,
     .expand = expand,
     .infer = infer,
     .gradient =

@@ -70,6 +70,7 @@ const Op kConvolution({
       return {backwardData(b.gradient(), b.input(1), b.input(0).shape(), b.attributes),
               weightGradient(b.input(0), b.gradient(), b.input(1).shape(), b.attributes), biasGradient(b.gradient())};
     },
+    .traits = {.weightsOutputAxis = 0},
 });
 
 Specs inferFromAttribute(const Tensors& in, const Attributes& attributes) {

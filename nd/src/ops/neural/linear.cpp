@@ -10,7 +10,10 @@ const Op kLinearWeightGradient({
     .name = "linear_weight_gradient",
     .inputs = 2,
     .expand = [](const Tensors& in, const Attributes&) -> Tensors {
-      const auto columns = [](const Tensor& x) { return x.transpose(0, 1).reshape({x.dim(1), -1}); };
+      const auto columns = [](const Tensor& x) {
+        const Tensor byChannel = x.transpose(0, 1);
+        return byChannel.reshape({x.dim(1), elementCount({byChannel.shape().begin() + 1, byChannel.shape().end()})});
+      };
       return {matmul(columns(in[0]), columns(in[1]).transpose())};
     },
     .infer = [](const Tensors& in, const Attributes&) -> Specs {
@@ -45,6 +48,7 @@ const Op kLinear({
       return {linear(b.gradient(), b.input(1).transpose()), kLinearWeightGradient({b.input(0), b.gradient()}),
               biasGradient(b.gradient())};
     },
+    .traits = {.weightsOutputAxis = 1},
 });
 
 }  // namespace

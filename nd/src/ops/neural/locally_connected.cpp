@@ -5,10 +5,30 @@
 namespace dl4cpp::nd {
 namespace {
 
+/// Turns [B, ..., positions...] into [positions, B, width], where `width` counts what lies between.
+Tensor byPosition(const Tensor& x, int64_t width, const Window& window) {
+  return x.reshape({x.dim(0), width, window.positionCount()}).moveAxis(2, 0);
+}
+
+/// Gives the patches of x as [positions, B, in * cells].
+Tensor patchesByPosition(const Tensor& x, const Attributes& attributes) {
+  const Shape& kernel = attributes.integers("kernel");
+  const Window window(x.shape(), kernel, attributes);
+  return byPosition(patchesOf(x, kernel, attributes), x.dim(1) * window.cellCount(), window);
+}
+
 /// The output's gradient, the input and the weights give the input's gradient.
 const Op kBackwardData({
     .name = "locally_connected_adjoint",
     .inputs = 3,
+    .expand = [](const Tensors& in, const Attributes& attributes) -> Tensors {
+      const Shape& shape = in[1].shape();
+      const Shape& kernel = attributes.integers("kernel");
+      const Window window(shape, kernel, attributes);
+      const Tensor cells = matmul(byPosition(in[0], in[0].dim(1), window), in[2].transpose()).moveAxis(0, 2);
+      return {foldPatches(cells.reshape(window.outputShape({shape[0], shape[1], window.cellCount()})), shape, kernel,
+                          attributes)};
+    },
     .infer = [](const Tensors& in, const Attributes&) -> Specs { return {specOf(in[1])}; },
 });
 
@@ -16,6 +36,10 @@ const Op kBackwardData({
 const Op kWeightGradient({
     .name = "locally_connected_weight_gradient",
     .inputs = 2,
+    .expand = [](const Tensors& in, const Attributes& attributes) -> Tensors {
+      const Window window(in[1].shape(), attributes.integers("kernel"), attributes);
+      return {matmul(patchesByPosition(in[1], attributes).transpose(), byPosition(in[0], in[0].dim(1), window))};
+    },
     .infer = [](const Tensors& in, const Attributes& attributes) -> Specs {
       const Window window(in[1].shape(), attributes.integers("kernel"), attributes);
       return {{in[1].dtype(), {window.positionCount(), in[1].dim(1) * window.cellCount(), in[0].dim(1)}}};
@@ -38,10 +62,8 @@ const Op kLocallyConnected({
     .promotion = Promotion::Floating,
     .widensHalves = true,
     .expand = [](const Tensors& in, const Attributes& attributes) -> Tensors {
-      const Tensor& weights = in[1];
-      const Tensor cells = patchesOf(in[0], attributes.integers("kernel"), attributes);
-      const Tensor byPosition = cells.reshape({in[0].dim(0), weights.dim(1), weights.dim(0)}).moveAxis(2, 0);
-      return {plusBias(matmul(byPosition, weights).moveAxis(0, 2).reshape(infer(in, attributes)[0].shape), in[2])};
+      const Tensor y = matmul(patchesByPosition(in[0], attributes), in[1]).moveAxis(0, 2);
+      return {plusBias(y.reshape(infer(in, attributes)[0].shape), in[2])};
     },
     .infer = infer,
     .gradient = [](const Backward& b) -> Tensors {

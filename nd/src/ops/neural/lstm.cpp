@@ -5,6 +5,37 @@
 namespace dl4cpp::nd {
 namespace {
 
+/// Gives `next` for the examples in which `step` is real, and `otherwise` for those in which it is padding.
+Tensor unlessMasked(const Tensor& mask, int64_t step, const Tensor& next, const Operand& otherwise) {
+  return mask.defined() ? where(mask.slice(1, step, step + 1), next, otherwise) : next;
+}
+
+/// The order of the gates along their axis.
+enum Gate : uint8_t { Candidate, Forget, Output, Input };
+
+Tensors unrollBackward(const Tensors& in, const Attributes& /*attributes*/) {
+  const auto tanhSlope = [](const Tensor& y) { return 1 - square(y); };
+  const auto sigmoidSlope = [](const Tensor& y) { return y * (1 - y); };
+  Tensor dNextHidden = in[1];
+  Tensor dNextCell = in[2];
+  Tensors steps(in[0].dim(2));
+  for (int64_t step = std::ssize(steps) - 1; step >= 0; --step) {
+    const Tensors gates = split(in[3].select(2, step), 4, 1);
+    const Tensor cell = in[4].select(2, step);
+    const Tensor squashed = tanh(gates[Forget] * cell + gates[Input] * gates[Candidate]);
+    const Tensor dHidden = in[0].select(2, step) + dNextHidden;
+    const Tensor dCell = dHidden * gates[Output] * tanhSlope(squashed) + dNextCell;
+    const Tensor dGates = concat(
+        {dCell * gates[Input] * tanhSlope(gates[Candidate]), dCell * cell * sigmoidSlope(gates[Forget]),
+         dHidden * squashed * sigmoidSlope(gates[Output]), dCell * gates[Candidate] * sigmoidSlope(gates[Input])},
+        1);
+    steps[step] = unlessMasked(in[6], step, dGates, 0);
+    dNextHidden = unlessMasked(in[6], step, linear(dGates, in[5].transpose()), dNextHidden);
+    dNextCell = unlessMasked(in[6], step, dCell * gates[Forget], dNextCell);
+  }
+  return {stack(steps, 2), dNextHidden, dNextCell};
+}
+
 /// Takes the gradients of the three results (zeros where unused), the saved gates and cells, the recurrent weights and
 /// the mask. Gives the gradients of the gates' inputs and of the initial hidden and cell states.
 const Op kLstmStepsGradient({
@@ -12,6 +43,7 @@ const Op kLstmStepsGradient({
     .inputs = 7,
     .optionalInputs = 1,
     .outputs = 3,
+    .expand = unrollBackward,
     .infer = [](const Tensors& in, const Attributes&) -> Specs {
       return {specOf(in[3]), specOf(in[1]), specOf(in[2])};
     },
@@ -24,18 +56,24 @@ Tensors unroll(const Tensors& in, const Attributes& /*attributes*/) {
   Tensor hidden = in[2];
   Tensor cell = in[3];
   Tensors outputs;
+  Tensors savedGates;
+  Tensors savedHidden;
+  Tensors savedCells;
   for (int64_t step = 0; step < in[0].dim(2); ++step) {
-    const Tensors gates = split(in[0].select(2, step) + linear(hidden, in[1]), 4, 1);
-    const Tensor nextCell = sigmoid(gates[1]) * cell + sigmoid(gates[3]) * tanh(gates[0]);
-    const Tensor nextHidden = sigmoid(gates[2]) * tanh(nextCell);
-    const auto unlessMasked = [&](const Tensor& next, const Operand& otherwise) {
-      return in[4].defined() ? where(in[4].slice(1, step, step + 1), next, otherwise) : next;
-    };
-    outputs.push_back(unlessMasked(nextHidden, 0));
-    hidden = unlessMasked(nextHidden, hidden);
-    cell = unlessMasked(nextCell, cell);
+    Tensors gates = split(in[0].select(2, step) + linear(hidden, in[1]), 4, 1);
+    gates[Candidate] = tanh(gates[Candidate]);
+    for (const Gate gate : {Forget, Output, Input}) gates[gate] = sigmoid(gates[gate]);
+    savedGates.push_back(concat(gates, 1));
+    savedHidden.push_back(hidden);
+    savedCells.push_back(cell);
+
+    const Tensor nextCell = gates[Forget] * cell + gates[Input] * gates[Candidate];
+    const Tensor nextHidden = gates[Output] * tanh(nextCell);
+    outputs.push_back(unlessMasked(in[4], step, nextHidden, 0));
+    hidden = unlessMasked(in[4], step, nextHidden, hidden);
+    cell = unlessMasked(in[4], step, nextCell, cell);
   }
-  return {stack(outputs, 2), hidden, cell};
+  return {stack(outputs, 2), hidden, cell, stack(savedGates, 2), stack(savedHidden, 2), stack(savedCells, 2)};
 }
 
 /// This is the part of an LSTM that has to go step by step. It takes the gates' inputs [B, 4n, T], the recurrent
@@ -46,6 +84,7 @@ const Op kLstmSteps({
     .inputs = 5,
     .optionalInputs = 1,
     .outputs = 6,
+    .savedOutputs = 3,
     .expand = unroll,
     .infer = [](const Tensors& in, const Attributes&) -> Specs {
       const Spec sequence{in[0].dtype(), {in[0].dim(0), in[1].dim(0), in[0].dim(2)}};

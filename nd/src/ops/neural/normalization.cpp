@@ -14,6 +14,21 @@ Tensors normalize(const Tensors& in, const Axes& axes, int64_t axis, double epsi
   return {plusBias(y, in[2], axis), average, spread};
 }
 
+/// Gives the gradients of x, the scale and the shift in `normalize`. It works out the mean and variance again, so that
+/// its own gradient sees how they depend on x.
+Tensors normalizeGradient(const Tensor& gradient, const Tensor& x, const Tensor& scale, const Axes& axes, int64_t axis,
+                          double epsilon) {
+  const auto average = [&](const Tensor& values) { return mean(values, axes, /*keepDims=*/true); };
+  const Tensor centred = x - average(x);
+  const Tensor inverseDeviation = rsqrt(average(square(centred)) + epsilon);
+  const Tensor y = centred * inverseDeviation;
+  const Tensor dy = scale.defined() ? gradient * along(scale, x.rank(), axis) : gradient;
+
+  // The leading axis leaves one to sum over even if x has no other than `axis`.
+  const auto total = [&](const Tensor& values) { return biasGradient(values.moveAxis(axis, 0).expandDims(0)); };
+  return {(dy - average(dy) - y * average(dy * y)) * inverseDeviation, total(gradient * y), total(gradient)};
+}
+
 /// Returns the shape of the scale and of the shift.
 Spec checkedVector(const Tensors& in, int64_t axis) {
   const Spec vector{in[0].dtype(), {in[0].dim(axis)}};
@@ -22,13 +37,17 @@ Spec checkedVector(const Tensors& in, int64_t axis) {
   return vector;
 }
 
-/// The output's gradient, x, the mean, the variance and gamma give the gradients of x, gamma and beta. With beta and
-/// the attribute "relu", the gradient is that of a ReLU after the output.
+/// The output's gradient, x, the mean, the variance and gamma give the gradients of x, gamma and beta. A kernel needs
+/// beta only if it also takes the gradient of a ReLU after the output.
 const Op kBatchNormGradient({
     .name = "batch_norm_gradient",
     .inputs = 6,
     .optionalInputs = 2,
     .outputs = 3,
+    .expand =
+        [](const Tensors& in, const Attributes& attributes) {
+          return normalizeGradient(in[0], in[1], in[4], allButChannels(in[1].rank()), 1, attributes.real("epsilon"));
+        },
     .infer = [](const Tensors& in, const Attributes&) -> Specs {
       return {specOf(in[1]), specOf(in[2]), specOf(in[2])};
     },
@@ -62,6 +81,11 @@ const Op kLayerNormGradient({
     .inputs = 3,
     .optionalInputs = 1,
     .outputs = 3,
+    .expand =
+        [](const Tensors& in, const Attributes& attributes) {
+          const int64_t axis = checkedAxis(attributes.integer("axis"), in[1].rank());
+          return normalizeGradient(in[0], in[1], in[2], {axis}, axis, attributes.real("epsilon"));
+        },
     .infer = [](const Tensors& in, const Attributes& attributes) -> Specs {
       const Spec vector{in[1].dtype(), {in[1].dim(attributes.integer("axis"))}};
       return {specOf(in[1]), vector, vector};

@@ -44,20 +44,8 @@ const Op kLogSoftmax({
 
 Tensors crossEntropyGradient(const Backward& b) {
   const int64_t axis = b.attributes.integer("axis");
-  Tensors gradients(2);
-  if (b.gradient().defined()) {
-    const Tensor gradient = b.gradient().expandDims(axis);
-    gradients = {b.outputs[1] * gradient, b.wanted[1] ? -gradient * logSoftmax(b.input(0), axis) : Tensor()};
-  }
-  // Only a second derivative arrives through the second output.
-  if (const Tensor& gradient = b.gradients[1]; gradient.defined()) {
-    const Tensor probabilities = softmax(b.input(0), axis);
-    const Tensor centred = gradient - sumAlong(gradient * probabilities, b.attributes);
-    const Tensors parts{sumAlong(b.input(1), b.attributes) * probabilities * centred, -centred};
-    for (size_t i = 0; i < parts.size(); ++i)
-      gradients[i] = gradients[i].defined() ? gradients[i] + parts[i] : parts[i];
-  }
-  return gradients;
+  const Tensor gradient = b.gradient().expandDims(axis);
+  return {b.outputs[1] * gradient, b.wanted[1] ? -gradient * logSoftmax(b.input(0), axis) : Tensor()};
 }
 
 /// The second output is the loss's gradient for the logits: softmax(logits) sum(labels) - labels.
@@ -65,11 +53,13 @@ const Op kSoftmaxCrossEntropy({
     .name = "softmax_cross_entropy",
     .inputs = 2,
     .outputs = 2,
+    .savedOutputs = 1,
     .promotion = Promotion::Floating,
     .widensHalves = true,
     .expand = [](const Tensors& in, const Attributes& attributes) -> Tensors {
       const int64_t axis = attributes.integer("axis");
-      return {-sum(in[1] * logSoftmax(in[0], axis), {axis})};
+      return {-sum(in[1] * logSoftmax(in[0], axis), {axis}),
+              softmax(in[0], axis) * sumAlong(in[1], attributes) - in[1]};
     },
     .infer = [](const Tensors& in, const Attributes& attributes) -> Specs {
       requireShape("the labels", in[1], in[0].shape());

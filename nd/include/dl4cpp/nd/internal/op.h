@@ -40,6 +40,23 @@ enum class Promotion : uint8_t {
   Floating,  ///< Likewise, and then integers become the default floating type.
 };
 
+/// Says whether an op's result is likely to be half zeros or more. It is a hint, which changes no result.
+enum class Sparsity : uint8_t {
+  Dense,
+  Creates,    ///< It is, whatever the inputs are.
+  Preserves,  ///< It is if the first input is, or either input of a commutative op.
+};
+
+/// What the compiler's rewrites may assume about an op.
+struct OpTraits {
+  bool commutative = false;
+  Sparsity sparsity = Sparsity::Dense;
+
+  /// An op that has this takes x, weights and a bias, and is linear in the last two. This axis of its weights runs
+  /// over its output's channels.
+  std::optional<int64_t> weightsOutputAxis;
+};
+
 struct Elementwise;
 
 /// Everything about an op. It is one of five kinds, by the functions that it has:
@@ -47,8 +64,8 @@ struct Elementwise;
 ///   composite  `expand`: written in other ops, which also give its gradient.
 ///   primitive  `infer` and `kernel` (or `elementwise`), and `gradient` if it has one.
 ///   view       `infer` and `view`, and `gradient`.
-///   fused      `infer`, `gradient` and `expand`. It stays whole where the backend has a kernel for it; elsewhere it
-///              expands, and that expansion is the reference for the kernel.
+///   fused      `infer`, `expand` and usually `gradient`. It stays whole in a trace. A backend without a kernel for it
+///              runs its expansion, which gives every output and is the reference for other backends' kernels.
 ///   dynamic    `evaluate`: its outputs' shapes depend on its inputs' values, so it is interpreted.
 ///
 /// The functions see known shapes only. They throw InputError with the values involved; `apply` adds the op's name.
@@ -57,7 +74,8 @@ struct OpDefinition {
 
   int inputs = 1;          ///< How many it takes; -1 for one or more.
   int optionalInputs = 0;  ///< How many of those, at the end, may be absent.
-  int outputs = 1;         ///< -1 where the attribute "outputs" says. Any that `expand` leaves off the end are absent.
+  int outputs = 1;         ///< -1 where the attribute "outputs" says. Those that a composite leaves off are absent.
+  int savedOutputs = 0;    ///< This many outputs of a fused op, at the end, are there only for its gradient to read.
   Promotion promotion = Promotion::None;
   bool widensHalves = false;  ///< Half inputs become float32, and float32 outputs go back to half.
 
@@ -78,8 +96,13 @@ struct OpDefinition {
   Tensors (*evaluate)(const Tensors& inputs, const Attributes&) = nullptr;
 
   /// The gradient of each input, written in ops; absent, or left off the end, where it is zero. The engine sums over
-  /// the axes along which an input was broadcast. Without a rule, a gradient through the op is an error.
+  /// the axes along which an input was broadcast. A fused op is differentiated through its expansion if it has no
+  /// rule, or if a gradient arrives at a saved output, as in a second derivative. Any other op needs a rule.
   Tensors (*gradient)(const Backward&) = nullptr;
+
+  OpTraits traits;
+
+  bool isFused() const { return expand && infer; }
 };
 
 /// A registered op. Define each as a constant in its source file.

@@ -5,7 +5,7 @@
 
 #include "dl4cpp/nd/internal/layout.h"
 
-namespace dl4cpp::nd::cpu {
+namespace dl4cpp::nd {
 
 /// The offset of the element that comes `index`th in row-major order.
 inline int64_t offsetOf(const Layout& layout, int64_t index) {
@@ -56,4 +56,4 @@ inline Layout withoutAxis(Layout layout, int64_t axis) {
   return layout;
 }
 
-}  // namespace dl4cpp::nd::cpu
+}  // namespace dl4cpp::nd

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "compiler/plan.h"
+
+namespace dl4cpp::nd {
+
+struct CompileOptions {
+  bool optimize = true;
+  bool stateIsConstant = false;
+  compiler::ConstantCache* cache = nullptr;  ///< Without a cache, every run does all the work.
+};
+
+/// Makes the plan that computes `outputs` and the trace's updates from `inputs`. The passes add ops to the trace.
+Plan compile(Trace& trace, std::vector<int> inputs, std::vector<int> outputs, const Backend& backend,
+             const CompileOptions& options);
+
+}  // namespace dl4cpp::nd

@@ -1,0 +1,74 @@
+#pragma once
+
+#include "cpu/fast_kernel.h"
+#include "cpu/simd/prefetch_queue.h"
+#include "threads/parallel.h"
+
+namespace dl4cpp::nd::cpu {
+
+/// A kernel that can run on one thread, on one tile of an input or output at a time. A tile is a range of that array's
+/// elements, in the order that they lie in memory.
+struct TiledKernel {
+  std::string name;
+  int64_t unit = 1;  ///< Tiles start and end at multiples of this many elements.
+  int64_t scratchBytes = 0;
+
+  /// Runs on the tile whose elements are at `values`. The array itself may have no address.
+  std::function<void(const Buffers&, Range tile, float* values)> run;
+
+  /// Queues what else it reads and writes for a tile. It may be left empty.
+  std::function<void(const Buffers&, Range tile, const float* values, simd::PrefetchQueue&)> prefetch;
+};
+
+/// A kernel that an outer one runs tile by tile, so that the intermediate array between them stays in cache. It is
+/// either the consumer of the outer kernel's one output, or the producer of one of its inputs. An empty one does
+/// nothing.
+class ChainedKernel {
+ public:
+  ChainedKernel() = default;
+
+  /// Its inputs and outputs come after those of `outer`. A virtual intermediate array, to use cuDNN's word, has no
+  /// memory but one tile for each task.
+  ChainedKernel(const Call& outer, TiledKernel kernel, bool isVirtual)
+      : kernel_(std::move(kernel)), outerInputs_(outer.inputs.size()), isVirtual_(isVirtual) {}
+
+  explicit operator bool() const { return static_cast<bool>(kernel_.run); }
+
+  /// Gives what to add to the outer kernel's name.
+  std::string name() const { return *this ? " with " + kernel_.name : ""; }
+
+  /// Whether a tile may be any multiple of this many elements.
+  bool takes(int64_t elements) const { return elements % kernel_.unit == 0; }
+
+  /// Reserves scratch memory for tiles of at most `maxTile` elements.
+  void reserve(ScratchPlan& scratch, int tasks, int64_t maxTile) {
+    tile_ = scratch.floatsEach(isVirtual_ ? maxTile : 0, tasks);
+    scratch_ = scratch.bytesEach(kernel_.scratchBytes, tasks);
+  }
+
+  /// Gives the address of a tile of the intermediate array.
+  float* placeOf(const Buffers& buffers, int task, Range tile) const {
+    return isVirtual_ ? tile_.in(buffers, task) : buffers.out(0) + tile.begin;
+  }
+
+  void prefetch(const Buffers& buffers, int task, Range tile, simd::PrefetchQueue& ahead) const {
+    if (kernel_.prefetch) kernel_.prefetch(innerBuffers(buffers, task), tile, placeOf(buffers, task, tile), ahead);
+  }
+
+  void run(const Buffers& buffers, int task, Range tile) const {
+    if (kernel_.run) kernel_.run(innerBuffers(buffers, task), tile, placeOf(buffers, task, tile));
+  }
+
+ private:
+  Buffers innerBuffers(const Buffers& buffers, int task) const {
+    return {buffers.inputs + outerInputs_, buffers.outputs + 1, scratch_.in<std::byte>(buffers, task)};
+  }
+
+  TiledKernel kernel_;
+  size_t outerInputs_ = 0;
+  bool isVirtual_ = false;
+  ScratchPlan::PerTask tile_;
+  ScratchPlan::PerTask scratch_;
+};
+
+}  // namespace dl4cpp::nd::cpu

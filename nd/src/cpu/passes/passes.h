@@ -1,0 +1,19 @@
+#pragma once
+
+#include "compiler/ir.h"
+
+// The compiler passes of the CPU backend, in the order that they run.
+namespace dl4cpp::nd::cpu {
+
+/// Marks the GEMMs whose activations or gradients should be half zeros or more, since they come from a ReLU or from the
+/// gradient of a ReLU or of max pooling.
+void markSparse(compiler::Dataflow& flow);
+
+/// Lets kernels take over the cheap ops around them, such as the ReLU after a convolution.
+void applyFusionRules(compiler::Dataflow& flow);
+
+/// Makes one step of a producer and its consumer, where one of the kernels can run the other tile by tile: a GEMM and
+/// its GELU, a convolution and its pooling, a weight gradient and its update.
+void chainKernels(compiler::Schedule& schedule);
+
+}  // namespace dl4cpp::nd::cpu

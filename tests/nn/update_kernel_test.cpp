@@ -1,0 +1,32 @@
+// The updaters are written in plain ops, which the CPU backend must recognise to run each as a single loop.
+#include "dl4cpp/nd/execution.h"
+#include "nn/networks.h"
+
+namespace dl4cpp::nn::testbed {
+namespace {
+
+/// Gives the name of each kernel in one training step that does any part of an update.
+std::vector<std::string> updateKernels(const AnyUpdater& updater) {
+  ComputationGraph net(perceptron(builder().dataType(DataType::Float32).updater(updater)));
+  const data::DataSet examples = batch();
+  nd::Profiler profiler;
+  const nd::ExecutionScope scope({.profiler = &profiler});
+  net.fit(examples);
+  std::vector<std::string> kernels;
+  for (const nd::Profiler::Entry& entry : profiler.entries()) {
+    // Every update that is tested here takes a square root, alone or in one of these loops.
+    for (const char* loop : {"sqrt", "adam", "rms_prop", "adaptive"}) {
+      if (entry.kernel.find(loop) != std::string::npos) kernels.push_back(entry.kernel);
+    }
+  }
+  return kernels;
+}
+
+TEST(Updaters, AdamAndRmsPropEachRunAsOneLoop) {
+  using ::testing::AllOf, ::testing::Each, ::testing::EndsWith, ::testing::IsEmpty, ::testing::Not;
+  EXPECT_THAT(updateKernels(Adam()), AllOf(Not(IsEmpty()), Each(EndsWith("tiles:adam_update"))));
+  EXPECT_THAT(updateKernels(RmsProp()), AllOf(Not(IsEmpty()), Each(EndsWith("tiles:rms_prop_update"))));
+}
+
+}  // namespace
+}  // namespace dl4cpp::nn::testbed
