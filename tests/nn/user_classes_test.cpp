@@ -161,6 +161,22 @@ TEST(ModelData, LossesSayWhatLabelsTheyNeed) {
   }
 }
 
+TEST(ModelData, HintsAndRandomBatchesAreLaidOutAsTheNetworkTakesThem) {
+  InputType steps = InputType::recurrent(4, 7);
+  steps.channelsLast = true;
+  GraphConfig config = perceptron(builder(steps));
+  EXPECT_EQ(modelHints(config).outputs.at(0).layout, data::Layout::ChannelsFirst);
+  config.model.channelsLastOutputs = {"out"};
+  const data::ModelHints hints = modelHints(config);
+  EXPECT_THAT(hints.inputs.at(0).shape, ElementsAre(7, 4));
+  EXPECT_EQ(hints.inputs.at(0).layout, data::Layout::ChannelsLast);
+  EXPECT_EQ(hints.outputs.at(0).layout, data::Layout::ChannelsLast);
+
+  const data::MultiDataSet set = randomBatches(config, 2, 1).at(0);
+  EXPECT_THAT(set.features.at(0).shape(), ElementsAre(2, 7, 4));
+  EXPECT_THAT(set.labels.at(0).shape(), ElementsAre(2, 7, 3));
+}
+
 TEST(ModelData, BatchNormNeedsTwoExamplesEvenInsideWrappers) {
   EXPECT_EQ(minimumBatch(perceptron()), 1);
   EXPECT_EQ(minimumBatch(perceptron(builder().addLayer(Frozen(Cherry(BatchNorm()))))), 2);

@@ -36,6 +36,14 @@ LabelForm labelFormOf(const Layer& layer) {
   return loss != nullptr && *loss ? (*loss)->labelForm(layer.outputActivation()) : LabelForm::Any;
 }
 
+bool isChannelsLast(const GraphConfig& config, const std::string& output) {
+  return std::ranges::count(config.model.channelsLastOutputs, output) > 0;
+}
+
+data::Layout layoutOf(bool channelsLast) {
+  return channelsLast ? data::Layout::ChannelsLast : data::Layout::ChannelsFirst;
+}
+
 /// Gives the shape of one example as a caller lays it out.
 nd::Shape exampleShape(const InputType& type) {
   nd::Shape shape = type.shape();
@@ -75,12 +83,16 @@ void requireMemory(const GraphConfig& config, const std::vector<LayerInfo>& laye
 
 data::ModelHints modelHints(const GraphConfig& config) {
   data::ModelHints hints;
-  for (const auto& [name, type] : config.model.inputs) hints.inputs.push_back({name, exampleShape(type)});
+  for (const auto& [name, type] : config.model.inputs) {
+    hints.inputs.push_back({name, exampleShape(type)});
+    if (!type.extent.empty()) hints.inputs.back().layout = layoutOf(type.channelsLast);
+  }
   const GraphConfig named = config.named();
   const std::vector<LayerInfo> layers = needsData(config) ? std::vector<LayerInfo>() : config.describe();
   for (const std::string& name : named.model.outputs) {
     const Layer& layer = outputLayer(named, name);
     data::ModelHints::Output output{.name = name, .form = labelFormOf(layer)};
+    output.layout = layoutOf(isChannelsLast(named, name));
     if (!layers.empty()) {
       output.size = infoOf(layers, name).output.size;
       output.sequence = infoOf(layers, name).output.isSequence();
@@ -160,7 +172,7 @@ std::vector<data::MultiDataSet> randomBatches(const GraphConfig& config, int64_t
   }
   for (const std::string& name : named.model.outputs) {
     const LabelForm form = labelFormOf(outputLayer(named, name));
-    const bool channelsLast = std::ranges::count(named.model.channelsLastOutputs, name) > 0;
+    const bool channelsLast = isChannelsLast(named, name);
     for (data::MultiDataSet& batch : batches) {
       nd::Tensor labels = randomLabels(random, infoOf(layers, name), form, batchSize);
       if (form != LabelForm::ClassNumber) labels = labels.castTo(config.dataType);

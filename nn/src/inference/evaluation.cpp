@@ -24,7 +24,8 @@ void evaluateWhole(const ComputationGraph& net, data::MultiDataSetIterator& batc
 std::vector<std::string> labelNames(const ComputationGraph& net, const data::MultiDataSetIterator& batches) {
   std::vector<std::string> names = batches.labelNames(0);
   const std::optional<data::Preprocessing>& fitted = net.preprocessing();
-  return names.empty() && fitted && !fitted->outputs().empty() ? fitted->outputs()[0].names : names;
+  if (!names.empty() || !fitted || fitted->signature().outputs.empty()) return names;
+  return fitted->signature().outputs[0].classes;
 }
 
 /// Gives the mask that the loss of an output goes by: the labels' own, or else that of a sequence with the same steps.
