@@ -23,6 +23,7 @@ struct ImageList {
   std::vector<Provenance> origins;
   /// This decodes an image, and may shrink it towards the size in the options.
   std::function<Pixels(int64_t, const ImageOptions&)> decode;
+  bool inMemory = false;
 
   int64_t size() const { return std::ssize(origins); }
   Place place(int64_t image) const { return {origins[image].file, origins[image].line}; }
@@ -42,7 +43,7 @@ ImageList listOf(std::vector<fs::path> files) {
 /// The images must outlive the list.
 ImageList listOf(const Images& images) {
   if (images.empty()) throw InputError({kInMemory}, "there are no images.");
-  ImageList list;
+  ImageList list{.inMemory = true};
   for (int64_t i = 0; i < std::ssize(images); ++i) list.origins.push_back({kInMemory, i + 1});
   list.decode = [&images](int64_t i, const ImageOptions& size) {
     const Image& image = images[i];
@@ -73,7 +74,8 @@ class ImageEncoder {
 
   int64_t bytesEach() const { return size_.channels * size_.height * size_.width; }
 
-  /// Decodes on all cores. Of several errors, that of the first image is thrown.
+  /// Decodes files on all cores, and images in memory on the calling thread, which may be one of many that predict.
+  /// Of several errors, that of the first image is thrown.
   nd::Tensor encode(const ImageList& images, std::span<const int64_t> chosen) const {
     const int64_t count = std::ssize(chosen);
     const nd::Tensor batch = nd::empty({count, size_.channels, size_.height, size_.width}, nd::DataType::UInt8);
@@ -92,7 +94,8 @@ class ImageEncoder {
     };
     {
       std::vector<std::jthread> threads;
-      for (int64_t i = 1; i < std::min<int64_t>(nd::threadCount(), count); ++i) threads.emplace_back(work);
+      const int64_t wanted = images.inMemory ? 1 : std::min<int64_t>(nd::threadCount(), count);
+      for (int64_t i = 1; i < wanted; ++i) threads.emplace_back(work);
       work();
     }
     for (const std::exception_ptr& error : errors) {
@@ -199,7 +202,7 @@ LoadedSource load(ImageList images, const std::vector<std::string>& labels, cons
   ImageEncoder encoder(shape, context.compiled);
   const double bytes = static_cast<double>(images.size()) * static_cast<double>(encoder.bytesEach());
   // The caller need not keep images in memory, so those cannot wait to be decoded.
-  const bool inMemory = source.place.file == kInMemory;
+  const bool inMemory = images.inMemory;
   if (inMemory) requireMemory(bytes, source, "Give fewer images at once.");
   std::vector<int64_t> classes =
       context.hasLabels() ? classesOf(images, labels, source, context) : std::vector<int64_t>();

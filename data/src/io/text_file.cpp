@@ -20,6 +20,27 @@ int64_t countLineEnds(std::string_view text) {
   return count;
 }
 
+/// Returns how many bytes at the start are whole 8-byte words that are all ASCII, or with `ascii` false, that are not.
+size_t runLength(std::string_view bytes, bool ascii) {
+  size_t length = 0;
+  for (uint64_t word = 0; length + sizeof word <= bytes.size(); length += sizeof word) {
+    std::memcpy(&word, bytes.data() + length, sizeof word);
+    if (((word & 0x8080808080808080) == 0) != ascii) break;
+  }
+  return length;
+}
+
+/// A decoder copies ASCII several times as fast as it converts, but only if that is all that it is given. Most of a
+/// table is ASCII, so this gives it those runs apart. A decoder takes a stream in pieces of any size.
+bool decodeByRuns(Decoder& decoder, std::string_view bytes, std::string& text, bool last) {
+  for (bool ascii = true; bytes.size() >= sizeof(uint64_t); ascii = !ascii) {
+    const size_t length = runLength(bytes, ascii);
+    if (length > 0 && !decoder.decode(bytes.substr(0, length), text, false)) return false;
+    bytes.remove_prefix(length);
+  }
+  return decoder.decode(bytes, text, last);
+}
+
 }  // namespace
 
 TextDecoder::TextDecoder(std::filesystem::path file, std::optional<std::string> encoding)
@@ -27,7 +48,7 @@ TextDecoder::TextDecoder(std::filesystem::path file, std::optional<std::string> 
 
 void TextDecoder::decode(std::string_view bytes, std::string& text, bool last) {
   const size_t start = text.size();
-  const bool valid = inFile(file_, [&] { return decoder_.decode(bytes, text, last); });
+  const bool valid = inFile(file_, [&] { return decodeByRuns(decoder_, bytes, text, last); });
   unifyLineEnds(text, start);
   const std::string_view added = std::string_view(text).substr(start);
   const size_t zero = added.find('\0');
