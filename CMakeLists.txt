@@ -12,6 +12,7 @@ add_subdirectory(data)
 add_subdirectory(eval)
 add_subdirectory(nn)
 add_subdirectory(interop)
+add_subdirectory(run)
 add_subdirectory(cli)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -10,3 +10,6 @@ target_link_libraries(row_bench PRIVATE dl4cpp::data)
 
 add_executable(growth_bench EXCLUDE_FROM_ALL speed/growth_bench.cpp)
 target_link_libraries(growth_bench PRIVATE dl4cpp::nn)
+
+add_executable(predict_bench EXCLUDE_FROM_ALL speed/predict_bench.cpp)
+target_link_libraries(predict_bench PRIVATE dl4cpp::run)

@@ -1,7 +1,6 @@
 find_package(CLI11 CONFIG REQUIRED)
-find_package(ZLIB REQUIRED)
 
-dl4cpp_module(cli PUBLIC dl4cpp::nn PRIVATE dl4cpp::interop CLI11::CLI11 ZLIB::ZLIB)
+dl4cpp_module(cli PUBLIC dl4cpp::run PRIVATE CLI11::CLI11)
 set_property(SOURCE src/command_line.cpp PROPERTY COMPILE_DEFINITIONS DL4CPP_VERSION="${PROJECT_VERSION}")
 target_compile_options(dl4cpp_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 # CLI11 is slow to optimise, and runs once.

@@ -10,7 +10,7 @@ set(package lib/cmake/dl4cpp)
 # The same search paths serve the build tree. Rewriting them would leave empty entries there, which mean the working folder.
 set(relative BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON INSTALL_RPATH)
 
-foreach(module IN ITEMS core nd data eval nn interop cli)
+foreach(module IN ITEMS core nd data eval nn interop run cli)
   set_target_properties(dl4cpp_${module} PROPERTIES EXPORT_NAME ${module} ${relative} $ORIGIN)
   install(TARGETS dl4cpp_${module} EXPORT dl4cpp RUNTIME_DEPENDENCY_SET needed
           LIBRARY DESTINATION ${libraries} INCLUDES DESTINATION include)
@@ -40,7 +40,7 @@ if(DL4CPP_BUNDLE)
 endif()
 
 install(DIRECTORY configs docs examples DESTINATION share/dl4cpp)
-install(FILES LICENSE README.md environment.yml DESTINATION share/dl4cpp)
+install(FILES CHANGELOG.md LICENSE README.md environment.yml DESTINATION share/dl4cpp)
 
 install(EXPORT dl4cpp NAMESPACE dl4cpp:: FILE dl4cpp-targets.cmake DESTINATION ${package})
 install(FILES interop/cmake/register_ops.cpp DESTINATION ${package})

@@ -5,7 +5,8 @@
 #include "dl4cpp/core/error.h"
 #include "dl4cpp/core/text.h"
 #include "dl4cpp/nd/execution.h"
-#include "train/ranks.h"
+#include "dl4cpp/nn/cluster.h"
+#include "dl4cpp/run/error.h"
 
 namespace dl4cpp::cli {
 namespace {
@@ -63,6 +64,19 @@ class CommandLine {
                command.get_name(), " --help.");
   }
 
+  /// Only rank 0 is heard. It reports the error of any other rank, and sets the exit status.
+  template <class Command>
+  void runOnAllRanks(const Command& command) {
+    nn::Cluster& world = nn::Cluster::world();
+    if (world.rank() == 0) return world.guard([&] { command.run(console_); });
+    std::ostream nowhere(nullptr);
+    Console silent(nowhere, nowhere);
+    try {
+      world.guard([&] { command.run(silent); });
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): rank 0 has it too.
+    }
+  }
+
   template <class Command>
   CLI::App& add(const char* name, const Command& command, const char* description,
                 const std::vector<std::string>& examples) {
@@ -74,11 +88,11 @@ class CommandLine {
     app.callback([this, &command] {
       constexpr bool kOnAllRanks = std::is_same_v<Command, TrainCommand> || std::is_same_v<Command, BenchCommand>;
       constexpr bool kOnFirstRank = std::is_same_v<Command, EvaluateCommand> || std::is_same_v<Command, PredictCommand>;
-      const auto run = [&](Console& console) {
-        if (threads_ > 0) nd::setThreadCount(threads_);
-        if (!kOnFirstRank || ranks::isFirst()) command.run(console);
-      };
-      kOnAllRanks || kOnFirstRank ? ranks::together(console_, run) : run(console_);
+      // MPI is started only for the commands that are meant to run under it.
+      const bool first = !(kOnAllRanks || kOnFirstRank) || nn::Cluster::world().rank() == 0;
+      if (threads_ > 0) nd::setThreadCount(threads_);
+      if (kOnAllRanks) return runOnAllRanks(command);
+      if (first) command.run(console_);
     });
     return app;
   }
@@ -93,6 +107,26 @@ class CommandLine {
     app.add_option(name, path, description)->required()->option_text(" ");
   }
 
+  static void addModel(CLI::App& app, ModelArgument& model) {
+    addPath(app, "MODEL", model.path, "A model file or a run folder");
+    addSignature(app, model);
+  }
+
+  static void addSignature(CLI::App& app, ModelArgument& model) {
+    app.add_option("--signature", model.signature, "States what the model's inputs and outputs mean")
+        ->option_text("FILE.yaml");
+  }
+
+  static void addData(CLI::App& app, DataArgument& data) {
+    addPath(app, "DATA", data.path, "A data file, a folder of images, or a config with a test set");
+    addEncoding(app, data.encoding);
+  }
+
+  static void addEncoding(CLI::App& app, std::optional<std::string>& encoding) {
+    app.add_option("--encoding", encoding, "Of a table or text that is not UTF-8, such as windows-1252 or shift_jis")
+        ->option_text("NAME");
+  }
+
   static void addSettings(CLI::App& app, std::vector<std::string>& settings) {
     app.add_option("--set", settings, "Change one value of the config; may be repeated")
         ->allow_extra_args(false)
@@ -104,6 +138,7 @@ class CommandLine {
                         {"iris.csv --label species --out iris.yaml", "photos/ > photos.yaml"});
     addPath(app, "DATA", init_.data, "A CSV or TSV file, or a folder with a folder of images for each class");
     app.add_option("--label", init_.label, "The column to predict; by default the last")->option_text("COLUMN");
+    addEncoding(app, init_.encoding);
     app.add_option("--out", init_.out, "Where to write; by default standard output")->option_text("FILE.yaml");
   }
 
@@ -118,14 +153,15 @@ class CommandLine {
         ->excludes(resume)
         ->option_text(" ");
     resume->option_text(" ");
+    addEncoding(app, train_.encoding);
     addSettings(app, train_.settings);
   }
 
   void addEvaluate() {
     CLI::App& app = add("evaluate", evaluate_, "Measure a model on labelled data",
                         {"runs/iris test.csv --out report", "runs/fashion-lenet configs/fashion-lenet.yaml"});
-    addPath(app, "MODEL", evaluate_.model, "A model file or a run folder");
-    addPath(app, "DATA", evaluate_.data, "A data file, a folder of images, or a config with a test set");
+    addModel(app, evaluate_.model);
+    addData(app, evaluate_.data);
     app.add_option("--out", evaluate_.out, "For evaluation.json and report.html; by default a new folder in runs/")
         ->option_text("DIR");
   }
@@ -133,8 +169,8 @@ class CommandLine {
   void addPredict() {
     CLI::App& app = add("predict", predict_, "Answer for raw rows or images, as CSV",
                         {"runs/iris new.csv --out answers.csv", "runs/photos cat.jpg"});
-    addPath(app, "MODEL", predict_.model, "A model file or a run folder");
-    addPath(app, "DATA", predict_.data, "A data file, a folder of images, or a config with a test set");
+    addModel(app, predict_.model);
+    addData(app, predict_.data);
     app.add_option("--out", predict_.out, "Where to write; by default standard output")->option_text("FILE.csv");
   }
 
@@ -142,7 +178,7 @@ class CommandLine {
     CLI::App& app = add(
         "run", run_, "Pass tensors through a model as they are",
         {"model.h5 --input x.npy --output y.npy", "graph.pb --input a=a.npy --input b=b.npy --output logits=y.npy"});
-    addPath(app, "MODEL", run_.model, "A model file or a run folder");
+    addPath(app, "MODEL", run_.model.path, "A model file or a run folder");
     app.add_option("--input", run_.inputs, "One for each input, by name or in order")->option_text("[NAME=]X.npy");
     app.add_option("--output", run_.outputs, "One for each result wanted, by name or in order")
         ->required()
@@ -152,14 +188,15 @@ class CommandLine {
   void addSummary() {
     CLI::App& app =
         add("summary", summary_, "List layers, shapes, parameters and memory", {"configs/digits.yaml", "model.keras"});
-    addPath(app, "MODEL_OR_CONFIG", summary_.file, "A model file, a run folder or a YAML file");
+    addPath(app, "MODEL_OR_CONFIG", summary_.model.path, "A model file, a run folder or a YAML file");
+    addSignature(app, summary_.model);
     addSettings(app, summary_.settings);
   }
 
   void addConvert() {
     CLI::App& app = add("convert", convert_, "Save any readable model as a dl4cpp model",
                         {"dl4j-model.zip model.h5", "runs/iris small.h5 --dtype float16"});
-    addPath(app, "MODEL", convert_.model, "A model file or a run folder");
+    addModel(app, convert_.model);
     addPath(app, "OUT", convert_.out, "The file to write");
     app.add_option("--dtype", convert_.dtype, "float16, bfloat16, float32 or float64")->option_text("TYPE");
   }
@@ -197,6 +234,26 @@ class CommandLine {
   SchemaCommand schema_;
 };
 
+/// Says how to apply the error's remedy with the command's own flags.
+std::string adviceFor(const run::UsageError& error) {
+  using enum run::UsageError::Remedy;
+  switch (error.remedy()) {
+    case ResumeOrOverwrite:
+      return "Add --resume to go on with it or --overwrite to replace it, or choose another --out.";
+    case Resume:
+      return "To go on with it, repeat `dl4cpp train` with --resume.";
+    case GiveInput:
+      return str("Add an --input for ", quote(error.place().name), '.');
+    case GiveInputShape:
+      return "Give its shape in that form with --input-shape.";
+    case StateSignature:
+      return "Put that in a YAML file and name it with --signature, or pass tensors as they are with `dl4cpp run`.";
+    case RunTensors:
+      return "Use `dl4cpp run`.";
+  }
+  return {};
+}
+
 }  // namespace
 
 int main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err) {
@@ -205,6 +262,9 @@ int main(const std::vector<std::string>& arguments, std::ostream& out, std::ostr
     CommandLine(console).run(arguments);
     if (!out.flush()) throw IoError("cannot write to standard output.");
     return 0;
+  } catch (const run::UsageError& error) {
+    console.error(str(error.what(), '\n', adviceFor(error)));
+    return kBadInput;
   } catch (const InputError& error) {
     console.error(error.what());
     return kBadInput;

@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "dl4cpp/core/text.h"
+#include "dl4cpp/nd/execution.h"
+#include "dl4cpp/nn/cluster.h"
 
 namespace dl4cpp::cli {
 namespace {
@@ -39,10 +41,6 @@ void Console::labelled(std::string_view label, std::string_view message) {
   note(text);
 }
 
-std::function<void(const std::string&)> Console::warner() {
-  return [this](const std::string& message) { warn(message); };
-}
-
 int Console::columns() const {
   winsize size{};
   return live_ && ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : kUsualColumns;
@@ -51,6 +49,11 @@ int Console::columns() const {
 void Console::status(std::string_view line) {
   statusShown_ = true;
   err_ << str('\r', line, kEraseRestOfLine) << std::flush;
+}
+
+std::string workers() {
+  const int64_t ranks = nn::Cluster::world().size();
+  return str(ranks > 1 ? counted(ranks, "rank") + " of " : "", counted(nd::threadCount(), "thread"));
 }
 
 std::string duration(double seconds) {

@@ -4,7 +4,7 @@
 
 #include "dl4cpp/core/error.h"
 #include "dl4cpp/core/text.h"
-#include "train/run_folder.h"
+#include "dl4cpp/run/folder.h"
 
 namespace dl4cpp::cli {
 
@@ -20,7 +20,7 @@ void requireHarmless(const fs::path& output, const std::vector<fs::path>& inputs
     throw InputError(str("writing ", output, " would replace ", place == target ? "" : "a file in ", "the input ",
                          input, ". Choose another name."));
   }
-  if (RunFolder::owns(target)) {
+  if (run::isRunFile(target)) {
     throw InputError(str("writing ", output, " would replace a file of a training run. Choose another name."));
   }
 }

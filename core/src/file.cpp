@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "dl4cpp/core/error.h"
+#include "dl4cpp/core/internal/encoding.h"
 #include "dl4cpp/core/text.h"
 
 namespace dl4cpp {
@@ -102,6 +103,11 @@ std::string readFile(const fs::path& file, size_t maxBytes) {
 std::string readFileStart(const fs::path& file, size_t bytes) {
   requireFile(file);
   return Descriptor(file, O_RDONLY, "read", file).read(bytes);
+}
+
+bool startsAsText(const fs::path& file) {
+  const std::string start = readFileStart(file, 256);
+  return markedEncoding(start) || start.find('\0') == std::string::npos;
 }
 
 void writeFile(const fs::path& file, std::string_view content) {

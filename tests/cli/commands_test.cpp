@@ -28,7 +28,7 @@ class Commands : public testing::Test {
 TEST_F(Commands, EveryShippedConfigLearnsOrAtLeastLoads) {
   struct Goal {
     const char* key;
-    double least;
+    double minimum;
     Arguments shorter;
   };
   const std::map<std::string, Goal> goals{{"characters", {"accuracy", 0.22, {"--set", "train.epochs=1"}}},
@@ -46,7 +46,7 @@ TEST_F(Commands, EveryShippedConfigLearnsOrAtLeastLoads) {
     if (config.stem().string().starts_with("fashion")) continue;  // Their data are not shipped.
     const Goal& goal = goals.at(config.stem());
     succeed(Arguments{"train", config, "--out", run, "--overwrite"} + goal.shorter);
-    EXPECT_GE(metric(run, goal.key), goal.least);
+    EXPECT_GE(metric(run, goal.key), goal.minimum);
     succeed({"evaluate", run, config, "--out", folder / "again"});
     EXPECT_EQ(metric(folder / "again", goal.key), metric(run, goal.key));
     EXPECT_EQ(succeed({"summary", run / "config.yaml"}).out, succeed({"summary", config}).out);
@@ -299,6 +299,58 @@ TEST_F(Commands, RunAndConvertAGraphOfOps) {
   EXPECT_THAT(refusal({"predict", folder / "copy", folder / "a.npy"}), HasSubstr("dl4cpp run"));
 }
 
+TEST_F(Commands, ATensorFlowGraphPredictsOnceItsSignatureIsStated) {
+  const std::string graph = "tests/interop/tensorflow/fixtures/mlp.pb";
+  const auto tensorFlow = nd::readNpz("tests/interop/tensorflow/fixtures/mlp.npz");
+  const nd::Tensor x = tensorFlow.at("input");
+  const nd::Tensor y = tensorFlow.at("output");
+  std::string rows = "d,c,b,a,kind\n";
+  for (int64_t i = 0; i < x.dim(0); ++i) {
+    const std::vector<double> scores = y[i].toVector();
+    for (const int64_t column : {3, 2, 1, 0}) rows += str(x.at({i, column}), ',');
+    rows += str("uvw"[std::ranges::max_element(scores) - scores.begin()], '\n');
+  }
+  const auto table = folder.write("t.csv", rows);
+  EXPECT_THAT(refusal({"predict", graph, table}), HasSubstr("--signature"));
+
+  const auto signature = folder.write("signature.yaml", R"(
+inputs: [{columns: [a, b, c, d], scaling: none}]
+outputs: [{name: logits/BiasAdd, task: classification, classes: [u, v, w], logits: true, label: [kind]}])");
+  const std::string answers = succeed({"predict", graph, table, "--signature", signature}).out;
+  EXPECT_THAT(answers, StartsWith("prediction,probability_u,probability_v,probability_w\n"));
+  for (int64_t i = 0; i < y.size(); ++i) {
+    EXPECT_NEAR(std::stod(split(split(answers).at(1 + (i / 3)), ',').at(1 + (i % 3))), y.at({i / 3, i % 3}), 1e-6);
+  }
+  succeed({"convert", graph, folder / "stated.zip", "--signature", signature});
+  EXPECT_EQ(succeed({"predict", folder / "stated.zip", table}).out, answers);
+  succeed({"evaluate", folder / "stated.zip", table, "--out", run});
+  EXPECT_EQ(metric(run, "accuracy"), 1);
+}
+
+TEST_F(Commands, EveryCommandThatReadsATableTakesItsEncoding) {
+  // These are 猫 and 犬 in Shift JIS.
+  std::string rows = "x,kind\n";
+  for (int i = 0; i < 12; ++i) rows += str(i % 2, i % 2 == 0 ? ",\x94\x4C\n" : ",\x8C\xA2\n");
+  const auto table = folder.write("t.csv", rows);
+  const auto config = folder.write("t.yaml", R"(
+model: {layers: [output]}
+data: {train: {path: t.csv, label: kind}, test: 0.5}
+train: {updater: {type: sgd, learning_rate: 2}, epochs: 30})");
+  const Arguments stated{"--encoding", "shift_jis"};
+  for (const Arguments& command : {Arguments{"init", table}, Arguments{"train", config, "--out", run}}) {
+    EXPECT_THAT(refusal(command), AllOf(HasSubstr("t.csv:2"), HasSubstr("encoding")));
+    EXPECT_THAT(refusal(command + Arguments{"--encoding", "klingon"}), HasSubstr("unknown encoding"));
+    succeed(command + stated);
+  }
+  EXPECT_THAT(succeed(Arguments{"init", table} + stated).out, HasSubstr("encoding: shift_jis"));
+  EXPECT_THAT(split(succeed(Arguments{"predict", run, table} + stated).out).at(1), StartsWith("猫,"));
+  // These are the same in EUC-JP.
+  const auto other = folder.write("other.csv", "x,kind\n0,\xC7\xAD\n1,\xB8\xA4\n");
+  succeed({"evaluate", run, other, "--encoding", "euc-jp", "--out", folder / "other"});
+  EXPECT_EQ(metric(folder / "other", "accuracy"), 1);
+  succeed(Arguments{"evaluate", run, config, "--out", folder / "again"} + stated);
+}
+
 TEST_F(Commands, TrainingGoesOnFromAModel) {
   const Arguments steady{"--set", "train.shuffle=false", "--set", "data.test=", "--set"};
   succeed(trainIris() + steady + Arguments{"train.epochs=1"});
@@ -364,9 +416,11 @@ TEST_F(Commands, PretrainingComesFirstAndOnlyOnce) {
 
 TEST_F(Commands, BenchTrainsAndProfiles) {
   const Arguments bench{"bench", "configs/iris.yaml", "--seconds", "0.01"};
-  const Node result = parseJson(succeed(bench + Arguments{"--json", "--profile"}).out);
+  // Zero weights give each of the three classes a probability of 1/3, whatever the batch.
+  const Node result =
+      parseJson(succeed(bench + Arguments{"--json", "--profile", "--set", "model.layers.1.weight_init=zero"}).out);
   EXPECT_GT(result.at("step_ms").asDouble(), 0);
-  EXPECT_NEAR(result.at("first_score").asDouble(), std::log(3), 0.6);
+  EXPECT_NEAR(result.at("first_score").asDouble(), std::log(3), 1e-6);
   EXPECT_TRUE(std::isfinite(result.at("last_score").asDouble()));
   EXPECT_GT(result.at("profile").size(), 1);
   EXPECT_THAT(succeed(bench + Arguments{"--profile"}).out, AllOf(HasSubstr("ms a step"), HasSubstr("linear")));

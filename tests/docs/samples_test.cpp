@@ -6,8 +6,8 @@
 #include <sstream>
 #include <utility>
 
-#include "config/run_config.h"
 #include "dl4cpp/cli/cli.h"
+#include "dl4cpp/run/config.h"
 #include "docs/cpp_samples.h"
 #include "support/scratch.h"
 
@@ -119,11 +119,11 @@ class Samples : public testing::Test {
   void checkConfigOf(const Words& arguments) const {
     if (arguments.size() < 2 || !arguments[1].ends_with(".yaml")) return;
     if (!arguments[1].starts_with("configs/") && !arguments[1].starts_with("bench/")) return;
-    Words settings;
+    std::vector<run::Override> settings;
     for (size_t i = 1; i < arguments.size(); ++i) {
-      if (arguments[i - 1] == "--set") settings.push_back(arguments[i]);
+      if (arguments[i - 1] == "--set") settings.emplace_back(arguments[i]);
     }
-    EXPECT_NO_THROW(cli::RunConfig::read(root_ / arguments[1], settings));
+    EXPECT_NO_THROW(run::Config::read(root_ / arguments[1], settings));
   }
 
  private:
@@ -162,7 +162,7 @@ TEST_F(Samples, YamlLoadsAndTrains) {
       outcome = call({"summary", file});
     } else {
       if (model == nullptr) tree.set("model", parseYaml("layers: [output]"));
-      EXPECT_NO_THROW(cli::RunConfig::read(tree, {}));
+      EXPECT_NO_THROW(run::Config::fromTree(tree));
     }
     EXPECT_EQ(outcome.status, 0) << outcome.err;
   }

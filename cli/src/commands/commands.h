@@ -4,16 +4,21 @@
 #include <string>
 #include <vector>
 
+#include "arguments.h"
 #include "console.h"
 
 // Each command's arguments, and the function that carries it out. What is empty was not given.
 namespace dl4cpp::cli {
+
+/// Holds the folders that commands make when `--out` names none.
+inline constexpr const char* kRunsFolder = "runs";
 
 struct InitCommand {
   void run(Console& console) const;
 
   std::filesystem::path data;
   std::string label;
+  std::optional<std::string> encoding;
   std::filesystem::path out;
 };
 
@@ -22,6 +27,7 @@ struct TrainCommand {
 
   std::filesystem::path config;
   std::filesystem::path out;
+  std::optional<std::string> encoding;
   std::vector<std::string> settings;
   bool resume = false;
   bool overwrite = false;
@@ -30,23 +36,23 @@ struct TrainCommand {
 struct EvaluateCommand {
   void run(Console& console) const;
 
-  std::filesystem::path model;
-  std::filesystem::path data;
+  ModelArgument model;
+  DataArgument data;
   std::filesystem::path out;
 };
 
 struct PredictCommand {
   void run(Console& console) const;
 
-  std::filesystem::path model;
-  std::filesystem::path data;
+  ModelArgument model;
+  DataArgument data;
   std::filesystem::path out;
 };
 
 struct RunCommand {
   void run(Console& console) const;
 
-  std::filesystem::path model;
+  ModelArgument model;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
 };
@@ -54,14 +60,14 @@ struct RunCommand {
 struct SummaryCommand {
   void run(Console& console) const;
 
-  std::filesystem::path file;
+  ModelArgument model;
   std::vector<std::string> settings;
 };
 
 struct ConvertCommand {
   void run(Console& console) const;
 
-  std::filesystem::path model;
+  ModelArgument model;
   std::filesystem::path out;
   std::string dtype;
 };

@@ -1,13 +1,13 @@
 #include "commands/commands.h"
-#include "model/model.h"
 #include "outputs.h"
 
 namespace dl4cpp::cli {
 
 void ConvertCommand::run(Console& console) const {
-  requireHarmless(out, {modelFileOf(model)});
+  requireHarmless(out, model.files());
   const auto wanted = dtype.empty() ? std::nullopt : std::optional(nd::parseDataType(dtype));
-  openModel(model)->save(out, wanted);
+  const run::Model opened = model.open();
+  (wanted ? opened.convertDataType(*wanted) : opened).save(out);
   console.note(str("Wrote ", out));
 }
 

@@ -1,25 +1,23 @@
 #include "commands/commands.h"
-#include "model/examples.h"
-#include "model/model.h"
-#include "model/reports.h"
-#include "train/run_folder.h"
+#include "dl4cpp/run/folder.h"
 
 namespace dl4cpp::cli {
 
 void EvaluateCommand::run(Console& console) const {
-  if (!out.empty() && RunFolder::holdsRun(out) && std::filesystem::exists(out / RunFolder::kReport)) {
+  if (!out.empty() && run::holdsRun(out) && std::filesystem::exists(out / run::kReportFile)) {
     throw InputError(str(out, " holds a run, whose own report would be replaced. Choose another --out."));
   }
-  const nn::ComputationGraph network = openNetwork(model);
-  const auto [preprocessing, examples] = Examples::open(network, data, Examples::Labels::Needed, console);
-
-  eval::Report report = reportOn(network, preprocessing, examples);
+  const run::Model opened = model.open();
+  const run::ReadOptions options{.encoding = data.encoding, .observer = &console};
+  const std::optional<run::Config> config = data.config();
+  eval::Report report = config ? opened.evaluate(*config, options) : opened.evaluate(data.path, options);
   console.out() << report.stats() << std::flush;
-  const std::filesystem::path folder = out.empty() ? RunFolder::defaultFor("evaluation", /*existing=*/false) : out;
-  report.title = model.string();
-  report.facts.emplace_back("Evaluated on", str(counted(examples.examples, "example"), " of ", data));
+
+  const std::filesystem::path folder = out.empty() ? run::nextFolder(kRunsFolder, "evaluation") : out;
+  report.title = model.path.string();
+  report.facts.emplace_back("Evaluated on", str(counted(report.examples(), "example"), " of ", data.path));
   report.write(folder);
-  console.note(str("The report is ", folder / RunFolder::kReport));
+  console.note(str("The report is ", folder / run::kReportFile));
 }
 
 }  // namespace dl4cpp::cli

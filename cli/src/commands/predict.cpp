@@ -2,29 +2,20 @@
 #include <fstream>
 
 #include "commands/commands.h"
-#include "config/files.h"
 #include "dl4cpp/core/file.h"
-#include "model/examples.h"
-#include "model/layout.h"
-#include "model/model.h"
-#include "model/prediction_table.h"
+#include "dl4cpp/run/prediction_csv.h"
 #include "outputs.h"
 
 namespace dl4cpp::cli {
 namespace {
 
-void requireReplaceable(const PredictCommand& command) {
-  std::vector inputs{modelFileOf(command.model), command.data};
-  if (Examples::isConfig(command.data)) {
-    const data::DataConfig config = RunConfig::read(command.data).data.value_or(data::DataConfig());
-    for (const auto& source : {config.train, config.validation, config.test}) {
-      for (const std::filesystem::path& path : pathsOf(source)) inputs.push_back(path);
-    }
-  }
+void requireReplaceable(const PredictCommand& command, const std::optional<run::Config>& config) {
+  std::vector inputs = command.model.files();
+  inputs.push_back(command.data.path);
+  if (config) std::ranges::copy(config->dataFiles(), std::back_inserter(inputs));
   requireHarmless(command.out, inputs);
-  // Such as the labels that lie beside an array.
-  if (std::filesystem::is_regular_file(command.out) &&
-      readFileStart(command.out, 256).find('\0') != std::string::npos) {
+  // The labels that lie beside an array are an input too, though nothing names them.
+  if (std::filesystem::is_regular_file(command.out) && !startsAsText(command.out)) {
     throw InputError(str("writing ", command.out, " would replace a file that is not CSV. Choose another name."));
   }
 }
@@ -32,28 +23,32 @@ void requireReplaceable(const PredictCommand& command) {
 }  // namespace
 
 void PredictCommand::run(Console& console) const {
-  if (!isStandardOutput(out)) requireReplaceable(*this);
-  const nn::ComputationGraph network = openNetwork(model);
-  const auto [preprocessing, examples] = Examples::open(network, data, Examples::Labels::Ignored, console);
+  const std::optional<run::Config> config = data.config();
+  if (!isStandardOutput(out)) requireReplaceable(*this, config);
+  const run::Model opened = model.open();
 
-  const auto write = [&](std::ostream& stream) {
-    PredictionTable table(stream, preprocessing);
-    while (stream && examples.batches->hasNext()) {
-      const auto [batch, outputs] = answer(network, preprocessing, examples.batches->next());
-      table.add(batch, outputs);
-    }
+  int64_t examples = 0;
+  const auto write = [&](std::ostream& stream, const std::string& name) {
+    const auto check = [&] {
+      if (!stream) throw IoError(str("cannot write ", name, ": ", std::generic_category().message(errno), '.'));
+    };
+    run::PredictionCsv csv(stream);
+    const auto add = [&](const data::Predictions& batch) {
+      csv.add(batch);
+      examples += batch.size();
+      check();
+    };
+    const run::ReadOptions options{.encoding = data.encoding, .observer = &console};
+    config ? opened.predictBatches(*config, add, options) : opened.predictBatches(data.path, add, options);
+    stream.flush();
+    check();
   };
-  if (isStandardOutput(out)) {
-    write(console.out());
-    return;
-  }
+  if (isStandardOutput(out)) return write(console.out(), "to standard output");
   writeFileWith(out, [&](const std::filesystem::path& temporary) {
     std::ofstream stream(temporary, std::ios::binary);
-    write(stream);
-    stream.close();
-    if (!stream) throw IoError(str("cannot write ", out, ": ", std::generic_category().message(errno), '.'));
+    write(stream, out.string());
   });
-  console.note(str("Wrote the predictions for ", counted(examples.examples, "example"), " to ", out));
+  console.note(str("Wrote the predictions for ", counted(examples, "example"), " to ", out));
 }
 
 }  // namespace dl4cpp::cli

@@ -2,7 +2,6 @@
 
 #include "commands/commands.h"
 #include "dl4cpp/nd/npy.h"
-#include "model/model.h"
 #include "outputs.h"
 
 namespace dl4cpp::cli {
@@ -41,21 +40,21 @@ std::vector<Binding> bindingsOf(const std::vector<std::string>& arguments, std::
 }  // namespace
 
 void RunCommand::run(Console& /*console*/) const {
-  const std::unique_ptr<Model> opened = openModel(model);
+  const run::Model opened = model.open();
   nn::NamedTensors given;
-  std::vector read{modelFileOf(model)};
-  for (const Binding& input : bindingsOf(inputs, opened->inputs(), "input")) {
+  std::vector read = model.files();
+  for (const Binding& input : bindingsOf(inputs, opened.inputs(), "input")) {
     read.push_back(input.file);
     if (!given.emplace(input.name, nd::readNpy(input.file)).second) {
       throw InputError(str("the input ", quote(input.name), " is given twice."));
     }
   }
-  const std::vector<Binding> wanted = bindingsOf(outputs, opened->outputs(), "output");
+  const std::vector<Binding> wanted = bindingsOf(outputs, opened.outputs(), "output");
   for (const Binding& output : wanted) requireHarmless(output.file, read);
   std::vector<std::string> names;
   std::ranges::transform(wanted, std::back_inserter(names), &Binding::name);
-  const nd::Tensors results = opened->run(given, names);
-  for (size_t i = 0; i < wanted.size(); ++i) nd::writeNpy(wanted[i].file, results[i]);
+  const nd::NamedTensors results = opened.run(given, names);
+  for (const Binding& output : wanted) nd::writeNpy(output.file, results.at(output.name));
 }
 
 }  // namespace dl4cpp::cli

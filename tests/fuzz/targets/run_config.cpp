@@ -1,14 +1,11 @@
-#include "config/run_config.h"
-
 #include <algorithm>
-#include <ostream>
 
 #include "config/key_paths.h"
 #include "dl4cpp/core/file.h"
+#include "dl4cpp/nn/model_data.h"
 #include "fuzz/target.h"
 #include "fuzz/targets/use.h"
-#include "model/experiment.h"
-#include "model/fitting.h"
+#include "train/experiment.h"
 
 // An input is a config file of the command, and then any lines of `--set KEY.PATH=VALUE`.
 namespace dl4cpp::fuzz {
@@ -36,30 +33,29 @@ Node confined(const Node& node) {
   return copy;
 }
 
-cli::RunConfig configOf(std::string_view input) {
+run::Config configOf(std::string_view input) {
   Node tree = parseYaml(input.substr(0, input.find(kSet)));
   for (size_t at = input.find(kSet); tree.isMap() && at != std::string_view::npos; at = input.find(kSet, at)) {
     at += kSet.size();
-    cli::applySetting(tree, std::string(input.substr(at, input.find('\n', at) - at)));
+    run::applyOverride(tree, std::string(input.substr(at, input.find('\n', at) - at)));
   }
-  return cli::RunConfig::read(confined(tree), {});
+  return run::Config::fromTree(confined(tree));
 }
 
 void readRunConfig(std::string_view input) {
-  cli::RunConfig config = configOf(input);
+  run::Config config = configOf(input);
   // As a run writes it to its folder, and reads it to resume.
   const Node written = toNode(config);
-  if (!accepts([&] { cli::differences(written, toNode(cli::RunConfig::read(confined(written), {}))); })) {
+  if (!accepts([&] { run::differences(written, toNode(run::Config::fromTree(confined(written)))); })) {
     throw std::logic_error("the config that is written is refused");
   }
   if (config.model.pretrained) return;
 
-  accepts([&] { cli::hintsOf({.model = config.model.architecture}); });
+  accepts([&] { nn::modelHints({.model = config.model.architecture}); });
   config.data.reset();
   accepts([&] {
-    std::ostream nowhere(nullptr);
-    cli::Console console(nowhere, nowhere);
-    cli::Experiment experiment = cli::Experiment::open(config, cli::Experiment::Data::IfNeeded, console);
+    run::Observer silent;
+    run::Experiment experiment = run::Experiment::open(config, run::Experiment::Data::IfNeeded, silent);
     experiment.fullConfig();
     use(std::move(experiment.network));
   });

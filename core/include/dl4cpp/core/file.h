@@ -19,6 +19,9 @@ std::string readFile(const std::filesystem::path& file, size_t maxBytes = std::n
 /// The first `bytes` bytes, or all of a shorter file.
 std::string readFileStart(const std::filesystem::path& file, size_t bytes);
 
+/// Whether the file may be text: its start has a byte order mark, or has no zero byte.
+bool startsAsText(const std::filesystem::path& file);
+
 /// Replaces `file` atomically and durably, making its folder if need be. After a failure (an IoError) or a crash,
 /// `file` is either as it was or complete.
 void writeFile(const std::filesystem::path& file, std::string_view content);

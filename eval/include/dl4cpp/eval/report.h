@@ -37,7 +37,9 @@ class Report {
   /// the first features mask of its length.
   void eval(const data::MultiDataSet& batch, const nd::Tensors& outputs);
 
-  /// One for each output.
+  /// How many examples have been counted.
+  int64_t examples() const { return examples_; }
+  /// Has a suite of metrics for each output.
   const std::vector<EvaluationSuite>& outputs() const { return outputs_; }
 
   /// All that was counted, as JSON for `merge` in a process that has seen other examples.

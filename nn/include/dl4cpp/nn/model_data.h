@@ -8,7 +8,7 @@
 // These functions tell what a network's config implies about its data, and what the data imply about the network.
 namespace dl4cpp::nn {
 
-/// Gives the input shapes, output sizes and label forms that the config states, for `data::open` to follow.
+/// Gives the input shapes, layouts, output sizes and label forms that the config states, for `data::open` to follow.
 data::ModelHints modelHints(const GraphConfig& config);
 
 /// Tells whether the config leaves out its inputs or the size of an output, which the data must then supply.

@@ -1,0 +1,11 @@
+#pragma once
+
+// All of the run module: training from a config, and using the model.
+#include "dl4cpp/run/benchmark.h"
+#include "dl4cpp/run/config.h"
+#include "dl4cpp/run/error.h"
+#include "dl4cpp/run/folder.h"
+#include "dl4cpp/run/model.h"
+#include "dl4cpp/run/prediction_csv.h"
+#include "dl4cpp/run/starter_config.h"
+#include "dl4cpp/run/train.h"

@@ -1,0 +1,116 @@
+#include "dl4cpp/run/config.h"
+
+#include "config/files.h"
+#include "config/key_paths.h"
+#include "dl4cpp/run/model.h"
+
+namespace dl4cpp::run {
+
+std::vector<std::string> enumNames(Monitor /*monitor*/) { return {"score", "accuracy"}; }
+
+void Pretrained::fields(Fields& f) {
+  f("from", from, "A model file of any readable format, or a run folder.").required();
+  f("freeze_through", freezeThrough, "A layer that, with all that lead to it, is not trained further.");
+  f("new_outputs", newOutputs, "Whether the output layers start afresh, sized for this data's labels.");
+}
+
+void CheckpointConfig::fields(Fields& f) {
+  f("every_iterations", everyIterations, "Also save after this many iterations.").atLeast(1);
+  f("every_epochs", everyEpochs, "Also save after this many epochs.").atLeast(1);
+  f("every_seconds", everySeconds, "The longest time between checkpoints.").above(0);
+  f("keep", keep, "How many of the newest stay on disk.").atLeast(2);
+}
+
+void EarlyStoppingConfig::fields(Fields& f) {
+  f("patience", patience, "Stop after this many epochs in a row without an improvement.").atLeast(1).shorthand();
+  f("min_improvement", minImprovement, "A smaller gain does not renew the patience.").atLeast(0);
+  f("monitor", monitor, "What is measured on the validation set.");
+}
+
+void TrainConfig::fields(Fields& f) {
+  f("updater", updater, "How gradients become steps. By default `adam`, or that of the model in `from`.");
+  f("batch_size", batchSize, "Examples in a step.").atLeast(1);
+  f("accumulate", accumulate, "A step works through its batch in this many micro-batches, to take less memory.")
+      .atLeast(1);
+  f("epochs", epochs, "Passes over the training data.").atLeast(1);
+  f("pretrain_epochs", pretrainEpochs, "Passes in which each autoencoder first learns without labels.").atLeast(1);
+  f("shuffle", shuffle, "Whether each epoch has a new order.");
+  f("precision", precision, "With `bf16`, matrix multiplications take bfloat16 operands and the weights stay float32.");
+  f("early_stopping", earlyStopping, "Ends the run once validation stops improving, and keeps the best epoch.");
+  f("checkpoint", checkpoint, "When to save the state that a run resumes from.");
+}
+
+void Config::fields(Fields& f) {
+  f("seed", seed, "Decides the first parameters, splits, shuffling, augmentation and dropout.");
+  f("dtype", dtype, "Of the network. By default `float32`, or that of the model in `from`.");
+  f("model", model, "The layers, or a model file to go on from.").required();
+  f("data", data, "Where the examples are, and how they are prepared.");
+  f("train", train, "How the network is trained.");
+  f.source(source);
+}
+
+void Config::check() const {
+  if (dtype && !nd::isFloating(*dtype)) fail("dtype", str("a network's dtype must be floating, not ", *dtype, '.'));
+  if (train.updater && model.architecture.defaults.updater) {
+    fail("train.updater", "the updater is also given in model.defaults. Keep one of the two.");
+  }
+  if (train.earlyStopping && data && !data->validation) {
+    fail("train.early_stopping", "early stopping needs data to judge by. Add `validation: {split: 0.1}` to `data`.");
+  }
+}
+
+void Config::fail(std::string_view path, std::string_view message) const { nearest(source, path).fail(message); }
+
+Config Config::read(const std::filesystem::path& file, const std::vector<Override>& overrides) {
+  if (Model::isModel(file)) {
+    throw InputError({file},
+                     "this is not a YAML config. To train a model further, write one with `model: {from: ...}`.");
+  }
+  Config config = fromTree(readYaml(file), overrides);
+  config.name = file.stem().string();
+  return config;
+}
+
+Config Config::parse(std::string_view yaml, const std::vector<Override>& overrides) {
+  return fromTree(parseYaml(yaml), overrides);
+}
+
+std::vector<std::filesystem::path> Config::dataFiles() const {
+  return data ? filesOf({data->train, data->validation, data->test}) : std::vector<std::filesystem::path>();
+}
+
+Config Config::fromTree(Node tree, const std::vector<Override>& overrides) {
+  if (!tree.isMap()) tree.fail("this is not a config, which has the keys `model`, `data` and `train`.");
+  for (const Override& change : overrides) applyOverride(tree, change);
+  // The type may be left at its default like any other key, unless a model file has an updater of its own.
+  Node* train = tree.find("train");
+  Node* updater = train == nullptr ? nullptr : train->find("updater");
+  const bool pretrained = tree.find("model") != nullptr && tree.at("model").find("from") != nullptr;
+  if (updater != nullptr && updater->isMap() && updater->find("type") == nullptr && !pretrained) {
+    updater->set("type", "adam");
+  }
+  return fromNode<Config>(tree);
+}
+
+}  // namespace dl4cpp::run
+
+namespace dl4cpp {
+
+void Codec<run::ModelConfig>::read(const Node& node, run::ModelConfig& model) {
+  if (node.find("from") != nullptr) {
+    model.pretrained = fromNode<run::Pretrained>(node);
+  } else {
+    model.architecture = fromNode<nn::Architecture>(node);
+  }
+}
+
+Node Codec<run::ModelConfig>::write(const run::ModelConfig& model) {
+  return model.pretrained ? toNode(model.pretrained) : toNode(model.architecture);
+}
+
+Node Codec<run::ModelConfig>::schema() {
+  return Node::map(
+      {{"title", "model"}, {"oneOf", Node::list({schemaOf<nn::Architecture>(), schemaOf<run::Pretrained>()})}});
+}
+
+}  // namespace dl4cpp

@@ -1,0 +1,163 @@
+#include "dl4cpp/run/starter_config.h"
+
+#include <algorithm>
+
+#include "dl4cpp/core/internal/display.h"
+#include "dl4cpp/data/inspect.h"
+#include "observing.h"
+
+namespace dl4cpp::run {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int64_t kMinForTest = 10;
+constexpr int64_t kMinForValidation = 60;
+constexpr int64_t kManyExamples = 10'000;
+/// More distinct whole numbers than this are more likely ages or prices.
+constexpr size_t kMaxNumberedClasses = 20;
+constexpr int64_t kMaxSide = 64;
+constexpr int64_t kMinPooledSide = 8;
+
+/// The parts of a config that depend on the kind of data.
+struct Draft {
+  int64_t examples = 0;
+  std::string about;
+  std::string layers;  ///< As lines of YAML.
+  std::string source;  ///< As lines of YAML, to follow `path`.
+  std::string preparation;
+  fs::path train;
+  fs::path validation;  ///< Empty unless the data come with one, as is `test`.
+  fs::path test;
+};
+
+/// Whether a table's label is better taken as an amount, though a loss for classes would accept it.
+bool holdsAmounts(const data::OutputInfo& label) {
+  const auto isNumber = [](const std::string& text) { return Node::scalar(text).isNumber(); };
+  return label.names.size() > kMaxNumberedClasses && std::ranges::all_of(label.names, isNumber);
+}
+
+Draft forTable(const fs::path& file, const StarterOptions& options) {
+  Observer& observer = orSilent(options.observer);
+  data::CsvSource source(file, {options.label.empty() ? "-1" : options.label});
+  source.encoding = options.encoding;
+  const data::TableFindings table = data::inspect(source).table.value();
+  const bool gaps =
+      std::ranges::any_of(table.columns, [](const auto& column) { return column.missing > 0 && !column.isLeftOut(); });
+  if (gaps) source.missing = data::Missing::Median;
+
+  // Reading the table as the config will do checks all of it, and gives the warnings that training will repeat.
+  std::vector<std::string> warnings;
+  const auto read = [&] {
+    warnings.clear();
+    return data::open({.train = std::make_shared<data::CsvSource>(source)},
+                      {.warn = [&](const std::string& text) { warnings.push_back(text); }});
+  };
+  data::Splits found = read();
+  if (holdsAmounts(found.preprocessing.outputs().front())) {
+    source.task = data::Task::Regression;
+    found = read();
+  }
+  const data::Column& label = found.preprocessing.signature().outputs.front().label.front();
+  const Node name = table.dialect.header == true && !label.name.empty() ? Node(label.name) : toNode(label.position);
+  if (options.label.empty())
+    observer.onNote(str("The last column, ", name, ", is taken as the label, since none was named."));
+  for (const std::string& warning : warnings) observer.onWarning(warning);
+
+  const data::OutputInfo& output = found.preprocessing.outputs().front();
+  const bool classes = output.task == data::Task::Classification;
+  const int64_t features = found.preprocessing.inputs().front().shape.front();
+  const int64_t width = found.train.examples >= kManyExamples ? 256 : features > 16 ? 128 : 64;
+  return {.examples = found.train.examples,
+          .about = str(counted(found.train.examples, "row"), " of ", counted(features, "feature"),
+                       classes ? str(", in ", output.names.size(), " classes") : ", with an amount to predict"),
+          .layers =
+              str("    - {type: dense, n_out: ", width, ", activation: relu}\n",      //
+                  "    - {type: dense, n_out: ", width / 2, ", activation: relu}\n",  //
+                  "    - {type: output, loss: ",
+                  classes ? "mcxent}  # mse if the label is an amount\n" : "mse}  # mcxent if the label is a class\n"),
+          .source = str("    format: csv\n    label: ", name, "\n    ignore: []  # columns not to learn from\n",
+                        gaps ? "    missing: median  # or drop, mean, zero\n" : "",
+                        options.encoding ? str("    encoding: ", Node(*options.encoding), '\n') : ""),
+          .preparation = "  normalize: standardize\n",
+          .train = file};
+}
+
+/// The first of `names` under `root` that has folders in it, as a part of a data set has for its classes.
+fs::path partOf(const fs::path& root, std::initializer_list<const char*> names) {
+  const auto isFolder = [](const fs::path& path) {
+    return fs::is_directory(path) && !path.filename().string().starts_with('.');
+  };
+  for (const char* name : names) {
+    std::error_code absent;
+    if (std::ranges::any_of(fs::directory_iterator(root / name, absent), isFolder)) return root / name;
+  }
+  return {};
+}
+
+Draft forImages(const fs::path& root, Observer& observer) {
+  const fs::path train = partOf(root, {"train", "training", "Train", "Training"});
+  const bool divided = !train.empty();
+  const fs::path folder = divided ? train : root;
+  if (divided) observer.onNote(str("The classes are taken to be the folders in ", train, '.'));
+  const data::Findings findings = data::inspect(data::ImageSource(folder));
+  for (const std::string& warning : findings.warnings) observer.onWarning(warning);
+  const data::ImageFindings& images = findings.images.value();
+  const nd::Shape& shape = images.shape;
+  const int64_t longer = std::max({shape[1], shape[2], kMaxSide});
+  const int64_t height = std::max<int64_t>(1, shape[1] * kMaxSide / longer);
+  const int64_t width = std::max<int64_t>(1, shape[2] * kMaxSide / longer);
+
+  std::string layers;
+  for (int64_t side = std::min(height, width), channels = 16;; side /= 2, channels *= 2) {
+    layers += str("    - {type: conv2d, n_out: ", channels, ", kernel: 3, mode: same, activation: relu}\n");
+    if (side < kMinPooledSide) break;
+    layers += "    - {type: max_pool2d, kernel: 2, stride: 2}\n";
+  }
+  return {.examples = images.count,
+          .about = str(counted(images.count, "image"), " in ", images.classes.size(), " classes"),
+          .layers = layers + "    - {type: output, loss: mcxent, drop_rate: 0.25}\n",
+          .source = str("    format: images\n    height: ", height, "\n    width: ", width,
+                        "\n    channels: ", shape[0], '\n'),
+          .preparation = str("  normalize: image\n  augment: {crop: ", std::min(height, width) / 16,
+                             ", flip: false}  # flip, if a mirror image is of the same class\n"),
+          .train = folder,
+          .validation = divided ? partOf(root, {"validation", "valid", "val", "Validation"}) : fs::path(),
+          .test = divided ? partOf(root, {"test", "testing", "Test", "Testing"}) : fs::path()};
+}
+
+/// Returns the path as a config at `out` should name it. Without `out`, only an absolute path is sure to be right.
+Node pathIn(const fs::path& out, const fs::path& data) {
+  const fs::path absolute = fs::absolute(data).lexically_normal();
+  if (out.empty()) return absolute.string();
+  const fs::path relative = fs::relative(absolute, fs::absolute(out).parent_path());
+  return (relative.string().starts_with("../..") ? absolute : relative).string();
+}
+
+std::string yamlOf(const Draft& draft, const fs::path& out) {
+  const auto heldOut = [&](const char* key, const fs::path& given, int64_t minimum) -> std::string {
+    if (!given.empty()) return str("  ", key, ": {path: ", pathIn(out, given), "}\n");
+    return draft.examples >= minimum ? str("  ", key, ": {split: 0.15}\n") : "";
+  };
+  const std::string validation = heldOut("validation", draft.validation, kMinForValidation);
+  const bool many = draft.examples >= kManyExamples;
+  return str("# ", draft.about, ". Sizes that are left out come from the data.\nseed: 1\nmodel:\n  layers:\n",
+             draft.layers,                                                                 //
+             "data:\n  train:\n    path: ", pathIn(out, draft.train), '\n', draft.source,  //
+             validation, heldOut("test", draft.test, kMinForTest),                         //
+             draft.preparation,                                                            //
+             "train:\n  updater: {type: adam, learning_rate: ", many ? "0.001" : "0.003", "}\n",
+             "  batch_size: ", many ? 128 : 32, "\n  epochs: ", many ? 30 : 100, '\n',
+             validation.empty() ? "" : str("  early_stopping: {patience: ", many ? 3 : 10, "}\n"));
+}
+
+}  // namespace
+
+std::string starterConfig(const fs::path& data, const StarterOptions& options) {
+  if (!fs::is_directory(data)) return yamlOf(forTable(data, options), options.configFile);
+  if (!options.label.empty())
+    throw InputError({data}, "only a table has a label to name. An image's class is the name of its folder.");
+  return yamlOf(forImages(data, orSilent(options.observer)), options.configFile);
+}
+
+}  // namespace dl4cpp::run

@@ -1,0 +1,22 @@
+#include "model/evaluation.h"
+
+#include "dl4cpp/core/internal/display.h"
+#include "model/engine.h"
+
+namespace dl4cpp::run {
+
+eval::Report reportOn(const Model& model, const data::Preprocessing& preprocessing, const data::Part& examples) {
+  eval::Report report(preprocessing);
+  const nn::ComputationGraph* network = model.network();
+  report.modelSummary = network != nullptr ? network->summary() : model.graph()->summary();
+  if (network != nullptr) report.facts = {{"Parameters", grouped(network->numParams())}};
+  if (!examples.batches) return report;
+  for (examples.batches->seek(0, 0); examples.batches->hasNext();) {
+    const data::MultiDataSet batch = examples.batches->next();
+    const data::BatchOutputs evaluated = preprocessing.forEvaluation(batch, model.engine().forward(batch));
+    report.eval(evaluated.batch, evaluated.outputs);
+  }
+  return report;
+}
+
+}  // namespace dl4cpp::run

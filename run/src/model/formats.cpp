@@ -1,0 +1,96 @@
+#include "model/formats.h"
+
+#include <algorithm>
+#include <array>
+#include <variant>
+
+#include "dl4cpp/core/file.h"
+#include "dl4cpp/interop/dl4j.h"
+#include "dl4cpp/interop/keras.h"
+#include "dl4cpp/interop/tensorflow.h"
+#include "dl4cpp/run/error.h"
+#include "dl4cpp/run/folder.h"
+
+namespace dl4cpp::run {
+namespace {
+
+using std::filesystem::path;
+using Contents = std::variant<nn::ComputationGraph, nd::Graph>;
+
+struct Format {
+  const char* name;
+  bool (*recognises)(const path& file);
+  Contents (*open)(const path& file);
+  bool mayBeFolder = false;
+};
+
+/// Every format that a model may come in. The first that recognises a file opens it.
+constexpr std::array kFormats = {
+    Format{"dl4cpp", nn::ComputationGraph::isModelFile,
+           [](const path& file) { return Contents(nn::ComputationGraph::load(file)); }},
+    Format{"dl4cpp graph", nd::Graph::isGraphFile, [](const path& file) { return Contents(nd::Graph::load(file)); }},
+    Format{"DL4J", interop::isDl4jModel, [](const path& file) { return Contents(interop::importDl4j(file)); }},
+    Format{"Keras", interop::isKerasModel, [](const path& file) { return Contents(interop::importKeras(file)); },
+           /*mayBeFolder=*/true},
+    Format{"TensorFlow", interop::isTensorFlowModel,
+           [](const path& file) { return Contents(interop::importTensorFlow(file)); }, /*mayBeFolder=*/true},
+};
+
+const Format* formatOf(const path& file) {
+  const bool folder = std::filesystem::is_directory(file);
+  const auto* found = std::ranges::find_if(
+      kFormats, [&](const Format& format) { return (!folder || format.mayBeFolder) && format.recognises(file); });
+  return found == kFormats.end() ? nullptr : found;
+}
+
+/// What to do with a file that no format recognises, if it looks like a model in another wrapping.
+std::string adviceFor(const path& file) {
+  if (!std::filesystem::is_directory(file)) {
+    if (readFileStart(file, 2) != "\x1F\x8B") return {};
+    return "this is a gzip file, not a model. If it holds one, unpack it with gunzip.";
+  }
+  if (!std::filesystem::exists(file / "configuration.json")) return {};
+  return "this looks like a DL4J model that was unzipped. Name the zip, or put the files at the top of a new one.";
+}
+
+Contents read(const path& model) {
+  const path file = Model::fileOf(model);
+  if (const Format* format = formatOf(file)) return format->open(file);
+  if (const std::string advice = adviceFor(file); !advice.empty()) throw UnsupportedError({file}, advice);
+  std::vector<std::string> names;
+  std::ranges::transform(kFormats, std::back_inserter(names), &Format::name);
+  throw InputError({file}, str("this is damaged, or is not a model in a known format (", join(names), ")."));
+}
+
+}  // namespace
+
+path Model::fileOf(const path& path) {
+  if (!std::filesystem::is_directory(path)) {
+    requireFile(path);
+    return path;
+  }
+  if (std::filesystem::exists(path / kModelFile)) return path / kModelFile;
+  if (!holdsRun(path)) return path;  // Some formats are folders.
+  throw UsageError(UsageError::Remedy::Resume, {path},
+                   "this run has not finished. Resume it, or name one of its checkpoints.");
+}
+
+bool Model::isModel(const path& path) {
+  const auto file = fileOf(path);
+  if (std::filesystem::is_directory(file)) return true;
+  if (std::filesystem::is_other(file)) return false;  // Looking into a pipe would empty it.
+  return !startsAsText(file) || formatOf(file) != nullptr;
+}
+
+Model Model::open(const path& path) {
+  return std::visit([](auto contents) { return Model(std::move(contents)); }, read(path));
+}
+
+nn::ComputationGraph openNetwork(const path& path) {
+  Contents contents = read(path);
+  if (auto* network = std::get_if<nn::ComputationGraph>(&contents)) return std::move(*network);
+  throw UnsupportedError({path},
+                         "this is a graph of ops, without layers or a loss, so a config cannot train or time it.");
+}
+
+}  // namespace dl4cpp::run

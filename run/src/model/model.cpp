@@ -1,0 +1,104 @@
+#include "dl4cpp/run/model.h"
+
+#include "model/engine.h"
+#include "model/evaluation.h"
+#include "observing.h"
+#include "train/experiment.h"
+
+namespace dl4cpp::run {
+namespace {
+
+enum class Labels : uint8_t { Needed, Ignored };
+
+data::Part read(const Engine& engine, const data::Examples& examples, Labels labels, const ReadOptions& options) {
+  const nd::DataType dtype = engine.batchType();
+  return engine.preprocessing().open(examples, {.labels = labels == Labels::Needed,
+                                                .dtype = dtype,
+                                                .warn = warningsTo(orSilent(options.observer)),
+                                                .encoding = options.encoding});
+}
+
+/// Reads the config's test set, or else its validation set.
+data::Part read(const Engine& engine, const Config& config, Labels labels, const ReadOptions& options) {
+  std::shared_ptr<const data::Source> heldOut;
+  if (config.data) heldOut = config.data->test ? config.data->test : config.data->validation;
+  if (!heldOut) config.fail("data", "this config has no test or validation set. Give the path of the data instead.");
+  if (dynamic_cast<const data::SplitSource*>(heldOut.get()) == nullptr) return read(engine, heldOut, labels, options);
+
+  // Only reading the data as training did gives the same split.
+  data::Splits splits = Experiment::open(config, Experiment::Data::Whole, orSilent(options.observer)).data;
+  if (!nearlyEqual(engine.preprocessing().signature(), splits.preprocessing.signature())) {
+    config.fail("data", "the model was not trained on this split. Give the path of the data instead.");
+  }
+  return std::move(config.data->test ? splits.test : splits.validation);
+}
+
+void answer(const Engine& engine, const data::Part& examples, const Model::Consumer& consume) {
+  while (examples.batches->hasNext()) {
+    const data::MultiDataSet batch = examples.batches->next();
+    consume(engine.preprocessing().answers(batch, engine.forward(batch)));
+  }
+}
+
+data::Predictions answerAll(const Engine& engine, const data::Part& examples) {
+  data::Predictions all;
+  answer(engine, examples, [&](data::Predictions next) { all.append(std::move(next)); });
+  return all;
+}
+
+}  // namespace
+
+Model::Model(nn::ComputationGraph network) : engine_(engineFor(std::move(network))) {}
+
+Model::Model(nd::Graph graph) : engine_(engineFor(std::move(graph))) {}
+
+const data::Signature& Model::signature() const { return engine_->preprocessing().signature(); }
+
+Model Model::withSignature(const data::Signature& stated) const { return Model(engine_->withSignature(stated)); }
+
+Model Model::convertDataType(nd::DataType dtype) const {
+  if (network() == nullptr) throw UnsupportedError("this is a graph of ops, where each value keeps its own dtype.");
+  return Model(network()->convertDataType(dtype));
+}
+
+data::Predictions Model::predict(const data::Examples& examples, const ReadOptions& options) const {
+  return answerAll(*engine_, read(*engine_, examples, Labels::Ignored, options));
+}
+
+data::Predictions Model::predict(const Config& config, const ReadOptions& options) const {
+  return answerAll(*engine_, read(*engine_, config, Labels::Ignored, options));
+}
+
+void Model::predictBatches(const data::Examples& examples, const Consumer& consume, const ReadOptions& options) const {
+  answer(*engine_, read(*engine_, examples, Labels::Ignored, options), consume);
+}
+
+void Model::predictBatches(const Config& config, const Consumer& consume, const ReadOptions& options) const {
+  answer(*engine_, read(*engine_, config, Labels::Ignored, options), consume);
+}
+
+eval::Report Model::evaluate(const data::Examples& examples, const ReadOptions& options) const {
+  return reportOn(*this, engine_->preprocessing(), read(*engine_, examples, Labels::Needed, options));
+}
+
+eval::Report Model::evaluate(const Config& config, const ReadOptions& options) const {
+  return reportOn(*this, engine_->preprocessing(), read(*engine_, config, Labels::Needed, options));
+}
+
+nd::NamedTensors Model::run(const nd::NamedTensors& inputs, const Names& outputs) const {
+  return engine_->run(inputs, outputs.empty() ? engine_->outputs() : outputs);
+}
+
+Model::Names Model::inputs() const { return engine_->inputs(); }
+
+Model::Names Model::outputs() const { return engine_->outputs(); }
+
+std::string Model::summary() const { return str(engine_->summary(), '\n', signature()); }
+
+void Model::save(const std::filesystem::path& file) const { engine_->save(file); }
+
+const nn::ComputationGraph* Model::network() const { return engine_->network(); }
+
+const nd::Graph* Model::graph() const { return engine_->graph(); }
+
+}  // namespace dl4cpp::run

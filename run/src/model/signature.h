@@ -1,0 +1,15 @@
+#pragma once
+
+#include "dl4cpp/data/signature.h"
+#include "dl4cpp/nn/computation_graph.h"
+
+namespace dl4cpp::run {
+
+/// Returns the signature that the network was saved with. For one that has none, its config tells the shapes and
+/// tasks, and the other facts take the defaults of `Signature::withDefaults`.
+data::Signature signatureOf(const nn::ComputationGraph& network);
+
+/// Returns the dtype of a network's batches. Halves cannot hold indices or class numbers, so they take float32.
+inline nd::DataType batchTypeFor(nd::DataType network) { return nd::isHalf(network) ? nd::DataType::Float32 : network; }
+
+}  // namespace dl4cpp::run

@@ -1,0 +1,113 @@
+#include "train/checkpoint.h"
+
+#include "config/key_paths.h"
+#include "dl4cpp/core/internal/display.h"
+#include "model/signature.h"
+#include "train/experiment.h"
+
+namespace dl4cpp::run {
+namespace {
+
+constexpr size_t kMaxDifferencesShown = 12;
+
+Checkpoint load(const std::filesystem::path& file, const RunFolder& folder) {
+  Checkpoint checkpoint{nn::ComputationGraph::load(file)};
+  const Node state = std::exchange(checkpoint.network.extras(), {});
+  if (const int64_t version = state.at("version").asInt(); version > RunState::kVersion) {
+    throw UnsupportedError({file},
+                           str("the checkpoint has format version ", version, ", but this dl4cpp resumes up to ",
+                               RunState::kVersion, ". Use a newer dl4cpp."));
+  }
+  checkpoint.state = fromNode<RunState>(state);
+  if (checkpoint.state.bestIteration) {
+    checkpoint.best = nn::ComputationGraph::load(folder.best(*checkpoint.state.bestIteration));
+  }
+  return checkpoint;
+}
+
+bool isAllowed(const Difference& change) {
+  // Files may move, since the checksum tells whether they are the same.
+  const auto isPath = [](const Node& value) { return value.isString() && value.asString().starts_with('/'); };
+  const bool namesFile = change.path.starts_with("data.") || change.path == "model.from";
+  if (namesFile && isPath(change.before) && isPath(change.after)) return true;
+  if (change.path == "train.epochs") return change.after.asInt() > change.before.asInt();
+  return change.path == "train.accumulate" || change.path.starts_with("train.checkpoint.");
+}
+
+std::optional<Checkpoint> loadLatest(const RunFolder& folder, Observer& observer) {
+  for (const std::filesystem::path& file : folder.checkpoints()) {
+    try {
+      return load(file, folder);
+    } catch (const UnsupportedError&) {
+      throw;  // It is sound but needs another version of the program, so it must not be replaced.
+    } catch (const Error& error) {
+      observer.onWarning(str("the checkpoint ", file, " is damaged, so the one before it is tried.\n", error.what()));
+    }
+  }
+  return std::nullopt;
+}
+
+void requireResumable(const Node& before, const Node& after) {
+  std::vector<Difference> changes = differences(withNewDefaults(before), withNewDefaults(after));
+  std::erase_if(changes, isAllowed);
+  if (changes.empty()) return;
+
+  std::string message = "the config is not the one that this run began with:";
+  const auto shown = [](const Node& value) { return value.isNull() ? "absent" : toString(value); };
+  for (size_t i = 0; i < std::min(changes.size(), kMaxDifferencesShown); ++i) {
+    message += str("\n  ", changes[i].path, ": was ", shown(changes[i].before), ", now ", shown(changes[i].after));
+  }
+  if (changes.size() > kMaxDifferencesShown) message += str("\n  and ", changes.size() - kMaxDifferencesShown, " more");
+  throw InputError(
+      message + "\nOnly more epochs, `accumulate` and `checkpoint` may differ. Undo the change, or start a new run.");
+}
+
+void requireSameStart(const Checkpoint& before, const Checkpoint& after) {
+  if (before.state.checksum == after.state.checksum && before.state.examples == after.state.examples &&
+      nearlyEqual(signatureOf(before.network), signatureOf(after.network))) {
+    return;
+  }
+  throw InputError(
+      "the data, or the model in `from`, are not those that this run began with. Restore them, or start a new run.");
+}
+
+}  // namespace
+
+void EpochResult::fields(Fields& f) {
+  f("epoch", epoch, "Its number, from 0.");
+  f("score", score, "The mean over its steps, weighted by their examples.");
+  f("validation_score", validationScore, "At its end.");
+  f("validation_accuracy", validationAccuracy, "Of the first output, if that is a class.");
+}
+
+void RunState::fields(Fields& f) {
+  f("version", version, "Of this format.").atLeast(1);
+  f("config", config, "The run's config, with every default.").required();
+  f("examples", examples, "In the training set.");
+  f("checksum", checksum, "Of the files that training reads.");
+  f("epochs", epochs, "Those that have ended.");
+  f("score_sum", scoreSum, "Over the examples of the present epoch.");
+  f("scored_examples", scoredExamples, "How many those are.");
+  f("early_stopping", earlyStopping, "What the rule has seen.");
+  f("best_iteration", bestIteration, "Names the file of the best model.");
+}
+
+std::optional<Checkpoint> checkpointToResume(const Checkpoint& fresh, const RunFolder& folder, Observer& observer) {
+  std::optional<Checkpoint> latest = loadLatest(folder, observer);
+  if (!latest) {
+    // What looks like damage may be a key that only a newer program knows, and then the config has it too.
+    const bool hasResults = std::filesystem::exists(folder / kModelFile) || !folder.checkpoints().empty();
+    if (hasResults && std::filesystem::exists(folder / kConfigFile)) {
+      requireResumable(readYaml(folder / kConfigFile), fresh.state.config);
+    }
+    observer.onNote(str("There is no checkpoint in ", folder.path(), ", so training starts from the beginning."));
+    return std::nullopt;
+  }
+  requireResumable(latest->state.config, parseJson(toJsonLine(fresh.state.config)));
+  requireSameStart(*latest, fresh);
+  latest->state.config = fresh.state.config;
+  observer.onNote(str("Resuming after ", counted(latest->network.progress().iteration, "iteration"), '.'));
+  return latest;
+}
+
+}  // namespace dl4cpp::run

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "dl4cpp/nn/early_stopping.h"
+#include "dl4cpp/run/observer.h"
+#include "train/run_folder.h"
+
+namespace dl4cpp::run {
+
+/// All that a run needs, beside its network, to go on as if it had never stopped.
+struct RunState {
+  /// Raise it with any change that an earlier program would misread or refuse, a new key included.
+  static constexpr int64_t kVersion = 1;
+
+  void fields(Fields& f);
+
+  int64_t version = kVersion;
+  Node config;
+  int64_t examples = 0;
+  uint32_t checksum = 0;
+  std::vector<EpochResult> epochs;
+  double scoreSum = 0;
+  int64_t scoredExamples = 0;
+  nn::EarlyStoppingState earlyStopping;
+  std::optional<int64_t> bestIteration;
+};
+
+/// A run at one moment. On disk it is an ordinary model file with the state in its extras, and a file for `best`.
+struct Checkpoint {
+  nn::ComputationGraph network;
+  RunState state;
+  std::optional<nn::ComputationGraph> best;
+};
+
+/// The folder's newest checkpoint that can be read, with a warning for each that cannot. Throws unless it belongs to
+/// the run that begins with `fresh`: one with the same data, and a config that differs only where it may.
+std::optional<Checkpoint> checkpointToResume(const Checkpoint& fresh, const RunFolder& folder, Observer& observer);
+
+}  // namespace dl4cpp::run

@@ -1,0 +1,178 @@
+#include "train/experiment.h"
+
+#include <algorithm>
+
+#include "dl4cpp/core/internal/display.h"
+#include "dl4cpp/nn/cluster.h"
+#include "dl4cpp/nn/model_data.h"
+#include "dl4cpp/nn/transfer_learning.h"
+#include "model/formats.h"
+#include "model/signature.h"
+#include "observing.h"
+#include "train/ranks.h"
+
+namespace dl4cpp::run {
+namespace {
+
+using Data = Experiment::Data;
+
+data::Splits openData(const Config& config, const nn::GraphConfig& graph, Data which, data::OpenOptions options) {
+  if (!config.data) {
+    config.fail("data",
+                "the key \"data\" is missing. It names the examples, as in\n"
+                "data: {train: {format: csv, path: iris.csv, label: species}}");
+  }
+  options.dtype = batchTypeFor(graph.dataType);
+  options.batching = {.batchSize = config.train.batchSize,
+                      .shuffle = config.train.shuffle,
+                      .seed = config.seed,
+                      .mergeLoneExample = nn::minimumBatch(graph) > 1};
+  if (which == Data::ShardOfRank) {
+    options.batching.rank = nn::Cluster::world().rank();
+    options.batching.ranks = nn::Cluster::world().size();
+  }
+  return data::open(*config.data, options);
+}
+
+nn::GraphConfig graphOf(const Config& config) {
+  nn::GraphConfig graph{config.seed, config.dtype.value_or(nd::DataType::Float32), config.model.architecture};
+  graph.model.defaults.updater = config.train.updater;
+  return graph;
+}
+
+Experiment fromLayers(Config config, Data which, Observer& observer) {
+  const nn::Settings& defaults = config.model.architecture.defaults;
+  if (!config.train.updater) config.train.updater = defaults.updater ? defaults.updater : nn::Adam();
+  const nn::GraphConfig graph = graphOf(config);
+
+  if (which == Data::IfNeeded && !config.data && graph.model.inputs.empty()) {
+    config.fail("model", "the model needs `inputs`, since there is no `data` to tell their sizes.");
+  }
+  if (which == Data::IfNeeded && !(config.data && nn::needsData(graph))) {
+    return {std::move(config), nn::ComputationGraph(graph), {data::Preprocessing()}};
+  }
+  data::Splits splits = openData(config, graph, which, {.model = nn::modelHints(graph), .warn = warningsTo(observer)});
+  nn::ComputationGraph network(nn::sizedFor(graph, splits.preprocessing));
+  network.setPreprocessing(splits.preprocessing);
+  return {std::move(config), std::move(network), std::move(splits)};
+}
+
+/// Opens the data for a network that has been trained before, and so has learnt how its features are prepared.
+data::Splits openDataFor(const Config& config, const nn::ComputationGraph& network, Data which, Observer& observer) {
+  data::OpenOptions options{.model = nn::modelHints(network.config())};
+  const bool newOutputs = config.model.pretrained->newOutputs;
+  for (data::ModelHints::Output& output : options.model.outputs) {
+    if (newOutputs) output.size = 0;
+    // Outputs that are kept already mean something, so the labels must stay on their scale.
+    if (!newOutputs && output.form == data::LabelForm::Values) output.form = data::LabelForm::RawValues;
+  }
+  if (network.preprocessing()) {
+    if (config.data && config.data->normalize != std::vector{data::Normalize::None}) {
+      observer.onNote("The model brings its own normalizer, which is used in place of data.normalize.");
+    }
+    data::Signature signature = signatureOf(network);
+    // A first reading learns the new labels. It is silent, since the second gives the same warnings.
+    if (newOutputs)
+      signature = signature.withOutputsOf(openData(config, network.config(), which, options).preprocessing.signature());
+    options.fitted.emplace(std::move(signature));
+  }
+  options.warn = warningsTo(observer);
+  return openData(config, network.config(), which, options);
+}
+
+Experiment fromFile(const Config& config, Data which, Observer& observer) {
+  const Pretrained& pretrained = *config.model.pretrained;
+  nn::ComputationGraph network = openNetwork(pretrained.from);
+  if (config.dtype && config.dtype != network.dataType()) network = network.convertDataType(*config.dtype);
+  const bool withData = which != Data::IfNeeded || pretrained.newOutputs;
+  data::Splits splits = withData ? openDataFor(config, network, which, observer) : data::Splits{data::Preprocessing()};
+
+  if (config.train.updater || pretrained.freezeThrough || pretrained.newOutputs) {
+    nn::TransferLearning changes(network);
+    changes.seed(config.seed);
+    if (config.train.updater) changes.updater(config.train.updater).biasUpdater(config.train.updater);
+    if (pretrained.freezeThrough) changes.setFeatureExtractor(*pretrained.freezeThrough);
+    const std::vector<std::string>& outputs = network.config().model.outputs;
+    if (const size_t labelled = splits.preprocessing.outputs().size();
+        pretrained.newOutputs && labelled != outputs.size()) {
+      config.fail("model.new_outputs", str("the model has ", counted(std::ssize(outputs), "output"),
+                                           ", but the data have labels for ", labelled, '.'));
+    }
+    for (size_t i = 0; pretrained.newOutputs && i < outputs.size(); ++i) {
+      changes.nOutReplace(outputs[i], splits.preprocessing.outputs().at(i).size);
+    }
+    network = changes.build();
+  }
+  // The file may be a checkpoint from the middle of another run's epoch.
+  network.setProgress({.iteration = network.progress().iteration, .epoch = network.progress().epoch});
+  network.extras() = {};
+  if (withData) network.setPreprocessing(splits.preprocessing);
+  return {config, std::move(network), std::move(splits)};
+}
+
+/// Leaves `updater` to be said once, in `train`, so that changing it there reaches every layer.
+void dropUpdater(Node& layer, const Node& updater) {
+  for (const char* key : {"updater", "bias_updater"}) {
+    if (const Node* own = layer.find(key); own != nullptr && *own == updater) layer.erase(key);
+  }
+  if (Node* inner = layer.find("layer")) dropUpdater(*inner, updater);
+}
+
+Node spelledOut(Config config, const nn::GraphConfig& graph) {
+  config.dtype = graph.dataType;
+  if (config.model.pretrained) return toNode(config);
+
+  config.model.architecture = graph.resolved().model;
+  config.model.architecture.defaults.updater = {};
+  Node tree = toNode(config);
+  for (Node& layer : tree.find("model")->find("layers")->items()) dropUpdater(layer, toNode(config.train.updater));
+  return tree;
+}
+
+}  // namespace
+
+Experiment Experiment::open(const Config& config, Data data, Observer& observer) {
+  return config.model.pretrained ? fromFile(config, data, observer) : fromLayers(config, data, observer);
+}
+
+void Experiment::requireTrainable() const {
+  const auto pretrainable = [](const nn::Vertex& vertex) { return vertex.layer->isPretrainable(); };
+  if (config.train.pretrainEpochs && std::ranges::none_of(network.config().model.layers, pretrainable)) {
+    config.fail("train.pretrain_epochs", "the network has no layer that can be pretrained, such as an autoencoder.");
+  }
+  if (config.train.pretrainEpochs && ranks::count() > 1) {
+    config.fail("train.pretrain_epochs", "pretraining takes one process. Run this config without mpirun.");
+  }
+  if (config.train.earlyStopping && config.train.earlyStopping->monitor == Monitor::Accuracy &&
+      data.preprocessing.outputs().front().task != data::Task::Classification) {
+    config.fail("train.early_stopping.monitor",
+                "accuracy needs a first output that is one class. Use `monitor: score`.");
+  }
+  data.train.batches->seek(0, 0);
+  if (!data.train.batches->hasNext()) return;
+  const data::MultiDataSet batch = data.train.batches->next();
+  try {
+    network.score(batch.getRange(0, 1));
+  } catch (const InputError& error) {
+    config.fail("model", error.what());
+  }
+}
+
+Node Experiment::fullConfig() const { return spelledOut(config, network.config()); }
+
+Node withNewDefaults(const Node& fullConfig) {
+  const auto config = fromNode<Config>(fullConfig);
+  return spelledOut(config, graphOf(config));
+}
+
+nd::ExecutionConfig executionFor(nd::Precision precision, Observer& observer) {
+  nd::ExecutionConfig execution = nd::executionConfig();
+  execution.precision = precision;
+  if (precision == nd::Precision::BFloat16 && !nd::hasBFloat16Hardware()) {
+    observer.onWarning("this processor has no bfloat16 instructions, so float32 is used.");
+    execution.precision = nd::Precision::Float32;
+  }
+  return execution;
+}
+
+}  // namespace dl4cpp::run

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "dl4cpp/nn/computation_graph.h"
+#include "dl4cpp/run/config.h"
+#include "dl4cpp/run/observer.h"
+
+namespace dl4cpp::run {
+
+/// The network and the data that a config describes, ready to train.
+struct Experiment {
+  enum class Data : uint8_t {
+    Whole,
+    ShardOfRank,  ///< Under MPI, batches hold only this rank's examples.
+    IfNeeded,     ///< The data are read only if sizes were left for them to tell.
+  };
+
+  static Experiment open(const Config& config, Data data, Observer& observer);
+
+  /// Throws if the network does not suit its data or the config, so that a run fails before it touches a folder.
+  void requireTrainable() const;
+
+  /// Returns the config with every default and every inferred size filled in.
+  Node fullConfig() const;
+
+  Config config;
+  nn::ComputationGraph network;
+  data::Splits data;
+};
+
+/// Returns a config that `fullConfig` once gave, with the defaults of any keys that have been added since.
+Node withNewDefaults(const Node& fullConfig);
+
+/// Says how to run training steps. It warns and gives float32 where bfloat16 is asked for and cannot be had.
+nd::ExecutionConfig executionFor(nd::Precision precision, Observer& observer);
+
+}  // namespace dl4cpp::run

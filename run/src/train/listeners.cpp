@@ -1,0 +1,116 @@
+#include "train/listeners.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "dl4cpp/core/file.h"
+#include "dl4cpp/core/internal/display.h"
+
+namespace dl4cpp::run {
+namespace {
+
+constexpr double kSecondsBetweenFlushes = 1;
+
+std::string epochsCsv(const std::vector<EpochResult>& epochs) {
+  const auto cell = [](std::optional<double> value) { return value ? significant(*value, kScoreDigits) : ""; };
+  std::string csv = "epoch,score,validation_score,validation_accuracy\n";
+  for (const EpochResult& row : epochs) {
+    csv +=
+        str(row.epoch, ',', cell(row.score), ',', cell(row.validationScore), ',', cell(row.validationAccuracy), '\n');
+  }
+  return csv;
+}
+
+}  // namespace
+
+void Scorer::iterationDone(nn::ComputationGraph& /*net*/, const nn::Step& step) {
+  run_.state.scoreSum += step.score * static_cast<double>(step.examples);
+  run_.state.scoredExamples += step.examples;
+  run_.scores.x.push_back(static_cast<double>(step.iteration));
+  run_.scores.y.push_back(step.score);
+}
+
+void Scorer::onEpochEnd(nn::ComputationGraph& net) {
+  EpochResult& result = run_.state.epochs.emplace_back();
+  result.epoch = net.progress().epoch - 1;
+  result.score =
+      std::exchange(run_.state.scoreSum, 0) / static_cast<double>(std::exchange(run_.state.scoredExamples, 0));
+  if (!data_.validation.batches) return;
+
+  const nd::ExecutionScope scope(execution_);
+  result.validationScore = net.score(*data_.validation.batches);
+  if (std::isnan(*result.validationScore)) {
+    throw NumericError(str("the validation score is nan after iteration ", net.progress().iteration - 1,
+                           ". Lower the learning rate, normalize the data, or look for NaN in it."));
+  }
+  if (data_.preprocessing.outputs().front().task == data::Task::Classification) {
+    result.validationAccuracy = net.evaluate(*data_.validation.batches).accuracy();
+  }
+}
+
+Checkpointer::Checkpointer(Run& run, const nn::Progress& start, const RunFolder& folder, Observer& observer)
+    : run_(run),
+      config_(run.config.checkpoint),
+      folder_(folder),
+      history_(folder / kHistoryFile, run.network.progress().iteration),
+      saved_(run.network.progress()) {
+  run.scores = History::read(folder / kHistoryFile);
+  if (const int64_t lost = saved_.iteration - start.iteration - history_.rows(); lost > 0) {
+    observer.onWarning(str(folder / kHistoryFile, " has lost ", counted(lost, "row"), ". The model is not affected."));
+  }
+}
+
+void Checkpointer::iterationDone(nn::ComputationGraph& net, const nn::Step& step) {
+  history_.add(step);
+  if (!step.endsBatch) return;
+  const std::optional<int64_t>& every = config_.everyIterations;
+  const bool due = every && net.progress().iteration / *every > saved_.iteration / *every;
+  if (due || sinceSaved_.seconds() >= config_.everySeconds) {
+    save();
+  } else if (sinceFlushed_.seconds() >= kSecondsBetweenFlushes) {
+    history_.flush();
+    sinceFlushed_.restart();
+  }
+}
+
+void Checkpointer::onEpochEnd(nn::ComputationGraph& /*net*/) {
+  if (config_.everyEpochs && std::ssize(run_.state.epochs) % *config_.everyEpochs == 0) save();
+}
+
+void Checkpointer::save() {
+  const nn::Progress& now = run_.network.progress();
+  if (now == saved_) return;
+  // The checkpoint comes last, so that all that it refers to is on disk before it.
+  history_.sync();
+  writeFile(folder_ / kEpochsFile, epochsCsv(run_.state.epochs));
+  run_.save(folder_);
+  folder_.prune(now.iteration, config_.keep);
+  saved_ = now;
+  sinceSaved_.restart();
+}
+
+Reporter::Reporter(const Run& run, const data::Part& examples, Observer& observer, std::stop_token stop)
+    : run_(run),
+      batchesPerEpoch_(examples.batches->numBatches().value_or(((examples.examples - 1) / run.config.batchSize) + 1)),
+      observer_(observer),
+      stop_(std::move(stop)) {}
+
+Progress Reporter::progress() const {
+  const RunState& state = run_.state;
+  const double fraction = static_cast<double>(run_.network.progress().batch) / static_cast<double>(batchesPerEpoch_);
+  return {.epochsDone = static_cast<double>(state.epochs.size()) + std::min(fraction, 1.0),
+          .epochs = run_.config.epochs,
+          .score = state.scoreSum / static_cast<double>(std::max<int64_t>(state.scoredExamples, 1))};
+}
+
+void Reporter::iterationDone(nn::ComputationGraph& net, const nn::Step& step) {
+  observer_.onStep(step, progress());
+  if (stop_.stop_requested()) net.stopFitting();
+}
+
+void Reporter::onEpochEnd(nn::ComputationGraph& net) {
+  observer_.onEpochEnd(run_.state.epochs.back(), progress(), run_.isFinished());
+  if (stop_.stop_requested()) net.stopFitting();
+}
+
+}  // namespace dl4cpp::run

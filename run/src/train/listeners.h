@@ -1,0 +1,65 @@
+#pragma once
+
+#include <stop_token>
+
+#include "dl4cpp/core/internal/stopwatch.h"
+#include "dl4cpp/nd/execution.h"
+#include "train/history.h"
+#include "train/run.h"
+
+// What a run adds to `ComputationGraph::fit`. They listen in this order, with early stopping after the first.
+namespace dl4cpp::run {
+
+/// Records the scores of steps and epochs in the run, and scores the validation set at its end.
+class Scorer : public nn::TrainingListener {
+ public:
+  /// Validation runs under the execution config that is in force here, and so in float32 whatever training uses.
+  Scorer(Run& run, const data::Splits& data) : run_(run), data_(data) {}
+
+  void iterationDone(nn::ComputationGraph& net, const nn::Step& step) override;
+  void onEpochEnd(nn::ComputationGraph& net) override;
+
+ private:
+  Run& run_;
+  const data::Splits& data_;
+  nd::ExecutionConfig execution_ = nd::executionConfig();
+};
+
+/// Writes the history and the checkpoints of a run to its folder.
+class Checkpointer : public nn::TrainingListener {
+ public:
+  /// `start` is where the network stood when the run first began, which is not zero for a model trained before.
+  Checkpointer(Run& run, const nn::Progress& start, const RunFolder& folder, Observer& observer);
+
+  void iterationDone(nn::ComputationGraph& net, const nn::Step& step) override;
+  void onEpochEnd(nn::ComputationGraph& net) override;
+  /// Does nothing if the last checkpoint is current.
+  void save();
+
+ private:
+  Run& run_;
+  const CheckpointConfig& config_;
+  const RunFolder& folder_;
+  History history_;
+  nn::Progress saved_;
+  Stopwatch sinceSaved_;
+  Stopwatch sinceFlushed_;
+};
+
+/// Tells the observer how the run goes, and stops it on request.
+class Reporter : public nn::TrainingListener {
+ public:
+  Reporter(const Run& run, const data::Part& examples, Observer& observer, std::stop_token stop);
+
+  void iterationDone(nn::ComputationGraph& net, const nn::Step& step) override;
+  void onEpochEnd(nn::ComputationGraph& net) override;
+  Progress progress() const;
+
+ private:
+  const Run& run_;
+  int64_t batchesPerEpoch_;
+  Observer& observer_;
+  std::stop_token stop_;
+};
+
+}  // namespace dl4cpp::run
