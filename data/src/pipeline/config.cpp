@@ -97,9 +97,13 @@ void CsvSource::fields(Fields& f) {
   f("inputs", inputs, "For several inputs: the columns of each, in place of `features`.");
   f("outputs", outputs, "For several outputs: the `label` (and `task`, `classes`) of each.");
   f("missing", missing, "What to do about a missing value.");
+  f("missing_values", missingValues, "More spellings of a missing value, such as -999.");
   f("max_categories", maxCategories, "How many of a column's commonest categories are kept.").atLeast(1);
   f("sequence", sequence, "The column whose value says which sequence a row belongs to.");
   f("window", window, "Slide a window over the rows, to forecast the label.");
+  f("group", group, "The column whose value says which rows stay on one side of a split.");
+  f("time", time, "The column of dates or numbers that orders the rows. A split holds out the latest.");
+  f("date_format", dateFormat, "How dates are written, such as `%d/%m/%Y`. Told from the file if left out.");
   CsvDialect::fields(f);
   Streaming::fields(f);
 }

@@ -113,9 +113,13 @@ struct CsvSource : Source, Target, CsvDialect, Streaming {
   Named<std::vector<std::string>> inputs;
   Named<Target> outputs;
   Missing missing = Missing::Error;
+  std::vector<std::string> missingValues;
   int64_t maxCategories = 256;
   std::optional<std::string> sequence;
   std::optional<Window> window;
+  std::optional<std::string> group;  ///< Rows with one value in this column stay on one side of a split.
+  std::optional<std::string> time;   ///< A split holds out the rows that are latest by this column.
+  std::optional<std::string> dateFormat;
 };
 
 /// Arrays with an example at each index of axis 0: a file each for `idx` and `npy`, or names inside the one file at
