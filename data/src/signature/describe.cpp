@@ -61,7 +61,8 @@ void describeImage(const InputSignature& input, Description& out) {
   out.add("image", str("height ", size(input.image.height, shape[1]), ", width ", size(input.image.width, shape[2]),
                        ", channels ", size(input.image.channels, shape[0])));
   if (input.image.channels.value_or(shape[0]) != 1) out.add("image.order", shown(input.image.order));
-  out.add("image.resize", shown(input.image.resize));
+  out.add("image.resize", shown(input.image.resize) + (input.image.interpolation == Interpolation::Nearest ? ", nearest" : ""));
+  if (input.image.loader) out.add("image.loader", shown(input.image.loader));
 }
 
 void describeInput(const Signature& signature, const InputSignature& input, Description& out) {
@@ -76,7 +77,7 @@ void describeInput(const Signature& signature, const InputSignature& input, Desc
     out.add("columns", signature.columnsByPosition ? "by position" : kUnknown);
   }
   if (image) describeImage(input, out);
-  out.add("scaling", shown(input.scaling));
+  out.add("scaling", shown(input.scaling) + (input.scalesItself ? ", before the model's own" : ""));
 }
 
 void describeOutput(const OutputSignature& output, Description& out) {
@@ -93,7 +94,8 @@ void describeOutput(const OutputSignature& output, Description& out) {
     // The classes of a text include line ends.
     classes.push_back(std::ranges::any_of(name, [](uint8_t c) { return c < ' '; }) ? toJsonLine(name) : name);
   }
-  out.add("classes", classes.empty() ? std::string(kUnknown) : someOf(classes));
+  const std::string_view unnamed = output.classesFromFolders ? "numbers, or folders sorted as text" : kUnknown;
+  out.add("classes", classes.empty() ? std::string(unnamed) : someOf(classes));
   out.add("logits", shown(output.logits));
   if (output.task == Task::Classification && classes.size() == 2) out.add("positive", shown(output.positive));
   if (output.threshold) out.add("threshold", str(*output.threshold));

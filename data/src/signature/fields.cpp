@@ -63,6 +63,8 @@ std::vector<std::string> enumNames(Layout) { return {"channels_first", "channels
 std::vector<std::string> enumNames(ColumnKind) { return {"number", "category"}; }
 std::vector<std::string> enumNames(ColumnSource) { return {"cell", "folder_name", "file_name"}; }
 std::vector<std::string> enumNames(ChannelOrder) { return {"rgb", "bgr"}; }
+std::vector<std::string> enumNames(ImageLoader) { return {"dl4cpp", "tensorflow", "opencv"}; }
+std::vector<std::string> enumNames(Interpolation) { return {"bilinear", "nearest"}; }
 
 void Column::fields(Fields& f) {
   f("name", name, "The column's name in the header, or its number from 0.").shorthand();
@@ -81,6 +83,11 @@ void ImageSignature::fields(Fields& f) {
   f("channels", channels, "1 (grey), 3 (colour) or 4 (with alpha). By default, that of `shape`.").atLeast(1).atMost(4);
   f("order", order, "The order of the colours.");
   f("resize", resize, "What to do with an image of another size.");
+  f("loader", loader, "Whose way of decoding and resizing to follow. By default, dl4cpp's.");
+  f("interpolation", interpolation, "How pixels are resampled. By default, bilinearly.");
+  f("white_level", whiteLevel, "The value in a 16-bit file that becomes 255. Without it, only 8 bits are kept.")
+      .atLeast(1)
+      .atMost(65'535);
 }
 
 void InputSignature::fields(Fields& f) {
@@ -91,6 +98,7 @@ void InputSignature::fields(Fields& f) {
   f("columns", columns, "The columns of a table that are its features, in order.");
   f("image", image, "How an image becomes this input.");
   f("vocabulary", vocabulary, "The characters of a text, in the order of their features.");
+  f("scales_itself", scalesItself, "Whether the model's first layers scale this input.");
 }
 
 void OutputSignature::fields(Fields& f) {
@@ -106,6 +114,8 @@ void OutputSignature::fields(Fields& f) {
   f("sequence", sequence, "Whether each time step has a label.");
   f("class_numbers", classNumbers, "Whether the loss takes class numbers instead of one-hot rows.");
   f("label", label, "The columns of a table that hold the labels.");
+  f("classes_from_folders", classesFromFolders, "Whether folders of images, sorted as text, give the classes.");
+  f("signed_labels", signedLabels, "Whether the first of two classes may be labelled -1.");
 }
 
 void OutputSignature::check() const {

@@ -38,6 +38,10 @@ void takeFacts(InputSignature& own, const InputSignature& stated) {
   take(own.image.channels, stated.image.channels);
   take(own.image.order, stated.image.order);
   take(own.image.resize, stated.image.resize);
+  take(own.image.loader, stated.image.loader);
+  take(own.image.interpolation, stated.image.interpolation);
+  take(own.image.whiteLevel, stated.image.whiteLevel);
+  own.scalesItself = own.scalesItself || stated.scalesItself;
 }
 
 void takeFacts(OutputSignature& own, const OutputSignature& stated) {
@@ -55,6 +59,8 @@ void takeFacts(OutputSignature& own, const OutputSignature& stated) {
   if (stated.size > 0) own.size = stated.size;
   own.sequence = own.sequence || stated.sequence;
   own.classNumbers = own.classNumbers || stated.classNumbers;
+  own.classesFromFolders = own.classesFromFolders || stated.classesFromFolders;
+  own.signedLabels = own.signedLabels || stated.signedLabels;
   take(own.task, stated.task);
   take(own.classes, stated.classes);
   take(own.positive, stated.positive);
@@ -105,6 +111,9 @@ void keepConventions(InputSignature& fitted, const InputSignature& kept) {
     std::swap(fitted.scaling->scale.at(0), fitted.scaling->scale.at(2));
   }
   take(fitted.image.order, kept.image.order);
+  take(fitted.image.loader, kept.image.loader);
+  take(fitted.image.interpolation, kept.image.interpolation);
+  if (kept.image.loader) fitted.image.whiteLevel = kept.image.whiteLevel;
 }
 
 /// Replaces `value` with `reference` if the two differ only by rounding.

@@ -53,6 +53,10 @@ struct ImageFindings {
   nd::Shape shape;                   ///< Images are read as [channels, height, width] if no model says otherwise.
   std::vector<std::string> classes;  ///< These are the class folders in order.
   int64_t count = 0;
+  /// The findings are of this folder. It lies inside the source's if that comes divided, as into train/ and test/.
+  std::filesystem::path train;
+  std::filesystem::path validation;  ///< This is empty unless the folder comes with such a part, as is `test`.
+  std::filesystem::path test;
 };
 
 struct Findings {

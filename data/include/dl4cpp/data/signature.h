@@ -18,10 +18,19 @@ enum class ColumnKind : uint8_t { Number, Category };
 /// In a folder with a table for each sequence, the names of the file and of its folder are read like cells.
 enum class ColumnSource : uint8_t { Cell, FolderName, FileName };
 enum class ChannelOrder : uint8_t { Rgb, Bgr };
+/// The programs that turn an image file into pixels do not all give the same ones.
+enum class ImageLoader : uint8_t {
+  Dl4cpp,      ///< It obeys EXIF, lays what is transparent over white, and antialiases when it shrinks.
+  TensorFlow,  ///< As in Keras, it ignores EXIF, drops alpha, and resizes without antialiasing or rounding.
+  OpenCv,      ///< As in DL4J, it obeys EXIF, drops alpha, and resizes without antialiasing.
+};
+enum class Interpolation : uint8_t { Bilinear, Nearest };
 
 std::vector<std::string> enumNames(ColumnKind);
 std::vector<std::string> enumNames(ColumnSource);
 std::vector<std::string> enumNames(ChannelOrder);
+std::vector<std::string> enumNames(ImageLoader);
+std::vector<std::string> enumNames(Interpolation);
 
 /// One column of a table, and how its cells become values. In YAML, a name alone is a column of numbers.
 struct Column {
@@ -52,6 +61,11 @@ struct ImageSignature {
   std::optional<int64_t> channels;
   std::optional<ChannelOrder> order;  ///< Only colour images need this.
   std::optional<Resize> resize;       ///< Only images of another size need this.
+  // Without these, images are read by dl4cpp's loader, resized bilinearly and reduced to 8 bits.
+  std::optional<ImageLoader> loader;
+  std::optional<Interpolation> interpolation;
+  /// A 16-bit file keeps its precision, and this value in it becomes 255.
+  std::optional<int64_t> whiteLevel;
 };
 
 struct InputSignature {
@@ -67,6 +81,7 @@ struct InputSignature {
   std::vector<Column> columns;  ///< These columns of a table give the features.
   ImageSignature image;
   std::vector<std::string> vocabulary;  ///< The features of a text stand for these characters.
+  bool scalesItself = false;            ///< The model's first layers scale this input, so training adds no scaling.
 };
 
 struct OutputSignature {
@@ -91,6 +106,9 @@ struct OutputSignature {
   bool sequence = false;           ///< Each time step has a label.
   bool classNumbers = false;       ///< The loss takes a class's number instead of a one-hot row.
   std::vector<Column> label;       ///< These columns of a table hold the labels.
+  /// Without `classes`, folders of images are the classes in the order of their names as text, so 10 comes before 2.
+  bool classesFromFolders = false;
+  bool signedLabels = false;  ///< Of two classes, the first may be labelled -1, as for a hinge loss.
 };
 
 /// What is kept of the training set, so that later data are read the same way.

@@ -93,6 +93,8 @@ class Rescale : public LayerOf<Rescale> {
   InputType setUp(Setup& setup) override;
   nd::Tensor forward(Pass& pass) const override;
 
+  const std::vector<double>& scale() const { return scale_; }
+
  private:
   std::vector<double> scale_;
   std::vector<double> offset_;
