@@ -131,7 +131,10 @@ TrainResult trainOnThisRank(const Config& config, const TrainOptions& options) {
   Checkpoint& checkpoint = latest ? *latest : fresh;
   broadcast(checkpoint);
   Run run(std::move(checkpoint), config.train);
-  const auto stopped = [&] { return TrainResult{.model = Model(std::move(run.network)), .epochs = run.state.epochs}; };
+  const auto stopped = [&] {
+    return TrainResult{
+        .model = Model(std::move(run.network)), .epochs = run.state.epochs, .report = eval::Report(data.preprocessing)};
+  };
 
   if (config.train.pretrainEpochs && !latest) {
     if (!pretrain(run.network, data.train, *config.train.pretrainEpochs, options)) return stopped();
