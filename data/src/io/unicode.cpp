@@ -2,6 +2,10 @@
 
 #include <utf8proc.h>
 
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+
 #include "dl4cpp/core/internal/display.h"
 
 namespace dl4cpp::data {
@@ -43,6 +47,16 @@ std::string replaced(std::string_view text, Matches matches, std::string_view re
   return result;
 }
 
+/// ASCII, and text that is not UTF-8, stay as they are.
+std::string normalized(std::string text, bool foldCase) {
+  if (std::ranges::all_of(text, [](signed char c) { return c >= 0; })) return text;
+  utf8proc_uint8_t* bytes = nullptr;
+  const auto options = static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE | (foldCase ? UTF8PROC_CASEFOLD : 0));
+  const auto length = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &bytes, options);
+  const std::unique_ptr<void, void (*)(void*)> owner(bytes, std::free);
+  return length < 0 ? text : std::string(bytes, bytes + length);
+}
+
 }  // namespace
 
 size_t characterLength(std::string_view text) { return firstOf(text).length; }
@@ -64,7 +78,9 @@ std::string_view trim(std::string_view text) {
   return text;
 }
 
-std::string folded(std::string_view text) { return lowercase(replaced(text, isSpace, "")); }
+std::string composed(std::string text) { return normalized(std::move(text), false); }
+
+std::string folded(std::string_view text) { return normalized(lowercase(replaced(text, isSpace, "")), true); }
 
 std::string withPlainSpaces(std::string_view text) { return replaced(text, isNoBreakSpace, " "); }
 

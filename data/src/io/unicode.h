@@ -15,7 +15,10 @@ size_t spaceLength(std::string_view text);
 /// Returns `text` without spaces at either end.
 std::string_view trim(std::string_view text);
 
-/// Returns `text` without spaces and with its ASCII letters in lower case, to compare spellings.
+/// Returns `text` with its accents composed (NFC), since the two forms look the same.
+std::string composed(std::string text);
+
+/// Returns `text` composed, without spaces and with its case folded, to compare spellings.
 std::string folded(std::string_view text);
 
 /// Returns `text` with an ordinary space for each no-break space, since the two look the same.

@@ -11,6 +11,9 @@ namespace {
 
 using nd::DataType;
 
+/// This is the value of RealMLP (Holzmüller et al., 2024).
+constexpr double kRobustClip = 3;
+
 int64_t featureCount(const nd::Tensor& x) { return x.rank() > 1 ? x.dim(1) : 1; }
 
 /// How many elements in a row belong to one feature.
@@ -45,6 +48,21 @@ void scaleElements(const Scaling& scaling, const nd::Tensor& input, const nd::Te
   }
 }
 
+/// Replaces each y of a feature that has a clip c with `change(y, c)`.
+template <class Real, class Change>
+void changeClipped(const std::vector<double>& clip, const nd::Tensor& y, Change change) {
+  Real* values = y.data<Real>();
+  const int64_t run = runLength(y);
+  for (int64_t i = 0, size = y.size(); i < size; ++i) {
+    if (const double c = clip[i / run % std::ssize(clip)]; c > 0) values[i] = static_cast<Real>(change(values[i], c));
+  }
+}
+
+double clipSmoothly(double y, double clip) { return std::isinf(y) ? std::copysign(clip, y) : y / std::hypot(1, y / clip); }
+
+/// What reached the clip has lost its size, and comes back as a large finite number.
+double unclip(double y, double clip) { return y / std::sqrt(std::max(1e-12, 1 - y * y / (clip * clip))); }
+
 template <class Out>
 nd::Tensor scaled(const Scaling& scaling, const nd::Tensor& x, const nd::Tensor& mask) {
   const nd::Tensor y = nd::empty(x.shape(), nd::dataTypeOf<Out>());
@@ -55,6 +73,7 @@ nd::Tensor scaled(const Scaling& scaling, const nd::Tensor& x, const nd::Tensor&
   } else {
     scaleElements<double, Out>(scaling, x.castTo(DataType::Float64).contiguous(), y);
   }
+  if (!scaling.clip.empty()) changeClipped<Out>(scaling.clip, y, clipSmoothly);
   if (const nd::Tensor visible = visibleElements(x, mask); visible.defined()) {
     Out* values = y.data<Out>();
     std::transform(values, values + y.size(), visible.data<bool>(), values,
@@ -106,7 +125,11 @@ nd::Tensor Scaling::revert(const nd::Tensor& y, const nd::Tensor& mask) const {
     inverse.center[f] = -center[f] * scale[f];
     inverse.scale[f] = 1 / scale[f];
   }
-  return inverse.apply(y, mask);
+  if (clip.empty() || !y.defined()) return inverse.apply(y, mask);
+  inverse.clip.clear();
+  const nd::Tensor unclipped = y.castTo(DataType::Float64).contiguous().dup();
+  changeClipped<double>(clip, unclipped, unclip);
+  return scaleTo(nd::isFloating(y.dtype()) ? y.dtype() : nd::defaultFloatingType(), inverse, unclipped, mask);
 }
 
 void Statistics::Feature::add(double value) {
@@ -137,6 +160,11 @@ void Statistics::add(const nd::Tensor& x, const nd::Tensor& mask) {
       stored = feature;
     }
   }
+  if (!quantiles_) return;
+  samples_.resize(features_.size(), Sample<double>(sampleSize(features_.size())));
+  for (int64_t i = 0, size = x.size(); i < size; ++i) {
+    if ((shown == nullptr || shown[i]) && !std::isnan(value[i])) samples_[i / run % std::ssize(samples_)].add(value[i]);
+  }
 }
 
 Scaling Statistics::standardize() const {
@@ -149,6 +177,18 @@ Scaling Statistics::standardize() const {
     stddev.push_back(std::sqrt(std::max(0.0, feature.squares / count - shift * shift)));
   }
   return Scaling::standardize(mean, stddev);
+}
+
+Scaling Statistics::robust() const {
+  Scaling scaling = standardize();
+  for (size_t f = 0; f < samples_.size(); ++f) {
+    const Quantiles quantiles(samples_[f].items());
+    scaling.center[f] = quantiles.at(0.5);
+    // A feature that is mostly one value has no interquartile range, and keeps its standard deviation.
+    if (!isConstant(quantiles.spread(), scaling.center[f])) scaling.scale[f] = 1 / quantiles.spread();
+  }
+  scaling.clip.assign(scaling.center.size(), kRobustClip);
+  return scaling;
 }
 
 Scaling Statistics::minMax(double low, double high) const {

@@ -53,7 +53,7 @@ constexpr std::string_view kEncodingHelp = "Any name that iconv knows. Else a by
 std::vector<std::string> enumNames(Task) { return {"classification", "multi_label", "regression"}; }
 std::vector<std::string> enumNames(Missing) { return {"error", "drop", "mean", "median", "zero"}; }
 std::vector<std::string> enumNames(Resize) { return {"stretch", "crop", "pad"}; }
-std::vector<std::string> enumNames(Normalize) { return {"none", "standardize", "min_max", "image"}; }
+std::vector<std::string> enumNames(Normalize) { return {"none", "standardize", "min_max", "image", "robust"}; }
 std::vector<std::string> enumNames(ArrayFormat) { return {"npy", "idx", "npz", "hdf5"}; }
 
 Node Source::schemas() { return formats().schemas(); }
@@ -86,6 +86,7 @@ void Window::fields(Fields& f) {
   f("length", length, "Rows that the network sees.").required().atLeast(1).atMost(1e9).shorthand();
   f("horizon", horizon, "Rows to forecast.").atLeast(1).atMost(1e6);
   f("stride", stride, "Rows from one window to the next.").atLeast(1).atMost(1e9);
+  f("irregular", irregular, "Take each row as a step, though times are absent or repeated.");
 }
 
 void CsvSource::fields(Fields& f) {
@@ -94,6 +95,7 @@ void CsvSource::fields(Fields& f) {
   f("features", features, "The columns to learn from. By default, all that have no other use.");
   f("ignore", ignore, "Columns to leave out.");
   f("categorical", categorical, "Columns that are categories, whatever they look like.");
+  f("numeric", numeric, "Columns that are numbers, though they have leading zeros.");
   f("inputs", inputs, "For several inputs: the columns of each, in place of `features`.");
   f("outputs", outputs, "For several outputs: the `label` (and `task`, `classes`) of each.");
   f("missing", missing, "What to do about a missing value.");

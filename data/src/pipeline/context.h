@@ -52,9 +52,9 @@ struct ReadContext {
   }
 
   /// Returns a context that reads by another signature.
-  ReadContext with(Signature other) const { return {compile(std::move(other)), purpose, warnings, hints}; }
+  ReadContext with(Signature other) const { return {compile(std::move(other)), purpose, warnings, hints, {}, dtype, normalize}; }
   /// Returns a context that may outlive this one, for a stream's later passes. The first has given the warnings.
-  ReadContext detached() const { return {compiled, purpose}; }
+  ReadContext detached() const { return {.compiled = compiled, .purpose = purpose, .dtype = dtype}; }
 
   /// Returns the encoding to read a text file in: the one that its source states, or else as `inheritedEncoding` says.
   std::optional<std::string> encodingOf(const std::filesystem::path& file,
@@ -65,6 +65,8 @@ struct ReadContext {
   Warnings* warnings = nullptr;
   const ModelHints* hints = nullptr;
   std::vector<NewClasses> newClasses;  ///< This has an entry for each output up to the last that has any.
+  nd::DataType dtype = nd::DataType::Float32;  ///< The network has this dtype.
+  std::vector<Normalize> normalize;  ///< In training, the inputs are going to be scaled in these ways.
 };
 
 }  // namespace dl4cpp::data

@@ -9,10 +9,17 @@ namespace {
 
 constexpr int64_t kExamplesAtOnce = 64;
 
-bool needsStatistics(Normalize method) { return method == Normalize::Standardize || method == Normalize::MinMax; }
+bool needsStatistics(Normalize method) { return method != Normalize::None && method != Normalize::Image; }
+
+std::vector<Statistics> statisticsFor(const std::vector<Normalize>& methods) {
+  std::vector<Statistics> statistics;
+  for (const Normalize method : methods) statistics.emplace_back(method == Normalize::Robust);
+  return statistics;
+}
 
 Scaling scalingFor(Normalize method, const Statistics& statistics) {
   if (method == Normalize::Standardize) return statistics.standardize();
+  if (method == Normalize::Robust) return statistics.robust();
   if (method == Normalize::MinMax) return statistics.minMax(0, 1);
   return method == Normalize::Image ? Scaling::minMax({0}, {255}) : Scaling();
 }
@@ -53,6 +60,7 @@ void spareCategories(const std::vector<Column>& columns, Scaling& scaling) {
       const size_t feature = std::min(spared.center.size(), scaling.center.size() - 1);
       spared.center.push_back(column.isCategory() ? 0 : scaling.center[feature]);
       spared.scale.push_back(column.isCategory() ? 1 : scaling.scale[feature]);
+      if (!scaling.clip.empty()) spared.clip.push_back(column.isCategory() ? 0 : scaling.clip[feature]);
     }
   }
   scaling = std::move(spared);
@@ -64,8 +72,8 @@ Normalizer fitNormalizer(const DataConfig& config, Subset& training, const Signa
                          const ModelHints& model) {
   const std::vector<Normalize> forFeatures = featureMethods(config, signature);
   const std::vector<Normalize> forLabels = labelMethods(config, signature, model);
-  std::vector<Statistics> ofFeatures(forFeatures.size());
-  std::vector<Statistics> ofLabels(forLabels.size());
+  std::vector<Statistics> ofFeatures = statisticsFor(forFeatures);
+  std::vector<Statistics> ofLabels = statisticsFor(forLabels);
 
   const bool read =
       std::ranges::any_of(forFeatures, needsStatistics) || std::ranges::any_of(forLabels, needsStatistics);
@@ -87,6 +95,7 @@ Normalizer fitNormalizer(const DataConfig& config, Subset& training, const Signa
   std::vector<Scaling> labels(forLabels.size());
   std::ranges::transform(forFeatures, ofFeatures, features.begin(), scalingFor);
   std::ranges::transform(forLabels, ofLabels, labels.begin(), scalingFor);
+  for (Scaling& scaling : labels) scaling.clip.clear();  // An answer must be able to take any size.
   for (size_t i = 0; i < features.size(); ++i) spareCategories(signature.inputs[i].columns, features[i]);
   return Normalizer(std::move(features), std::move(labels));
 }

@@ -162,7 +162,7 @@ class SplitsReader {
   Signature usable() const { return (fits_ ? signature_.withDefaults() : signature_).withLayouts(options_.model); }
 
   ReadContext contextFor(Signature signature, Purpose purpose) {
-    return {compile(std::move(signature)), purpose, &warnings_, &options_.model};
+    return {compile(std::move(signature)), purpose, &warnings_, &options_.model, {}, options_.dtype, config_.normalize};
   }
 
   LoadedSource fitTraining() {

@@ -66,6 +66,7 @@ Part openWith(const std::shared_ptr<const CompiledSignature>& compiled, const Da
               const Preprocessing::Options& options) {
   Warnings warnings(options.warn);
   ReadContext context{compiled, options.labels ? Purpose::Evaluate : Purpose::Predict, &warnings};
+  context.dtype = options.dtype;
   if (options.labels && compiled->outputs.empty()) {
     context = context.with(withOutputs(compiled->stated, impliedOutputs(data, context)));
   }

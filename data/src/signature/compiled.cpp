@@ -34,6 +34,7 @@ Signature completed(Signature signature) {
     completeLabel(output);
   }
   if (signature.sequence) signature.sequence->kind = ColumnKind::Category;
+  if (signature.time) signature.time->kind = ColumnKind::Category;  // Its cells are kept as text until all are seen.
   return signature;
 }
 
@@ -83,7 +84,13 @@ Slots::Slots(const Signature& signature, bool labels) {
   inputs.push_back(firstLabel = columns.size());
   for (size_t i = 0; labels && i < signature.outputs.size(); ++i) add(signature.outputs[i].label, outputs);
   outputs.push_back(endOfLabels = columns.size());
-  if (signature.sequence) columns.push_back(&*signature.sequence);
+  const auto addKey = [&](const std::optional<Column>& column, std::optional<size_t>& slot) {
+    if (!column) return;
+    slot = columns.size();
+    columns.push_back(&*column);
+  };
+  addKey(signature.sequence, sequence);
+  if (signature.window) addKey(signature.time, time);
 }
 
 CompiledSignature::CompiledSignature(Signature facts)

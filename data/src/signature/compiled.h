@@ -8,8 +8,8 @@
 
 namespace dl4cpp::data {
 
-/// The columns that a signature reads, in slots: those of each input, of each output if labels are read, and the
-/// sequence. It points into the signature.
+/// The columns that a signature reads, in slots: those of each input, of each output if labels are read, the
+/// sequence and the time. It points into the signature.
 struct Slots {
   Slots(const Signature& signature, bool labels);
 
@@ -21,6 +21,8 @@ struct Slots {
   std::vector<size_t> outputs;  ///< Each output starts at this slot, and the last entry is `endOfLabels`.
   size_t firstLabel = 0;
   size_t endOfLabels = 0;
+  std::optional<size_t> sequence;
+  std::optional<size_t> time;
 };
 
 /// A signature with what follows from its facts worked out, and with its lookup tables. It never changes, so readers

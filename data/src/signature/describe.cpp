@@ -22,7 +22,8 @@ std::string shown(const std::optional<Scaling>& scaling) {
     for (const double value : values) texts.push_back(significant(value, 4));
     return values.size() == 1 ? texts[0] : str('[', someOf(texts), ']');
   };
-  return str("(x - ", numbers(scaling->center), ") * ", numbers(scaling->scale));
+  return str("(x - ", numbers(scaling->center), ") * ", numbers(scaling->scale),
+ scaling->clip.empty() ? "" : ", clipped smoothly");
 }
 
 std::string shown(const std::vector<Column>& columns) {
@@ -118,7 +119,9 @@ std::string toString(const Signature& signature) {
   if (const std::optional<Window>& window = signature.window) {
     out.add("window", str("length ", window->length, ", horizon ", window->horizon, ", stride ", window->stride));
   }
+  if (signature.time) out.add("time", signature.time->name);
   if (signature.missing) out.add("missing", shown(signature.missing));
+  if (!signature.missingValues.empty()) out.add("also missing", someOf(signature.missingValues));
   return str(signature.inputs.empty() ? "The inputs are unknown.\n" : "", out.text(),
              signature.outputs.empty() ? "The outputs are unknown.\n" : "");
 }

@@ -15,12 +15,13 @@ struct StatedScaling {
     f("divide_by", divideBy, "Divides that, such as 255 for pixels.").above(0);
     f("mean", mean, "Subtracted next.");
     f("std", stddev, "Divides last.").above(0);
+    f("clip", clip, "The result is clipped smoothly to this size, unless it is 0.").atLeast(0);
   }
 
-  size_t size() const { return std::max({center.size(), scale.size(), divideBy.size(), mean.size(), stddev.size()}); }
+  size_t size() const { return std::max({center.size(), scale.size(), divideBy.size(), mean.size(), stddev.size(), clip.size()}); }
 
   void check() const {
-    for (const std::vector<double>* list : {&center, &scale, &divideBy, &mean, &stddev}) {
+    for (const std::vector<double>* list : {&center, &scale, &divideBy, &mean, &stddev, &clip}) {
       if (list->size() <= 1 || list->size() == size()) continue;
       throw InputError(str("a scaling lists ", list->size(), " numbers under one key and ", size(),
                            " under another. Give one for all features, or one for each."));
@@ -36,6 +37,7 @@ struct StatedScaling {
       const double factor = at(scale, 1) / at(divideBy, 1);
       scaling.center.push_back(mean.empty() ? at(center, 0) : at(center, 0) + at(mean, 0) / factor);
       scaling.scale.push_back(factor / at(stddev, 1));
+      if (!clip.empty()) scaling.clip.push_back(at(clip, 0));
     }
     return scaling;
   }
@@ -45,6 +47,7 @@ struct StatedScaling {
   std::vector<double> divideBy;
   std::vector<double> mean;
   std::vector<double> stddev;
+  std::vector<double> clip;
 };
 
 /// Leaves out the entries of a map that hold their defaults, since a table may have thousands of columns.
@@ -65,6 +68,7 @@ std::vector<std::string> enumNames(ColumnSource) { return {"cell", "folder_name"
 std::vector<std::string> enumNames(ChannelOrder) { return {"rgb", "bgr"}; }
 std::vector<std::string> enumNames(ImageLoader) { return {"dl4cpp", "tensorflow", "opencv"}; }
 std::vector<std::string> enumNames(Interpolation) { return {"bilinear", "nearest"}; }
+std::vector<std::string> enumNames(Calendar::Unit) { return {"number", "second", "month"}; }
 
 void Column::fields(Fields& f) {
   f("name", name, "The column's name in the header, or its number from 0.").shorthand();
@@ -75,6 +79,14 @@ void Column::fields(Fields& f) {
   f("class_numbers", classNumbers, "Whether a label may be its class's number.");
   f("position", position, "Where the training file had the column, from 0.").atLeast(0);
   f("source", source, "Whether the value is a cell, or the name of the file or of its folder.");
+  f("missing_share", missingShare, "The share of the training rows that had no value.").atLeast(0).atMost(1);
+}
+
+void Calendar::fields(Fields& f) {
+  f("unit", unit, "What `step` counts.");
+  f("step", step, "The distance from one row to the next.").above(0);
+  f("closed_days", closedDays, "The days of the week without rows, from 1 for Monday.").atLeast(1).atMost(7);
+  f("hours", hours, "The hours of a day's first row and of its last.").atLeast(0).atMost(24);
 }
 
 void ImageSignature::fields(Fields& f) {
@@ -152,7 +164,11 @@ void Signature::fields(Fields& f) {
   f("outputs", outputs, "What each output means.");
   f("sequence", sequence, "The column whose value says which sequence a row belongs to.");
   f("window", window, "The window that slides over a table's rows.");
+  f("time", time, "The column that puts the rows of a window in order.");
+  f("date_format", dateFormat, "How ambiguous dates are read, such as `%d/%m/%Y`.");
+  f("calendar", calendar, "When a series has its rows.");
   f("missing", missing, "What to do about a missing value. By default it is an error.");
+  f("missing_values", missingValues, "More spellings of a missing value, such as -999.");
   f("columns_by_position", columnsByPosition, "Whether a table's first columns are the features, and the rest labels.");
   f("training", training, "What training kept of its data.");
 }
@@ -168,7 +184,9 @@ void Codec<data::Scaling>::read(const Node& node, data::Scaling& scaling) {
 
 Node Codec<data::Scaling>::write(const data::Scaling& scaling) {
   if (scaling.empty()) return "none";
-  return Node::map({{"center", toNode(scaling.center)}, {"scale", toNode(scaling.scale)}});
+  Node node = Node::map({{"center", toNode(scaling.center)}, {"scale", toNode(scaling.scale)}});
+  if (!scaling.clip.empty()) node.set("clip", toNode(scaling.clip));
+  return node;
 }
 
 Node Codec<data::Scaling>::schema() {

@@ -140,7 +140,11 @@ Signature Signature::overriddenBy(const Signature& stated) const {
   takeEntries(result.outputs, stated.outputs, "output");
   take(result.sequence, stated.sequence);
   take(result.window, stated.window);
+  take(result.time, stated.time);
+  take(result.dateFormat, stated.dateFormat);
+  take(result.calendar, stated.calendar);
   take(result.missing, stated.missing);
+  take(result.missingValues, stated.missingValues);
   take(result.training, stated.training);
   result.columnsByPosition = columnsByPosition || stated.columnsByPosition;
   return result;
@@ -229,12 +233,17 @@ bool nearlyEqual(const Signature& first, const Signature& second) {
     roundScaling(input.scaling, reference.scaling);
     forEachPair(input.columns, reference.columns, [](Column& column, const Column& other) {
       if (column.fill && other.fill) roundTo(*column.fill, *other.fill);
+      column.missingShare = other.missingShare;
     });
   });
   forEachPair(rounded.outputs, first.outputs, [](OutputSignature& output, const OutputSignature& reference) {
     roundScaling(output.scaling, reference.scaling);
   });
   if (rounded.training && first.training) rounded.training->encoding = first.training->encoding;
+  // A model file of version 1 records neither these nor the shares above.
+  rounded.time = first.time;
+  rounded.dateFormat = first.dateFormat;
+  rounded.calendar = first.calendar;
   return rounded == first;
 }
 

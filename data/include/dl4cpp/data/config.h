@@ -18,7 +18,7 @@ enum class Task : uint8_t {
 };
 enum class Missing : uint8_t { Error, Drop, Mean, Median, Zero };
 enum class Resize : uint8_t { Stretch, Crop, Pad };
-enum class Normalize : uint8_t { None, Standardize, MinMax, Image };
+enum class Normalize : uint8_t { None, Standardize, MinMax, Image, Robust };
 enum class ArrayFormat : uint8_t { Npy, Idx, Npz, Hdf5 };
 
 std::vector<std::string> enumNames(Task);
@@ -96,6 +96,7 @@ struct Window {
   int64_t length = 0;
   int64_t horizon = 1;
   int64_t stride = 1;
+  bool irregular = false;  ///< Each row is a step, however far its time is from the one before.
 };
 
 /// A CSV or TSV file, or a folder with a file for each sequence. Columns are given by name or by number from 0.
@@ -110,6 +111,7 @@ struct CsvSource : Source, Target, CsvDialect, Streaming {
   std::vector<std::string> features;
   std::vector<std::string> ignore;
   std::vector<std::string> categorical;
+  std::vector<std::string> numeric;
   Named<std::vector<std::string>> inputs;
   Named<Target> outputs;
   Missing missing = Missing::Error;

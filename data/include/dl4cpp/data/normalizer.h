@@ -10,6 +10,8 @@ namespace dl4cpp::data {
 struct Scaling {
   std::vector<double> center;
   std::vector<double> scale;
+  /// If this is not empty, y then becomes y / sqrt(1 + (y / clip)²), except for the features whose entry is 0.
+  std::vector<double> clip;
 
   /// Scales to mean 0 and deviation 1. A constant feature is only shifted.
   static Scaling standardize(const std::vector<double>& mean, const std::vector<double>& stddev);

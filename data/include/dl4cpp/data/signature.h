@@ -49,7 +49,23 @@ struct Column {
   bool classNumbers = false;             ///< A label may be its class's number instead of its name.
   std::optional<int64_t> position;       ///< The training file had the column here, counted from 0.
   ColumnSource source = ColumnSource::Cell;
+  double missingShare = 0;  ///< This share of the training rows had no value.
 };
+
+/// When a series has its rows.
+struct Calendar {
+  enum class Unit : uint8_t { Number, Second, Month };
+
+  void fields(Fields& f);
+  bool operator==(const Calendar&) const = default;
+
+  Unit unit = Unit::Number;
+  double step = 1;                  ///< So many units lie between one row and the next.
+  std::vector<int64_t> closedDays;  ///< These days of the week have no rows. Monday is 1 and Sunday is 7.
+  std::vector<double> hours;        ///< If nights have no rows, these are the hours of a day's first row and its last.
+};
+
+std::vector<std::string> enumNames(Calendar::Unit);
 
 /// How an image becomes an input. A size that is left out is taken from the input's shape.
 struct ImageSignature {
@@ -149,7 +165,11 @@ struct Signature {
   // These say how the rows of a table make examples.
   std::optional<Column> sequence;  ///< Rows with the same value in this column are one sequence.
   std::optional<Window> window;
-  std::optional<Missing> missing;  ///< Without a policy, a missing value is an error.
+  std::optional<Column> time;              ///< This column puts the rows of a window in order.
+  std::optional<std::string> dateFormat;   ///< This decides about dates that are ambiguous.
+  std::optional<Calendar> calendar;        ///< Without one, any distance between two times is one step.
+  std::optional<Missing> missing;          ///< Without a policy, a missing value is an error.
+  std::vector<std::string> missingValues;  ///< These stand for a missing value too.
   /// Where no input lists its columns, the features are a table's first columns and the labels are the rest.
   bool columnsByPosition = false;
 

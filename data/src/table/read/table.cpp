@@ -19,7 +19,7 @@ std::string_view withoutZeroDecimals(std::string_view text) {
 
 }  // namespace
 
-std::string plainText(std::string_view cell) { return withPlainSpaces(withoutZeroDecimals(cell)); }
+std::string plainText(std::string_view cell) { return composed(withPlainSpaces(withoutZeroDecimals(cell))); }
 
 int64_t Dictionary::code(std::string_view text, int64_t row) {
   if (const auto known = codes_.find(text); known != codes_.end()) return known->second;
