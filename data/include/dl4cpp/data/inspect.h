@@ -15,13 +15,13 @@ enum class Doubt : uint8_t {
   None,
   Unnamed,     ///< It has no name, like the row numbers that pandas writes.
   Identifier,  ///< Its text is different in every row.
-  Mixed,       ///< It has numbers, but more text.
+  Mixed,       ///< It has both numbers and text.
   Dates,       ///< It holds dates or times that repeat.
   RareTexts,   ///< Its texts seldom repeat.
-  RowCounter,  ///< Each number is one more than that above it.
+  RowCounter,  ///< Its whole numbers all differ, and are in order, leave none out or are named like an identifier.
 };
 
-/// What a table's first 1,000 rows show of a column, which is what training goes by.
+/// What kind of column it is.
 struct ColumnProfile {
   /// Returns whether training leaves the column out, unless the source lists it.
   bool isLeftOut() const { return doubt == Doubt::Unnamed || doubt == Doubt::Identifier; }
@@ -30,16 +30,22 @@ struct ColumnProfile {
   Doubt doubt = Doubt::None;
 };
 
-/// A column's profile, and counts from the whole table.
+/// What the whole table shows of a column.
 struct ColumnFindings : ColumnProfile {
   /// Counting the distinct values of a column stops here.
-  static constexpr int64_t kMaxDistinct = 1 << 12;
+  static constexpr int64_t kMaxDistinct = 1 << 16;
 
   std::string name;                         ///< Without a header, this is the column's number from 0.
   int64_t missing = 0;                      ///< So many cells are empty or hold a marker.
   std::vector<std::string> missingMarkers;  ///< These spellings of a missing value occur, such as "NA" and "".
-  int64_t distinct = 0;                     ///< So many different values occur, apart from missing ones.
-  bool wholeNumbers = false;                ///< Every value is a whole number.
+  /// These cells seem to mean a missing value, such as "-9999" or "unknown", and are safe to list as `missing_values`.
+  std::vector<std::string> likelyMarkers;
+  int64_t numbers = 0;         ///< So many cells are numbers.
+  int64_t distinct = 0;        ///< So many different values occur, apart from missing ones.
+  bool wholeNumbers = false;   ///< Every value is a whole number.
+  bool dates = false;          ///< Its values are dates.
+  bool outliers = false;       ///< Apart from `likelyMarkers`, a few values are so large that they dwarf the others.
+  bool restatesLabel = false;  ///< It alone gives the source's label.
 };
 
 struct TableFindings {
@@ -47,6 +53,12 @@ struct TableFindings {
   CsvDialect dialect;
   std::vector<ColumnFindings> columns;
   int64_t rows = 0;
+  // These three are indexes of `columns`.
+  std::optional<size_t> label;  ///< This is the source's first label.
+  std::optional<size_t> group;  ///< Rows that share a value here seem to be of one person or thing.
+  std::optional<size_t> time;   ///< The rows are a series in this column.
+  bool ambiguousDates = false;  ///< The dates in `time` do not show which part is the day.
+  std::optional<Calendar> calendar;  ///< The values in `time` seldom repeat, and come at these steps.
 };
 
 struct ImageFindings {
