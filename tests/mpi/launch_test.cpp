@@ -143,7 +143,7 @@ TEST_F(Command, AKilledRankIsSurvivedByResumingOnOtherRanks) {
 TEST_F(Command, BadDataOnOneRankEndsTheJobWithTheCause) {
   const std::string rows = readFile("configs/data/iris.csv");
   const std::vector<std::pair<std::string, std::string>> cases{
-      {rows + "1,2,3,4,setosa,6,7\n", str("error: ", folder / "1/iris.csv", ":152: rank 1: ")},
+      {rows + "1,2,3,4,setosa,6,7\n", str("error: ", folder / "1/iris.csv", ":152:6: rank 1: ")},
       {rows + "1,2,3,4,setosa\n", "error: rank 1 has other data than rank 0"},
   };
   for (const auto& [content, message] : cases) {

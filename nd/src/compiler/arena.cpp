@@ -56,7 +56,8 @@ void planArena(Schedule& schedule, const Backend& backend) {
   for (size_t index = 0; index < allocated.size(); ++index) {
     for (const int number : allocated[index]) {
       Buffer& buffer = schedule.buffers[number];
-      buffer.position = ranges.take(aligned(buffer.bytes) + backend.properties().arenaPadding);
+      // Ranges are known by where they begin, so an empty buffer must not share its position.
+      buffer.position = ranges.take(aligned(std::max<int64_t>(buffer.bytes, 1)) + backend.properties().arenaPadding);
       freed[lastUse[number]].push_back(buffer.position);
     }
     for (const int64_t position : freed[index]) ranges.release(position);
