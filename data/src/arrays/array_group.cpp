@@ -37,7 +37,7 @@ void requireFinite(const nd::Tensor& array, const nd::Tensor& mask, const Stored
 ArrayGroup::ArrayGroup(const ArraySource& source, const ReadContext& context) {
   const CompiledSignature& compiled = *context.compiled;
   const std::optional<TrainingData>& training = compiled.signature.training;
-  channelsLast_ = source.channelsLast || (training && training->channelsLast);
+  channelsLast_ = source.channelsLast == true || (training && training->channelsLast);
   LocatedArrays located = locateArrays(source, context);
   parts_ = std::move(located.parts);
   names_ = std::move(located.names);

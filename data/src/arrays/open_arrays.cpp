@@ -216,7 +216,7 @@ FittedSource fitArrays(const ArraySource& source, const ReadContext& context) {
   const Signature signature{
       .inputs = std::vector<InputSignature>(data.group().parts().features.size()),
       .outputs = data.outputs(context),
-      .training = TrainingData{.channelsLast = source.channelsLast, .arrays = data.group().names()}};
+      .training = TrainingData{.channelsLast = source.channelsLast == true, .arrays = data.group().names()}};
   ReadContext fitted = context.with(signature);
   return {signature, data.load(fitted)};
 }

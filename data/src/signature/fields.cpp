@@ -63,6 +63,7 @@ Node withoutDefaults(const Node& written, const Node& defaults) {
 }  // namespace
 
 std::vector<std::string> enumNames(Layout) { return {"channels_first", "channels_last"}; }
+std::vector<std::string> enumNames(SplitRule) { return {"content", "shuffled", "spread"}; }
 std::vector<std::string> enumNames(ColumnKind) { return {"number", "category"}; }
 std::vector<std::string> enumNames(ColumnSource) { return {"cell", "folder_name", "file_name"}; }
 std::vector<std::string> enumNames(ChannelOrder) { return {"rgb", "bgr"}; }
@@ -157,6 +158,9 @@ void TrainingData::fields(Fields& f) {
   f("labels", arrays.labels, "The names of the labels in an archive.");
   f("features_mask", arrays.featuresMask, "The names of the features' masks in an archive.");
   f("labels_mask", arrays.labelsMask, "The names of the labels' masks in an archive.");
+  f("split_rule", splitRule, "How the source was split.");
+  f("split_seed", splitSeed, "The seed of that split, which later splits use too.");
+  f("examples", examples, "Hashes of the examples that the model was trained on.");
 }
 
 void Signature::fields(Fields& f) {

@@ -152,6 +152,12 @@ Signature Signature::overriddenBy(const Signature& stated) const {
 
 Signature Signature::withOutputsOf(const Signature& other) const {
   Signature result = other;
+  if (result.training) {
+    // The kept layers have been trained on this signature's examples, and not yet on the other's.
+    const TrainingData own = training.value_or(TrainingData());
+    result.training->examples = own.examples;
+    take(result.training->splitSeed, own.splitSeed);
+  }
   if (training && inputs.size() != other.inputs.size()) {
     throw InputError(str("the model has ", inputs.size(), " inputs, but the data have ", other.inputs.size(), "."));
   }
@@ -239,7 +245,16 @@ bool nearlyEqual(const Signature& first, const Signature& second) {
   forEachPair(rounded.outputs, first.outputs, [](OutputSignature& output, const OutputSignature& reference) {
     roundScaling(output.scaling, reference.scaling);
   });
-  if (rounded.training && first.training) rounded.training->encoding = first.training->encoding;
+  if (rounded.training && first.training) {
+    TrainingData& own = *rounded.training;
+    const TrainingData& other = *first.training;
+    own.encoding = other.encoding;
+    if (!own.splitRule || !other.splitRule) {
+      own.splitRule = other.splitRule;
+      own.splitSeed = other.splitSeed;
+      own.examples = other.examples;
+    }
+  }
   // A model file of version 1 records neither these nor the shares above.
   rounded.time = first.time;
   rounded.dateFormat = first.dateFormat;

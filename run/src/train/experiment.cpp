@@ -118,7 +118,19 @@ void dropUpdater(Node& layer, const Node& updater) {
   if (Node* inner = layer.find("layer")) dropUpdater(*inner, updater);
 }
 
+/// Arrays that were read without `channels_last` were taken as they are.
+void spellOutChannels(std::shared_ptr<const data::Source>& source) {
+  const auto* arrays = dynamic_cast<const data::ArraySource*>(source.get());
+  if (arrays == nullptr || arrays->channelsLast) return;
+  auto stated = std::make_shared<data::ArraySource>(*arrays);
+  stated->channelsLast = false;
+  source = std::move(stated);
+}
+
 Node spelledOut(Config config, const nn::GraphConfig& graph) {
+  if (config.data) {
+    for (auto* source : {&config.data->train, &config.data->validation, &config.data->test}) spellOutChannels(*source);
+  }
   config.dtype = graph.dataType;
   if (config.model.pretrained) return toNode(config);
 

@@ -146,7 +146,7 @@ struct ArraySource : Source, Streaming {
   Parts<std::string> names;            ///< These are used if it is one.
   std::optional<Task> task;
   std::vector<std::string> classes;
-  bool channelsLast = false;
+  std::optional<bool> channelsLast;
 };
 
 /// JPEG and PNG files in a folder for each class.

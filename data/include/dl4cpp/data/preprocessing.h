@@ -30,6 +30,8 @@ using Warn = std::function<void(const std::string&)>;
 struct Part {
   std::unique_ptr<MultiDataSetIterator> batches;
   int64_t examples = 0;
+  /// Of examples that are read for evaluation, the model has been trained on so many, or on copies of them.
+  int64_t trainedOn = 0;
 };
 
 /// A batch and a model's outputs for it.
@@ -70,6 +72,8 @@ class Preprocessing {
     Warn warn;
     /// A table or a text is in this encoding, under any name that iconv knows, unless its source states its own.
     std::optional<std::string> encoding;
+    /// The examples are a test set, so those that the model has been trained on are left out, unless all are.
+    bool heldOut = false;
   };
 
   /// Returns the examples in their order, prepared as in training and laid out as the model takes them. The batches
@@ -107,6 +111,14 @@ struct OpenOptions {
   /// trained elsewhere, the scaling, the channel order and the meaning of its outputs are kept, and the rest is fitted.
   std::optional<Preprocessing> fitted;
   Warn warn;
+
+  /// What the data are opened for, where `fitted` comes from training. What that training saw is never held out.
+  enum class Use : uint8_t {
+    Train,     ///< The model is trained further. The config's keys are obeyed, or refused if they contradict it.
+    Resume,    ///< The run that fitted it goes on, with the split that it began with.
+    Evaluate,  ///< Only the held-out parts are needed.
+  };
+  Use use = Use::Train;
 };
 
 /// The examples of a config's `data` section, and what was learnt from them.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,7 +26,14 @@ enum class ImageLoader : uint8_t {
   OpenCv,      ///< As in DL4J, it obeys EXIF, drops alpha, and resizes without antialiasing.
 };
 enum class Interpolation : uint8_t { Bilinear, Nearest };
+/// How a source is split. Only a run that version 0.1 began has one of the last two rules.
+enum class SplitRule : uint8_t {
+  Content,   ///< Copies stay on one side, and so do the examples that the model has been trained on.
+  Shuffled,  ///< Each example is drawn by itself.
+  Spread,    ///< Examples are taken evenly from all parts of a streamed file.
+};
 
+std::vector<std::string> enumNames(SplitRule);
 std::vector<std::string> enumNames(ColumnKind);
 std::vector<std::string> enumNames(ColumnSource);
 std::vector<std::string> enumNames(ChannelOrder);
@@ -127,7 +135,18 @@ struct OutputSignature {
   bool signedLabels = false;  ///< Of two classes, the first may be labelled -1, as for a hinge loss.
 };
 
-/// What is kept of the training set, so that later data are read the same way.
+/// The examples of one training set, as a Bloom filter of hashes of their features. It tells whether an example is among
+/// them, and holds none of their contents.
+struct ExampleFilter {
+  bool operator==(const ExampleFilter& other) const;
+
+  int64_t examples = 0;
+  bool byPosition = false;  ///< Equal examples were no sign of copying, so each hash covers those before it too.
+  uint64_t split = 0;       ///< This is a checksum of the source and of how it was split.
+  std::shared_ptr<const std::vector<uint8_t>> bits;
+};
+
+/// What is kept of the training set, so that later data are read the same way and none of it is held out.
 struct TrainingData {
   void fields(Fields& f);
   bool operator==(const TrainingData&) const = default;
@@ -140,6 +159,11 @@ struct TrainingData {
   int64_t width = 0;                       ///< The table had this many columns.
   bool channelsLast = false;               ///< The arrays were stated to end in their channel axis.
   ArraySource::Parts<std::string> arrays;  ///< The arrays had these names in their archive.
+
+  // A model file of version 1 has none of these.
+  std::optional<SplitRule> splitRule;
+  std::optional<uint64_t> splitSeed;
+  std::vector<ExampleFilter> examples;  ///< Each training of the model adds one.
 };
 
 struct Signature {
@@ -190,6 +214,13 @@ template <>
 struct dl4cpp::Codec<dl4cpp::data::Scaling> {
   static void read(const Node& node, data::Scaling& scaling);
   static Node write(const data::Scaling& scaling);
+  static Node schema();
+};
+
+template <>
+struct dl4cpp::Codec<dl4cpp::data::ExampleFilter> {
+  static void read(const Node& node, data::ExampleFilter& filter);
+  static Node write(const data::ExampleFilter& filter);
   static Node schema();
 };
 

@@ -1,0 +1,79 @@
+#include <algorithm>
+#include <array>
+
+#include "dl4cpp/data/signature.h"
+
+namespace dl4cpp::data {
+namespace {
+
+constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+/// A filter has a multiple of three bytes, so its Base64 needs no padding.
+std::string toBase64(const std::vector<uint8_t>& bytes) {
+  std::string text(bytes.size() / 3 * 4, '\0');
+  for (size_t from = 0, to = 0; to < text.size(); from += 3) {
+    const int group = bytes[from] << 16 | bytes[from + 1] << 8 | bytes[from + 2];
+    for (int shift = 18; shift >= 0; shift -= 6) text[to++] = kDigits[group >> shift & 63];
+  }
+  return text;
+}
+
+std::optional<std::vector<uint8_t>> fromBase64(std::string_view text) {
+  if (text.size() % 4 != 0) return std::nullopt;
+  std::array<int, 256> values{};
+  values.fill(-1);
+  for (int digit = 0; digit < 64; ++digit) values[static_cast<uint8_t>(kDigits[digit])] = digit;
+  std::vector<uint8_t> bytes(text.size() / 4 * 3);
+  for (size_t from = 0, to = 0; from < text.size();) {
+    int group = 0;
+    for (int shift = 18; shift >= 0; shift -= 6) {
+      const int value = values[static_cast<uint8_t>(text[from++])];
+      if (value < 0) return std::nullopt;
+      group |= value << shift;
+    }
+    for (int shift = 16; shift >= 0; shift -= 8) bytes[to++] = static_cast<uint8_t>(group >> shift);
+  }
+  return bytes;
+}
+
+struct StoredFilter {
+  void fields(Fields& f) {
+    f("examples", examples, "How many fingerprints the filter holds.").atLeast(0);
+    f("by_position", byPosition, "Whether a fingerprint also covers the examples before it.");
+    f("split", split, "A checksum of the source and of how it was split.");
+    f("bits", bits, "The Bloom filter, in Base64.");
+  }
+
+  int64_t examples = 0;
+  bool byPosition = false;
+  uint64_t split = 0;
+  std::string bits;
+};
+
+}  // namespace
+
+bool ExampleFilter::operator==(const ExampleFilter& other) const {
+  return examples == other.examples && byPosition == other.byPosition && split == other.split &&
+         (bits && other.bits ? *bits == *other.bits : bits == other.bits);
+}
+
+}  // namespace dl4cpp::data
+
+namespace dl4cpp {
+
+void Codec<data::ExampleFilter>::read(const Node& node, data::ExampleFilter& filter) {
+  const auto stored = fromNode<data::StoredFilter>(node);
+  std::optional<std::vector<uint8_t>> bits = data::fromBase64(stored.bits);
+  if (!bits || bits->empty()) node.expected("`bits` in Base64");
+  filter = {stored.examples, stored.byPosition, stored.split,
+            std::make_shared<const std::vector<uint8_t>>(std::move(*bits))};
+}
+
+Node Codec<data::ExampleFilter>::write(const data::ExampleFilter& filter) {
+  return toNode(data::StoredFilter{filter.examples, filter.byPosition, filter.split,
+                                   filter.bits ? data::toBase64(*filter.bits) : ""});
+}
+
+Node Codec<data::ExampleFilter>::schema() { return schemaOf<data::StoredFilter>(); }
+
+}  // namespace dl4cpp
