@@ -11,4 +11,5 @@ dl4cpp_module(data PUBLIC dl4cpp::nd
                            utf8proc::utf8proc)
 
 # Their loops over pixels are vectorised only at this level.
-dl4cpp_source_options($<$<NOT:$<CONFIG:Debug>>:-O3> src/normalize/scaling.cpp src/images/pixels.cpp src/pipeline/prepare.cpp)
+dl4cpp_source_options($<$<NOT:$<CONFIG:Debug>>:-O3> src/normalize/scaling.cpp src/images/pixels.cpp
+                      src/images/resize.cpp src/images/image_encoder.cpp src/pipeline/prepare.cpp)

@@ -1,27 +1,37 @@
 #pragma once
 
-#include "dl4cpp/data/image.h"
 #include "dl4cpp/data/inspect.h"
 #include "pipeline/context.h"
 
 // These look at a folder of images and say what they find. They change nothing.
 namespace dl4cpp::data {
 
-/// Returns the images under `root`, or `root` itself if it is a file. Warns of the other files.
-std::vector<std::filesystem::path> listImages(const std::filesystem::path& root, const ReadContext& context);
+struct ImageFolder {
+  /// This holds the class folders. It lies inside the given folder if that only wraps it, as archives often do.
+  std::filesystem::path root;
+  std::vector<std::filesystem::path> files;
+  /// These name the class folder of each file, as the file system spells it. Prediction has none.
+  std::vector<std::string> labels;
+};
 
-/// Returns the size to read a training source at. What it leaves open comes from the model's shape, which has channels
-/// first, or else from the images.
-ImageOptions chooseImageSize(const ImageSource& source, const std::vector<std::filesystem::path>& files,
-                             const nd::Shape& model);
+/// Returns the images under `path`, or `path` itself if it is a file. Warns of the other files.
+ImageFolder listImages(const std::filesystem::path& path, const ReadContext& context);
 
-/// Returns the name of each file's class folder.
-std::vector<std::string> classFolders(const std::filesystem::path& root,
-                                      const std::vector<std::filesystem::path>& files);
+/// Throws if the folders that are about to become the classes are parts of a data set, such as train/ and test/.
+void requireUndivided(const ImageFolder& folder);
+
+/// Returns a folder's name as a class's: in UTF-8, with its accents composed.
+std::string classNameOf(const std::string& folder);
 
 /// Returns the output whose classes are those `stated`, or else the distinct `labels`.
 OutputSignature outputOfLabels(const std::vector<std::string>& labels, const std::vector<std::string>& stated,
                                const DataPlace& source, const ReadContext& context);
+
+/// Returns whether the classes of the model's first output are still to be named by `classesSortedAsText`.
+bool takesClassesFromFolders(const ReadContext& context);
+/// Returns the classes of the model's first output in the order that Keras and DL4J give folders.
+std::vector<std::string> classesSortedAsText(const std::vector<std::string>& labels, const DataPlace& source,
+                                             const ReadContext& context);
 
 void inspectImages(const ImageSource& source, Findings& findings);
 

@@ -1,11 +1,9 @@
 #include <algorithm>
-#include <atomic>
-#include <thread>
 
-#include "dl4cpp/core/internal/placing.h"
-#include "dl4cpp/nd/execution.h"
+#include "dl4cpp/nd/ops/index.h"
+#include "images/fit_image.h"
+#include "images/image_encoder.h"
 #include "images/image_folder.h"
-#include "images/pixels.h"
 #include "io/memory.h"
 #include "pipeline/labels.h"
 #include "pipeline/loaded_source.h"
@@ -14,45 +12,7 @@
 namespace dl4cpp::data {
 namespace {
 
-namespace fs = std::filesystem;
-
-constexpr const char* kInMemory = "<images>";
-
-/// Images in files or in memory.
-struct ImageList {
-  std::vector<Provenance> origins;
-  /// This decodes an image, and may shrink it towards the size in the options.
-  std::function<Pixels(int64_t, const ImageOptions&)> decode;
-  bool inMemory = false;
-
-  int64_t size() const { return std::ssize(origins); }
-  Place place(int64_t image) const { return {origins[image].file, origins[image].line}; }
-
-  Pixels read(int64_t image, const ImageOptions& options) const {
-    return amendingErrors([&](Error& error) { error.locate(place(image)); }, [&] { return decode(image, options); });
-  }
-};
-
-ImageList listOf(std::vector<fs::path> files) {
-  ImageList list;
-  for (const fs::path& file : files) list.origins.push_back({file.string()});
-  list.decode = [files = std::move(files)](int64_t i, const ImageOptions& size) { return readImage(files[i], size); };
-  return list;
-}
-
-/// The images must outlive the list.
-ImageList listOf(const Images& images) {
-  if (images.empty()) throw InputError({kInMemory}, "there are no images.");
-  ImageList list{.inMemory = true};
-  for (int64_t i = 0; i < std::ssize(images); ++i) list.origins.push_back({kInMemory, i + 1});
-  list.decode = [&images](int64_t i, const ImageOptions& size) {
-    const Image& image = images[i];
-    if (image.pixels.defined() != image.encoded.empty())
-      throw InputError("an image needs either `pixels` or `encoded`.");
-    return image.pixels.defined() ? pixelsOf(image.pixels, image.layout) : decodeImage(image.encoded, size);
-  };
-  return list;
-}
+constexpr const char* kInMemory = ImageList::kInMemory;
 
 std::vector<std::string> labelsOf(const Images& images) {
   std::vector<std::string> labels;
@@ -64,71 +24,18 @@ std::vector<std::string> labelsOf(const Images& images) {
   return labels;
 }
 
-/// Gives images the size, the channels and the order of colours that a signature says.
-class ImageEncoder {
- public:
-  ImageEncoder(const nd::Shape& shape, std::shared_ptr<const CompiledSignature> compiled)
-      : size_{shape[1], shape[2], shape[0]},
-        compiled_(std::move(compiled)),
-        bgr_(size_.channels >= 3 && compiled_->channelOrder(0) == ChannelOrder::Bgr) {}
-
-  int64_t bytesEach() const { return size_.channels * size_.height * size_.width; }
-
-  /// Decodes files on all cores, and images in memory on the calling thread, which may be one of many that predict.
-  /// Of several errors, that of the first image is thrown.
-  nd::Tensor encode(const ImageList& images, std::span<const int64_t> chosen) const {
-    const int64_t count = std::ssize(chosen);
-    const nd::Tensor batch = nd::empty({count, size_.channels, size_.height, size_.width}, nd::DataType::UInt8);
-    uint8_t* planes = batch.data<uint8_t>();
-    std::vector<std::exception_ptr> errors(count);
-    std::atomic<int64_t> next = 0;
-    const auto work = [&] {
-      for (int64_t i = next++; i < count; i = next++) {
-        try {
-          write(images.read(chosen[i], size_), planes + i * bytesEach());
-        } catch (...) {
-          errors[i] = std::current_exception();
-          next = count;
-        }
-      }
-    };
-    {
-      std::vector<std::jthread> threads;
-      const int64_t wanted = images.inMemory ? 1 : std::min<int64_t>(nd::threadCount(), count);
-      for (int64_t i = 1; i < wanted; ++i) threads.emplace_back(work);
-      work();
-    }
-    for (const std::exception_ptr& error : errors) {
-      if (error) std::rethrow_exception(error);
-    }
-    return batch;
-  }
-
- private:
-  void write(Pixels image, uint8_t* planes) const {
-    ImageOptions options = size_;
-    if (image.height != size_.height || image.width != size_.width) options.resize = compiled_->resize(0);
-    image = converted(std::move(image), options);
-    const int64_t channels = size_.channels;
-    const int64_t pixels = size_.height * size_.width;
-    for (int64_t channel = 0; channel < channels; ++channel) {
-      const uint8_t* from = image.bytes.data() + (bgr_ && channel < 3 ? 2 - channel : channel);
-      for (int64_t pixel = 0; pixel < pixels; ++pixel) *planes++ = from[pixel * channels];
-    }
-  }
-
-  ImageOptions size_;
-  std::shared_ptr<const CompiledSignature> compiled_;
-  bool bgr_;
-};
-
 /// Images are decoded once if they fit in memory, and otherwise for each batch.
 class ImageExamples : public IndexedExamples {
  public:
-  ImageExamples(ImageList images, std::vector<int64_t> classes, ImageEncoder encoder, bool decodeNow)
+  ImageExamples(ImageList images, std::vector<int64_t> classes, const OutputSignature& output, ImageEncoder encoder,
+                bool decodeNow)
       : images_(std::move(images)), classes_(std::move(classes)), encoder_(std::move(encoder)) {
     known_.metadata = images_.origins;
-    if (!classes_.empty()) known_.labels = {nd::array(classes_, {images_.size(), 1})};
+    if (!classes_.empty()) {
+      const nd::Tensor numbers = nd::array(classes_, {images_.size()});
+      known_.labels = {output.task == Task::MultiLabel ? nd::oneHot(numbers, output.size, 1, nd::DataType::Float32)
+                                                       : numbers.expandDims(1)};
+    }
     if (!decodeNow) return;
     known_.features = {encoder_.encode(images_, indexRange(0, images_.size()))};
     images_.decode = nullptr;
@@ -164,8 +71,8 @@ nd::Shape shapeFor(const ImageList& images, const DataPlace& source, const ReadC
   if (std::ranges::count(shape, -1) == 0) return shape;
 
   // A model from elsewhere may leave its image size open.
-  const Pixels first = converted(images.read(0, {}), {});
-  const nd::Shape own{first.channels, first.height, first.width};
+  const ImageOptions decoding = decodingOf(input.image);
+  const nd::Shape own = shapeOf(converted(images.read(0, decoding), decoding));
   for (size_t axis = 0; axis < 3; ++axis) shape[axis] = shape[axis] == -1 ? own[axis] : shape[axis];
   context.warn("size", source.warning("the model does not record an image size, so all images are read as ", shape,
                                       ", going by the first."));
@@ -174,16 +81,22 @@ nd::Shape shapeFor(const ImageList& images, const DataPlace& source, const ReadC
 
 std::vector<int64_t> classesOf(const ImageList& images, const std::vector<std::string>& labels, const DataPlace& source,
                                ReadContext& context) {
-  const Signature& signature = context.signature();
-  if (signature.outputs.size() != 1 || signature.outputs[0].task != Task::Classification) {
-    throw source.error("each image has one class, which is not what the model predicts.");
+  if (context.signature().outputs.size() != 1 || context.compiled->task(0) == Task::Regression) {
+    throw source.error("each image has one class, which is not what the model's signature says that it predicts.",
+                       context.signature().training ? "" : " If it does, state `task: classification` under `outputs`.");
   }
+  if (takesClassesFromFolders(context)) {
+    Signature named = context.compiled->stated;
+    named.outputs[0].classes = classesSortedAsText(labels, source, context);
+    context.compiled = compile(std::move(named));
+  }
+  const Signature& signature = context.signature();
   const bool numbered = !signature.training || signature.training->format != "images";
   std::vector<int64_t> classes;
   for (int64_t i = 0; i < images.size(); ++i) {
     const auto place = [&] { return DataPlace{images.place(i)}; };
     const bool asBefore = i > 0 && labels[i] == labels[i - 1];
-    classes.push_back(asBefore ? classes.back() : classNumber(labels[i], 0, numbered, context, place));
+    classes.push_back(asBefore ? classes.back() : classNumber(classNameOf(labels[i]), 0, numbered, context, place));
   }
   return classes;
 }
@@ -206,8 +119,8 @@ LoadedSource load(ImageList images, const std::vector<std::string>& labels, cons
   if (inMemory) requireMemory(bytes, source, "Give fewer images at once.");
   std::vector<int64_t> classes =
       context.hasLabels() ? classesOf(images, labels, source, context) : std::vector<int64_t>();
-  return {.examples = std::make_shared<ImageExamples>(std::move(images), std::move(classes), std::move(encoder),
-                                                      inMemory || !exceedsMemory(bytes)),
+  return {.examples = std::make_shared<ImageExamples>(std::move(images), std::move(classes), context.compiled->output(0),
+std::move(encoder), inMemory || !exceedsMemory(bytes)),
           .inputs = {{shape, source}},
           .channelsFirst = true};
 }
@@ -215,33 +128,36 @@ LoadedSource load(ImageList images, const std::vector<std::string>& labels, cons
 }  // namespace
 
 FittedSource fitImages(const ImageSource& source, const ReadContext& context) {
-  std::vector<fs::path> files = listImages(source.path, context);
-  const std::vector<std::string> labels = classFolders(source.path, files);
-  const ModelHints::Input hint = context.inputHint(0);
-  const ImageOptions size = chooseImageSize(source, files, toChannelsFirst(hint.shape, hint.layout));
-  const ImageSignature image{size.height, size.width, size.channels, context.compiled->channelOrder(0), source.resize};
+  ImageFolder folder = listImages(source.path, context);
   const DataPlace place{{source.path}};
+  std::vector<std::string> classes = source.classes;
+  if (classes.empty()) requireUndivided(folder);
+  if (classes.empty() && takesClassesFromFolders(context)) classes = classesSortedAsText(folder.labels, place, context);
+  const ModelHints::Input hint = context.inputHint(0);
+  const ImageSignature image =
+      fitImage(source, folder.files, context.compiled->input(0).image, toChannelsFirst(hint.shape, hint.layout));
   const Signature signature{.inputs = {{.image = image}},
-                            .outputs = {outputOfLabels(labels, source.classes, place, context)},
+                            .outputs = {outputOfLabels(folder.labels, classes, place, context)},
                             .training = TrainingData{.format = source.typeName()}};
   ReadContext fitted = context.with(signature);
-  return {signature, load(listOf(std::move(files)), labels, place, fitted)};
+  return {signature, load(ImageList(std::move(folder.files)), folder.labels, place, fitted)};
 }
 
 LoadedSource loadImages(const ImageSource& source, ReadContext& context) {
-  std::vector<fs::path> files = listImages(source.path, context);
-  const auto labels = context.hasLabels() ? classFolders(source.path, files) : std::vector<std::string>();
-  return load(listOf(std::move(files)), labels, {{source.path}}, context);
+  ImageFolder folder = listImages(source.path, context);
+  if (context.hasLabels() && takesClassesFromFolders(context)) requireUndivided(folder);
+  return load(ImageList(std::move(folder.files)), folder.labels, {{source.path}}, context);
 }
 
 LoadedSource loadImages(const Images& images, ReadContext& context) {
   const auto labels = context.hasLabels() ? labelsOf(images) : std::vector<std::string>();
-  return load(listOf(images), labels, {{kInMemory}}, context);
+  return load(ImageList(images), labels, {{kInMemory}}, context);
 }
 
 std::vector<OutputSignature> outputsOf(const ImageSource& source, const ReadContext& context) {
-  const std::vector<std::string> labels = classFolders(source.path, listImages(source.path, context));
-  return {outputOfLabels(labels, source.classes, {{source.path}}, context)};
+  const ImageFolder folder = listImages(source.path, context);
+  if (source.classes.empty()) requireUndivided(folder);
+  return {outputOfLabels(folder.labels, source.classes, {{source.path}}, context)};
 }
 
 std::vector<OutputSignature> outputsOf(const Images& images, const ReadContext& context) {

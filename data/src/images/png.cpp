@@ -2,17 +2,18 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstring>
 
 #include "dl4cpp/core/error.h"
-#include "images/pixels.h"
+#include "images/decode.h"
 #include "io/memory.h"
 
 namespace dl4cpp::data {
 namespace {
 
-/// libpng reports errors by a jump, so the function that calls it holds nothing with a destructor.
+/// libpng reports errors by a jump, so the functions that call it hold nothing with a destructor.
 class Decoder {
  public:
   explicit Decoder(std::string_view bytes)
@@ -25,32 +26,70 @@ class Decoder {
   Decoder(const Decoder&) = delete;
   Decoder& operator=(const Decoder&) = delete;
 
-  void decode(Pixels& image) {
-    if (setjmp(png_jmpbuf(png_)) != 0) throw InputError(str("the PNG image is damaged: ", message_, "."));
+  void readHeader(ImageHeader& header) {
+    if (setjmp(png_jmpbuf(png_)) != 0) refuse();
     png_set_read_fn(png_, this, read);
     // Each of these may inflate to megabytes, and none is used.
     png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, reinterpret_cast<png_const_bytep>("zTXt\0iTXt\0iCCP"), 3);
     png_read_info(png_, info_);
-    requireImageSize(png_get_image_height(png_, info_), png_get_image_width(png_, info_));
-    const size_t pixelBytes = png_get_rowbytes(png_, info_) * png_get_image_height(png_, info_);
+    header.height = png_get_image_height(png_, info_);
+    header.width = png_get_image_width(png_, info_);
+    requireImageSize(header.height, header.width);
+    const size_t pixelBytes = png_get_rowbytes(png_, info_) * header.height;
     if (static_cast<double>(pixelBytes) > kMaxDeflateRatio * static_cast<double>(rest_.size())) {
       png_error(png_, "it is too short for the size that it states");
     }
+    const png_byte type = png_get_color_type(png_, info_);
+    header.colour = (type & PNG_COLOR_MASK_COLOR) != 0;
+    header.alpha = (type & PNG_COLOR_MASK_ALPHA) != 0 || png_get_valid(png_, info_, PNG_INFO_tRNS) != 0;
+    header.sixteenBits = png_get_bit_depth(png_, info_) == 16;
+    takeExif(header);
+  }
+
+  template <class Sample>
+  void readPixels(const ImageOptions& options, Raster<Sample>& image) {
+    if (setjmp(png_jmpbuf(png_)) != 0) refuse();
     png_set_expand(png_);
-    png_set_scale_16(png_);
+    const bool tensorFlow = options.loader == ImageLoader::TensorFlow;
+    if constexpr (sizeof(Sample) == 1) {
+      tensorFlow ? png_set_strip_16(png_) : png_set_scale_16(png_);
+    } else if constexpr (std::endian::native == std::endian::little) {
+      png_set_swap(png_);
+    }
+    if (tensorFlow && options.channels == 1 && (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR) != 0) {
+      png_set_rgb_to_gray(png_, PNG_ERROR_ACTION_NONE, 0.299, 0.587);
+    }
     const int passes = png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);
-    image.allocate(png_get_image_height(png_, info_), png_get_image_width(png_, info_), png_get_channels(png_, info_));
+    image = Raster<Sample>(png_get_image_height(png_, info_), png_get_image_width(png_, info_),
+                           png_get_channels(png_, info_));
     for (int64_t row = 0; row < passes * image.height; ++row) {
-      png_read_row(png_, &image.bytes[row % image.height * image.width * image.channels], nullptr);
+      Sample* samples = &image.samples[row % image.height * image.width * image.channels];
+      png_read_row(png_, reinterpret_cast<png_bytep>(samples), nullptr);
     }
-    png_read_end(png_, info_);
-    png_uint_32 size = 0;
-    png_bytep exif = nullptr;
-    if (png_get_eXIf_1(png_, info_, &size, &exif) != 0) image.exif.assign(exif, exif + size);
+  }
+
+  /// The pixels are whole by now, so the file may end anywhere.
+  void readEnd(ImageHeader& header) {
+    if (setjmp(png_jmpbuf(png_)) == 0) {
+      png_read_end(png_, info_);
+    } else if (message_ != kCutShort) {
+      refuse();
+    }
+    takeExif(header);
   }
 
  private:
+  static constexpr const char* kCutShort = "it is cut short";
+
+  void takeExif(ImageHeader& header) const {
+    png_uint_32 size = 0;
+    png_bytep exif = nullptr;
+    if (png_get_eXIf_1(png_, info_, &size, &exif) != 0) header.exif.assign(exif, exif + size);
+  }
+
+  [[noreturn]] void refuse() const { throw InputError(str("the PNG image is damaged: ", message_, ".")); }
+
   [[noreturn]] static void fail(png_structp png, png_const_charp message) {
     static_cast<Decoder*>(png_get_error_ptr(png))->message_ = message;
     png_longjmp(png, 1);
@@ -58,7 +97,7 @@ class Decoder {
 
   static void read(png_structp png, png_bytep bytes, size_t count) {
     std::string_view& rest = static_cast<Decoder*>(png_get_io_ptr(png))->rest_;
-    if (count > rest.size()) png_error(png, "it is cut short");
+    if (count > rest.size()) png_error(png, kCutShort);
     std::memcpy(bytes, rest.data(), count);
     rest.remove_prefix(count);
   }
@@ -71,9 +110,24 @@ class Decoder {
 
 }  // namespace
 
-Pixels decodePng(std::string_view bytes) {
-  Pixels image;
-  Decoder(bytes).decode(image);
+ImageHeader pngHeader(std::string_view bytes) {
+  ImageHeader header;
+  Decoder(bytes).readHeader(header);
+  return header;
+}
+
+DecodedImage decodePng(std::string_view bytes, const ImageOptions& options) {
+  DecodedImage image;
+  Decoder decoder(bytes);
+  decoder.readHeader(image.header);
+  if (image.header.sixteenBits && options.whiteLevel) {
+    Raster<uint16_t> deep;
+    decoder.readPixels(options, deep);
+    image.pixels = fromSixteenBits(deep, *options.whiteLevel);
+  } else {
+    decoder.readPixels(options, image.pixels.emplace<Raster<uint8_t>>());
+  }
+  decoder.readEnd(image.header);
   return image;
 }
 

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
-#include "dl4cpp/data/config.h"
+#include "dl4cpp/data/signature.h"
 #include "dl4cpp/nd/tensor.h"
 
 namespace dl4cpp::data {
@@ -12,16 +13,21 @@ namespace dl4cpp::data {
 struct ImageOptions {
   int64_t height = 0;
   int64_t width = 0;
-  int64_t channels = 0;  ///< Grey has 1, RGB 3 and RGBA 4. Without alpha, what is transparent becomes white.
+  int64_t channels = 0;  ///< Grey has 1, RGB 3 and RGBA 4.
   Resize resize = Resize::Stretch;
-  nd::DataType dtype = nd::DataType::UInt8;
+  nd::DataType dtype = nd::defaultDataType();
+  ImageLoader loader = ImageLoader::Dl4cpp;
+  Interpolation interpolation = Interpolation::Bilinear;
+  /// This value in a 16-bit file becomes 255, so 255 keeps the file's own numbers. By default it is 65535.
+  std::optional<int64_t> whiteLevel;
 };
 
 /// Returns whether a file's name is that of a JPEG or PNG image that is not hidden, which is what an image source
 /// reads.
 bool isImageFile(const std::filesystem::path& file);
 
-/// Returns a JPEG or PNG file as [channels, height, width] from 0 to 255, turned upright as its EXIF data say.
+/// Returns a JPEG or PNG file as [channels, height, width] from 0 to 255. In a floating-point dtype, a 16-bit file keeps
+/// its precision.
 nd::Tensor loadImage(const std::filesystem::path& file, const ImageOptions& options = {});
 
 /// Returns the bytes of a PNG file of `image`, which is [1, 3 or 4 channels, height, width] from 0 to 255.
