@@ -128,6 +128,11 @@ Layout CompiledSignature::inputLayout(size_t index) const {
 }
 
 const Scaling& CompiledSignature::inputScaling(size_t index) const {
+  if (!input(index).scaling && input(index).unscaledNumbers) return *conventions().inputs[0].scaling;
+  return pixelScaling(index);
+}
+
+const Scaling& CompiledSignature::pixelScaling(size_t index) const {
   if (const std::optional<Scaling>& fact = input(index).scaling) return *fact;
   failUnknown(signature.inputs, index, "scaling", "how {} is scaled", "scaling: none or scaling: {divide_by: 255}");
 }
@@ -179,6 +184,12 @@ size_t CompiledSignature::positiveClass(size_t index) const {
 void CompiledSignature::requireClasses(size_t index) const {
   if (!output(index).classes.empty()) return;
   failUnknown(signature.outputs, index, "classes", "which classes {} has", "classes: [cat, dog]");
+}
+
+void CompiledSignature::requireClassNames(size_t index, std::string_view label) const {
+  if (index >= stated.outputs.size() || !stated.outputs[index].classes.empty()) return;
+  failUnknown(signature.outputs, index, "classes", str("which class of {} is ", quote(label)),
+              "classes: [cat, dog], in the model's order");
 }
 
 void CompiledSignature::requireColumns(bool labels) const {

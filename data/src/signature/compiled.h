@@ -41,6 +41,8 @@ struct CompiledSignature {
 
   Layout inputLayout(size_t index) const;
   const Scaling& inputScaling(size_t index) const;
+  /// Pixels need their scaling to be known, even where other numbers go in as they are.
+  const Scaling& pixelScaling(size_t index) const;
   ChannelOrder channelOrder(size_t index) const;
   Resize resize(size_t index) const;
   Task task(size_t index) const;
@@ -50,6 +52,8 @@ struct CompiledSignature {
   bool logits(size_t index) const;
   size_t positiveClass(size_t index) const;
   void requireClasses(size_t index) const;
+  /// Throws for a label that is no number of a class, if the classes have no names.
+  void requireClassNames(size_t index, std::string_view label) const;
   void requireColumns(bool labels) const;
 
   /// Returns an input's shape in the order of data that are read with channels first, or else as the model takes it.

@@ -78,7 +78,8 @@ void describeInput(const Signature& signature, const InputSignature& input, Desc
     out.add("columns", signature.columnsByPosition ? "by position" : kUnknown);
   }
   if (image) describeImage(input, out);
-  out.add("scaling", shown(input.scaling) + (input.scalesItself ? ", before the model's own" : ""));
+  const bool asTheyAre = !input.scaling && input.unscaledNumbers && !image;
+  out.add("scaling", (asTheyAre ? "none" : shown(input.scaling)) + (input.scalesItself ? ", before the model's own" : ""));
 }
 
 void describeOutput(const OutputSignature& output, Description& out) {

@@ -112,6 +112,7 @@ void InputSignature::fields(Fields& f) {
   f("image", image, "How an image becomes this input.");
   f("vocabulary", vocabulary, "The characters of a text, in the order of their features.");
   f("scales_itself", scalesItself, "Whether the model's first layers scale this input.");
+  f("unscaled_numbers", unscaledNumbers, "Whether numbers other than pixels need no `scaling`.");
 }
 
 void OutputSignature::fields(Fields& f) {

@@ -42,6 +42,7 @@ void takeFacts(InputSignature& own, const InputSignature& stated) {
   take(own.image.interpolation, stated.image.interpolation);
   take(own.image.whiteLevel, stated.image.whiteLevel);
   own.scalesItself = own.scalesItself || stated.scalesItself;
+  own.unscaledNumbers = own.unscaledNumbers || stated.unscaledNumbers;
 }
 
 void takeFacts(OutputSignature& own, const OutputSignature& stated) {

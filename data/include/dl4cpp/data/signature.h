@@ -106,6 +106,7 @@ struct InputSignature {
   ImageSignature image;
   std::vector<std::string> vocabulary;  ///< The features of a text stand for these characters.
   bool scalesItself = false;            ///< The model's first layers scale this input, so training adds no scaling.
+  bool unscaledNumbers = false;         ///< Without a `scaling`, numbers go in as they are. Only pixels need one.
 };
 
 struct OutputSignature {
