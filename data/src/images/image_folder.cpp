@@ -6,6 +6,7 @@
 
 #include "dl4cpp/core/internal/display.h"
 #include "dl4cpp/core/internal/encoding.h"
+#include "dl4cpp/data/image.h"
 #include "images/fit_image.h"
 #include "io/files.h"
 #include "io/unicode.h"
