@@ -118,8 +118,10 @@ void runTasks(int tasks, void (*call)(const void* body, int task), const void* b
   }
   const TbbLoop<decltype(runTask)> loop{runTask};
   loop.handover.beforeSpawn();
+  // TBB skips a loop whose context is bound to a group of the caller's that has been cancelled.
+  tbb::task_group_context context(tbb::task_group_context::isolated);
   // The static partitioner sends task i to the same thread each time, where its data is still in cache.
-  isolated([&] { tbb::parallel_for(0, tasks, loop, tbb::static_partitioner()); });
+  isolated([&] { tbb::parallel_for(0, tasks, loop, tbb::static_partitioner(), context); });
   loop.handover.afterWait();
 }
 

@@ -98,7 +98,9 @@ class Team::Workers {
   std::vector<Mailbox> mailboxes_;
   alignas(128) std::atomic<bool> stopping_ = false;
   Handover handover_;
-  tbb::task_group threads_;
+  /// The threads come even if a group of the caller's has been cancelled.
+  tbb::task_group_context context_{tbb::task_group_context::isolated};
+  tbb::task_group threads_{context_};
 };
 
 Team::Team() : outer_(std::exchange(innermost, this)) {}

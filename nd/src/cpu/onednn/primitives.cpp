@@ -3,6 +3,8 @@
 #include <oneapi/dnnl/dnnl.hpp>
 #if DNNL_CPU_RUNTIME == DNNL_RUNTIME_THREADPOOL
 #include <oneapi/dnnl/dnnl_threadpool.hpp>
+#elif DNNL_CPU_RUNTIME == DNNL_RUNTIME_TBB
+#include <oneapi/tbb/task_group.h>
 #endif
 
 #include "cpu/cpu_features.h"
@@ -49,6 +51,18 @@ struct Threads {
 };
 #endif
 
+/// Runs primitives. A oneDNN that is built on TBB starts its own loops, which a cancelled group of the caller's would
+/// otherwise skip.
+template <class Work>
+void uncancelled(const Work& work) {
+#if DNNL_CPU_RUNTIME == DNNL_RUNTIME_TBB
+  tbb::task_group_context context(tbb::task_group_context::isolated);
+  tbb::task_group(context).run_and_wait(work);
+#else
+  work();
+#endif
+}
+
 Descriptor describe(const Layout& layout) { return {layout.shape, Type::f32, layout.strides}; }
 
 /// The same shape in `type`, laid out as the primitive likes best.
@@ -64,6 +78,8 @@ bool finishesApart(const Call& call) { return call.epilogue.relu || call.epilogu
 dnnl::primitive_attr settings() {
   dnnl::primitive_attr attributes;
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  // The default follows ONEDNN_DEFAULT_FPMATH_MODE, or whatever the host has set, and may round float32 to bfloat16.
+  attributes.set_fpmath_mode(dnnl::fpmath_mode::strict);
   return attributes;
 }
 
@@ -147,7 +163,7 @@ Kernel kernelOf(const Call& call, const std::shared_ptr<Sequence>& sequence, con
       primitive.src_desc().get_data_type() == Type::bf16 || primitive.weights_desc().get_data_type() == Type::bf16;
   return {str("onednn:", primitive.impl_info_str(), bf16 ? " bf16" : ""), sequence->scratch(),
           [sequence, unfinished, epilogue = EpilogueBinding(call)](const Buffers& buffers) {
-            sequence->run(buffers);
+            uncancelled([&] { sequence->run(buffers); });
             simd::Epilogue rest = epilogue.in(buffers);
             rest.bias = nullptr;
             parallelFor(unfinished, 1, [&](int64_t begin, int64_t end) {
