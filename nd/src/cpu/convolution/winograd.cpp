@@ -1,5 +1,7 @@
 #include "cpu/simd/winograd.h"
 
+#include <array>
+
 #include "cpu/convolution/methods.h"
 #include "cpu/epilogue.h"
 #include "cpu/simd/gemm.h"
@@ -125,7 +127,8 @@ struct Blocks {
 bool suitsWinograd(const Geometry& geometry) {
   const int64_t side = geometry.window.axes[0].kernel;
   const auto suits = [&](const WindowAxis& axis) {
-    return axis.kernel == side && axis.stride == 1 && axis.dilation == 1;
+    return axis.kernel == side && axis.stride == 1 && axis.dilation == 1 && axis.size > 0 &&
+           std::max(axis.before, axis.after) < side;
   };
   if (geometry.window.axes.size() != 2 || !std::ranges::all_of(geometry.window.axes, suits)) return false;
   if (side != 3 && side != 5) return false;
@@ -149,6 +152,9 @@ Kernel winograd(const Call& call, const Geometry& geometry, bool flipsKernel) {
     const simd::Epilogue then = epilogue.in(buffers);
     blocks.forEach(chunk, [&](Range block, Range next) {
       transformInputs(blocks.inputs[block], buffers.in(0), inputs);
+      std::array<OutputSet, kBlockTiles> blank{};
+      // No ReLU opens or shuts on what the backward-data pass gives.
+      if (!flipsKernel) findBlankWindows(blocks.inputs[block], buffers.in(0), blank.data());
       for (int64_t point = 0; point < kPoints; ++point) {
         blocks.inputs.prefetch(buffers.in(0), next, point);
         for (const float* image : {static_cast<const float*>(buffers.out(0)), then.addend, then.reluMask}) {
@@ -164,7 +170,7 @@ Kernel winograd(const Call& call, const Geometry& geometry, bool flipsKernel) {
                         .c = outputs + point * blocks.outputs.pointStride(),
                         .cRows = {out}});
       }
-      transformOutputs(blocks.outputs[block], outputs, then, buffers.out(0));
+      transformOutputs(blocks.outputs[block], outputs, blank.data(), then, buffers.out(0));
     });
   };
   const auto transform = [=, count = in * out](const Buffers& buffers) {

@@ -1,5 +1,8 @@
 #include "cpu/simd/winograd.h"
 
+#include <algorithm>
+#include <bit>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/winograd.cpp"
 #include <hwy/foreach_target.h>
@@ -10,6 +13,7 @@ HWY_BEFORE_NAMESPACE();
 namespace dl4cpp::nd::cpu::simd::HWY_NAMESPACE {
 namespace {
 
+using winograd::OutputSet;
 using winograd::Tile;
 using winograd::Tiles;
 
@@ -114,14 +118,15 @@ HWY_INLINE void forTileVectors(const Tiles& tiles, Body body) {
   for (int64_t i = 0; i < std::ssize(tiles.tiles); ++i) {
     for (int64_t next = 0; next < tiles.channels; next += kLanes) {
       const int64_t channel = HWY_MIN(next, tiles.channels - kLanes);
-      body(tiles.tiles[i], channel, i * tiles.channels + channel);
+      body(i, channel, i * tiles.channels + channel);
     }
   }
 }
 
 template <auto kLine, int kSide>
 void toPoints(const Tiles tiles, const float* image, float* points) {
-  forTileVectors(tiles, [&](const Tile tile, int64_t channel, int64_t at) DL4CPP_INLINED {
+  forTileVectors(tiles, [&](int64_t i, int64_t channel, int64_t at) DL4CPP_INLINED {
+    const Tile tile = tiles.tiles[i];
     const auto load = [&](int r, int c) DL4CPP_INLINED {
       const int64_t offset = tile.offset + channel + r * tiles.lineStride + c * tiles.channels;
       return isInside(tile, r, c) ? Whole::load(image + offset) : zero();
@@ -138,20 +143,74 @@ void transformGradients(const Tiles& tiles, const float* y, float* points) {
   (tiles.side == 4 ? toPoints<evaluate<4>, 4> : toPoints<evaluate<2>, 2>)(tiles, y, points);
 }
 
+HWY_INLINE bool isBlank(const Tiles& tiles, const Tile& tile, const float* x, int row, int column) {
+  const float* pixel = x + (tile.offset + row * tiles.lineStride + column * tiles.channels);
+  for (int64_t next = 0; next < tiles.channels; next += kLanes) {
+    const Vec values = Whole::load(pixel + HWY_MIN(next, tiles.channels - kLanes));
+    if (!hn::AllTrue(kFloats, hn::Eq(values, zero()))) return false;
+  }
+  return true;
+}
+
+/// Every window has one of the four pixels in the middle of the tile, and so one of the four nearest to them that are
+/// inside. Those settle nearly every tile, each by its first vector.
+HWY_INLINE bool mayHaveBlankWindow(const Tiles& tiles, const Tile& tile, const float* x) {
+  const auto nearest = [](uint8_t inside, int i) {
+    return std::clamp<int>(i, std::countr_zero(inside), std::bit_width(inside) - 1);
+  };
+  for (int row = 2; row <= 3; ++row) {
+    for (int column = 2; column <= 3; ++column) {
+      if (isBlank(tiles, tile, x, nearest(tile.rows, row), nearest(tile.columns, column))) return true;
+    }
+  }
+  return false;
+}
+
+OutputSet blankWindowsOf(const Tiles& tiles, const Tile& tile, const float* x) {
+  const int side = static_cast<int>(tiles.side);
+  const int kernel = winograd::kInputSide + 1 - side;
+  uint64_t filled = 0;  // These two have a bit for each pixel of the tile.
+  uint64_t firstWindow = 0;
+  for (int r = 0; r < 6; ++r) {
+    for (int c = 0; c < 6; ++c) {
+      if (isInside(tile, r, c) && !isBlank(tiles, tile, x, r, c)) filled |= uint64_t{1} << (6 * r + c);
+      if (r < kernel && c < kernel) firstWindow |= uint64_t{1} << (6 * r + c);
+    }
+  }
+  OutputSet blank = 0;
+  for (int r = 0; r < side; ++r) {
+    for (int c = 0; c < side; ++c) {
+      if ((filled >> (6 * r + c) & firstWindow) == 0) blank |= 1 << (side * r + c);
+    }
+  }
+  return blank;
+}
+
+void findBlankWindows(const Tiles& tiles, const float* x, OutputSet* blank) {
+  for (const Tile& tile : tiles.tiles) {
+    *blank++ = mayHaveBlankWindow(tiles, tile, x) ? blankWindowsOf(tiles, tile, x) : 0;
+  }
+}
+
 template <int kSide>
-void fromPoints(const Tiles tiles, const float* points, const Epilogue epilogue, float* y) {
-  forTileVectors(tiles, [&](const Tile tile, int64_t channel, int64_t at) DL4CPP_INLINED {
+void fromPoints(const Tiles tiles, const float* points, const OutputSet* blank, const Epilogue epilogue, float* y) {
+  forTileVectors(tiles, [&](int64_t i, int64_t channel, int64_t at) DL4CPP_INLINED {
+    const Tile tile = tiles.tiles[i];
+    const OutputSet zeros = blank[i];
     const auto load = [&](int r, int c)
                           DL4CPP_INLINED { return Whole::load(points + at + (6 * r + c) * tiles.pointStride); };
     transform<moments<kSide>, 6, kSide>(load, [&](int r, int c, Vec value) DL4CPP_INLINED {
       const int64_t offset = tile.offset + channel + r * tiles.lineStride + c * tiles.channels;
+      // Unlike a plain 0, this keeps the NaN of a weight that is not finite.
+      if (HWY_UNLIKELY(zeros >> (kSide * r + c) & 1)) value = value * zero();
       if (isInside(tile, r, c)) Whole::store(finished(value, epilogue, offset, channel, Whole()), y + offset);
     });
   });
 }
 
-void transformOutputs(const Tiles& tiles, const float* points, const Epilogue& epilogue, float* y) {
-  (tiles.side == 4 ? fromPoints<4> : fromPoints<2>)(tiles, points, epilogue, y);
+void transformOutputs(const Tiles& tiles, const float* points, const OutputSet* blank, const Epilogue& epilogue,
+                      float* y) {
+  (tiles.side == 4 ? fromPoints<4> : fromPoints<2>)(tiles, points, blank, epilogue, y);
 }
 
 template <auto kLine, int kFrom, int kTo>
@@ -183,6 +242,7 @@ HWY_AFTER_NAMESPACE();
 namespace dl4cpp::nd::cpu::simd {
 
 HWY_EXPORT(transformInputs);
+HWY_EXPORT(findBlankWindows);
 HWY_EXPORT(transformOutputs);
 HWY_EXPORT(transformGradients);
 HWY_EXPORT(transformWeights);
@@ -192,8 +252,13 @@ void winograd::transformInputs(const Tiles& tiles, const float* x, float* points
   HWY_DYNAMIC_DISPATCH(transformInputs)(tiles, x, points);
 }
 
-void winograd::transformOutputs(const Tiles& tiles, const float* points, const Epilogue& epilogue, float* y) {
-  HWY_DYNAMIC_DISPATCH(transformOutputs)(tiles, points, epilogue, y);
+void winograd::findBlankWindows(const Tiles& tiles, const float* x, OutputSet* blank) {
+  HWY_DYNAMIC_DISPATCH(findBlankWindows)(tiles, x, blank);
+}
+
+void winograd::transformOutputs(const Tiles& tiles, const float* points, const OutputSet* blank,
+                                const Epilogue& epilogue, float* y) {
+  HWY_DYNAMIC_DISPATCH(transformOutputs)(tiles, points, blank, epilogue, y);
 }
 
 void winograd::transformGradients(const Tiles& tiles, const float* gradient, float* points) {

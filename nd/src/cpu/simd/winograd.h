@@ -33,8 +33,16 @@ struct Tiles {
 /// B^T x B
 void transformInputs(const Tiles& tiles, const float* x, float* points);
 
-/// A^T m A, and then the epilogue.
-void transformOutputs(const Tiles& tiles, const float* points, const Epilogue& epilogue, float* y);
+/// A bit for each output of a tile, row by row.
+using OutputSet = uint16_t;
+
+/// For each tile of the input, finds the outputs whose window holds only zeros. Every window must reach the image.
+void findBlankWindows(const Tiles& tiles, const float* x, OutputSet* blank);
+
+/// A^T m A, and then the epilogue. The sums that are in `blank` become exactly 0: the rounding errors that they get
+/// from the rest of their tile would open a ReLU.
+void transformOutputs(const Tiles& tiles, const float* points, const OutputSet* blank, const Epilogue& epilogue,
+                      float* y);
 
 /// A y A^T, the transpose of `transformOutputs`.
 void transformGradients(const Tiles& tiles, const float* gradient, float* points);
