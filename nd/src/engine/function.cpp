@@ -8,6 +8,7 @@
 #include "compiler/compile.h"
 #include "compiler/constant_cache.h"
 #include "dl4cpp/nd/execution.h"
+#include "engine/draws.h"
 #include "engine/trace.h"
 #include "tensor/impl.h"
 #include "threads/parallel.h"
@@ -143,6 +144,7 @@ class Function::Cache {
       variables.push_back(input.defined() ? recording.trace->input(specOf(input), input) : Tensor());
       recording.inputs.push_back(recording.trace->valueOf(variables.back()));
     }
+    const DrawScope draws(*recording.trace);
     for (const Tensor& output : body_(*recording.trace, variables)) {
       recording.outputs.push_back(recording.trace->valueOf(output));
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/draws.h"
 #include "engine/elementwise.h"
 #include "engine/trace.h"
 
@@ -133,6 +134,8 @@ Tensors SubgraphRunner::run(const Tensors& given, Trace* trace) const {
     const Subgraph::Node& node = graph_.nodes[index];
     Tensors inputs = take(node.inputs);
     if (lacksInput(node, inputs)) continue;
+    // A constant seed would otherwise give one draw for good, as the graph is traced.
+    if (trace != nullptr && node.op == &nextKeyOp()) inputs[0] = trace->lift(inputs[0]);
     const auto nameNode = [&](Error& error) {
       const std::string& name = graph_.values[node.firstOutput].name;
       error.addContext("node " + quote(name));

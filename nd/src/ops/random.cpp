@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "engine/draws.h"
 #include "ops/common.h"
 #include "threads/parallel.h"
 
@@ -155,19 +156,20 @@ Tensor drawNormal(const Tensor& key, Attributes draw, double mean, double stddev
   require(isFloating(dtype), "normal: needs a floating dtype, not ", dtype);
   require(stddev >= 0, "normal: the standard deviation must not be negative, but is ", stddev);
   draw.set({"dtype", computeType(dtype)}).set({"mean", mean}).set({"stddev", stddev}).set({"truncated", truncated});
-  return kNormal({key}, draw).castTo(dtype);
+  return kNormal({DrawScope::keyOfDraw(key)}, draw).castTo(dtype);
 }
 
 }  // namespace
 
-Random::Random(uint64_t seed) : key_(array<int64_t>({static_cast<int64_t>(seed), 0})) {}
+Random::Random(uint64_t seed) : Random(array<int64_t>({static_cast<int64_t>(seed), 0})) {}
 
-Random::Random(Tensor key) : key_(std::move(key)) {}
+Random::Random(Tensor key) : key_(std::move(key)) { DrawScope::noteKey(key_); }
 
 Tensor Random::uniform(Shape shape, double low, double high, DataType dtype) {
   require(isFloating(dtype), "uniform: needs a floating dtype, not ", dtype, ". Use integers for whole numbers.");
   require(low <= high && std::isfinite(high - low), "uniform: cannot draw from ", low, " up to ", high);
-  return kUniform({key_}, drawOf(draws_++, std::move(shape), dtype).set({"low", low}).set({"high", high}));
+  return kUniform({DrawScope::keyOfDraw(key_)},
+                  drawOf(draws_++, std::move(shape), dtype).set({"low", low}).set({"high", high}));
 }
 
 Tensor Random::normal(Shape shape, double mean, double stddev, DataType dtype) {
@@ -180,7 +182,9 @@ Tensor Random::truncatedNormal(Shape shape, double mean, double stddev, DataType
 
 Tensor Random::bernoulli(Shape shape, double probability, DataType dtype) {
   const DataType drawn = isFloating(dtype) ? DataType::Float32 : DataType::Bool;
-  return kBernoulli({key_}, drawOf(draws_++, std::move(shape), drawn).set({"probability", probability})).castTo(dtype);
+  return kBernoulli({DrawScope::keyOfDraw(key_)},
+                    drawOf(draws_++, std::move(shape), drawn).set({"probability", probability}))
+      .castTo(dtype);
 }
 
 Tensor Random::integers(Shape shape, int64_t low, int64_t high, DataType dtype) {
@@ -188,7 +192,7 @@ Tensor Random::integers(Shape shape, int64_t low, int64_t high, DataType dtype) 
   require(countsTo(dtype, high - 1) && (low >= 0 || (!isUnsigned(dtype) && countsTo(dtype, -(low + 1)))),
           "integers: ", dtype, " cannot hold the numbers from ", low, " up to ", high);
   Attributes draw = drawOf(draws_++, std::move(shape), DataType::Int64);
-  return kIntegers({key_}, draw.set({"low", low}).set({"high", high})).castTo(dtype);
+  return kIntegers({DrawScope::keyOfDraw(key_)}, draw.set({"low", low}).set({"high", high})).castTo(dtype);
 }
 
 }  // namespace dl4cpp::nd

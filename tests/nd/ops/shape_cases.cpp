@@ -117,6 +117,8 @@ void addDraws(OpCases& cases) {
       {ND(from(a).uniform({999}, -1, 3, DataType::Float64)), "-1 + 4 * fractions(a, 999)", key},
       {ND(from(a).bernoulli({999}, 0.3)), "fractions(a, 999) < 0.3", key},
       {ND(from(a).integers({999}, -3, 7)), "floor(-3 + 10 * fractions(a, 999))", key},
+      // A seed gives other draws in each run, and draws_test.cpp follows those.
+      {ND(floor(from(a[0]).uniform({999}, 4, 5))), "full(999, 4)", key},
       // Rounded, because the quantile is an approximation.
       {ND(round(from(a).normal({999}, 5, 100, DataType::Float64))), "rint(5 + 100 * special.ndtri(fractions(a, 999)))",
        key},
