@@ -92,9 +92,9 @@ std::string toString(const GradientCheck& check) {
   if (check.passed()) return str("all ", check.checked, " elements passed");
   std::string text = str(check.failures.size(), " of ", check.checked, " elements failed");
   for (size_t i = 0; i < std::min(check.failures.size(), kMaxFailuresShown); ++i) {
-    const auto& [input, index, analytic, numeric] = check.failures[i];
-    text += str("\n  input ", input, " at ", index, ": analytic ", analytic, ", numeric ", numeric, ", relative error ",
-                static_cast<float>(relativeError(analytic, numeric)));
+    const auto& [input, index, analytic, numeric, name] = check.failures[i];
+    text += str("\n  ", name.empty() ? str("input ", input) : quote(name), " at ", index, ": analytic ", analytic,
+                ", numeric ", numeric, ", relative error ", static_cast<float>(relativeError(analytic, numeric)));
   }
   return check.failures.size() > kMaxFailuresShown ? text + "\n  ..." : text;
 }

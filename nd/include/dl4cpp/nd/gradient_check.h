@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "dl4cpp/nd/tensor.h"
+#include "dl4cpp/nd/graph.h"
 
 namespace dl4cpp::nd {
 
@@ -20,6 +20,7 @@ struct GradientCheck {
     std::vector<int64_t> index;
     double analytic = 0;
     double numeric = 0;
+    std::string name;  ///< In a graph, this names the value.
   };
 
   int64_t checked = 0;  ///< Number of elements.
@@ -33,7 +34,12 @@ std::string toString(const GradientCheck& check);
 
 /// Compares `gradients` of the scalar `function` with central differences at `inputs`, which are left unchanged.
 /// Floating inputs must be float64. Integer, bool and absent ones are passed through and not checked.
-GradientCheck checkGradients(const std::function<Tensor(const Tensors&)>& function, const Tensors& inputs,
-                             const GradientCheckConfig& config = {});
+[[nodiscard]] GradientCheck checkGradients(const std::function<Tensor(const Tensors&)>& function, const Tensors& inputs,
+                                           const GradientCheckConfig& config = {});
+
+/// Does the same for `graph.gradients(y, feeds, with)`, by default for every floating variable. The values that are
+/// checked must be float64, and may be of any kind. The graph is left unchanged.
+[[nodiscard]] GradientCheck checkGradients(const Graph& graph, const std::string& y, const NamedTensors& feeds = {},
+                                           Graph::Names with = {}, const GradientCheckConfig& config = {});
 
 }  // namespace dl4cpp::nd
