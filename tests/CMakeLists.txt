@@ -4,6 +4,8 @@ find_package(Eigen3 CONFIG REQUIRED)
 
 # The work under test happens in the libraries, and unoptimised test code compiles several times faster.
 add_compile_options(-O0)
+# A test of an error has no use for the result.
+add_compile_options(-Wno-unused-result)
 
 # Builds tests/<module>/ as <module>_tests, which may include the module's private headers.
 function(dl4cpp_tests module)
@@ -21,7 +23,8 @@ dl4cpp_tests(core)
 dl4cpp_tests(eval)
 find_package(hwy CONFIG REQUIRED)
 find_package(TBB CONFIG REQUIRED)
-dl4cpp_tests(nd Eigen3::Eigen hwy::hwy TBB::tbb)
+find_package(dnnl 3 CONFIG REQUIRED)
+dl4cpp_tests(nd DNNL::dnnl Eigen3::Eigen hwy::hwy TBB::tbb)
 # oneDNN reads its limit once in a process, and our kernels follow it, so the whole suite runs again at each width.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   get_test_property(nd ENVIRONMENT environment)

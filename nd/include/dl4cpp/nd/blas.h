@@ -8,10 +8,11 @@ namespace dl4cpp::nd::blas {
 
 /// Views `count` elements of a contiguous `storage`, `increment` apart, of which the first in memory is at `offset`. A
 /// negative increment takes the same elements backward.
-Tensor vector(const Tensor& storage, int64_t count, int64_t offset = 0, int64_t increment = 1);
+[[nodiscard]] Tensor vector(const Tensor& storage, int64_t count, int64_t offset = 0, int64_t increment = 1);
 
 /// Views a matrix in a contiguous `storage` whose rows (order C) or columns (order F) start `leading` elements apart.
-Tensor matrix(const Tensor& storage, int64_t rows, int64_t columns, int64_t offset, int64_t leading, Order order);
+[[nodiscard]] Tensor matrix(const Tensor& storage, int64_t rows, int64_t columns, int64_t offset, int64_t leading,
+                            Order order);
 
 // A vector may have any shape, and is read in row-major order.
 double dot(const Tensor& x, const Tensor& y);

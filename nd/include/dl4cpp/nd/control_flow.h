@@ -14,11 +14,11 @@ using LoopBody = std::function<Tensors(const Tensors& state)>;
 
 /// Returns the results of one branch, chosen by a single bool. The other does not run. Both must give equally many
 /// results, which may be absent.
-Tensors cond(const Tensor& predicate, const Branch& ifTrue, const Branch& ifFalse);
+[[nodiscard]] Tensors cond(const Tensor& predicate, const Branch& ifTrue, const Branch& ifFalse);
 
 /// Replaces the state with `body(state)` for as long as `condition(state)` holds. Each is called once, on symbolic
 /// tensors, to record its ops. The state's dtypes must stay the same; its shapes may change.
-Tensors whileLoop(const Tensors& initial, const LoopCondition& condition, const LoopBody& body);
+[[nodiscard]] Tensors whileLoop(const Tensors& initial, const LoopCondition& condition, const LoopBody& body);
 
 /// This is a list of tensors of one dtype and any shapes. It never changes: writing gives a new list.
 class TensorArray {
@@ -29,13 +29,13 @@ class TensorArray {
   explicit TensorArray(Tensor handle) : handle_(std::move(handle)) {}
 
   /// Makes an item of each index along axis 0.
-  static TensorArray unstack(const Tensor& values);
+  [[nodiscard]] static TensorArray unstack(const Tensor& values);
 
   /// Returns the list as one value, to carry in a loop's state or to name as an output.
   const Tensor& handle() const { return handle_; }
 
   /// Returns the number of items, as an int64 scalar.
-  Tensor size() const;
+  [[nodiscard]] Tensor size() const;
 
   /// Writing past the end lengthens the list.
   [[nodiscard]] TensorArray write(const Operand& index, const Tensor& value) const;
@@ -43,12 +43,12 @@ class TensorArray {
   [[nodiscard]] TensorArray scatter(const Tensor& indices, const Tensor& values) const;
 
   /// Reading an item that was never written throws.
-  Tensor read(const Operand& index) const;
+  [[nodiscard]] Tensor read(const Operand& index) const;
   /// These join the items at `indices`, or all of them, along a new axis 0.
-  Tensor gather(const Tensor& indices) const;
-  Tensor stack() const;
+  [[nodiscard]] Tensor gather(const Tensor& indices) const;
+  [[nodiscard]] Tensor stack() const;
   /// Joins all items along their axis 0.
-  Tensor concat() const;
+  [[nodiscard]] Tensor concat() const;
 
  private:
   Tensor handle_;

@@ -15,7 +15,7 @@ using EigenMap = Eigen::Map<Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>, Ei
 
 /// A matrix with any strides, or a vector as one column. `T` must match the dtype.
 template <class T>
-EigenMap<T> asEigen(const Tensor& tensor) {
+[[nodiscard]] EigenMap<T> asEigen(const Tensor& tensor) {
   const Tensor matrix = tensor.rank() == 1 ? tensor.expandDims(1) : tensor;
   if (matrix.rank() != 2) throw InputError(str("asEigen: needs a vector or a matrix, not shape ", tensor.shape()));
   return {matrix.data<T>(), matrix.dim(0), matrix.dim(1), {matrix.strides()[1], matrix.strides()[0]}};
@@ -23,7 +23,7 @@ EigenMap<T> asEigen(const Tensor& tensor) {
 
 /// A matrix, array, map or block of Eigen's as a tensor of rank 2.
 template <class Dense>
-Tensor fromEigen(Dense& matrix) {
+[[nodiscard]] Tensor fromEigen(Dense& matrix) {
   return Tensor::wrap(matrix.data(), dataTypeOf<typename Dense::Scalar>(), {matrix.rows(), matrix.cols()},
                       {matrix.rowStride(), matrix.colStride()});
 }

@@ -31,8 +31,8 @@ class ExecutionResult {
   explicit ExecutionResult(std::vector<std::pair<std::string, Value>> outputs);
 
   /// The outputs come in the order of their names. An absent tensor becomes an absent output.
-  static ExecutionResult fromMap(const NamedTensors& tensors);
-  static ExecutionResult fromListMap(const std::map<std::string, Tensors>& lists);
+  [[nodiscard]] static ExecutionResult fromMap(const NamedTensors& tensors);
+  [[nodiscard]] static ExecutionResult fromListMap(const std::map<std::string, Tensors>& lists);
 
   int64_t size() const { return static_cast<int64_t>(names_.size()); }
   const std::vector<std::string>& names() const { return names_; }
@@ -42,13 +42,13 @@ class ExecutionResult {
   bool isAbsent(const Key& key) const { return std::holds_alternative<std::monostate>(value(key)); }
   bool isList(const Key& key) const { return std::holds_alternative<Tensors>(value(key)); }
 
-  Tensor operator[](const Key& key) const;
-  Tensors list(const Key& key) const;
+  [[nodiscard]] Tensor operator[](const Key& key) const;
+  [[nodiscard]] Tensors list(const Key& key) const;
 
   /// An absent output becomes an absent tensor. Throws if one is a list.
-  NamedTensors toMap() const;
+  [[nodiscard]] NamedTensors toMap() const;
   /// A tensor becomes a list of one, and an absent output an empty list.
-  std::map<std::string, Tensors> toListMap() const;
+  [[nodiscard]] std::map<std::string, Tensors> toListMap() const;
 
  private:
   size_t indexOf(const Key& key) const;

@@ -57,6 +57,6 @@ class Function {
 
 /// Returns the gradient of the scalar `y` with respect to each of `xs`, as new variables. It is zero where `y` does not
 /// depend on one. All must be symbolic: inputs or state of a `Function`, or values of a `Graph`.
-Tensors gradients(const Variable& y, const Tensors& xs);
+[[nodiscard]] Tensors gradients(const Variable& y, const Tensors& xs);
 
 }  // namespace dl4cpp::nd

@@ -54,27 +54,27 @@ class Graph {
   void setOutputs(const Names& names);
 
   /// Returns the storage of a variable, which may be written to, or a copy of a constant or of a placeholder's default.
-  Tensor array(const std::string& name) const;
+  [[nodiscard]] Tensor array(const std::string& name) const;
   /// Copies `array` into a variable or a constant, or makes it a placeholder's default. Dtype and shape must fit.
   void bind(const std::string& name, const Tensor& array);
   void convertToVariable(const std::string& constant);
   void convertToConstant(const std::string& variable);
 
   /// Casts a numeric `tensor` to the dtype of the named placeholder if that is floating, and otherwise returns it.
-  Tensor castForFeed(const std::string& name, const Tensor& tensor) const;
+  [[nodiscard]] Tensor castForFeed(const std::string& name, const Tensor& tensor) const;
 
   /// Runs only the ops that the named values need, which by default are `outputs()`. Any value may be fed.
-  ExecutionResult run(const NamedTensors& feeds = {}, const Names& outputs = {}) const;
+  [[nodiscard]] ExecutionResult run(const NamedTensors& feeds = {}, const Names& outputs = {}) const;
   /// Runs the graph and returns the last of `outputs()`.
-  Tensor result(const NamedTensors& feeds = {}) const;
+  [[nodiscard]] Tensor result(const NamedTensors& feeds = {}) const;
 
   /// Computes the gradient of the scalar `y` with respect to each named value, or else to each floating variable. It
   /// adds nothing to the graph, whereas `nd::gradients` adds the gradients as values.
-  ExecutionResult gradients(const std::string& y, const NamedTensors& feeds = {}, Names with = {}) const;
+  [[nodiscard]] ExecutionResult gradients(const std::string& y, const NamedTensors& feeds = {}, Names with = {}) const;
 
   /// Applies the ops behind `outputs` within the body of a `Function`, to compile the graph together with other code.
   /// Variables that are not fed become the Function's state.
-  Tensors trace(Tracer& tracer, const NamedTensors& feeds, const Names& outputs) const;
+  [[nodiscard]] Tensors trace(Tracer& tracer, const NamedTensors& feeds, const Names& outputs) const;
 
   /// This goes up whenever what `trace` recorded goes stale, as when a constant is bound or converted.
   int64_t revision() const;
@@ -95,7 +95,7 @@ class Graph {
 
   /// Replaces `file` atomically, so that a failed save leaves the old one intact.
   void save(const std::filesystem::path& file) const;
-  static Graph load(const std::filesystem::path& file);
+  [[nodiscard]] static Graph load(const std::filesystem::path& file);
   /// Tells from its content whether `save` wrote the file.
   static bool isGraphFile(const std::filesystem::path& file);
 

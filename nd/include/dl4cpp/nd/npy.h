@@ -9,19 +9,19 @@
 // row-major; bfloat16, which NumPy lacks, is written as float32.
 namespace dl4cpp::nd {
 
-Tensor readNpy(const std::filesystem::path& path);
+[[nodiscard]] Tensor readNpy(const std::filesystem::path& path);
 void writeNpy(const std::filesystem::path& path, const Tensor& tensor);
 
 /// For files larger than memory, these read the shape alone, or `count` rows starting at `first`.
 Shape readNpyShape(const std::filesystem::path& path);
-Tensor readNpyRows(const std::filesystem::path& path, int64_t first, int64_t count);
+[[nodiscard]] Tensor readNpyRows(const std::filesystem::path& path, int64_t first, int64_t count);
 
 /// These work on the same format in memory. `source` names the bytes in error messages.
-Tensor decodeNpy(std::string_view bytes, std::string_view source = "npy data");
+[[nodiscard]] Tensor decodeNpy(std::string_view bytes, std::string_view source = "npy data");
 std::string encodeNpy(const Tensor& tensor);
 
 /// Reads the arrays of an archive, compressed or not, by name.
-std::map<std::string, Tensor> readNpz(const std::filesystem::path& path);
+[[nodiscard]] std::map<std::string, Tensor> readNpz(const std::filesystem::path& path);
 void writeNpz(const std::filesystem::path& path, const std::map<std::string, Tensor>& arrays);
 
 }  // namespace dl4cpp::nd

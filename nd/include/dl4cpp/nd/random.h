@@ -15,14 +15,15 @@ class Random {
   explicit Random(Tensor key);
 
   /// Draws evenly from [low, high).
-  Tensor uniform(Shape shape, double low = 0, double high = 1, DataType dtype = defaultFloatingType());
-  Tensor normal(Shape shape, double mean = 0, double stddev = 1, DataType dtype = defaultFloatingType());
+  [[nodiscard]] Tensor uniform(Shape shape, double low = 0, double high = 1, DataType dtype = defaultFloatingType());
+  [[nodiscard]] Tensor normal(Shape shape, double mean = 0, double stddev = 1, DataType dtype = defaultFloatingType());
   /// Draws from the part of a normal distribution that is within two standard deviations of the mean.
-  Tensor truncatedNormal(Shape shape, double mean = 0, double stddev = 1, DataType dtype = defaultFloatingType());
+  [[nodiscard]] Tensor truncatedNormal(Shape shape, double mean = 0, double stddev = 1,
+                                       DataType dtype = defaultFloatingType());
   /// Draws 1 with the given probability, and otherwise 0.
-  Tensor bernoulli(Shape shape, double probability, DataType dtype = defaultDataType());
+  [[nodiscard]] Tensor bernoulli(Shape shape, double probability, DataType dtype = defaultDataType());
   /// Draws whole numbers evenly from [low, high).
-  Tensor integers(Shape shape, int64_t low, int64_t high, DataType dtype = DataType::Int64);
+  [[nodiscard]] Tensor integers(Shape shape, int64_t low, int64_t high, DataType dtype = DataType::Int64);
 
  private:
   Tensor key_;

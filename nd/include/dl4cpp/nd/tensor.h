@@ -47,8 +47,8 @@ class Tensor {
 
   /// Makes a view of the caller's memory, starting `offset` elements in. It is row-major if `strides` is empty. The
   /// memory must outlive every view, so each view holds on to `owner`.
-  static Tensor wrap(void* data, DataType dtype, Shape shape, Strides strides = {}, int64_t offset = 0,
-                     std::shared_ptr<void> owner = {});
+  [[nodiscard]] static Tensor wrap(void* data, DataType dtype, Shape shape, Strides strides = {}, int64_t offset = 0,
+                                   std::shared_ptr<void> owner = {});
 
   bool defined() const { return impl_ != nullptr; }
   bool isSymbolic() const;
@@ -63,30 +63,30 @@ class Tensor {
 
   /// Gives the elements, in row-major order, a new shape in which one size may be -1. The result is a view where
   /// strides can express it, as they always can for a row-major tensor without gaps, and is otherwise a copy.
-  Tensor reshape(Shape shape) const;
+  [[nodiscard]] Tensor reshape(Shape shape) const;
 
   // These return views, which share elements with this tensor.
 
-  Tensor permute(Axes axes) const;
-  Tensor transpose(int64_t first = -2, int64_t second = -1) const;
-  Tensor moveAxis(int64_t from, int64_t to) const;
+  [[nodiscard]] Tensor permute(Axes axes) const;
+  [[nodiscard]] Tensor transpose(int64_t first = -2, int64_t second = -1) const;
+  [[nodiscard]] Tensor moveAxis(int64_t from, int64_t to) const;
   /// Takes elements `start`, `start + step`, ... before `stop` along `axis`. Bounds past either end are clamped.
-  Tensor slice(int64_t axis, int64_t start, int64_t stop = kEnd, int64_t step = 1) const;
+  [[nodiscard]] Tensor slice(int64_t axis, int64_t start, int64_t stop = kEnd, int64_t step = 1) const;
   /// Takes the elements at `index` along `axis`, and drops that axis.
-  Tensor select(int64_t axis, int64_t index) const;
-  Tensor operator[](int64_t index) const { return select(0, index); }
-  Tensor expandDims(int64_t axis) const;
+  [[nodiscard]] Tensor select(int64_t axis, int64_t index) const;
+  [[nodiscard]] Tensor operator[](int64_t index) const { return select(0, index); }
+  [[nodiscard]] Tensor expandDims(int64_t axis) const;
   /// Drops the given axes, which must have size 1, or all axes of size 1.
-  Tensor squeeze(Axes axes = {}) const;
-  Tensor broadcastTo(Shape shape) const;
+  [[nodiscard]] Tensor squeeze(Axes axes = {}) const;
+  [[nodiscard]] Tensor broadcastTo(Shape shape) const;
 
   // These return copies.
 
-  Tensor dup(Order order = Order::C) const;
+  [[nodiscard]] Tensor dup(Order order = Order::C) const;
   /// Returns this tensor if it is already row-major without gaps, and otherwise a copy that is.
-  Tensor contiguous() const;
+  [[nodiscard]] Tensor contiguous() const;
   /// Returns this tensor if it has `dtype`, and otherwise a converted copy. docs/tensors.md has the rounding rules.
-  Tensor castTo(DataType dtype) const;
+  [[nodiscard]] Tensor castTo(DataType dtype) const;
 
   // These writes change every view of the same elements, and are right when the operands overlap.
 
@@ -100,7 +100,7 @@ class Tensor {
   // These reach the elements.
 
   /// Computes the value of a symbolic tensor. An array returns itself.
-  Tensor eval() const;
+  [[nodiscard]] Tensor eval() const;
 
   /// Points at the first element, from which `strides()` lead to the others. `T` must match the dtype.
   template <class T>
@@ -184,26 +184,27 @@ std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
 // These create tensors.
 
 /// Makes a tensor whose elements are not yet set.
-Tensor empty(Shape shape, DataType dtype = defaultDataType(), Order order = Order::C);
-Tensor full(Shape shape, const Operand& value, DataType dtype = defaultDataType(), Order order = Order::C);
-Tensor zeros(Shape shape, DataType dtype = defaultDataType(), Order order = Order::C);
-Tensor ones(Shape shape, DataType dtype = defaultDataType(), Order order = Order::C);
-Tensor scalar(const Operand& value, DataType dtype = defaultDataType());
+[[nodiscard]] Tensor empty(Shape shape, DataType dtype = defaultDataType(), Order order = Order::C);
+[[nodiscard]] Tensor full(Shape shape, const Operand& value, DataType dtype = defaultDataType(),
+                          Order order = Order::C);
+[[nodiscard]] Tensor zeros(Shape shape, DataType dtype = defaultDataType(), Order order = Order::C);
+[[nodiscard]] Tensor ones(Shape shape, DataType dtype = defaultDataType(), Order order = Order::C);
+[[nodiscard]] Tensor scalar(const Operand& value, DataType dtype = defaultDataType());
 
-Tensor fullLike(const Tensor& like, const Operand& value);
-Tensor zerosLike(const Tensor& like);
-Tensor onesLike(const Tensor& like);
+[[nodiscard]] Tensor fullLike(const Tensor& like, const Operand& value);
+[[nodiscard]] Tensor zerosLike(const Tensor& like);
+[[nodiscard]] Tensor onesLike(const Tensor& like);
 
 /// Returns `count` evenly spaced values, with both ends included.
-Tensor linspace(double first, double last, int64_t count, DataType dtype = defaultFloatingType());
+[[nodiscard]] Tensor linspace(double first, double last, int64_t count, DataType dtype = defaultFloatingType());
 /// Returns `start`, `start + step`, ... before `stop`.
-Tensor arange(double start, double stop, double step = 1, DataType dtype = defaultDataType());
-Tensor eye(int64_t size, DataType dtype = defaultDataType());
-Tensor eye(int64_t rows, int64_t columns, DataType dtype = defaultDataType());
+[[nodiscard]] Tensor arange(double start, double stop, double step = 1, DataType dtype = defaultDataType());
+[[nodiscard]] Tensor eye(int64_t size, DataType dtype = defaultDataType());
+[[nodiscard]] Tensor eye(int64_t rows, int64_t columns, DataType dtype = defaultDataType());
 
 /// Makes a vector that holds a copy of `values`, with the dtype of `T`.
 template <class T>
-Tensor array(const std::vector<T>& values) {
+[[nodiscard]] Tensor array(const std::vector<T>& values) {
   Tensor result = empty({static_cast<int64_t>(values.size())}, dataTypeOf<T>());
   T* next = result.data<T>();
   for (const auto& value : values) *next++ = value;
@@ -212,7 +213,7 @@ Tensor array(const std::vector<T>& values) {
 
 /// Makes a tensor of `shape` that holds a copy of `values` in row-major order.
 template <class T>
-Tensor array(const std::vector<T>& values, Shape shape) {
+[[nodiscard]] Tensor array(const std::vector<T>& values, Shape shape) {
   return array(values).reshape(std::move(shape));
 }
 

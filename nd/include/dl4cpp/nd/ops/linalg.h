@@ -7,20 +7,20 @@ namespace dl4cpp::nd {
 
 /// Multiplies [..., m, k] by [..., k, n], with the batch axes broadcast. A vector is a row on the left, a column on the
 /// right.
-Tensor matmul(const Tensor& a, const Tensor& b);
+[[nodiscard]] Tensor matmul(const Tensor& a, const Tensor& b);
 
 struct Lu {
   Tensor factors;      ///< U is on and above the diagonal. Below it is L, whose own diagonal is all ones.
   Tensor permutation;  ///< Row i of L U is row `permutation[i]` of the input.
 };
 
-Lu lu(const Tensor& a, DataType indexType = DataType::Int64);
+[[nodiscard]] Lu lu(const Tensor& a, DataType indexType = DataType::Int64);
 /// Returns the lower triangular L with L L^T = a.
-Tensor cholesky(const Tensor& a);
+[[nodiscard]] Tensor cholesky(const Tensor& a);
 /// Returns the x with a x = b.
-Tensor solve(const Tensor& a, const Tensor& b);
-Tensor inverse(const Tensor& a);
-Tensor determinant(const Tensor& a);
+[[nodiscard]] Tensor solve(const Tensor& a, const Tensor& b);
+[[nodiscard]] Tensor inverse(const Tensor& a);
+[[nodiscard]] Tensor determinant(const Tensor& a);
 
 /// The decomposition is a = u diag(values) v^T, for a [..., m, n] and k = min(m, n).
 struct Svd {
@@ -31,6 +31,6 @@ struct Svd {
 
 /// With `full`, u and v are completed to square matrices. Their gradient is defined where the values are distinct, and
 /// not with `full` unless `a` is square.
-Svd svd(const Tensor& a, bool full = false);
+[[nodiscard]] Svd svd(const Tensor& a, bool full = false);
 
 }  // namespace dl4cpp::nd

@@ -16,17 +16,17 @@ enum class LossReduction : uint8_t {
 };
 
 /// An example's loss is the mean of w (p - y)^2 over its outputs.
-Tensor mseLoss(const Tensor& predictions, const Tensor& labels, const Tensor& weights = {},
-               LossReduction reduction = LossReduction::MeanByNonZeroCount);
+[[nodiscard]] Tensor mseLoss(const Tensor& predictions, const Tensor& labels, const Tensor& weights = {},
+                             LossReduction reduction = LossReduction::MeanByNonZeroCount);
 /// An example's loss is the sum of w |p - y|.
-Tensor l1Loss(const Tensor& predictions, const Tensor& labels, const Tensor& weights = {},
-              LossReduction reduction = LossReduction::MeanByNonZeroCount);
+[[nodiscard]] Tensor l1Loss(const Tensor& predictions, const Tensor& labels, const Tensor& weights = {},
+                            LossReduction reduction = LossReduction::MeanByNonZeroCount);
 /// An example's loss is the sum of w (p - y)^2.
-Tensor l2Loss(const Tensor& predictions, const Tensor& labels, const Tensor& weights = {},
-              LossReduction reduction = LossReduction::MeanByNonZeroCount);
+[[nodiscard]] Tensor l2Loss(const Tensor& predictions, const Tensor& labels, const Tensor& weights = {},
+                            LossReduction reduction = LossReduction::MeanByNonZeroCount);
 /// An example's loss is the sum of -w y log(p), for probabilities p. From logits, `softmaxCrossEntropy` is more
 /// accurate.
-Tensor mcxentLoss(const Tensor& predictions, const Tensor& labels, const Tensor& weights = {},
-                  LossReduction reduction = LossReduction::MeanByNonZeroCount);
+[[nodiscard]] Tensor mcxentLoss(const Tensor& predictions, const Tensor& labels, const Tensor& weights = {},
+                                LossReduction reduction = LossReduction::MeanByNonZeroCount);
 
 }  // namespace dl4cpp::nd

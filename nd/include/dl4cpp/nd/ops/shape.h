@@ -5,16 +5,16 @@
 // These ops rearrange elements. `reshape` and most views, such as `permute` and `slice`, are methods of Tensor.
 namespace dl4cpp::nd {
 
-Tensor concat(const Tensors& parts, int64_t axis);
+[[nodiscard]] Tensor concat(const Tensors& parts, int64_t axis);
 /// Joins the parts along a new axis.
-Tensor stack(const Tensors& parts, int64_t axis = 0);
+[[nodiscard]] Tensor stack(const Tensors& parts, int64_t axis = 0);
 
 /// Returns views of `count` equal parts.
-Tensors split(const Tensor& x, int64_t count, int64_t axis);
+[[nodiscard]] Tensors split(const Tensor& x, int64_t count, int64_t axis);
 /// Returns views of parts with the given sizes, of which one may be -1 for the rest.
-Tensors splitSizes(const Tensor& x, Shape sizes, int64_t axis);
+[[nodiscard]] Tensors splitSizes(const Tensor& x, Shape sizes, int64_t axis);
 /// Returns a view of each index along `axis`, without that axis, whose size must be known.
-Tensors unstack(const Tensor& x, int64_t axis = 0);
+[[nodiscard]] Tensors unstack(const Tensor& x, int64_t axis = 0);
 
 enum class PadMode : uint8_t {
   Constant,
@@ -23,21 +23,22 @@ enum class PadMode : uint8_t {
 };
 
 /// Adds `before[i]` and `after[i]` elements to axis i.
-Tensor pad(const Tensor& x, Shape before, Shape after, PadMode mode = PadMode::Constant, const Operand& value = 0);
+[[nodiscard]] Tensor pad(const Tensor& x, Shape before, Shape after, PadMode mode = PadMode::Constant,
+                         const Operand& value = 0);
 
 /// Joins whole copies of `x`, `repeats[i]` of them along axis i.
-Tensor tile(const Tensor& x, Shape repeats);
+[[nodiscard]] Tensor tile(const Tensor& x, Shape repeats);
 /// Repeats each element `count` times in a row along `axis`.
-Tensor repeat(const Tensor& x, int64_t count, int64_t axis);
+[[nodiscard]] Tensor repeat(const Tensor& x, int64_t count, int64_t axis);
 /// Returns a view with the given axes, or all of them, running backward.
-Tensor reverse(const Tensor& x, Axes axes = {});
+[[nodiscard]] Tensor reverse(const Tensor& x, Axes axes = {});
 
 /// Reads the same bytes as another dtype. A narrower one adds a last axis for an element's parts, and a wider one takes
 /// it.
-Tensor bitcast(const Tensor& x, DataType dtype);
+[[nodiscard]] Tensor bitcast(const Tensor& x, DataType dtype);
 
 /// These return the shape and the number of elements as tensors, for a `Graph` whose sizes are known only when it runs.
-Tensor shapeOf(const Tensor& x, DataType dtype = DataType::Int64);
-Tensor sizeOf(const Tensor& x, DataType dtype = DataType::Int64);
+[[nodiscard]] Tensor shapeOf(const Tensor& x, DataType dtype = DataType::Int64);
+[[nodiscard]] Tensor sizeOf(const Tensor& x, DataType dtype = DataType::Int64);
 
 }  // namespace dl4cpp::nd
