@@ -488,14 +488,15 @@ TEST_F(Commands, InitKeepsADivisionOfImagesAndWarnsOfOddColumns) {
   const auto table = folder.write("t.csv", rows);
   EXPECT_THAT(succeed({"init", table}).err, HasSubstr("30 classes for 30"));
   EXPECT_THAT(succeed({"init", table, "--label", "price"}).err,
-              AllOf(HasSubstr(R"("note": left out)"), testing::Not(HasSubstr("classes"))));
+              AllOf(HasSubstr(R"("note": it tells the rows apart)"), testing::Not(HasSubstr("classes"))));
 }
 
-TEST_F(Commands, InitWarnsOfDatesAndIdentifiersThatRepeat) {
+TEST_F(Commands, InitDecidesAboutDatesAndIdentifiersThatRepeat) {
   const auto warningsFor = [&](const std::string& before, int distinct, const std::string& after) {
     std::string rows = "c,x,y\n";
     for (int i = 0; i < 60; ++i) rows += str('"', before, 1 + i % distinct, after, "\",", i % 7, ',', i % 2, '\n');
-    return succeed({"init", folder.write("t.csv", rows), "--label", "y"}).err;
+    const auto result = succeed({"init", folder.write("t.csv", rows), "--label", "y"});
+    return result.err + (result.out.find("categorical") != std::string::npos ? result.out : "");
   };
   using Around = std::vector<std::pair<std::string, std::string>>;
   for (const auto& [before, after] : Around{{"2024-03-0", ""},
@@ -505,9 +506,9 @@ TEST_F(Commands, InitWarnsOfDatesAndIdentifiersThatRepeat) {
                                             {"", " Mar 2024"},
                                             {"March ", ", 2024"},
                                             {"0", ":30"}}) {
-    EXPECT_THAT(warningsFor(before, 5, after), HasSubstr(R"("c": it looks like a date)")) << before << 1 << after;
+    EXPECT_THAT(warningsFor(before, 5, after), testing::ContainsRegex("it holds dates|categorical:\n +- c ")) << before << 1 << after;
   }
-  EXPECT_THAT(warningsFor("C", 30, ""), HasSubstr(R"("c": its texts seldom repeat)"));
+  EXPECT_THAT(warningsFor("C", 30, ""), HasSubstr("- c  # it has 30 values"));
   for (const auto& [before, after] : Around{{"ward ", ""}, {"", "-12"}, {"", " to 20"}}) {
     EXPECT_EQ(warningsFor(before, 5, after), "") << before << 1 << after;
   }

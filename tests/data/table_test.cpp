@@ -207,7 +207,7 @@ TEST_F(Tables, ASparseFirstRowIsATitleOnlyIfItCannotBeData) {
     EXPECT_THAT(featuresOf(reopen(splits, folder.write("new", "# towns\nOslo,,\n,NA,\nRome,1,2\n"), false)),
                 ElementsAre(1, 0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 2));
   }
-  EXPECT_EQ(warnings, "");
+  EXPECT_THAT(warnings, testing::Not(HasSubstr("title")));
   EXPECT_THAT(featuresOf(table("Sales,,\n1,2,u\n3,4,v\n", "label: 2").train), ElementsAre(1, 2, 3, 4));
   EXPECT_THAT(warnings, HasSubstr("t.csv:1: the line is taken for a title"));
 }
@@ -219,8 +219,8 @@ TEST_F(Tables, AnEmptyRowAmongOthersIsAnsweredOrRefused) {
   EXPECT_THAT(featuresOf(filled), ElementsAre(5, 6, 2, 4, 7, 8));
   EXPECT_EQ(all(filled).metadata[1].line, 3);
   const Splits single = table(content, "label: y, features: a, missing: mean");
-  EXPECT_THAT(featuresOf(reopen(single, folder.write("one.csv", "a\n5\n\"\"\n\n7\n"), false)), ElementsAre(5, 2, 7));
-  EXPECT_EQ(warnings, "");
+  EXPECT_THAT(featuresOf(reopen(single, folder.write("one.csv", "a\n5\n\"\"\n\n7\n\n"), false)), ElementsAre(5, 2, 2, 7));
+  EXPECT_THAT(warnings, HasSubstr("filled in (2 values in all)"));
   EXPECT_THAT(errorOf([&] { reopen(table(content), file, false); }), HasSubstr("new.csv:3: the row is empty"));
   EXPECT_THAT(featuresOf(reopen(table(content), folder.write("end.csv", "a,b\n5,6\n,\n"), false)), ElementsAre(5, 6));
 }
@@ -242,7 +242,7 @@ TEST_F(Tables, ALabelIsAFeatureOnlyInAWindowOrAnAutoencoder) {
 TEST_F(Tables, DoubtfulCellsGetAWarning) {
   const Splits splits = table("town,y\nNew York,yes\nNew\u00a0York,Yes.\nTotal,no\n");
   EXPECT_THAT(featuresOf(splits.train), ElementsAre(1, 0, 1, 0, 0, 1));
-  EXPECT_THAT(warnings, HasSubstr(R"(column "y": "Yes." and "yes" are kept apart)"));
+  EXPECT_THAT(warnings, HasSubstr(R"(column "y": "yes" is taken for a spelling of "Yes.")"));
   EXPECT_THAT(warnings, HasSubstr(R"(t.csv:4:1: column "town": the last row is read as an example)"));
 }
 

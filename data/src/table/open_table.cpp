@@ -49,6 +49,7 @@ class TableFiles {
     const double bytes = bytesInMemory(context);
     requireMemory(bytes, place_, advice);
     Table table(context);
+    table.dateFormat = source_.dateFormat;
     table.cells.reserve(static_cast<size_t>(1.1 * bytes / sizeof(double)));
     char trained = trainedDecimal(context.signature());
     for (const std::filesystem::path& path : paths_) {
@@ -183,6 +184,7 @@ FittedSource fitTable(const CsvSource& source, const ReadContext& context, const
     Chunks chunks(files.first(), planned);
     int64_t size = 0;
     while (const std::optional<Table> table = chunks.next()) {
+      if (const auto revised = revisedSource(source, files.first(), *table, planned)) return fitTable(*revised, context, split);
       std::vector<int64_t> training = indexRange(0, table->size());
       std::erase_if(training, [&](int64_t row) { return !split.includes(size + row); });
       fitter.add(*table, training);
@@ -193,9 +195,11 @@ FittedSource fitTable(const CsvSource& source, const ReadContext& context, const
   }
 
   auto [table, decimal] = files.read(planned);
+  if (const auto revised = revisedSource(source, files.first(), table, planned)) return fitTable(*revised, context, split);
   const auto examples = examplesOf(std::move(table), files.place(), planned);
   fitter.add(examples->table(), examples->rowsOf(split.choose(*examples)));
   Signature signature = withDecimal(fitter.finish(), decimal);
+  examples->describe(signature);
   for (size_t i = 0; signature.sequence && !signature.window && i < signature.outputs.size(); ++i) {
     OutputSignature& output = signature.outputs[i];
     output.sequence = context.outputHint(i, output.name).sequence.value_or(examples->findLabelChange(i).has_value());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/draft.h"
 #include "dl4cpp/core/internal/display.h"
 #include "dl4cpp/data/inspect.h"
 #include "observing.h"
@@ -13,75 +14,8 @@ namespace fs = std::filesystem;
 
 constexpr int64_t kMinForTest = 10;
 constexpr int64_t kMinForValidation = 60;
-constexpr int64_t kManyExamples = 10'000;
-/// More distinct whole numbers than this are more likely ages or prices.
-constexpr size_t kMaxNumberedClasses = 20;
 constexpr int64_t kMaxSide = 64;
 constexpr int64_t kMinPooledSide = 8;
-
-/// The parts of a config that depend on the kind of data.
-struct Draft {
-  int64_t examples = 0;
-  std::string about;
-  std::string layers;  ///< As lines of YAML.
-  std::string source;  ///< As lines of YAML, to follow `path`.
-  std::string preparation;
-  fs::path train;
-  fs::path validation;  ///< Empty unless the data come with one, as is `test`.
-  fs::path test;
-};
-
-/// Whether a table's label is better taken as an amount, though a loss for classes would accept it.
-bool holdsAmounts(const data::OutputInfo& label) {
-  const auto isNumber = [](const std::string& text) { return Node::scalar(text).isNumber(); };
-  return label.names.size() > kMaxNumberedClasses && std::ranges::all_of(label.names, isNumber);
-}
-
-Draft forTable(const fs::path& file, const StarterOptions& options) {
-  Observer& observer = orSilent(options.observer);
-  data::CsvSource source(file, {options.label.empty() ? "-1" : options.label});
-  source.encoding = options.encoding;
-  const data::TableFindings table = data::inspect(source).table.value();
-  const bool gaps =
-      std::ranges::any_of(table.columns, [](const auto& column) { return column.missing > 0 && !column.isLeftOut(); });
-  if (gaps) source.missing = data::Missing::Median;
-
-  // Reading the table as the config will do checks all of it, and gives the warnings that training will repeat.
-  std::vector<std::string> warnings;
-  const auto read = [&] {
-    warnings.clear();
-    return data::open({.train = std::make_shared<data::CsvSource>(source)},
-                      {.warn = [&](const std::string& text) { warnings.push_back(text); }});
-  };
-  data::Splits found = read();
-  if (holdsAmounts(found.preprocessing.outputs().front())) {
-    source.task = data::Task::Regression;
-    found = read();
-  }
-  const data::Column& label = found.preprocessing.signature().outputs.front().label.front();
-  const Node name = table.dialect.header == true && !label.name.empty() ? Node(label.name) : toNode(label.position);
-  if (options.label.empty())
-    observer.onNote(str("The last column, ", name, ", is taken as the label, since none was named."));
-  for (const std::string& warning : warnings) observer.onWarning(warning);
-
-  const data::OutputInfo& output = found.preprocessing.outputs().front();
-  const bool classes = output.task == data::Task::Classification;
-  const int64_t features = found.preprocessing.inputs().front().shape.front();
-  const int64_t width = found.train.examples >= kManyExamples ? 256 : features > 16 ? 128 : 64;
-  return {.examples = found.train.examples,
-          .about = str(counted(found.train.examples, "row"), " of ", counted(features, "feature"),
-                       classes ? str(", in ", output.names.size(), " classes") : ", with an amount to predict"),
-          .layers =
-              str("    - {type: dense, n_out: ", width, ", activation: relu}\n",      //
-                  "    - {type: dense, n_out: ", width / 2, ", activation: relu}\n",  //
-                  "    - {type: output, loss: ",
-                  classes ? "mcxent}  # mse if the label is an amount\n" : "mse}  # mcxent if the label is a class\n"),
-          .source = str("    format: csv\n    label: ", name, "\n    ignore: []  # columns not to learn from\n",
-                        gaps ? "    missing: median  # or drop, mean, zero\n" : "",
-                        options.encoding ? str("    encoding: ", Node(*options.encoding), '\n') : ""),
-          .preparation = "  normalize: standardize\n",
-          .train = file};
-}
 
 /// The first of `names` under `root` that has folders in it, as a part of a data set has for its classes.
 fs::path partOf(const fs::path& root, std::initializer_list<const char*> names) {
@@ -154,7 +88,7 @@ std::string yamlOf(const Draft& draft, const fs::path& out) {
 }  // namespace
 
 std::string starterConfig(const fs::path& data, const StarterOptions& options) {
-  if (!fs::is_directory(data)) return yamlOf(forTable(data, options), options.configFile);
+  if (!fs::is_directory(data)) return yamlOf(draftForTable(data, options), options.configFile);
   if (!options.label.empty())
     throw InputError({data}, "only a table has a label to name. An image's class is the name of its folder.");
   return yamlOf(forImages(data, orSilent(options.observer)), options.configFile);

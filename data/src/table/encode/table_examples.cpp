@@ -55,21 +55,21 @@ std::shared_ptr<TableExamples> TableExamples::of(Table table, const DataPlace& s
 
 Provenance TableExamples::originOf(int64_t row) const {
   Provenance origin = table_.provenance(row);
-  if (const size_t slot = slots_.endOfLabels; slot < slots_.size() && slots_[slot].source == ColumnSource::Cell) {
-    origin.sequence = table_.dictionaries[slot].texts()[static_cast<size_t>(table_.row(row)[slot])];
+  if (const std::optional<size_t> slot = slots_.sequence; slot && slots_[*slot].source == ColumnSource::Cell) {
+    origin.sequence = table_.dictionaries[*slot].texts()[static_cast<size_t>(table_.row(row)[*slot])];
   }
   return origin;
 }
 
 std::vector<std::vector<int64_t>> TableExamples::groupRows() const {
-  if (slots_.size() == slots_.endOfLabels) return {indexRange(0, table_.size())};
+  if (!slots_.sequence) return {indexRange(0, table_.size())};
   // The same id in two files means two sequences.
   std::vector<std::vector<int64_t>> groups;
   for (size_t file = 0; file < table_.origins.size(); ++file) {
     std::unordered_map<double, size_t> groupOfId;
     const int64_t stop = file + 1 < table_.origins.size() ? table_.origins[file + 1].firstRow : table_.size();
     for (int64_t row = table_.origins[file].firstRow; row < stop; ++row) {
-      const auto [entry, isNew] = groupOfId.emplace(table_.row(row)[slots_.endOfLabels], groups.size());
+      const auto [entry, isNew] = groupOfId.emplace(table_.row(row)[*slots_.sequence], groups.size());
       if (isNew) groups.emplace_back();
       groups[entry->second].push_back(row);
     }

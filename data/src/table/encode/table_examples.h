@@ -15,6 +15,9 @@ class TableExamples : public IndexedExamples {
   /// Checks the table against a fitted signature, and prepares to encode it by that.
   virtual void bind(ReadContext& context) { encoder_.emplace(table_, context); }
 
+  /// Adds to a signature that is being fitted what only the examples show.
+  virtual void describe(Signature& /*signature*/) const {}
+
   const Table& table() const { return table_; }
   /// Returns the rows that some examples are made of, each once.
   virtual std::vector<int64_t> rowsOf(std::span<const int64_t> examples) const = 0;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "table/encode/table_examples.h"
+#include "table/series/timeline.h"
 
 namespace dl4cpp::data {
 namespace {
@@ -12,22 +13,31 @@ class WindowExamples : public TableExamples {
   WindowExamples(Table table, const DataPlace& source, const ReadContext& context)
       : TableExamples(std::move(table)),
         window_(context.signature().window.value()),
-        series_(groupRows()),
+        timeline_(timelineOf(table_, groupRows(), context)),
         span_(window_.length + (context.hasLabels() ? window_.horizon : 0)) {
     for (size_t slot = slots_.firstLabel; slot < slots_.endOfLabels && window_.horizon > 1; ++slot) {
       if (slots_[slot].isCategory()) throw source.error("only amounts have a horizon beyond 1.");
     }
     std::vector<int64_t> unused;  // This has the first row of each series without a window.
-    for (int64_t series = 0; series < std::ssize(series_); ++series) {
-      if (!addWindows(series)) unused.push_back(series_[series][0]);
+    for (int64_t series = 0; series < std::ssize(timeline_.series); ++series) {
+      if (!context.hasLabels()) requireLastWindow(timeline_.series[series]);
+      if (!addWindows(series)) unused.push_back(timeline_.series[series].firstRow);
     }
-    if (starts_.empty()) throw source.error("no series has the ", span_, " consecutive rows that a window needs.");
+    if (starts_.empty()) {
+      throw source.error("no series has the ", span_, " consecutive rows that a window needs.",
+                         hasGaps() ? " To let windows span gaps in time, add irregular: true to `window`." : "");
+    }
     if (!unused.empty()) {
       context.warn("short", table_.place(unused[0], slots_.endOfLabels)
                                 .warning("no window of ", span_,
                                          " consecutive rows fits the series that starts here, so it is left out (",
-                                         unused.size(), " of ", series_.size(), " series in all)."));
+                                         unused.size(), " of ", timeline_.series.size(), " series in all)."));
     }
+  }
+
+  void describe(Signature& signature) const override {
+    signature.dateFormat = timeline_.dateFormat;
+    signature.calendar = timeline_.calendar;
   }
 
   int64_t size() const override { return std::ssize(starts_); }
@@ -70,25 +80,38 @@ class WindowExamples : public TableExamples {
     int64_t step;
   };
 
+  bool hasGaps() const {
+    return std::ranges::any_of(timeline_.series, [](const Series& series) {
+      return std::ranges::count(series.breaks, Break::Cause::Gap, &Break::cause) > 0;
+    });
+  }
+
+  /// Without this window, the last answer would pass for the forecast beyond the file.
+  void requireLastWindow(const Series& series) const {
+    if (series.breaks.empty()) return;
+    const int64_t rows = std::ssize(series.rows) - series.breaks.back().step;
+    if (rows >= span_ || (std::ssize(series.rows) < span_ && timeline_.series.size() > 1)) return;
+    const auto [place, reason] = timeline_.explain(table_, series.breaks.back());
+    throw place.error(reason, ". A forecast needs the last ", span_, " steps, and the series has only ", rows,
+                      " from there on. Supply the others.");
+  }
+
   /// Returns false if there are none.
   bool addWindows(int64_t series) {
-    const std::vector<int64_t>& rows = series_[series];
-    std::vector<int64_t> gaps;
-    for (int64_t step = 0; step < std::ssize(rows); ++step) {
-      if (std::ranges::binary_search(table_.gaps, rows[step])) gaps.push_back(step);
-    }
+    const std::vector<int64_t>& rows = timeline_.series[series].rows;
+    const std::vector<Break>& breaks = timeline_.series[series].breaks;
     const size_t before = starts_.size();
     // Windows are counted back from the end, so that the latest rows are always used.
     const int64_t last = std::ssize(rows) - span_;
     for (int64_t start = last % window_.stride; last >= 0 && start <= last; start += window_.stride) {
-      const auto gap = std::ranges::upper_bound(gaps, start);
-      if (gap == gaps.end() || *gap >= start + span_) starts_.push_back({series, start});
+      const auto next = std::ranges::upper_bound(breaks, start, {}, &Break::step);
+      if (next == breaks.end() || next->step >= start + span_) starts_.push_back({series, start});
     }
     return starts_.size() > before;
   }
 
   int64_t rowAt(int64_t example, int64_t step) const {
-    return series_[starts_[example].series][starts_[example].step + step];
+    return timeline_.series[starts_[example].series].rows[starts_[example].step + step];
   }
 
   std::vector<int64_t> rowsOf(std::span<const int64_t> examples) const override {
@@ -105,7 +128,7 @@ class WindowExamples : public TableExamples {
   std::optional<int64_t> length() const override { return window_.length; }
 
   Window window_;
-  std::vector<std::vector<int64_t>> series_;
+  Timeline timeline_;
   int64_t span_;
   std::vector<Start> starts_;
 };

@@ -29,27 +29,50 @@ std::vector<std::string> commonest(const std::map<std::string, int64_t>& counts,
   return names;
 }
 
+bool isUpper(char c) { return c >= 'A' && c <= 'Z'; }
+bool isLower(char c) { return c >= 'a' && c <= 'z'; }
+
+/// In symbols such as `Mb`, `CO` and `Aa`, the case has a meaning.
+bool isWord(std::string_view key) {
+  return key == "no" || std::ranges::count_if(key, [](char c) { return isLower(c) || (c & 0x80) != 0; }) >= 3;
+}
+
+/// Returns whether the text is like `new york`, `New York` or `NEW YORK`, and unlike the genotype `AaBb`.
+bool hasOrdinaryCase(std::string_view text) {
+  const auto isInnerCapital = [](char before, char c) { return isUpper(c) && (isLower(before) || isUpper(before)); };
+  return std::ranges::none_of(text, isLower) || std::ranges::adjacent_find(text, isInnerCapital) == text.end();
+}
+
 }  // namespace
 
 TableFitter::TableFitter(const CsvSource& source, const ReadContext& context)
-    : source_(source), context_(context), slots_(context.slots()), tallies_(slots_.size()) {}
+    : source_(source), context_(context), slots_(context.slots()), tallies_(slots_.size()), suspicions_(context) {}
 
 void TableFitter::add(const Table& table, std::span<const int64_t> training) {
-  if (source_.missing != Missing::Error && source_.missing != Missing::Zero) addNumbers(table, training);
+  rows_ += std::ssize(training);
+  suspicions_.add(table, training);
+  if (source_.missing != Missing::Error) addNumbers(table, training);
   for (size_t slot = 0; slot < slots_.firstLabel; ++slot) {
     if (slots_[slot].isCategory()) addCategories(table, training, slot);
   }
   for (const size_t slot : std::span(slots_.outputs).first(slots_.outputs.size() - 1)) {
-    const std::optional<std::string>& separator = slots_[slot].separator;
-    for (const std::string& text : table.dictionaries[slot].texts()) {
-      for (const std::string& name : separator ? splitClasses(text, *separator) : std::vector{text}) {
-        tallies_[slot].texts[name];
-      }
-    }
-    if (tallies_[slot].texts.size() > kMaxClasses) {
-      throw placeOf(slots_[slot]).error(tooManyClasses());
+    if (slots_[slot].isCategory()) addClasses(table, slot);
+  }
+}
+
+void TableFitter::addClasses(const Table& table, size_t slot) {
+  const std::vector<std::string>& texts = table.dictionaries[slot].texts();
+  std::vector<int64_t> counts(texts.size());
+  for (int64_t row = 0; row < table.size(); ++row) {
+    if (const double code = table.row(row)[slot]; !std::isnan(code)) ++counts[static_cast<size_t>(code)];
+  }
+  const std::optional<std::string>& separator = slots_[slot].separator;
+  for (size_t code = 0; code < texts.size(); ++code) {
+    for (const std::string& name : separator ? splitClasses(texts[code], *separator) : std::vector{texts[code]}) {
+      tallies_[slot].texts[name] += counts[code];
     }
   }
+  if (tallies_[slot].texts.size() > kMaxClasses) throw placeOf(slots_[slot]).error(tooManyClasses());
 }
 
 void TableFitter::addNumbers(const Table& table, std::span<const int64_t> training) {
@@ -89,8 +112,24 @@ void TableFitter::addCategories(const Table& table, std::span<const int64_t> tra
 
 DataPlace TableFitter::placeOf(const Column& column) const { return {{.file = source_.path, .name = column.name}}; }
 
+/// The commonest spelling stands for all, and a NameIndex then finds it from the others.
+void TableFitter::mergeTwins(const Column& column, Tally& tally) const {
+  std::map<std::string, std::vector<std::string>> spellings;
+  for (std::string& text : commonest(tally.texts, tally.texts.size())) spellings[looseKey(text)].push_back(std::move(text));
+  for (const auto& [key, twins] : spellings) {
+    if (twins.size() == 1 || !isWord(key) || !std::ranges::all_of(twins, hasOrdinaryCase)) continue;
+    for (const std::string& twin : std::span(twins).subspan(1)) tally.texts[twins[0]] += tally.texts.extract(twin).mapped();
+    context_.warn(str("spellings ", column.name),
+                  placeOf(column).warning(quote(twins[1]), " is taken for a spelling of ", quote(twins[0]), "."));
+  }
+}
+
 void TableFitter::finishFeature(Column& column, Tally& tally) {
+  if (source_.missing != Missing::Error && rows_ > 0) {
+    column.missingShare = static_cast<double>(rows_ - tally.count) / static_cast<double>(rows_);
+  }
   if (column.isCategory()) {
+    mergeTwins(column, tally);
     column.categories = commonest(tally.texts, source_.maxCategories);
     std::ranges::sort(column.categories, naturalLess);
     warnOfTwins(column.categories, placeOf(column), context_);
@@ -108,6 +147,7 @@ void TableFitter::finishFeature(Column& column, Tally& tally) {
 }
 
 Signature TableFitter::finish() {
+  suspicions_.report();
   Signature signature = context_.compiled->stated;
   size_t slot = 0;
   for (InputSignature& input : signature.inputs) {
@@ -117,6 +157,7 @@ Signature TableFitter::finish() {
     OutputSignature& output = signature.outputs[i];
     Column& column = output.label[0];
     if (!column.isCategory()) continue;
+    if (output.classes.empty()) mergeTwins(column, tallies_[slots_.outputs[i]]);
     std::vector<std::string> found;
     for (const auto& entry : tallies_[slots_.outputs[i]].texts) found.push_back(entry.first);
     column.classNumbers = numbersIndexNames(found, output.classes);

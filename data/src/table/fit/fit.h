@@ -3,6 +3,7 @@
 #include <map>
 #include <span>
 
+#include "table/fit/suspicions.h"
 #include "table/read/table.h"
 
 namespace dl4cpp::data {
@@ -22,20 +23,24 @@ class TableFitter {
   struct Tally {
     std::map<std::string, int64_t> texts;
     double sum = 0;
-    int64_t count = 0;
+    int64_t count = 0;  ///< So many training rows have a value.
     std::vector<double> sample;  ///< Every `step`th number is kept for the median.
     int64_t step = 1;
   };
 
   void addNumbers(const Table& table, std::span<const int64_t> training);
   void addCategories(const Table& table, std::span<const int64_t> training, size_t slot);
+  void addClasses(const Table& table, size_t slot);
   DataPlace placeOf(const Column& column) const;
+  void mergeTwins(const Column& column, Tally& tally) const;
   void finishFeature(Column& column, Tally& tally);
 
   const CsvSource& source_;
   const ReadContext& context_;
   const Slots& slots_;
   std::vector<Tally> tallies_;
+  int64_t rows_ = 0;
+  Suspicions suspicions_;
 };
 
 }  // namespace dl4cpp::data

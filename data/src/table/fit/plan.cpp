@@ -1,9 +1,11 @@
 #include "table/fit/plan.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "pipeline/labels.h"
+#include "table/inspect/profile.h"
 #include "table/read/match.h"
 #include "table/read/numbers.h"
 
@@ -29,18 +31,59 @@ Named<Target> targetsOf(const CsvSource& source, const ModelHints& hints) {
   return inModelOrder(source.outputs, hints.outputs);
 }
 
+std::optional<Task> statedTask(const Target& target) {
+  if (target.labelSeparator) return Task::MultiLabel;
+  if (!target.task && !target.classes.empty() && target.label.size() <= 1) return Task::Classification;
+  return target.task;
+}
+
+/// Takes the sum of a row's labels, which have been added.
+void endRow(LabelEvidence& evidence, double sum) {
+  evidence.oneHot = evidence.oneHot && evidence.binary && sum == 1;
+  evidence.multiHot = evidence.multiHot || (evidence.columns > 1 && evidence.binary && sum > 1);
+}
+
+/// Returns what the rows show of an output's labels, or nothing if those are not all numbers.
+std::optional<LabelEvidence> evidenceIn(const Table& table, size_t output, int64_t horizon) {
+  const size_t first = table.slots->outputs[output];
+  const size_t end = table.slots->outputs[output + 1];
+  LabelEvidence evidence{.columns = static_cast<int64_t>(end - first), .horizon = horizon, .oneHot = end - first > 1};
+  for (const std::string& text : table.dictionaries[first].texts()) {
+    const std::optional<double> value = parseAnyNumber(text, 0);
+    if (!value) return std::nullopt;
+    evidence.add(*value);
+  }
+  for (int64_t row = 0; !(*table.slots)[first].isCategory() && row < table.size(); ++row) {
+    double sum = 0;
+    for (const double value : std::span(table.row(row) + first, end - first)) {
+      if (!std::isnan(value)) evidence.add(value);
+      sum += value;
+    }
+    if (!std::isnan(sum)) endRow(evidence, sum);
+  }
+  return evidence;
+}
+
+bool holdsOnlyCounts(const Table& table, size_t slot) {
+  for (int64_t row = 0; row < table.size(); ++row) {
+    if (const double value = table.row(row)[slot]; value < 0 || value > std::floor(value)) return false;
+  }
+  return true;
+}
+
 class Planner {
  public:
   Planner(const CsvSource& source, const TableFile& file, const ReadContext& context)
       : source_(source),
-        file_(file),
+        file_(withoutMarkers(file, source.missingValues)),
         context_(context),
         ignored_(resolveColumns(file, source.ignore)),
-        categorical_(resolveColumns(file, source.categorical)) {}
+        profiles_(profileColumns(file_, source)) {}
 
   Signature plan() && {
     signature_.window = source_.window;
     signature_.missing = source_.missing;
+    signature_.missingValues = source_.missingValues;
     signature_.training = TrainingData{.encoding = source_.encoding,
                                        .delimiter = source_.delimiter,
                                        .decimal = file_.decimal != 0 ? std::optional(str(file_.decimal)) : std::nullopt,
@@ -54,6 +97,10 @@ class Planner {
       signature_.sequence = Column{.kind = ColumnKind::Category, .source = ColumnSource::FileName};
     }
     for (const auto& [name, target] : targetsOf(source_, *context_.hints)) addOutput(name, target);
+    for (const auto* key : {&source_.group, &source_.time}) {
+      if (*key) usedOtherwise_.insert(resolveColumn(file_, **key));
+    }
+    if (source_.window) addTime();
 
     if (!source_.inputs.empty() && !source_.features.empty()) refuse("give `features` or `inputs`, not both.");
     if (source_.inputs.empty()) addInput("", source_.features);
@@ -70,9 +117,15 @@ class Planner {
     return {.name = file_.names[position], .kind = kind, .position = position};
   }
 
-  /// To list a column as categorical also ends any doubt about it.
-  ColumnProfile profileOf(int64_t position) const {
-    return categorical_.contains(position) ? ColumnProfile{ColumnKind::Category} : profileColumn(file_, position);
+  /// A forecast obeys its table's time column even if the config ignores it, since no window is right without it.
+  void addTime() {
+    const std::optional<int64_t> sequence = signature_.sequence ? signature_.sequence->position : std::nullopt;
+    const std::optional<int64_t> position =
+        source_.time ? resolveColumn(file_, *source_.time) : findTimeColumn(file_, sequence, labels_);
+    if (!position) return;
+    signature_.time = columnAt(*position, ColumnKind::Category);
+    const bool listed = resolveColumns(file_, source_.categorical).contains(*position);
+    if (profiles_[*position].kind == ColumnKind::Category && !listed) usedOtherwise_.insert(*position);
   }
 
   void addOutput(const std::string& name, const Target& target) {
@@ -83,7 +136,7 @@ class Planner {
       const int64_t position = resolveColumn(file_, key);
       columns.push_back(columnAt(position, ColumnKind::Number));
       labels_.insert(position);
-      evidence.text = evidence.text || profileOf(position).kind == ColumnKind::Category;
+      evidence.text = evidence.text || profiles_[position].kind == ColumnKind::Category;
     }
     if (columns.empty()) {
       if (!is_directory(source_.path) || source_.window) {
@@ -97,11 +150,8 @@ class Planner {
     }
     if (!evidence.text && !target.labelSeparator) addNumbers(columns, evidence);
 
-    std::optional<Task> stated = target.task;
-    if (!stated && !target.classes.empty() && columns.size() == 1) stated = Task::Classification;
-    if (target.labelSeparator) stated = Task::MultiLabel;
     const DataPlace about{{.file = file_.path, .name = columns[0].name}};
-    OutputSignature output{.name = name, .task = chooseTask(evidence, stated, hint, about), .classes = target.classes};
+    OutputSignature output{.name = name, .task = chooseTask(evidence, statedTask(target), hint, about), .classes = target.classes};
     if (columns.size() == 1 && output.task == Task::MultiLabel && (evidence.text || target.labelSeparator)) {
       columns[0].separator = target.labelSeparator.value_or("|");
     }
@@ -130,14 +180,11 @@ class Planner {
     for (const SampleRow& row : file_.sample) {
       double sum = 0;
       for (const Column& column : columns) {
-        const std::string& cell = row.cells[*column.position];
-        const char shown = decimalMarkOf(cell) == ',' ? ',' : '.';
-        const std::optional<double> value = parseNumber(cell, file_.decimal != 0 ? file_.decimal : shown);
+        const std::optional<double> value = parseAnyNumber(row.cells[*column.position], file_.decimal);
         if (value) evidence.add(*value);
         sum += value.value_or(0);
       }
-      evidence.oneHot = evidence.oneHot && evidence.binary && sum == 1;
-      evidence.multiHot = evidence.multiHot || (columns.size() > 1 && evidence.binary && sum > 1);
+      endRow(evidence, sum);
     }
   }
 
@@ -160,13 +207,15 @@ class Planner {
                    "away. Take it out of `", source_.inputs.empty() ? "features" : "inputs",
                    "`, or set `window` to forecast it from its past. ", kAutoencoderAdvice));
       }
-      columns.push_back(columnAt(position, profileOf(position).kind));
+      columns.push_back(columnAt(position, profiles_[position].kind));
     }
     for (int64_t position = 0; keys.empty() && position < std::ssize(file_.names); ++position) {
       // The past of a series is the best guide to its future.
       if (ignored_.contains(position) || (labels_.contains(position) && !source_.window)) continue;
-      const ColumnProfile profile = profileOf(position);
-      const bool expected = labels_.contains(position) && !profile.isLeftOut() && profile.doubt != Doubt::Mixed;
+      if (usedOtherwise_.contains(position)) continue;
+      const ColumnProfile profile = profiles_[position];
+      const bool isTime = signature_.time && signature_.time->position == position;
+      const bool expected = (isTime || labels_.contains(position)) && !profile.isLeftOut() && profile.doubt != Doubt::Mixed;
       if (profile.doubt != Doubt::None && !expected) {
         context_.warn(str("column ", position), file_.placeOf(position).warning(warningOf(profile.doubt)));
       }
@@ -184,11 +233,12 @@ class Planner {
   }
 
   const CsvSource& source_;
-  const TableFile& file_;
+  TableFile file_;
   const ReadContext& context_;
   Signature signature_;
   std::set<int64_t> ignored_;
-  std::set<int64_t> categorical_;
+  std::vector<ColumnProfile> profiles_;
+  std::set<int64_t> usedOtherwise_;  ///< These are features only where the source lists them.
   std::set<int64_t> labels_;
 };
 
@@ -196,6 +246,41 @@ class Planner {
 
 Signature planTable(const CsvSource& source, const TableFile& file, const ReadContext& context) {
   return Planner(source, file, context).plan();
+}
+
+std::optional<CsvSource> revisedSource(const CsvSource& source, const TableFile& file, const Table& table,
+                                       const ReadContext& planned) {
+  std::optional<CsvSource> revised;
+  const auto revise = [&]() -> CsvSource& { return revised ? *revised : revised.emplace(source); };
+  const Slots& slots = planned.slots();
+  const std::set<int64_t> numeric = resolveColumns(file, source.numeric);
+  const std::set<int64_t> labels = resolveColumns(file, labelKeys(source));
+  for (const size_t slot : table.padded) {
+    const int64_t position = slots[slot].position.value();
+    if (numeric.contains(position) || labels.contains(position) || !holdsOnlyCounts(table, slot)) continue;
+    revise().categorical.push_back(slots[slot].name);
+  }
+
+  const std::set<int64_t> categorical = resolveColumns(file, source.categorical);
+  const Named<Target> targets = targetsOf(source, *planned.hints);
+  for (size_t i = 0; i < targets.size(); ++i) {
+    const OutputSignature& output = planned.signature().outputs[i];
+    const ModelHints::Output hint = planned.outputHint(i, output.name);
+    const Column& column = output.label[0];
+    if (output.task == Task::Regression && hint.form != LabelForm::Binary) continue;  // Any number is an amount.
+    if (!column.position || column.separator || categorical.contains(*column.position)) continue;
+    const std::optional<LabelEvidence> evidence = evidenceIn(table, i, source.window ? source.window->horizon : 1);
+    if (!evidence) continue;
+    const DataPlace about{{.file = file.path, .name = column.name}};
+    // More rows can show that classes are amounts, or that several come at once, but never the reverse.
+    const Task task = chooseTask(*evidence, statedTask(targets[i].second), hint, about);
+    if (task <= *output.task) continue;
+    if (source.outputs.empty()) revise().task = task;
+    for (auto& [name, target] : revise().outputs) {
+      if (name == output.name) target.task = task;
+    }
+  }
+  return revised;
 }
 
 }  // namespace dl4cpp::data

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "sets/random.h"
+#include "table/inspect/formats.h"
+#include "table/inspect/header.h"
 #include "table/inspect/table_file.h"
 #include "table/read/csv_reader.h"
 #include "table/read/numbers.h"
@@ -144,36 +146,6 @@ bool fitsAbove(const SampleRow& row, std::span<const SampleRow> below, size_t wi
   return true;
 }
 
-/// Returns whether most cells of the first row come again in their columns, as categories do and names do not.
-bool recursBelow(const std::vector<std::string>& first, std::span<const SampleRow> below) {
-  size_t recurring = 0;
-  for (size_t column = 0; column < first.size(); ++column) {
-    const auto repeats = [&](const SampleRow& row) {
-      return column < row.cells.size() && row.cells[column] == first[column] && row.cells != first;
-    };
-    recurring += std::ranges::any_of(below, repeats) ? 1 : 0;
-  }
-  return 2 * recurring > first.size();
-}
-
-/// A header has words above numbers, or is the 0, 1, 2 that pandas writes. Where the rows do not tell, `usual` holds.
-bool looksLikeHeader(std::span<const SampleRow> rows, bool usual) {
-  const std::vector<std::string>& first = rows[0].cells;
-  const auto below = rows.subspan(1, std::min(rows.size() - 1, kRowsToDetect));
-  int64_t words = 0;
-  int64_t numbers = 0;
-  int64_t counted = 0;
-  for (size_t column = 0; column < first.size(); ++column) {
-    const int64_t numeric = countNumbers(below, column);
-    if (first[column] == str(counted)) ++counted;
-    if (isMissing(first[column]) || (!below.empty() && 2 * numeric < std::ssize(below))) continue;
-    ++(isNumber(first[column]) ? numbers : words);
-  }
-  if (below.empty()) return numbers == 0 && usual;
-  if (words + numbers == 0) return usual && !recursBelow(first, rows.subspan(1));
-  return words >= numbers || (counted >= 3 && counted >= numbers);
-}
-
 }  // namespace
 
 char detectDecimal(const Sample& rows, const std::vector<int64_t>& columns) {
@@ -192,6 +164,7 @@ char detectDecimal(const Sample& rows, const std::vector<int64_t>& columns) {
 }
 
 TableFile inspectTableFile(const std::filesystem::path& path, const CsvDialect& dialect, const Expected& expected) {
+  requireDelimitedText(path);
   TableFile file{.path = path, .encoding = dialect.encoding, .firstLine = dialect.skipRows.value_or(0) + 1};
   file.delimiter =
       dialect.delimiter ? statedCharacter(*dialect.delimiter, "delimiter", "") : detectDelimiter(file, expected);
@@ -209,7 +182,7 @@ TableFile inspectTableFile(const std::filesystem::path& path, const CsvDialect& 
     if (named < rows.size()) first = named;
   }
   file.header = dialect.header ? *dialect.header
-                               : named == first || looksLikeHeader(std::span(rows).subspan(first), expected.header);
+                               : named == first || isHeader(file, std::span(rows).subspan(first), expected);
 
   if (file.header) {
     file.names = rows[first].cells;

@@ -1,78 +1,149 @@
-#include <algorithm>
-#include <array>
-#include <cctype>
-#include <set>
+#include "table/inspect/profile.h"
 
-#include "io/unicode.h"
-#include "table/inspect/table_file.h"
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <unordered_set>
+
+#include "table/inspect/names.h"
+#include "table/read/dates.h"
+#include "table/read/match.h"
 #include "table/read/numbers.h"
+#include "table/read/table_rows.h"
 
 namespace dl4cpp::data {
 namespace {
 
-/// With fewer rows, that all texts differ is no sign of an identifier.
+/// With fewer rows, that all values differ is no sign of an identifier.
 constexpr int64_t kRowsToSpotIdentifiers = 20;
 
 /// Texts that come fewer times than this on average are more likely names or identifiers than categories.
 constexpr int64_t kRowsPerCategory = 5;
 
-/// Returns whether it starts like `2024-03-01`, `2024-03`, `1/3/24`, `1 Mar 2024`, `March 1, 2024` or `09:30`.
-bool looksLikeDate(std::string_view text) {
-  static constexpr std::array kMonths{"jan", "feb", "mar", "apr", "may", "jun",
-                                      "jul", "aug", "sep", "oct", "nov", "dec"};
-  // A digit stands for a run of so many digits, `m` for a month, `a` for another word and `-` for other marks.
-  std::string form;
-  for (size_t at = 0; at < text.size();) {
-    const auto kindOf = [](unsigned char c) { return std::isdigit(c) != 0 ? '0' : std::isalpha(c) != 0 ? 'a' : '-'; };
-    const size_t start = at;
-    const char kind = kindOf(text[start]);
-    while (at < text.size() && kindOf(text[at]) == kind) ++at;
-    const std::string part = lowercase(std::string(text.substr(start, at - start)));
-    const bool isMonth = std::ranges::any_of(kMonths, [&](const char* month) { return part.starts_with(month); });
-    form += kind == '0' ? static_cast<char>('0' + std::clamp<size_t>(part.size(), 2, 9)) : isMonth ? 'm' : kind;
-  }
-  const auto starts = [&](const char* start) { return form.starts_with(start); };
-  return std::ranges::any_of(std::array{"4-2", "2-4", "2-2-2", "2-2-4", "2-m-2", "2-m-4", "m-2-4", "m-4"}, starts) ||
-         (form.starts_with("2-2") && text.find(':') <= 2);
+/// Texts that do not repeat within so many rows, or so many cells of the table, are too many to be categories.
+constexpr int64_t kRowsToFindRepeats = 1 << 16;
+constexpr int64_t kCellsToFindRepeats = 1 << 22;
+
+bool areIdentifiers(std::vector<double> numbers, const std::string& name) {
+  const auto isWhole = [](double number) { return number == std::floor(number); };
+  if (std::ssize(numbers) < kRowsToSpotIdentifiers || !std::ranges::all_of(numbers, isWhole)) return false;
+  const bool inOrder = std::ranges::is_sorted(numbers) || std::ranges::is_sorted(numbers, std::greater());
+  std::ranges::sort(numbers);
+  const bool dense = numbers.back() - numbers.front() < 1.1 * static_cast<double>(numbers.size());
+  return std::ranges::adjacent_find(numbers) == numbers.end() && (inOrder || dense || namesIdentifier(name));
 }
 
-bool countsRows(const std::vector<SampleRow>& rows, int64_t column) {
-  const auto breaksCount = [&](const SampleRow& above, const SampleRow& row) {
-    return parseNumber(row.cells[column], '.') != parseNumber(above.cells[column], '.').value_or(0) + 1;
-  };
-  return std::ranges::adjacent_find(rows, breaksCount) == rows.end();
-}
-
-Doubt doubtAboutTexts(const std::set<std::string_view>& distinct, int64_t texts, int64_t numbers) {
-  const int64_t different = std::ssize(distinct);
-  if (texts >= kRowsToSpotIdentifiers && different == texts) return Doubt::Identifier;
-  if (numbers > 0) return Doubt::Mixed;
-  if (2 * std::ranges::count_if(distinct, looksLikeDate) > different) return Doubt::Dates;
-  return different >= kRowsToSpotIdentifiers && texts < kRowsPerCategory * different ? Doubt::RareTexts : Doubt::None;
-}
-
-}  // namespace
-
-ColumnProfile profileColumn(const TableFile& file, int64_t column) {
-  int64_t numbers = 0;
+/// With `codes`, digits with leading zeros are texts.
+ColumnProfile profileColumn(const TableFile& file, int64_t column, bool codes) {
+  std::vector<double> numbers;
   int64_t texts = 0;
+  int64_t digits = 0;
+  bool padded = false;
   std::set<std::string_view> distinct;
   for (const SampleRow& row : file.sample) {
     const std::string& cell = row.cells[column];
-    if (isNumber(cell)) {
-      ++numbers;
+    if (const std::optional<double> number = parseAnyNumber(cell, file.decimal)) {
+      numbers.push_back(*number);
+      digits += isDigits(cell) ? 1 : 0;
+      padded = padded || hasLeadingZeros(cell);
     } else if (!isMissing(cell)) {
       ++texts;
       distinct.insert(cell);
     }
   }
-  const ColumnKind kind = texts > numbers ? ColumnKind::Category : ColumnKind::Number;
-  if (const std::string& name = file.names[column]; name.empty() || name.starts_with("Unnamed: ")) {
-    return {kind, Doubt::Unnamed};
+  if (codes && padded && digits == std::ssize(numbers)) {
+    for (const SampleRow& row : file.sample) {
+      if (isDigits(row.cells[column])) distinct.insert(row.cells[column]);
+    }
+    texts += digits;
+    numbers.clear();
   }
-  if (kind == ColumnKind::Category) return {kind, doubtAboutTexts(distinct, texts, numbers)};
-  const bool counter = numbers >= kRowsToSpotIdentifiers && texts == 0 && countsRows(file.sample, column);
-  return {kind, counter ? Doubt::RowCounter : Doubt::None};
+  const ColumnKind kind = texts > std::ssize(numbers) ? ColumnKind::Category : ColumnKind::Number;
+  const std::string& name = file.names[column];
+  if (name.empty() || name.starts_with("Unnamed: ")) return {kind, Doubt::Unnamed};
+  if (kind == ColumnKind::Number) {
+    return {kind, texts == 0 && areIdentifiers(std::move(numbers), name) ? Doubt::RowCounter : Doubt::None};
+  }
+  const bool dates = 2 * std::ranges::count_if(distinct, looksLikeDate) > std::ssize(distinct);
+  const Doubt doubt = doubtAboutTexts(texts, std::ssize(distinct), dates);
+  return {kind, doubt != Doubt::Identifier && !numbers.empty() ? Doubt::Mixed : doubt};
+}
+
+/// The first rows of a panel have each of its members once, so a supposed identifier is followed further.
+void lookForRepeats(const TableFile& file, const std::vector<int64_t>& columns, std::vector<ColumnProfile>& profiles) {
+  std::vector<std::unordered_set<size_t>> hashes(columns.size());
+  std::vector<int64_t> texts(columns.size());
+  int64_t left = std::min(kRowsToFindRepeats, kCellsToFindRepeats / std::ssize(file.names));
+  for (TableRows rows(file); left > 0 && rows.next(); --left) {
+    for (size_t i = 0; i < columns.size(); ++i) {
+      const std::string_view cell = rows.cells()[columns[i]];
+      if (isMissing(cell)) continue;
+      hashes[i].insert(std::hash<std::string_view>()(cell));
+      ++texts[i];
+    }
+  }
+  for (size_t i = 0; i < columns.size(); ++i) {
+    const bool dates = looksLikeDate(file.sample.at(0).cells[columns[i]]);
+    if (!dates && 3 * std::ssize(hashes[i]) < 2 * texts[i]) {
+      profiles[columns[i]].doubt = doubtAboutTexts(texts[i], std::ssize(hashes[i]), false);
+    }
+  }
+}
+
+/// Returns whether the times of each series go one way and seldom stand still, unlike the months 1 to 12 of many years.
+bool areInOrder(const TableFile& file, int64_t column, std::optional<int64_t> sequence) {
+  std::map<std::string_view, double> latest;
+  int64_t steps = 0;
+  int64_t rises = 0;
+  int64_t falls = 0;
+  for (const SampleRow& row : file.sample) {
+    const std::optional<double> time = parseAnyNumber(row.cells[column], file.decimal);
+    if (!time) return false;
+    const auto [entry, isNew] = latest.emplace(sequence ? std::string_view(row.cells[*sequence]) : "", *time);
+    steps += isNew ? 0 : 1;
+    rises += *time > entry->second ? 1 : 0;
+    falls += *time < entry->second ? 1 : 0;
+    entry->second = *time;
+  }
+  return steps > 0 && 10 * std::max(rises, falls) >= 9 * steps && std::min(rises, falls) == 0;
+}
+
+}  // namespace
+
+TableFile withoutMarkers(TableFile file, const std::vector<std::string>& markers) {
+  const MissingMarkers missing(markers);
+  for (size_t i = 0; !markers.empty() && i < file.sample.size(); ++i) {
+    for (std::string& cell : file.sample[i].cells) {
+      if (missing.has(cell, file.decimal)) cell.clear();
+    }
+  }
+  return file;
+}
+
+Doubt doubtAboutTexts(int64_t texts, int64_t distinct, bool dates) {
+  if (texts >= kRowsToSpotIdentifiers && distinct == texts) return Doubt::Identifier;
+  if (dates) return Doubt::Dates;
+  return distinct >= kRowsToSpotIdentifiers && texts < kRowsPerCategory * distinct ? Doubt::RareTexts : Doubt::None;
+}
+
+std::vector<ColumnProfile> profileColumns(const TableFile& file, const CsvSource& source) {
+  const std::set<int64_t> categorical = resolveColumns(file, source.categorical);
+  const std::set<int64_t> numeric = resolveColumns(file, source.numeric);
+  const std::set<int64_t> labels = resolveColumns(file, labelKeys(source));
+  const std::set<int64_t> named = resolveColumns(file, Expected::of(source).names);
+  std::vector<ColumnProfile> profiles;
+  std::vector<int64_t> identifiers;
+  for (int64_t column = 0; column < std::ssize(file.names); ++column) {
+    // To state the kind of a column also ends any doubt about it.
+    profiles.push_back(categorical.contains(column) ? ColumnProfile{ColumnKind::Category}
+                       : numeric.contains(column)   ? ColumnProfile{ColumnKind::Number}
+                                                    : profileColumn(file, column, !labels.contains(column)));
+    if (profiles.back().doubt == Doubt::Identifier && !named.contains(column)) identifiers.push_back(column);
+  }
+  if (!identifiers.empty() && source.features.empty() && source.inputs.empty()) {
+    lookForRepeats(file, identifiers, profiles);
+  }
+  return profiles;
 }
 
 std::string warningOf(Doubt doubt) {
@@ -93,9 +164,36 @@ std::string warningOf(Doubt doubt) {
     case Doubt::RareTexts:
       return str("its texts seldom repeat, like identifiers", kToConfirm);
     case Doubt::RowCounter:
-      return "it counts the rows. If it is an identifier, list it under `ignore`.";
+      return "it counts the rows, or tells them apart as an identifier does. List it under `ignore`, or under `numeric` "
+             "to confirm.";
   }
   return {};
+}
+
+std::optional<int64_t> findTimeColumn(const TableFile& file, std::optional<int64_t> sequence,
+                                      const std::set<int64_t>& labels) {
+  // Dates come before numbers, and then the column that tells most rows apart.
+  std::optional<int64_t> best;
+  std::pair<bool, size_t> bestRank{false, 1};
+  for (int64_t column = 0; column < std::ssize(file.names); ++column) {
+    if (column == sequence || labels.contains(column)) continue;
+    TimeFormatFinder finder;
+    std::set<std::string_view> distinct;
+    size_t times = 0;
+    for (const SampleRow& row : file.sample) {
+      if (!finder.add(row.cells[column])) continue;
+      distinct.insert(row.cells[column]);
+      ++times;
+    }
+    if (10 * times < 9 * file.sample.size() || distinct.size() < 2) continue;
+    const bool dates = finder.hasDates() && (!isNumber(*distinct.begin()) || namesTime(file.names[column]));
+    if (!dates && !(namesTime(file.names[column]) && areInOrder(file, column, sequence))) continue;
+    if (const std::pair rank(dates, distinct.size()); rank > bestRank) {
+      best = column;
+      bestRank = rank;
+    }
+  }
+  return best;
 }
 
 }  // namespace dl4cpp::data

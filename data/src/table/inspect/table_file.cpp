@@ -38,13 +38,20 @@ std::string TableFile::titleWarning() const {
       "the line is taken for a title and passed over, since it is unlike the rows below.");
 }
 
+std::vector<std::string> labelKeys(const CsvSource& source) {
+  std::vector<std::string> keys = source.label;
+  for (const auto& output : source.outputs) std::ranges::copy(output.second.label, std::back_inserter(keys));
+  return keys;
+}
+
 Expected Expected::of(const CsvSource& source) {
-  std::vector<std::string> names;
+  std::vector<std::string> names = labelKeys(source);
   const auto add = [&](const std::vector<std::string>& keys) { names.insert(names.end(), keys.begin(), keys.end()); };
-  for (const auto* keys : {&source.label, &source.features, &source.ignore, &source.categorical}) add(*keys);
+  for (const auto* keys : {&source.features, &source.ignore, &source.categorical, &source.numeric}) add(*keys);
   for (const auto& input : source.inputs) add(input.second);
-  for (const auto& output : source.outputs) add(output.second.label);
-  if (source.sequence) names.push_back(*source.sequence);
+  for (const auto* key : {&source.sequence, &source.group, &source.time}) {
+    if (*key) names.push_back(**key);
+  }
   return {.names = names};
 }
 

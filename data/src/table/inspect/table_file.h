@@ -34,6 +34,7 @@ struct TableFile {
   bool header = false;
   int64_t skippedLines = 0;          ///< So many lines lie above the header, or above the first row.
   std::optional<int64_t> titleLine;  ///< This line was passed over although no header marks the table's start.
+  std::optional<int64_t> totalLine;  ///< An earlier reading found the totals on this line, so it is passed over.
   std::vector<std::string> names;    ///< Without a header, these are the columns' numbers.
   int64_t firstLine = 1;             ///< The rows under the header start here.
   std::vector<SampleRow> sample;     ///< These are the first of those rows, each with a cell for every name.
@@ -61,10 +62,8 @@ TableFile inspectTableFile(const std::filesystem::path& path, const CsvDialect& 
 /// Returns the decimal mark that the numbers in some columns show, or 0 if they show none or both.
 char detectDecimal(const std::vector<SampleRow>& rows, const std::vector<int64_t>& columns);
 
-ColumnProfile profileColumn(const TableFile& file, int64_t column);
-
-/// Returns the warning for a column that is a feature only because the source lists none.
-std::string warningOf(Doubt doubt);
+/// Returns the keys of all of a source's label columns.
+std::vector<std::string> labelKeys(const CsvSource& source);
 
 /// Returns the key under which two spellings of a column's name are the same.
 std::string columnKey(std::string_view name);

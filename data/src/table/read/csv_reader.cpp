@@ -47,7 +47,7 @@ bool CsvReader::next(bool emptyToo) {
     } else {
       while (!splitQuoted()) refill();
     }
-    if (!isEmpty() || (emptyToo && (quoted || cells_.size() > 1))) return true;
+    if (!isEmpty() || emptyToo) return true;
   }
 }
 

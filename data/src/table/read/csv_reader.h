@@ -20,8 +20,8 @@ struct QuoteError : InputError {
   using InputError::InputError;
 };
 
-/// Splits a text file into rows of cells, as RFC 4180 has it. Spaces around cells are dropped, and blank lines
-/// are skipped. A delimiter of ' ' stands for any run of spaces and tabs.
+/// Splits a text file into rows of cells, as RFC 4180 has it. Spaces around cells are dropped.
+/// A delimiter of ' ' stands for any run of spaces and tabs.
 class CsvReader {
  public:
   /// Lines before `firstLine` are passed over unread, so they may hold anything.
@@ -29,7 +29,7 @@ class CsvReader {
             int64_t firstLine = 1);
 
   /// Returns false at the end. After a QuoteError, the next call goes on from the line after the row's first.
-  /// Rows of empty cells, such as `,,`, are skipped unless `emptyToo`.
+  /// Blank lines and rows of empty cells, such as `,,`, are skipped unless `emptyToo`.
   bool next(bool emptyToo = false);
 
   /// The cells are valid until the next call of `next`.

@@ -201,11 +201,6 @@ std::optional<double> parseExactly(std::string_view text, const std::string& for
   return secondsOf(*day) + static_cast<double>(3600 * parts.tm_hour + 60 * parts.tm_min + parts.tm_sec - parts.tm_gmtoff);
 }
 
-std::optional<double> plainNumber(std::string_view text) {
-  const std::optional<double> number = parseNumber(text, '.');
-  return number ? number : parseNumber(text, ',');
-}
-
 bool isCompact(std::string_view text, size_t digits, const char* format) {
   return text.size() == digits && (text.starts_with("19") || text.starts_with("20")) && parseExactly(text, format);
 }
@@ -213,7 +208,7 @@ bool isCompact(std::string_view text, size_t digits, const char* format) {
 }  // namespace
 
 std::optional<double> parseTime(std::string_view text, const std::string& format) {
-  if (format.empty()) return plainNumber(text);
+  if (format.empty()) return parseAnyNumber(text, 0);
   if (const std::optional<double> exact = parseExactly(text, format)) return exact;
   const std::optional<Spelling> spelling = Scanner(text).scan();
   const std::optional<chrono::sys_days> day = spelling ? dayOf(*spelling, orderOf(format)) : std::nullopt;
@@ -238,6 +233,7 @@ bool TimeFormatFinder::add(std::string_view text) {
   const std::array days{dayOf(*spelling, YearFirst), dayOf(*spelling, DayFirst), dayOf(*spelling, MonthFirst)};
   if (!days[YearFirst] && !days[DayFirst] && !days[MonthFirst]) return false;
   ++dates_;
+  clocks_ += spelling->numbers.empty() ? 1 : 0;
   for (size_t order = 0; order < days.size(); ++order) fits_[order] += days[order] ? 1 : 0;
   if (days[YearFirst] == days[DayFirst] && days[DayFirst] == days[MonthFirst]) return true;
   if (example_.empty() || (days[DayFirst] != days[MonthFirst] && firstParts_.count() <= 2)) example_ = text;

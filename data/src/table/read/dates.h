@@ -28,8 +28,8 @@ class TimeFormatFinder {
   /// Takes a cell that is not missing. Returns false, and learns nothing, if it is neither a date nor a number.
   bool add(std::string_view text);
 
-  /// Returns whether the cells are dates, which may be written as numbers such as `20240301`.
-  bool hasDates() const { return dates_ > 0 || (numbers_ > 0 && (compactDays_ || compactMonths_)); }
+  /// Returns whether the cells are dates, and not just times of day. They may be written as numbers such as `20240301`.
+  bool hasDates() const { return dates_ > clocks_ || (numbers_ > 0 && (compactDays_ || compactMonths_)); }
   /// Returns whether `format` can tell without a fallback.
   bool isSettled() const;
 
@@ -43,6 +43,7 @@ class TimeFormatFinder {
 
   std::array<int64_t, 3> fits_{};  ///< So many cells are dates with the year, the day or the month first.
   int64_t dates_ = 0;
+  int64_t clocks_ = 0;  ///< So many of the dates are only a time of day.
   int64_t numbers_ = 0;
   bool compactDays_ = true;
   bool compactMonths_ = true;

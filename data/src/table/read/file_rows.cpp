@@ -2,18 +2,12 @@
 #include <deque>
 
 #include "io/files.h"
-#include "io/unicode.h"
 #include "table/read/match.h"
 #include "table/read/row_source.h"
 #include "table/read/table_rows.h"
 
 namespace dl4cpp::data {
 namespace {
-
-bool namesTotal(const std::string& cell) {
-  const std::string word = lowercase(cell.substr(0, cell.find(':')));
-  return word == "total" || word == "totals" || word == "grand total" || word == "sum";
-}
 
 DecimalMarks marksOf(const TableFile& file, const Slots& slots, const std::vector<int64_t>& positions, char trained) {
   // Tables have semicolons because their numbers have decimal commas, and other delimiters go with points.
@@ -34,12 +28,13 @@ class FileRows : public RowSource {
   FileRows(const TableFile& file, const std::filesystem::path& root, char trained, const ReadContext& context)
       : context_(context),
         rows_(file),
-        firstColumn_(file.place(0, 0)),
         folderName_(classFolder(root, file.path)),
-        answersEachRow_(!context.hasLabels() && !context.signature().sequence && !context.signature().window) {
+        answersEachRow_(!context.hasLabels() && !context.signature().sequence && !context.signature().window),
+ keepsEmptyRows_(answersEachRow_ || (context.signature().window && file.names.size() == 1)) {
     origin = {file.path.string(), locateColumns(file, context)};
     for (const int64_t position : origin.positions) origin.names.push_back(file.place(0, position).place.name);
     marks = marksOf(file, context.slots(), origin.positions, trained);
+    if (!file.header && !file.sample.empty()) firstLine = file.sample[0].line;
     if (file.titleLine) context.warn("title", file.titleWarning());
   }
 
@@ -55,20 +50,17 @@ class FileRows : public RowSource {
       const int64_t position = origin.positions[slot];
       row.texts[slot] = position >= 0 ? cells[position] : nameFor(slot);
     }
-    row.line = firstColumn_.place.line = rows_.line();
+    row.line = rows_.line();
     firstCell_ = cells[0];
     return true;
   }
 
-  void finish(int64_t lastKeptLine) override {
-    if (lastKeptLine != firstColumn_.place.line || !namesTotal(firstCell_)) return;
-    context_.warn("total", firstColumn_.warning("the last row is read as an example. If it is a total, delete it."));
-  }
+  std::string_view firstCell() const override { return firstCell_; }
 
  private:
   /// Rows of empty cells wait for a filled one, since spreadsheets leave many under a table.
   bool readFilledRow() {
-    while (rows_.next(answersEachRow_)) {
+    while (rows_.next(keepsEmptyRows_)) {
       if (!rows_.isEmpty()) return true;
       emptyLines_.push_back(rows_.line());
     }
@@ -78,7 +70,7 @@ class FileRows : public RowSource {
   void takeEmptyRow(RawRow& row) {
     row.line = emptyLines_.front();
     emptyLines_.pop_front();
-    if (context_.signature().missing.value_or(Missing::Error) == Missing::Error) {
+    if (answersEachRow_ && context_.signature().missing.value_or(Missing::Error) == Missing::Error) {
       throw InputError({origin.file, row.line},
                        "the row is empty, so it can have no answer. Delete it, or train with missing: drop, mean, "
                        "median or zero.");
@@ -87,15 +79,17 @@ class FileRows : public RowSource {
   }
 
   std::string_view nameFor(size_t slot) const {
-    return context_.slots()[slot].source == ColumnSource::FolderName ? folderName_ : origin.file;
+    const ColumnSource source = context_.slots()[slot].source;
+    if (source == ColumnSource::Cell) return {};
+    return source == ColumnSource::FolderName ? folderName_ : origin.file;
   }
 
   const ReadContext& context_;
   TableRows rows_;
-  DataPlace firstColumn_;  ///< This and `firstCell_` are of the latest row.
   std::string firstCell_;
   std::string folderName_;
   bool answersEachRow_;
+  bool keepsEmptyRows_;  ///< In a series of one column, a blank line is a step without a value.
   std::deque<int64_t> emptyLines_;
   bool waiting_ = false;  ///< The row in `rows_` is still to be given, after the empty ones before it.
 };

@@ -28,8 +28,9 @@ std::vector<int64_t> positionsHeld(const ReadContext& context, int64_t width) {
   const int64_t count = std::min(trainedWidth(*context.compiled), 2 * width + 1024);
   for (int64_t position = 0; position < count; ++position) all.insert(position);
   std::set<int64_t> used;
-  for (const Column* column : context.slots().columns) {
-    if (column->position) used.insert(*column->position);
+  const Slots& slots = context.slots();
+  for (size_t slot = 0; slot < slots.size(); ++slot) {
+    if (slots[slot].position && slot != slots.time) used.insert(*slots[slot].position);
   }
   std::set<int64_t> unlabelled = all;
   for (const OutputSignature& output : context.signature().outputs) {
@@ -43,10 +44,10 @@ std::vector<int64_t> positionsHeld(const ReadContext& context, int64_t width) {
   return {};
 }
 
-int64_t findByName(const TableFile& file, const Column& column) {
-  if (column.position && *column.position < std::ssize(file.names) && file.names[*column.position] == column.name) {
-    return *column.position;
-  }
+/// `names` are those of the file. Looking where the training file had the column spares a wide table the search.
+int64_t findByName(const TableFile& file, const std::multiset<std::string_view>& names, const Column& column) {
+  const bool unmoved = column.position && *column.position < std::ssize(names) && file.names[*column.position] == column.name;
+  if (unmoved && (column.name.empty() || names.count(column.name) == 1)) return *column.position;
   if (const std::optional<int64_t> position = file.find(column.name)) return *position;
   throw InputError({file.path, file.firstLine - 1, 0, column.name},
                    str("the column ", quote(column.name),
@@ -100,13 +101,18 @@ std::vector<int64_t> locateColumns(const TableFile& file, const ReadContext& con
   }
 
   std::vector<int64_t> positions;
-  for (const Column* column : slots.columns) {
-    if (column->source != ColumnSource::Cell) {
+  const std::multiset<std::string_view> names(file.names.begin(), file.names.end());
+  for (size_t slot = 0; slot < slots.size(); ++slot) {
+    const Column& column = slots[slot];
+    if (column.source != ColumnSource::Cell) {
       positions.push_back(-1);
     } else if (byPosition) {
-      positions.push_back(std::ranges::lower_bound(held, *column->position) - held.begin());
+      const auto found = std::ranges::lower_bound(held, *column.position);
+      positions.push_back(found != held.end() && *found == *column.position ? found - held.begin() : -1);
+    } else if (stated && !(slot == slots.time && column.position)) {
+      positions.push_back(resolveColumn(file, column.name));
     } else {
-      positions.push_back(stated ? resolveColumn(file, column->name) : findByName(file, *column));
+      positions.push_back(slot == slots.time && !file.find(column.name) ? -1 : findByName(file, names, column));
     }
   }
   return positions;

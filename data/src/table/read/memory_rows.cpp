@@ -20,6 +20,11 @@ std::optional<size_t> findExactly(const Row& row, std::string_view name) {
   return found != row.end() ? std::optional<size_t>(found - row.begin()) : std::nullopt;
 }
 
+const Cell& noCell() {
+  static const Cell kMissing(std::nullopt);
+  return kMissing;
+}
+
 /// Returns a file whose header has the names of the row's cells.
 TableFile headerOf(const Row& row, int64_t number) {
   TableFile file{.path = kFile, .header = true, .firstLine = number + 1};
@@ -35,7 +40,8 @@ class MemoryRows : public RowSource {
     marks.trained = trainedDecimal(context.signature());
     // A model that knows no names takes the cells in order, unless they are named by the columns' numbers.
     const auto isAbsent = [&](const Column* column) {
-      return column->source == ColumnSource::Cell && !findExactly(rows.at(0), column->name);
+      const bool isTime = slots_.time && column == &slots_[*slots_.time];
+      return column->source == ColumnSource::Cell && !isTime && !findExactly(rows.at(0), column->name);
     };
     byPosition_ = !knowsColumnNames(*context.compiled) && std::ranges::any_of(slots_.columns, isAbsent);
   }
@@ -64,16 +70,18 @@ class MemoryRows : public RowSource {
   const Cell& cellOf(const Row& row, size_t slot) {
     int64_t& position = positions_[slot];
     const bool isCell = slots_[slot].source == ColumnSource::Cell;
-    if (byPosition_ && isCell) return row[position].second;
+    if (byPosition_ && isCell) return position >= 0 ? row[position].second : noCell();
     // Rows mostly have their cells in one order, so the position in the last row is tried first.
     const std::string_view name = isCell ? std::string_view(slots_[slot].name) : kFolderCell;
-    if (position < 0 || position >= std::ssize(row) || row[position].first != name) position = find(row, name);
-    return row[position].second;
+    if (position < 0 || position >= std::ssize(row) || row[position].first != name) position = find(row, name, slot);
+    return position >= 0 ? row[position].second : noCell();
   }
 
-  int64_t find(const Row& row, std::string_view name) const {
+  /// Only the time may be absent, and is then at -1.
+  int64_t find(const Row& row, std::string_view name, size_t slot) const {
     if (const std::optional<size_t> exact = findExactly(row, name)) return static_cast<int64_t>(*exact);
     if (const std::optional<int64_t> alike = headerOf(row, number_).find(std::string(name))) return *alike;
+    if (slot == slots_.time) return -1;
     throw InputError({kFile, number_, 0, std::string(name)},
                      str("the row has no cell named ", quote(name), ", which the model reads. For a value that is ",
                          "missing, give std::nullopt."));

@@ -87,7 +87,14 @@ std::optional<double> parseNumber(std::string_view text, char decimal) {
   return parseFormatted(text, decimal);
 }
 
-bool isNumber(std::string_view text) { return parseNumber(text, '.') || parseNumber(text, ','); }
+std::optional<double> parseAnyNumber(std::string_view text, char decimal) {
+  const std::optional<double> value = parseNumber(text, decimal == ',' ? ',' : '.');
+  return value ? value : parseNumber(text, decimal == ',' ? '.' : ',');
+}
+
+bool isDigits(std::string_view text) { return !text.empty() && std::ranges::all_of(text, isDigit); }
+
+bool isNumber(std::string_view text) { return parseAnyNumber(text, 0).has_value(); }
 
 char decimalMarkOf(std::string_view text) {
   const bool point = parseNumber(text, '.').has_value();
@@ -111,6 +118,21 @@ bool isMissing(std::string_view text) {
 
 bool isMissingCategory(std::string_view text) {
   return isMissing(text) && text != "-" && lowercase(std::string(text)) != "none";
+}
+
+MissingMarkers::MissingMarkers(const std::vector<std::string>& markers) {
+  for (const std::string& marker : markers) {
+    texts_.push_back(folded(marker));
+    if (const std::optional<double> number = parseAnyNumber(marker, 0)) numbers_.push_back(*number);
+  }
+}
+
+bool MissingMarkers::has(double number) const { return std::ranges::find(numbers_, number) != numbers_.end(); }
+
+bool MissingMarkers::has(std::string_view cell, char decimal) const {
+  if (empty()) return false;
+  const std::optional<double> number = parseAnyNumber(cell, decimal);
+  return number ? has(*number) : std::ranges::find(texts_, folded(cell)) != texts_.end();
 }
 
 }  // namespace dl4cpp::data

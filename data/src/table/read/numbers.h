@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace dl4cpp::data {
 
@@ -22,6 +24,15 @@ inline bool parseDigits(std::string_view text, double& value) {
 /// typographic minus, in accountants' brackets, with grouped thousands, a currency sign, or a per cent sign.
 std::optional<double> parseNumber(std::string_view text, char decimal);
 
+/// Parses a number with the decimal mark that a file is known to have, or if that is 0 or does not fit, with either.
+std::optional<double> parseAnyNumber(std::string_view text, char decimal);
+
+/// Returns whether it is nothing but digits.
+bool isDigits(std::string_view text);
+
+/// Returns whether it is digits that start with a zero, as codes do and amounts do not.
+inline bool hasLeadingZeros(std::string_view text) { return text.size() > 1 && text[0] == '0' && isDigits(text); }
+
 /// Returns whether it is a number with either decimal mark.
 bool isNumber(std::string_view text);
 
@@ -36,5 +47,19 @@ bool isMissing(std::string_view text);
 
 /// This is the same for a category, where `-` and `None` may well be meant.
 bool isMissingCategory(std::string_view text);
+
+/// The spellings of a missing value that a config adds. Numbers match by value, so `-999` stands for `-999.0` too.
+class MissingMarkers {
+ public:
+  explicit MissingMarkers(const std::vector<std::string>& markers);
+
+  bool empty() const { return texts_.empty(); }
+  bool has(double number) const;
+  bool has(std::string_view cell, char decimal) const;
+
+ private:
+  std::vector<std::string> texts_;
+  std::vector<double> numbers_;
+};
 
 }  // namespace dl4cpp::data

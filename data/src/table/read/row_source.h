@@ -28,11 +28,13 @@ class RowSource {
 
   /// Fills in `row`, whose `texts` have an entry for each slot. Returns false at the end.
   virtual bool next(RawRow& row) = 0;
-  /// This is called after the last row, with the line of the last one that was kept.
-  virtual void finish(int64_t /*lastKeptLine*/) {}
+  /// Returns the first cell of the latest row of a file, whether or not it is read.
+  virtual std::string_view firstCell() const { return {}; }
 
   RowOrigin origin;
   DecimalMarks marks;
+  /// In a file without a header, the row on this line would be the header if it had one.
+  std::optional<int64_t> firstLine;
 };
 
 /// Returns the training file's decimal mark, or 0.

@@ -31,14 +31,33 @@ int64_t Dictionary::code(std::string_view text, int64_t row) {
   return entry->first == text ? entry->second : codes_.emplace(text, entry->second).first->second;
 }
 
+void Dictionary::forget(int64_t row) {
+  if (firstRows_.empty() || firstRows_.back() != row) return;
+  texts_.pop_back();
+  firstRows_.pop_back();
+  std::erase_if(codes_, [&](const auto& entry) { return entry.second == std::ssize(texts_); });
+}
+
+void Table::removeLastRow() {
+  lines.pop_back();
+  cells.resize(cells.size() - dictionaries.size());
+  for (Dictionary& dictionary : dictionaries) dictionary.forget(size());
+}
+
 DataPlace RowOrigin::place(const Slots& slots, int64_t line, size_t slot) const {
-  if (positions.empty()) return {{file, line, 0, slots[slot].name}};
+  if (!isFile()) return {{file, line, 0, slots[slot].name}};
   if (slots[slot].source != ColumnSource::Cell) return {{file}};
   return {{file, line, positions[slot] + 1, names[slot]}};
 }
 
 const RowOrigin& Table::originOf(int64_t row) const {
   return *(std::ranges::upper_bound(origins, row, {}, &RowOrigin::firstRow) - 1);
+}
+
+Normalize normalizationOf(size_t slot, const ReadContext& context) {
+  const Slots& slots = context.slots();
+  const size_t input = slot < slots.firstLabel ? std::ranges::upper_bound(slots.inputs, slot) - slots.inputs.begin() - 1 : 0;
+  return context.normalize.empty() ? Normalize::None : context.normalize[std::min(input, context.normalize.size() - 1)];
 }
 
 std::vector<std::string> splitClasses(std::string_view cell, const std::string& separator) {

@@ -11,10 +11,12 @@ TableRows::TableRows(const TableFile& file)
     : CsvReader(file.path, file.encoding, file.delimiter, file.firstLine),
       file_(file.path),
       names_(file.names),
-      header_(file.header) {}
+      header_(file.header),
+      totalLine_(file.totalLine) {}
 
 bool TableRows::next(bool emptyToo) {
   while (CsvReader::next(emptyToo)) {
+    if (line() == totalLine_) continue;
     if (isEmpty() ? cells().size() >= names_.size() : isTableRow()) return true;
   }
   return false;

@@ -10,7 +10,8 @@ class TableRows : private CsvReader {
  public:
   explicit TableRows(const TableFile& file);
 
-  /// Returns false at the end. Rows of empty cells are skipped unless `emptyToo`.
+  /// Returns false at the end. Rows of empty cells are skipped unless `emptyToo`. A blank line is such a row only in
+  /// a table of one column.
   bool next(bool emptyToo = false);
 
   using CsvReader::cells;
@@ -23,6 +24,7 @@ class TableRows : private CsvReader {
   std::filesystem::path file_;
   std::vector<std::string> names_;
   bool header_;
+  std::optional<int64_t> totalLine_;
 };
 
 }  // namespace dl4cpp::data
