@@ -6,6 +6,8 @@
 #include <charconv>
 #include <numeric>
 
+#include "dl4cpp/core/internal/escape.h"
+
 namespace dl4cpp {
 namespace {
 
@@ -53,7 +55,7 @@ void detail::appendNumber(std::string& text, uint64_t value) { appendDigits(text
 void detail::appendNumber(std::string& text, float value) { appendDigits(text, value); }
 void detail::appendNumber(std::string& text, double value) { appendDigits(text, value); }
 
-std::string quote(std::string_view text) { return str('"', text, '"'); }
+std::string quote(std::string_view text) { return str('"', escapeControls(text), '"'); }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
   std::string text;

@@ -7,7 +7,9 @@
 #include "config/tree_builder.h"
 #include "dl4cpp/core/error.h"
 #include "dl4cpp/core/file.h"
-#include "dl4cpp/core/node.h"
+#include "dl4cpp/core/internal/display.h"
+#include "dl4cpp/core/internal/memory.h"
+#include "dl4cpp/core/internal/saved_json.h"
 
 namespace dl4cpp {
 namespace {
@@ -88,16 +90,29 @@ class JsonEvents : public nlohmann::json::json_sax_t {
   int line_ = 1;
 };
 
-}  // namespace
-
-Node parseJson(std::string_view text, Origin origin) {
-  TreeBuilder tree(std::move(origin), text.size(), kMaxJsonBytes);
+Node parse(std::string_view text, TreeBuilder tree) {
   if (text.empty()) throw InputError(tree.locate(0, 0).place(), "not valid JSON: it is empty.");
   Cursor cursor{std::string(text)};
   std::istream stream(&cursor);
   JsonEvents events(tree, text, cursor);
   nlohmann::json::sax_parse(stream, &events);
   return tree.finish();
+}
+
+}  // namespace
+
+Node parseJson(std::string_view text, Origin origin) {
+  return parse(text, TreeBuilder(std::move(origin), text.size(), kMaxJsonBytes));
+}
+
+Node parseSavedJson(std::string_view text, Origin origin) {
+  // Every value but the first follows a comma or a bracket, and a list that grows may take twice its room.
+  const int64_t values = std::ranges::count_if(text, [](char c) { return c == ',' || c == '[' || c == '{'; });
+  if (const double bytes = 2.0 * sizeof(Node) * static_cast<double>(values); bytes > memoryLimit()) {
+    throw UnsupportedError({origin.name}, str("reading it needs ", byteSize(bytes), " of memory, but there are ",
+                                              byteSize(memoryLimit()), '.'));
+  }
+  return parse(text, TreeBuilder(std::move(origin), text.size(), SIZE_MAX, SIZE_MAX));
 }
 
 std::string jsonString(const std::string& text) {

@@ -4,14 +4,14 @@
 
 namespace dl4cpp {
 
-TreeBuilder::TreeBuilder(Origin origin, size_t bytes, size_t maxBytes)
-    : origin_(std::make_shared<const Origin>(std::move(origin))) {
+TreeBuilder::TreeBuilder(Origin origin, size_t bytes, size_t maxBytes, size_t maxNodes)
+    : origin_(std::make_shared<const Origin>(std::move(origin))), maxNodes_(maxNodes) {
   root_.setLocation(locate(1, 1));
   if (bytes > maxBytes) throw InputError({origin_->name}, str("longer than the limit of ", maxBytes, " bytes."));
 }
 
 void TreeBuilder::add(Node node) {
-  if (++count_ > kMaxNodes) node.fail(str("more than the limit of ", kMaxNodes, " values."));
+  if (++count_ > maxNodes_) node.fail(str("more than the limit of ", maxNodes_, " values."));
   if (open_.empty()) {
     root_ = std::move(node);
     return;

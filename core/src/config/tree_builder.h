@@ -12,7 +12,7 @@ namespace dl4cpp {
 /// Assembles a tree from a parser's events, and enforces the limits. In a map, keys and values come in turn.
 class TreeBuilder {
  public:
-  TreeBuilder(Origin origin, size_t bytes, size_t maxBytes);
+  TreeBuilder(Origin origin, size_t bytes, size_t maxBytes, size_t maxNodes = kMaxNodes);
 
   Location locate(int line, int column) const { return {origin_, line, column}; }
   bool expectsKey() const { return !open_.empty() && open_.back().node.isMap() && !open_.back().key; }
@@ -35,6 +35,7 @@ class TreeBuilder {
   std::shared_ptr<const Origin> origin_;
   std::vector<Collection> open_;
   Node root_;
+  size_t maxNodes_;
   size_t count_ = 0;
 };
 

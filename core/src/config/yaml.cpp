@@ -171,6 +171,8 @@ Node parseYaml(std::string_view bytes, Origin origin) {
     while (parser.HandleNextDocument(events)) {
     }
   } catch (const YAML::Exception& error) {
+    // YAML contains JSON, but yaml-cpp refuses the surrogate pairs with which JSON escapes an emoji.
+    if (error.msg.starts_with(YAML::ErrorMsg::INVALID_UNICODE)) return parseJson(text, std::move(origin));
     const bool tabs = text.find("\n\t") != std::string_view::npos;
     throw InputError(tree.locate(error.mark.line + 1, error.mark.column + 1).place(),
                      str("not valid YAML: ", error.msg, '.', tabs ? " Indent with spaces, not tabs." : ""));

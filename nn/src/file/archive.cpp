@@ -181,8 +181,8 @@ std::string ArchiveReader::text(const ArchivePath& path) const {
   return guarded<InputError>(joined(path) + " cannot be read", [&] {
     const HighFive::DataSet set = file_->dataSet(path);
     const HighFive::DataType type = set.getDataType();
-    if (!type.isFixedLenStr() || set.getElementCount() != 1 || type.getSize() > kMaxJsonBytes) {
-      throw InputError(str(joined(path), " is not a text of at most ", kMaxJsonBytes >> 20U, " MB."));
+    if (!type.isFixedLenStr() || set.getElementCount() != 1 || type.getSize() > file_->file.getFileSize()) {
+      throw InputError(str(joined(path), " is not a text that the file can hold."));
     }
     std::string text(type.getSize(), '\0');
     File::read(set, text.data(), text.size());

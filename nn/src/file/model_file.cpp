@@ -1,5 +1,6 @@
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/core/internal/display.h"
+#include "dl4cpp/core/internal/saved_json.h"
 #include "file/archive.h"
 #include "network/graph_impl.h"
 #include "network/summary.h"
@@ -16,6 +17,8 @@ template <class Action>
 auto reading(const std::filesystem::path& file, Action action) {
   try {
     return action();
+  } catch (const UnsupportedError&) {
+    throw;
   } catch (const InputError& error) {
     throw InputError({file}, str("the model file is damaged: ", error.what()));
   }
@@ -70,7 +73,7 @@ ComputationGraph ComputationGraph::load(const std::filesystem::path& file) {
 
   const auto section = [&](const std::string& name, bool required) {
     return reading(file, [&] {
-      return required || archive.has({name}) ? parseJson(archive.text({name}), {str(file, '/', name)}) : Node();
+      return required || archive.has({name}) ? parseSavedJson(archive.text({name}), {str(file, '/', name)}) : Node();
     });
   };
   Topology topology(fromNode<GraphConfig>(section("config", true)));
