@@ -14,10 +14,17 @@ struct Metric {
   bool needsExamples;
 
   bool omits(const Counts& counts, Undefined undefined) const {
-    return undefined == Undefined::Omit && ((needsPredictions && counts.truePositives + counts.falsePositives == 0) ||
-                                            (needsExamples && counts.support() == 0));
+    const bool predicted = counts.truePositives + counts.falsePositives > 0;
+    const bool present = counts.support() > 0;
+    if (undefined == Undefined::Omit) return (needsPredictions && !predicted) || (needsExamples && !present);
+    return undefined == Undefined::ZeroUnlessAbsent && !predicted && !present;
   }
 };
+
+const char* ruleOf(Undefined undefined) {
+  if (undefined == Undefined::Omit) return "omit those whose precision or recall is 0/0.";
+  return undefined == Undefined::Zero ? "take 0/0 as 0." : "take 0/0 as 0, and omit those that are neither.";
+}
 
 constexpr Metric kPrecision{&Counts::precision, true, false};
 constexpr Metric kRecall{&Counts::recall, false, true};
@@ -50,6 +57,7 @@ ClassEvaluator::ClassEvaluator(Reading reading, std::vector<std::string> names, 
     : Evaluator(reading, std::move(names)), options_(options) {
   requireAtLeast("topN", options.topN, 1);
   requireAtLeast("maxMistakes", options.maxMistakes, 0);
+  requirePositiveClass(options.positive);
   if (std::isnan(options.threshold)) throw InputError("evaluation: threshold must be a number");
 }
 
@@ -64,7 +72,7 @@ double ClassEvaluator::matthewsCorrelation(Averaging averaging) const { return a
 std::string ClassEvaluator::convention() const {
   const char* kind = reading() == Reading::Classes ? "classes" : "labels";
   std::string text = twoClasses()
-                         ? str("Precision, recall and F1 are those of the class ", quote(names()[1]), '.')
+                         ? str("Precision, recall and F1 are those of the positive class, ", quote(names()[options_.positive]), '.')
                          : str("Precision, recall and F1 are macro averages: plain means over the ", kind, '.');
   const auto undefined = [&](const Metric& metric) {
     int64_t count = 0;
@@ -74,7 +82,7 @@ std::string ClassEvaluator::convention() const {
   if (undefined(kF1) == 0) return text;
   return str(text, " Of the ", names().size(), ' ', kind, ", never predicted: ", undefined(kPrecision),
              "; never present: ", undefined(kRecall), ". Averages ",
-             options_.undefined == Undefined::Omit ? "omit those whose precision or recall is 0/0." : "take 0/0 as 0.");
+             ruleOf(options_.undefined));
 }
 
 std::vector<Mistake> ClassEvaluator::mistakes() const {

@@ -78,7 +78,7 @@ void Evaluation::addCell(int64_t actual, int64_t predicted, int64_t count) {
 
 void Evaluation::add(const Row& row) {
   const int64_t actual = actualClass(row);
-  const int64_t predicted = predictedClass(row, options().threshold);
+  const int64_t predicted = predictedClass(row, options().threshold, options().positive);
   addCell(actual, predicted, 1);
   topNCorrect_ += actual == predicted || (options().topN > 1 && rankOf(row, actual, numClasses()) < options().topN);
   if (actual != predicted && row.metadata) {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <typeinfo>
 
+#include "dl4cpp/core/internal/saved_json.h"
 #include "metrics/batch.h"
 #include "metrics/rows.h"
 #include "metrics/saving.h"
@@ -110,7 +111,7 @@ std::string Evaluator::toJson() const {
 }
 
 std::unique_ptr<Evaluator> Evaluator::fromJson(std::string_view json) {
-  const Node node = parseJson(json, {"<evaluation>"});
+  const Node node = parseSavedJson(json, {"<evaluation>"});
   std::vector<std::string> names;
   for (const Node& name : node.at("names").items()) names.push_back(name.asString());
   auto evaluator = makeEvaluator(node);

@@ -9,4 +9,8 @@ inline void requireAtLeast(std::string_view option, int64_t value, int64_t least
   if (value < least) throw InputError(str("evaluation: ", option, " must be at least ", least, ", but is ", value));
 }
 
+inline void requirePositiveClass(int64_t index) {
+  if (index != 0 && index != 1) throw InputError(str("evaluation: positive must be 0 or 1, but is ", index));
+}
+
 }  // namespace dl4cpp::eval

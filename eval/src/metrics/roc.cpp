@@ -49,6 +49,7 @@ ROC::ROC(std::vector<std::string> names, RocOptions options)
       options_(options),
       scores_(this->names().size()) {
   requireAtLeast("maxScores", options.maxScores, 1);
+  requirePositiveClass(options.positive);
 }
 
 ROC::Scores ROC::settled(int64_t index) const {
@@ -94,7 +95,7 @@ double ROC::averagePrecision(int64_t index) const {
 }
 
 double ROC::overall(double (ROC::*area)(int64_t) const) const {
-  if (twoClasses()) return (this->*area)(1);
+  if (twoClasses()) return (this->*area)(options_.positive);
   return meanOfDefined(std::ssize(scores_), [&](int64_t i) { return (this->*area)(i); });
 }
 
@@ -128,7 +129,7 @@ void ROC::addAll(const Evaluator& other) {
 }
 
 Node ROC::settings() const {
-  return Node::map({{"type", "roc"}, {"multi_label", options_.multiLabel}, {"most_scores", options_.maxScores}});
+  return Node::map({{"type", "roc"}, {"multi_label", options_.multiLabel}, {"most_scores", options_.maxScores}, {"positive", options_.positive}});
 }
 
 Node ROC::save() const {

@@ -19,13 +19,18 @@ inline int64_t actualClass(const Row& row) {
   return row.labels.size() == 1 ? static_cast<int64_t>(row.labels[0]) : firstLargest(row.labels);
 }
 
-inline int64_t predictedClass(const Row& row, double threshold = 0.5) {
-  return row.predictions.size() == 1 ? row.predictions[0] > threshold : firstLargest(row.predictions);
-}
-
 inline double classScore(const Row& row, int64_t index) {
   if (row.predictions.size() > 1) return row.predictions[index];
   return index == 1 ? row.predictions[0] : 1 - row.predictions[0];
+}
+
+/// A threshold other than 0.5 decides between two classes. Otherwise the larger output does, which need not be a
+/// probability.
+inline int64_t predictedClass(const Row& row, double threshold = 0.5, int64_t positive = 1) {
+  if (threshold != 0.5 && row.predictions.size() <= 2) {
+    return classScore(row, positive) > threshold ? positive : 1 - positive;
+  }
+  return row.predictions.size() == 1 ? row.predictions[0] > 0.5 : firstLargest(row.predictions);
 }
 
 /// Calls `answer(index, score, truth)` for each class against the rest, or for each label that is not masked.

@@ -36,11 +36,18 @@ double readNumber(const Node& node) {
   return node.asDouble();
 }
 
+Undefined readUndefined(const Node& settings) {
+  if (settings.at("omit_undefined").asBool()) return Undefined::Omit;
+  const Node* absent = settings.find("omit_absent");
+  return absent != nullptr && absent->asBool() ? Undefined::ZeroUnlessAbsent : Undefined::Zero;
+}
+
 ClassificationOptions readClassificationOptions(const Node& settings) {
   return {.topN = settings.at("top_n").asInt(),
           .threshold = settings.at("threshold").asDouble(),
-          .undefined = settings.at("omit_undefined").asBool() ? Undefined::Omit : Undefined::Zero,
-          .maxMistakes = settings.at("most_mistakes").asInt()};
+          .undefined = readUndefined(settings),
+          .maxMistakes = settings.at("most_mistakes").asInt(),
+          .positive = intOr(settings, "positive", 1)};
 }
 
 template <class Kind, class Options>
@@ -83,7 +90,9 @@ Node writeSettings(const char* type, const ClassificationOptions& options) {
                     {"top_n", options.topN},
                     {"threshold", options.threshold},
                     {"omit_undefined", options.undefined == Undefined::Omit},
-                    {"most_mistakes", options.maxMistakes}});
+                    {"omit_absent", options.undefined != Undefined::Zero},
+                    {"most_mistakes", options.maxMistakes},
+                    {"positive", options.positive}});
 }
 
 Node writeMistakes(const std::vector<Mistake>& mistakes) {
@@ -127,14 +136,19 @@ std::unique_ptr<Evaluator> makeEvaluator(const Node& settings) {
   const std::string& type = settings.at("type").asString();
   const auto integer = [&](const char* key) { return settings.at(key).asInt(); };
   const auto multiLabel = [&] { return settings.at("multi_label").asBool(); };
+  const int64_t positive = intOr(settings, "positive", 1);
   if (type == "classification") return make<Evaluation>(readClassificationOptions(settings));
   if (type == "binary") return make<EvaluationBinary>(readClassificationOptions(settings));
-  if (type == "roc") return make<ROC>(RocOptions{multiLabel(), integer("most_scores")});
+  if (type == "roc") return make<ROC>(RocOptions{multiLabel(), integer("most_scores"), positive});
   if (type == "calibration") return make<EvaluationCalibration>(CalibrationOptions{multiLabel(), integer("bins")});
   if (type == "regression") {
     return make<RegressionEvaluation>(RegressionOptions{integer("most_mistakes"), integer("sample_size")});
   }
-  if (type == "suite") return std::make_unique<EvaluationSuite>(fromNode<data::Task>(settings.at("task")));
+  if (type == "suite") {
+    Decision decision{.positive = positive};
+    if (const Node* threshold = settings.find("threshold")) decision.threshold = threshold->asDouble();
+    return std::make_unique<EvaluationSuite>(fromNode<data::Task>(settings.at("task")), std::vector<std::string>(), decision);
+  }
   settings.at("type").fail(
       unknownName("evaluation", type, {"classification", "binary", "roc", "calibration", "regression", "suite"}));
 }

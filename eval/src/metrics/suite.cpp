@@ -18,12 +18,12 @@ int64_t topNFor(int64_t classes) { return classes > 10 ? 5 : classes > 5 ? 3 : 1
 
 }  // namespace
 
-EvaluationSuite::EvaluationSuite(data::Task task, std::vector<std::string> names)
+EvaluationSuite::EvaluationSuite(data::Task task, std::vector<std::string> names, Decision decision)
     : Evaluator(task == data::Task::Classification ? Reading::Classes
                 : task == data::Task::MultiLabel   ? Reading::Labels
                                                    : Reading::Values,
                 std::move(names)),
-      task_(task) {
+      task_(task), decision_(decision) {
   EvaluationSuite::resize(this->names().size());
 }
 
@@ -36,15 +36,18 @@ void EvaluationSuite::resize(size_t count) {
     return;
   }
   const bool multiLabel = task_ == data::Task::MultiLabel;
+  const ClassificationOptions options{.topN = multiLabel ? 1 : topNFor(count),
+                                      .threshold = decision_.threshold,
+                                      .maxMistakes = kMaxMistakes,
+                                      .positive = decision_.positive};
   if (multiLabel) {
-    parts_.push_back(std::make_unique<EvaluationBinary>(names(), ClassificationOptions{.maxMistakes = kMaxMistakes}));
+    parts_.push_back(std::make_unique<EvaluationBinary>(names(), options));
   } else {
-    const ClassificationOptions options{.topN = topNFor(count), .maxMistakes = kMaxMistakes};
     parts_.push_back(std::make_unique<Evaluation>(names(), options));
   }
   if (count <= kMaxClassesWithCurves) {
     const int64_t maxScores = std::min(kMaxScoresOfAClass, kMaxScores / std::max<int64_t>(count, 1));
-    parts_.push_back(std::make_unique<ROC>(names(), RocOptions{multiLabel, maxScores}));
+    parts_.push_back(std::make_unique<ROC>(names(), RocOptions{multiLabel, maxScores, decision_.positive}));
   }
   parts_.push_back(std::make_unique<EvaluationCalibration>(names(), CalibrationOptions{multiLabel}));
 }
@@ -65,7 +68,7 @@ bool EvaluationSuite::countsEqual(const Evaluator& other) const {
                             [](const auto& a, const auto& b) { return *a == *b; });
 }
 
-Node EvaluationSuite::settings() const { return Node::map({{"type", "suite"}, {"task", toNode(task_)}}); }
+Node EvaluationSuite::settings() const { return Node::map({{"type", "suite"}, {"task", toNode(task_)}, {"threshold", decision_.threshold}, {"positive", decision_.positive}}); }
 
 Node EvaluationSuite::save() const {
   Node list = Node::list();

@@ -38,7 +38,7 @@ std::vector<int64_t> classesToDraw(const ROC& roc, bool twoClasses) {
   std::vector<int64_t> classes;
   for (int64_t i = 0; i < std::ssize(roc.names()); ++i) {
     areas.push_back(roc.auc(i));
-    if (!std::isnan(areas[i]) && !(twoClasses && i == 0)) classes.push_back(i);
+    if (!std::isnan(areas[i]) && !(twoClasses && i != roc.options().positive)) classes.push_back(i);
   }
   if (std::ssize(classes) <= kMaxSeries) return classes;
   return shortlist(classes, kMaxSeries, [&](int64_t i) { return std::pair(areas[i], i); });
@@ -90,7 +90,7 @@ Html rocCards(const ROC& roc, bool twoClasses) {
   }
   const bool some = std::ssize(roc.names()) > kMaxSeries && std::ssize(classes) == kMaxSeries;
   const std::string which = str(some         ? str("The ", kMaxSeries, " with the lowest ROC AUC")
-                                : twoClasses ? "The second class as the positive one"
+                                : twoClasses ? "Of the positive class"
                                              : "Each against the rest",
                                 roc.exact() ? "" : ", from rounded scores");
   return Html(card("ROC", which + ", with the area under the curve.", draw(std::move(rates))),

@@ -52,40 +52,15 @@ std::vector<Exhibit> regressionExhibits(const RegressionEvaluation& evaluation) 
   return exhibits;
 }
 
-/// By `toString` of the source. Each file is read once.
-std::map<std::string, std::string> sourceLines(const std::vector<Exhibit>& exhibits) {
-  std::map<std::string, std::vector<int64_t>> wanted;
-  for (const Exhibit& exhibit : exhibits) {
-    if (exhibit.source.line > 0) wanted[exhibit.source.file].push_back(exhibit.source.line);
-  }
-  std::map<std::string, std::string> quotes;
-  for (const auto& [file, lines] : wanted) {
-    std::error_code ignored;
-    if (!std::filesystem::is_regular_file(file, ignored)) continue;  // A pipe cannot be read twice.
-    try {
-      const auto texts = data::readLines(file, lines);
-      for (size_t i = 0; i < texts.size(); ++i) quotes[toString(data::Provenance{file, lines[i]})] = texts[i];
-    } catch (const Error&) {
-      continue;  // The file has changed since it was evaluated, and the place alone must do.
-    }
-  }
-  return quotes;
-}
-
-/// Without the folders, which say little to whoever is handed the page, except an image's own.
 std::string placeOf(const Exhibit& exhibit) {
-  data::Provenance source = exhibit.source;
-  const std::filesystem::path file = source.file;
-  const bool wholeFile = source.line == 0 && source.index < 0;
-  source.file = (wholeFile ? file.parent_path().filename() / file.filename() : file.filename()).string();
-  return printable(toString(source), 200) + (exhibit.step < 0 ? "" : str(", step ", exhibit.step));
+  return printable(toString(withoutFolders(exhibit.source)), 200) + (exhibit.step < 0 ? "" : str(", step ", exhibit.step));
 }
 
 Html gallery(const std::vector<Exhibit>& exhibits, const Pictures& pictures) {
   Html html("<div class=gallery>");
   for (const Exhibit& exhibit : exhibits) {
     html.add("\n<figure>");
-    if (const auto picture = pictures.find(toString(exhibit.source)); picture != pictures.end()) {
+    if (const auto picture = pictures.find(exhibit.key()); picture != pictures.end()) {
       html.add("<img alt='' src='data:image/png;base64,", base64(data::encodePng(picture->second)), "'>");
     }
     html.add("<figcaption><b>", exhibit.subject, "</b><span title='Actual: ", exhibit.actual, "'><i>is</i> <bdi>",
@@ -96,14 +71,13 @@ Html gallery(const std::vector<Exhibit>& exhibits, const Pictures& pictures) {
   return html.add("</div>");
 }
 
-Html listing(const std::vector<Exhibit>& exhibits, const char* figureName) {
-  const auto quotes = sourceLines(exhibits);
+Html listing(const std::vector<Exhibit>& exhibits, const char* figureName, const Quotes& quotes) {
   Html html("<ol class=listing>");
   for (const Exhibit& exhibit : exhibits) {
     html.add("\n<li><small>", placeOf(exhibit), "</small><b>", exhibit.subject, "</b><span><i>is</i> <bdi>",
              exhibit.actual, "</bdi></span><span class=miss><i>said</i> <bdi>", exhibit.predicted,
              "</bdi></span><span><i>", figureName, "</i> ", exhibit.figure, "</span>");
-    if (const auto quote = quotes.find(toString(exhibit.source)); quote != quotes.end()) {
+    if (const auto quote = quotes.find(exhibit.key()); quote != quotes.end()) {
       html.add("<code>", printable(quote->second, kLongestQuote), "</code>");
     }
     html.add("</li>");
@@ -118,13 +92,13 @@ std::vector<Exhibit> exhibitsOf(const EvaluationSuite& suite) {
   return classes ? classExhibits(*classes) : regressionExhibits(*suite.find<RegressionEvaluation>());
 }
 
-Html mistakesCard(const EvaluationSuite& suite, const Pictures& pictures) {
+Html mistakesCard(const EvaluationSuite& suite, const Pictures& pictures, const Quotes& quotes) {
   const auto exhibits = exhibitsOf(suite);
   if (exhibits.empty()) return {};
   const bool regression = suite.task() == data::Task::Regression;
   return card(
       regression ? "Largest errors" : "Most confident mistakes", "In each, either the model or the label is wrong.",
-      pictures.empty() ? listing(exhibits, regression ? "residual" : "confidence") : gallery(exhibits, pictures));
+      pictures.empty() ? listing(exhibits, regression ? "residual" : "confidence", quotes) : gallery(exhibits, pictures));
 }
 
 }  // namespace dl4cpp::eval

@@ -2,6 +2,7 @@
 #include "page/assets.h"
 #include "page/sections.h"
 #include "report/format.h"
+#include "report/quotes.h"
 
 namespace dl4cpp::eval {
 namespace {
@@ -48,6 +49,12 @@ Html headline(const EvaluationSuite& suite) {
               "</dd></div></dl><p class=note>", note, "</p>\n");
 }
 
+Html warningsCard(const std::vector<std::string>& warnings) {
+  Html items;
+  for (const std::string& warning : warnings) items.add("<li>", printable(withoutFolders(warning), 1000), "</li>");
+  return warnings.empty() ? Html() : card("Warnings about the data", "", Html("<ul>", items, "</ul>"));
+}
+
 Html regressionDetails(const RegressionEvaluation& evaluation) {
   const int64_t count = std::ssize(evaluation.names());
   Html html = card("By column", count > kMaxTableRows ? str("The first ", kMaxTableRows, '.') : "",
@@ -82,8 +89,9 @@ std::string Report::html() const {
   Html page(kHead, "<title>", heading, "</title>\n<style>", kStyle,
             "</style></head><body><main>\n<header><p>dl4cpp</p><h1>", heading, "</h1><dl class=facts>");
   for (const auto& [name, value] : facts) page.add("<div><dt>", name, "</dt><dd>", value, "</dd></div>");
-  page.add("</dl></header>\n");
+  page.add("</dl></header>\n", warningsCard(warnings));
 
+  const data::Signature& signature = preprocessing_.signature();
   for (size_t i = 0; i < outputs_.size(); ++i) {
     const EvaluationSuite& suite = outputs_[i];
     if (outputs_.size() > 1) page.add("<h2>Output ", outputName(i), "</h2>");
@@ -92,8 +100,9 @@ std::string Report::html() const {
       continue;
     }
     const auto* regression = suite.find<RegressionEvaluation>();
+    const Quotes quotes = namesColumns(signature) ? rows_ : sourceLines(exhibitsOf(suite), signature);
     page.add(headline(suite), regression ? regressionDetails(*regression) : classDetails(suite),
-             mistakesCard(suite, pictures_));
+             mistakesCard(suite, pictures_, quotes));
   }
 
   if (const Html cards = trainingCards(curves); !cards.empty()) page.add("<h2>Training</h2>", columns(cards));

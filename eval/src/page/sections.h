@@ -8,11 +8,14 @@ namespace dl4cpp::eval {
 
 inline constexpr int64_t kMistakesShown = 24;
 
-/// Images as [channels, height, width] from 0 to 255, by `toString` of their source.
+/// These hold images as [channels, height, width] from 0 to 255, and rows as text, by `Exhibit::key`.
 using Pictures = std::map<std::string, nd::Tensor>;
+using Quotes = std::map<std::string, std::string>;
 
 /// A mistake of any kind of output, in words.
 struct Exhibit {
+  std::string key() const { return str(source, ' ', step); }
+
   data::Provenance source;
   int64_t step;
   std::string subject;  ///< The label or column, where the output has several.
@@ -23,7 +26,7 @@ struct Exhibit {
 
 /// The `kMistakesShown` worst.
 std::vector<Exhibit> exhibitsOf(const EvaluationSuite& suite);
-Html mistakesCard(const EvaluationSuite& suite, const Pictures& pictures);
+Html mistakesCard(const EvaluationSuite& suite, const Pictures& pictures, const Quotes& quotes);
 
 Html confusionCard(const Evaluation& evaluation);
 

@@ -1,7 +1,9 @@
 #include "report/format.h"
 
+#include <algorithm>
 #include <cmath>
 
+#include "dl4cpp/core/internal/escape.h"
 #include "dl4cpp/core/text.h"
 
 namespace dl4cpp::eval {
@@ -28,25 +30,25 @@ std::string amountText(double value, int digits) {
 }
 
 std::string printable(std::string_view text, size_t most) {
-  constexpr std::string_view kHex = "0123456789abcdef";
-  std::string result;
   size_t characters = 0;
-  for (const char c : text) {
-    if (startsCharacter(c) && ++characters > most) return result + "…";
-    if (c == '\n' || c == '\t' || c == '\r') {
-      result += c == '\n' ? "\\n" : c == '\t' ? "\\t" : "\\r";
-    } else if (static_cast<unsigned char>(c) < ' ' || c == '\x7f') {
-      result += str("\\x", kHex[c >> 4], kHex[c & 15]);
-    } else {
-      result += c;
-    }
-  }
-  return result;
+  const auto* end = std::ranges::find_if(text, [&](char c) { return startsCharacter(c) && ++characters > most; });
+  return escapeControls({text.begin(), end}) + (end == text.end() ? "" : "…");
 }
 
 std::string displayName(std::string_view name, size_t most) {
   const bool blankEnds = name.empty() || name.starts_with(' ') || name.ends_with(' ');
   return blankEnds ? str('"', printable(name, most), '"') : printable(name, most);
+}
+
+data::Provenance withoutFolders(data::Provenance source) {
+  const std::filesystem::path file = source.file;
+  const bool wholeFile = source.line == 0 && source.index < 0;
+  source.file = (wholeFile ? file.parent_path().filename() / file.filename() : file.filename()).string();
+  return source;
+}
+
+std::string withoutFolders(const std::string& message) {
+  return message.starts_with('/') ? message.substr(message.rfind('/', message.find(": ")) + 1) : message;
 }
 
 }  // namespace dl4cpp::eval

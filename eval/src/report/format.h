@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "dl4cpp/core/internal/display.h"
+#include "dl4cpp/data/metadata.h"
 
 // Numbers and names for people, in any locale. What is undefined reads "n/a".
 namespace dl4cpp::eval {
@@ -17,5 +18,10 @@ std::string amountText(double value, int digits = 5);
 std::string printable(std::string_view text, size_t most);
 /// A printable class name, quoted if it would otherwise be blank or have blank ends, as a character model's may.
 std::string displayName(std::string_view name, size_t most = 200);
+
+/// A report is handed on, and where the data lay is no business of its reader. An image keeps its class's folder.
+data::Provenance withoutFolders(data::Provenance source);
+/// Does the same for a message that starts with the place in a file.
+std::string withoutFolders(const std::string& message);
 
 }  // namespace dl4cpp::eval

@@ -5,6 +5,7 @@
 #include "dl4cpp/core/fields.h"
 #include "dl4cpp/eval/suite.h"
 #include "metrics/saving.h"
+#include "report/format.h"
 
 namespace dl4cpp::eval {
 namespace {
@@ -12,6 +13,14 @@ namespace {
 constexpr int64_t kMaxMatrixClasses = 1000;
 
 Node orNull(double value) { return std::isfinite(value) ? Node(value) : Node(); }
+
+template <class Mistakes>
+Mistakes withShortPaths(Mistakes mistakes) {
+  for (auto& mistake : mistakes) {
+    if (mistake.source.file.starts_with('/')) mistake.source = withoutFolders(mistake.source);
+  }
+  return mistakes;
+}
 
 /// Works for one class's index as well as for an Averaging.
 template <class Which>
@@ -62,6 +71,10 @@ Node Evaluation::metrics() const {
     node.set("top_n", options().topN);
     node.set("top_n_accuracy", topNAccuracy());
   }
+  if (twoClasses()) {
+    node.set("positive", names()[options().positive]);
+    node.set("threshold", options().threshold);
+  }
   node.set("mcc", matthewsCorrelation());
   addClassMetrics(node, *this);
   if (numClasses() <= kMaxMatrixClasses) {
@@ -71,7 +84,7 @@ Node Evaluation::metrics() const {
     Node& cells = node.set("confusion_cells", Node::list());
     for (const auto& [cell, count] : cells_) cells.push(Node::list({cell.first, cell.second, count}));
   }
-  node.set("mistakes", writeMistakes(mistakes()));
+  node.set("mistakes", writeMistakes(withShortPaths(mistakes())));
   return node;
 }
 
@@ -81,7 +94,7 @@ Node EvaluationBinary::metrics() const {
                          {"exact_match", exactMatch()},
                          {"threshold", options().threshold}});
   addClassMetrics(node, *this);
-  node.set("mistakes", writeMistakes(mistakes()));
+  node.set("mistakes", writeMistakes(withShortPaths(mistakes())));
   return node;
 }
 
@@ -116,7 +129,7 @@ Node RegressionEvaluation::metrics() const {
   Node& perColumn = node.set("per_column", Node::list());
   for (int64_t i = 0; i < std::ssize(names()); ++i) {
     Node column = errorsOf(*this, i, Node::map({{"name", names()[i]}, {"examples", columns_[i].moments.count}}));
-    column.set("mistakes", writeResiduals(mistakes(i)));
+    column.set("mistakes", writeResiduals(withShortPaths(mistakes(i))));
     perColumn.push(std::move(column));
   }
   return node;

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "dl4cpp/core/file.h"
-#include "page/sections.h"
 #include "report/format.h"
+#include "report/quotes.h"
 
 namespace dl4cpp::eval {
 namespace {
@@ -42,13 +41,21 @@ nd::Tensor maskFor(const data::MultiDataSet& batch, size_t output, const nd::Ten
   return {};
 }
 
+Decision decisionOf(const data::OutputSignature& stated, const data::OutputInfo& output) {
+  Decision decision;
+  if (stated.threshold) decision.threshold = *stated.threshold;
+  if (!output.names.empty() && stated.positive == output.names[0]) decision.positive = 0;
+  return decision;
+}
+
 }  // namespace
 
 Report::Report(data::Preprocessing preprocessing) : preprocessing_(std::move(preprocessing)) {
   for (const data::OutputInfo& output : preprocessing_.outputs()) {
     // Two classes that share one unit have two names even so, and a lone name says nothing about the other class.
     const bool named = output.task != data::Task::Classification || output.names.size() > 1;
-    outputs_.emplace_back(output.task, named ? output.names : std::vector<std::string>());
+    outputs_.emplace_back(output.task, named ? output.names : std::vector<std::string>(),
+                          decisionOf(preprocessing_.signature().outputs.at(outputs_.size()), output));
   }
 }
 
@@ -69,22 +76,31 @@ void Report::eval(const data::MultiDataSet& batch, const nd::Tensors& outputs) {
     outputs_[i].eval(inUsersUnits(batch.labels[i]), inUsersUnits(outputs[i]), maskFor(batch, i, outputs[i]), metadata);
   }
   examples_ += count;
-  keepPictures(batch, metadata);
+  keepExamples(batch, metadata);
 }
 
-void Report::keepPictures(const data::MultiDataSet& batch, const data::Metadata& metadata) {
+void Report::keepExamples(const data::MultiDataSet& batch, const data::Metadata& metadata) {
   const auto images = std::ranges::find_if(batch.features, holdsImages);
-  if (images == batch.features.end()) return;
-  std::set<std::string> wanted;
+  if (images == batch.features.end() && !namesColumns(preprocessing_.signature())) return;
+  std::map<std::string, Exhibit> wanted;
   for (const EvaluationSuite& suite : outputs_) {
-    for (const Exhibit& exhibit : exhibitsOf(suite)) wanted.insert(toString(exhibit.source));
+    for (const Exhibit& exhibit : exhibitsOf(suite)) wanted.emplace(exhibit.key(), exhibit);
   }
-  std::erase_if(pictures_, [&](const auto& picture) { return !wanted.contains(picture.first); });
-  for (int64_t i = 0; i < metadata.size(); ++i) {
-    const std::string source = toString(metadata[i]);
-    if (!wanted.contains(source)) continue;
-    const nd::Tensor image = preprocessing_.revertFeatures(images->slice(0, i, i + 1), images - batch.features.begin());
-    pictures_[source] = thumbnailOf(image[0]);
+  const auto isStale = [&](const auto& kept) { return !wanted.contains(kept.first); };
+  std::erase_if(pictures_, isStale);
+  std::erase_if(rows_, isStale);
+  std::erase_if(wanted, [&](const auto& one) { return pictures_.contains(one.first) || rows_.contains(one.first); });
+  for (int64_t i = 0; i < metadata.size() && !wanted.empty(); ++i) {
+    const data::Provenance source = metadata[i];
+    for (const auto& [key, exhibit] : wanted) {
+      if (exhibit.source != source) continue;
+      if (images == batch.features.end()) {
+        rows_[key] = describeRow(preprocessing_, batch, i, exhibit.step);
+      } else {
+        const size_t input = images - batch.features.begin();
+        pictures_[key] = thumbnailOf(preprocessing_.revertFeatures(images->slice(0, i, i + 1), input)[0]);
+      }
+    }
   }
 }
 

@@ -1,4 +1,5 @@
 #include "dl4cpp/core/fields.h"
+#include "dl4cpp/core/internal/saved_json.h"
 #include "dl4cpp/eval/report.h"
 
 // A report's counts as JSON, so that processes which each saw a share of the examples can make one report.
@@ -30,15 +31,18 @@ std::string Report::counts() const {
   for (const auto& [source, pixels] : pictures_) {
     pictures.push(Node::map({{"source", source}, {"shape", toNode(pixels.shape())}, {"pixels", lettersOf(pixels)}}));
   }
-  return toJsonLine(Node::map({{"examples", examples_}, {"outputs", suites}, {"pictures", pictures}}));
+  Node rows = Node::map();
+  for (const auto& [key, text] : rows_) rows.set(key, text);
+  return toJsonLine(Node::map({{"examples", examples_}, {"outputs", suites}, {"pictures", pictures}, {"rows", rows}}));
 }
 
 void Report::merge(std::string_view counts) {
-  const Node other = parseJson(counts);
+  const Node other = parseSavedJson(counts);
   const auto& suites = other.at("outputs").items();
   if (suites.size() != outputs_.size()) throw InputError("evaluation: the reports are of different outputs");
   for (size_t i = 0; i < suites.size(); ++i) outputs_[i].merge(*Evaluator::fromJson(suites[i].asString()));
   examples_ += other.at("examples").asInt();
+  for (const Node& row : other.at("rows").entries()) rows_[row.key()] = row.asString();
   for (const Node& picture : other.at("pictures").items()) {
     pictures_[picture.at("source").asString()] =
         pixelsOf(picture.at("pixels").asString(), fromNode<nd::Shape>(picture.at("shape")));

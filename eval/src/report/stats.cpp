@@ -82,6 +82,8 @@ std::string Evaluation::stats() const {
   if (numExamples() == 0) return text;
   text += figure("Accuracy", scoreText(accuracy()));
   if (options().topN > 1) text += figure(str("Top-", options().topN, " accuracy"), scoreText(topNAccuracy()));
+  if (twoClasses()) text += figure("Positive class", displayName(names()[options().positive], kWidestCell));
+  if (twoClasses() && options().threshold != 0.5) text += figure("Threshold", str(options().threshold));
   return text + classFigures(*this) + figure("MCC", scoreText(matthewsCorrelation())) + classTables(*this, "Class") +
          confusionText(*this);
 }
@@ -94,7 +96,7 @@ std::string EvaluationBinary::stats() const {
 }
 
 std::string ROC::stats() const {
-  const std::string note = str(" (", twoClasses() ? "class " + displayName(names()[1], kWidestCell) : "macro average",
+  const std::string note = str(" (", twoClasses() ? "class " + displayName(names()[options_.positive], kWidestCell) : "macro average",
                                exact() ? ")" : ", from rounded scores)");
   return figure("ROC AUC", scoreText(auc()) + note) + figure("Average precision", scoreText(averagePrecision()) + note);
 }

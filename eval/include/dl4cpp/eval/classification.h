@@ -15,8 +15,9 @@ enum class Averaging : uint8_t {
 
 /// What becomes of a class whose precision or recall is 0/0, as when it is never predicted, in a mean over classes.
 enum class Undefined : uint8_t {
-  Omit,  ///< DL4J's rule. The mean of F1 omits a class where either is 0/0.
-  Zero,  ///< scikit-learn's rule.
+  Omit,              ///< This is DL4J's rule. The mean of F1 omits a class where either is 0/0.
+  Zero,              ///< It counts as 0, as in scikit-learn when `labels` lists every class.
+  ZeroUnlessAbsent,  ///< It counts as 0 unless it is neither present nor predicted, as in scikit-learn by default.
 };
 
 /// One class against the rest.
@@ -55,10 +56,12 @@ struct Mistake {
 };
 
 struct ClassificationOptions {
-  int64_t topN = 1;        ///< For `Evaluation::topNAccuracy`.
-  double threshold = 0.5;  ///< A lone column or a binary label is positive above this.
-  Undefined undefined = Undefined::Omit;
-  int64_t maxMistakes = kUnlimited;  ///< Keeps the most confident.
+  int64_t topN = 1;  ///< This is the N of `Evaluation::topNAccuracy`.
+  /// A binary label, or the positive one of two classes, is predicted above this probability.
+  double threshold = 0.5;
+  Undefined undefined = Undefined::ZeroUnlessAbsent;
+  int64_t maxMistakes = kUnlimited;  ///< The most confident mistakes are kept.
+  int64_t positive = 1;              ///< Of two classes, the one at this index is positive.
 };
 
 /// The metrics that Evaluation and EvaluationBinary share.
@@ -84,10 +87,10 @@ class ClassEvaluator : public Evaluator {
   double f1(Averaging averaging) const;
   double matthewsCorrelation(Averaging averaging) const;
 
-  /// Of class 1 where there are two classes, else the macro average.
-  double precision() const { return twoClasses() ? precision(1) : precision(Averaging::Macro); }
-  double recall() const { return twoClasses() ? recall(1) : recall(Averaging::Macro); }
-  double f1() const { return twoClasses() ? f1(1) : f1(Averaging::Macro); }
+  /// These are of the positive class where there are two classes, and otherwise the macro average.
+  double precision() const { return twoClasses() ? precision(options_.positive) : precision(Averaging::Macro); }
+  double recall() const { return twoClasses() ? recall(options_.positive) : recall(Averaging::Macro); }
+  double f1() const { return twoClasses() ? f1(options_.positive) : f1(Averaging::Macro); }
 
   /// A sentence or two on what these three are here, and on the classes that the averages omit.
   std::string convention() const;

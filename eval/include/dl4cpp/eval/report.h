@@ -49,7 +49,8 @@ class Report {
   std::string stats() const;
   /// The first output's metrics. Where there are several, "outputs" also has each one's by name.
   Node metrics() const;
-  /// Reads the files that the worst mistakes came from, where it still can, to quote their lines.
+  /// Quotes the worst mistakes. Where the signature lists columns it quotes those alone, and otherwise it reads whole
+  /// lines from the files, if it still can.
   std::string html() const;
   /// Writes evaluation.json and report.html, each atomically.
   void write(const std::filesystem::path& folder) const;
@@ -58,16 +59,19 @@ class Report {
 
   std::string title;
   std::vector<std::pair<std::string, std::string>> facts;  ///< Under the title, such as {"Epochs", "3"}.
+  std::vector<std::string> warnings;
   std::vector<Curves> curves;
   std::string modelSummary;
 
  private:
   std::string outputName(size_t output) const;
-  void keepPictures(const data::MultiDataSet& batch, const data::Metadata& metadata);
+  void keepExamples(const data::MultiDataSet& batch, const data::Metadata& metadata);
 
   data::Preprocessing preprocessing_;
   std::vector<EvaluationSuite> outputs_;
-  std::map<std::string, nd::Tensor> pictures_;  ///< Of the worst mistakes so far, by source.
+  // These show the worst mistakes so far.
+  std::map<std::string, nd::Tensor> pictures_;
+  std::map<std::string, std::string> rows_;
   int64_t examples_ = 0;
 };
 

@@ -16,6 +16,7 @@ struct RocOptions {
   bool multiLabel = false;  ///< Whether each column is a yes or a no by itself, as in DL4J's ROCBinary.
   /// A class with more distinct scores than this has them rounded until they fit, which bounds the memory.
   int64_t maxScores = kUnlimited;
+  int64_t positive = 1;  ///< Of two classes, the one at this index is positive.
 };
 
 /// Exact ROC and precision-recall curves, of each class against the rest. An area is NaN where it is undefined: ROC's
@@ -23,6 +24,8 @@ struct RocOptions {
 class ROC final : public Evaluator {
  public:
   explicit ROC(std::vector<std::string> names = {}, RocOptions options = {});
+
+  const RocOptions& options() const { return options_; }
 
   /// Both curves: a point for each distinct score, falling, after one at infinity with recall 0 and precision 1.
   std::vector<OperatingPoint> curve(int64_t index) const;
@@ -32,7 +35,7 @@ class ROC final : public Evaluator {
   /// The area under the precision-recall curve, as steps: the sum of precision times the gain in recall.
   double averagePrecision(int64_t index) const;
 
-  /// Of class 1 where there are two classes, else the mean over the classes for which it is defined.
+  /// These are of the positive class where there are two, and otherwise the mean over the classes that have one.
   double auc() const;
   double averagePrecision() const;
 

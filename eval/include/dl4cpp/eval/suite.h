@@ -8,10 +8,16 @@
 
 namespace dl4cpp::eval {
 
+/// How probabilities become classes. The members mean what they do in ClassificationOptions.
+struct Decision {
+  double threshold = 0.5;
+  int64_t positive = 1;
+};
+
 /// Every evaluation that suits one output, in memory that does not grow with the number of examples.
 class EvaluationSuite final : public Evaluator {
  public:
-  explicit EvaluationSuite(data::Task task, std::vector<std::string> names = {});
+  explicit EvaluationSuite(data::Task task, std::vector<std::string> names = {}, Decision decision = {});
 
   data::Task task() const { return task_; }
 
@@ -39,6 +45,7 @@ class EvaluationSuite final : public Evaluator {
   void load(const Node& counts) override;
 
   data::Task task_;
+  Decision decision_;
   std::vector<std::unique_ptr<Evaluator>> parts_;
 };
 
