@@ -18,6 +18,18 @@ bool isOneOfSeveral() {
   return std::getenv("PMIX_RANK") != nullptr && (tasks == nullptr || std::string_view(tasks) != "1");
 }
 
+/// Under MPICH's or Intel MPI's launcher, or plain `srun`, Open MPI would take each task for a whole job.
+void refuseOtherLaunchers() {
+  for (const char* variable : {"PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    const char* tasks = std::getenv(variable);
+    if (tasks == nullptr || std::string_view(tasks) == "1") continue;
+    throw UnsupportedError(str("this process is one of several tasks (", variable, " is ", tasks,
+                               "), but their launcher does not speak PMIx, so each would train alone.\n"
+                               "Start them with Open MPI's mpirun, or with srun --mpi=pmix. If the tasks are meant to "
+                               "be separate runs, unset ", variable, '.'));
+  }
+}
+
 /// The plug-in lies beside this library.
 std::filesystem::path pluginPath() {
   Dl_info self{};
@@ -28,7 +40,10 @@ std::filesystem::path pluginPath() {
 }  // namespace
 
 std::unique_ptr<Transport> openTransport() {
-  if (!isOneOfSeveral()) return nullptr;
+  if (!isOneOfSeveral()) {
+    refuseOtherLaunchers();
+    return nullptr;
+  }
   const std::filesystem::path path = pluginPath();
   if (!std::filesystem::exists(path)) {
     throw UnsupportedError(str("this process is one of several ranks, but dl4cpp was built without MPI: there is no ",
