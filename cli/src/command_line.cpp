@@ -1,8 +1,10 @@
 #include <CLI/CLI.hpp>
+#include <sstream>
 
 #include "commands/commands.h"
 #include "dl4cpp/cli/cli.h"
 #include "dl4cpp/core/error.h"
+#include "dl4cpp/core/internal/placing.h"
 #include "dl4cpp/core/text.h"
 #include "dl4cpp/nd/execution.h"
 #include "dl4cpp/nn/cluster.h"
@@ -12,7 +14,6 @@ namespace dl4cpp::cli {
 namespace {
 
 constexpr int kBadInput = 2;
-constexpr int kMaxThreads = 4096;
 
 /// The parser, and the commands that it fills in and runs.
 class CommandLine {
@@ -41,7 +42,9 @@ class CommandLine {
     try {
       app_.parse(std::vector(arguments.rbegin(), arguments.rend()));
     } catch (const CLI::Success& request) {
-      app_.exit(request, console_.out());
+      std::ostringstream help;
+      app_.exit(request, help);
+      console_.print(help.str());
     } catch (const CLI::ParseError& error) {
       throw InputError(explain(error, arguments));
     }
@@ -69,7 +72,7 @@ class CommandLine {
   void runOnAllRanks(const Command& command) {
     nn::Cluster& world = nn::Cluster::world();
     if (world.rank() == 0) return world.guard([&] { command.run(console_); });
-    std::ostream nowhere(nullptr);
+    std::ostringstream nowhere;
     Console silent(nowhere, nowhere);
     try {
       world.guard([&] { command.run(silent); });
@@ -90,7 +93,7 @@ class CommandLine {
       constexpr bool kOnFirstRank = std::is_same_v<Command, EvaluateCommand> || std::is_same_v<Command, PredictCommand>;
       // MPI is started only for the commands that are meant to run under it.
       const bool first = !(kOnAllRanks || kOnFirstRank) || nn::Cluster::world().rank() == 0;
-      if (threads_ > 0) nd::setThreadCount(threads_);
+      if (threads_) withContext([] { return "--threads"; }, [&] { nd::setThreadCount(*threads_); });
       if (kOnAllRanks) return runOnAllRanks(command);
       if (first) command.run(console_);
     });
@@ -99,7 +102,6 @@ class CommandLine {
 
   void addThreads(CLI::App& app) {
     app.add_option("--threads", threads_, "How many threads to use; by default one for each core")
-        ->check(CLI::Range(1, kMaxThreads))
         ->option_text("N");
   }
 
@@ -171,6 +173,7 @@ class CommandLine {
                         {"runs/iris new.csv --out answers.csv", "runs/photos cat.jpg"});
     addModel(app, predict_.model);
     addData(app, predict_.data);
+    app.add_option("--layer", predict_.layer, "Give the values of this inner layer in place of answers")->option_text("NAME");
     app.add_option("--out", predict_.out, "Where to write; by default standard output")->option_text("FILE.csv");
   }
 
@@ -222,7 +225,7 @@ class CommandLine {
 
   Console& console_;
   CLI::App app_{"Trains and runs neural networks.", "dl4cpp"};
-  int threads_ = 0;
+  std::optional<int> threads_;
   InitCommand init_;
   TrainCommand train_;
   EvaluateCommand evaluate_;
@@ -240,6 +243,8 @@ std::string adviceFor(const run::UsageError& error) {
   switch (error.remedy()) {
     case ResumeOrOverwrite:
       return "Add --resume to go on with it or --overwrite to replace it, or choose another --out.";
+    case Overwrite:
+      return "To start again all the same, use --overwrite.";
     case Resume:
       return "To go on with it, repeat `dl4cpp train` with --resume.";
     case GiveInput:
@@ -260,7 +265,6 @@ int main(const std::vector<std::string>& arguments, std::ostream& out, std::ostr
   Console console(out, err);
   try {
     CommandLine(console).run(arguments);
-    if (!out.flush()) throw IoError("cannot write to standard output.");
     return 0;
   } catch (const run::UsageError& error) {
     console.error(str(error.what(), '\n', adviceFor(error)));
@@ -271,7 +275,7 @@ int main(const std::vector<std::string>& arguments, std::ostream& out, std::ostr
   } catch (const std::filesystem::filesystem_error& error) {
     const bool isBadPath =
         error.code() == std::errc::filename_too_long || error.code() == std::errc::too_many_symbolic_link_levels;
-    console.error(isBadPath ? str(error.path1(), ": ", error.code().message(), '.') : error.what());
+    console.error(str(error.path1(), ": ", error.code().message(), '.'));
     if (isBadPath) return kBadInput;
   } catch (const std::bad_alloc&) {
     console.error("out of memory. Try a smaller batch or a smaller network.");

@@ -3,11 +3,13 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cmath>
 #include <cstdlib>
 #include <iostream>
 #include <utility>
 
+#include "dl4cpp/core/internal/escape.h"
 #include "dl4cpp/core/text.h"
 #include "dl4cpp/nd/execution.h"
 #include "dl4cpp/nn/cluster.h"
@@ -27,7 +29,14 @@ bool isTerminal(const std::ostream& stream) {
 
 Console::Console(std::ostream& out, std::ostream& err) : out_(out), err_(err), live_(isTerminal(err)) {}
 
-void Console::note(std::string_view line) {
+void Console::print(std::string_view text, bool exact) {
+  const bool toFile = &out_ == &std::cout && std::filesystem::is_regular_file("/dev/stdout");
+  if (out_ << (exact && toFile ? std::string(text) : escapeControls(text, "\n\t")) << std::flush) return;
+  throw IoError(str("cannot write to standard output: ", std::generic_category().message(errno), '.'));
+}
+
+void Console::note(std::string_view text) {
+  const std::string line = escapeControls(text, "\n\t");
   err_ << (std::exchange(statusShown_, false) ? str('\r', kEraseRestOfLine, line, '\n') : str(line, '\n'))
        << std::flush;
 }

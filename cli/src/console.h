@@ -15,8 +15,10 @@ class Console : public run::Observer {
  public:
   Console(std::ostream& out, std::ostream& err);
 
-  std::ostream& out() { return out_; }
-  void note(std::string_view line);
+  /// Writes a result. Like all that is said here, it has its control characters spelled out, unless `exact` asks for
+  /// users' text as it is and the output is a file.
+  void print(std::string_view text, bool exact = false);
+  void note(std::string_view text);
   void error(std::string_view message) { labelled("error: ", message); }
   void onNote(const std::string& message) override { note(message); }
   void onWarning(const std::string& message) override { labelled("warning: ", message); }

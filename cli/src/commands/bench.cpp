@@ -79,7 +79,7 @@ void BenchCommand::run(Console& console) const {
   std::ranges::transform(inputShapes, std::back_inserter(options.inputShapes), parseInputShape);
 
   const run::BenchmarkResult result = run::benchmark(given, options);
-  console.out() << (json ? jsonOf : textOf)(result, given.train.batchSize);
+  console.print((json ? jsonOf : textOf)(result, given.train.batchSize));
 }
 
 }  // namespace dl4cpp::cli

@@ -46,6 +46,7 @@ struct PredictCommand {
 
   ModelArgument model;
   DataArgument data;
+  std::string layer;
   std::filesystem::path out;
 };
 

@@ -2,6 +2,14 @@
 #include "dl4cpp/run/folder.h"
 
 namespace dl4cpp::cli {
+namespace {
+
+/// A report is handed on, so it does not say where things lay.
+std::string nameOf(const std::filesystem::path& path) {
+  return (path.has_filename() ? path : path.parent_path()).filename().string();
+}
+
+}  // namespace
 
 void EvaluateCommand::run(Console& console) const {
   if (!out.empty() && run::holdsRun(out) && std::filesystem::exists(out / run::kReportFile)) {
@@ -11,11 +19,11 @@ void EvaluateCommand::run(Console& console) const {
   const run::ReadOptions options{.encoding = data.encoding, .observer = &console};
   const std::optional<run::Config> config = data.config();
   eval::Report report = config ? opened.evaluate(*config, options) : opened.evaluate(data.path, options);
-  console.out() << report.stats() << std::flush;
+  console.print(report.stats());
 
-  const std::filesystem::path folder = out.empty() ? run::nextFolder(kRunsFolder, "evaluation") : out;
-  report.title = model.path.string();
-  report.facts.emplace_back("Evaluated on", str(counted(report.examples(), "example"), " of ", data.path));
+  const std::filesystem::path folder = out.empty() ? run::makeNextFolder(kRunsFolder, "evaluation") : out;
+  report.title = nameOf(model.path);
+  report.facts.emplace_back("Evaluated on", str(counted(report.examples(), "example"), " of ", nameOf(data.path)));
   report.write(folder);
   console.note(str("The report is ", folder / run::kReportFile));
 }

@@ -11,10 +11,7 @@ void InitCommand::run(Console& console) const {
     throw InputError(str(file, " exists already. Remove it, or choose another --out."));
   }
   const std::string yaml = run::starterConfig(data, {label, encoding, file, &console});
-  if (file.empty()) {
-    console.out() << yaml;
-    return;
-  }
+  if (file.empty()) return console.print(yaml, /*exact=*/true);
   writeFile(file, yaml);
   console.note(str("Wrote ", file, ". Next: dl4cpp train ", file));
 }

@@ -1,5 +1,6 @@
 #include <cerrno>
 #include <fstream>
+#include <sstream>
 
 #include "commands/commands.h"
 #include "dl4cpp/core/file.h"
@@ -25,28 +26,28 @@ void requireReplaceable(const PredictCommand& command, const std::optional<run::
 void PredictCommand::run(Console& console) const {
   const std::optional<run::Config> config = data.config();
   if (!isStandardOutput(out)) requireReplaceable(*this, config);
-  const run::Model opened = model.open();
+  const run::Model opened = layer.empty() ? model.open() : model.open().withOutput(layer);
 
   int64_t examples = 0;
-  const auto write = [&](std::ostream& stream, const std::string& name) {
-    const auto check = [&] {
-      if (!stream) throw IoError(str("cannot write ", name, ": ", std::generic_category().message(errno), '.'));
-    };
-    run::PredictionCsv csv(stream);
+  const auto predict = [&](const std::function<void(const std::string&)>& write) {
+    std::ostringstream rows;
+    run::PredictionCsv csv(rows, data.path.is_absolute() ? data.path.parent_path() : ".");
     const auto add = [&](const data::Predictions& batch) {
       csv.add(batch);
       examples += batch.size();
-      check();
+      write(rows.str());
+      rows.str({});
     };
     const run::ReadOptions options{.encoding = data.encoding, .observer = &console};
     config ? opened.predictBatches(*config, add, options) : opened.predictBatches(data.path, add, options);
-    stream.flush();
-    check();
   };
-  if (isStandardOutput(out)) return write(console.out(), "to standard output");
+  if (isStandardOutput(out)) return predict([&](const std::string& text) { console.print(text, /*exact=*/true); });
   writeFileWith(out, [&](const std::filesystem::path& temporary) {
     std::ofstream stream(temporary, std::ios::binary);
-    write(stream, out.string());
+    predict([&](const std::string& text) {
+      if (stream << text << std::flush) return;
+      throw IoError(str("cannot write ", out, ": ", std::generic_category().message(errno), '.'));
+    });
   });
   console.note(str("Wrote the predictions for ", counted(examples, "example"), " to ", out));
 }

@@ -2,6 +2,6 @@
 
 namespace dl4cpp::cli {
 
-void SchemaCommand::run(Console& console) const { console.out() << toJson(run::Config::jsonSchema()); }
+void SchemaCommand::run(Console& console) const { console.print(toJson(run::Config::jsonSchema())); }
 
 }  // namespace dl4cpp::cli

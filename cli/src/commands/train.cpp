@@ -1,6 +1,7 @@
 #include "dl4cpp/run/train.h"
 
 #include "commands/commands.h"
+#include "dl4cpp/nn/cluster.h"
 #include "dl4cpp/run/folder.h"
 #include "progress.h"
 #include "stop_signals.h"
@@ -42,15 +43,37 @@ class TrainingDisplay : public run::Observer {
   std::optional<ProgressDisplay> display_;
 };
 
+/// The folder of a run without `--out`. It is made at once, so that runs which start together get one each, and is
+/// removed again if the run fails before it writes anything.
+struct DefaultFolder {
+  DefaultFolder(const std::string& name, bool last) {
+    if (name.empty()) return;
+    const auto used = last ? run::lastFolder(kRunsFolder, name) : std::nullopt;
+    // The other ranks only need to know that the run has a folder.
+    const bool first = nn::Cluster::world().rank() == 0;
+    path = used ? *used : first ? run::makeNextFolder(kRunsFolder, name) : kRunsFolder;
+    made = first && !used;
+  }
+  ~DefaultFolder() {
+    std::error_code notEmpty;
+    if (made) std::filesystem::remove(path, notEmpty);
+  }
+  DefaultFolder(const DefaultFolder&) = delete;
+  DefaultFolder& operator=(const DefaultFolder&) = delete;
+
+  std::filesystem::path path;
+  bool made = false;
+};
+
 }  // namespace
 
 void TrainCommand::run(Console& console) const {
   const Stopwatch clock;
   const run::Config given = run::Config::read(config, overridesOf(settings, encoding));
-  run::TrainOptions options{.folder = out};
+  const DefaultFolder defaultFolder(out.empty() ? given.name : "", resume || overwrite);
+  run::TrainOptions options{.folder = out.empty() ? defaultFolder.path : out};
   if (resume) options.ifExists = run::IfExists::Resume;
   if (overwrite) options.ifExists = run::IfExists::Overwrite;
-  if (out.empty()) options.folder = (resume || overwrite ? run::lastFolder : run::nextFolder)(kRunsFolder, given.name);
   TrainingDisplay display(console, options.folder);
   options.observer = &display;
   options.stop = display.stopToken();
@@ -70,7 +93,7 @@ void TrainCommand::run(Console& console) const {
   }
   if (result.evaluatedOn != run::HeldOut::None) {
     const char* set = result.evaluatedOn == run::HeldOut::Test ? "test" : "validation";
-    console.out() << "On the " << set << " set:\n" << result.report.stats() << std::flush;
+    console.print(str("On the ", set, " set:\n", result.report.stats()));
   }
   console.note(str("Done in ", duration(clock.seconds()), ". The model is ", options.folder / run::kModelFile,
                    " and the report ", options.folder / run::kReportFile));

@@ -165,6 +165,7 @@ void DataConfig::fields(Fields& f) {
   f("normalize_labels", normalizeLabels,
     "Scale regression labels too. By default, if features are and the loss allows.");
   f("augment", augment, "Random changes to training images.");
+  f("positive", positive, "Of two classes, the one that precision, recall and ROC are about. By default the second.");
 }
 
 void DataConfig::check() const {

@@ -9,8 +9,7 @@ namespace {
 
 constexpr double kEvenOdds = 0.5;
 constexpr int kFloat64Digits = 17;
-/// Scaled labels go back to their units in float64, since those may lie far from zero, as timestamps do.
-constexpr int kScaledDigits = 13;
+constexpr int kFloat32Digits = 9;
 
 void softmax(std::span<double> values) {
   const double largest = *std::ranges::max_element(values);
@@ -43,6 +42,23 @@ class AnswerMaker {
 
   bool isScaled() const { return !scaling_.empty(); }
 
+  /// Scaled amounts go back to their units in float64. Where they lie far from zero, as timestamps do, the digits that
+  /// they all share come on top of float32's.
+  int scaledDigits() const {
+    double distance = 1;
+    for (size_t i = 0; i < scaling_.center.size(); ++i) {
+      distance = std::max(distance, std::abs(scaling_.center[i] * scaling_.scale[i]));
+    }
+    return static_cast<int>(std::min<double>(kFloat32Digits + std::ceil(std::log10(distance)), kFloat64Digits));
+  }
+
+  /// A logit of minus infinity rules its class out, as long as another is left.
+  bool canAnswer(const std::vector<double>& values) const {
+    const auto isFinite = [](double value) { return std::isfinite(value); };
+    const auto isUsable = [&](double value) { return isFinite(value) || (logits_ && value < 0); };
+    return std::ranges::all_of(values, isUsable) && std::ranges::any_of(values, isFinite);
+  }
+
   void fill(Answer& answer, std::vector<double> values) const {
     for (size_t unit = 0; isScaled() && unit < values.size(); ++unit) {
       const size_t pair = std::min(unit, scaling_.center.size() - 1);
@@ -72,10 +88,6 @@ class AnswerMaker {
   void chooseClass(Answer& answer) const {
     std::vector<double>& probabilities = answer.probabilities;
     if (probabilities.size() < info_.names.size()) probabilities.insert(probabilities.begin(), 1 - probabilities[0]);
-    if (std::ranges::any_of(probabilities, [](double value) { return std::isnan(value); })) {
-      answer.probability = std::nan("");
-      return;
-    }
     size_t best = std::ranges::max_element(probabilities) - probabilities.begin();
     if (positive_) best = probabilities[*positive_] > threshold_ ? *positive_ : 1 - *positive_;
     answer.label = info_.names[best];
@@ -101,8 +113,15 @@ std::vector<bool> shownSteps(const MultiDataSet& batch, int64_t examples, int64_
 std::vector<Prediction> predictionsOf(const nd::Tensor& values, const MultiDataSet& batch, const AnswerMaker& maker) {
   const std::vector<double> numbers = values.toVector();
   const int64_t units = values.dim(-1);
-  const auto row = [&](int64_t index) {
-    return std::vector<double>(numbers.begin() + index * units, numbers.begin() + (index + 1) * units);
+  const auto row = [&](int64_t index, const Provenance& origin) {
+    std::vector<double> result(numbers.begin() + index * units, numbers.begin() + (index + 1) * units);
+    if (!maker.canAnswer(result)) {
+      throw NumericError({origin.file, origin.line},
+                         str("the model's output", origin.index >= 0 ? str(" for example ", origin.index) : "",
+                             " is not a finite number. A value of the example may be far larger than those that the "
+                             "model was trained on, or the model's training may have diverged."));
+    }
+    return result;
   };
   const int64_t steps = values.rank() == 3 ? values.dim(1) : 0;
   const std::vector<bool> shown = steps > 0 ? shownSteps(batch, values.dim(0), steps) : std::vector<bool>();
@@ -110,12 +129,12 @@ std::vector<Prediction> predictionsOf(const nd::Tensor& values, const MultiDataS
   for (int64_t example = 0; example < std::ssize(predictions); ++example) {
     Prediction& prediction = predictions[example];
     if (!batch.metadata.empty()) prediction.origin = batch.metadata[example];
-    if (values.rank() == 2) maker.fill(prediction, row(example));
+    if (values.rank() == 2) maker.fill(prediction, row(example, prediction.origin));
     for (int64_t step = 0; step < steps; ++step) {
       if (!shown.empty() && !shown[example * steps + step]) continue;
       StepAnswer& answer = prediction.steps.emplace_back();
       answer.step = step;
-      maker.fill(answer, row(example * steps + step));
+      maker.fill(answer, row(example * steps + step, prediction.origin));
     }
     if (!prediction.steps.empty())
       static_cast<Answer&>(prediction) = static_cast<const Answer&>(prediction.steps.back());
@@ -152,7 +171,7 @@ Predictions Preprocessing::answers(const MultiDataSet& batch, const nd::Tensors&
       info = numbered;
     }
     const AnswerMaker maker(*compiled_, i, *info, units);
-    const int digits = values.dtype() == nd::DataType::Float64 ? kFloat64Digits : maker.isScaled() ? kScaledDigits : 0;
+    const int digits = values.dtype() == nd::DataType::Float64 ? kFloat64Digits : maker.isScaled() ? maker.scaledDigits() : 0;
     predictions.outputs_.push_back({info, values.rank() == 3, digits, predictionsOf(values, batch, maker)});
   }
   return predictions;

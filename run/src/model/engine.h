@@ -42,6 +42,7 @@ class Engine {
 };
 
 std::shared_ptr<const Engine> engineFor(nn::ComputationGraph network);
-std::shared_ptr<const Engine> engineFor(nd::Graph graph);
+/// Without a signature, the graph has that of its extras, if any.
+std::shared_ptr<const Engine> engineFor(nd::Graph graph, std::optional<data::Signature> stated = {});
 
 }  // namespace dl4cpp::run

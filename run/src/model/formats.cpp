@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <variant>
 
 #include "dl4cpp/core/file.h"
@@ -84,6 +85,18 @@ bool Model::isModel(const path& path) {
 
 Model Model::open(const path& path) {
   return std::visit([](auto contents) { return Model(std::move(contents)); }, read(path));
+}
+
+void requireOwnExtension(const path& file, bool isNetwork) {
+  static const std::set<std::string> kForeign{
+      ".ckpt", ".csv", ".engine", ".fb", ".gguf", ".joblib", ".json", ".keras", ".mlmodel", ".mlpackage", ".npy", ".npz",
+      ".onnx", ".ort", ".pb", ".pbtxt", ".pkl", ".pmml", ".pt", ".pt2", ".pth", ".safetensors", ".tflite", ".xml", ".yaml", ".yml"};
+  std::string extension = file.extension().string();
+  std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
+  const bool otherKind = isNetwork ? extension == ".zip" : extension == ".h5" || extension == ".hdf5";
+  if (!otherKind && !kForeign.contains(extension)) return;
+  throw UnsupportedError({file}, str("dl4cpp cannot write this model as a ", extension, " file. Its own format is ",
+                                     isNetwork ? "HDF5, so end the name in .h5." : "a zip, so end the name in .zip."));
 }
 
 nn::ComputationGraph openNetwork(const path& path) {

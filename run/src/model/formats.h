@@ -7,4 +7,7 @@ namespace dl4cpp::run {
 /// Opens a model as `Model::open` does, for work that needs layers and losses.
 nn::ComputationGraph openNetwork(const std::filesystem::path& path);
 
+/// Throws if the name of a file that is to hold a network, or else a graph of ops, promises another format.
+void requireOwnExtension(const std::filesystem::path& file, bool isNetwork);
+
 }  // namespace dl4cpp::run

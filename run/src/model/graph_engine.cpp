@@ -150,9 +150,9 @@ class GraphEngine : public Engine {
 
 }  // namespace
 
-std::shared_ptr<const Engine> engineFor(nd::Graph graph) {
+std::shared_ptr<const Engine> engineFor(nd::Graph graph, std::optional<data::Signature> stated) {
   const Node* saved = graph.extras().find(kSignatureKey);
-  auto stated = saved != nullptr ? std::optional(fromNode<data::Signature>(*saved)) : std::nullopt;
+  if (!stated && saved != nullptr) stated = fromNode<data::Signature>(*saved);
   return std::make_shared<GraphEngine>(std::move(graph), std::move(stated));
 }
 

@@ -1,7 +1,9 @@
 #include "dl4cpp/run/model.h"
 
+#include "dl4cpp/nd/ops.h"
 #include "model/engine.h"
 #include "model/evaluation.h"
+#include "model/formats.h"
 #include "observing.h"
 #include "train/experiment.h"
 
@@ -9,6 +11,8 @@ namespace dl4cpp::run {
 namespace {
 
 enum class Labels : uint8_t { Needed, Ignored };
+
+bool allFinite(const nd::Tensor& values) { return nd::all(nd::isFinite(values)).item() != 0; }
 
 data::Part read(const Engine& engine, const data::Examples& examples, Labels labels, const ReadOptions& options) {
   const nd::DataType dtype = engine.batchType();
@@ -40,6 +44,15 @@ void answer(const Engine& engine, const data::Part& examples, const Model::Consu
   }
 }
 
+/// `data` is examples or a config.
+eval::Report evaluateOn(const Model& model, const auto& data, ReadOptions options) {
+  WarningLog log(options.observer);
+  options.observer = &log;
+  eval::Report report = reportOn(model, model.engine().preprocessing(), read(model.engine(), data, Labels::Needed, options));
+  report.warnings = std::move(log.warnings);
+  return report;
+}
+
 data::Predictions answerAll(const Engine& engine, const data::Part& examples) {
   data::Predictions all;
   answer(engine, examples, [&](data::Predictions next) { all.append(std::move(next)); });
@@ -58,7 +71,12 @@ Model Model::withSignature(const data::Signature& stated) const { return Model(e
 
 Model Model::convertDataType(nd::DataType dtype) const {
   if (network() == nullptr) throw UnsupportedError("this is a graph of ops, where each value keeps its own dtype.");
-  return Model(network()->convertDataType(dtype));
+  nn::ComputationGraph converted = network()->convertDataType(dtype);
+  for (const auto& [name, values] : std::as_const(converted).paramTable()) {
+    if (allFinite(values) || !allFinite(network()->getParam(name))) continue;
+    throw InputError({.name = name}, str("the parameter ", quote(name), " has values too large for ", dtype, '.'));
+  }
+  return Model(std::move(converted));
 }
 
 data::Predictions Model::predict(const data::Examples& examples, const ReadOptions& options) const {
@@ -78,15 +96,22 @@ void Model::predictBatches(const Config& config, const Consumer& consume, const 
 }
 
 eval::Report Model::evaluate(const data::Examples& examples, const ReadOptions& options) const {
-  return reportOn(*this, engine_->preprocessing(), read(*engine_, examples, Labels::Needed, options));
+  return evaluateOn(*this, examples, options);
 }
 
 eval::Report Model::evaluate(const Config& config, const ReadOptions& options) const {
-  return reportOn(*this, engine_->preprocessing(), read(*engine_, config, Labels::Needed, options));
+  return evaluateOn(*this, config, options);
 }
 
 nd::NamedTensors Model::run(const nd::NamedTensors& inputs, const Names& outputs) const {
-  return engine_->run(inputs, outputs.empty() ? engine_->outputs() : outputs);
+  nd::NamedTensors results = engine_->run(inputs, outputs.empty() ? engine_->outputs() : outputs);
+  if (graph() != nullptr) return results;  // NaN is the defined result of many ops.
+  for (const auto& [name, values] : results) {
+    if (nd::any(nd::isNaN(values)).item() == 0) continue;
+    throw NumericError({.name = name}, str("the output ", quote(name), " holds NaN. Look for values in the inputs that "
+                                           "are NaN or far too large."));
+  }
+  return results;
 }
 
 Model::Names Model::inputs() const { return engine_->inputs(); }
@@ -95,7 +120,10 @@ Model::Names Model::outputs() const { return engine_->outputs(); }
 
 std::string Model::summary() const { return str(engine_->summary(), '\n', signature()); }
 
-void Model::save(const std::filesystem::path& file) const { engine_->save(file); }
+void Model::save(const std::filesystem::path& file) const {
+  requireOwnExtension(file, network() != nullptr);
+  engine_->save(file);
+}
 
 const nn::ComputationGraph* Model::network() const { return engine_->network(); }
 

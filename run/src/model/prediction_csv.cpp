@@ -79,7 +79,10 @@ void PredictionCsv::writeHeader(const data::Predictions& predictions) {
 }
 
 void PredictionCsv::writeExample(const data::Predictions& predictions, int64_t example) {
-  const data::Provenance& origin = predictions[example].origin;
+  data::Provenance origin = predictions[example].origin;
+  if (withSource_ && origin.file.starts_with('/')) {
+    origin.file = std::filesystem::path(origin.file).lexically_relative(root_).string();
+  }
   const std::vector<data::StepAnswer>& steps = stepsOf(predictions, example);
   for (size_t row = 0; row < (withStep_ ? steps.size() : 1); ++row) {
     Cells cells;

@@ -1,16 +1,21 @@
 #include "train/checkpoint.h"
 
 #include "config/key_paths.h"
+#include "dl4cpp/core/file.h"
 #include "dl4cpp/core/internal/display.h"
+#include "dl4cpp/core/internal/saved_json.h"
+#include "dl4cpp/run/error.h"
 #include "model/signature.h"
 #include "train/experiment.h"
 
 namespace dl4cpp::run {
 namespace {
 
+namespace fs = std::filesystem;
+
 constexpr size_t kMaxDifferencesShown = 12;
 
-Checkpoint load(const std::filesystem::path& file, const RunFolder& folder) {
+Checkpoint load(const fs::path& file) {
   Checkpoint checkpoint{nn::ComputationGraph::load(file)};
   const Node state = std::exchange(checkpoint.network.extras(), {});
   if (const int64_t version = state.at("version").asInt(); version > RunState::kVersion) {
@@ -19,10 +24,19 @@ Checkpoint load(const std::filesystem::path& file, const RunFolder& folder) {
                                RunState::kVersion, ". Use a newer dl4cpp."));
   }
   checkpoint.state = fromNode<RunState>(state);
-  if (checkpoint.state.bestIteration) {
-    checkpoint.best = nn::ComputationGraph::load(folder.best(*checkpoint.state.bestIteration));
-  }
   return checkpoint;
+}
+
+/// The model of a finished run is its best one too, so it stands in for a file that was deleted to save room.
+nn::ComputationGraph loadBest(int64_t iteration, const RunFolder& folder) {
+  if (!fs::exists(folder.best(iteration)) && fs::exists(folder / kModelFile)) {
+    nn::ComputationGraph finished = nn::ComputationGraph::load(folder / kModelFile);
+    if (finished.progress().iteration == iteration) {
+      finished.save(folder.best(iteration));
+      return finished;
+    }
+  }
+  return nn::ComputationGraph::load(folder.best(iteration));
 }
 
 bool isAllowed(const Difference& change) {
@@ -34,14 +48,21 @@ bool isAllowed(const Difference& change) {
   return change.path == "train.accumulate" || change.path.starts_with("train.checkpoint.");
 }
 
-std::optional<Checkpoint> loadLatest(const RunFolder& folder, Observer& observer) {
-  for (const std::filesystem::path& file : folder.checkpoints()) {
+/// Sets `skipped` if it passes over a checkpoint.
+std::optional<Checkpoint> loadLatest(const RunFolder& folder, Observer& observer, bool& skipped) {
+  for (const fs::path& file : folder.checkpoints()) {
+    requireFile(file);  // One that may not be read is not damaged.
+    const char* fault = " is damaged";
     try {
-      return load(file, folder);
+      Checkpoint checkpoint = load(file);
+      fault = " has lost its best model";
+      if (checkpoint.state.bestIteration) checkpoint.best = loadBest(*checkpoint.state.bestIteration, folder);
+      return checkpoint;
     } catch (const UnsupportedError&) {
       throw;  // It is sound but needs another version of the program, so it must not be replaced.
-    } catch (const Error& error) {
-      observer.onWarning(str("the checkpoint ", file, " is damaged, so the one before it is tried.\n", error.what()));
+    } catch (const InputError& error) {
+      observer.onWarning(str("the checkpoint ", file, fault, ", so the one before it is tried.\n", error.what()));
+      skipped = true;
     }
   }
   return std::nullopt;
@@ -93,17 +114,23 @@ void RunState::fields(Fields& f) {
 }
 
 std::optional<Checkpoint> checkpointToResume(const Checkpoint& fresh, const RunFolder& folder, Observer& observer) {
-  std::optional<Checkpoint> latest = loadLatest(folder, observer);
+  bool skipped = false;
+  std::optional<Checkpoint> latest = loadLatest(folder, observer, skipped);
+  const bool finished = fs::exists(folder / kModelFile);
+  // What looks like damage may be a key that only a newer program knows, and then the config has it too.
+  if ((skipped || (finished && !latest)) && fs::exists(folder / kConfigFile)) {
+    requireResumable(readYaml(folder / kConfigFile), fresh.state.config);
+  }
+  if (!latest && finished) {
+    throw UsageError(UsageError::Remedy::Overwrite, {folder.path()},
+                     "there is no checkpoint to resume from, and starting again would replace this run's model. "
+                     "To train that model further, name it under `model.from`.");
+  }
   if (!latest) {
-    // What looks like damage may be a key that only a newer program knows, and then the config has it too.
-    const bool hasResults = std::filesystem::exists(folder / kModelFile) || !folder.checkpoints().empty();
-    if (hasResults && std::filesystem::exists(folder / kConfigFile)) {
-      requireResumable(readYaml(folder / kConfigFile), fresh.state.config);
-    }
     observer.onNote(str("There is no checkpoint in ", folder.path(), ", so training starts from the beginning."));
     return std::nullopt;
   }
-  requireResumable(latest->state.config, parseJson(toJsonLine(fresh.state.config)));
+  requireResumable(latest->state.config, parseSavedJson(toJsonLine(fresh.state.config)));
   requireSameStart(*latest, fresh);
   latest->state.config = fresh.state.config;
   observer.onNote(str("Resuming after ", counted(latest->network.progress().iteration, "iteration"), '.'));

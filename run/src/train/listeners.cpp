@@ -5,6 +5,7 @@
 
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/core/internal/display.h"
+#include "dl4cpp/nd/ops.h"
 
 namespace dl4cpp::run {
 namespace {
@@ -21,6 +22,13 @@ std::string epochsCsv(const std::vector<EpochResult>& epochs) {
   return csv;
 }
 
+/// A step checks its score before the update, so the last update is not checked by any.
+void requireFiniteParameters(const nn::ComputationGraph& net) {
+  if (nd::all(nd::isFinite(net.params())).item() != 0) return;
+  throw NumericError(str("the parameters are not finite after iteration ", net.progress().iteration - 1,
+                         ". Lower the learning rate, or normalize the data."));
+}
+
 }  // namespace
 
 void Scorer::iterationDone(nn::ComputationGraph& /*net*/, const nn::Step& step) {
@@ -31,6 +39,7 @@ void Scorer::iterationDone(nn::ComputationGraph& /*net*/, const nn::Step& step) 
 }
 
 void Scorer::onEpochEnd(nn::ComputationGraph& net) {
+  requireFiniteParameters(net);
   EpochResult& result = run_.state.epochs.emplace_back();
   result.epoch = net.progress().epoch - 1;
   result.score =
@@ -38,11 +47,12 @@ void Scorer::onEpochEnd(nn::ComputationGraph& net) {
   if (!data_.validation.batches) return;
 
   const nd::ExecutionScope scope(execution_);
-  result.validationScore = net.score(*data_.validation.batches);
-  if (std::isnan(*result.validationScore)) {
+  const double score = net.score(*data_.validation.batches);
+  if (std::isnan(score)) {
     throw NumericError(str("the validation score is nan after iteration ", net.progress().iteration - 1,
                            ". Lower the learning rate, normalize the data, or look for NaN in it."));
   }
+  result.validationScore = score;
   if (data_.preprocessing.outputs().front().task == data::Task::Classification) {
     result.validationAccuracy = net.evaluate(*data_.validation.batches).accuracy();
   }
@@ -73,20 +83,43 @@ void Checkpointer::iterationDone(nn::ComputationGraph& net, const nn::Step& step
   }
 }
 
-void Checkpointer::onEpochEnd(nn::ComputationGraph& /*net*/) {
+void Checkpointer::onEpochEnd(nn::ComputationGraph& net) {
+  const EpochResult& last = run_.state.epochs.back();
+  const double score = last.validationScore.value_or(last.score);
+  if (!run_.earlyStopping && (!best_ || score < best_->score)) best_ = {score, net.params(), net.progress()};
   if (config_.everyEpochs && std::ssize(run_.state.epochs) % *config_.everyEpochs == 0) save();
 }
 
 void Checkpointer::save() {
   const nn::Progress& now = run_.network.progress();
   if (now == saved_) return;
+  requireFiniteParameters(run_.network);
   // The checkpoint comes last, so that all that it refers to is on disk before it.
-  history_.sync();
-  writeFile(folder_ / kEpochsFile, epochsCsv(run_.state.epochs));
+  writeHistory();
   run_.save(folder_);
   folder_.prune(now.iteration, config_.keep);
   saved_ = now;
   sinceSaved_.restart();
+}
+
+std::optional<int64_t> Checkpointer::saveBest() {
+  writeHistory();
+  const std::filesystem::path file = folder_ / kModelFile;
+  const nn::ComputationGraph* best = run_.best();
+  if (best != nullptr) {
+    best->save(file);
+  } else if (best_ && !std::filesystem::exists(file)) {
+    best = &run_.network;
+    run_.network.setParams(best_->parameters);
+    run_.network.setProgress(best_->progress);
+    run_.network.save(file, /*withUpdaterState=*/false);
+  }
+  return best != nullptr ? std::optional(best->progress().epoch - run_.state.epochs.front().epoch) : std::nullopt;
+}
+
+void Checkpointer::writeHistory() {
+  history_.sync();
+  writeFile(folder_ / kEpochsFile, epochsCsv(run_.state.epochs));
 }
 
 Reporter::Reporter(const Run& run, const data::Part& examples, Observer& observer, std::stop_token stop)

@@ -35,13 +35,26 @@ class Checkpointer : public nn::TrainingListener {
   void onEpochEnd(nn::ComputationGraph& net) override;
   /// Does nothing if the last checkpoint is current.
   void save();
+  /// After training has diverged, writes the history and the model of the best epoch. Returns that epoch, counted from
+  /// 1, unless there is none or the folder has a finished model that may be better.
+  std::optional<int64_t> saveBest();
 
  private:
+  /// Without early stopping, this is all that is kept of the best epoch.
+  struct Snapshot {
+    double score;
+    nd::Tensor parameters;
+    nn::Progress progress;
+  };
+
+  void writeHistory();
+
   Run& run_;
   const CheckpointConfig& config_;
   const RunFolder& folder_;
   History history_;
   nn::Progress saved_;
+  std::optional<Snapshot> best_;
   Stopwatch sinceSaved_;
   Stopwatch sinceFlushed_;
 };

@@ -42,7 +42,7 @@ void mergeRanks(eval::Report& report) {
 
 }  // namespace
 
-TrainResult finish(Run& run, const data::Splits& data, const std::string& title, const RunFolder* folder,
+TrainResult finish(Run& run, const data::Splits& data, const Heading& heading, const RunFolder* folder,
                    Observer& observer) {
   const bool keptBest = run.best() != nullptr;
   const Model model(std::move(keptBest ? *run.best() : run.network));
@@ -55,7 +55,8 @@ TrainResult finish(Run& run, const data::Splits& data, const std::string& title,
                      .report = reportOn(model, data.preprocessing, heldOut)};
   eval::Report& report = result.report;
   mergeRanks(report);
-  report.title = title;
+  report.title = heading.title;
+  report.warnings = heading.warnings;
   report.curves = curvesOf(run);
   report.facts.emplace_back("Trained on", counted(data.train.examples, "example"));
   report.facts.emplace_back("Epochs", grouped(std::ssize(result.epochs)));

@@ -46,13 +46,27 @@ bool isRunOf(const fs::path& folder, const std::string& name) {
   return fs::is_regular_file(folder / kMarker) && readFile(folder / kMarker) == name + '\n';
 }
 
+/// Returns false if the folder was there already.
+bool makeFolder(const fs::path& folder) {
+  std::error_code error;
+  const bool made = fs::create_directories(folder, error);
+  if (error) throw IoError(str("cannot make the folder ", folder, ": ", error.message(), '.'));
+  return made;
+}
+
+void removeFile(const fs::path& file) {
+  std::error_code error;
+  fs::remove(file, error);
+  if (error) throw IoError(str("cannot remove ", file, ": ", error.message(), '.'));
+}
+
 /// Removes what a killed process was in the middle of writing.
 void removePartialFiles(const fs::path& folder) {
   for (const fs::path& file : fs::directory_iterator(folder)) {
     const auto isOf = [&](std::string_view name) { return file.filename().string().starts_with(str('.', name)); };
     if (file.extension() == ".partial" &&
         (std::ranges::any_of(kFiles, isOf) || isOf(kLatest) || isOf(kBest) || isOf(kMarker))) {
-      fs::remove(file);
+      removeFile(file);
     }
   }
 }
@@ -61,31 +75,32 @@ fs::path numberedFolder(const fs::path& parent, const std::string& name, int64_t
   return parent / (number <= 1 ? name : str(name, '-', number));
 }
 
-/// The numbers of the folders `NAME`, `NAME-2` and so on that are in use, the highest first.
+/// The numbers of the folders `NAME`, `NAME-2` and so on that exist, the highest first.
 std::set<int64_t, std::greater<>> folderNumbers(const fs::path& parent, const std::string& name) {
   std::set<int64_t, std::greater<>> numbers;
   std::error_code noRunsYet;
   for (const fs::path& folder : fs::directory_iterator(parent, noRunsYet)) {
     const int64_t number = folder.filename() == name ? 1 : numberIn(folder, name + '-');
-    if (number >= 1 && folder == numberedFolder(parent, name, number) && RunFolder::isTaken(folder))
-      numbers.insert(number);
+    if (number >= 1 && folder == numberedFolder(parent, name, number)) numbers.insert(number);
   }
   return numbers;
 }
 
 }  // namespace
 
-fs::path nextFolder(const fs::path& parent, const std::string& name) {
+fs::path makeNextFolder(const fs::path& parent, const std::string& name) {
   const auto numbers = folderNumbers(parent, name);
-  return numberedFolder(parent, name, numbers.empty() ? 1 : *numbers.begin() + 1);
+  for (int64_t number = numbers.empty() ? 1 : *numbers.begin() + 1;; ++number) {
+    if (fs::path folder = numberedFolder(parent, name, number); makeFolder(folder)) return folder;
+  }
 }
 
-fs::path lastFolder(const fs::path& parent, const std::string& name) {
+std::optional<fs::path> lastFolder(const fs::path& parent, const std::string& name) {
   for (const int64_t number : folderNumbers(parent, name)) {
     // The folder iris-2 may be that of iris-2.yaml.
     if (fs::path folder = numberedFolder(parent, name, number); isRunOf(folder, name)) return folder;
   }
-  return nextFolder(parent, name);
+  return std::nullopt;
 }
 
 bool RunFolder::isTaken(const fs::path& folder) {
@@ -103,9 +118,7 @@ bool isRunFile(const fs::path& file) {
 
 RunFolder::RunFolder(fs::path path) : path_(std::move(path)) {
   if (fs::exists(path_) && !fs::is_directory(path_)) throw InputError({path_}, "this is a file, not a folder.");
-  std::error_code error;
-  fs::create_directories(path_ / kCheckpoints, error);
-  if (error) throw IoError({path_}, str("cannot make the run folder: ", error.message(), '.'));
+  makeFolder(path_ / kCheckpoints);
 
   // Where the file system has no locks, the run goes ahead without one.
   lock_ = ::open((path_ / kCheckpoints).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -151,7 +164,7 @@ void RunFolder::prune(int64_t iteration, int64_t keep) const {
   int64_t oldest = iteration;
   for (const int64_t number : numbersOf(kLatest)) {
     if (number > iteration || keep-- <= 0) {
-      fs::remove(checkpoint(number));
+      removeFile(checkpoint(number));
     } else {
       oldest = number;
     }
@@ -159,14 +172,14 @@ void RunFolder::prune(int64_t iteration, int64_t keep) const {
   // One saved at the very end of an epoch may not have judged that epoch yet, and refer to the best before it.
   bool covered = false;
   for (const int64_t number : numbersOf(kBest)) {
-    if (covered || number > iteration) fs::remove(best(number));
+    if (covered || number > iteration) removeFile(best(number));
     covered = covered || number < oldest;
   }
 }
 
 void RunFolder::clear() const {
   prune(-1, 0);
-  for (const char* name : kFiles) fs::remove(path_ / name);
+  for (const char* name : kFiles) removeFile(path_ / name);
 }
 
 }  // namespace dl4cpp::run

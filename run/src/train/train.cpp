@@ -1,8 +1,10 @@
 #include "dl4cpp/run/train.h"
 
 #include "config/files.h"
+#include "config/relative_paths.h"
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/core/internal/display.h"
+#include "dl4cpp/core/internal/saved_json.h"
 #include "dl4cpp/nn/cluster.h"
 #include "dl4cpp/run/error.h"
 #include "observing.h"
@@ -44,7 +46,7 @@ void requireSameOnAllRanks(const Experiment& experiment) {
 /// Gives every rank the checkpoint of rank 0, which may have come from its folder.
 void broadcast(Checkpoint& checkpoint) {
   if (ranks::count() == 1) return;
-  checkpoint.state = fromNode<RunState>(parseJson(ranks::fromFirst(toJsonLine(toNode(checkpoint.state)))));
+  checkpoint.state = fromNode<RunState>(parseSavedJson(ranks::fromFirst(toJsonLine(toNode(checkpoint.state)))));
   checkpoint.network.distribute(nn::Cluster::world());
   if (!checkpoint.state.bestIteration) return;
   if (!checkpoint.best) checkpoint.best = checkpoint.network.clone();
@@ -92,12 +94,19 @@ void fit(Run& run, const nn::Progress& start, const data::Splits& data, const Ru
 
   const nd::ExecutionConfig execution = executionFor(run.config.precision, observer);
   observer.onTrainingStart(network, data.train.examples, reporter->progress());
-  if (!ranks::any(options.stop.stop_requested())) {
-    const nd::ExecutionScope scope(execution);
-    network.fit(*data.train.batches, run.epochsLeft());
+  try {
+    if (!ranks::any(options.stop.stop_requested())) {
+      const nd::ExecutionScope scope(execution);
+      network.fit(*data.train.batches, run.epochsLeft());
+    }
+    network.clearListeners();
+    if (checkpointer) checkpointer->save();
+  } catch (const NumericError& error) {
+    const std::optional<int64_t> kept = checkpointer ? checkpointer->saveBest() : std::nullopt;
+    if (!kept) throw;
+    throw NumericError(error.place(), str(error.message(), "\nThe model of epoch ", *kept,
+                                          ", the best until then, is saved as ", *folder / kModelFile, '.'));
   }
-  network.clearListeners();
-  if (checkpointer) checkpointer->save();
 }
 
 TrainResult trainOnThisRank(const Config& config, const TrainOptions& options) {
@@ -106,7 +115,8 @@ TrainResult trainOnThisRank(const Config& config, const TrainOptions& options) {
   const bool usesFolder = !options.folder.empty() && ranks::isFirst();
   if (usesFolder) requireUsable(config, options);
 
-  Experiment experiment = Experiment::open(config, Experiment::Data::ShardOfRank, observer);
+  WarningLog log(&observer);
+  Experiment experiment = Experiment::open(config, Experiment::Data::ShardOfRank, log);
   const data::Splits& data = experiment.data;
   requireSameOnAllRanks(experiment);
   experiment.requireTrainable();
@@ -115,10 +125,10 @@ TrainResult trainOnThisRank(const Config& config, const TrainOptions& options) {
 
   std::optional<RunFolder> folder;
   if (usesFolder) {
-    state.config = experiment.fullConfig();
     state.checksum = checksumOfFiles(config);
     requireUsable(config, options);  // Reading the data may have taken long.
     folder.emplace(options.folder);
+    state.config = withPathsFrom(options.folder, experiment.fullConfig(), config);
     if (options.ifExists == IfExists::Overwrite) folder->clear();
   }
   Checkpoint fresh{std::move(experiment.network), std::move(state)};
@@ -141,7 +151,7 @@ TrainResult trainOnThisRank(const Config& config, const TrainOptions& options) {
     if (folder) run.save(*folder);
   }
   fit(run, start, data, folder ? &*folder : nullptr, options);
-  return run.isFinished() ? finish(run, data, config.name, folder ? &*folder : nullptr, observer) : stopped();
+  return run.isFinished() ? finish(run, data, {config.name, log.warnings}, folder ? &*folder : nullptr, observer) : stopped();
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ struct OutputInfo {
 
 /// What one output says of one example or one step. The members that its task has no use for stay empty.
 struct Answer {
-  std::string label;                  ///< A classification chose this class. It is empty if the output holds NaN.
+  std::string label;                  ///< A classification chose this class.
   double probability = 0;             ///< This is the probability of `label`.
   std::vector<std::string> labels;    ///< A multi-label task found these classes.
   std::vector<double> probabilities;  ///< Each of the output's `names` has one, even where two classes share a unit.

@@ -9,6 +9,7 @@ class UsageError : public InputError {
  public:
   enum class Remedy : uint8_t {
     ResumeOrOverwrite,  ///< The folder holds a run, so set `TrainOptions::ifExists`.
+    Overwrite,          ///< The run cannot be resumed, so only `IfExists::Overwrite` can use its folder.
     Resume,             ///< The run has not finished.
     GiveInput,          ///< `Model::run` needs the input that the place names.
     GiveInputShape,     ///< Set `BenchmarkOptions::inputShapes`.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 // Questions about the folders that `train` writes.
@@ -18,9 +19,10 @@ bool holdsRun(const std::filesystem::path& folder);
 /// Whether a run wrote `file`, which must be an absolute path.
 bool isRunFile(const std::filesystem::path& file);
 
-/// The first of `parent/NAME`, `parent/NAME-2` and so on that comes after all those in use.
-std::filesystem::path nextFolder(const std::filesystem::path& parent, const std::string& name);
-/// The last of those folders in which the config `name` has run, or the next if it has not run.
-std::filesystem::path lastFolder(const std::filesystem::path& parent, const std::string& name);
+/// Makes the first of `parent/NAME`, `parent/NAME-2` and so on that comes after all those that exist. Processes that
+/// call this at once each get a folder of their own.
+std::filesystem::path makeNextFolder(const std::filesystem::path& parent, const std::string& name);
+/// Returns the last of those folders in which the config `name` has run.
+std::optional<std::filesystem::path> lastFolder(const std::filesystem::path& parent, const std::string& name);
 
 }  // namespace dl4cpp::run

@@ -47,6 +47,9 @@ class Model {
   /// Returns this model with the facts that `stated` knows in place of its own. For a graph of ops, the inputs and
   /// outputs that `stated` lists are the ones that are fed and read.
   [[nodiscard]] Model withSignature(const data::Signature& stated) const;
+  /// Returns a model whose answers are the values of an inner layer or node, as amounts, such as for embeddings. Those
+  /// of a layer with pixels are flattened, channels first.
+  [[nodiscard]] Model withOutput(const std::string& name) const;
   [[nodiscard]] Model convertDataType(nd::DataType dtype) const;
 
   // These take raw examples: a file or folder, rows of named cells, images or text. A config stands for its test set,
@@ -74,7 +77,8 @@ class Model {
 
   /// Lists the layers or ops, and the signature.
   std::string summary() const;
-  /// Writes a dl4cpp model file, or a graph file for a graph of ops. Either holds the signature.
+  /// Writes a dl4cpp model file, or a graph file for a graph of ops. Either holds the signature. A name
+  /// that promises another format, such as `.onnx`, is refused.
   void save(const std::filesystem::path& file) const;
 
   /// One of these is null.

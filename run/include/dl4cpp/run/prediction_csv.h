@@ -10,7 +10,9 @@ namespace dl4cpp::run {
 /// columns. A spreadsheet shows every name as it is, and runs none as a formula.
 class PredictionCsv {
  public:
-  explicit PredictionCsv(std::ostream& out) : out_(out) {}
+  /// Absolute paths in the `source` column are written from `root`, by default the working folder.
+  explicit PredictionCsv(std::ostream& out, const std::filesystem::path& root = ".")
+      : out_(out), root_(std::filesystem::absolute(root).lexically_normal()) {}
 
   /// The first call also writes the header. All predictions must come from one model.
   void add(const data::Predictions& predictions);
@@ -20,6 +22,7 @@ class PredictionCsv {
   void writeExample(const data::Predictions& predictions, int64_t example);
 
   std::ostream& out_;
+  std::filesystem::path root_;
   bool started_ = false;
   bool withSequence_ = false;
   bool withSource_ = false;

@@ -1,0 +1,35 @@
+#include "config/relative_paths.h"
+
+#include <algorithm>
+
+namespace dl4cpp::run {
+namespace {
+
+namespace fs = std::filesystem;
+
+void makeRelative(Node& node, const std::vector<fs::path>& files, const fs::path& folder) {
+  if (node.isString() && std::ranges::count(files, fs::path(node.asString())) > 0) {
+    // A file that is a symbolic link keeps its own name.
+    const fs::path file = fs::absolute(node.asString());
+    node = (fs::proximate(file.parent_path(), folder) / file.filename()).lexically_normal().string();
+  } else if (node.isList()) {
+    for (Node& item : node.items()) makeRelative(item, files, folder);
+  } else if (node.isMap()) {
+    for (const Node& entry : node.entries()) {
+      const std::string key = entry.key();
+      Node value = entry;
+      makeRelative(value, files, folder);
+      node.set(key, std::move(value));
+    }
+  }
+}
+
+}  // namespace
+
+Node withPathsFrom(const fs::path& folder, Node tree, const Config& config) {
+  if (Node* data = tree.find("data")) makeRelative(*data, config.dataFiles(), folder);
+  if (config.model.pretrained) makeRelative(*tree.find("model"), {config.model.pretrained->from}, folder);
+  return tree;
+}
+
+}  // namespace dl4cpp::run
