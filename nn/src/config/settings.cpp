@@ -41,7 +41,10 @@ std::vector<std::string> enumNames(GradientNormalization /*kind*/) {
           "renormalize_l2_per_param_type",
           "clip_element_wise_absolute_value",
           "clip_l2_per_layer",
-          "clip_l2_per_param_type"};
+          "clip_l2_per_param_type",
+          "clip_value",
+          "clip_norm",
+          "clip_global_norm"};
 }
 
 std::vector<std::string> enumNames(Dropout::Kind /*kind*/) { return {"plain", "spatial", "gaussian", "alpha"}; }
@@ -84,13 +87,14 @@ Constraint Constraint::nonNegative() { return {.kind = Kind::NonNegative}; }
 
 nd::Tensor Constraint::operator()(const nd::Tensor& parameter) const {
   if (kind == Kind::NonNegative) return nd::relu(parameter);
-  const nd::Tensor norm = nd::norm2(parameter, axes.empty() ? incomingAxes(parameter.rank()) : axes, true);
-  if (kind == Kind::UnitNorm) return parameter / nd::where(norm, norm, 1);
+  const nd::Tensor w = shape.empty() ? parameter : parameter.reshape(shape);
+  const nd::Tensor norm = nd::norm2(w, axes.empty() ? incomingAxes(w.rank()) : axes, true);
+  if (kind == Kind::UnitNorm) return (w / (epsilon ? norm + *epsilon : nd::where(norm, norm, 1))).reshape(parameter.shape());
 
   constexpr double kEpsilon = 1e-6;
   nd::Tensor allowed = nd::clip(norm, min.value_or(0), max.value_or(HUGE_VAL));
   if (rate && *rate < 1) allowed = allowed * *rate + norm * (1 - *rate);
-  return parameter * (allowed / (norm + kEpsilon));
+  return (w * (allowed / (norm + epsilon.value_or(kEpsilon)))).reshape(parameter.shape());
 }
 
 void Constraint::fields(Fields& f) {
@@ -100,6 +104,8 @@ void Constraint::fields(Fields& f) {
   f("rate", rate, "How much of the way to the allowed norm a step goes; 1 by default.").above(0).atMost(1);
   f("axes", axes, "What a norm is taken over; by default each unit's incoming weights.");
   f("parameters", parameters, "Names such as W and b; by default the layer's weights.");
+  f("shape", shape, "What the parameter is reshaped to before its axes are counted.").atLeast(1);
+  f("epsilon", epsilon, "Added to a norm that is divided by; 1e-6 by default, and none under unit_norm.").above(0);
 }
 
 void Constraint::check() const {
@@ -112,6 +118,12 @@ void Constraint::check() const {
   if (min > max) throw InputError(R"("min" is above "max".)");
 }
 
+void Penalty::fields(Fields& f) {
+  f("parameters", parameters, "Names such as RW and gamma.").required();
+  f("l1", l1, "The score gains l1 sum|w|.").atLeast(0);
+  f("l2", l2, "The score gains l2 / 2 sum(w^2).").atLeast(0);
+}
+
 void Settings::inherit(const Settings& defaults) {
   const auto fill = [&](auto... members) {
     ((this->*members = this->*members ? this->*members : defaults.*members), ...);
@@ -120,7 +132,7 @@ void Settings::inherit(const Settings& defaults) {
   fill(&S::activation, &S::convolutionMode, &S::weightInit, &S::biasInit, &S::updater, &S::biasUpdater, &S::l1, &S::l2,
        &S::weightDecay, &S::l1Bias, &S::l2Bias, &S::weightDecayBias, &S::weightDecayAppliesRate,
        &S::gradientNormalization, &S::gradientNormalizationThreshold, &S::constraints, &S::weightDropRate,
-       &S::weightNoiseStddev);
+       &S::weightNoiseStddev, &S::penalties, &S::decoupledWeightDecay);
   if (!dropout.isSet()) dropout = defaults.dropout;
 }
 
@@ -144,6 +156,10 @@ void Settings::trainingFields(Fields& f) {
   f("weight_decay_bias", weightDecayBias, "weight_decay for the biases.").atLeast(0);
   f("weight_decay_applies_rate", weightDecayAppliesRate,
     "Whether decay is scaled by the learning rate; true by default.");
+  f("penalties", penalties, "The l1 and l2 of single parameters, in place of the layer's.");
+  f("decoupled_weight_decay", decoupledWeightDecay,
+    "Each step shrinks every trained parameter by this times the learning rate. It is no part of the score.")
+      .atLeast(0);
   f("gradient_normalization", gradientNormalization, "How the layer's gradient is limited.");
   f("gradient_normalization_threshold", gradientNormalizationThreshold, "Its limit; 1 by default.").above(0);
   f("constraints", constraints, "Rules that are enforced after every update.");

@@ -45,6 +45,11 @@ InputType ActivationLayer::setUp(Setup& setup) {
 
 nd::Tensor ActivationLayer::forward(Pass& pass) const { return pass.activate(*activation_, pass.input()); }
 
+void Frozen::fields(Fields& f) {
+  WrapperLayer::fields(f);
+  f("keeps_mode", keepsMode_, "Whether the layer is told when the network trains, so that its dropout still acts.");
+}
+
 InputType Frozen::setUp(Setup& setup) {
   InputType output = setup.nested("", inner(), setup.inputs());
   setup.freeze();
@@ -52,7 +57,7 @@ InputType Frozen::setUp(Setup& setup) {
 }
 
 nd::Tensor Frozen::forward(Pass& pass) const {
-  const Signal output = pass.nested("", inner(), pass.inputs(), {.inference = true});
+  const Signal output = pass.nested("", inner(), pass.inputs(), {.inference = !keepsMode_});
   pass.setMask(output.mask);
   return output.value;
 }

@@ -45,11 +45,24 @@ nd::Tensor standardize(const nd::Tensor& x, const Moments& moments, const nd::Te
   return (x - perChannel(moments.mean, x)) * perChannel(scale, x) + perChannel(beta, x);
 }
 
+/// Gives the number of values that `mask` shows of each channel.
+nd::Tensor maskedCount(const nd::Tensor& x, const nd::Tensor& mask) {
+  return nd::sum(nd::notEqual(mask, 0).castTo(x.dtype())) * (x.size() / x.dim(1) / mask.size());
+}
+
+/// Gives n / (n - 1) times the variance of each channel's n values.
+nd::Tensor unbiased(const nd::Tensor& variance, const nd::Tensor& x, const nd::Tensor& mask) {
+  const int64_t all = x.size() / x.dim(1);
+  if (!mask.defined()) return variance * (static_cast<double>(all) / static_cast<double>(all - 1));
+  const nd::Tensor count = maskedCount(x, mask);
+  return variance * (nd::maximum(count, 1) / nd::maximum(count - 1, 1));
+}
+
 /// Gives each channel's moments over the values that `mask` shows, or `fallback` where those are fewer than two.
 Moments maskedMoments(const nd::Tensor& x, const nd::Tensor& mask, const Moments& fallback) {
   nd::Axes axes(x.rank() - 1);
   std::iota(axes.begin() + 1, axes.end(), 2);
-  const nd::Tensor count = nd::sum(nd::notEqual(mask, 0).castTo(x.dtype())) * (x.size() / x.dim(1) / mask.size());
+  const nd::Tensor count = maskedCount(x, mask);
   const nd::Tensor divisor = nd::maximum(count, 1);
   const nd::Tensor mean = nd::sum(x, axes) / divisor;
   const nd::Tensor variance = nd::sum(nd::square(applyMask(x - perChannel(mean, x), mask)), axes) / divisor;
@@ -126,6 +139,8 @@ void BatchNorm::fields(Fields& f) {
   f("gamma_init", gammaInit_, "The first value of gamma.");
   f("beta_init", betaInit_, "The first value of beta.");
   f("use_log_std", useLogStd_, "Whether the running variance is kept as `log10stdev` in place of `var`.");
+  f("unbiased_variance", unbiasedVariance_, "Whether the running variance takes in the batch's over n - 1, not over n.");
+  f("zeroes_masked", zeroesMasked_, "Whether masked steps of the output are zeros, or are normalised like the others.");
   TrainableLayer::fields(f);
 }
 
@@ -141,26 +156,28 @@ InputType BatchNorm::setUp(Setup& setup) {
 nd::Tensor BatchNorm::forward(Pass& pass) const {
   constexpr double kLogOfVariance = 2 * std::numbers::ln10;  // ln(variance) for each unit of log10(std)
   const nd::Tensor& mask = pass.mask();
-  const nd::Tensor x = applyMask(pass.input(), mask);
+  const auto cleared = [&](const nd::Tensor& values) { return zeroesMasked_ ? applyMask(values, mask) : values; };
+  const nd::Tensor x = cleared(pass.input());
   const nd::Tensor gamma = hasGamma_ ? pass.parameter("gamma") : nd::full({x.dim(1)}, gammaInit_, x.dtype());
   const nd::Tensor beta = hasBeta_ ? pass.parameter("beta") : nd::full({x.dim(1)}, betaInit_, x.dtype());
   const Moments running{pass.parameter("mean"),
                         useLogStd_ ? nd::exp(pass.parameter("log10stdev") * kLogOfVariance) : pass.parameter("var")};
   if (!pass.training() || x.size() == x.dim(1)) {
-    return applyMask(activate(pass, standardize(x, running, gamma, beta, epsilon_)), mask);
+    return cleared(activate(pass, standardize(x, running, gamma, beta, epsilon_)));
   }
 
   nd::BatchNormResult batch;
   if (mask.defined()) {
-    const Moments moments = maskedMoments(x, mask, running);
+    const Moments moments = maskedMoments(zeroesMasked_ ? x : applyMask(x, mask), mask, running);
     batch = {standardize(x, moments, gamma, beta, epsilon_), moments.mean, moments.variance};
   } else {
     batch = nd::batchNorm(x, gamma, beta, epsilon_);
   }
+  if (unbiasedVariance_) batch.variance = unbiased(batch.variance, x, mask);
   pass.update("mean", running.mean + (batch.mean - running.mean) * (1 - decay_));
   const nd::Tensor variance = running.variance + (batch.variance - running.variance) * (1 - decay_);
   pass.update(useLogStd_ ? "log10stdev" : "var", useLogStd_ ? nd::log(variance) / kLogOfVariance : variance);
-  return applyMask(activate(pass, batch.output), mask);
+  return cleared(activate(pass, batch.output));
 }
 
 void LayerNorm::fields(Fields& f) {

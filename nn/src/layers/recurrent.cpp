@@ -26,6 +26,32 @@ void appendSteps(const Tensor& sequence, Tensors& steps) {
 /// Gives part `index` of the columns of `x`, in parts of `size`.
 Tensor columns(const Tensor& x, int64_t index, int64_t size) { return x.slice(1, index * size, (index + 1) * size); }
 
+/// Gives x W + b, where part g of the columns reads `parts[g]`.
+Tensor linearByGate(const Tensors& parts, const Tensor& weights, const Tensor& bias) {
+  const auto count = std::ssize(parts);
+  if (count == 1) return nd::linear(parts[0], weights, bias);
+  const int64_t size = weights.dim(1) / count;
+  Tensors results;
+  for (int64_t g = 0; g < count; ++g) {
+    const Tensor own = bias.defined() ? bias.slice(0, g * size, (g + 1) * size) : bias;
+    results.push_back(nd::linear(parts[g], columns(weights, g, size), own));
+  }
+  return nd::concat(results, 1);
+}
+
+/// Gives the hidden state that each of the first `count` gates sees, or only the one that they all see.
+Tensors seenByGates(const Tensor& hidden, int64_t count) {
+  return hidden.rank() == 2 ? Tensors{hidden} : nd::unstack(hidden.slice(0, 0, count));
+}
+
+/// Gives a sequence [B, C, T] as each of `count` gates sees it, with the same features dropped at every step.
+Tensors droppedInputs(Pass& pass, const Tensor& x, double rate, int64_t count) {
+  if (!pass.training() || rate == 0) return {x};
+  Tensors parts(count);
+  for (Tensor& part : parts) part = Dropout{.kind = Dropout::Kind::Spatial, .dropRate = rate}(x, pass.random());
+  return parts;
+}
+
 Tensor heededMask(const Pass& pass, MaskedStep rule) { return rule == MaskedStep::Ignore ? Tensor() : pass.mask(); }
 
 }  // namespace
@@ -38,6 +64,10 @@ void RecurrentLayer::fields(Fields& f) {
   f("recurrent_drop_rate", recurrentDropRate_, "The share of the hidden state that RW does not see in training.")
       .atLeast(0)
       .below(1);
+  f("input_drop_rate", inputDropRate_, "The share of the input's features that training drops, the same at every step.")
+      .atLeast(0)
+      .below(1);
+  f("drops_each_gate", dropsEachGate_, "Whether those two kinds of dropout are drawn for each gate by itself.");
   FeedForwardLayer::fields(f);
 }
 
@@ -78,12 +108,15 @@ RecurrentLayer::Unrolled RecurrentLayer::unroll(Pass& pass, Tensors state) const
     if (!part.defined()) part = nd::zeros(shape, pass.dataType());
   }
   const bool drops = pass.training() && recurrentDropRate_ > 0;
+  const int64_t draws = dropsEachGate_ ? gates() : 1;
+  const nd::Shape drawn = draws == 1 ? shape : nd::Shape{draws, shape[0], shape[1]};
   const Tensor kept =
-      drops ? Dropout{.dropRate = recurrentDropRate_}(nd::ones(shape, pass.dataType()), pass.random()) : Tensor();
+      drops ? Dropout{.dropRate = recurrentDropRate_}(nd::ones(drawn, pass.dataType()), pass.random()) : Tensor();
 
   const Tensor mask = heededMask(pass, maskedStep_);
   Tensors steps;
-  appendSteps(nd::linear(applyMask(pass.input(), mask), pass.parameter("W"), pass.parameter("b")), steps);
+  const Tensors inputs = droppedInputs(pass, applyMask(pass.input(), mask), inputDropRate_, draws);
+  appendSteps(linearByGate(inputs, pass.parameter("W"), pass.parameter("b")), steps);
   const Cell advance = cell(pass);
   for (int64_t t = 0; t < std::ssize(steps); ++t) {
     Tensors next = advance(steps[t], drops ? state[0] * kept : state[0], state);
@@ -134,7 +167,7 @@ RecurrentLayer::Cell detail::BaseLSTM::cell(Pass& pass) const {
   const Tensor recurrent = hasPeepholes() ? all.slice(1, 0, 4 * n) : all;
   const Tensors peepholes = hasPeepholes() ? nd::unstack(all.slice(1, 4 * n), 1) : Tensors();
   return [=, this, &pass](const Tensor& input, const Tensor& hidden, const Tensors& state) {
-    const Tensors z = nd::split(input + nd::linear(hidden, recurrent), 4, 1);
+    const Tensors z = nd::split(input + linearByGate(seenByGates(hidden, 4), recurrent, {}), 4, 1);
     const auto gate = [&](size_t which, const Tensor& seen) {
       return pass.activate(gateActivation_, peepholes.empty() ? z[which] : z[which] + seen * peepholes[which - Forget]);
     };
@@ -150,9 +183,10 @@ RecurrentLayer::Unrolled detail::BaseLSTM::unroll(Pass& pass, Tensors state) con
   const bool standard = !hasPeepholes() && !outputsCell_ && gateActivation_ == Activation(Activation::Sigmoid) &&
                         settings().activation == Activation(Activation::Tanh) &&
                         (maskedStep_ != MaskedStep::Reset || !pass.mask().defined()) &&
-                        (recurrentDropRate_ == 0 || !pass.training());
+                        (!pass.training() || (recurrentDropRate_ == 0 && !dropsEachGate_));
   if (!standard) return RecurrentLayer::unroll(pass, std::move(state));
-  const auto [output, last] = nd::lstm(pass.input(), pass.parameter("W"), pass.parameter("RW"), pass.parameter("b"),
+  const Tensor x = droppedInputs(pass, pass.input(), inputDropRate_, 1)[0];
+  const auto [output, last] = nd::lstm(x, pass.parameter("W"), pass.parameter("RW"), pass.parameter("b"),
                                        {state[0], state[1]}, heededMask(pass, maskedStep_));
   return {output, {last.hidden, last.cell}};
 }
@@ -168,7 +202,7 @@ void GRU::declare(Setup& setup, int64_t nIn, int64_t nOut) {
   setup.weight("W", {nIn, 3 * nOut}, Fans::of(nIn, nOut), nd::Order::F);
   declareRecurrentWeights(setup, {nOut, 3 * nOut}, Fans::of(nOut, nOut));
   if (hasBias_) setup.bias("b", {3 * nOut});
-  if (hasBias_ && resetAfter_) setup.bias("rb", {3 * nOut});
+  if (hasBias_ && resetAfter_) setup.bias("rb", {3 * nOut}).continuesPrevious = true;
 }
 
 RecurrentLayer::Cell GRU::cell(Pass& pass) const {
@@ -178,10 +212,11 @@ RecurrentLayer::Cell GRU::cell(Pass& pass) const {
   const Tensor beforeReset = resetAfter_ ? all : all.slice(1, 0, 2 * n);
   const Tensor afterReset = columns(all, Candidate, n);
   return [=, this, &pass](const Tensor& input, const Tensor& hidden, const Tensors& state) {
-    const Tensor fed = nd::linear(hidden, beforeReset, pass.parameter("rb"));
+    const Tensor fed = linearByGate(seenByGates(hidden, resetAfter_ ? 3 : 2), beforeReset, pass.parameter("rb"));
     const Tensor update = pass.activate(gateActivation_, columns(input, Update, n) + columns(fed, Update, n));
     const Tensor reset = pass.activate(gateActivation_, columns(input, Reset, n) + columns(fed, Reset, n));
-    const Tensor recalled = resetAfter_ ? reset * columns(fed, Candidate, n) : nd::linear(reset * hidden, afterReset);
+    const Tensor recalled = resetAfter_ ? reset * columns(fed, Candidate, n)
+                                        : nd::linear(reset * seenByGates(hidden, 3).back(), afterReset);
     const Tensor candidate = activate(pass, columns(input, Candidate, n) + recalled);
     return Tensors{candidate + update * (state[0] - candidate)};
   };

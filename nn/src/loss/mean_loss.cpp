@@ -20,6 +20,13 @@ MeanLoss& MeanLoss::labelSmoothing(double share) {
   return *this;
 }
 
+MeanLoss& MeanLoss::divisor(Divisor value) {
+  divisor_ = value;
+  return *this;
+}
+
+std::vector<std::string> enumNames(MeanLoss::Divisor /*divisor*/) { return {"unmasked", "all", "none"}; }
+
 nd::Tensor MeanLoss::terms(const nd::Tensor& labels, const Prediction& prediction) const {
   return score(labels, prediction.preOutput, prediction.activation, {});
 }
@@ -31,10 +38,11 @@ nd::Tensor MeanLoss::score(const nd::Tensor& labels, const nd::Tensor& preOutput
   const nd::Tensor all = fromLogits_ ? loss_->score(targets, activation(preOutput), loss_->impliedActivation(), mask)
                                      : loss_->score(targets, preOutput, activation, mask);
 
+  if (divisor_ == Divisor::None) return all * weight_;
   // The network divides by the examples, which leaves the positions that an example has on average.
   const int64_t positions = preOutput.size() / (preOutput.dim(0) * preOutput.dim(1));
   nd::Tensor mean = all * (weight_ / static_cast<double>(positions));
-  if (!mask.defined() || preOutput.rank() == 2) return mean;
+  if (!mask.defined() || preOutput.rank() == 2 || divisor_ == Divisor::All) return mean;
   const nd::Tensor shown = nd::mean(nd::notEqual(mask, 0).castTo(all.dtype()));
   return mean / nd::where(shown, shown, 1);
 }
@@ -52,6 +60,7 @@ void MeanLoss::fields(Fields& f) {
   f("label_smoothing", labelSmoothing_, "How far labels move toward 1 / classes, or under xent toward 1/2.")
       .atLeast(0)
       .atMost(1);
+  f("divisor", divisor_, "Which steps or pixels are counted for the mean. With none, it is a sum.");
 }
 
 void MeanLoss::check() const {

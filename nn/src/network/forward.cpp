@@ -120,7 +120,7 @@ class LayerPass final : public Pass {
     const auto bindings = std::ranges::find(bindings_.nested, prefix, &Bindings::prefix);
     if (bindings == bindings_.nested.end())
       throw InputError(str("it set up no layer under the prefix ", quote(prefix), '.'));
-    LayerPass pass(run_, layer, *bindings, std::move(inputs), labels_, training_ && !nesting.inference,
+    LayerPass pass(run_, layer, *bindings, std::move(inputs), labels_, nesting.training || (training_ && !nesting.inference),
                    carriesState_ && !nesting.stateless);
     Signal output = pass.forward();
     pass.finish();

@@ -29,17 +29,15 @@ WeightInit initOf(const Slot& slot) {
   return WeightInit::constant(slot.parameter.role == Parameter::Role::Bias ? slot.settings.biasInit.value_or(0) : 0);
 }
 
-/// Tells whether a constraint names the parameter, with or without the prefix of a wrapper. One that names none
-/// covers the weights.
-bool covers(const Constraint& constraint, const Slot& slot) {
-  if (constraint.parameters.empty()) return slot.parameter.role == Parameter::Role::Weight;
-  return std::ranges::count(constraint.parameters, slot.parameter.name) > 0 ||
-         std::ranges::count(constraint.parameters, slot.ownName) > 0;
+/// Tells whether `names` has the parameter, with or without the prefix of a wrapper. An empty list covers the weights.
+bool covers(const std::vector<std::string>& names, const Slot& slot) {
+  if (names.empty()) return slot.parameter.role == Parameter::Role::Weight;
+  return std::ranges::count(names, slot.parameter.name) > 0 || std::ranges::count(names, slot.ownName) > 0;
 }
 
 nd::Tensor constrained(const Slot& slot, nd::Tensor value) {
   for (const Constraint& constraint : *slot.settings.constraints) {
-    if (covers(constraint, slot)) value = constraint(value);
+    if (covers(constraint.parameters, slot)) value = constraint(value);
   }
   return value;
 }
@@ -60,6 +58,13 @@ OptimizedParameter optimized(const Topology& topology, const Slot& slot, const n
     parameter.l2 = isBias ? settings.l2Bias : settings.l2;
     parameter.weightDecay = isBias ? settings.weightDecayBias : settings.weightDecay;
   }
+  for (const Penalty& penalty : settings.penalties.value_or(std::vector<Penalty>())) {
+    if (!covers(penalty.parameters, slot)) continue;
+    parameter.l1 = penalty.l1;
+    parameter.l2 = penalty.l2;
+  }
+  parameter.decoupledWeightDecay = settings.decoupledWeightDecay;
+  parameter.continuesPrevious = slot.parameter.continuesPrevious;
   if (settings.constraints) {
     parameter.constrain = [&topology, &slot](const nd::Tensor& value) {
       return within(topology.config.model.layers[slot.vertex], [&] { return constrained(slot, value); });

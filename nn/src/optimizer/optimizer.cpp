@@ -1,33 +1,11 @@
 #include "optimizer/optimizer.h"
 
 #include "loss/sum.h"
+#include "optimizer/clipping.h"
 
 namespace dl4cpp::nn {
-namespace {
 
 using nd::Tensor;
-
-/// Limits the gradients of one layer.
-void normalize(const std::vector<Tensor*>& gradients, GradientNormalization kind, double threshold) {
-  using enum GradientNormalization;
-  if (kind == None) return;
-  if (kind == ClipElementWiseAbsoluteValue) {
-    for (Tensor* g : gradients) *g = nd::clip(*g, -threshold, threshold);
-    return;
-  }
-  if ((kind == RenormalizeL2PerParamType || kind == ClipL2PerParamType) && gradients.size() > 1) {
-    for (Tensor* g : gradients) normalize({g}, kind, threshold);
-    return;
-  }
-  Tensor squares;
-  for (const Tensor* g : gradients) squares = addOptional(squares, nd::sum(nd::square(*g)));
-  const Tensor norm = nd::sqrt(squares);
-  const bool clips = kind == ClipL2PerLayer || kind == ClipL2PerParamType;
-  const Tensor factor = clips ? threshold / nd::maximum(norm, threshold) : 1 / nd::where(norm, norm, 1);
-  for (Tensor* g : gradients) *g = *g * factor;
-}
-
-}  // namespace
 
 nd::Operand Optimizer::Hyperparameter::read(Variables& variables) const {
   return storage.defined() ? nd::Operand(variables.read(storage)) : nd::Operand(constant);
@@ -65,6 +43,10 @@ void Optimizer::reconfigure(std::vector<OptimizedParameter> parameters) {
     numbers.decay = trackSchedule(parameter.weightDecay, dtype);
     if (!numbers.decay.isZero() && parameter.weightDecayAppliesRate) {
       numbers.decayRate = trackSchedule(updater.learningRate(), dtype);
+    }
+    if (const std::optional<Schedule>& decay = parameter.decoupledWeightDecay) {
+      const auto shrinkage = [decay, rate = updater.learningRate()](Clock clock) { return decay->at(clock) * rate.at(clock); };
+      numbers.shrinkage.storage = track(shrinkage, dtype);
     }
   }
 }
@@ -116,22 +98,13 @@ Tensor Optimizer::penaltyGradient(Variables& variables, size_t index) const {
 }
 
 void Optimizer::apply(Variables& variables, nd::Tensors gradients) const {
-  struct LayerGradients {
-    std::vector<Tensor*> members;
-    const OptimizedParameter* settings = nullptr;
-  };
-  std::map<size_t, LayerGradients> layers;
+  normalizeGradients(parameters_, gradients);
   for (size_t i = 0; i < gradients.size(); ++i) {
-    if (!gradients[i].defined()) continue;
-    LayerGradients& layer = layers[parameters_[i].layer];
-    layer.members.push_back(&gradients[i]);
-    layer.settings = &parameters_[i];
+    if (gradients[i].defined()) gradients[i] = regularized(variables, i, gradients[i]);
   }
-  for (const auto& [number, layer] : layers) {
-    normalize(layer.members, layer.settings->normalization, layer.settings->normalizationThreshold);
-  }
+  clipGradients(parameters_, gradients);
   for (size_t i = 0; i < gradients.size(); ++i) {
-    if (gradients[i].defined()) update(variables, i, regularized(variables, i, gradients[i]));
+    if (gradients[i].defined()) update(variables, i, gradients[i]);
   }
 }
 
@@ -149,6 +122,7 @@ void Optimizer::update(Variables& variables, size_t index, const Tensor& gradien
     const Tensor shrinkage = w * numbers.decay.read(variables);
     step = step + (numbers.decayRate ? shrinkage * numbers.decayRate->read(variables) : shrinkage);
   }
+  if (!numbers.shrinkage.isZero()) step = step + w * numbers.shrinkage.read(variables);
   for (size_t k = 0; k < state.size(); ++k) state_[index][k].write(variables, state[k]);
   variables.write(parameter.storage, parameter.constrain ? parameter.constrain(w - step) : w - step);
 }

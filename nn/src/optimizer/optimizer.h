@@ -15,10 +15,12 @@ struct OptimizedParameter {
   std::optional<Schedule> l2;
   std::optional<Schedule> weightDecay;
   bool weightDecayAppliesRate = true;
+  std::optional<Schedule> decoupledWeightDecay;
 
   size_t layer = 0;  ///< The gradients of parameters with the same number are normalised together.
   GradientNormalization normalization = GradientNormalization::None;
   double normalizationThreshold = 1;
+  bool continuesPrevious = false;  ///< `ClipNorm` takes it and the one before for one array.
 
   /// Gives the value to store in place of an updated one. It may be empty.
   std::function<nd::Tensor(const nd::Tensor&)> constrain;
@@ -65,6 +67,7 @@ class Optimizer {
     Hyperparameter l2;
     Hyperparameter decay;
     std::optional<Hyperparameter> decayRate;
+    Hyperparameter shrinkage;  ///< This is the decoupled weight decay times the learning rate.
   };
 
   nd::Tensor track(Updater::Scalar scalar, nd::DataType dtype);

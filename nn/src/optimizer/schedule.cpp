@@ -123,6 +123,18 @@ struct Poly {
   double initial, power, length;
 };
 
+struct PolynomialDecay {
+  double operator()(double i) const { return end + (initial - end) * std::pow(1 - std::min(i / length, 1.0), power); }
+  void fields(Fields& f) {
+    f("initial", initial, "The first value.").required().atLeast(0);
+    f("end", end, "The last value.").atLeast(0);
+    f("power", power, "1 falls in a straight line.").atLeast(0);
+    f("length", length, "The count at which it reaches the last value.").required().atLeast(1);
+  }
+
+  double initial, length, end = 0, power = 1;
+};
+
 struct Cycle {
   double operator()(double i) const {
     const double position = std::fmod(i, length);
@@ -179,6 +191,24 @@ struct Ramp final : ScheduleFunction {
 
 double real(int64_t count) { return static_cast<double>(count); }
 
+struct WarmUp final : ScheduleFunction {
+  explicit WarmUp(double first = 0, int64_t length = 1, Schedule after = {})
+      : initial(first), iterations(length), next(std::move(after)) {}
+  double at(Clock clock) const override {
+    if (clock.iteration >= iterations) return next.at({clock.iteration - iterations, clock.epoch});
+    return std::lerp(initial, next.at({0, clock.epoch}), real(clock.iteration) / real(iterations));
+  }
+  void fields(Fields& f) override {
+    f("initial", initial, "The first value.").atLeast(0);
+    f("iterations", iterations, "How long it takes to reach the first value of the next schedule.").required().atLeast(1);
+    f("next", next, "What follows. Its iterations count from the end of the warm-up.").required().atLeast(0);
+  }
+
+  double initial;
+  int64_t iterations;
+  Schedule next;
+};
+
 /// A config is checked when it is built, but a schedule can be asked for its values before that.
 template <class Curve>
 Schedule checked(Curve curve, Per per) {
@@ -203,6 +233,8 @@ Registry<ScheduleFunction>& ScheduleFunction::registry() {
     r.add<Counted<Cycle>>("cycle", "Up from initial to max and back, then a short decay; over and over.");
     r.add<Counted<Cosine>>("cosine", "Linearly up to max, then along half a cosine to min.");
     r.add<Ramp>("ramp", "base min(1, (iteration + 1) / iterations)");
+    r.add<Counted<PolynomialDecay>>("polynomial_decay", "end + (initial - end) (1 - i / length)^power");
+    r.add<WarmUp>("warm_up", "Linearly from initial to the first value of the next schedule, which then starts.");
     return r;
   }();
   return schedules;
@@ -243,6 +275,14 @@ Schedule Schedule::cycle(double initial, double max, int64_t length, int64_t ann
 
 Schedule Schedule::cosine(double max, int64_t length, int64_t warmUp, double min, Per per) {
   return checked(Cosine{max, real(length), real(warmUp), min}, per);
+}
+
+Schedule Schedule::polynomialDecay(double initial, double end, double power, int64_t length, Per per) {
+  return checked(PolynomialDecay{initial, real(length), end, power}, per);
+}
+
+Schedule Schedule::warmUp(double initial, int64_t iterations, Schedule next) {
+  return WarmUp(initial, iterations, std::move(next));
 }
 
 std::optional<double> Schedule::constant() const {

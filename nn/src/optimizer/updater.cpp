@@ -3,22 +3,13 @@
 #include <cmath>
 
 #include "dl4cpp/nd/ops/math.h"
+#include "optimizer/running_mean.h"
 
 namespace dl4cpp::nn {
 namespace {
 
 using nd::Tensor;
 using nd::Tensors;
-
-/// Moves a running mean toward `value`.
-Tensor updateAverage(Tensor& mean, const Tensor& value, double decay) {
-  return mean = mean * decay + value * (1 - decay);
-}
-
-/// Gives the share of its true value that a running mean has reached, having started at 0.
-double biasCorrection(double decay, Clock clock) {
-  return 1 - std::pow(decay, static_cast<double>(clock.iteration + 1));
-}
 
 void decayField(Fields& f, std::string_view key, double& decay, std::string_view of) {
   f(key, decay, str("The decay of the running mean of ", of, '.')).atLeast(0).below(1);

@@ -44,6 +44,7 @@ struct Parameter {
   std::optional<WeightInit> init;                 ///< This replaces the one that the role implies.
   std::function<void(const nd::Tensor&)> adjust;  ///< This may change the values that were drawn.
   bool pretrainOnly = false;                      ///< `pretrain` trains it, and `fit` does not.
+  bool continuesPrevious = false;                 ///< `ClipNorm` takes it and the one declared before for one array.
 };
 
 /// What a layer is told and may declare while a network is put together. An InputError thrown meanwhile gains the
@@ -101,6 +102,7 @@ struct Signal {
 struct Nesting {
   bool inference = false;  ///< It is told that it is not training.
   bool stateless = false;  ///< Its input is whole even where the outer one is a segment, so it carries no state.
+  bool training = false;   ///< It is told that it is training.
 };
 
 /// What a layer reads and writes in `forward`. Tensors are symbolic but have their shapes, and are in `dataType()`.

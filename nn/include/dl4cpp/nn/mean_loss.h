@@ -8,12 +8,16 @@ namespace dl4cpp::nn {
 /// them up. This is how Keras scales a loss.
 class MeanLoss : public LossFunction {
  public:
+  /// What the sum over an example's steps or pixels is divided by.
+  enum class Divisor : uint8_t { Unmasked, All, None };
+
   explicit MeanLoss(Loss loss = {}, double weight = 1) : loss_(std::move(loss)), weight_(weight) {}
 
   /// The layer outputs logits, and the loss applies the activation that it implies itself.
   MeanLoss& fromLogits(bool value);
   /// Moves each label this share of the way to 1 / classes, or under a binary loss such as XENT to 1/2.
   MeanLoss& labelSmoothing(double share);
+  MeanLoss& divisor(Divisor value);
 
   nd::Tensor terms(const nd::Tensor& labels, const Prediction& prediction) const override;
   nd::Tensor score(const nd::Tensor& labels, const nd::Tensor& preOutput, const Activation& activation,
@@ -32,6 +36,8 @@ class MeanLoss : public LossFunction {
   double weight_;
   bool fromLogits_ = false;
   double labelSmoothing_ = 0;
+  Divisor divisor_ = Divisor::Unmasked;
 };
+std::vector<std::string> enumNames(MeanLoss::Divisor);
 
 }  // namespace dl4cpp::nn

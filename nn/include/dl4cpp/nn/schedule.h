@@ -54,6 +54,10 @@ class Schedule : public Handle<ScheduleFunction> {
                         Per per = Per::Iteration);
   /// Rises linearly to `max` over `warmUp` steps, then falls along half a cosine to `min` at step `length`.
   static Schedule cosine(double max, int64_t length, int64_t warmUp = 0, double min = 0, Per per = Per::Iteration);
+  /// end + (initial - end) (1 - i / length)^power, and `end` from `length` on
+  static Schedule polynomialDecay(double initial, double end, double power, int64_t length, Per per = Per::Iteration);
+  /// Goes linearly from `initial` to the first value of `next`, which starts after `iterations`.
+  static Schedule warmUp(double initial, int64_t iterations, Schedule next);
 
   double at(Clock clock) const { return (*this)->at(clock); }
   /// Gives the value, if it is a plain number.

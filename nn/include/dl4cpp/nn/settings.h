@@ -26,6 +26,10 @@ enum class GradientNormalization : uint8_t {
   ClipElementWiseAbsoluteValue,  ///< Each element is clamped to [-t, t].
   ClipL2PerLayer,                ///< g t / |g| where |g| is above t.
   ClipL2PerParamType,
+  // The others act on a gradient that includes those of l1 and l2, as Keras and PyTorch do.
+  ClipValue,       ///< Each element is clamped.
+  ClipNorm,        ///< The norm of each parameter's gradient is limited.
+  ClipGlobalNorm,  ///< One norm is taken over all layers that have this setting.
 };
 std::vector<std::string> enumNames(GradientNormalization);
 
@@ -75,8 +79,19 @@ struct Constraint {
   nd::Axes axes;
   /// These are names such as `W` and `b`. The default is the layer's weights.
   std::vector<std::string> parameters;
+  nd::Shape shape;                ///< If this is given, `axes` are those of the parameter reshaped to it.
+  std::optional<double> epsilon;  ///< This is added to a norm that is divided by.
 };
 std::vector<std::string> enumNames(Constraint::Kind);
+
+/// The l1 and l2 of single parameters, in place of those of their layer.
+struct Penalty {
+  void fields(Fields& f);
+
+  std::vector<std::string> parameters;  ///< These are names such as `RW` and `gamma`.
+  double l1 = 0;
+  double l2 = 0;
+};
 
 /// What a layer may set for itself, and the network for all its layers. What is empty falls back on the network's.
 struct Settings {
@@ -109,6 +124,8 @@ struct Settings {
   std::optional<std::vector<Constraint>> constraints;
   std::optional<double> weightDropRate;
   std::optional<double> weightNoiseStddev;
+  std::optional<std::vector<Penalty>> penalties;
+  std::optional<Schedule> decoupledWeightDecay;
 };
 
 /// Chainable setters for a class that has `Settings& settings()`.
@@ -134,6 +151,9 @@ class SettingsSetters {
     return put(&Settings::gradientNormalization, kind);
   }
   Self& constraints(std::vector<Constraint> value) { return put(&Settings::constraints, std::move(value)); }
+  Self& penalties(std::vector<Penalty> value) { return put(&Settings::penalties, std::move(value)); }
+  /// Sets AdamW's decay, which shrinks every trained parameter and is no part of the score.
+  Self& decoupledWeightDecay(Schedule value) { return put(&Settings::decoupledWeightDecay, std::move(value)); }
   Self& dropout(Dropout value) { return put(&Settings::dropout, value); }
   Self& dropRate(double value) { return dropout({.dropRate = value}); }
   Self& keepProbability(double value) { return dropout({.keepProbability = value}); }

@@ -40,8 +40,15 @@ class Frozen : public LayerOf<Frozen, WrapperLayer> {
  public:
   using LayerOf::LayerOf;
 
+  /// With true, the layer is told when the network trains, so that its dropout still acts.
+  Frozen& keepsMode(bool value) { return set(keepsMode_, value); }
+
+  void fields(Fields& f) override;
   InputType setUp(Setup& setup) override;
   nd::Tensor forward(Pass& pass) const override;
+
+ private:
+  bool keepsMode_ = false;
 };
 
 /// Applies the layer named `original`, with the same parameters, to other inputs.

@@ -14,14 +14,17 @@ class DropoutLayer : public LayerOf<DropoutLayer> {
   DropoutLayer& dropRate(double rate) { return set(dropout_.dropRate, rate); }
   DropoutLayer& keepProbability(double probability) { return set(dropout_.keepProbability, probability); }
   DropoutLayer& dropoutType(Dropout::Kind kind) { return set(dropout_.kind, kind); }
+  /// One draw serves all places along these axes. With all but axis 0, whole examples are dropped.
+  DropoutLayer& sharedAxes(nd::Axes axes) { return set(sharedAxes_, std::move(axes)); }
 
-  void fields(Fields& f) override { dropout_.fields(f); }
-  void check() const override { dropout_.check(); }
+  void fields(Fields& f) override;
+  void check() const override;
   InputType setUp(Setup& setup) override;
   nd::Tensor forward(Pass& pass) const override;
 
  private:
   Dropout dropout_;
+  nd::Axes sharedAxes_;
 };
 
 /// Adds normal noise of mean 0.

@@ -19,6 +19,10 @@ class BatchNorm : public LayerOf<BatchNorm, TrainableLayer> {
   BatchNorm& betaInit(double value) { return set(betaInit_, value); }
   /// Keeps the running variance as `log10stdev` in place of `var`.
   BatchNorm& useLogStd(bool value) { return set(useLogStd_, value); }
+  /// The running variance takes in the batch's over n - 1, as in PyTorch. Otherwise that is over n.
+  BatchNorm& unbiasedVariance(bool value) { return set(unbiasedVariance_, value); }
+  /// With false, masked steps are normalised like the others, though they do not count in the statistics.
+  BatchNorm& zeroesMasked(bool value) { return set(zeroesMasked_, value); }
 
   void fields(Fields& f) override;
   InputType setUp(Setup& setup) override;
@@ -33,6 +37,8 @@ class BatchNorm : public LayerOf<BatchNorm, TrainableLayer> {
   double gammaInit_ = 1;
   double betaInit_ = 0;
   bool useLogStd_ = false;
+  bool unbiasedVariance_ = false;
+  bool zeroesMasked_ = true;
 };
 
 /// The formula of `BatchNorm` with statistics from one example: by default, over the channels of each step or pixel.

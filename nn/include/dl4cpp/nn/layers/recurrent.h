@@ -22,7 +22,8 @@ class RecurrentLayer : public FeedForwardLayer {
   nd::Tensor forward(Pass& pass) const override;
 
  protected:
-  /// From one step's x W + b, the hidden state after recurrent dropout, and the state, gives the next state.
+  /// From one step's x W + b, the hidden state after recurrent dropout, and the state, gives the next state. Where
+  /// each of several gates has its own dropout, `hidden` is [gates, B, nOut].
   using Cell = std::function<nd::Tensors(const nd::Tensor& input, const nd::Tensor& hidden, const nd::Tensors& state)>;
 
   struct Unrolled {
@@ -37,6 +38,8 @@ class RecurrentLayer : public FeedForwardLayer {
   virtual std::vector<std::string> stateNames() const { return {"h"}; }
   /// Tells how many tensors of the state each step outputs, one after another along the features.
   virtual size_t statesInOutput() const { return 1; }
+  /// Tells how many parts the columns of `W` have, if the cell can take a hidden state for each.
+  virtual int64_t gates() const { return 1; }
   /// Runs `cell` over the sequence, from a state whose tensors may be absent.
   virtual Unrolled unroll(Pass& pass, nd::Tensors state) const;
 
@@ -47,6 +50,8 @@ class RecurrentLayer : public FeedForwardLayer {
   MaskedStep maskedStep_ = MaskedStep::Keep;
   std::optional<WeightInit> weightInitRecurrent_;
   double recurrentDropRate_ = 0;
+  double inputDropRate_ = 0;
+  bool dropsEachGate_ = false;
 };
 
 /// `LayerOf` with the setters that all cells share.
@@ -57,6 +62,10 @@ class RecurrentLayerOf : public LayerOf<Self, Base> {
   Self& weightInitRecurrent(WeightInit init) { return this->set(this->weightInitRecurrent_, init); }
   /// Drops the same units of the hidden state at every step of a sequence, where it meets `RW`.
   Self& recurrentDropRate(double rate) { return this->set(this->recurrentDropRate_, rate); }
+  /// Drops the same features of the input at every step of a sequence.
+  Self& inputDropRate(double rate) { return this->set(this->inputDropRate_, rate); }
+  /// With true, both of those are drawn for each gate by itself.
+  Self& dropsEachGate(bool value) { return this->set(this->dropsEachGate_, value); }
 };
 
 /// h = activation(x W + h RW + b)
@@ -79,6 +88,7 @@ class BaseLSTM : public RecurrentLayer {
   Cell cell(Pass& pass) const override;
   std::vector<std::string> stateNames() const override { return {"h", "c"}; }
   size_t statesInOutput() const override { return outputsCell_ ? 2 : 1; }
+  int64_t gates() const override { return 4; }
   Unrolled unroll(Pass& pass, nd::Tensors state) const override;
 
   Activation gateActivation_ = Activation::Sigmoid;
@@ -121,6 +131,7 @@ class GRU : public RecurrentLayerOf<GRU> {
  protected:
   void declare(Setup& setup, int64_t nIn, int64_t nOut) override;
   Cell cell(Pass& pass) const override;
+  int64_t gates() const override { return 3; }
 
  private:
   Activation gateActivation_ = Activation::Sigmoid;
