@@ -32,7 +32,7 @@ void epsilonFields(Fields& f, double& epsilon, EpsilonPlace& place) {
 std::vector<std::string> enumNames(EpsilonPlace /*place*/) { return {"under_root", "after_root"}; }
 
 std::vector<Updater::State> KerasRmsProp::state() const {
-  std::vector<State> arrays{{"r", 0, true}};
+  std::vector<State> arrays{{"r"}};
   if (options_.centered) arrays.push_back({"m"});
   if (options_.momentum > 0) arrays.push_back({"v"});
   return arrays;
@@ -55,7 +55,7 @@ void KerasRmsProp::fields(Fields& f) {
   epsilonFields(f, options_.epsilon, options_.epsilonPlace);
 }
 
-std::vector<Updater::State> KerasAdaGrad::state() const { return {{"h", initialSum_, true}}; }
+std::vector<Updater::State> KerasAdaGrad::state() const { return {{"h", initialSum_}}; }
 
 Tensor KerasAdaGrad::update(const Tensor& g, Tensors& state, const Tensors& scalars) const {
   state[0] = state[0] + nd::square(g);

@@ -22,8 +22,8 @@ const bool kRegistered =
 InputType imageInput(Setup& setup) { return setup.inputAs({InputType::Kind::Convolutional}); }
 
 /// Draws a number for each image, as [B, 1, 1, 1].
-Tensor draw(Pass& pass, const Interval& interval) {
-  const auto [low, high] = interval;
+Tensor draw(Pass& pass, const Bounds& bounds) {
+  const auto [low, high] = bounds;
   return pass.random().uniform({pass.input().dim(0), 1, 1, 1}, 0, 1, pass.dataType()) * (high - low) + low;
 }
 
@@ -122,8 +122,8 @@ InputType ColorJitter::setUp(Setup& setup) { return imageInput(setup); }
 Tensor ColorJitter::forward(Pass& pass) const {
   Tensor x = pass.input();
   if (!pass.training()) return x;
-  if (contrast_ != Interval{1, 1}) x = interpolate(nd::mean(x, {2, 3}, true), x, draw(pass, contrast_));
-  if (brightness_ != Interval{0, 0}) x = x + draw(pass, brightness_);
+  if (contrast_ != Bounds{1, 1}) x = interpolate(nd::mean(x, {2, 3}, true), x, draw(pass, contrast_));
+  if (brightness_ != Bounds{0, 0}) x = x + draw(pass, brightness_);
   return valueRange_ ? nd::clip(x, (*valueRange_)[0], (*valueRange_)[1]) : x;
 }
 

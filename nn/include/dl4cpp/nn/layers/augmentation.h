@@ -8,7 +8,7 @@
 namespace dl4cpp::nn {
 
 /// The lowest and the highest value of a uniform draw.
-using Interval = std::array<double, 2>;
+using Bounds = std::array<double, 2>;
 
 /// Mirrors half of the images.
 class RandomFlip : public LayerOf<RandomFlip> {
@@ -43,14 +43,14 @@ class RandomAffine : public LayerOf<RandomAffine> {
   };
 
   /// The angle is in whole turns, anticlockwise.
-  RandomAffine& rotation(Interval turns) { return set(rotation_, turns); }
+  RandomAffine& rotation(Bounds turns) { return set(rotation_, turns); }
   /// Shifts are shares of the image's size, downward and to the right.
-  RandomAffine& heightShift(Interval share) { return set(heightShift_, share); }
-  RandomAffine& widthShift(Interval share) { return set(widthShift_, share); }
+  RandomAffine& heightShift(Bounds share) { return set(heightShift_, share); }
+  RandomAffine& widthShift(Bounds share) { return set(widthShift_, share); }
   /// The output shows this many times the image's height, so that a factor above 1 zooms out.
-  RandomAffine& heightZoom(Interval factor) { return set(heightZoom_, factor); }
+  RandomAffine& heightZoom(Bounds factor) { return set(heightZoom_, factor); }
   /// Without this, the width takes the draw of the height.
-  RandomAffine& widthZoom(Interval factor) { return set(widthZoom_, factor); }
+  RandomAffine& widthZoom(Bounds factor) { return set(widthZoom_, factor); }
   RandomAffine& fill(Fill kind) { return set(fill_, kind); }
   RandomAffine& fillValue(double value) { return set(fillValue_, value); }
   RandomAffine& interpolation(Interpolation kind) { return set(interpolation_, kind); }
@@ -62,11 +62,11 @@ class RandomAffine : public LayerOf<RandomAffine> {
  private:
   nd::Tensor pixelsAt(const nd::Tensor& images, const nd::Tensor& rows, const nd::Tensor& columns) const;
 
-  Interval rotation_{0, 0};
-  Interval heightShift_{0, 0};
-  Interval widthShift_{0, 0};
-  Interval heightZoom_{1, 1};
-  std::optional<Interval> widthZoom_;
+  Bounds rotation_{0, 0};
+  Bounds heightShift_{0, 0};
+  Bounds widthShift_{0, 0};
+  Bounds heightZoom_{1, 1};
+  std::optional<Bounds> widthZoom_;
   Fill fill_ = Fill::Reflect;
   double fillValue_ = 0;
   Interpolation interpolation_ = Interpolation::Bilinear;
@@ -76,19 +76,19 @@ std::vector<std::string> enumNames(RandomAffine::Fill);
 /// (x - mean) contrast + mean + brightness, with the mean of each channel of an image.
 class ColorJitter : public LayerOf<ColorJitter> {
  public:
-  ColorJitter& contrast(Interval factor) { return set(contrast_, factor); }
-  ColorJitter& brightness(Interval offset) { return set(brightness_, offset); }
+  ColorJitter& contrast(Bounds factor) { return set(contrast_, factor); }
+  ColorJitter& brightness(Bounds offset) { return set(brightness_, offset); }
   /// The result is clamped to this.
-  ColorJitter& valueRange(Interval range) { return set(valueRange_, range); }
+  ColorJitter& valueRange(Bounds range) { return set(valueRange_, range); }
 
   void fields(Fields& f) override;
   InputType setUp(Setup& setup) override;
   nd::Tensor forward(Pass& pass) const override;
 
  private:
-  Interval contrast_{1, 1};
-  Interval brightness_{0, 0};
-  std::optional<Interval> valueRange_;
+  Bounds contrast_{1, 1};
+  Bounds brightness_{0, 0};
+  std::optional<Bounds> valueRange_;
 };
 
 }  // namespace dl4cpp::nn
