@@ -1,5 +1,7 @@
 #include "keras/activations.h"
 
+#include <algorithm>
+
 #include "dl4cpp/nn/layers/core.h"
 
 namespace dl4cpp::interop::keras {
@@ -38,7 +40,7 @@ const std::map<std::string, Activation>& byName() {
 Activation rectifier(const Config& config) {
   const double slope = config.number("negative_slope", 0);
   const double threshold = config.number("threshold", 0);
-  if (slope == 0 && threshold == 0 && config.number("max_value", 0) == 6) return byName().at("relu6");
+  if (config.number("max_value", 0) == 6 && slope == 0 && threshold == 0) return byName().at("relu6");
   Activation relu = byName().at("relu");
   if (slope != 0) relu.alpha = slope;
   if (threshold != 0) relu.threshold = threshold;
@@ -68,7 +70,9 @@ std::optional<Activation> findActivation(const Node& given, bool keras3) {
   const Object object(given);
   if (keras3 && object.type == "hard_sigmoid") return Activation(Activation::HardSigmoid, 1.0 / 6);
   const auto found = byName().find(object.type == "softmax_v2" ? "softmax" : object.type);
-  return found != byName().end() ? found->second : layerActivation(object.type, object.config);
+  const auto activation = found != byName().end() ? found->second : layerActivation(object.type, object.config);
+  const auto matters = [&](const Node* entry) { return effectOf(object.type, *entry) != Effect::None; };
+  return std::ranges::any_of(object.config.unread(), matters) ? std::nullopt : activation;
 }
 
 std::vector<std::string> activationNames() {
@@ -79,8 +83,9 @@ std::vector<std::string> activationNames() {
 
 Activation activationOf(const LayerCall& call, const char* key, const char* otherwise) {
   // An activation that is there but null is linear.
-  const Node* given = call.config().node().find(key);
-  return findActivation(given == nullptr ? otherwise : given->isNull() ? "linear" : *given, call.keras3()).value();
+  const Node* given = call.config().find(key);
+  if (call.config().node().find(key) != nullptr) otherwise = "linear";
+  return findActivation(given != nullptr ? *given : otherwise, call.keras3()).value();
 }
 
 Value activated(LayerCall& call, const Value& x, const Activation& activation) {

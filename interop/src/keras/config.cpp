@@ -1,24 +1,29 @@
 #include "keras/config.h"
 
+#include <cctype>
+
 #include "dl4cpp/core/error.h"
 
 namespace dl4cpp::interop::keras {
 namespace {
 
-void unwrap(Node& node) {
+constexpr const char* kConstantKey = "constant of the call";
+
+void unwrap(Node& node, bool inCall) {
   const std::string name = classOf(node);
   if (name == "__tuple__" || name == "TensorShape" || name == "__numpy__" || name == "__tensor__") {
     const Node* inside = node.find("items") != nullptr ? node.find("items") : &node.at("config");
     const std::string key = node.key();
     Node plain = inside->isMap() ? inside->at("value") : *inside;
+    if (inCall && plain.isList() && (name == "__numpy__" || name == "__tensor__")) plain = constantNode(std::move(plain));
     Node holder = Node::map();
     node = std::move(holder.set(key, std::move(plain)));  // A node has its key from the map that it was put in.
   }
   if (node.isList()) {
-    for (Node& item : node.items()) unwrap(item);
+    for (Node& item : node.items()) unwrap(item, inCall);
   } else if (node.isMap()) {
     // The entries are this node's own; `find` would search them again for each.
-    for (const Node& entry : node.entries()) unwrap(const_cast<Node&>(entry));
+    for (const Node& entry : node.entries()) unwrap(const_cast<Node&>(entry), inCall || entry.key() == "inbound_nodes");
   }
 }
 
@@ -53,13 +58,33 @@ bool isKerasModule(std::string_view module) {
 }  // namespace
 
 const Node* Config::find(std::string_view key) const {
-  const Node* value = node_.find(key);
+  read_.emplace(key);
+  const Node* value = node_->find(key);
   return value != nullptr && !value->isNull() ? value : nullptr;
 }
 
 const Node& Config::at(std::string_view key) const {
   if (const Node* value = find(key)) return *value;
   throw InputError(str("its config has no ", quote(key), '.'));
+}
+
+void Config::set(std::string key, Node value) {
+  if (node_.use_count() > 1) node_ = std::make_shared<Node>(*node_);
+  node_->set(std::move(key), std::move(value));
+}
+
+std::vector<const Node*> Config::unread() const {
+  std::vector<const Node*> entries;
+  for (const Node& entry : node_->entries()) {
+    if (!read_.contains(entry.key())) entries.push_back(&entry);
+  }
+  return entries;
+}
+
+Config Config::unreadCopy() const {
+  Config copy = *this;
+  copy.read_.clear();
+  return copy;
 }
 
 bool Config::flag(std::string_view key, bool otherwise) const {
@@ -88,13 +113,19 @@ Object::Object(const Node& node) : type(typeOf(node)) {
   if (given != nullptr && given->isMap()) config = Config(*given);
 }
 
+Node constantNode(Node values) { return Node::map({{kConstantKey, std::move(values)}}); }
+
+bool isConstantNode(const Node& node) { return node.find(kConstantKey) != nullptr; }
+
 nd::Shape integersOf(const Node& node) {
+  if (isConstantNode(node)) return integersOf(node.at(kConstantKey));
   nd::Shape values;
   forEachLeaf(node, [&](const Node& leaf) { values.push_back(leaf.isNull() ? -1 : leaf.asInt()); });
   return values;
 }
 
 nd::Tensor arrayOf(const Node& node) {
+  if (isConstantNode(node)) return arrayOf(node.at(kConstantKey));
   std::vector<double> values;
   forEachLeaf(node, [&](const Node& leaf) {
     values.push_back(leaf.kind() == Node::Kind::Bool ? static_cast<double>(leaf.asBool()) : leaf.asDouble());
@@ -110,7 +141,7 @@ nd::Tensor arrayOf(const Node& node) {
 Node parseConfig(std::string_view json, std::string origin) {
   const bool hasSpecials = json.find("NaN") != json.npos || json.find("Infinity") != json.npos;
   Node root = parseJson(hasSpecials ? withQuotedSpecials(json) : json, {std::move(origin)});
-  unwrap(root);
+  unwrap(root, /*inCall=*/false);
   return root;
 }
 
@@ -124,9 +155,23 @@ std::string typeOf(const Node& node) {
   std::string name = node.at("class_name").asString();
   if (name == "function" && node.at("config").isString()) name = node.at("config").asString();
   const Node* module = node.find("module");
+  // A user's class that was registered has no module, and may have the name of one of Keras's.
+  const Node* registered = node.find("registered_name");
+  if (module != nullptr && module->isNull() && registered != nullptr && registered->isString() &&
+      registered->asString().find('>') != std::string::npos) {
+    return registered->asString();
+  }
   return module != nullptr && module->isString() && !isKerasModule(module->asString())
              ? str(module->asString(), '.', name)
              : name;
+}
+
+std::string plainName(const std::string& type) {
+  std::string plain;
+  for (const unsigned char c : type.substr(type.starts_with("Custom>") ? type.find('>') + 1 : 0)) {
+    if (c != '_') plain += static_cast<char>(std::tolower(c));
+  }
+  return plain;
 }
 
 }  // namespace dl4cpp::interop::keras

@@ -17,6 +17,7 @@ constexpr double kMaxDeflateRatio = 1100;         // Just above what deflate can
 constexpr double kFreelyUnpackedBytes = 1 << 24;  // A small file may well be all zeros.
 constexpr double kMaxChunks = 1 << 15;            // HDF5 takes several kilobytes for each one that it reads.
 constexpr int kMaxAxes = 8;
+constexpr size_t kMaxPathBytes = 1 << 24;  // Of all paths together. Hard links may lead round in a circle.
 
 /// Owns any HDF5 identifier.
 class Id {
@@ -143,6 +144,34 @@ bool Hdf5File::has(const std::string& path) const {
     start = path.find_first_not_of('/', end);
   }
   return true;
+}
+
+std::vector<std::string> Hdf5File::leaves() const {
+  const HighFive::SilenceHDF5 quiet;
+  using Links = std::vector<std::pair<std::string, bool>>;  // Each has its name, and whether it is hard.
+  const auto collect = [](hid_t, const char* name, const H5L_info2_t* link, void* links) {
+    static_cast<Links*>(links)->emplace_back(name, link->type == H5L_TYPE_HARD);
+    return 0;
+  };
+  std::vector<std::string> found;
+  std::vector<std::string> groups{""};
+  size_t bytes = 0;
+  while (!groups.empty()) {
+    const std::string path = std::move(groups.back());
+    groups.pop_back();
+    const std::string what = "the group " + quote(path);
+    const Id group(H5Gopen2(*impl_->file, ("/" + path).c_str(), H5P_DEFAULT), what);
+    Links links;
+    require(H5Literate2(group, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, collect, &links) >= 0, what);
+    for (const auto& [name, hard] : links) {
+      bytes += path.size() + name.size() + 1;
+      H5O_info2_t object{.type = H5O_TYPE_UNKNOWN};
+      require(bytes <= kMaxPathBytes && name.find('/') == std::string::npos, what);
+      require(!hard || H5Oget_info_by_name3(group, name.c_str(), &object, H5O_INFO_BASIC, H5P_DEFAULT) >= 0, what);
+      (object.type == H5O_TYPE_GROUP ? groups : found).push_back(path.empty() ? name : str(path, '/', name));
+    }
+  }
+  return found;
 }
 
 std::optional<std::vector<std::string>> Hdf5File::texts(const std::string& path, const std::string& attribute) const {

@@ -22,6 +22,8 @@ class Hdf5File {
   static Hdf5File fromBytes(std::string bytes, size_t archiveSize);
 
   bool has(const std::string& path) const;
+  /// Returns the paths of all arrays and links in the file, without a leading slash.
+  std::vector<std::string> leaves() const;
   /// Reads an attribute that holds a text or a list of texts, if there is one.
   std::optional<std::vector<std::string>> texts(const std::string& path, const std::string& attribute) const;
   /// Reads an array as float64 if it is stored so, and otherwise as float32.

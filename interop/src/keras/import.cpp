@@ -4,6 +4,7 @@
 #include "dl4cpp/core/internal/zip.h"
 #include "dl4cpp/interop/keras.h"
 #include "errors.h"
+#include "keras/optimizer.h"
 #include "keras/table.h"
 #include "keras/training.h"
 #include "keras/weights.h"
@@ -26,18 +27,6 @@ struct SavedModel {
 bool isHdf5(const path& file) { return readFileStart(file, 4) == "\x89HDF"; }
 bool isZip(const path& file) { return readFileStart(file, 2) == "PK"; }
 
-bool isKeras3(const std::string& version) {
-  if (version.starts_with("0.") || version.starts_with("1.")) {
-    throw UnsupportedError(str("Keras ", version, " wrote it, and only files of Keras 2 and 3 open."));
-  }
-  return !version.starts_with("2.");
-}
-
-bool anyLayer(const Layer& layer, bool (*holds)(const Layer&)) {
-  return holds(layer) ||
-         std::ranges::any_of(layer.members, [&](const Member& member) { return anyLayer(*member.layer, holds); });
-}
-
 SavedModel readHdf5(const path& file) {
   Hdf5File hdf5 = Hdf5File::open(file);
   const auto text = [&](const char* attribute, const char* otherwise) {
@@ -48,7 +37,7 @@ SavedModel readHdf5(const path& file) {
   if (config.empty()) {
     throw InputError("it has no model_config, so it may hold only weights. Save the whole model, with model.save.");
   }
-  SavedModel saved{readModel(parseConfig(config, "model_config"), isKeras3(text("keras_version", "2."))),
+  SavedModel saved{readModel(parseConfig(config, "model_config"), Version(text("keras_version", "2."))),
                    Config(parseConfig(text("training_config", "{}"), "training_config"))};
   refuseWhatIsMissing(*saved.model);
   const auto convolves = [](const Layer& layer) { return layer.type.find("Conv") != std::string::npos; };
@@ -68,7 +57,7 @@ SavedModel readArchive(const path& file) {
   };
   const Node root = json(kConfig);
   const Node* compiled = root.find("compile_config");
-  SavedModel saved{readModel(root, isKeras3(Config(json(kMetadata)).text("keras_version", "3."))),
+  SavedModel saved{readModel(root, Version(Config(json(kMetadata)).text("keras_version", "3."))),
                    Config(compiled != nullptr ? *compiled : Node())};
   refuseWhatIsMissing(*saved.model);
   if (!zip) requireFile(file / kWeights);
@@ -113,6 +102,7 @@ nn::ComputationGraph build(const SavedModel& saved) {
   }
   if (inputs.empty()) throw InputError("it does not tell the shape of its input. Build the model before saving it.");
   const Values outputs = LayerCall(network, model, "", {Node::list({list})}, inputs).run();
+  network.missing().refuse();
 
   nn::GraphConfig config;
   const auto isWide = [](const Layer& layer) {
@@ -120,8 +110,10 @@ nn::ComputationGraph build(const SavedModel& saved) {
   };
   if (anyLayer(model, isWide)) config.dataType = nd::DataType::Float64;
   config.model.defaults.weightInit = nn::WeightInit::XavierUniform;  // Keras's default, for layers that are replaced.
-  takeOptimizer(saved.compiled, config.model.defaults);
-  return network.finish(config, outputs, lossesOf(saved.compiled, model, network, outputs));
+  const Losses losses = lossesOf(saved.compiled, model, network, outputs);
+  config.model.miniBatch = !losses.summed;
+  takeOptimizer(saved.compiled, model, config.model.defaults);
+  return network.finish(config, outputs, losses.ofOutputs);
 }
 
 SavedModel read(const path& file) {

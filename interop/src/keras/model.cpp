@@ -1,6 +1,7 @@
 #include "keras/model.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "keras/table.h"
@@ -9,6 +10,15 @@ namespace dl4cpp::interop::keras {
 namespace {
 
 constexpr const char* kTensorKey = "tensor of the call";
+
+constexpr std::array<std::string_view, 11> kEntryKeys{
+    "class_name", "config", "module", "registered_name", "name", "inbound_nodes", "shared_object_id", "build_config", "compile_config", "keras_version", "backend"};
+
+/// Returns the key of the config that holds the layers inside one of this type.
+std::string_view innerKey(const std::string& type) {
+  if (type == "Sequential" || type == "Functional") return "layers";
+  return type == "Bidirectional" || type == "TimeDistributed" ? "layer" : "";
+}
 
 /// A reference is `[layer, call, tensor]`, to which Keras 2 may add keyword arguments.
 bool isReference(const Node& node) {
@@ -71,7 +81,7 @@ class ReferenceResolver {
     for (size_t i = 0; i < all.size(); ++i) {
       Reference& reference = *all[i];
       const Member& member = model_.members[reference.member];
-      const bool fromOne = model_.keras3 ? i >= between && member.layer->type == "Functional"
+      const bool fromOne = model_.version.isKeras3() ? i >= between && member.layer->type == "Functional"
                                          : member.layer->isModel() && !countsFromZero[reference.member];
       if (fromOne && reference.call > 0) --reference.call;
       if (reference.call >= std::max<size_t>(member.calls.size(), member.layer->type == "InputLayer" ? 1 : 0)) {
@@ -103,8 +113,9 @@ class ReferenceResolver {
   }
 
   Node argument(const Node& node, Invocation& call) const {
+    if (isConstantNode(node)) return node;
     if (classOf(node) == "__keras_tensor__") return tensor(node.at("config").at("keras_history"), call);
-    if (!model_.keras3 && isReference(node)) return tensor(node, call);
+    if (!model_.version.isKeras3() && isReference(node)) return tensor(node, call);
     if (!node.isList() && !node.isMap()) return node;
     Node copy = node.isList() ? Node::list() : Node::map();
     for (const Node* item : inOrder(node)) {
@@ -116,12 +127,14 @@ class ReferenceResolver {
   /// Keras 2 lists the tensors of the first argument, each with all the other arguments.
   Node firstArgument(const Node& node, Invocation& call) const {
     if (!isReference(node)) {
-      Node list = Node::list();
-      for (const Node* item : inOrder(node)) list.push(firstArgument(*item, call));
-      return list;
+      Node copy = node.isMap() ? Node::map() : Node::list();
+      for (const Node* item : inOrder(node)) {
+        node.isMap() ? copy.append(item->key(), firstArgument(*item, call)) : copy.push(firstArgument(*item, call));
+      }
+      return copy;
     }
     const std::vector<Node>& parts = node.items();
-    Node first = parts[0].asString() == "_CONSTANT_VALUE" ? parts[2] : tensor(node, call);
+    Node first = parts[0].asString() == "_CONSTANT_VALUE" ? constantNode(parts[2]) : tensor(node, call);
     if (parts.size() == 4 && parts[3].isMap() && call.arguments.named.size() == 0) {
       call.arguments.named = argument(parts[3], call);
     }
@@ -134,24 +147,27 @@ class ReferenceResolver {
 
 class Reader {
  public:
-  explicit Reader(bool keras3) : keras3_(keras3) {}
+  explicit Reader(const Version& version) : version_(version) {}
 
   std::shared_ptr<Layer> read(const Node& entry) {
     const Node* id = entry.find("shared_object_id");
     if (id != nullptr && shared_.contains(id->asString())) return shared_[id->asString()];
 
-    auto layer = std::make_shared<Layer>();
+    auto layer = std::make_shared<Layer>(version_);
     layer->type = typeOf(entry);
     layer->storedClass = classOf(entry);
-    layer->keras3 = keras3_;
     const Node& config = entry.at("config");
     if (layer->type == "Model") layer->type = "Functional";
     if (config.isMap()) {
       Node own = Node::map();
       for (const Node& item : config.entries()) {
-        if (item.key() != "layers" && item.key() != "layer") own.append(item.key(), item);
+        if (item.key() != innerKey(layer->type)) own.append(item.key(), item);
       }
       layer->config = Config(std::move(own));
+    }
+    // Whatever is unknown beside the config joins it, to be refused with the keys that no mapper reads.
+    for (const Node& item : entry.entries()) {
+      if (std::ranges::count(kEntryKeys, item.key()) == 0) layer->config.set(item.key(), item);
     }
     layer->trainable = layer->config.flag("trainable", true);
 
@@ -198,8 +214,7 @@ class Reader {
         model.members[i].calls.push_back(resolver.invocation(node));
       }
     }
-    std::vector<std::string> inputKeys;
-    resolver.ends(config.at("input_layers"), model.inputs, inputKeys);
+    resolver.ends(config.at("input_layers"), model.inputs, model.inputKeys);
     resolver.ends(config.at("output_layers"), model.outputs, model.outputKeys);
     resolver.renumberAndCheck();
   }
@@ -228,13 +243,13 @@ class Reader {
       for (const Node& item : cell.config.node().entries()) {
         if (layer.config.find(item.key()) == nullptr) layer.config.set(item.key(), item);
       }
-    } else if (keras3_ && layer.type == layer.storedClass && isOp(layer)) {
+    } else if (version_.isKeras3() && layer.type == layer.storedClass && isOp(layer)) {
       layer.type = "ops." + layer.type;
       layer.storedClass.clear();
     }
   }
 
-  bool keras3_;
+  Version version_;
   std::map<std::string, std::shared_ptr<Layer>> shared_;
 };
 
@@ -271,8 +286,13 @@ std::vector<size_t> tensorsIn(const Node& node) {
   return indices;
 }
 
-std::shared_ptr<Layer> readModel(const Node& root, bool keras3) {
-  std::shared_ptr<Layer> model = Reader(keras3).read(root);
+bool anyLayer(const Layer& layer, const std::function<bool(const Layer&)>& holds) {
+  return holds(layer) ||
+         std::ranges::any_of(layer.members, [&](const Member& member) { return anyLayer(*member.layer, holds); });
+}
+
+std::shared_ptr<Layer> readModel(const Node& root, const Version& version) {
+  std::shared_ptr<Layer> model = Reader(version).read(root);
   if (!model->isModel()) {
     throw UnsupportedError(
         str("it is a ", quote(typeOf(root)),

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "keras/config.h"
+#include "keras/version.h"
 
 // This is a Keras model as its file describes it, with the differences between the versions' formats taken out.
 namespace dl4cpp::interop::keras {
@@ -42,6 +44,8 @@ struct Member {
 };
 
 struct Layer {
+  explicit Layer(const Version& writer) : version(writer) {}
+
   bool isModel() const { return type == "Functional" || type == "Sequential"; }
 
   /// The table of mappers knows it by this: its class, or for an op such names as `ops.Add` and `tf.math.add`.
@@ -49,10 +53,11 @@ struct Layer {
   std::string storedClass;  ///< Its weights are filed under this in a `.keras` archive.
   Config config;            ///< This leaves out the layers inside it.
   bool trainable = true;
-  bool keras3 = false;
+  Version version;
   std::vector<Member> members;
   std::vector<Reference> inputs;
   std::vector<Reference> outputs;
+  std::vector<std::string> inputKeys;   ///< These are set if the inputs are a dict.
   std::vector<std::string> outputKeys;  ///< These are set if the outputs are a dict.
   nd::Tensors weights;                  ///< These are its own, in Keras's order.
 };
@@ -60,6 +65,9 @@ struct Layer {
 /// The calls of a model's layers may read this many tensors in all, with each call of a nested model counted in full.
 inline constexpr size_t kMaxConnections = 10'000;
 
-std::shared_ptr<Layer> readModel(const Node& root, bool keras3);
+std::shared_ptr<Layer> readModel(const Node& root, const Version& version);
+
+/// Tells whether `holds` is true of the layer or of any inside it.
+bool anyLayer(const Layer& layer, const std::function<bool(const Layer&)>& holds);
 
 }  // namespace dl4cpp::interop::keras

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "dl4cpp/nn/layers/constant.h"
 #include "dl4cpp/nn/layers/core.h"
 #include "dl4cpp/nn/layers/masked.h"
 #include "dl4cpp/nn/layers/output.h"
 #include "dl4cpp/nn/layers/vertices.h"
+#include "keras/assembly.h"
 
 namespace dl4cpp::interop::keras {
 namespace {
@@ -40,20 +42,6 @@ nn::AnyLayer lossLayer(int64_t rank, const nn::Loss& loss, const nn::Activation&
   if (rank == 4) return nn::CnnLossLayer(loss).activation(activation);
   return nn::Cnn3DLossLayer(loss).activation(activation);
 }
-
-/// Gives each name once, and then with a number.
-class Names {
- public:
-  std::string claim(const std::string& wanted) {
-    std::string name = wanted.empty() ? "layer" : wanted;
-    while (!taken_.insert(name).second) name = str(wanted, '#', ++repeats_[wanted] + 1);
-    return name;
-  }
-
- private:
-  std::set<std::string> taken_;
-  std::map<std::string, int64_t> repeats_;
-};
 
 }  // namespace
 
@@ -112,6 +100,11 @@ Value Network::add(Vertex vertex, const Values& inputs, int64_t channelAxis) {
   return value;
 }
 
+Value Network::addConstant(const std::string& name, const nd::Tensor& example, const Value& like) {
+  const nd::Tensor value = example.moveAxis(-1, 0);
+  return add({name, nn::Constant(value.shape()), {{"value", value}}, {this, str(size())}}, {like}, kLast);
+}
+
 Value Network::arranged(const Value& value, int64_t channelAxis) {
   Value result = value;
   result.channelAxis = value.checkedAxis(channelAxis);
@@ -138,6 +131,7 @@ std::vector<bool> Network::neededBy(const Values& outputs) const {
   std::vector<bool> needed(size());
   for (const Value& output : outputs) needed[output.vertex] = true;
   for (size_t i = size(); i-- > 0;) {
+    if (vertices_[i].addsLoss) needed[i] = true;
     if (!needed[i]) continue;
     for (const size_t input : vertices_[i].inputs) needed[input] = true;
   }
@@ -156,6 +150,8 @@ bool Network::hasOneUse(size_t vertex, const Values& outputs) const {
   return uses == 1;
 }
 
+bool Network::hasPenalties() const { return std::ranges::any_of(vertices_, &Vertex::addsLoss); }
+
 // A loss is more exact if it sees what went into the activation, so that moves to the layer with the loss. A Dense
 // layer before it moves there too, which gives the output an nOut for transfer learning to change.
 Value Network::withLoss(const Value& output, const nn::Loss& loss, const Values& outputs) {
@@ -172,6 +168,7 @@ Value Network::withLoss(const Value& output, const nn::Loss& loss, const Values&
       trainable->settings().activation = nn::Activation::Identity;
     } else {
       input.vertex = producer.inputs[0];
+      last.missingToTrain = producer.missingToTrain;
     }
     const Vertex& source = vertices_[input.vertex];
     const auto* dense = hasOneUse(input.vertex, outputs) ? dynamic_cast<const nn::Dense*>(&*source.layer) : nullptr;
@@ -179,7 +176,10 @@ Value Network::withLoss(const Value& output, const nn::Loss& loss, const Values&
     if (dense != nullptr && lastActivation(input) == nn::Activation() && !constant) {
       nn::Output head = nn::Output(loss).nOut(dense->outputSize()).hasBias(source.parameters.contains("b"));
       head.settings() = dense->settings();
+      std::set<std::string> missing = last.missingToTrain;
+      missing.insert(source.missingToTrain.begin(), source.missingToTrain.end());
       last = {last.name, head.activation(*activation), source.parameters, source.owner, source.frozen};
+      last.missingToTrain = std::move(missing);
       input.vertex = source.inputs[0];
     }
   }
@@ -211,37 +211,7 @@ nn::ComputationGraph Network::finish(nn::GraphConfig config, Values outputs,
   }
 
   const std::vector<bool> needed = neededBy(outputs);
-  Names names;
-  nn::NamedTensors parameters;
-  std::map<std::pair<const void*, std::string>, const Vertex*> originals;
-  for (size_t i = 0; i < size(); ++i) {
-    Vertex& vertex = vertices_[i];
-    if (vertex.layer && !needed[i]) continue;
-    vertex.name = names.claim(vertex.name);
-    if (!vertex.layer) {
-      config.model.inputs.emplace_back(vertex.name, vertex.type);
-      continue;
-    }
-    nn::Vertex& placed = config.model.layers.emplace_back(vertex.name, vertex.layer);
-    for (const size_t input : vertex.inputs) placed.inputs.push_back(vertices_[input].name);
-    if (vertex.parameters.empty()) continue;
-
-    const Vertex& original = *originals.emplace(vertex.owner, &vertex).first->second;
-    if (&original == &vertex) {
-      if (vertex.frozen) placed.layer = nn::Frozen(vertex.layer);
-      for (const auto& [name, value] : vertex.parameters) parameters[str(vertex.name, '_', name)] = value;
-    } else if (toNode(original.layer) == toNode(vertex.layer)) {
-      placed.layer = nn::Shared(original.name);
-    } else {
-      throw UnsupportedError(str("layer ", quote(original.name), " is shared by calls that differ in their masks or ",
-                                 "in the number of axes of their inputs."));
-    }
-  }
-  for (const Value& output : outputs) {
-    config.model.outputs.push_back(vertices_[output.vertex].name);
-    if (output.channelAxis > 1) config.model.channelsLastOutputs.push_back(vertices_[output.vertex].name);
-  }
-  return nn::ComputationGraph(config, parameters);
+  return assemble(std::move(vertices_), needed, outputs, std::move(config));
 }
 
 }  // namespace dl4cpp::interop::keras

@@ -5,6 +5,15 @@
 #include "dl4cpp/nn/layers/arrays.h"
 
 namespace dl4cpp::interop::keras {
+namespace {
+
+/// Tells whether a constant is one number, or has one for each place along this axis of x.
+bool liesAlong(const nd::Tensor& constant, const Value& x, int64_t axis) {
+  const int64_t own = axis - (x.rank() - constant.rank());
+  return constant.size() == 1 || (own >= 0 && constant.dim(own) == constant.size() && constant.size() == x.shape[axis]);
+}
+
+}  // namespace
 
 Value reshaped(LayerCall& call, const Value& x, nd::Shape sizes) {
   if (std::ranges::count(sizes, nn::kUnknown) > 1) {
@@ -36,10 +45,24 @@ Value permuted(LayerCall& call, const Value& x, const nd::Axes& order) {
   return call.add("permuted", nn::Permute(axes), {x}, kLast);
 }
 
-Value rescaled(LayerCall& call, const Value& x, std::vector<double> scale, std::vector<double> offset) {
-  const bool perChannel = scale.size() > 1 || offset.size() > 1;
-  return call.add("rescaled", nn::Rescale(std::move(scale), std::move(offset)),
-                  {perChannel ? call.arranged(x, kLast) : x});
+Value rescaled(LayerCall& call, const Value& x, double scale, double offset) {
+  return call.add("rescaled", nn::Rescale({scale}, {offset}), {x});
+}
+
+Value affine(LayerCall& call, const Value& x, const nd::Tensor& scale, const nd::Tensor& offset) {
+  if (std::max(scale.rank(), offset.rank()) > x.rank()) {
+    throw UnsupportedError(str("its constant has more axes than its input, ", x.shape, '.'));
+  }
+  const nn::Rescale layer(scale.toVector(), offset.toVector());
+  if (scale.size() == 1 && offset.size() == 1) return call.add("rescaled", layer, {x});
+  for (int64_t axis = 1; axis < x.rank(); ++axis) {
+    if (liesAlong(scale, x, axis) && liesAlong(offset, x, axis)) return call.add("rescaled", layer, {call.arranged(x, axis)});
+  }
+  const auto apply = [&](nn::ElementWise::Op op, const Value& y, const nd::Tensor& constant, double neutral) {
+    const bool idle = constant.size() == 1 && constant.item() == neutral;
+    return idle ? y : combined(call, op, {y, call.constant(constant, x.rank())});
+  };
+  return apply(nn::ElementWise::Op::Add, apply(nn::ElementWise::Op::Product, x, scale, 1), offset, 0);
 }
 
 Values aligned(LayerCall& call, Values values) {

@@ -12,7 +12,9 @@ Value reshaped(LayerCall& call, const Value& x, nd::Shape sizes);
 Value expanded(LayerCall& call, const Value& x, int64_t axis);
 /// Axis i + 1 of the result is axis `order[i]` of x.
 Value permuted(LayerCall& call, const Value& x, const nd::Axes& order);
-Value rescaled(LayerCall& call, const Value& x, std::vector<double> scale, std::vector<double> offset);
+Value rescaled(LayerCall& call, const Value& x, double scale, double offset);
+/// Returns x scale + offset, where the two constants broadcast by NumPy's rules.
+Value affine(LayerCall& call, const Value& x, const nd::Tensor& scale, const nd::Tensor& offset);
 
 /// Gives each value the rank and the channel axis of the largest. Smaller ones gain axes after the batch's.
 Values aligned(LayerCall& call, Values values);

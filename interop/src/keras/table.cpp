@@ -8,31 +8,6 @@
 namespace dl4cpp::interop::keras {
 namespace {
 
-/// This is an option of any layer that changes its results, with the values that the mappers implement. Null is always
-/// one.
-struct Option {
-  const char* key;
-  std::vector<Node> allowed;
-};
-
-const std::vector<Option>& limitedOptions() {
-  static const std::vector<Option> kOptions{
-      {"antialias", {false}},
-      {"crop_to_aspect_ratio", {false}},
-      {"interpolation", {"nearest", "bilinear"}},
-      {"lora_rank", {}},
-      {"pad_to_aspect_ratio", {false}},
-      {"quantization_config", {}},
-      {"ragged", {false}},
-      {"renorm", {false}},
-      {"rms_scaling", {false}},
-      {"sliding_window", {}},
-      {"time_major", {false}},
-      {"use_gate", {false}},
-  };
-  return kOptions;
-}
-
 std::vector<std::string> typesOf(const Mapper& mapper) {
   std::istringstream words(mapper.types);
   std::vector<std::string> types;
@@ -42,7 +17,7 @@ std::vector<std::string> typesOf(const Mapper& mapper) {
 
 template <class Visit>
 void forEachMapper(Visit visit) {
-  for (const auto part : {modelMappers, coreMappers, imageMappers, sequenceMappers, mergingMappers, opMappers}) {
+  for (const auto part : {modelMappers, coreMappers, imageMappers, augmentationMappers, sequenceMappers, mergingMappers, opMappers}) {
     for (const Mapper& mapper : part()) visit(mapper);
   }
 }
@@ -58,15 +33,12 @@ std::string dtypeOf(const Layer& layer) {
 std::vector<std::string> missingIn(const Layer& layer) {
   if (findMapper(layer.type) == nullptr) return {layer.type};
   std::vector<std::string> missing;
-  if (layer.type.starts_with("Random")) return missing;  // Their options do not matter, since they are left out.
   for (const char* key : {"activation", "recurrent_activation"}) {
     const Node* given = layer.config.find(key);
-    if (given != nullptr && !findActivation(*given, layer.keras3)) missing.push_back("activation " + typeOf(*given));
+    if (given != nullptr && !findActivation(*given, layer.version.isKeras3())) missing.push_back("activation " + typeOf(*given));
   }
-  for (const auto& [key, allowed] : limitedOptions()) {
-    const Node* given = layer.config.find(key);
-    if (given == nullptr || std::ranges::count(allowed, *given) > 0) continue;
-    missing.push_back(str(layer.type, " with ", key, given->isScalar() ? "=" + given->asString() : ""));
+  for (const Node& entry : layer.config.node().entries()) {
+    if (isRefusedOption(entry)) missing.push_back(str(layer.type, " with ", describe(entry)));
   }
   const std::string dtype = dtypeOf(layer);
   if (dtype == "string" || dtype == "quantized" || dtype.starts_with("complex") || dtype.find("_from_") != dtype.npos) {
@@ -75,11 +47,8 @@ std::vector<std::string> missingIn(const Layer& layer) {
   return missing;
 }
 
-void collectMissing(const Layer& layer, const std::string& name,
-                    std::map<std::string, std::vector<std::string>>& found) {
-  for (const std::string& what : missingIn(layer)) {
-    if (found[what].empty() || found[what].back() != quote(name)) found[what].push_back(quote(name));
-  }
+void collectMissing(const Layer& layer, const std::string& name, Missing& found) {
+  for (const std::string& what : missingIn(layer)) found.add(what, name);
   for (const Member& member : layer.members) {
     const std::string inner = name.empty() ? member.name : str(name, '/', member.name);
     collectMissing(*member.layer, layer.isModel() ? inner : name, found);
@@ -106,12 +75,9 @@ Arrays arraysOf(const Layer& layer) {
 }
 
 void refuseWhatIsMissing(const Layer& model) {
-  std::map<std::string, std::vector<std::string>> found;
+  Missing found;
   collectMissing(model, "", found);
-  if (found.empty()) return;
-  std::string message = "this Keras model needs what dl4cpp does not have:";
-  for (const auto& [what, names] : found) message += str("\n  ", what, ", in ", join(names));
-  throw UnsupportedError(message);
+  found.refuse();
 }
 
 std::string supportedLayers() {
@@ -119,15 +85,7 @@ std::string supportedLayers() {
   forEachMapper([&](const Mapper& mapper) {
     table += str("| `", join(typesOf(mapper), "`, `"), "` | ", mapper.becomes, " |\n");
   });
-  std::vector<std::string> options;
-  for (const auto& [key, allowed] : limitedOptions()) {
-    std::vector<std::string> values;
-    for (const Node& value : allowed) {
-      if (value.isString()) values.push_back(value.asString());
-    }
-    options.push_back(str('`', key, '`', values.empty() ? "" : " other than " + join(values, " and ")));
-  }
-  return str(table, "\nActivations: `", join(activationNames(), "`, `"), "`.\n\nRefused options: ", join(options),
+  return str(table, "\nActivations: `", join(activationNames(), "`, `"), "`.\n\nRefused options: ", refusedOptions(),
              ".\n");
 }
 

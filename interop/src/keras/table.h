@@ -13,7 +13,7 @@ struct Arrays {
 };
 
 /// This says what becomes of the mask of a layer's input.
-enum class Masks : uint8_t { Dropped, Kept, Mapped };
+enum class Masks : uint8_t { Dropped, Kept, KeptByKeras3, Mapped };
 
 /// This is a row of the table of supported layers.
 struct Mapper {
@@ -28,6 +28,7 @@ struct Mapper {
 std::span<const Mapper> modelMappers();
 std::span<const Mapper> coreMappers();
 std::span<const Mapper> imageMappers();
+std::span<const Mapper> augmentationMappers();
 std::span<const Mapper> sequenceMappers();
 std::span<const Mapper> mergingMappers();
 std::span<const Mapper> opMappers();

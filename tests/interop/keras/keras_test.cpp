@@ -5,58 +5,30 @@
 #include <highfive/H5File.hpp>
 
 #include "dl4cpp/core/internal/zip.h"
-#include "dl4cpp/nd/npy.h"
 #include "dl4cpp/nn/transfer_learning.h"
+#include "interop/keras/fixtures.h"
 #include "keras/table.h"
 #include "support/errors.h"
 #include "support/scratch.h"
 
-// The fixtures, and Keras's results for them, come from fixtures/make.py.
-namespace dl4cpp::test {
+namespace dl4cpp::test::keras {
 namespace {
 
 using interop::importKeras;
-using std::filesystem::path;
 using testing::AllOf;
 using testing::HasSubstr;
 
-/// The folder that a zip of fixtures is unpacked to.
-path fixtures(const std::string& name) {
-  static const Scratch kScratch;
-  if (!exists(kScratch / name)) {
-    const ZipReader zip(str("tests/interop/keras/fixtures/", name, ".zip"));
-    for (const std::string& entry : zip.names()) kScratch.write(path(name) / entry, zip.read(entry));
-  }
-  return kScratch / name;
-}
-
-nd::Tensors arrays(const path& folder, const char* prefix) {
-  nd::Tensors found;
-  for (path file; exists(file = folder / str(prefix, found.size(), ".npy"));) found.push_back(nd::readNpy(file));
-  return found;
-}
-
-void expectOutputs(const nn::ComputationGraph& net, const path& folder, const char* prefix, double tolerance) {
-  const nd::Tensors outputs = net.output(arrays(folder, "in"));
-  const nd::Tensors expected = arrays(folder, prefix);
-  ASSERT_EQ(outputs.size(), expected.size());
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    SCOPED_TRACE(str("output ", i, ", ", net.config().model.outputs[i]));
-    EXPECT_EQ(outputs[i].dtype(), expected[i].dtype());
-    ASSERT_EQ(outputs[i].shape(), expected[i].shape());
-    EXPECT_LE(nd::max(nd::abs(outputs[i] - expected[i]) / (nd::abs(expected[i]) + 1)).item(), tolerance);
-  }
-}
-
 /// Runs `check` on each case that has the file `needed`, from each version and in each format.
-void forEachModel(const char* needed, size_t atLeast, const std::function<void(const path&, const path&)>& check) {
+void forEachModel(const std::vector<path>& sets, const char* needed, size_t atLeast,
+                  const std::function<void(const path&, const path&)>& check) {
   size_t count = 0;
-  for (const char* version : {"keras2", "keras3"}) {
-    for (const auto& folder : std::filesystem::directory_iterator(fixtures(version))) {
+  for (const path& set : sets) {
+    for (const auto& folder : std::filesystem::directory_iterator(set)) {
       if (!exists(folder.path() / needed)) continue;
       ++count;
       for (const char* file : {"model.h5", "model.keras"}) {
-        SCOPED_TRACE(str(version, '/', folder.path().filename(), '/', file));
+        if (!exists(folder.path() / file)) continue;
+        SCOPED_TRACE(str(set.filename(), '/', folder.path().filename(), '/', file));
         EXPECT_NO_THROW(check(folder.path() / file, folder.path()));
       }
     }
@@ -64,12 +36,31 @@ void forEachModel(const char* needed, size_t atLeast, const std::function<void(c
   EXPECT_GE(count, atLeast);
 }
 
-TEST(Keras, GivesKerasOutputs) {
-  forEachModel("out0.npy", 48, [](const path& file, const path& folder) {
-    EXPECT_TRUE(interop::isKerasModel(file));
-    expectOutputs(importKeras(file), folder, "out", 1e-5);
-  });
+std::vector<path> bothVersions() { return {fixtures("keras2"), fixtures("keras3")}; }
+
+/// make.py can write any number of these to a folder, which the variable then names.
+std::vector<path> randomModels() {
+  const char* folder = std::getenv("DL4CPP_KERAS_CASES");
+  return {folder != nullptr ? path(folder) : fixtures("random")};
 }
+
+void expectKerasOutputs(const path& file, const path& folder) {
+  EXPECT_TRUE(interop::isKerasModel(file));
+  expectOutputs(importKeras(file), folder, "out", 1e-5);
+}
+
+void expectKerasTraining(nn::ComputationGraph net, const path& folder) {
+  const data::MultiDataSet batch{arrays(folder, "in"), arrays(folder, "labels")};
+  for (const double expected : nd::readNpy(folder / "scores.npy").toVector()) {
+    net.fit(batch);
+    ASSERT_NEAR(net.score(), expected, 1e-4 * std::abs(expected)) << "at step " << net.progress().iteration;
+  }
+  expectOutputs(net, folder, "trained", 1e-4);
+}
+
+TEST(Keras, GivesKerasOutputs) { forEachModel(bothVersions(), "out0.npy", 62, expectKerasOutputs); }
+
+TEST(Keras, GivesKerasOutputsOnRandomModels) { forEachModel(randomModels(), "out0.npy", 2, expectKerasOutputs); }
 
 TEST(Keras, SavesAsADl4cppModel) {
   const Scratch scratch;
@@ -82,14 +73,16 @@ TEST(Keras, SavesAsADl4cppModel) {
 }
 
 TEST(Keras, TrainsAsKerasDoes) {
-  forEachModel("scores.npy", 8, [](const path& file, const path& folder) {
-    nn::ComputationGraph net = importKeras(file);
-    const data::MultiDataSet batch{arrays(folder, "in"), arrays(folder, "labels")};
-    for (const double expected : nd::readNpy(folder / "scores.npy").toVector()) {
-      net.fit(batch);
-      EXPECT_NEAR(net.score(), expected, 1e-4 * expected);
-    }
-    expectOutputs(net, folder, "trained", 1e-4);
+  forEachModel(bothVersions(), "scores.npy", 12,
+               [](const path& file, const path& folder) { expectKerasTraining(importKeras(file), folder); });
+}
+
+// Going through a file shows that every setting is saved.
+TEST(Keras, TrainsAsKerasDoesOnRandomModels) {
+  const Scratch scratch;
+  forEachModel(randomModels(), "scores.npy", 2, [&](const path& file, const path& folder) {
+    importKeras(file).save(scratch / "model.h5");
+    expectKerasTraining(nn::ComputationGraph::load(scratch / "model.h5"), folder);
   });
 }
 
@@ -158,19 +151,6 @@ TEST(Keras, RefusesFilesThatAreCutShort) {
     }
   }
 }
-
-/// An archive of the fixture `fit_classifier` with another config.
-path withConfig(const Scratch& scratch, const std::function<void(Node&)>& change) {
-  const ZipReader zip(fixtures("keras3") / "fit_classifier" / "model.keras");
-  Node config = parseJson(zip.read("config.json"));
-  change(config);
-  writeZip(scratch / "changed.keras", {{"config.json", toJson(config)},
-                                       {"metadata.json", zip.read("metadata.json")},
-                                       {"model.weights.h5", zip.read("model.weights.h5")}});
-  return scratch / "changed.keras";
-}
-
-std::vector<Node>& layersOf(Node& model) { return model.find("config")->find("layers")->items(); }
 
 TEST(Keras, RefusesAbsurdConfigs) {
   const Scratch scratch;
@@ -253,4 +233,4 @@ TEST(Keras, TheManualListsTheTable) {
 }
 
 }  // namespace
-}  // namespace dl4cpp::test
+}  // namespace dl4cpp::test::keras

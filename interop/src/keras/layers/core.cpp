@@ -1,10 +1,12 @@
 #include "dl4cpp/nn/layers/core.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "dl4cpp/nn/layers/arrays.h"
 #include "dl4cpp/nn/layers/convolution.h"
 #include "dl4cpp/nn/layers/dropout.h"
+#include "dl4cpp/nn/layers/masked.h"
 #include "dl4cpp/nn/layers/normalization.h"
 #include "dl4cpp/nn/layers/prelu.h"
 #include "keras/activations.h"
@@ -28,7 +30,7 @@ Values dense(LayerCall& call) {
   nd::Tensor kernel = call.nextArray(2).transpose();
   while (kernel.rank() < x.rank()) kernel = kernel.expandDims(kernel.rank());
   call.setParameter("W", kernel);
-  call.regularize("W", "kernel", {1, 0});
+  call.regularize("W", "kernel", {.order = {1, 0}});
   const auto pointwise = [&](auto layer) -> nn::AnyLayer {
     return layer.kernelSize(1).nOut(units).hasBias(call.takeBias());
   };
@@ -37,6 +39,13 @@ Values dense(LayerCall& call) {
 
 Values identity(LayerCall& call) {
   return {call.add("", nn::ActivationLayer(nn::Activation::Identity), {call.input()})};
+}
+
+Values activityRegularization(LayerCall& call) {
+  const nn::Penalty penalty{.l1 = call.config().number("l1", 0), .l2 = call.config().number("l2", 0) * 2};
+  // Some versions also list the two as the regularizer that any layer may have.
+  if (call.config().node().find("activity_regularizer") == nullptr) call.penalize(call.input(), penalty);
+  return identity(call);
 }
 
 Values activation(LayerCall& call) { return {activated(call, call.input(), activationOf(call))}; }
@@ -49,13 +58,14 @@ Values softmax(LayerCall& call) {
   const nd::Axes axes = call.config().integers("axis");
   if (axes.size() > 1) throw UnsupportedError("a softmax over several axes is not supported.");
   const Value x = call.arranged(call.input(), axes.empty() ? kLast : axes[0]);
-  const Values given = call.tensors(call.argument("mask", 1));
+  const Values given = call.tensors(call.argument("mask", 1), x.rank());
   const auto apply = [&](const Value& logits) {
     return call.endingInActivation(call.add("softmax", nn::ActivationLayer(nn::Activation::Softmax), {logits}));
   };
-  if (given.empty() || given[0].rank() != x.rank()) return {apply(x)};
-  const Value shares = apply(chosen(call, given[0], x, rescaled(call, given[0], {0}, {-1e9})));
-  return {call.keras3() ? combined(call, nn::ElementWise::Op::Product, {shares, given[0]}) : shares};
+  if (given.empty()) return {apply(x)};
+  if (given[0].rank() != x.rank()) throw UnsupportedError("its mask must have as many axes as its input.");
+  const Value shares = apply(chosen(call, given[0], x, rescaled(call, given[0], 0, -1e9)));
+  return {call.version().atLeast(3, 10) ? combined(call, nn::ElementWise::Op::Product, {shares, given[0]}) : shares};
 }
 
 /// Returns the axes of a stored array that has those of an example of x, in the order that the vertex has them.
@@ -71,22 +81,28 @@ Values prelu(LayerCall& call) {
   return {call.add("", nn::PReLU().sharedAxes(x.vertexAxes(call.config().integers("shared_axes"))), {x})};
 }
 
+/// Returns the axes of x's vertex along which `noise_shape` has size 1, and so repeats its draws.
+nd::Axes sharedAxes(const nd::Shape& noise, const Value& x) {
+  if (std::ssize(noise) > x.rank()) throw InputError(str("its noise_shape, ", noise, ", does not fit ", x.shape, '.'));
+  nd::Axes axes;
+  for (int64_t axis = 0; axis < x.rank() && !noise.empty(); ++axis) {
+    const int64_t place = axis - (x.rank() - std::ssize(noise));
+    if (place < 0 || noise[place] == 1) axes.push_back(axis == 0 ? 0 : x.vertexAxis(axis));
+  }
+  return axes;
+}
+
 template <nn::Dropout::Kind kKind>
 Values dropout(LayerCall& call) {
-  Value x = call.input();
-  nn::Dropout::Kind kind = kKind;
-  if (kind == nn::Dropout::Kind::Spatial) x = call.arranged(x, call.channelAxis());
-  // A noise shape of 1 on all but the batch's axis and the channels' drops whole channels.
-  const nd::Shape noise = call.config().integers("noise_shape");
-  if (kind == nn::Dropout::Kind::Plain && x.rank() > 2 && std::ssize(noise) == x.rank() && noise[0] != 1 &&
-      noise[x.channelAxis] != 1 && std::ranges::count(noise, 1) == x.rank() - 2) {
-    kind = nn::Dropout::Kind::Spatial;
-  }
-  return {call.add("", nn::DropoutLayer().dropoutType(kind).dropRate(call.config().number("rate", 0)), {x})};
+  using enum nn::Dropout::Kind;
+  const Value x = kKind == Spatial ? call.arranged(call.input(), call.channelAxis()) : call.input();
+  nn::DropoutLayer layer = nn::DropoutLayer().dropoutType(kKind).dropRate(call.config().number("rate", 0));
+  if (kKind == Plain || kKind == Spatial) layer.sharedAxes(sharedAxes(call.config().integers("noise_shape"), x));
+  return {call.withMode(call.add("", layer, {x}))};
 }
 
 Values gaussianNoise(LayerCall& call) {
-  return {call.add("", nn::GaussianNoise(call.config().number("stddev", 0)), {call.input()})};
+  return {call.withMode(call.add("", nn::GaussianNoise(call.config().number("stddev", 0)), {call.input()}))};
 }
 
 Arrays gainAndShift(const Layer& layer) {
@@ -95,10 +111,11 @@ Arrays gainAndShift(const Layer& layer) {
 
 /// Takes gamma and beta, and gives the layer the settings that all normalisations have.
 template <class Norm>
-Norm normalization(LayerCall& call, const std::function<nd::Tensor(const nd::Tensor&)>& arrange = std::identity()) {
+Norm normalization(LayerCall& call, const nd::Axes& order = {0}, const std::function<nd::Tensor(const nd::Tensor&)>& arrange = std::identity()) {
   const Config& config = call.config();
   if (config.flag("scale", true)) call.setParameter("gamma", arrange(call.nextArray()));
   if (config.flag("center", true)) call.setParameter("beta", arrange(call.nextArray()));
+  for (const char* name : {"gamma", "beta"}) call.regularize(name, name, {order});
   return Norm()
       .epsilon(config.number("epsilon", 1e-3))
       .hasGamma(config.flag("scale", true))
@@ -111,12 +128,29 @@ Value withOneAxisAsChannels(LayerCall& call) {
   return call.arranged(call.input(), axes.empty() ? kLast : axes[0]);
 }
 
+/// Tells whether Keras 2 hands the layer to TensorFlow's fused kernel, which takes no mask.
+bool isFused(const LayerCall& call, const Value& x) {
+  const bool synchronized = call.config().flag("synchronized") || call.layer().type.starts_with("Sync");
+  const bool wide = call.layer().weights.back().dtype() == nd::DataType::Float64;
+  const bool outerAxis = x.channelAxis == 1 || x.isChannelsLast();
+  return call.config().flag("fused", true) && !call.keras3() && x.rank() >= 4 && outerAxis && !synchronized && !wide;
+}
+
 Values batchNormalization(LayerCall& call) {
   const Value x = withOneAxisAsChannels(call);
-  const nn::BatchNorm layer = normalization<nn::BatchNorm>(call).decay(call.config().number("momentum", 0.99));
+  const bool fused = isFused(call, x);
+  nn::BatchNorm layer = normalization<nn::BatchNorm>(call).decay(call.config().number("momentum", 0.99));
+  layer.unbiasedVariance(fused || call.version().isStandalone());
   call.setParameter("mean", call.nextArray());
   call.setParameter("var", call.nextArray());
-  return {call.add("", layer, {x})};
+
+  // The statistics of a batch leave out its masked steps. A frozen layer takes none, whatever its call was given.
+  auto mask = call.receivedMask();
+  if (fused || call.frozen() || !call.version().atLeast(2, 12)) mask = nullptr;
+  const bool ofSteps = mask && x.rank() == 3 && mask->rank() == 2 && x.isChannelsLast();
+  if (mask && !ofSteps) call.refuseTraining("a mask other than one of steps");
+  const Value y = ofSteps ? call.add("", nn::Masked(layer.zeroesMasked(false)), {x, *mask}) : call.add("", layer, {x});
+  return {call.frozen() ? y : call.withMode(y)};
 }
 
 nd::Axes sortedAxes(const LayerCall& call, const Value& x) {
@@ -126,20 +160,26 @@ nd::Axes sortedAxes(const LayerCall& call, const Value& x) {
   return axes;
 }
 
+/// Returns the positions in some sorted `axes` of `x`, with that of the channels first.
+nd::Axes orderAlong(const Value& x, const nd::Axes& axes) {
+  nd::Axes order(axes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_partition(order, [&](int64_t position) { return axes[position] == x.channelAxis; });
+  return order;
+}
+
 /// Returns an array with a value for each place along some sorted axes of `x`, with the channels first.
 nd::Tensor alongAxes(const nd::Tensor& stored, const Value& x, const nd::Axes& axes) {
   nd::Shape sizes;
   for (const int64_t axis : axes) sizes.push_back(x.shape[axis]);
-  const nd::Tensor shaped = stored.reshape(sizes);
-  const auto channels = std::ranges::find(axes, x.channelAxis);
-  return channels == axes.end() ? shaped : shaped.moveAxis(channels - axes.begin(), 0);
+  return stored.reshape(sizes).permute(orderAlong(x, axes));
 }
 
 Values layerNormalization(LayerCall& call) {
   const Value x = call.input();
   const nd::Axes axes = sortedAxes(call, x);
   const auto arrange = [&](const nd::Tensor& stored) { return alongAxes(stored, x, axes); };
-  return {call.add("", normalization<nn::LayerNorm>(call, arrange).axes(x.vertexAxes(axes)), {x})};
+  return {call.add("", normalization<nn::LayerNorm>(call, orderAlong(x, axes), arrange).axes(x.vertexAxes(axes)), {x})};
 }
 
 Values rmsNormalization(LayerCall& call) {
@@ -184,18 +224,21 @@ Values fixedNormalization(LayerCall& call) {
     const nd::Tensor all = given.size() == nd::elementCount(kept) ? given : given.broadcastTo(kept);
     call.setParameter(name, all.reshape(spread).permute(vertexOrder(x)));
   }
+  if (call.config().find("mean") == nullptr) call.nextArray();  // The count matters only while the layer adapts.
   return {call.add("", nn::Standardize().axes(x.vertexAxes(axes)).inverse(call.config().flag("invert")), {x})};
 }
 
 Values rescaling(LayerCall& call) {
-  const auto numbers = [&](const char* key) { return arrayOf(call.config().at(key)).toVector(); };
   const Value x = call.input();
-  const std::vector<double> scale = numbers("scale");
-  // Keras takes the channel axis from a global setting that the file does not have, so the sizes must tell.
-  if (scale.size() > 1 && std::ssize(scale) != x.shape.back() && x.rank() == 4) {
-    return {call.add("", nn::Rescale(scale, numbers("offset")), {call.arranged(x, 1)})};
-  }
-  return {rescaled(call, x, scale, numbers("offset"))};
+  // Under a global setting that the file does not have, Keras 3 lays a list along axis 1. So the sizes must tell.
+  const auto constant = [&](const char* key) {
+    nd::Tensor array = arrayOf(call.config().at(key));
+    if (array.rank() != 1 || array.size() == 1 || x.rank() != 4 || array.size() != x.shape[1]) return array;
+    if (array.size() != x.shape.back()) return array.reshape({-1, 1, 1});
+    if (call.keras3() && x.channelAxis == 1) throw UnsupportedError(str("its ", key, " may be for axis 1 or 3 of ", x.shape, '.'));
+    return array;
+  };
+  return {affine(call, x, constant("scale"), constant("offset"))};
 }
 
 Values flatten(LayerCall& call) {
@@ -222,9 +265,8 @@ constexpr Mapper kMappers[] = {
     {"GaussianDropout", "`dropout`", dropout<Kind::Gaussian>, Masks::Kept},
     {"AlphaDropout", "`dropout`", dropout<Kind::Alpha>, Masks::Kept},
     {"GaussianNoise", "`gaussian_noise`", gaussianNoise, Masks::Kept},
-    {"Identity ActivityRegularization", "the identity", identity, Masks::Kept},
-    {"RandomBrightness RandomContrast RandomFlip RandomRotation RandomTranslation RandomZoom",
-     "the identity, in training too", identity},
+    {"Identity", "the identity", identity, Masks::KeptByKeras3},
+    {"ActivityRegularization", "the identity, and `activity_penalty`", activityRegularization, Masks::Kept},
     {"BatchNormalization SyncBatchNormalization", "`batch_norm`, along any one axis", batchNormalization, Masks::Kept,
      [](const Layer& layer) { return Arrays{gainAndShift(layer).trained, 2}; }},
     {"LayerNormalization", "`layer_norm`", layerNormalization, Masks::Kept, gainAndShift},
@@ -232,9 +274,9 @@ constexpr Mapper kMappers[] = {
      [](const Layer&) { return Arrays{1}; }},
     {"GroupNormalization", "`group_norm`", groupNormalization, Masks::Kept, gainAndShift},
     {"UnitNormalization", "`l2_normalize`", unitNormalization, Masks::Kept},
-    {"Normalization", "`standardize`", fixedNormalization, Masks::Kept,
+    {"Normalization", "`standardize`", fixedNormalization, Masks::KeptByKeras3,
      [](const Layer& layer) { return Arrays{0, layer.config.find("mean") != nullptr ? 0U : 3U}; }},
-    {"Rescaling", "`rescale`", rescaling, Masks::Kept},
+    {"Rescaling", "`rescale`", rescaling, Masks::KeptByKeras3},
     {"Flatten", "`flatten`, in Keras's order", flatten},
     {"Reshape", "`reshape`",
      [](LayerCall& call) { return Values{reshaped(call, call.input(), call.config().integers("target_shape"))}; }},

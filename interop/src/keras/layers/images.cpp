@@ -119,6 +119,7 @@ Values locallyConnected(LayerCall& call) {
   call.regularize("W", "kernel", {});
   const bool hasBias = config.flag("use_bias", true);
   if (hasBias) call.setParameter("b", call.nextArray(x.rank() - 1).moveAxis(-1, 0));
+  call.regularize("b", "bias", {.order = x.rank() == 3 ? nd::Axes{1, 0} : nd::Axes{2, 0, 1}});
   const auto make = [&](auto layer) {
     return withWindow(layer.nOut(config.integer("filters")).hasBias(hasBias).biasPerPosition(true), config);
   };
@@ -143,7 +144,7 @@ Values globalPooling(LayerCall& call) {
   const bool keeps = call.config().flag("keepdims");
   const nn::GlobalPooling layer = nn::GlobalPooling(kType).collapseDimensions(!keeps);
   const int64_t channelAxis = keeps ? x.channelAxis : 1;
-  const auto mask = kType == nn::PoolingType::Avg && x.rank() == 3 ? call.mask() : nullptr;
+  const auto mask = kType == nn::PoolingType::Avg && x.rank() == 3 ? call.receivedMask() : nullptr;
   return {mask ? call.add("", nn::Masked(layer), {x, *mask}, channelAxis) : call.add("", layer, {x}, channelAxis)};
 }
 

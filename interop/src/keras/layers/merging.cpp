@@ -34,7 +34,7 @@ Value maskedProduct(LayerCall& call, Values inputs) {
   for (Value& x : inputs) {
     if (!x.mask) continue;
     const Value shown = overFeatures(call, *x.mask);
-    x = chosen(call, shown, x, rescaled(call, shown, {0}, {1}));
+    x = chosen(call, shown, x, rescaled(call, shown, 0, 1));
   }
   if (mask) inputs.push_back(overFeatures(call, *mask));
   return combined(call, Op::Product, inputs);
@@ -71,7 +71,7 @@ Values concatenate(LayerCall& call) {
   Values masks;
   for (const Value& x : inputs) {
     const auto firstFeature = [&] { return call.add("steps", nn::Slice(1).index(0), {call.arranged(x, kLast)}, 1); };
-    masks.push_back(x.mask ? *x.mask : rescaled(call, firstFeature(), {0}, {1}));
+    masks.push_back(x.mask ? *x.mask : rescaled(call, firstFeature(), 0, 1));
   }
   return {withMask(y, concatenated(call, masks, axis))};
 }

@@ -12,7 +12,6 @@ namespace {
 
 using Op = nn::ElementWise::Op;
 using Function = nn::Pointwise::Op;
-using Numbers = std::vector<double>;
 
 const Node& required(const LayerCall& call, std::initializer_list<const char*> names, size_t position) {
   for (const char* name : names) {
@@ -26,33 +25,27 @@ struct Operand {
   Operand(const LayerCall& call, const Node& given) {
     if (isTensorNode(given)) {
       tensor = call.tensors(&given)[0];
-      return;
+    } else {
+      constant = arrayOf(given);
     }
-    const nd::Tensor constant = arrayOf(given);
-    if (constant.rank() > 0 && constant.size() != constant.dim(-1)) {
-      throw UnsupportedError(
-          str("its constant has shape ", constant.shape(), ", but may vary only along the last axis."));
-    }
-    numbers = constant.toVector();
   }
 
   std::optional<Value> tensor;
-  Numbers numbers;
+  nd::Tensor constant;
 };
 
 struct Operands {
   explicit Operands(const LayerCall& call)
       : a(call, required(call, {"x1", "x"}, 0)), b(call, required(call, {"x2", "y", "bias"}, 1)) {
     if (!a.tensor && !b.tensor) throw InputError("it has no input.");
-    if (bothTensors() && a.tensor->rank() != b.tensor->rank()) {
-      throw UnsupportedError(
-          str("its inputs, ", a.tensor->shape, " and ", b.tensor->shape, ", must have as many axes."));
+    if (bothTensors() ? a.tensor->rank() != b.tensor->rank() : constant().rank() > tensor().rank()) {
+      throw UnsupportedError(str("its inputs, ", tensor().shape, " and ", bothTensors() ? b.tensor->shape : constant().shape(), ", must have as many axes."));
     }
   }
 
   bool bothTensors() const { return a.tensor && b.tensor; }
   const Value& tensor() const { return a.tensor ? *a.tensor : *b.tensor; }
-  const Numbers& numbers() const { return a.tensor ? b.numbers : a.numbers; }
+  const nd::Tensor& constant() const { return a.tensor ? b.constant : a.constant; }
 
   Operand a;
   Operand b;
@@ -68,12 +61,12 @@ Value pointwise(LayerCall& call, const Value& x, Function function, double const
   return call.add(toNode(function).asString(), nn::Pointwise(function, constant), {x});
 }
 
-Value filled(LayerCall& call, const Value& like, const Numbers& numbers) { return rescaled(call, like, {0}, numbers); }
+Value scaled(LayerCall& call, const Value& x, const nd::Tensor& factor) { return affine(call, x, factor, nd::zeros({})); }
 
 Value difference(LayerCall& call, const Operands& x) {
   if (x.bothTensors()) return combined(call, Op::Subtract, {*x.a.tensor, *x.b.tensor});
-  if (x.b.tensor) return rescaled(call, x.tensor(), {-1}, x.numbers());
-  return rescaled(call, x.tensor(), {1}, (-nd::array(x.numbers())).toVector());
+  if (x.b.tensor) return affine(call, x.tensor(), -nd::ones({}), x.constant());
+  return affine(call, x.tensor(), nd::ones({}), -x.constant());
 }
 
 template <Op kOp>
@@ -81,28 +74,28 @@ Values binary(LayerCall& call) {
   const Operands x(call);
   if (kOp == Op::Subtract) return {difference(call, x)};
   if (x.bothTensors()) return {combined(call, kOp, {*x.a.tensor, *x.b.tensor})};
-  if (kOp == Op::Add) return {rescaled(call, x.tensor(), {1}, x.numbers())};
-  if (kOp == Op::Product) return {rescaled(call, x.tensor(), x.numbers(), {0})};
-  return {combined(call, kOp, {x.tensor(), filled(call, x.tensor(), x.numbers())})};
+  if (kOp == Op::Add) return {affine(call, x.tensor(), nd::ones({}), x.constant())};
+  if (kOp == Op::Product) return {scaled(call, x.tensor(), x.constant())};
+  return {combined(call, kOp, {x.tensor(), call.constant(x.constant(), x.tensor().rank())})};
 }
 
 Values divide(LayerCall& call) {
   const Operands x(call);
-  if (!x.b.tensor) return {rescaled(call, x.tensor(), nd::reciprocal(nd::array(x.numbers())).toVector(), {0})};
+  if (!x.b.tensor) return {scaled(call, x.tensor(), nd::reciprocal(x.constant()))};
   const Value inverse = pointwise(call, *x.b.tensor, Function::Power, -1);
-  return {x.a.tensor ? combined(call, Op::Product, {*x.a.tensor, inverse}) : rescaled(call, inverse, x.numbers(), {0})};
+  return {x.a.tensor ? combined(call, Op::Product, {*x.a.tensor, inverse}) : scaled(call, inverse, x.constant())};
 }
 
 Values power(LayerCall& call) {
   const Operands x(call);
-  if (x.b.numbers.size() != 1) throw UnsupportedError("its exponent must be one number.");
-  return {pointwise(call, x.tensor(), Function::Power, x.b.numbers[0])};
+  if (x.b.tensor || x.b.constant.size() != 1) throw UnsupportedError("its exponent must be one number.");
+  return {pointwise(call, x.tensor(), Function::Power, x.b.constant.item())};
 }
 
 Values notEqual(LayerCall& call) {
   const Operands x(call);
-  if (x.numbers().size() == 1) return {pointwise(call, x.tensor(), Function::NotEqual, x.numbers()[0])};
-  return {pointwise(call, difference(call, x), Function::NotEqual)};
+  if (x.bothTensors() || x.constant().size() > 1) return {pointwise(call, difference(call, x), Function::NotEqual)};
+  return {pointwise(call, x.tensor(), Function::NotEqual, x.constant().item())};
 }
 
 template <Function kFunction, int kNumerator = 0, int kDenominator = 1>
@@ -111,20 +104,22 @@ Values function(LayerCall& call) {
 }
 
 template <int kScale, int kOffset>
-Values affine(LayerCall& call) {
-  return {rescaled(call, only(call), {kScale}, {kOffset})};
+Values linear(LayerCall& call) {
+  return {rescaled(call, only(call), kScale, kOffset)};
 }
 
 template <nn::Activation::Kind kKind>
 Values activation(LayerCall& call) {
-  return {activated(call, only(call), kKind)};
+  const Value y = activated(call, only(call), kKind);
+  return {call.keras3() ? y : call.hidingLogits(y)};
 }
 
 Values cast(LayerCall& call) {
-  const std::string dtype = required(call, {"dtype"}, 1).asString();
+  const Node* given = call.argument("dtype", 1);
+  const std::string dtype = given != nullptr ? given->asString() : "float32";
   if (dtype == "bool") return {pointwise(call, only(call), Function::NotEqual)};
   if (dtype != "float32" && dtype != "float64") throw UnsupportedError(str("a cast to ", dtype, " is not supported."));
-  return affine<1, 0>(call);
+  return linear<1, 0>(call);
 }
 
 /// Returns the channel axis of x once it has lost `axes`, which are counted from the front.
@@ -142,8 +137,12 @@ Value reduced(LayerCall& call, const Value& x, nn::Reduce::Op op, bool keeps) {
 
 template <nn::Reduce::Op kOp, bool kLogical = false>
 Values reduce(LayerCall& call) {
-  return {reduced(call, kLogical ? pointwise(call, only(call), Function::NotEqual) : only(call), kOp,
-                  call.flag("keepdims"))};
+  const Value x = kLogical ? pointwise(call, only(call), Function::NotEqual) : only(call);
+  const Value y = reduced(call, x, kOp, call.flag("keepdims", 2));
+  constexpr bool kExtreme = !kLogical && (kOp == nn::Reduce::Op::Max || kOp == nn::Reduce::Op::Min);
+  const Node* initial = kExtreme ? call.argument("initial") : nullptr;
+  if (initial == nullptr) return {y};
+  return {combined(call, kOp == nn::Reduce::Op::Max ? Op::Max : Op::Min, {y, call.constant(arrayOf(*initial), y.rank())})};
 }
 
 /// Returns the sizes or axes of an argument that starts with those of the batch, without them.
@@ -172,7 +171,7 @@ Value sliced(LayerCall& call, const Value& x, int64_t axis, const Node& key) {
   if (key.isNumber()) {
     return call.add("item", nn::Slice(x.vertexAxis(axis)).index(key.asInt()), {x}, channelAxisWithout(x, {axis}));
   }
-  if (!key.isMap() || !tensorsIn(key).empty()) throw UnsupportedError("an index must be a number or a fixed slice.");
+  if (!key.isMap() || isConstantNode(key) || !tensorsIn(key).empty()) throw UnsupportedError("an index must be a number or a fixed slice.");
   const Config range(key.find("config") != nullptr ? key.at("config") : key);
   if (range.find("start") == nullptr && range.find("stop") == nullptr && range.integer("step", 1) == 1) return x;
   nn::Slice slice(x.vertexAxis(axis));
@@ -202,7 +201,7 @@ using Reduction = nn::Reduce::Op;
 using nn::Activation;
 
 constexpr Mapper kMappers[] = {
-    {"ops.Add tf.__operators__.add tf.math.add tf.nn.bias_add", "`element_wise`, or with a constant `rescale`",
+    {"ops.Add tf.__operators__.add tf.math.add tf.nn.bias_add", "`element_wise`, or with a constant that varies along one axis `rescale`",
      binary<Op::Add>},
     {"ops.Subtract tf.math.subtract", "likewise", binary<Op::Subtract>},
     {"ops.Multiply tf.math.multiply", "likewise", binary<Op::Product>},
@@ -220,11 +219,11 @@ constexpr Mapper kMappers[] = {
     {"ops.Relu6 tf.nn.relu6", "`activation`", activation<Activation::Relu6>},
     {"ops.Sigmoid tf.math.sigmoid", "`activation`", activation<Activation::Sigmoid>},
     {"ops.Tanh tf.math.tanh", "`activation`", activation<Activation::Tanh>},
-    {"ops.Negative tf.math.negative", "`rescale`", affine<-1, 0>},
-    {"ops.LogicalNot", "`rescale`", affine<-1, 1>},
-    {"ops.ZerosLike", "`rescale`", affine<0, 0>},
-    {"ops.OnesLike", "`rescale`", affine<0, 1>},
-    {"ops.Cast tf.cast", "the identity for float32 and float64, or `pointwise` for bool", cast},
+    {"ops.Negative tf.math.negative", "`rescale`", linear<-1, 0>},
+    {"ops.LogicalNot", "`rescale`", linear<-1, 1>},
+    {"ops.ZerosLike", "`rescale`", linear<0, 0>},
+    {"ops.OnesLike", "`rescale`", linear<0, 1>},
+    {"ops.Cast ops.ConvertToTensor tf.cast", "the identity for float32 and float64, or `pointwise` for bool", cast},
     {"ops.Sum tf.math.reduce_sum", "`reduce`", reduce<Reduction::Sum>},
     {"ops.Mean tf.math.reduce_mean", "`reduce`", reduce<Reduction::Mean>},
     {"ops.Max ops.Amax tf.math.reduce_max", "`reduce`", reduce<Reduction::Max>},

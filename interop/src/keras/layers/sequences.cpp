@@ -47,6 +47,7 @@ Values masking(LayerCall& call) {
     return call.add("any", nn::Reduce(nn::Reduce::Op::Max, {1}).keepDimensions(keep), {real}, keep ? kLast : 1);
   };
   const Value y = combined(call, Op::Product, {x, any(true)});
+  if (x.rank() == 2) call.refuseTraining("a mask of whole examples");
   return {x.rank() > 2 ? withMask(y, any(false)) : y};
 }
 
@@ -67,18 +68,18 @@ Cell withWeights(LayerCall& call, Cell cell, bool isLstm, const nd::Axes& order 
   const auto next = [&](int64_t rank) { return isLstm ? inLstmOrder(call.nextArray(rank)) : call.nextArray(rank); };
   call.setParameter("W", next(std::ssize(order)).permute(order));
   call.setParameter("RW", next(std::ssize(order)).permute(order));
-  call.regularize("RW", "recurrent", order);
-  call.regularize("W", "kernel", order);
+  call.regularize("RW", "recurrent", {order});
+  call.regularize("W", "kernel", {order});
   const bool hasBias = config.flag("use_bias", true);
-  if (hasBias && config.flag("reset_after")) {
+  const bool twoBiases = config.flag("reset_after");
+  if (hasBias && twoBiases) {
     const nd::Tensor both = call.nextArray(2);
     call.setParameter("b", both[0]);
     call.setParameter("rb", both[-1]);
   } else if (hasBias) {
     call.setParameter("b", next(1));
   }
-  if (hasBias) call.regularize("b", "bias", {0});
-  if (const double rate = config.number("dropout", 0); rate > 0) cell.dropRate(rate);
+  for (const char* name : {"b", "rb"}) call.regularize(name, "bias", {.order = twoBiases ? nd::Axes() : nd::Axes{0}});
   cell.nOut(config.integer(order.size() == 2 ? "units" : "filters")).hasBias(hasBias);
   return cell.activation(activationOf(call, "activation", "tanh"));
 }
@@ -115,22 +116,27 @@ Values recurrent(LayerCall& call, const nn::AnyLayer& cell, bool hasCell = false
   const bool sequences = config.flag("return_sequences");
   const bool holds = !config.flag("zero_output_for_mask");
   std::optional<Value> mask;
-  if (call.mask()) mask = *call.mask();
+  if (const auto received = call.receivedMask()) mask = *received;
   const auto addMasked = [&](const char* part, const nn::AnyLayer& layer, Values inputs, bool holding) {
     if (!mask) return call.add(part, layer, inputs, kLast);
     inputs.push_back(*mask);
     return call.add(part, nn::Masked(layer).holdsOutput(holding), inputs, kLast);
   };
+  const bool drops = config.number("dropout", 0) > 0 || config.number("recurrent_dropout", 0) > 0;
   const Values inputs = recurrentInputs(call, 3, kLast);
+  const auto addCell = [&](const char* part, const nn::AnyLayer& layer, bool holding) {
+    const Value y = addMasked(part, layer, inputs, holding);
+    return drops ? call.withMode(y) : y;
+  };
   if (mask && config.flag("go_backwards")) mask = call.add("mask", nn::Slice(1).step(-1), {*mask});
 
   Values outputs;
   if (sequences && !config.flag("return_state")) {
-    outputs = {addMasked("", cell, inputs, holds)};
-  } else if (!config.flag("return_state") && (holds || !mask)) {
-    outputs = {addMasked("", nn::LastTimeStep(cell), inputs, false)};
+    outputs = {addCell("", cell, holds)};
+  } else if (!config.flag("return_state") && holds) {
+    outputs = {addCell("", nn::LastTimeStep(cell), false)};
   } else {
-    const Value all = addMasked("steps", cell, inputs, holds);
+    const Value all = addCell("steps", cell, holds);
     outputs = recurrentOutputs(call, all, addMasked("state", nn::LastTimeStep(), {all}, false), hasCell);
   }
   if (sequences) outputs[0].mask = call.mask();
@@ -139,7 +145,11 @@ Values recurrent(LayerCall& call, const nn::AnyLayer& cell, bool hasCell = false
 
 template <class Cell>
 Cell plainCell(LayerCall& call, bool isLstm) {
-  return withWeights(call, Cell(), isLstm).recurrentDropRate(call.config().number("recurrent_dropout", 0));
+  const double rate = call.config().number("dropout", 0);
+  const double recurrentRate = call.config().number("recurrent_dropout", 0);
+  const bool eachGate = call.keras3() ? recurrentRate > 0 && call.version().atLeast(3, 8)
+                                      : rate + recurrentRate > 0 && call.config().integer("implementation", 1) < 2;
+  return withWeights(call, Cell(), isLstm).inputDropRate(rate).recurrentDropRate(recurrentRate).dropsEachGate(eachGate);
 }
 
 nn::Activation gateOf(const LayerCall& call) { return activationOf(call, "recurrent_activation", "sigmoid"); }
@@ -153,11 +163,14 @@ Values lstm(LayerCall& call) {
 
 Values gru(LayerCall& call) {
   const bool resetAfter = call.config().flag("reset_after");
+  if (call.keras3() && !call.version().atLeast(3, 8) && call.config().number("recurrent_dropout", 0) > 0) {
+    call.refuseTraining("recurrent_dropout of the state that is carried on, as Keras had it from 3.0 to 3.7");
+  }
   return recurrent(call, plainCell<nn::GRU>(call, false).gateActivation(gateOf(call)).resetAfter(resetAfter));
 }
 
 Values convLstm(LayerCall& call) {
-  if (call.mask()) throw UnsupportedError("a ConvLSTM takes no mask.");
+  if (call.receivedMask()) throw UnsupportedError("a ConvLSTM takes no mask.");
   const int64_t rank = spatialRank(call);
   const Values inputs = recurrentInputs(call, rank + 3, call.channelAxis() == 1 ? 2 : kLast);
   const bool hasCell = call.config().flag("return_state");
@@ -166,7 +179,16 @@ Values convLstm(LayerCall& call) {
     return withWindow(withWeights(call, cell, true, channelsFirst(rank)), call.config());
   };
   const Value all = call.add("steps", ofRank<nn::ConvLSTM, 2>(rank, make), inputs);
-  return recurrentOutputs(call, all, call.add("state", nn::Slice(2).index(-1), {all}, all.channelAxis - 1), hasCell);
+  Values outputs = recurrentOutputs(call, all, call.add("state", nn::Slice(2).index(-1), {all}, all.channelAxis - 1), hasCell);
+  if (call.config().flag("return_sequences")) outputs[0].mask = call.mask();
+  return outputs;
+}
+
+/// Returns the layout of a parameter that has the values of `stored` in their order.
+ParameterLayout reshapedFrom(const nd::Tensor& stored) {
+  nd::Axes order(stored.rank());
+  std::iota(order.begin(), order.end(), 0);
+  return {order, stored.shape()};
 }
 
 /// Adds a projection whose kernel has `inputAxes` axes for its input, and the rest for its output.
@@ -177,12 +199,11 @@ Value projected(LayerCall& call, const char* part, const Value& x, int64_t input
         str("its ", part, " kernel should have more than ", inputAxes, " axes, but has shape ", kernel.shape(), '.'));
   const nd::Tensor matrix = kernel.reshape({inputAxes == 1 ? kernel.dim(0) : kernel.dim(0) * kernel.dim(1), -1});
   call.setParameter("W", matrix);
-  call.regularize("W", "kernel", {});
+  call.regularize("W", "kernel", reshapedFrom(kernel));
   const bool hasBias = call.config().flag("use_bias", true);
-  if (hasBias) {
-    call.setParameter("b", call.nextArray().reshape({-1}));
-    call.regularize("b", "bias", {});
-  }
+  const nd::Tensor bias = hasBias ? call.nextArray() : nd::Tensor();
+  if (hasBias) call.setParameter("b", bias.reshape({-1}));
+  call.regularize("b", "bias", hasBias ? reshapedFrom(bias) : ParameterLayout());
   const nn::Dense layer = nn::Dense().nOut(matrix.dim(1)).hasBias(hasBias).activation(nn::Activation::Identity);
   return call.endingInActivation(call.add(part, layer, {x}));
 }
@@ -218,16 +239,16 @@ Values multiHeadAttention(LayerCall& call) {
   if (const auto mask = maskOf("query_mask", query)) inputs.push_back(overFeatures(call, *mask));
   if (const auto mask = maskOf("value_mask", value)) inputs.push_back(*mask);
   if (const auto mask = maskOf("key_mask", key)) inputs.push_back(*mask);
-  if (const Node* given = call.argument("attention_mask", call.keras3() ? 6 : 3)) {
-    if (!isTensorNode(*given)) throw UnsupportedError("its attention_mask is a constant.");
-    inputs.push_back(call.arranged(call.tensors(given)[0], kLast));
+  for (const Value& mask : call.tensors(call.argument("attention_mask", call.keras3() ? 6 : 3), 3)) {
+    inputs.push_back(call.arranged(mask, kLast));
   }
+  if (config.find("activity_regularizer") != nullptr) call.refuseTraining("activity_regularizer on its projections");
 
   const double rate = config.number("dropout", 0);
   nn::CrossAttention attention;
   attention.nHeads(config.integer("num_heads")).causal(call.flag("use_causal_mask")).attentionDropRate(rate);
   attention.averagesWhenBlind(!call.keras3() || (rate == 0 && !scores));  // Keras 3 has two ways to compute it.
-  Value y = projected(call, "output", call.add("attention", attention, inputs), 2);
+  Value y = projected(call, "output", call.withMode(call.add("attention", attention, inputs)), 2);
 
   nd::Shape sizes(query.shape.begin() + 1, query.shape.end() - 1);
   const nd::Shape features = config.integers("output_shape");
@@ -235,8 +256,8 @@ Values multiHeadAttention(LayerCall& call) {
   if (features.empty()) sizes.push_back(y.shape.back());
   if (sizes.size() > 2) y = reshaped(call, y, sizes);
 
-  // Keras 3 takes the masks off the tensors themselves, so layers that read them later find none.
-  if (call.keras3()) call.forgetMasks({query, key, value});
+  // From 3.8 on, Keras takes the masks off the tensors themselves, so layers that read them later find none.
+  if (call.version().atLeast(3, 8)) call.forgetMasks({query, key, value});
   Values outputs{withMask(y, query.mask)};
   if (scores) outputs.push_back(call.add("scores", attention.outputsWeights(true), inputs, 1));
   return outputs;
@@ -260,16 +281,19 @@ Values attention(LayerCall& call) {
   const bool hasGain = config.flag("use_scale", kScore == Score::Additive);
   const nd::Tensor gain = hasGain ? call.nextArray().reshape({-1}) : nd::Tensor();
   nn::CrossAttention layer;
-  layer.score(kScore).hasGain(hasGain).causal(call.flag("use_causal_mask") || config.flag("causal"));
-  layer.averagesWhenBlind(true).attentionDropRate(config.number("dropout", 0));
+  layer.score(kScore).hasGain(hasGain).causal(std::max(call.flag("use_causal_mask"), config.flag("causal")));
+  const double rate = config.number("dropout", 0);
+  layer.averagesWhenBlind(!call.version().atLeast(3, 16)).attentionDropRate(rate);
   const auto add = [&](const char* part, int64_t channelAxis) {
     if (hasGain) call.setParameter("g", gain);
-    return call.add(part, layer, inputs, channelAxis);
+    const Value y = call.add(part, layer, inputs, channelAxis);
+    return rate > 0 ? call.withMode(y) : y;
   };
   Values outputs{add("attention", kLast)};
   if (const auto mask = maskOf(0))
     outputs[0] = withMask(combined(call, Op::Product, {outputs[0], overFeatures(call, *mask)}), mask);
   if (!call.flag("return_attention_scores")) return outputs;
+  if (hasGain || rate > 0) call.refuseTraining("return_attention_scores beside use_scale or dropout");
   layer.outputsWeights(true);
   outputs.push_back(call.add("scores", nn::Slice(1).index(0), {add("weights", 1)}, 1));
   return outputs;
