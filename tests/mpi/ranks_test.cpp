@@ -164,7 +164,7 @@ TEST_F(OnRanks, AStopAtTheEndOfAnEpochResumesExactly) {
     graph.score(shares);
     ended.push_back(graph.progress().epoch);
   }));
-  for (const Progress& expected : {Progress{2, 0, 2}, Progress{4, 2, 0}, Progress{6, 3, 0}}) {
+  for (const Progress& expected : {Progress{2, 1, 0}, Progress{4, 2, 0}, Progress{6, 3, 0}}) {
     net.fit(shares, 3 - net.progress().epoch);
     EXPECT_EQ(net.progress(), expected);
   }

@@ -43,7 +43,7 @@ TEST(Network, OutputAndScoreFollowTheFormulas) {
   EXPECT_LT(distance(net.scoreExamples(batch(), true), losses + penalty), 1e-13);
 
   data::ListDataSetIterator uneven(batch(), 4);
-  EXPECT_NEAR(net.score(uneven), net.score(batch()), 1e-13);
+  EXPECT_NEAR(net.score(uneven), nd::mean(losses).item(), 1e-13);
   EXPECT_NEAR(ComputationGraph(perceptron(builder().miniBatch(false))).score(batch()),
               6 * ComputationGraph(perceptron()).score(batch()), 1e-12);
 }

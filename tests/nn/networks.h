@@ -56,6 +56,7 @@ inline Tensor numericGradient(ComputationGraph& net, const data::MultiDataSet& s
       const Tensor moved = params.dup();
       moved.data<double>()[i] += offset;
       net.setParams(moved);
+      net.setProgress(net.progress());  // Every score has the same dropout.
       return net.score(set, true);
     };
     gradient.data<double>()[i] = (scoreAt(kStep) - scoreAt(-kStep)) / (2 * kStep);

@@ -37,7 +37,8 @@ TEST(Stopping, AtAnyEventResumesExactlyAndRepeatsNone) {
     ComputationGraph stopped(config);
     stopped.addListener(listener);
     stopped.fit(batches, 2);
-    EXPECT_EQ(listener->events.size(), event + 1);
+    const bool endsEpoch = event % 3 == 1;
+    EXPECT_EQ(listener->events.size(), event + (endsEpoch ? 2 : 1));
 
     ComputationGraph resumed = stopped.clone();
     resumed.addListener(listener);
@@ -69,8 +70,8 @@ TEST(EarlyStop, AListenerResumesFromTheStateOfAnother) {
   EXPECT_EQ(second->state().bestEpoch, 1);
   EXPECT_TRUE(second->best().value().params().equals(afterTwo.params()));
 
-  net.fit(batches, 100);
-  EXPECT_EQ(net.progress(), (Progress{10, 5, 0}));
+  net.fit(batches, 1);
+  EXPECT_THAT(second->scores(), ElementsAre(3.5, 6, 1));
 }
 
 TEST(EarlyStop, ScoresAnEpochThatAnotherListenerStopped) {

@@ -152,7 +152,7 @@ TEST(ModelData, LossesSayWhatLabelsTheyNeed) {
       {Output(Loss::MSE), LabelForm::Values},
       {Output(Loss::MSE).activation(Activation::Tanh), LabelForm::RawValues},
       {Output(Loss::MSE).activation(Activation::Softmax), LabelForm::OneHot},
-      {Output(Loss::Poisson), LabelForm::RawValues},
+      {Output(Loss::Poisson), LabelForm::Magnitudes},
       {Output(Loss::KLD), LabelForm::RawValues},
       {Output(MeanLoss(Apple())), LabelForm::ClassNumber},
   };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "normalize/scaling.h"
+#include "pipeline/labels.h"
 
 namespace dl4cpp::data {
 namespace {
@@ -24,7 +25,12 @@ Scaling scalingFor(Normalize method, const Statistics& statistics) {
   return method == Normalize::Image ? Scaling::minMax({0}, {255}) : Scaling();
 }
 
-std::vector<Normalize> featureMethods(const DataConfig& config, const Signature& signature) {
+bool holdsIndices(const ModelHints& model, size_t input, const std::string& name) {
+  const std::string known = model.inputs.empty() ? name : model.input(input, name).name;
+  return std::ranges::any_of(model.indexInputs, [&](const std::string& each) { return each.empty() || each == known; });
+}
+
+std::vector<Normalize> featureMethods(const DataConfig& config, const Signature& signature, const ModelHints& model) {
   std::vector<Normalize> methods = config.normalize;
   if (methods.size() <= 1)
     methods.assign(signature.inputs.size(), methods.empty() ? Normalize::None : Normalize{methods[0]});
@@ -33,7 +39,7 @@ std::vector<Normalize> featureMethods(const DataConfig& config, const Signature&
                                                 signature.inputs.size(), " inputs."));
   }
   for (size_t i = 0; i < methods.size(); ++i) {
-    if (!signature.inputs[i].vocabulary.empty()) methods[i] = Normalize::None;
+    if (!signature.inputs[i].vocabulary.empty() || holdsIndices(model, i, signature.inputs[i].name)) methods[i] = Normalize::None;
   }
   return methods;
 }
@@ -44,9 +50,9 @@ std::vector<Normalize> labelMethods(const DataConfig& config, const Signature& s
   std::vector<Normalize> methods;
   for (const OutputSignature& output : signature.outputs) {
     const LabelForm form = model.output(methods.size(), output.name).form;
-    const bool byDefault = fitted != config.normalize.end() && (form == LabelForm::Values || form == LabelForm::Any);
+    const bool byDefault = fitted != config.normalize.end() && (form == LabelForm::Values || form == LabelForm::Magnitudes || form == LabelForm::Any);
     const bool scaled = output.task == Task::Regression && config.normalizeLabels.value_or(byDefault);
-    methods.push_back(scaled ? method : Normalize::None);
+    methods.push_back(!scaled ? Normalize::None : form == LabelForm::Magnitudes ? Normalize::Standardize : method);
   }
   return methods;
 }
@@ -70,7 +76,7 @@ void spareCategories(const std::vector<Column>& columns, Scaling& scaling) {
 
 Normalizer fitNormalizer(const DataConfig& config, Subset& training, const Signature& signature,
                          const ModelHints& model) {
-  const std::vector<Normalize> forFeatures = featureMethods(config, signature);
+  const std::vector<Normalize> forFeatures = featureMethods(config, signature, model);
   const std::vector<Normalize> forLabels = labelMethods(config, signature, model);
   std::vector<Statistics> ofFeatures = statisticsFor(forFeatures);
   std::vector<Statistics> ofLabels = statisticsFor(forLabels);
@@ -97,6 +103,9 @@ Normalizer fitNormalizer(const DataConfig& config, Subset& training, const Signa
   std::ranges::transform(forLabels, ofLabels, labels.begin(), scalingFor);
   for (Scaling& scaling : labels) scaling.clip.clear();  // An answer must be able to take any size.
   for (size_t i = 0; i < features.size(); ++i) spareCategories(signature.inputs[i].columns, features[i]);
+  for (size_t i = 0; i < labels.size(); ++i) {
+    if (model.output(i, signature.outputs[i].name).form == LabelForm::Magnitudes) labels[i] = withoutShift(labels[i]);
+  }
   return Normalizer(std::move(features), std::move(labels));
 }
 

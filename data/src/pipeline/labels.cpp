@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "io/files.h"
 #include "table/read/numbers.h"
@@ -37,7 +38,9 @@ Task impliedTask(const LabelEvidence& labels, const ModelHints::Output& hint) {
       return single ? Task::Classification : Task::MultiLabel;
     case LabelForm::Values:
     case LabelForm::RawValues:
+    case LabelForm::Magnitudes:
       if (forecast) return Task::Regression;
+      if (single && hint.logits && !labels.fraction) return Task::Classification;
       return (single ? hint.size > 1 && !labels.fraction : labels.oneHot) ? Task::Classification : Task::Regression;
     case LabelForm::Any:
       break;
@@ -154,11 +157,19 @@ int64_t classNumber(const std::string& label, size_t output, bool numbered, Read
   return std::ssize(names) + std::ssize(added.names) - 1;
 }
 
+Scaling withoutShift(Scaling standardized) {
+  for (size_t i = 0; i < standardized.center.size(); ++i) {
+    standardized.scale[i] = 1 / std::hypot(std::exchange(standardized.center[i], 0), 1 / standardized.scale[i]);
+  }
+  return standardized;
+}
+
 void finishOutputs(std::vector<OutputSignature>& outputs, const ModelHints& model, const DataPlace& source) {
   for (size_t i = 0; i < outputs.size(); ++i) {
     OutputSignature& output = outputs[i];
     const ModelHints::Output hint = model.output(i, output.name);
     output.size = std::ssize(output.classes);
+    if (hint.logits && output.task != Task::Regression) output.logits = true;
     if (output.task == Task::Classification) {
       if (output.size < 2) {
         throw source.error("every example has the class ", quote(join(output.classes)),

@@ -49,6 +49,9 @@ void warnOfTwins(const std::vector<std::string>& names, const DataPlace& source,
 int64_t classNumber(const std::string& label, size_t output, bool numbered, ReadContext& context,
                     const std::function<DataPlace()>& place);
 
+/// Returns the scaling of labels that must keep their zero: it divides by their root mean square.
+Scaling withoutShift(Scaling standardized);
+
 /// Sets each output's size and form once every source has been seen, and checks them against the model.
 void finishOutputs(std::vector<OutputSignature>& outputs, const ModelHints& model, const DataPlace& source);
 

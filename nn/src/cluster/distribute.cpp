@@ -13,11 +13,8 @@ void ComputationGraph::distribute(Cluster& cluster) {
     }
     for (size_t i = 0; i < net.parameters.size(); ++i) {
       cluster.broadcast(net.parameters[i]);
-      for (const StateArray& array : net.optimizer.state(i)) {
-        const nd::Tensor values = array.get().dup();
-        cluster.broadcast(values);
-        array.set(values);
-      }
+      for (const StateArray& array : net.optimizer.state(i)) cluster.broadcast(array.storage);
+      if (net.optimizer.remainder(i).defined()) cluster.broadcast(net.optimizer.remainder(i));
     }
     setProgress(fromNode<Progress>(parseJson(cluster.gather(toJson(toNode(progress())))[0])));
   });

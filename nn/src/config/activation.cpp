@@ -1,5 +1,7 @@
 #include "dl4cpp/nn/activation.h"
 
+#include <algorithm>
+
 #include "config/tagged.h"
 #include "dl4cpp/nd/ops.h"
 
@@ -67,6 +69,40 @@ nd::Tensor Activation::operator()(const nd::Tensor& x, nd::Random* random) const
   }
   // clang-format on
   throw InputError("there is no such activation.");
+}
+
+Interval Activation::range() const {
+  constexpr double kNoBound = Interval().max;
+  const auto downTo = [](double bound) { return Interval{std::min(bound, 0.0), kNoBound}; };
+  // clang-format off
+  switch (kind) {
+    case Relu:            return {alpha.value_or(0) > 0 ? -kNoBound : std::min(threshold.value_or(0), 0.0),
+                                  max.value_or(kNoBound)};
+    case Relu6:           return {0, 6};
+    case LeakyRelu:       return alpha.value_or(1) > 0 ? Interval() : Interval{0, kNoBound};
+    case ThresholdedRelu: return downTo(threshold.value_or(1));
+    case Elu:             return downTo(-alpha.value_or(1));
+    case Selu:            return downTo(-1.7581);
+    case Gelu:
+    case GeluTanh:        return downTo(-0.1701);
+    case GeluSigmoid:     return downTo(-0.1637);
+    case Swish:           return downTo(-0.2785);
+    case HardSwish:       return downTo(-0.375);
+    case Mish:            return downTo(-0.3089);
+    case Softplus:
+    case Exp:             return {0, kNoBound};
+    case Sigmoid:
+    case HardSigmoid:
+    case RectifiedTanh:
+    case Softmax:         return {0, 1};
+    case Tanh:
+    case HardTanh:
+    case Softsign:        return {-1, 1};
+    case RationalTanh:    return {-1.7159, 1.7159};
+    case LogSoftmax:      return {-kNoBound, 0};
+    default:              return {};
+  }
+  // clang-format on
 }
 
 std::vector<std::string> enumNames(Activation::Kind /*kind*/) {

@@ -1,9 +1,12 @@
 #include "dl4cpp/nn/model_data.h"
 
 #include <algorithm>
+#include <map>
 
 #include "dl4cpp/core/internal/display.h"
 #include "dl4cpp/core/internal/memory.h"
+#include "config/output_sizing.h"
+#include "layers/indices.h"
 
 namespace dl4cpp::nn {
 namespace {
@@ -34,6 +37,38 @@ bool reads(const Vertex& vertex, const std::string& input) { return std::ranges:
 LabelForm labelFormOf(const Layer& layer) {
   const Loss* loss = layer.lossFunction();
   return loss != nullptr && *loss ? (*loss)->labelForm(layer.outputActivation()) : LabelForm::Any;
+}
+
+bool isAmount(LabelForm form) {
+  return form == LabelForm::Values || form == LabelForm::RawValues || form == LabelForm::Magnitudes;
+}
+
+/// Names the inputs that only embeddings read, also where the config leaves it to the data to declare them.
+std::vector<std::string> indexInputs(const GraphConfig& named) {
+  std::map<std::string, bool> holdsIndices;
+  for (const Vertex& vertex : named.model.layers) {
+    for (const std::string& input : vertex.inputs.empty() ? std::vector<std::string>(1) : vertex.inputs) {
+      holdsIndices.try_emplace(input, true).first->second &= vertex.layer->vocabularySize().has_value();
+    }
+  }
+  for (const Vertex& vertex : named.model.layers) holdsIndices.erase(vertex.name);
+  std::vector<std::string> names;
+  for (const auto& [name, holds] : holdsIndices) {
+    if (holds) names.push_back(name);
+  }
+  return !names.empty() && names.size() == holdsIndices.size() ? std::vector<std::string>(1) : names;
+}
+
+/// Gives the hint for an output, but for its shape. `config` must be named.
+data::ModelHints::Output meaningOf(const GraphConfig& config, const std::string& name) {
+  const Layer& layer = outputLayer(config, name);
+  data::ModelHints::Output output{.name = name, .form = labelFormOf(layer)};
+  if (output.form == LabelForm::Any) return output;
+  const Loss& loss = *layer.lossFunction();
+  const Activation activation = finalActivation(config, name);
+  output.logits = loss->takesLogits(activation);
+  if (isAmount(output.form)) output.form = activation.isSoftmax() ? LabelForm::RawValues : loss->labelForm(activation);
+  return output;
 }
 
 bool isChannelsLast(const GraphConfig& config, const std::string& output) {
@@ -88,10 +123,11 @@ data::ModelHints modelHints(const GraphConfig& config) {
     if (!type.extent.empty()) hints.inputs.back().layout = layoutOf(type.channelsLast);
   }
   const GraphConfig named = config.named();
+  hints.indexInputs = indexInputs(named);
   const std::vector<LayerInfo> layers = needsData(config) ? std::vector<LayerInfo>() : config.describe();
   for (const std::string& name : named.model.outputs) {
     const Layer& layer = outputLayer(named, name);
-    data::ModelHints::Output output{.name = name, .form = labelFormOf(layer)};
+    data::ModelHints::Output output = meaningOf(named, name);
     output.layout = layoutOf(isChannelsLast(named, name));
     if (!layers.empty()) {
       output.size = infoOf(layers, name).output.size;
@@ -101,7 +137,7 @@ data::ModelHints modelHints(const GraphConfig& config) {
       output.size = sized != nullptr ? sized->outputSize() : 0;
       output.sequence = layer.labelsEachStep();
     }
-    if (output.form == LabelForm::RawValues && output.size > 0) {
+    if (isAmount(output.form) && output.size > 0) {
       output.size = (*layer.lossFunction())->labelSize(output.size);
     }
     hints.outputs.push_back(output);
@@ -129,8 +165,9 @@ GraphConfig sizedFor(const GraphConfig& config, const data::Preprocessing& prepr
   sized = sized.named();
 
   for (size_t i = 0; i < std::min(model.outputs.size(), outputs.size()); ++i) {
-    FeedForwardLayer* layer = unsizedLayer(outputLayer(sized, model.outputs[i]));
-    if (layer != nullptr) layer->setOutputSize(outputs[i].size);
+    Layer& output = outputLayer(sized, model.outputs[i]);
+    if (FeedForwardLayer* layer = unsizedLayer(output)) layer->setOutputSize(unitsFor(output, outputs[i]));
+    setLabelScales(output, preprocessing, i);
   }
   for (size_t i = 0; i < std::min(model.inputs.size(), inputs.size()); ++i) {
     if (inputs[i].vocabulary.empty()) continue;
@@ -140,6 +177,14 @@ GraphConfig sizedFor(const GraphConfig& config, const data::Preprocessing& prepr
     }
   }
   return sized;
+}
+
+nd::DataType batchType(const GraphConfig& config) {
+  const auto outgrowsFloat32 = [](const Vertex& vertex) {
+    return vertex.layer && vertex.layer->vocabularySize() > exactIndices(nd::DataType::Float32);
+  };
+  const bool wide = config.dataType == nd::DataType::Float64 || std::ranges::any_of(config.model.layers, outgrowsFloat32);
+  return wide ? nd::DataType::Float64 : nd::DataType::Float32;
 }
 
 int64_t minimumBatch(const GraphConfig& config) {

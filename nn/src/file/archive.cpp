@@ -190,6 +190,11 @@ std::string ArchiveReader::text(const ArchivePath& path) const {
   });
 }
 
+bool ArchiveReader::holds(const ArchivePath& path, nd::DataType dtype) const {
+  return guarded<InputError>(joined(path) + " cannot be read",
+                             [&] { return file_->dataSet(path).getDataType() == ElementType(dtype); });
+}
+
 void ArchiveReader::read(const ArchivePath& path, const nd::Tensor& values) const {
   guarded<InputError>(joined(path) + " cannot be read", [&] {
     const HighFive::DataSet set = file_->dataSet(path);

@@ -42,6 +42,8 @@ class ArchiveReader {
 
   std::optional<int64_t> attribute(const std::string& name) const;
   bool has(const ArchivePath& path) const;
+  /// Tells whether the array at `path` has this dtype.
+  bool holds(const ArchivePath& path, nd::DataType dtype) const;
   std::string text(const ArchivePath& path) const;
   /// Fills a row-major tensor, whose shape and dtype the array must have.
   void read(const ArchivePath& path, const nd::Tensor& values) const;

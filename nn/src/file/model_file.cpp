@@ -31,11 +31,16 @@ void readArrays(const ArchiveReader& archive, const Network& net) {
   for (size_t i = 0; i < net.parameters.size(); ++i) {
     const std::string& name = net.topology.slots[i].name;
     archive.read({"parameters", name}, net.parameters[i]);
+    const nd::Tensor& remainder = net.optimizer.remainder(i);
+    if (remainder.defined() && archive.has({"remainders", name})) archive.read({"remainders", name}, remainder);
     if (!hasState) continue;
     for (const StateArray& array : net.optimizer.state(i)) {
-      const nd::Tensor values = nd::zerosLike(array.get());
-      archive.read({"updater_state", name, array.name()}, values);
-      array.set(values);
+      // Version 1 keeps most of a half network's state in halves.
+      const ArchivePath path{"updater_state", name, array.name};
+      const nd::DataType own = net.parameters[i].dtype();
+      const nd::Tensor values = nd::empty(array.storage.shape(), archive.holds(path, own) ? own : array.storage.dtype());
+      archive.read(path, values);
+      array.storage.assign(values);
     }
   }
 }
@@ -54,7 +59,9 @@ void ComputationGraph::save(const std::filesystem::path& file, bool withUpdaterS
     archive.array({"parameters", name}, impl_->network.parameters[i]);
     if (!withUpdaterState) continue;
     for (const StateArray& array : impl_->network.optimizer.state(i))
-      archive.array({"updater_state", name, array.name()}, array.get());
+      archive.array({"updater_state", name, array.name}, array.storage);
+    const nd::Tensor& remainder = impl_->network.optimizer.remainder(i);
+    if (remainder.defined()) archive.array({"remainders", name}, remainder);
   }
   writeFile(file, archive.bytes());
 }

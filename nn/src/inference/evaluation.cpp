@@ -1,5 +1,8 @@
+#include <algorithm>
+
 #include "layers/mask.h"
 #include "network/graph_impl.h"
+#include "training/splitting.h"
 
 // These are the methods of ComputationGraph that compare its outputs with labels.
 namespace dl4cpp::nn {
@@ -37,19 +40,47 @@ nd::Tensor evaluationMask(const data::MultiDataSet& batch, size_t output, const 
   return {};
 }
 
+/// Adds up the losses of a batch. Under truncated BPTT it goes by segments, as training does.
+double lossSum(const ComputationGraph::Impl& graph, const data::MultiDataSet& batch) {
+  nd::Tensors arguments = graph.network.layout.of(batch);
+  const Segments segments(graph.network, arguments);
+  double sum = 0;
+  for (int64_t i = 0; i < segments.count(); ++i) {
+    segments.put(i, arguments);
+    const nd::Tensors results = graph.inference.functions.lossSum(arguments);
+    sum += results[0].item();
+    std::copy_backward(results.begin() + 1, results.end(), arguments.end());
+  }
+  return sum;
+}
+
+/// Evaluators split a lone unit at 0.5, so one that the signature calls a logit must become a probability first.
+bool isLoneLogit(const ComputationGraph& net, size_t output, const nd::Tensor& predictions) {
+  const std::optional<data::Preprocessing>& fitted = net.preprocessing();
+  if (predictions.dim(1) != 1 || !fitted || output >= fitted->signature().outputs.size()) return false;
+  const data::OutputSignature& signature = fitted->signature().outputs[output];
+  return signature.logits == true && signature.task != data::Task::Regression;
+}
+
 }  // namespace
 
 double ComputationGraph::score(const data::MultiDataSet& batch, bool training) const {
-  return impl_->inference.functions.score[training ? 1 : 0](impl_->network.layout.of(batch))[0].item();
+  nd::Tensors arguments = impl_->network.layout.of(batch);
+  if (training) arguments = impl_->network.withNewKey(std::move(arguments), TrainingCall::Score);
+  return impl_->inference.functions.score[training ? 1 : 0](arguments)[0].item();
+}
+
+double ComputationGraph::penalty() const {
+  const nd::Tensor sum = impl_->inference.functions.penalty({})[0];
+  return sum.defined() ? sum.item() : 0;
 }
 
 double ComputationGraph::score(const IteratorRef& batches) const {
   double total = 0;
   double examples = 0;
   const auto add = [&](const data::MultiDataSet& batch) {
-    const auto count = static_cast<double>(batch.numExamples());
-    total += score(batch) * (config().model.miniBatch ? count : 1);
-    examples += count;
+    total += lossSum(*impl_, batch);
+    examples += static_cast<double>(batch.numExamples());
   };
   impl_->ranks.guard([&] { forEachBatch(*batches, add); });
   total = impl_->ranks.sum(total);
@@ -81,11 +112,12 @@ void ComputationGraph::doEvaluation(const IteratorRef& batches, eval::Evaluator&
     if (index >= batch.labels.size() || !batch.labels[index].defined()) {
       throw InputError(str("the batch has no labels for the output ", quote(config().model.outputs[index]), '.'));
     }
-    const nd::Tensor given = output(batch.features, batch.featuresMasks)[index];
+    const nd::Tensor given = expectedLabels(batch.features, batch.featuresMasks)[index];
     const auto channelsFirst = [&](const nd::Tensor& x) {
       return topology.isChannelsLast(index) && x.defined() && x.rank() == given.rank() ? x.moveAxis(-1, 1) : x;
     };
-    const nd::Tensor predictions = channelsFirst(given);
+    nd::Tensor predictions = channelsFirst(given);
+    if (isLoneLogit(*this, index, predictions)) predictions = nd::sigmoid(predictions);
     evaluation.eval(channelsFirst(batch.labels[index]), predictions,
                     channelsFirst(evaluationMask(batch, index, predictions)), batch.metadata);
   });

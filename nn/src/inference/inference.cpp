@@ -6,14 +6,32 @@
 #include "network/traced_pass.h"
 
 namespace dl4cpp::nn {
+namespace {
+
+nd::Function compilePenalty(const Network& net) {
+  return nd::Function([&net](nd::Tracer& tracer, const nd::Tensors& /*inputs*/) {
+    std::vector<size_t> trained;
+    for (size_t i = 0; i < net.parameters.size(); ++i) {
+      const Slot& slot = net.topology.slots[i];
+      if (slot.isTrained() && ForwardMode().reaches(slot)) trained.push_back(i);
+    }
+    Variables variables(tracer);
+    return nd::Tensors{net.optimizer.penalty(variables, trained)};
+  });
+}
+
+}  // namespace
 
 Inference::Functions::Functions(const Network& net)
     : output(TracedPass::compile(net, &TracedPass::outputs)),
       timeStep(TracedPass::compile(net, &TracedPass::outputs, {.carriesState = true})),
       activations{TracedPass::compile(net, &TracedPass::activations),
-                  TracedPass::compile(net, &TracedPass::activations, {.training = true})},
+                  TracedPass::compile(net, &TracedPass::activations, {.training = true, .takesKey = true})},
       score{TracedPass::compile(net, &TracedPass::score, {.scoring = true}),
-            TracedPass::compile(net, &TracedPass::score, {.training = true, .scoring = true})},
+            TracedPass::compile(net, &TracedPass::score, {.training = true, .scoring = true, .takesKey = true})},
+      lossSum(TracedPass::compile(net, &TracedPass::lossSum,
+                                  {.scoring = true, .carriesState = net.topology.config.model.tbpttLength.has_value()})),
+      penalty(compilePenalty(net)),
       scoreExamples(TracedPass::compile(net, &TracedPass::scoreExamples, {.scoring = true})) {}
 
 nd::Tensors ComputationGraph::output(const nd::Tensors& inputs, const nd::Tensors& masks) const {
@@ -33,9 +51,21 @@ nd::Tensor ComputationGraph::outputSingle(const nd::Tensor& input, const nd::Ten
   return output(nd::Tensors{input}, {mask})[0];
 }
 
+nd::Tensors ComputationGraph::expectedLabels(const nd::Tensors& inputs, const nd::Tensors& masks) const {
+  nd::Tensors outputs = output(inputs, masks);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const auto layer = std::ranges::find(layers(), config().model.outputs[i], &LayerInfo::name);
+    if (layer == layers().end() || !layer->loss) continue;
+    const int64_t channels = impl_->network.topology.isChannelsLast(i) ? -1 : 1;
+    outputs[i] = (*layer->loss)->expectedLabels(outputs[i].moveAxis(channels, 1)).moveAxis(1, channels);
+  }
+  return outputs;
+}
+
 NamedTensors ComputationGraph::feedForward(const nd::Tensors& inputs, const nd::Tensors& masks, bool training) const {
-  const nd::Tensors values =
-      impl_->inference.functions.activations[training ? 1 : 0](impl_->network.layout.of(inputs, masks));
+  nd::Tensors arguments = impl_->network.layout.of(inputs, masks);
+  if (training) arguments = impl_->network.withNewKey(std::move(arguments), TrainingCall::FeedForward);
+  const nd::Tensors values = impl_->inference.functions.activations[training ? 1 : 0](arguments);
   NamedTensors named;
   for (size_t i = 0; i < values.size(); ++i) named[impl_->network.topology.nameOf(i)] = values[i];
   return named;

@@ -9,7 +9,7 @@ namespace dl4cpp::nn {
 /// The functions that leave a network as it is, and the state that `rnnTimeStep` carries from call to call.
 struct Inference {
   /// Each takes the arguments of an `ArgumentLayout`, and is compiled when it is first called. Where there are two,
-  /// the second is in training mode.
+  /// the second is in training mode, and takes a key too.
   struct Functions {
     explicit Functions(const Network& net);
 
@@ -17,6 +17,8 @@ struct Inference {
     nd::Function timeStep;  ///< This gives the outputs, then the state.
     std::array<nd::Function, 2> activations;
     std::array<nd::Function, 2> score;
+    nd::Function lossSum;  ///< This gives the sum, then under truncated BPTT the state.
+    nd::Function penalty;  ///< This takes no argument.
     nd::Function scoreExamples;  ///< This gives the scores without the penalty, and with it.
   };
 

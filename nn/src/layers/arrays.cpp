@@ -21,7 +21,7 @@ const bool kRegistered =
     Layer::registry().add<Rescale>("rescale", "x scale + offset, with fixed numbers for all channels or for each.") &&
     Layer::registry().add<Standardize>("standardize",
                                        "(x - mean) / sqrt(var), by parameters that training leaves as they are.") &&
-    Layer::registry().add<Dot>("dot", "Reducer the products of two inputs along one axis of each.") &&
+    Layer::registry().add<Dot>("dot", "Sums the products of two inputs along one axis of each.") &&
     Layer::registry().add<FoldSteps>("fold_steps", "Makes each step an example of its own.") &&
     Layer::registry().add<UnfoldSteps>("unfold_steps", "Undoes fold_steps, whose input is its second.");
 
@@ -65,7 +65,7 @@ Range rangeOf(std::optional<int64_t> start, std::optional<int64_t> stop, int64_t
 }  // namespace
 
 void Slice::fields(Fields& f) {
-  f("axis", axis_, "1 is the features or channels, and 2 is time or height.");
+  f("axis", axis_, "1 is the features or channels, 2 is time or height, and -1 is the last.");
   f("start", start_, "The first index; a negative one counts from the end.");
   f("stop", stop_, "The index before which it ends.");
   f("step", step_, "A negative one runs backward.").atLeast(-kMaxStep).atMost(kMaxStep);
@@ -79,7 +79,7 @@ void Slice::check() const {
 
 InputType Slice::setUp(Setup& setup) {
   const InputType input = setup.input();
-  checkExampleAxes(setup, "axis", {axis_}, input);
+  axis_ = exampleAxes(setup, "axis", {axis_})[0];
   const int64_t size = input.shape()[axis_ - 1];
   if (!index_) return size == kUnknown ? input : withSizeAt(input, axis_, rangeOf(start_, stop_, step_, size).count);
   if (size != kUnknown && (*index_ < -size || *index_ >= size)) {
@@ -108,13 +108,13 @@ std::vector<std::string> enumNames(Reduce::Op /*op*/) { return {"sum", "mean", "
 
 void Reduce::fields(Fields& f) {
   f("op", op_, "How the values are combined.").required();
-  f("axes", axes_, "1 is the features or channels, and 2 is time or height.").required();
+  f("axes", axes_, "1 is the features or channels, 2 is time or height, and -1 is the last.").required();
   f("keep_dimensions", keepDimensions_, "Whether the axes stay with size 1.");
 }
 
 InputType Reduce::setUp(Setup& setup) {
   InputType output = setup.input();
-  checkExampleAxes(setup, "axes", axes_, output);
+  axes_ = exampleAxes(setup, "axes", axes_);
   if (!keepDimensions_) return withoutAxes(setup, "axes", axes_);
   for (const int64_t axis : axes_) output = withSizeAt(output, axis, 1);
   return output;
@@ -185,7 +185,7 @@ void Standardize::fields(Fields& f) {
 
 InputType Standardize::setUp(Setup& setup) {
   InputType input = setup.input();
-  checkExampleAxes(setup, "axes", axes_, input);
+  axes_ = exampleAxes(setup, "axes", axes_);
   nd::Shape shape(input.shape().size(), 1);
   for (const int64_t axis : axes_) shape[axis - 1] = input.shape()[axis - 1];
   setup.statistic("mean", shape, 0);
@@ -199,7 +199,7 @@ Tensor Standardize::forward(Pass& pass) const {
   return inverse_ ? pass.input() * deviation + mean : (pass.input() - mean) / deviation;
 }
 
-void Dot::fields(Fields& f) { f("axes", axes_, "The axis of each input, or one for both.").atLeast(1); }
+void Dot::fields(Fields& f) { f("axes", axes_, "The axis of each input, or one for both."); }
 
 InputType Dot::setUp(Setup& setup) {
   requireInputCount(setup, setup.inputs().size() == 2, "two inputs");
@@ -207,7 +207,7 @@ InputType Dot::setUp(Setup& setup) {
   nd::Shape summed;
   for (size_t i = 0; i < 2; ++i) {
     const nd::Shape shape = setup.inputs()[i].shape();
-    if (axes_[i] > std::ssize(shape)) setup.fail("axes", str(describeInput(setup, i), " has no axis ", axes_[i], '.'));
+    axes_[i] = exampleAxes(setup, "axes", {axes_[i]}, i)[0];
     for (int64_t axis = 1; axis <= std::ssize(shape); ++axis)
       (axis == axes_[i] ? summed : kept).push_back(shape[axis - 1]);
   }

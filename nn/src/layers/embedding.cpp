@@ -1,7 +1,9 @@
 #include "dl4cpp/nn/layers/embedding.h"
 
+#include <algorithm>
 #include <cmath>
 
+#include "layers/indices.h"
 #include "layers/inputs.h"
 
 namespace dl4cpp::nn {
@@ -44,7 +46,10 @@ int64_t detail::BaseEmbedding::declare(Setup& setup) {
 }
 
 Tensor detail::BaseEmbedding::lookUp(Pass& pass, const Tensor& indices) const {
-  Tensor rows = nd::gather(pass.parameter("W"), nd::toIndices(indices, *nIn_, str("layer ", quote(pass.name()))));
+  const int64_t count = std::min(*nIn_, exactIndices(indices.dtype()));
+  std::string place = str("layer ", quote(pass.name()));
+  if (count < *nIn_) place += str(", which needs int64 or float64 for indices that ", indices.dtype(), " would round");
+  Tensor rows = nd::gather(pass.parameter("W"), nd::toIndices(indices, count, place));
   if (hasBias_) rows = rows + pass.parameter("b");
   return activate(pass, rows.moveAxis(-1, 1));
 }

@@ -24,15 +24,20 @@ inline const InputType& sequenceInput(const Setup& setup, size_t index = 0) {
   return setup.inputs()[index];
 }
 
-/// Checks that the setting `key` names distinct axes of a batch of `input` other than its examples.
-inline void checkExampleAxes(const Setup& setup, std::string_view key, const nd::Axes& axes, const InputType& input) {
-  const auto last = std::ssize(input.extent) + 1;
-  for (const int64_t axis : axes) {
-    if (axis < 1 || axis > last || std::ranges::count(axes, axis) > 1) {
-      setup.fail(key, str(key, " is ", axes, ", but must be distinct axes from 1 to ", last, " for its input, ", input,
-                          " from ", quote(setup.inputName()), '.'));
+/// Gives the axes that the setting `key` names in a batch of the input at `index`, where -1 is the last. They must be
+/// distinct, and none may be that of the examples.
+inline nd::Axes exampleAxes(const Setup& setup, std::string_view key, const nd::Axes& given, size_t index = 0) {
+  const auto last = std::ssize(setup.inputs()[index].extent) + 1;
+  nd::Axes axes;
+  for (const int64_t each : given) {
+    const int64_t axis = each < 0 ? each + last + 1 : each;
+    if (axis < 1 || axis > last || std::ranges::count(axes, axis) > 0) {
+      setup.fail(key, str(key, " is ", given, ", but must be distinct axes from 1 to ", last, ", or from ", -last,
+                          " to -1, for its input, ", describeInput(setup, index), '.'));
     }
+    axes.push_back(axis);
   }
+  return axes;
 }
 
 /// Gives what a recurrent layer carries under `name`, or else its input at `index`, or else an absent tensor.

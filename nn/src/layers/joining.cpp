@@ -70,12 +70,12 @@ Tensor combine(Op op, const Tensor& a, const Tensor& b) {
 }  // namespace
 
 void Merge::fields(Fields& f) {
-  f("axis", axis_, "1 is the features or channels, and 2 is time or height.").atLeast(1);
+  f("axis", axis_, "1 is the features or channels, 2 is time or height, and -1 is the last.");
 }
 
 InputType Merge::setUp(Setup& setup) {
+  axis_ = exampleAxes(setup, "axis", {axis_})[0];
   nd::Shape shape = commonShape(setup, str("may differ only along axis ", axis_), axis_ - 1);
-  if (axis_ > std::ssize(shape)) setup.fail("axis", str(describeInput(setup), " has no axis ", axis_, '.'));
   int64_t& total = shape[axis_ - 1] = 0;
   for (const InputType& input : setup.inputs()) {
     const int64_t size = input.shape()[axis_ - 1];

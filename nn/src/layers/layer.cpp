@@ -79,6 +79,12 @@ nd::Tensor applyMask(const nd::Tensor& x, const nd::Tensor& mask) {
   return mask.defined() ? nd::where(alignMask(mask, x), x, 0) : x;
 }
 
+void Layer::setLossFunction(const Loss& /*loss*/) {
+  throw UnsupportedError(
+      "the loss must know how its labels are scaled, but its layer does not override setLossFunction. Set "
+      "`normalize_labels: false`.");
+}
+
 AnyLayer::AnyLayer(const Layer& layer) : layer_(layer.clone()) {
   // The copy of a class that merely derives from a layer would be that layer, without the overrides.
   if (const Layer* copy = layer_.get(); typeid(*copy) != typeid(layer)) {

@@ -95,7 +95,7 @@ nd::Tensor standardizeOver(const nd::Tensor& x, const nd::Axes& axes, const nd::
 nd::Shape sizesAlong(const Setup& setup, nd::Axes& axes) {
   const InputType input = setup.input();
   if (axes.empty()) setup.fail("axes", "axes is empty. Give at least one, or leave it out for the channels.");
-  checkExampleAxes(setup, "axes", axes, input);
+  axes = exampleAxes(setup, "axes", axes);
   std::ranges::sort(axes);
   nd::Shape shape;
   for (const int64_t axis : axes) shape.push_back(input.shape()[axis - 1]);

@@ -24,7 +24,7 @@ void PReLU::inherit(const Settings& defaults) {
 
 InputType PReLU::setUp(Setup& setup) {
   InputType input = setup.input();
-  checkExampleAxes(setup, "shared_axes", sharedAxes_, input);
+  sharedAxes_ = exampleAxes(setup, "shared_axes", sharedAxes_);
   nd::Shape shape = input.shape();
   for (const int64_t axis : sharedAxes_) shape[axis - 1] = 1;
   if (std::ranges::count(shape, kUnknown) > 0) {

@@ -71,6 +71,7 @@ InputType Permute::setUp(Setup& setup) {
   const nd::Shape given = setup.input().shape();
   nd::Axes all(given.size());
   std::iota(all.begin(), all.end(), 1);
+  for (int64_t& axis : axes_) axis += axis < 0 ? std::ssize(given) + 1 : 0;
   if (!std::ranges::is_permutation(axes_, all)) {
     setup.fail("axes", str("axes ", axes_, " must be ", all, " in some order, for ", describeInput(setup), '.'));
   }

@@ -46,16 +46,13 @@ Tensor ElementWiseMultiplication::forward(Pass& pass) const {
 }
 
 void L2Normalize::fields(Fields& f) {
-  f("axes", axes_, "What a norm is taken over, counted from 1; by default all of an example.").atLeast(1);
+  f("axes", axes_, "What a norm is taken over, counted from 1; by default all of an example.");
   f("epsilon", epsilon_, "The minimum divisor.").above(0);
 }
 
 InputType L2Normalize::setUp(Setup& setup) {
-  InputType input = setup.input();
-  for (const int64_t axis : axes_) {
-    if (axis > std::ssize(input.shape())) setup.fail("axes", str(describeInput(setup), " has no axis ", axis, '.'));
-  }
-  return input;
+  axes_ = exampleAxes(setup, "axes", axes_);
+  return setup.input();
 }
 
 Tensor L2Normalize::forward(Pass& pass) const {

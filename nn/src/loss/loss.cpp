@@ -1,5 +1,6 @@
 #include "dl4cpp/nn/loss.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <utility>
@@ -20,6 +21,7 @@ Tensor logOutput(const Prediction& p) {
   if (p.activation.isSoftmax()) return nd::logSoftmax(p.preOutput, 1);
   if (p.activation.kind == Activation::Sigmoid) return -nd::softplus(-p.preOutput);
   if (p.activation.kind == Activation::Exp) return p.preOutput;
+  if (p.activation.kind == Activation::LogSoftmax) return p.output;
   return nd::log(nd::maximum(p.output, kMinProbability));
 }
 
@@ -32,6 +34,22 @@ Tensor binaryCrossEntropy(const Tensor& y, const Prediction& p) {
   if (p.activation.isSoftmax()) return -(y * logOutput(p));
   const Tensor clipped = nd::clip(p.output, kEpsilon, 1 - kEpsilon);
   return (y - 1) * nd::log(1 - clipped) - y * nd::log(clipped);
+}
+
+/// Gives the cross-entropy of one unit, with a weight for the label 0 and one for the label 1.
+Tensor weightedBinaryCrossEntropy(const Tensor& y, const Prediction& p, const std::vector<double>& weights) {
+  const auto ifLabelIs = [&](double label) { return binaryCrossEntropy(nd::full(y.shape(), label, y.dtype()), p); };
+  return (1 - y) * ifLabelIs(0) * weights[0] + y * ifLabelIs(1) * weights[1];
+}
+
+/// A label of 0 counts as -1, so that classes may be written either way.
+Tensor hinge(const Tensor& y, const Tensor& p) { return nd::relu(1 - nd::where(y, y, -1) * p); }
+
+/// Gives `values` along axis 1 of a tensor like `y`.
+Tensor perColumnOf(const Tensor& y, const std::vector<double>& values) {
+  nd::Shape shape(y.rank(), 1);
+  shape[1] = -1;
+  return nd::array(values, shape).castTo(y.dtype());
 }
 
 Tensor divergence(const Tensor& y, const Prediction& p) {
@@ -72,9 +90,8 @@ class StandardLoss : public LossFunction {
   Tensor terms(const Tensor& y, const Prediction& p) const override {
     if (kind_ == Loss::SparseMCXENT) return sparseCrossEntropy(y, p);
     if (!weights_) return unweighted(y, p);
-    nd::Shape shape(y.rank(), 1);
-    shape[1] = -1;
-    const Tensor weights = nd::array(*weights_, shape).castTo(y.dtype());
+    if (weighsTwoClasses(y.dim(1))) return weightedBinaryCrossEntropy(y, p, *weights_);
+    const Tensor weights = perColumnOf(y, *weights_);
     return isCrossEntropy() ? unweighted(y * weights, p) : unweighted(y, p) * weights;
   }
 
@@ -86,8 +103,11 @@ class StandardLoss : public LossFunction {
   }
 
   int64_t labelSize(int64_t nOut) const override {
-    if (weights_ && nOut != std::ssize(*weights_)) {
+    if (weights_ && nOut != std::ssize(*weights_) && !weighsTwoClasses(nOut)) {
       throw InputError(str("the loss has ", weights_->size(), " weights, but there are ", nOut, " outputs."));
+    }
+    if (labelScales_ && nOut != std::ssize(*labelScales_)) {
+      throw InputError(str("the loss has ", labelScales_->size(), " label scales, but there are ", nOut, " outputs."));
     }
     return kind_ == Loss::SparseMCXENT ? 1 : nOut;
   }
@@ -97,17 +117,56 @@ class StandardLoss : public LossFunction {
     if (kind_ == Loss::XENT || kind_ == Loss::MultiLabel) return LabelForm::Binary;
     // The softmax that KLD implies is no sign of classes, since its labels may be any distribution.
     if (isCrossEntropy() || (activation && activation->isSoftmax())) return LabelForm::OneHot;
-    const bool isDistance = kind_ == Loss::MSE || kind_ == Loss::L2 || kind_ == Loss::MAE || kind_ == Loss::L1;
-    return isDistance && (!activation || activation->isIdentity()) ? LabelForm::Values : LabelForm::RawValues;
+    const Interval range = activation.value_or(impliedActivation()).range();
+    if (isDistance() && range == Interval()) return LabelForm::Values;
+    // Scaling must not move a label across a bound of the activation, and 0 is the only one that it cannot cross.
+    const bool scales = (isDistance() || isRelative()) && (range == Interval() || range == Interval{.min = 0});
+    return scales ? LabelForm::Magnitudes : LabelForm::RawValues;
+  }
+
+  bool takesLogits(const Activation& activation) const override {
+    if (isCrossEntropy()) return activation.kind == Activation::LogSoftmax;
+    const bool isMargin = kind_ == Loss::Hinge || kind_ == Loss::SquaredHinge || kind_ == Loss::MultiLabel;
+    return isMargin && activation.range().min < 0;
+  }
+
+  Interval labelRange(const Activation& activation) const override {
+    if (!isDistance() && !isRelative()) return {};
+    Interval range = activation.range();
+    if (kind_ == Loss::Poisson) range.min = std::max(range.min, 0.0);
+    return range;
+  }
+
+  std::shared_ptr<const LossFunction> forScaledLabels(const std::vector<double>& scales) const override {
+    if (kind_ != Loss::MSLE || scales == labelScales_.value_or(std::vector<double>())) return nullptr;
+    auto copy = std::static_pointer_cast<StandardLoss>(registry().create(registry().nameOf(*this)));
+    copy->weights_ = weights_;
+    if (!scales.empty()) copy->labelScales_ = scales;
+    return copy;
   }
 
   void fields(Fields& f) override {
     if (kind_ != Loss::CosineProximity) f("weights", weights_, "A weight for each class or column.").atLeast(0);
     if (kind_ == Loss::Huber) f("delta", delta_, "The error from which the loss grows in a straight line.").above(0);
+    if (kind_ == Loss::MSLE) {
+      f("label_scales", labelScales_, "What normalization multiplied each column by. It is taken from the data.").above(0);
+    }
   }
 
  private:
   bool isCrossEntropy() const { return kind_ <= Loss::SparseMCXENT; }
+  /// Tells whether the loss depends on p - y alone.
+  bool isDistance() const {
+    return (kind_ >= Loss::MSE && kind_ <= Loss::L1) || kind_ == Loss::Huber || kind_ == Loss::LogCosh;
+  }
+  /// Tells whether the loss weighs an error against the size of the amount.
+  bool isRelative() const { return kind_ == Loss::MAPE || kind_ == Loss::MSLE || kind_ == Loss::Poisson; }
+  bool weighsTwoClasses(int64_t units) const {
+    return kind_ == Loss::XENT && units == 1 && weights_ && weights_->size() == 2;
+  }
+
+  /// Gives ln(1 + x) with x in the labels' own units.
+  Tensor logAmount(const Tensor& x) const { return nd::log1p(labelScales_ ? x / perColumnOf(x, *labelScales_) : x); }
 
   Tensor sparseCrossEntropy(const Tensor& y, const Prediction& p) const {
     const int64_t classes = p.output.dim(1);
@@ -128,11 +187,11 @@ class StandardLoss : public LossFunction {
       case Loss::MAE:             return nd::abs(p - y) * perColumn;
       case Loss::L1:              return nd::abs(p - y);
       case Loss::MAPE:            return nd::abs((p - y) / y) * (100 * perColumn);
-      case Loss::MSLE:            return nd::square(nd::log1p(p) - nd::log1p(y)) * perColumn;
+      case Loss::MSLE:            return nd::square(logAmount(p) - logAmount(y)) * perColumn;
       case Loss::KLD:             return divergence(y, prediction);
       case Loss::Poisson:         return p - y * logOutput(prediction);
-      case Loss::Hinge:           return nd::relu(1 - y * p);
-      case Loss::SquaredHinge:    return nd::square(nd::relu(1 - y * p));
+      case Loss::Hinge:           return hinge(y, p);
+      case Loss::SquaredHinge:    return nd::square(hinge(y, p));
       case Loss::Wasserstein:     return y * p * perColumn;
       case Loss::CosineProximity: return cosineProximity(y, p);
       case Loss::MultiLabel:      return rankingLoss(y, p);
@@ -145,6 +204,7 @@ class StandardLoss : public LossFunction {
 
   Loss::Kind kind_;
   std::optional<std::vector<double>> weights_;
+  std::optional<std::vector<double>> labelScales_;
   double delta_ = 1;
 };
 
@@ -168,8 +228,8 @@ constexpr std::array<std::pair<const char*, const char*>, Loss::FMeasure> kStand
     {"msle", "mean(ln((p + 1) / (y + 1))^2)"},
     {"kld", "The Kullback-Leibler divergence: sum(y ln(y / p))."},
     {"poisson", "sum(p - y ln p)"},
-    {"hinge", "sum(max(0, 1 - y p)) for labels of -1 and 1."},
-    {"squared_hinge", "sum(max(0, 1 - y p)^2) for labels of -1 and 1."},
+    {"hinge", "sum(max(0, 1 - y p)), where a label of 0 counts as -1."},
+    {"squared_hinge", "sum(max(0, 1 - y p)^2), where a label of 0 counts as -1."},
     {"wasserstein", "mean(y p)"},
     {"cosine_proximity", "Minus the cosine between y and p."},
     {"multi_label", "The mean of exp(p[negative] - p[positive]) over all pairs of columns."},
@@ -234,6 +294,20 @@ class MixtureDensityLoss final : public LossFunction {
       throw InputError(str("n_out must be ", mixtures_, " mixtures times (label size + 2), but is ", nOut, '.'));
     }
     return nOut / mixtures_ - 2;
+  }
+
+  int64_t unitsFor(int64_t labelSize) const override { return nd::elementCount({mixtures_, labelSize + 2}); }
+
+  Tensor expectedLabels(const Tensor& output) const override {
+    nd::Shape shape = output.shape();
+    shape[1] = labelSize(shape[1]);
+    shape.insert(shape.begin() + 1, mixtures_);
+    const Tensor shares = nd::softmax(output.slice(1, 0, mixtures_), 1);
+    return nd::sum(shares.expandDims(2) * output.slice(1, 2 * mixtures_).reshape(shape), {1});
+  }
+
+  LabelForm labelForm(const std::optional<Activation>& activation) const override {
+    return activation.value_or(Activation()).range() == Interval() ? LabelForm::Values : LabelForm::RawValues;
   }
 
   void fields(Fields& f) override { f("mixtures", mixtures_, "How many Gaussians there are.").required().atLeast(1); }

@@ -49,6 +49,18 @@ nd::Tensor MeanLoss::score(const nd::Tensor& labels, const nd::Tensor& preOutput
 
 Activation MeanLoss::impliedActivation() const { return fromLogits_ ? Activation() : loss_->impliedActivation(); }
 
+bool MeanLoss::takesLogits(const Activation& activation) const { return fromLogits_ || loss_->takesLogits(activation); }
+
+Interval MeanLoss::labelRange(const Activation& activation) const {
+  return loss_->labelRange(fromLogits_ ? loss_->impliedActivation() : activation);
+}
+
+std::shared_ptr<const LossFunction> MeanLoss::forScaledLabels(const std::vector<double>& scales) const {
+  auto copy = std::make_shared<MeanLoss>(*this);
+  copy->loss_ = loss_->forScaledLabels(scales);
+  return copy->loss_ ? copy : nullptr;
+}
+
 data::LabelForm MeanLoss::labelForm(const std::optional<Activation>& activation) const {
   return loss_->labelForm(fromLogits_ ? std::nullopt : activation);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dl4cpp/nn/model_data.h"
 #include "layers/mask.h"
 #include "network/argument_layout.h"
 #include "network/input_signal.h"
@@ -21,6 +22,7 @@ struct Run {
   Forward result;
   std::optional<nd::Random> random;
   const Vertex* vertex = nullptr;  ///< This is the vertex being traced.
+  nd::DataType inputType{};        ///< Its inputs are cast to this.
 };
 
 nd::Tensor reshaped(const nd::Tensor& x, InputType::Kind kind) {
@@ -47,7 +49,7 @@ class LayerPass final : public Pass {
     if (bindings.takesIndices) return;
     const auto* trainable = dynamic_cast<const TrainableLayer*>(&layer);
     for (auto& [value, mask] : inputs_) {
-      value = value.castTo(run.topology.computeType());
+      value = value.castTo(run.inputType);
       mask = maskIfFitting(mask, value);
       if (training && trainable != nullptr && trainable->settings().dropout.isSet()) {
         value = trainable->settings().dropout(value, LayerPass::random());
@@ -68,7 +70,7 @@ class LayerPass final : public Pass {
   bool training() const override { return training_; }
 
   nd::Random& random() override {
-    if (!run_.random) run_.random.emplace(run_.variables.read(run_.key));
+    if (!run_.random) run_.random.emplace(run_.mode.takesKey ? run_.arguments.back() : run_.variables.read(run_.key));
     return *run_.random;
   }
 
@@ -190,6 +192,7 @@ Signal labelsOf(const Run& run, const Stage& stage) {
 
 void runStage(Run& run, const Stage& stage) {
   run.vertex = &run.topology.vertexOf(stage);
+  run.inputType = stage.givesIndices ? batchType(run.topology.config) : run.topology.computeType();
   std::vector<Signal> inputs;
   for (const size_t source : run.topology.sources[stage.vertex]) inputs.push_back(run.result.values[source]);
   const bool pretraining = &stage == run.mode.pretrained;
@@ -200,7 +203,7 @@ void runStage(Run& run, const Stage& stage) {
   } else {
     Signal output = pass.forward();
     // A half network's activations are rounded to its dtype between layers.
-    output.value = output.value.castTo(run.topology.config.dataType).castTo(run.topology.computeType());
+    if (!stage.givesIndices) output.value = output.value.castTo(run.topology.config.dataType).castTo(run.topology.computeType());
     run.result.values[run.topology.numInputs() + stage.vertex] = output;
   }
   pass.finish();

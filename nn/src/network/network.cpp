@@ -43,11 +43,10 @@ nd::Tensor constrained(const Slot& slot, nd::Tensor value) {
 }
 
 OptimizedParameter optimized(const Topology& topology, const Slot& slot, const nd::Tensor& storage) {
-  if (!slot.isTrained()) return {storage};
+  if (!slot.isTrained()) return {.storage = storage, .isStatistic = !slot.frozen};
   const Settings& settings = slot.settings;
   OptimizedParameter parameter{.storage = storage,
                                .updater = slot.updater(),
-                               .stateType = topology.config.dataType,
                                .weightDecayAppliesRate = settings.weightDecayAppliesRate.value_or(true),
                                .layer = slot.vertex,
                                .normalization = settings.gradientNormalization.value_or(GradientNormalization::None),
@@ -82,6 +81,11 @@ std::vector<OptimizedParameter> optimized(const Topology& topology, const nd::Te
 nd::Tensor keyOf(uint64_t seed, int64_t stream) { return nd::array<int64_t>({static_cast<int64_t>(seed), stream}); }
 
 }  // namespace
+
+int64_t seedOfPass(uint64_t seed, uint64_t pass) {
+  constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+  return static_cast<int64_t>(seed + (pass * kGoldenRatio));
+}
 
 Network::Network(Topology described)
     : topology(std::move(described)),
@@ -122,6 +126,13 @@ void Network::syncClock() {
   revision.advance();
   key.data<int64_t>()[1] = progress.iteration;
   optimizer.advanceTo(clock());
+  for (std::atomic<uint64_t>& count : calls) count.store(0, std::memory_order_relaxed);
+}
+
+nd::Tensors Network::withNewKey(nd::Tensors arguments, TrainingCall call) const {
+  const int64_t seed = seedOfPass(topology.config.seed, calls.at(static_cast<size_t>(call))++);
+  arguments.push_back(nd::array<int64_t>({seed, progress.iteration}));
+  return arguments;
 }
 
 }  // namespace dl4cpp::nn

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <atomic>
+
 #include "dl4cpp/nn/computation_graph.h"
 #include "network/argument_layout.h"
 #include "network/revision.h"
@@ -7,6 +10,12 @@
 #include "optimizer/optimizer.h"
 
 namespace dl4cpp::nn {
+
+/// The calls that run in training mode without making a step.
+enum class TrainingCall : uint8_t { FeedForward, Score, Gradients };
+
+/// Gives the seed of one of several passes at an iteration. Pass 0 has the network's own.
+int64_t seedOfPass(uint64_t seed, uint64_t pass);
 
 /// A topology with all the tensors that its compiled functions read and write. Those functions and its own members
 /// refer to it, so it never moves.
@@ -27,6 +36,9 @@ struct Network {
   void syncClock();
   Clock clock() const { return {progress.iteration, progress.epoch}; }
 
+  /// Appends a key that `call` has not had at this iteration. The first is the step's own.
+  nd::Tensors withNewKey(nd::Tensors arguments, TrainingCall call) const;
+
   Topology topology;
   ArgumentLayout layout{topology};
   std::vector<LayerInfo> layers;
@@ -35,6 +47,7 @@ struct Network {
   nd::Tensor key;  ///< Random draws depend on this pair of the seed and the iteration.
   Revision revision;
   Progress progress;
+  mutable std::array<std::atomic<uint64_t>, 3> calls{};  ///< These count each TrainingCall since `syncClock`.
 };
 
 }  // namespace dl4cpp::nn

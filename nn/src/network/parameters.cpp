@@ -80,6 +80,10 @@ void requireShape(const std::string& name, const nd::Shape& shape, const nd::Ten
   }
 }
 
+void clearRemainder(const Network& net, size_t slot) {
+  if (const nd::Tensor& remainder = net.optimizer.remainder(slot); remainder.defined()) remainder.assign(0);
+}
+
 template <class Value>
 nd::Tensor flatten(const Network& net, Value valueOf) {
   nd::Tensor flat = nd::empty({net.topology.numParams()}, net.topology.config.dataType);
@@ -108,6 +112,7 @@ void ComputationGraph::setParams(const nd::Tensor& flat) {
   impl_->network.revision.advance();
   for (size_t i = 0; i < impl_->network.parameters.size(); ++i) {
     impl_->network.parameters[i].assign(cursor.next(impl_->network.topology.slots[i].parameter));
+    clearRemainder(impl_->network, i);
   }
 }
 
@@ -132,6 +137,7 @@ void ComputationGraph::setParam(const std::string& name, const nd::Tensor& value
   const nd::Tensor parameter = getParam(name);
   requireShape(name, parameter.shape(), value);
   parameter.assign(value.reshape(parameter.shape()));
+  clearRemainder(impl_->network, impl_->network.slotNamed(name));
 }
 
 nd::Tensor ComputationGraph::gradient() const {
@@ -153,7 +159,7 @@ nd::Tensor ComputationGraph::updaterState() const {
   nd::Tensor flat = nd::empty({stateSize(impl_->network)}, dataType());
   Cursor cursor(flat, flat.size(), "");
   forEachStateArray(impl_->network, [&](const Slot& slot, const StateArray& array) {
-    cursor.next(slot.parameter).assign(array.get());
+    cursor.next(slot.parameter).assign(array.storage);
   });
   return flat;
 }
@@ -161,13 +167,13 @@ nd::Tensor ComputationGraph::updaterState() const {
 void ComputationGraph::setUpdaterState(const nd::Tensor& flat) {
   Cursor cursor(flat, stateSize(impl_->network), "updater state");
   forEachStateArray(impl_->network,
-                    [&](const Slot& slot, const StateArray& array) { array.set(cursor.next(slot.parameter)); });
+                    [&](const Slot& slot, const StateArray& array) { array.storage.assign(cursor.next(slot.parameter)); });
 }
 
 NamedTensors ComputationGraph::updaterStateTable() const {
   NamedTensors table;
   forEachStateArray(impl_->network, [&](const Slot& slot, const StateArray& array) {
-    table[str(slot.name, '_', array.name())] = array.get().castTo(dataType()).dup();
+    table[str(slot.name, '_', array.name)] = array.storage.castTo(dataType()).dup();
   });
   return table;
 }
@@ -176,7 +182,7 @@ void ComputationGraph::setUpdaterStateTable(const NamedTensors& state) {
   std::vector<std::string> known;
   std::vector<std::pair<const StateArray*, nd::Tensor>> changes;
   forEachStateArray(impl_->network, [&](const Slot& slot, const StateArray& array) {
-    const auto given = state.find(known.emplace_back(str(slot.name, '_', array.name())));
+    const auto given = state.find(known.emplace_back(str(slot.name, '_', array.name)));
     if (given == state.end()) return;
     requireShape(given->first, slot.parameter.shape, given->second);
     changes.emplace_back(&array, given->second.reshape(slot.parameter.shape));
@@ -184,7 +190,7 @@ void ComputationGraph::setUpdaterStateTable(const NamedTensors& state) {
   for (const auto& entry : state) {
     if (std::ranges::count(known, entry.first) == 0) throw InputError(unknownName("updater state", entry.first, known));
   }
-  for (const auto& [array, value] : changes) array->set(value);
+  for (const auto& [array, value] : changes) array->storage.assign(value);
 }
 
 }  // namespace dl4cpp::nn

@@ -50,12 +50,16 @@ std::vector<LayerInfo> describeLayers(const Topology& topology) {
 }
 
 double storageBytes(const Topology& topology) {
-  double values = 0;
+  const nd::DataType dtype = topology.config.dataType;
+  double bytes = 0;
   for (const Slot& slot : topology.slots) {
-    const size_t arrays = 1 + (slot.isTrained() ? slot.updater()->state().size() : 0);
-    values += static_cast<double>(nd::elementCount(slot.parameter.shape)) * static_cast<double>(arrays);
+    // The updater's state, and the remainder of a half, have the compute dtype.
+    int64_t arrays = slot.isTrained() ? std::ssize(slot.updater()->state()) : 0;
+    if (nd::isHalf(dtype) && !slot.frozen) ++arrays;
+    const auto each = static_cast<double>(nd::sizeOf(dtype) + (arrays * nd::sizeOf(topology.computeType())));
+    bytes += static_cast<double>(nd::elementCount(slot.parameter.shape)) * each;
   }
-  return values * static_cast<double>(nd::sizeOf(topology.config.dataType));
+  return bytes;
 }
 
 std::string summarize(const Topology& topology) {

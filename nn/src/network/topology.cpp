@@ -1,6 +1,7 @@
 #include "network/topology.h"
 
 #include <algorithm>
+#include <ranges>
 #include <bit>
 
 #include "network/layer_error.h"
@@ -105,6 +106,20 @@ void refuseLooseEnds(const Topology& topology) {
   }
 }
 
+bool hasParameters(const Bindings& bindings) {
+  return !bindings.parameters.empty() || std::ranges::any_of(bindings.nested, hasParameters);
+}
+
+/// Follows the indices back from each embedding, through the layers that only cut or rearrange them.
+void markIndices(Topology& topology) {
+  std::vector<bool> isIndex(topology.numInputs() + topology.stages.size());
+  for (Stage& stage : std::views::reverse(topology.stages)) {
+    stage.givesIndices = isIndex[topology.numInputs() + stage.vertex] && !hasParameters(stage.bindings);
+    if (!stage.givesIndices && !stage.bindings.takesIndices) continue;
+    for (const size_t source : topology.sources[stage.vertex]) isIndex[source] = true;
+  }
+}
+
 }  // namespace
 
 Topology::Topology(const GraphConfig& given) : config(given.named()) {
@@ -135,6 +150,7 @@ Topology::Topology(const GraphConfig& given) : config(given.named()) {
     stages.push_back(within(model.layers[vertex], [&] { return setUpStage(*this, vertex, inputs); }));
     types[numInputs() + vertex] = stages.back().output;
   }
+  markIndices(*this);
   numParams();  // This throws unless they can be counted.
   if (given.model.outputs.empty()) refuseLooseEnds(*this);
 }

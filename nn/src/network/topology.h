@@ -37,6 +37,7 @@ struct Stage {
   size_t vertex = 0;  ///< This is its position in the config.
   AnyLayer layer;
   bool isShared = false;
+  bool givesIndices = false;  ///< It has no parameters, and its output reaches an embedding, so it must not be rounded.
   Bindings bindings;
   InputType output;
 };

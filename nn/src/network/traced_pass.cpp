@@ -46,6 +46,8 @@ Tensors TracedPass::activations() {
 
 Tensors TracedPass::score() { return {addOptional(loss(), penalty())}; }
 
+Tensors TracedPass::lossSum() { return withState({sumOfAll(forward_.losses)}); }
+
 Tensors TracedPass::scoreExamples() {
   Tensor scores;
   for (const Tensor& terms : forward_.losses) {
@@ -59,12 +61,13 @@ Tensors TracedPass::scoreExamples() {
 
 Tensors TracedPass::step() {
   const Tensor total = loss();
-  const Tensor check = checkScore(addOptional(total, penalty()));
+  const Tensor penalties = penalty();
+  const Tensor check = checkScore(addOptional(total, penalties));
   net_.optimizer.apply(variables_, gradientsOf(total));
   for (size_t i = 0; i < forward_.statistics.size(); ++i) {
-    if (forward_.statistics[i].defined()) variables_.write(net_.parameters[i], forward_.statistics[i]);
+    if (forward_.statistics[i].defined()) net_.optimizer.store(variables_, i, forward_.statistics[i]);
   }
-  return withState({check});
+  return mode_.carriesState ? withState({check, penalties}) : Tensors{check};
 }
 
 Tensors TracedPass::gradients() {
@@ -72,8 +75,7 @@ Tensors TracedPass::gradients() {
   const Tensors found = gradientsOf(total);
   Tensors results{addOptional(total, penalty())};
   for (size_t i = 0; i < found.size(); ++i) {
-    results.push_back(stored(found[i].defined() ? addOptional(found[i], net_.optimizer.penaltyGradient(variables_, i))
-                                                : forward_.statistics[i]));
+    results.push_back(found[i].defined() ? stored(addOptional(found[i], net_.optimizer.penaltyGradient(variables_, i))) : forward_.statistics[i]);
   }
   return results;
 }

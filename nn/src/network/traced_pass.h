@@ -6,7 +6,8 @@
 namespace dl4cpp::nn {
 
 /// One forward pass in a trace, and the results that a compiled function can make of it. Scores are in the compute
-/// dtype, and all else in the network's. If the mode carries state, `outputs` and `step` append the next state.
+/// dtype, and all else in the network's. If the mode carries state, `outputs`, `lossSum` and `step` append the next
+/// state.
 class TracedPass {
  public:
   using Results = nd::Tensors (TracedPass::*)();
@@ -17,10 +18,13 @@ class TracedPass {
   nd::Tensors outputs();
   nd::Tensors activations();
   nd::Tensors score();
+  /// Gives the sum of all examples' losses.
+  nd::Tensors lossSum();
   nd::Tensors scoreExamples();
-  /// Updates the parameters and statistics. Its function is for `runStep`.
+  /// Updates the parameters and statistics, for `runStep`. If it carries state, the penalties follow the score.
   nd::Tensors step();
-  /// Gives the score, and then for each slot its gradient, a statistic's next value, or an absent tensor.
+  /// Gives the score, and then for each slot its gradient, a statistic's next value before it is rounded, or an absent
+  /// tensor.
   nd::Tensors gradients();
 
  private:

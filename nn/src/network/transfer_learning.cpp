@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/output_sizing.h"
 #include "dl4cpp/nn/layers/core.h"
 #include "network/graph_impl.h"
 #include "network/layer_error.h"
@@ -106,11 +107,25 @@ TransferLearning& TransferLearning::nOutReplace(const std::string& layer, int64_
   return *this;
 }
 
+TransferLearning& TransferLearning::newOutputs(const data::Preprocessing& preprocessing) {
+  const std::vector<std::string>& names = config_.model.outputs;
+  if (preprocessing.outputs().size() != names.size()) {
+    throw InputError(str("the network has ", names.size(), " outputs, but there are labels for ", preprocessing.outputs().size(), '.'));
+  }
+  for (size_t i = 0; i < names.size(); ++i) {
+    Layer& layer = *vertex(names[i]).layer;
+    nOutReplace(names[i], unitsFor(layer, preprocessing.outputs()[i]));
+    setLabelScales(layer, preprocessing, i);
+  }
+  return *this;
+}
+
 TransferLearning& TransferLearning::replaceLayer(const std::string& name, AnyLayer layer) {
   requireWhole(name, layer);
   Vertex& replaced = vertex(name);
   replaced = {name, std::move(layer), replaced.inputs};
   renewed_.insert(name);
+  added_.insert(name);
   reinferAfter(config_.model.layers, name);
   return *this;
 }
@@ -133,6 +148,7 @@ TransferLearning& TransferLearning::addLayer(std::string name, AnyLayer layer, s
   config_ = config_.named();
   const Vertex& added = config_.model.layers.back();
   renewed_.insert(added.name);
+  added_.insert(added.name);
   for (std::vector<std::string>* names : {&config_.model.outputs, &config_.model.channelsLastOutputs}) {
     const auto isRead = [&](const std::string& output) { return std::ranges::count(added.inputs, output) > 0; };
     if (const auto first = std::ranges::find_if(*names, isRead); first != names->end()) *first = added.name;
@@ -159,8 +175,10 @@ ComputationGraph TransferLearning::build() const {
   training.dropout = {};
   for (Vertex& kept : config.model.layers) {
     Settings* settings = settingsOf(*kept.layer);
-    if (settings == nullptr || renewed_.contains(kept.name)) continue;
+    if (settings == nullptr || added_.contains(kept.name)) continue;
+    const std::optional<WeightInit> init = settings->weightInit;
     impose(*settings, training);
+    if (init && renewed_.contains(kept.name)) settings->weightInit = init;  // `nOutReplace` may have named it.
     if (overrides_.dropout.isSet()) settings->dropout = {};
   }
 

@@ -14,9 +14,13 @@ nd::Operand Optimizer::Hyperparameter::read(Variables& variables) const {
 Optimizer::Optimizer(std::vector<OptimizedParameter> parameters) {
   for (const OptimizedParameter& parameter : parameters) {
     std::vector<StateArray>& arrays = state_.emplace_back();
+    const nd::Shape& shape = parameter.storage.shape();
+    const nd::DataType dtype = computeTypeOf(parameter.storage.dtype());
+    const bool isRounded = dtype != parameter.storage.dtype() && (parameter.updater || parameter.isStatistic);
+    remainders_.push_back(isRounded ? nd::zeros(shape, dtype) : Tensor());
     if (!parameter.updater) continue;
     for (const Updater::State& state : parameter.updater->state()) {
-      arrays.emplace_back(state, parameter.storage.shape(), parameter.stateType);
+      arrays.push_back({state.name, nd::full(shape, state.initial, dtype)});
     }
   }
   reconfigure(std::move(parameters));
@@ -114,7 +118,7 @@ void Optimizer::update(Variables& variables, size_t index, const Tensor& gradien
   nd::Tensors scalars;
   nd::Tensors state;
   for (const Tensor& scalar : numbers.scalars) scalars.push_back(variables.read(scalar));
-  for (const StateArray& array : state_[index]) state.push_back(array.read(variables));
+  for (const StateArray& array : state_[index]) state.push_back(variables.read(array.storage));
 
   const Tensor w = variables.read(parameter.storage);
   Tensor step = parameter.updater->update(gradient, state, scalars);
@@ -123,8 +127,20 @@ void Optimizer::update(Variables& variables, size_t index, const Tensor& gradien
     step = step + (numbers.decayRate ? shrinkage * numbers.decayRate->read(variables) : shrinkage);
   }
   if (!numbers.shrinkage.isZero()) step = step + w * numbers.shrinkage.read(variables);
-  for (size_t k = 0; k < state.size(); ++k) state_[index][k].write(variables, state[k]);
-  variables.write(parameter.storage, parameter.constrain ? parameter.constrain(w - step) : w - step);
+  for (size_t k = 0; k < state.size(); ++k) variables.write(state_[index][k].storage, state[k]);
+  store(variables, index, w - step);
+}
+
+void Optimizer::store(Variables& variables, size_t index, const Tensor& value) const {
+  const OptimizedParameter& parameter = parameters_[index];
+  const Tensor& remainder = remainders_[index];
+  Tensor next = remainder.defined() ? value + variables.read(remainder) : value;
+  if (parameter.constrain) next = parameter.constrain(next);
+  if (remainder.defined()) {
+    const Tensor lost = next - next.castTo(parameter.storage.dtype()).castTo(next.dtype());
+    variables.write(remainder, nd::where(nd::isFinite(lost), lost, 0));
+  }
+  variables.write(parameter.storage, next);
 }
 
 }  // namespace dl4cpp::nn

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "dl4cpp/nn/settings.h"
-#include "optimizer/state_array.h"
+#include "optimizer/variables.h"
 
 namespace dl4cpp::nn {
 
@@ -9,7 +9,7 @@ namespace dl4cpp::nn {
 struct OptimizedParameter {
   nd::Tensor storage;
   AnyUpdater updater;  ///< A parameter without one is not trained.
-  nd::DataType stateType = nd::DataType::Float32;
+  bool isStatistic = false;  ///< It has no updater, but steps change it through `store`.
 
   std::optional<Schedule> l1;
   std::optional<Schedule> l2;
@@ -24,6 +24,13 @@ struct OptimizedParameter {
 
   /// Gives the value to store in place of an updated one. It may be empty.
   std::function<nd::Tensor(const nd::Tensor&)> constrain;
+};
+
+/// One array of an updater's state. It has the compute dtype, since a half cannot hold the square of a small gradient
+/// or decay by a thousandth.
+struct StateArray {
+  std::string name;
+  nd::Tensor storage;
 };
 
 /// Traces all that lies between gradients and the next parameters, and owns the updaters' state. Parameters are
@@ -48,7 +55,13 @@ class Optimizer {
   /// Applies the updater, weight decay and constraints, given a gradient that includes those of l1 and l2.
   void update(Variables& variables, size_t index, const nd::Tensor& gradient) const;
 
+  /// Writes a parameter's next value, given in the compute dtype.
+  void store(Variables& variables, size_t index, const nd::Tensor& value) const;
+
   const std::vector<StateArray>& state(size_t index) const { return state_[index]; }
+  /// Gives what rounding to a half has left out of the parameter so far, or an absent tensor. Each update adds it back,
+  /// as in Kahan's summation, so steps below the spacing of the halves add up.
+  const nd::Tensor& remainder(size_t index) const { return remainders_[index]; }
 
  private:
   /// A number in a trace: a constant, or a scalar tensor that `advanceTo` keeps up to date.
@@ -76,6 +89,7 @@ class Optimizer {
   nd::Tensor regularized(Variables& variables, size_t index, nd::Tensor gradient) const;
 
   std::vector<OptimizedParameter> parameters_;
+  nd::Tensors remainders_;
   std::vector<Hyperparameters> hyperparameters_;
   std::vector<std::vector<StateArray>> state_;
   std::vector<std::pair<Updater::Scalar, nd::Tensor>> scheduled_;

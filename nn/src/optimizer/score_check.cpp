@@ -10,10 +10,14 @@ namespace dl4cpp::nn {
 
 nd::Tensor checkScore(const nd::Tensor& score) { return nd::tap(score.castTo(computeTypeOf(score.dtype())), 0); }
 
+double scalarOf(const nd::Tensor& value) {
+  return value.dtype() == nd::DataType::Float64 ? *value.data<double>() : *value.data<float>();
+}
+
 double runStep(const nd::Function& step, const nd::Tensors& inputs, nd::Tensors& outputs, Clock clock) {
   double score = 0;
   const nd::TapScope taps([&](int64_t /*channel*/, const nd::Tensor& value) {
-    score = requireFinite(value.dtype() == nd::DataType::Float64 ? *value.data<double>() : *value.data<float>(), clock);
+    score = requireFinite(scalarOf(value), clock);
   });
   step.run(inputs, outputs);
   return score;

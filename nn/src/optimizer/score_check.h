@@ -14,6 +14,9 @@ nd::Tensor checkScore(const nd::Tensor& score);
 /// Runs such a step and gives its score. If that is not finite, it throws a NumericError and no state has changed.
 double runStep(const nd::Function& step, const nd::Tensors& inputs, nd::Tensors& outputs, Clock clock);
 
+/// Reads a scalar of a compute dtype without allocating.
+double scalarOf(const nd::Tensor& value);
+
 /// Gives `score`, or throws that same NumericError.
 double requireFinite(double score, Clock clock);
 

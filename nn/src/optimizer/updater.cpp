@@ -89,7 +89,7 @@ void Momentum::fields(Fields& f) {
   f("momentum", momentum_, "The share of the velocity that is kept.").atLeast(0).atMost(1);
 }
 
-std::vector<Updater::State> Adam::state() const { return {{"m"}, {"v", 0, true}}; }
+std::vector<Updater::State> Adam::state() const { return {{"m"}, {"v"}}; }
 
 Updater::Scalar Adam::firstMomentRate() const {
   return [rate = learningRate(), beta1 = beta1_](Clock clock) { return rate.at(clock) / biasCorrection(beta1, clock); };
@@ -114,7 +114,7 @@ void Adam::fields(Fields& f) {
   epsilonField(f, epsilon_);
 }
 
-std::vector<Updater::State> AMSGrad::state() const { return {{"m"}, {"v", 0, true}, {"h", 0, true}}; }
+std::vector<Updater::State> AMSGrad::state() const { return {{"m"}, {"v"}, {"h"}}; }
 
 Tensor AMSGrad::update(const Tensor& g, Tensors& state, const Tensors& scalars) const {
   const Tensor m = updateAverage(state[0], g, beta1_);
@@ -142,7 +142,7 @@ Tensor AdaBelief::update(const Tensor& g, Tensors& state, const Tensors& scalars
   return m * scalars[0] / (nd::sqrt(state[1]) + epsilon_);
 }
 
-std::vector<Updater::State> AdaGrad::state() const { return {{"h", 1e-6, true}}; }  // As in DL4J, this ignores epsilon.
+std::vector<Updater::State> AdaGrad::state() const { return {{"h", 1e-6}}; }  // As in DL4J, this ignores epsilon.
 
 Tensor AdaGrad::update(const Tensor& g, Tensors& state, const Tensors& scalars) const {
   state[0] = state[0] + nd::square(g);
@@ -154,7 +154,7 @@ void AdaGrad::fields(Fields& f) {
   epsilonField(f, epsilon_);
 }
 
-std::vector<Updater::State> RmsProp::state() const { return {{"r", epsilon_, true}}; }
+std::vector<Updater::State> RmsProp::state() const { return {{"r", epsilon_}}; }
 
 Tensor RmsProp::update(const Tensor& g, Tensors& state, const Tensors& scalars) const {
   return g * scalars[0] / (nd::sqrt(updateAverage(state[0], nd::square(g), decay_)) + epsilon_);
@@ -166,7 +166,7 @@ void RmsProp::fields(Fields& f) {
   epsilonField(f, epsilon_);
 }
 
-std::vector<Updater::State> AdaDelta::state() const { return {{"p", 0, true}, {"q", 0, true}}; }
+std::vector<Updater::State> AdaDelta::state() const { return {{"p"}, {"q"}}; }
 
 Tensor AdaDelta::update(const Tensor& g, Tensors& state, const Tensors& /*scalars*/) const {
   Tensor step = g * nd::sqrt((state[1] + epsilon_) / (updateAverage(state[0], nd::square(g), rho_) + epsilon_));

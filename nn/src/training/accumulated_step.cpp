@@ -21,12 +21,6 @@ std::vector<size_t> changedSlots(const Topology& topology, const ForwardMode& mo
   return slots;
 }
 
-/// Each micro-batch on each rank draws its own dropout. The first keeps the network's seed.
-int64_t seedOf(uint64_t seed, uint64_t rank, uint64_t microBatch) {
-  constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
-  return static_cast<int64_t>(seed + (((rank << 32U) + microBatch) * kGoldenRatio));
-}
-
 }  // namespace
 
 AccumulatedStep::AccumulatedStep(const Network& net, const ForwardMode& mode, Transport* transport)
@@ -73,7 +67,8 @@ void AccumulatedStep::accumulate(std::vector<Tensors>& microBatches) {
   key_.data<int64_t>()[1] = net_.key.data<int64_t>()[1];
   for (size_t i = 0; i < microBatches.size(); ++i) {
     isLast = i + 1 == microBatches.size();
-    key_.data<int64_t>()[0] = seedOf(net_.topology.config.seed, rank_, i);
+    // Each micro-batch on each rank draws its own dropout.
+    key_.data<int64_t>()[0] = seedOfPass(net_.topology.config.seed, (static_cast<uint64_t>(rank_) << 32U) + i);
     Tensors& arguments = microBatches[i];
     backward_.run(arguments, backwardOutputs_);
     for (size_t k = 0; k < states; ++k) arguments[net_.layout.state(k)] = std::exchange(backwardOutputs_[k], {});
@@ -126,12 +121,12 @@ Tensors AccumulatedStep::traceUpdate(nd::Tracer& tracer, const Tensors& totals) 
     if (net_.topology.slots[slot].isTrained()) {
       gradients[slot] = totals[array] * factor;
     } else {
-      const Tensor& statistic = net_.parameters[slot];
-      variables.write(statistic, variables.read(statistic) + totals[array] / totals[arrayOf(Examples)]);
+      const Tensor change = totals[array] / totals[arrayOf(Examples)];
+      net_.optimizer.store(variables, slot, variables.read(net_.parameters[slot]) + change);
     }
   }
   net_.optimizer.apply(variables, gradients);
-  return {check};
+  return {check, penalty};
 }
 
 }  // namespace dl4cpp::nn

@@ -21,6 +21,9 @@ class AccumulatedStep {
   /// throws, no rank has changed a parameter. A score that is not finite throws on every rank.
   std::optional<double> run(std::vector<nd::Tensors>& microBatches, int64_t examples);
 
+  /// Gives the penalties in the last score, which are absent if there are none.
+  const nd::Tensor& penalty() const { return updateOutputs_.at(1); }
+
   int64_t workingBytes(const nd::Tensors& microBatch) const {
     return backward_.arenaBytes(microBatch) + reducer_.bytes();
   }

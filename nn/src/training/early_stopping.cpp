@@ -44,8 +44,8 @@ EarlyStoppingListener::EarlyStoppingListener(EarlyStopping rule, ScoreCalculator
   if (!calculator_) throw InputError("early stopping needs a score calculator.");
 }
 
-void EarlyStoppingListener::onEpochStart(ComputationGraph& net) {
-  if (state_.shouldStop(rule_)) net.stopFitting();
+void EarlyStoppingListener::onEpochStart(ComputationGraph& /*net*/) {
+  if (state_.shouldStop(rule_)) state_.epochsWaited = 0;
 }
 
 void EarlyStoppingListener::onEpochEnd(ComputationGraph& net) {

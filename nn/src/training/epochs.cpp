@@ -13,7 +13,7 @@ void runEpochs(Progress& position, data::MultiDataSetIterator& batches, int64_t 
     batches.seek(position.epoch, position.batch);
     while (hooks.train(next())) {
     }
-    if (hooks.isStopped()) return;
+    if (hooks.isStopped() && (position.batch == 0 || hooks.hasBatchesLeft())) return;
     if (position.batch == 0) throw InputError("there are no examples to train on.");
     ++position.epoch;
     position.batch = 0;

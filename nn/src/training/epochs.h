@@ -13,13 +13,15 @@ struct EpochHooks {
   /// has run out or is stopping, though other ranks may still need it. Gives false once the epoch is over or stopped.
   std::function<bool(std::optional<data::MultiDataSet> batch)> train;
   std::function<bool()> isStopped = [] { return false; };
+  /// This is asked after a stop. If no rank has a batch left, the epoch ends all the same.
+  std::function<bool()> hasBatchesLeft = [] { return true; };
   std::function<void()> onEpochStart = [] {};
   /// The position has already moved on to the next epoch.
   std::function<void()> onEpochEnd = [] {};
 };
 
-/// Goes on from the epoch and batch of `position` until `epochs` more epochs have ended, or the hooks are stopped. An
-/// epoch that is stopped after its last batch has not ended: the next call finds no batch left, and ends it.
+/// Goes on from the epoch and batch of `position` until `epochs` more epochs have ended, or the hooks are stopped. A
+/// position that was saved after an epoch's last batch has no batch left, so that epoch ends at once.
 void runEpochs(Progress& position, data::MultiDataSetIterator& batches, int64_t epochs, const EpochHooks& hooks);
 
 }  // namespace dl4cpp::nn

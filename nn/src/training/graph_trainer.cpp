@@ -37,7 +37,6 @@ std::vector<OptimizedParameter> parametersOf(const nd::Graph& graph, const Graph
     const Tensor storage = graph.array(name);
     parameters.push_back({.storage = storage,
                           .updater = config.updater,
-                          .stateType = computeTypeOf(storage.dtype()),
                           .l1 = Schedule(config.l1),
                           .l2 = Schedule(config.l2)});
   }
@@ -106,6 +105,7 @@ struct GraphTrainer::Impl {
     const nd::ExecutionScope scope(graph.executionConfig());
     optimizer.advanceTo(clock());
     done.score = runStep(*step, inputsFor(batch), outputs, clock());
+    done.batchScore = done.score;
     ++progress.iteration;
     if (inEpoch) {
       ++progress.batch;

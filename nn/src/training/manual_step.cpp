@@ -12,7 +12,7 @@ using nd::Tensor;
 using nd::Tensors;
 
 nd::Function compileGradients(const Network& net) {
-  return TracedPass::compile(net, &TracedPass::gradients, {.training = true, .scoring = true});
+  return TracedPass::compile(net, &TracedPass::gradients, {.training = true, .scoring = true, .takesKey = true});
 }
 
 nd::Function compileUpdate(const Network& net) {
@@ -27,7 +27,7 @@ nd::Function compileUpdate(const Network& net) {
         const Tensor penalty = net.optimizer.penaltyGradient(variables, i);
         gradients[i] = penalty.defined() ? value - penalty : value;
       } else {
-        variables.write(net.parameters[i], value);
+        net.optimizer.store(variables, i, value);
       }
     }
     net.optimizer.apply(variables, gradients);
@@ -46,7 +46,7 @@ void ManualStep::recompile() {
 }
 
 double ManualStep::computeGradients() {
-  compute_.run(arguments, outputs_);
+  compute_.run(net_.withNewKey(arguments, TrainingCall::Gradients), outputs_);
   pending_.assign(outputs_.begin() + 1, outputs_.end());
   pendingScore_ = outputs_[0].item();
   return requireFinite(pendingScore_, net_.clock());
@@ -63,6 +63,17 @@ Tensor ManualStep::gradient(size_t slot) const {
   if (pending_.size() != net_.parameters.size()) throw InputError("call computeGradientAndScore first.");
   const bool known = net_.topology.slots[slot].isTrained() && pending_[slot].defined();
   return known ? pending_[slot] : nd::zerosLike(net_.parameters[slot]);
+}
+
+void ManualStep::copyGradients(const ManualStep& other) {
+  pendingScore_ = other.pendingScore_;
+  pending_.assign(other.pending_.size(), {});
+  for (size_t i = 0; i < pending_.size(); ++i) {
+    if (!other.pending_[i].defined()) continue;
+    const Topology& topology = net_.topology;
+    const nd::DataType dtype = topology.slots[i].isTrained() ? topology.config.dataType : topology.computeType();
+    pending_[i] = other.pending_[i].castTo(dtype).dup();
+  }
 }
 
 void ManualStep::setGradients(const Tensors& gradients) {

@@ -18,6 +18,8 @@ class ManualStep {
   nd::Tensor gradient(size_t slot) const;
   /// Takes a gradient for each slot, and ignores those of the slots that `fit` does not train.
   void setGradients(const nd::Tensors& gradients);
+  /// Takes what the same network in any dtype has computed.
+  void copyGradients(const ManualStep& other);
 
   void recompile();
 

@@ -17,6 +17,10 @@ void notify(const std::vector<std::shared_ptr<TrainingListener>>& listeners, Cal
   for (size_t i = 0; i < listeners.size(); ++i) call(*std::shared_ptr(listeners[i]));
 }
 
+double withoutPenalty(double score, const nd::Tensor& penalty) {
+  return penalty.defined() ? score - scalarOf(penalty) : score;
+}
+
 }  // namespace
 
 Trainer::Trainer(Network& net, const ProcessGroup& ranks) : net_(net), ranks_(ranks), arguments_(net.layout.empty()) {
@@ -65,10 +69,18 @@ void Trainer::fit(ComputationGraph& graph, data::MultiDataSetIterator& batches, 
   };
   const EpochHooks hooks{.train = [&](const auto& batch) { return trainInEpoch(graph, batch, mode); },
                          .isStopped = [&] { return stopRequested; },
+                         .hasBatchesLeft = [&] { return ranks_.sum(batches.hasNext() ? 1 : 0) > 0; },
                          .onEpochStart = startEpoch,
                          .onEpochEnd = endEpoch};
   stopRequested = false;
-  ranks_.guard([&] { runEpochs(net_.progress, batches, epochs, hooks); });
+  const bool resumesStop = std::exchange(stoppedInEpoch_, false);
+  const int64_t start = net_.progress.iteration;
+  ranks_.guard([&] {
+    runEpochs(net_.progress, batches, epochs, hooks);
+    // The stopped epoch had batches left. If there are none now, these data are others, and have not had their epoch.
+    if (resumesStop && net_.progress.iteration == start) runEpochs(net_.progress, batches, epochs, hooks);
+  });
+  stoppedInEpoch_ = net_.progress.batch > 0;
 }
 
 void Trainer::pretrain(ComputationGraph& graph, size_t vertex, data::MultiDataSetIterator& batches, int64_t epochs) {
@@ -99,10 +111,13 @@ bool Trainer::trainInEpoch(ComputationGraph& graph, const std::optional<data::Mu
 
 /// For a whole batch in one process, the forward pass, the backward pass and the update are one compiled function.
 void Trainer::trainWhole(ComputationGraph& graph, const StepMode& mode) {
+  double earlierLosses = 0;
   const auto step = [&](const nd::Tensors& arguments, bool endsBatch) {
     net_.revision.advance();
     score = runStep(steps_.at(mode.pretrained), arguments, outputs_, net_.clock());
-    finishStep(graph, examplesIn(arguments), mode, endsBatch);
+    const double loss = endsBatch ? 0 : withoutPenalty(score, outputs_[1]);
+    finishStep(graph, examplesIn(arguments), mode, endsBatch, earlierLosses);
+    earlierLosses += loss;
   };
   if (!forwardMode(mode.pretrained).carriesState) return step(arguments_, /*endsBatch=*/true);
 
@@ -113,7 +128,7 @@ void Trainer::trainWhole(ComputationGraph& graph, const StepMode& mode) {
     step(segment, i + 1 == segments.count());
     // The state that came out goes in next, so the next state must be written elsewhere.
     previousOutputs_.swap(outputs_);
-    std::copy(previousOutputs_.begin() + 1, previousOutputs_.end(), segment.end() - std::ssize(net_.topology.states));
+    std::copy(previousOutputs_.begin() + 2, previousOutputs_.end(), segment.end() - std::ssize(net_.topology.states));
   }
 }
 
@@ -130,6 +145,7 @@ bool Trainer::trainAccumulated(ComputationGraph& graph, const StepMode& mode, bo
   int64_t ownSteps = hasBatch ? 1 : 0;
   if (!segments.empty()) ownSteps = segments[0].count();
 
+  double earlierLosses = 0;
   for (int64_t index = 0;; ++index) {
     if (index == ownSteps) parts.clear();
     for (size_t i = 0; index < ownSteps && i < segments.size(); ++i) segments[i].put(index, parts[i]);
@@ -144,13 +160,15 @@ bool Trainer::trainAccumulated(ComputationGraph& graph, const StepMode& mode, bo
     const std::optional<double> result = step.run(parts, all.examples);
     if (!result) ranks_.combine({});  // This throws the error of the rank that failed.
     score = result.value();
-    finishStep(graph, all.examples, mode, all.stepsLeft == 1);
+    const double loss = withoutPenalty(score, step.penalty());
+    finishStep(graph, all.examples, mode, all.stepsLeft == 1, earlierLosses);
+    earlierLosses += loss;
     if (all.stepsLeft == 1) return true;
   }
 }
 
-void Trainer::finishStep(ComputationGraph& graph, int64_t examples, const StepMode& mode, bool endsBatch) {
-  const Step step{net_.progress.iteration, net_.progress.epoch, examples, score, endsBatch};
+void Trainer::finishStep(ComputationGraph& graph, int64_t examples, const StepMode& mode, bool endsBatch, double earlierLosses) {
+  const Step step{net_.progress.iteration, net_.progress.epoch, examples, score, endsBatch, score + earlierLosses};
   ++net_.progress.iteration;
   if (mode.position != nullptr && endsBatch) ++mode.position->batch;
   net_.syncClock();

@@ -25,7 +25,7 @@ class Trainer {
   bool canPretrain(size_t vertex) const { return steps_.contains(vertex); }
 
   /// Counts an iteration whose update has been made, and tells the listeners.
-  void finishStep(ComputationGraph& graph, int64_t examples, const StepMode& mode = {}, bool endsBatch = true);
+  void finishStep(ComputationGraph& graph, int64_t examples, const StepMode& mode = {}, bool endsBatch = true, double earlierLosses = 0);
 
   int64_t workingBytes(const data::MultiDataSet& batch);
   /// Discards the compiled steps, as a change of settings or of ranks requires.
@@ -48,6 +48,7 @@ class Trainer {
 
   Network& net_;
   const ProcessGroup& ranks_;
+  bool stoppedInEpoch_ = false;
 
   // Steps are keyed by the vertex that they pretrain, if any.
   std::map<std::optional<size_t>, nd::Function> steps_;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "dl4cpp/core/internal/display.h"
+#include "dl4cpp/nn/model_data.h"
 #include "dl4cpp/run/error.h"
 #include "model/engine.h"
 #include "model/signature.h"
@@ -27,10 +28,10 @@ class NetworkEngine : public Engine {
  public:
   explicit NetworkEngine(nn::ComputationGraph network) : network_(std::move(network)) {}
 
-  nd::DataType batchType() const override { return batchTypeFor(network_.dataType()); }
+  nd::DataType batchType() const override { return nn::batchType(network_.config()); }
 
   nd::Tensors forward(const data::MultiDataSet& batch) const override {
-    return network_.output(batch.features, batch.featuresMasks);
+    return network_.expectedLabels(batch.features, batch.featuresMasks);
   }
 
   Names inputs() const override { return keysOf(network_.config().model.inputs); }

@@ -9,7 +9,4 @@ namespace dl4cpp::run {
 /// tasks, and the other facts take the defaults of `Signature::withDefaults`.
 data::Signature signatureOf(const nn::ComputationGraph& network);
 
-/// Returns the dtype of a network's batches. Halves cannot hold indices or class numbers, so they take float32.
-inline nd::DataType batchTypeFor(nd::DataType network) { return nd::isHalf(network) ? nd::DataType::Float32 : network; }
-
 }  // namespace dl4cpp::run

@@ -7,6 +7,7 @@
 #include "dl4cpp/run/error.h"
 #include "model/signature.h"
 #include "train/experiment.h"
+#include "train/learning_rate.h"
 
 namespace dl4cpp::run {
 namespace {
@@ -132,6 +133,7 @@ std::optional<Checkpoint> checkpointToResume(const Checkpoint& fresh, const RunF
   }
   requireResumable(latest->state.config, parseSavedJson(toJsonLine(fresh.state.config)));
   requireSameStart(*latest, fresh);
+  requireScheduleLeft(*latest, fresh.state.config);
   latest->state.config = fresh.state.config;
   observer.onNote(str("Resuming after ", counted(latest->network.progress().iteration, "iteration"), '.'));
   return latest;

@@ -12,11 +12,11 @@ namespace dl4cpp::run {
 /// All that a run needs, beside its network, to go on as if it had never stopped.
 struct RunState {
   /// Raise it with any change that an earlier program would misread or refuse, a new key included.
-  static constexpr int64_t kVersion = 1;
+  static constexpr int64_t kVersion = 2;
 
   void fields(Fields& f);
 
-  int64_t version = kVersion;
+  int64_t version = kVersion;  ///< A run keeps the version that it began with, and scores by its rules.
   Node config;
   int64_t examples = 0;
   uint32_t checksum = 0;

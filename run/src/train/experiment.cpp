@@ -22,7 +22,7 @@ data::Splits openData(const Config& config, const nn::GraphConfig& graph, Data w
                 "the key \"data\" is missing. It names the examples, as in\n"
                 "data: {train: {format: csv, path: iris.csv, label: species}}");
   }
-  options.dtype = batchTypeFor(graph.dataType);
+  options.dtype = nn::batchType(graph);
   options.batching = {.batchSize = config.train.batchSize,
                       .shuffle = config.train.shuffle,
                       .seed = config.seed,
@@ -64,7 +64,8 @@ data::Splits openDataFor(const Config& config, const nn::ComputationGraph& netwo
   for (data::ModelHints::Output& output : options.model.outputs) {
     if (newOutputs) output.size = 0;
     // Outputs that are kept already mean something, so the labels must stay on their scale.
-    if (!newOutputs && output.form == data::LabelForm::Values) output.form = data::LabelForm::RawValues;
+    const bool scalable = output.form == data::LabelForm::Values || output.form == data::LabelForm::Magnitudes;
+    if (!newOutputs && scalable) output.form = data::LabelForm::RawValues;
   }
   if (network.preprocessing()) {
     if (config.data && config.data->normalize != std::vector{data::Normalize::None}) {
@@ -98,9 +99,7 @@ Experiment fromFile(const Config& config, Data which, Observer& observer) {
       config.fail("model.new_outputs", str("the model has ", counted(std::ssize(outputs), "output"),
                                            ", but the data have labels for ", labelled, '.'));
     }
-    for (size_t i = 0; pretrained.newOutputs && i < outputs.size(); ++i) {
-      changes.nOutReplace(outputs[i], splits.preprocessing.outputs().at(i).size);
-    }
+    if (pretrained.newOutputs) changes.newOutputs(splits.preprocessing);
     network = changes.build();
   }
   // The file may be a checkpoint from the middle of another run's epoch.

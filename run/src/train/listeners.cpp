@@ -31,9 +31,12 @@ void requireFiniteParameters(const nn::ComputationGraph& net) {
 
 }  // namespace
 
-void Scorer::iterationDone(nn::ComputationGraph& /*net*/, const nn::Step& step) {
-  run_.state.scoreSum += step.score * static_cast<double>(step.examples);
-  run_.state.scoredExamples += step.examples;
+void Scorer::iterationDone(nn::ComputationGraph& net, const nn::Step& step) {
+  // Like the validation score, the epoch's is that of one whole example.
+  if (step.endsBatch) {
+    run_.state.scoreSum += step.batchScore * static_cast<double>(net.config().model.miniBatch ? step.examples : 1);
+    run_.state.scoredExamples += step.examples;
+  }
   run_.scores.x.push_back(static_cast<double>(step.iteration));
   run_.scores.y.push_back(step.score);
 }
@@ -47,7 +50,8 @@ void Scorer::onEpochEnd(nn::ComputationGraph& net) {
   if (!data_.validation.batches) return;
 
   const nd::ExecutionScope scope(execution_);
-  const double score = net.score(*data_.validation.batches);
+  // The best score so far of a run of version 1 has the penalties in it.
+  const double score = net.score(*data_.validation.batches) + (run_.state.version == 1 ? net.penalty() : 0);
   if (std::isnan(score)) {
     throw NumericError(str("the validation score is nan after iteration ", net.progress().iteration - 1,
                            ". Lower the learning rate, normalize the data, or look for NaN in it."));

@@ -6,9 +6,11 @@
 #include "dl4cpp/core/internal/display.h"
 #include "dl4cpp/core/internal/saved_json.h"
 #include "dl4cpp/nn/cluster.h"
+#include "dl4cpp/nn/model_data.h"
 #include "dl4cpp/run/error.h"
 #include "observing.h"
 #include "train/experiment.h"
+#include "train/learning_rate.h"
 #include "train/listeners.h"
 #include "train/ranks.h"
 #include "train/results.h"
@@ -120,6 +122,9 @@ TrainResult trainOnThisRank(const Config& config, const TrainOptions& options) {
   const data::Splits& data = experiment.data;
   requireSameOnAllRanks(experiment);
   experiment.requireTrainable();
+  nn::requireLabelsInRange(experiment.network, *data.train.batches);
+  const nn::Progress inherited = experiment.network.progress();
+  startSchedule(experiment);
   const nn::Progress start = experiment.network.progress();
   RunState state{.examples = data.train.examples};
 
@@ -150,7 +155,7 @@ TrainResult trainOnThisRank(const Config& config, const TrainOptions& options) {
     if (!pretrain(run.network, data.train, *config.train.pretrainEpochs, options)) return stopped();
     if (folder) run.save(*folder);
   }
-  fit(run, start, data, folder ? &*folder : nullptr, options);
+  fit(run, run.state.version == 1 ? inherited : start, data, folder ? &*folder : nullptr, options);
   return run.isFinished() ? finish(run, data, {config.name, log.warnings}, folder ? &*folder : nullptr, observer) : stopped();
 }
 

@@ -51,6 +51,7 @@ void expectGradient(Trial& trial, const std::string& name, const nd::Tensor& gra
       const nd::Tensor moved = start.dup();
       moved.data<double>()[index] += change;
       parameter.assign(moved);
+      trial.net.setProgress({});  // Every score has the same dropout.
       return trial.net.score(trial.batch, /*training=*/true);
     };
     const double numeric = (scoreAt(kStep) - scoreAt(-kStep)) / (2 * kStep);
@@ -133,6 +134,7 @@ TEST(LayerTable, MaskedValuesChangeNothing) {
       const nd::Tensor offset = trial.net.getParam(str(static_cast<char>('a' + i), "_offset"));
       if (mask.defined()) offset.assign(nd::where(mask.expandDims(1), offset, 30));
     }
+    trial.net.setProgress({});
     EXPECT_NEAR(trial.net.computeGradientAndScore(trial.batch), score, 1e-12);
     EXPECT_LT(distance(trial.net.gradient(), gradient), 1e-12);
   });

@@ -23,7 +23,8 @@ enum class LabelForm : uint8_t {
   ClassNumber,  ///< Each label is a class's number, as for sparse mcxent.
   Binary,       ///< Each unit's label is 0 or 1, as for xent.
   Values,       ///< Labels are any real numbers and may be normalized, as for mse or mae on an identity activation.
-  RawValues,    ///< Labels are numbers that must stay as they are, as for poisson, hinge, or a bounded activation.
+  RawValues,    ///< Labels are numbers that must stay as they are, as for hinge or a bounded activation.
+  Magnitudes,   ///< Labels may be scaled but not shifted, as for poisson, mape, or mse on a ReLU.
 };
 
 /// What a model's config already says. It decides what the data leave open, such as whether whole numbers are classes
@@ -43,6 +44,7 @@ struct ModelHints {
     int64_t size = 0;  ///< This is n_out, or 0 where the data are to tell it.
     std::optional<bool> sequence;
     std::optional<Layout> layout;
+    bool logits = false;  ///< For classes, the output gives scores that are not yet probabilities.
   };
 
   /// These find a hint by name where the model has that name, and otherwise by position. One that is absent is empty.
@@ -51,6 +53,8 @@ struct ModelHints {
 
   std::vector<Input> inputs;
   std::vector<Output> outputs;
+  /// Only embeddings read these inputs, so they are never scaled. An empty name stands for every input.
+  std::vector<std::string> indexInputs;
 };
 
 }  // namespace dl4cpp::data

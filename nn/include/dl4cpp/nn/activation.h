@@ -1,11 +1,20 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 
 #include "dl4cpp/core/fields.h"
 #include "dl4cpp/nd/random.h"
 
 namespace dl4cpp::nn {
+
+/// The numbers from `min` to `max`.
+struct Interval {
+  bool operator==(const Interval&) const = default;
+
+  double min = -std::numeric_limits<double>::infinity();
+  double max = std::numeric_limits<double>::infinity();
+};
 
 /// An activation function, written as `Activation::Relu` or, with a constant, `Activation(Activation::LeakyRelu, 0.2)`.
 /// docs/training.md has the formulas.
@@ -42,8 +51,10 @@ struct Activation {
   Activation(Kind function = Identity, std::optional<double> constant = {}) : kind(function), alpha(constant) {}
 
   /// Softmax acts along axis 1. RRelu draws its slopes from `random`, and without one uses their mean.
-  nd::Tensor operator()(const nd::Tensor& x, nd::Random* random = nullptr) const;
+  [[nodiscard]] nd::Tensor operator()(const nd::Tensor& x, nd::Random* random = nullptr) const;
 
+  /// Gives the bounds of the outputs.
+  Interval range() const;
   bool isIdentity() const { return kind == Identity; }
   /// Tells whether the outputs are probabilities that add up to 1 along axis 1.
   bool isSoftmax() const { return kind == Softmax; }

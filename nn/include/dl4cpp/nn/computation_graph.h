@@ -43,10 +43,10 @@ class ComputationGraph {
   ComputationGraph& operator=(ComputationGraph&&) noexcept;
   ~ComputationGraph();
 
-  /// Gives an independent network with the same parameters, updater state, progress, preprocessing, accumulation and
-  /// cluster, but no listeners.
-  ComputationGraph clone() const;
-  ComputationGraph convertDataType(nd::DataType dtype) const;
+  /// Gives an independent network with the same parameters, gradient, updater state, progress, preprocessing,
+  /// accumulation and cluster, but no listeners.
+  [[nodiscard]] ComputationGraph clone() const;
+  [[nodiscard]] ComputationGraph convertDataType(nd::DataType dtype) const;
 
   /// Gives the config as it was passed in, with the names that `GraphConfig::named` fills in.
   const GraphConfig& config() const;
@@ -54,12 +54,16 @@ class ComputationGraph {
   const std::vector<LayerInfo>& layers() const;
   std::string summary() const;
 
-  // Inference.
+  // Inference. In training mode, a method's first call at an iteration has the random draws of the next step, and
+  // each further call has new ones. `setProgress(progress())` starts them over.
 
   nd::Tensors output(const nd::Tensors& inputs, const nd::Tensors& masks = {}) const;
   /// Gives the outputs for a batch, with zeros wherever its label masks hide them.
   nd::Tensors output(const data::MultiDataSet& batch) const;
   nd::Tensor outputSingle(const nd::Tensor& input, const nd::Tensor& mask = {}) const;
+  /// Gives the outputs as the labels that they predict. They differ only under a loss such as `mixture_density`, whose
+  /// outputs describe a distribution: then this is its mean.
+  nd::Tensors expectedLabels(const nd::Tensors& inputs, const nd::Tensors& masks = {}) const;
   /// Gives the activations of every input and layer.
   NamedTensors feedForward(const nd::Tensors& inputs, const nd::Tensors& masks = {}, bool training = false) const;
 
@@ -70,10 +74,12 @@ class ComputationGraph {
   NamedTensors rnnGetPreviousState() const;
   void rnnSetPreviousState(const NamedTensors& state);
 
-  /// Gives the losses over the batch size, plus the penalties. With `training`, this is the next step's score.
+  /// Gives the losses over the batch size, plus the penalties.
   double score(const data::MultiDataSet& batch, bool training = false) const;
-  /// Gives the mean score of all examples.
+  /// Gives the mean loss of all examples, without the penalties, as validation needs it.
   double score(const IteratorRef& batches) const;
+  /// Gives the sum of the l1, l2 and weight decay penalties.
+  double penalty() const;
   /// Gives the loss of each example as a vector. With `withPenalties`, each gains the whole penalty.
   nd::Tensor scoreExamples(const data::MultiDataSet& batch, bool withPenalties = false) const;
 
@@ -91,7 +97,7 @@ class ComputationGraph {
   /// Goes on from `progress()` until `epochs` more epochs have ended. An epoch that was stopped counts as the first.
   void fit(const IteratorRef& batches, int64_t epochs = 1);
   /// A listener calls this to make `fit` return, on every rank, once the batch is done and all listeners have heard
-  /// of it. The next `fit` resumes from there. If that batch was an epoch's last, the next `fit` ends the epoch.
+  /// of it. The next `fit` resumes from there. If that batch is an epoch's last, the epoch ends first.
   void stopFitting();
 
   /// Makes a step accumulate its gradients over this many micro-batches, which takes less memory.
@@ -186,7 +192,7 @@ class ComputationGraph {
 
   /// Writes the file atomically, so that a reader sees either all of the old one or all of the new.
   void save(const std::filesystem::path& file, bool withUpdaterState = true) const;
-  static ComputationGraph load(const std::filesystem::path& file);
+  [[nodiscard]] static ComputationGraph load(const std::filesystem::path& file);
   /// Tells whether the file is HDF5 and says that it holds a dl4cpp model.
   static bool isModelFile(const std::filesystem::path& file);
 

@@ -47,14 +47,14 @@ struct LayerInfo {
 
 /// All that defines a network but its parameters. As YAML it has the keys `seed`, `dtype` and `model`.
 struct GraphConfig {
-  static GraphConfig fromYaml(std::string_view text);
+  [[nodiscard]] static GraphConfig fromYaml(std::string_view text);
   std::string toYaml() const;
 
   /// Fills in the names, inputs and outputs that were left out. It infers no shapes, so sizes may still be missing.
-  GraphConfig named() const;
+  [[nodiscard]] GraphConfig named() const;
   /// Also fills in each layer's defaults and inferred fields. It throws if the layers do not fit
   /// together, as do the two below.
-  GraphConfig resolved() const;
+  [[nodiscard]] GraphConfig resolved() const;
   /// Describes the layers, in the order of the flat vectors.
   std::vector<LayerInfo> describe() const;
   /// Gives a table of the layers with their shapes and parameter counts.
@@ -98,7 +98,7 @@ class GraphBuilder : public SettingsSetters<GraphBuilder> {
   }
 
   /// Throws if the layers do not fit together.
-  GraphConfig build() const;
+  [[nodiscard]] GraphConfig build() const;
 
  private:
   GraphConfig config_;

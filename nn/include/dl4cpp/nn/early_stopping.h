@@ -34,7 +34,7 @@ struct EarlyStoppingState {
 using ScoreCalculator = std::function<double(const ComputationGraph&)>;
 
 /// Scores the network at the end of each epoch, keeps a clone of the best, and stops `fit` once the patience has run
-/// out. From then on it stops any further `fit` before the first step.
+/// out. A further `fit` has the whole patience again.
 ///
 /// On a distributed network, every rank needs one with the same rule and state. Each calls its calculator, and all go
 /// by the score of rank 0.

@@ -31,7 +31,7 @@ struct InputType {
   nd::Shape shape() const;
   /// Gives the number of values in an example, or `kUnknown`.
   int64_t elements() const;
-  InputType withSize(int64_t newSize) const { return {newSize, extent}; }
+  [[nodiscard]] InputType withSize(int64_t newSize) const { return {newSize, extent}; }
 
   bool operator==(const InputType&) const = default;
 

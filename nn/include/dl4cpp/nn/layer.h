@@ -156,7 +156,7 @@ class Pass {
 };
 
 /// Gives `x` with zeros wherever `mask` hides it, even over NaN. Without a mask, it gives `x` itself.
-nd::Tensor applyMask(const nd::Tensor& x, const nd::Tensor& mask);
+[[nodiscard]] nd::Tensor applyMask(const nd::Tensor& x, const nd::Tensor& mask);
 
 /// The base of all layers and vertices. Derive from it through `LayerOf`.
 class Layer {
@@ -176,6 +176,8 @@ class Layer {
 
   /// Gives the loss if this layer takes labels, and otherwise null.
   virtual const Loss* lossFunction() const { return nullptr; }
+  /// `sizedFor` calls this on the innermost layer, if `LossFunction::forScaledLabels` gives another loss.
+  virtual void setLossFunction(const Loss& loss);
   /// Tells whether the layer takes a label for every time step, whatever its input is.
   virtual bool labelsEachStep() const { return false; }
   /// Gives the activation that the layer applies last. Before `setUp`, that is only one that the layer itself names.

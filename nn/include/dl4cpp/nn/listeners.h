@@ -18,6 +18,8 @@ struct Step {
   double score = 0;  ///< The score is taken before the update.
   /// This is false while truncated BPTT has segments of the batch left. A model saved when it is true resumes exactly.
   bool endsBatch = true;
+  /// This is `score`, plus under truncated BPTT the losses of the batch's earlier segments.
+  double batchScore = score;
 };
 
 /// A listener is called on the thread of `fit`, on every rank. An exception thrown here ends `fit` on all ranks, with

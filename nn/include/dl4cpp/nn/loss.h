@@ -30,6 +30,19 @@ class LossFunction {
   virtual Activation impliedActivation() const { return {}; }
   /// Gives the size of the labels' axis 1 for a layer of `nOut` units. It throws if the loss cannot serve such a layer.
   virtual int64_t labelSize(int64_t nOut) const { return nOut; }
+  /// This is the inverse of `labelSize`, for a layer that leaves its `nOut` to the data.
+  virtual int64_t unitsFor(int64_t labelSize) const { return labelSize; }
+  /// Gives the labels that an output [B, nOut, ...] predicts, for answers and evaluations.
+  virtual nd::Tensor expectedLabels(const nd::Tensor& output) const { return output; }
+  /// Tells whether a softmax or a sigmoid is still needed to make the outputs of `activation` probabilities.
+  virtual bool takesLogits(const Activation& /*activation*/) const { return false; }
+  /// Gives the bounds of the amounts that can be learnt through `activation`.
+  virtual Interval labelRange(const Activation& /*activation*/) const { return {}; }
+  /// A loss whose formula is in the labels' own units gives a copy for labels that were multiplied by `scales`, of
+  /// which there is one for each column, or none. Others give null.
+  virtual std::shared_ptr<const LossFunction> forScaledLabels(const std::vector<double>& /*scales*/) const {
+    return nullptr;
+  }
   /// Tells how to encode labels for a layer that names this `activation`, or none. By default they are one-hot under a
   /// softmax, named or implied, and otherwise numbers that stay as they are.
   virtual data::LabelForm labelForm(const std::optional<Activation>& activation) const;

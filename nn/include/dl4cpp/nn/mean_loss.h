@@ -24,6 +24,11 @@ class MeanLoss : public LossFunction {
                    const nd::Tensor& mask) const override;
   Activation impliedActivation() const override;
   int64_t labelSize(int64_t nOut) const override { return loss_->labelSize(nOut); }
+  int64_t unitsFor(int64_t labelSize) const override { return loss_->unitsFor(labelSize); }
+  nd::Tensor expectedLabels(const nd::Tensor& output) const override { return loss_->expectedLabels(output); }
+  bool takesLogits(const Activation& activation) const override;
+  Interval labelRange(const Activation& activation) const override;
+  std::shared_ptr<const LossFunction> forScaledLabels(const std::vector<double>& scales) const override;
   data::LabelForm labelForm(const std::optional<Activation>& activation) const override;
 
   void fields(Fields& f) override;

@@ -28,6 +28,7 @@
 #include "dl4cpp/nn/layers/sequence.h"
 #include "dl4cpp/nn/layers/training.h"
 #include "dl4cpp/nn/layers/vertices.h"
+#include "dl4cpp/nn/learning_rate.h"
 #include "dl4cpp/nn/mean_loss.h"
 #include "dl4cpp/nn/model_data.h"
 #include "dl4cpp/nn/transfer_learning.h"

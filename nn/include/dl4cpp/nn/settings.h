@@ -44,7 +44,7 @@ struct Dropout {
 
   /// Tells whether any field was given, even one to turn dropout off.
   bool isSet() const { return dropRate || keepProbability || noiseStddev; }
-  nd::Tensor operator()(const nd::Tensor& x, nd::Random& random) const;
+  [[nodiscard]] nd::Tensor operator()(const nd::Tensor& x, nd::Random& random) const;
 
   void fields(Fields& f);
   void check() const;
@@ -65,7 +65,7 @@ struct Constraint {
   static Constraint unitNorm(nd::Axes axes = {});
   static Constraint nonNegative();
 
-  nd::Tensor operator()(const nd::Tensor& parameter) const;
+  [[nodiscard]] nd::Tensor operator()(const nd::Tensor& parameter) const;
 
   void fields(Fields& f);
   void check() const;

@@ -26,6 +26,8 @@ class TransferLearning : public SettingsSetters<TransferLearning> {
 
   /// Gives a layer another `nOut` and new parameters.
   TransferLearning& nOutReplace(const std::string& layer, int64_t nOut, std::optional<WeightInit> init = {});
+  /// Gives each output layer new parameters, and sizes it for the labels that `preprocessing` describes.
+  TransferLearning& newOutputs(const data::Preprocessing& preprocessing);
   /// Puts a new layer in the place of another, with its name and connections.
   TransferLearning& replaceLayer(const std::string& name, AnyLayer layer);
   /// Removes a layer. Those that read it read its first input instead.
@@ -35,7 +37,7 @@ class TransferLearning : public SettingsSetters<TransferLearning> {
   TransferLearning& addLayer(std::string name, AnyLayer layer, std::vector<std::string> inputs = {});
   TransferLearning& setOutputs(std::vector<std::string> names);
 
-  ComputationGraph build() const;
+  [[nodiscard]] ComputationGraph build() const;
 
  private:
   Vertex& vertex(const std::string& name);
@@ -45,7 +47,8 @@ class TransferLearning : public SettingsSetters<TransferLearning> {
   Settings overrides_;
   NamedTensors parameters_;
   std::optional<data::Preprocessing> preprocessing_;
-  std::set<std::string> renewed_;
+  std::set<std::string> renewed_;  ///< These layers get new parameters.
+  std::set<std::string> added_;    ///< These were given whole, so their own settings win over `overrides_`.
 };
 
 }  // namespace dl4cpp::nn

@@ -18,7 +18,6 @@ class Updater {
   struct State {
     std::string name;
     double initial = 0;
-    bool squares = false;  ///< It holds squared gradients, which need more range than float16 has.
   };
 
   /// A number that the host works out before each step.
@@ -38,7 +37,7 @@ class Updater {
   virtual bool hasLearningRate() const { return true; }
   /// Gives a copy with another rate. This works for a registered class whose `fields` lists `learningRate_`, under any
   /// key. For a class that keeps its rate elsewhere, it throws an UnsupportedError unless it is overridden.
-  virtual AnyUpdater withLearningRate(const Schedule& rate) const;
+  [[nodiscard]] virtual AnyUpdater withLearningRate(const Schedule& rate) const;
 
   static Registry<Updater>& registry();
 

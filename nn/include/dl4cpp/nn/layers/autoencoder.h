@@ -10,7 +10,7 @@ class ComputationGraph;
 
 /// Gives the expected input that the autoencoder `layer` gives for `codes` [B, nOut]. Its own activations, from
 /// `feedForward`, give reconstructions, and for a variational one standard normal draws give new examples.
-nd::Tensor decode(const ComputationGraph& net, const std::string& layer, const nd::Tensor& codes);
+[[nodiscard]] nd::Tensor decode(const ComputationGraph& net, const std::string& layer, const nd::Tensor& codes);
 
 namespace detail {
 

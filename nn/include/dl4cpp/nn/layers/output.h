@@ -16,6 +16,7 @@ class BaseOutputLayer : public FeedForwardLayer {
   InputType setUp(Setup& setup) override;
   nd::Tensor forward(Pass& pass) const override;
   const Loss* lossFunction() const override { return &loss_; }
+  void setLossFunction(const Loss& loss) override { loss_ = loss; }
 
  protected:
   virtual std::vector<InputType::Kind> acceptedInputs() const = 0;
@@ -30,6 +31,7 @@ class BaseLossLayer : public Layer {
   InputType setUp(Setup& setup) override;
   nd::Tensor forward(Pass& pass) const override;
   const Loss* lossFunction() const override { return &loss_; }
+  void setLossFunction(const Loss& loss) override { loss_ = loss; }
   bool labelsEachStep() const override { return inputKind() == InputType::Kind::Recurrent; }
   std::optional<Activation> outputActivation() const override { return activation_; }
 
