@@ -1,6 +1,7 @@
 #include "dl4cpp/run/benchmark.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "bench/input_shapes.h"
 #include "dl4cpp/core/internal/display.h"
@@ -42,7 +43,7 @@ class Stepper {
     const data::MultiDataSet& batch = batches_[next_++ % batches_.size()];
     const Stopwatch clock;
     if (inference_) {
-      network_.output(batch.features);
+      std::ignore = network_.output(batch.features);
     } else {
       network_.fit(batch);
     }

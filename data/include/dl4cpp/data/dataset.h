@@ -27,21 +27,21 @@ struct DataSet {
   int64_t numExamples() const;
 
   /// Returns a copy of the given examples, in that order.
-  DataSet get(std::span<const int64_t> examples) const;
+  [[nodiscard]] DataSet get(std::span<const int64_t> examples) const;
   /// Returns a view of the examples from `start` to before `stop`.
-  DataSet getRange(int64_t start, int64_t stop) const;
-  DataSet shuffled(uint64_t seed) const;
-  DataSet castTo(nd::DataType dtype) const;
+  [[nodiscard]] DataSet getRange(int64_t start, int64_t stop) const;
+  [[nodiscard]] DataSet shuffled(uint64_t seed) const;
+  [[nodiscard]] DataSet castTo(nd::DataType dtype) const;
 
   /// Returns the first `trainFraction` of the examples and the rest. Shuffle first if they are sorted.
-  TrainTest<DataSet> splitTestAndTrain(double trainFraction) const;
+  [[nodiscard]] TrainTest<DataSet> splitTestAndTrain(double trainFraction) const;
   /// Returns a random split that keeps each class's share. Labels are one-hot rows or one column of class numbers.
-  TrainTest<DataSet> splitStratified(double trainFraction, uint64_t seed) const;
+  [[nodiscard]] TrainTest<DataSet> splitStratified(double trainFraction, uint64_t seed) const;
   /// Returns fold `fold` of `k` consecutive ones as the test set, and the others as the training set.
-  TrainTest<DataSet> kFold(int64_t k, int64_t fold) const;
+  [[nodiscard]] TrainTest<DataSet> kFold(int64_t k, int64_t fold) const;
 
   /// Joins the sets one after another. Sequences of different lengths are padded at the end and masked.
-  static DataSet merge(const std::vector<DataSet>& sets);
+  [[nodiscard]] static DataSet merge(const std::vector<DataSet>& sets);
 };
 
 /// A DataSet with any number of inputs and outputs. A list of masks is empty or has an entry, perhaps an absent tensor,
@@ -54,26 +54,26 @@ struct MultiDataSet {
   Metadata metadata;
 
   /// These return an absent tensor if there is no mask.
-  nd::Tensor featuresMask(size_t input) const;
-  nd::Tensor labelsMask(size_t output) const;
+  [[nodiscard]] nd::Tensor featuresMask(size_t input) const;
+  [[nodiscard]] nd::Tensor labelsMask(size_t output) const;
 
   int64_t numExamples() const;
 
-  MultiDataSet get(std::span<const int64_t> examples) const;
-  MultiDataSet getRange(int64_t start, int64_t stop) const;
-  MultiDataSet shuffled(uint64_t seed) const;
-  MultiDataSet castTo(nd::DataType dtype) const;
+  [[nodiscard]] MultiDataSet get(std::span<const int64_t> examples) const;
+  [[nodiscard]] MultiDataSet getRange(int64_t start, int64_t stop) const;
+  [[nodiscard]] MultiDataSet shuffled(uint64_t seed) const;
+  [[nodiscard]] MultiDataSet castTo(nd::DataType dtype) const;
 
-  TrainTest<MultiDataSet> splitTestAndTrain(double trainFraction) const;
-  TrainTest<MultiDataSet> splitStratified(double trainFraction, uint64_t seed) const;
-  TrainTest<MultiDataSet> kFold(int64_t k, int64_t fold) const;
+  [[nodiscard]] TrainTest<MultiDataSet> splitTestAndTrain(double trainFraction) const;
+  [[nodiscard]] TrainTest<MultiDataSet> splitStratified(double trainFraction, uint64_t seed) const;
+  [[nodiscard]] TrainTest<MultiDataSet> kFold(int64_t k, int64_t fold) const;
 
-  static MultiDataSet merge(const std::vector<MultiDataSet>& sets);
+  [[nodiscard]] static MultiDataSet merge(const std::vector<MultiDataSet>& sets);
 };
 
 /// Returns the same tensors and metadata in the other form. An absent part is an empty list.
-MultiDataSet toMultiDataSet(DataSet set);
+[[nodiscard]] MultiDataSet toMultiDataSet(DataSet set);
 /// Throws if there are several inputs or outputs.
-DataSet toDataSet(MultiDataSet set);
+[[nodiscard]] DataSet toDataSet(MultiDataSet set);
 
 }  // namespace dl4cpp::data

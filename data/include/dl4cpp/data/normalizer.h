@@ -22,8 +22,8 @@ struct Scaling {
   bool empty() const { return center.empty(); }
 
   /// Floating dtypes are kept and others become the default floating type. Steps that `mask` hides become 0.
-  nd::Tensor apply(const nd::Tensor& x, const nd::Tensor& mask = {}) const;
-  nd::Tensor revert(const nd::Tensor& y, const nd::Tensor& mask = {}) const;
+  [[nodiscard]] nd::Tensor apply(const nd::Tensor& x, const nd::Tensor& mask = {}) const;
+  [[nodiscard]] nd::Tensor revert(const nd::Tensor& y, const nd::Tensor& mask = {}) const;
 
   bool operator==(const Scaling&) const = default;
 };
@@ -47,19 +47,19 @@ class Normalizer {
   void fit(MultiDataSetIterator& batches);
 
   /// These return new tensors, and do not write to those of `set`.
-  DataSet transform(DataSet set) const;
-  MultiDataSet transform(MultiDataSet set) const;
-  DataSet revert(DataSet set) const;
-  MultiDataSet revert(MultiDataSet set) const;
+  [[nodiscard]] DataSet transform(DataSet set) const;
+  [[nodiscard]] MultiDataSet transform(MultiDataSet set) const;
+  [[nodiscard]] DataSet revert(DataSet set) const;
+  [[nodiscard]] MultiDataSet revert(MultiDataSet set) const;
 
   /// Returns the batches of `source`, transformed by a copy of this normalizer.
   template <class Batch>
-  MappedIterator<Batch> transform(Iterator<Batch>& source) const {
+  [[nodiscard]] MappedIterator<Batch> transform(Iterator<Batch>& source) const {
     return {source, [self = *this](Batch batch) { return self.transform(std::move(batch)); }};
   }
 
   /// Returns a network's output in the labels' own units.
-  nd::Tensor revertLabels(const nd::Tensor& labels, size_t output = 0) const;
+  [[nodiscard]] nd::Tensor revertLabels(const nd::Tensor& labels, size_t output = 0) const;
 
   const std::vector<Scaling>& features() const { return features_; }
   const std::vector<Scaling>& labels() const { return labels_; }

@@ -94,9 +94,9 @@ class Preprocessing {
   // These two take channels first, as `forEvaluation` gives them.
 
   /// Returns a model's output, or a batch's labels, in the user's units.
-  nd::Tensor revertLabels(const nd::Tensor& values, size_t output = 0) const;
+  [[nodiscard]] nd::Tensor revertLabels(const nd::Tensor& values, size_t output = 0) const;
   /// Returns a batch's features as they were read, such as RGB pixels from 0 to 255.
-  nd::Tensor revertFeatures(const nd::Tensor& values, size_t input = 0) const;
+  [[nodiscard]] nd::Tensor revertFeatures(const nd::Tensor& values, size_t input = 0) const;
 
  private:
   std::shared_ptr<const CompiledSignature> compiled_;

@@ -57,21 +57,21 @@ class ComputationGraph {
   // Inference. In training mode, a method's first call at an iteration has the random draws of the next step, and
   // each further call has new ones. `setProgress(progress())` starts them over.
 
-  nd::Tensors output(const nd::Tensors& inputs, const nd::Tensors& masks = {}) const;
+  [[nodiscard]] nd::Tensors output(const nd::Tensors& inputs, const nd::Tensors& masks = {}) const;
   /// Gives the outputs for a batch, with zeros wherever its label masks hide them.
-  nd::Tensors output(const data::MultiDataSet& batch) const;
-  nd::Tensor outputSingle(const nd::Tensor& input, const nd::Tensor& mask = {}) const;
+  [[nodiscard]] nd::Tensors output(const data::MultiDataSet& batch) const;
+  [[nodiscard]] nd::Tensor outputSingle(const nd::Tensor& input, const nd::Tensor& mask = {}) const;
   /// Gives the outputs as the labels that they predict. They differ only under a loss such as `mixture_density`, whose
   /// outputs describe a distribution: then this is its mean.
-  nd::Tensors expectedLabels(const nd::Tensors& inputs, const nd::Tensors& masks = {}) const;
+  [[nodiscard]] nd::Tensors expectedLabels(const nd::Tensors& inputs, const nd::Tensors& masks = {}) const;
   /// Gives the activations of every input and layer.
-  NamedTensors feedForward(const nd::Tensors& inputs, const nd::Tensors& masks = {}, bool training = false) const;
+  [[nodiscard]] NamedTensors feedForward(const nd::Tensors& inputs, const nd::Tensors& masks = {}, bool training = false) const;
 
   /// Goes on from the state that the call before left. It takes sequences, or single steps without a time axis.
   nd::Tensors rnnTimeStep(const nd::Tensors& inputs);
   void rnnClearPreviousState();
   /// Gives copies of the recurrent state, under names such as `lstm_h`.
-  NamedTensors rnnGetPreviousState() const;
+  [[nodiscard]] NamedTensors rnnGetPreviousState() const;
   void rnnSetPreviousState(const NamedTensors& state);
 
   /// Gives the losses over the batch size, plus the penalties.
@@ -81,7 +81,7 @@ class ComputationGraph {
   /// Gives the sum of the l1, l2 and weight decay penalties.
   double penalty() const;
   /// Gives the loss of each example as a vector. With `withPenalties`, each gains the whole penalty.
-  nd::Tensor scoreExamples(const data::MultiDataSet& batch, bool withPenalties = false) const;
+  [[nodiscard]] nd::Tensor scoreExamples(const data::MultiDataSet& batch, bool withPenalties = false) const;
 
   /// These evaluate the first output over all batches.
   eval::Evaluation evaluate(const IteratorRef& batches) const;
@@ -135,8 +135,8 @@ class ComputationGraph {
   double computeGradientAndScore();
   double computeGradientAndScore(const data::MultiDataSet& batch);
   /// Gives the gradient of the score, penalties included. It has zeros for what is not trained.
-  nd::Tensor gradient() const;
-  NamedTensors gradientTable() const;
+  [[nodiscard]] nd::Tensor gradient() const;
+  [[nodiscard]] NamedTensors gradientTable() const;
   void setGradient(const nd::Tensor& flat);
   /// Updates the parameters by `gradient()` as `fit` would, and counts an iteration.
   void applyGradient();
@@ -146,7 +146,7 @@ class ComputationGraph {
   double score(const data::DataSet& batch, bool training = false) const {
     return score(data::toMultiDataSet(batch), training);
   }
-  nd::Tensor scoreExamples(const data::DataSet& batch, bool withPenalties = false) const {
+  [[nodiscard]] nd::Tensor scoreExamples(const data::DataSet& batch, bool withPenalties = false) const {
     return scoreExamples(data::toMultiDataSet(batch), withPenalties);
   }
   void fit(const data::DataSet& batch) { fit(data::toMultiDataSet(batch)); }
@@ -162,22 +162,22 @@ class ComputationGraph {
 
   /// Gives the length of `params()`, which includes what is frozen and statistics such as BatchNorm's.
   int64_t numParams() const;
-  nd::Tensor params() const;
+  [[nodiscard]] nd::Tensor params() const;
   void setParams(const nd::Tensor& flat);
   /// These give live views, as in DL4J: writing to one changes the network, and training changes what it shows. For a
   /// snapshot, call `dup` on it. Inference is slower while one is held, and a pointer into one lasts only that long.
-  NamedTensors paramTable();
-  nd::Tensor getParam(const std::string& name);
+  [[nodiscard]] NamedTensors paramTable();
+  [[nodiscard]] nd::Tensor getParam(const std::string& name);
   /// Through a const network or reference they give copies, since other threads may be running it.
-  NamedTensors paramTable() const;
-  nd::Tensor getParam(const std::string& name) const;
+  [[nodiscard]] NamedTensors paramTable() const;
+  [[nodiscard]] nd::Tensor getParam(const std::string& name) const;
   /// Copies `value` in. It has the parameter's shape, or is a row [1, n] for a vector.
   void setParam(const std::string& name, const nd::Tensor& value);
 
-  nd::Tensor updaterState() const;
+  [[nodiscard]] nd::Tensor updaterState() const;
   void setUpdaterState(const nd::Tensor& flat);
   /// Gives copies of the updater state, under names such as `dense_1_W_m`.
-  NamedTensors updaterStateTable() const;
+  [[nodiscard]] NamedTensors updaterStateTable() const;
   /// Sets the entries that are given.
   void setUpdaterStateTable(const NamedTensors& state);
 

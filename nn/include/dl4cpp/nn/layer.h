@@ -148,7 +148,7 @@ class Pass {
                         const Nesting& nesting = {}) = 0;
 
   /// Gives `activation(x)`, with random draws in training if it takes any.
-  nd::Tensor activate(const Activation& activation, const nd::Tensor& x);
+  [[nodiscard]] nd::Tensor activate(const Activation& activation, const nd::Tensor& x);
 
  private:
   friend class LayerPass;  // This is the only implementation, so that this class can gain members.
@@ -245,7 +245,7 @@ class TrainableLayer : public Layer {
  protected:
   /// Applies the layer's activation, if it has one. That is saved only if `fields` lists `settings().activation`, as
   /// FeedForwardLayer's does and this class's does not.
-  nd::Tensor activate(Pass& pass, const nd::Tensor& x) const;
+  [[nodiscard]] nd::Tensor activate(Pass& pass, const nd::Tensor& x) const;
 
  private:
   Settings settings_;

@@ -55,7 +55,7 @@ struct WeightInit {
   static WeightInit between(double low, double high);
   static WeightInit orthogonal(double gain);
 
-  nd::Tensor draw(const nd::Shape& shape, Fans fans, nd::Random& random, nd::DataType dtype) const;
+  [[nodiscard]] nd::Tensor draw(const nd::Shape& shape, Fans fans, nd::Random& random, nd::DataType dtype) const;
 
   bool operator==(const WeightInit&) const = default;
   void fields(Fields& f);
