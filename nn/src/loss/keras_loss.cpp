@@ -52,7 +52,12 @@ Loss KerasLoss::counterpart() const {
   return kKinds.at(static_cast<size_t>(formula_));
 }
 
+bool KerasLoss::takesLogits(const Activation& activation) const {
+  return (skipsActivation_ && activation.isIdentity()) || counterpart()->takesLogits(activation);
+}
+
 data::LabelForm KerasLoss::labelForm(const std::optional<Activation>& activation) const {
+  if (formula_ == Formula::MSLE) return data::LabelForm::RawValues;  // The 1 in ln(1 + y) is in the labels' own units.
   return formula_ == Formula::CategoricalHinge ? data::LabelForm::OneHot : counterpart()->labelForm(activation);
 }
 

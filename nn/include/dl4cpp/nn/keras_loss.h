@@ -30,6 +30,8 @@ class KerasLoss : public LossFunction {
   nd::Tensor terms(const nd::Tensor& labels, const Prediction& prediction) const override;
   Activation impliedActivation() const override { return counterpart()->impliedActivation(); }
   int64_t labelSize(int64_t nOut) const override { return counterpart()->labelSize(nOut); }
+  bool takesLogits(const Activation& activation) const override;
+  Interval labelRange(const Activation& activation) const override { return counterpart()->labelRange(activation); }
   data::LabelForm labelForm(const std::optional<Activation>& activation) const override;
 
   void fields(Fields& f) override;
