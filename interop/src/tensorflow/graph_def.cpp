@@ -13,6 +13,7 @@
 #include "dl4cpp/nd/internal/op.h"
 #include "dl4cpp_graph_def.pb.h"
 #include "errors.h"
+#include "tensorflow/attributes.h"
 #include "tensorflow/budget.h"
 
 namespace dl4cpp::interop::tensorflow {
@@ -147,7 +148,10 @@ class Converter {
     inPart("node", node.name, [&] {
       require(source.attr_size() <= kMaxAttributes, "it has more than ", kMaxAttributes, " attributes");
       for (const auto& entry : source.attr()) {
-        if (!entry.key().starts_with('_')) addAttribute(entry.key(), entry.value(), node);
+        const std::string& name = entry.key();
+        const bool isUsed = isRead(node.op, name);
+        if (!isUsed && !isHarmless(node.op, name)) node.unsupported = str("attribute ", quote(name), " of ", node.op);
+        if (isUsed || !name.starts_with('_')) addAttribute(name, entry.value(), node);
       }
     });
     return node;
@@ -335,14 +339,16 @@ Encoding encodingOf(std::string_view start) {
   return isSavedModel ? Encoding::SavedModel : Encoding::Unknown;
 }
 
+void refuseSavedModel(const std::filesystem::path& file) {
+  throw UnsupportedError({file},
+                         "this is a SavedModel, not a frozen graph. Freeze its function with "
+                         "convert_variables_to_constants_v2, and write the result with tf.io.write_graph.");
+}
+
 GraphDef parseGraphDef(std::string_view bytes, const std::filesystem::path& file) {
   require(bytes.size() <= kMaxFileBytes, "it is longer than the 2 GiB that a GraphDef can be");
   const Encoding encoding = encodingOf(bytes);
-  if (encoding == Encoding::SavedModel) {
-    throw UnsupportedError(
-        "this is a SavedModel, not a frozen graph. Freeze its function with convert_variables_to_constants_v2, and "
-        "write the result with tf.io.write_graph.");
-  }
+  if (encoding == Encoding::SavedModel) refuseSavedModel(file);
   // Without a mark the text goes to protobuf as it is, since a string constant may hold any bytes.
   std::string decoded;
   if (encoding == Encoding::Text && markedEncoding(bytes)) {

@@ -47,6 +47,9 @@ inline constexpr size_t kStartBytes = size_t{1} << 14;
 
 Encoding encodingOf(std::string_view start);
 
+/// Throws an UnsupportedError that says how to freeze the model.
+[[noreturn]] void refuseSavedModel(const std::filesystem::path& file);
+
 /// `file` is the place of a syntax error.
 GraphDef parseGraphDef(std::string_view bytes, const std::filesystem::path& file);
 

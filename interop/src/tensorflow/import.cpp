@@ -2,6 +2,7 @@
 #include <istream>
 
 #include "dl4cpp/core/file.h"
+#include "dl4cpp/core/internal/zip.h"
 #include "dl4cpp/interop/tensorflow.h"
 #include "dl4cpp/nd/internal/op.h"
 #include "errors.h"
@@ -26,6 +27,30 @@ std::vector<int> outerNodes(const NodeTable& table) {
   return nodes;
 }
 
+/// Returns the nodes to import when no outputs are named. Freezing a loop leaves placeholders behind that stood for its
+/// arguments, some of them lists. They are no inputs of the model.
+std::vector<int> defaultRoots(const NodeTable& table) {
+  std::vector<int> nodes = outerNodes(table);
+  std::erase_if(nodes, [&](int node) {
+    const tensorflow::NodeDef& def = *table[node].def;
+    return isPlaceholder(table[node]) &&
+           (def.name.find("unused_control_flow_input") != std::string::npos || !def.attributes.has("dtype"));
+  });
+  return nodes;
+}
+
+/// Returns whether this is a folder or a zip with a SavedModel in it.
+bool holdsSavedModel(const std::filesystem::path& file) {
+  const auto isGraph = [](const std::filesystem::path& name) {
+    return name.filename() == "saved_model.pb" || name.filename() == "saved_model.pbtxt";
+  };
+  std::error_code absent;
+  if (is_directory(file, absent)) return exists(file / "saved_model.pb") || exists(file / "saved_model.pbtxt");
+  return is_regular_file(file, absent) && recognises([&] {
+           return readFileStart(file, 2) == "PK" && std::ranges::any_of(ZipReader(file).names(), isGraph);
+         });
+}
+
 /// Returns the results that nothing reads or waits for, leaving out the loose ends of TensorFlow's control flow.
 nd::Graph::Names lastResults(const NodeTable& table, const tensorflow::Scope& scope, const nd::Graph& graph,
                              const std::vector<bool>& isUsed) {
@@ -48,7 +73,7 @@ nd::Graph importGraphDef(std::string_view bytes, const std::filesystem::path& fi
   tensorflow::SupportCheck support(def);
   const NodeTable& table = support.main();
 
-  std::vector<int> roots = outputs.empty() ? outerNodes(table) : std::vector<int>();
+  std::vector<int> roots = outputs.empty() ? defaultRoots(table) : std::vector<int>();
   for (const std::string& name : outputs) {
     roots.push_back(table.find(name).node);
     nd::require(table[roots.back()].depth <= 0, quote(name), " is inside a loop, so it cannot be an output");
@@ -75,9 +100,8 @@ nd::Graph importGraphDef(std::string_view bytes, const std::filesystem::path& fi
 }  // namespace
 
 nd::Graph importTensorFlow(const std::filesystem::path& file, const std::vector<std::string>& outputs) {
-  const std::filesystem::path inFolder = file / "saved_model.pb";
-  std::error_code absent;
-  const std::string bytes = readFile(exists(inFolder, absent) ? inFolder : file, tensorflow::kMaxFileBytes);
+  if (holdsSavedModel(file)) tensorflow::refuseSavedModel(file);
+  const std::string bytes = readFile(file, tensorflow::kMaxFileBytes);
   return inFile(file, [&] { return importGraphDef(bytes, file, outputs); });
 }
 
@@ -95,8 +119,8 @@ nd::Graph importTensorFlow(std::istream& stream, const std::vector<std::string>&
 void registerTensorFlowOps() { tensorflow::registerOps(); }
 
 bool isTensorFlowModel(const std::filesystem::path& file) {
-  if (is_directory(file)) return exists(file / "saved_model.pb");
-  return recognises([&] {
+  if (holdsSavedModel(file)) return true;
+  return !is_directory(file) && recognises([&] {
     return tensorflow::encodingOf(readFileStart(file, tensorflow::kStartBytes)) != tensorflow::Encoding::Unknown;
   });
 }

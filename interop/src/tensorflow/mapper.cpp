@@ -4,6 +4,7 @@
 #include <map>
 
 #include "dl4cpp/core/internal/memory.h"
+#include "tensorflow/attributes.h"
 
 namespace dl4cpp::interop::tensorflow {
 namespace {
@@ -14,6 +15,18 @@ constexpr int64_t kBytesPerInteger = 512;
 constexpr int64_t kBytesPerWindowCell = 64;
 constexpr int64_t kBytesPerUnrolled = 16 << 10;
 constexpr int64_t kMaxUnrolled = 20'000;
+
+/// This passes on a result whose gradient was a Python function, which no file holds.
+const Op kWithCustomGradient({
+    .name = "tf_custom_gradient",
+    .infer = likeInput,
+    .view = [](const Layout& input, const Attributes&) { return std::optional(input); },
+    .gradient = [](const Backward& backward) -> Tensors {
+      throw UnsupportedError(str("this graph runs, but the attribute ", quote(kCustomGradient),
+                                 " gives a node the gradient ", quote(backward.attributes.text(kCustomGradient)),
+                                 ", which is not in the file."));
+    },
+});
 
 struct Entry {
   explicit Entry(const Mapper& row)
@@ -108,16 +121,22 @@ int Mapper::outputIndex(std::string_view output) const {
   return static_cast<int>(std::ranges::count(outputs.substr(0, place), ' '));
 }
 
-Tensors Mapper::checkedOutputs(Tensors outputs) {
-  for (const Tensor& output : outputs) {
-    if (output.defined() && output.size() > kMaxElements) {
+Tensors Mapper::checkedOutputs(Tensors outputs, const Attributes& attributes) {
+  for (Tensor& output : outputs) {
+    if (!output.defined()) continue;
+    if (output.size() > kMaxElements) {
       throw InputError(str(specOf(output), " is past the limit of ", kMaxElements, " elements"));
+    }
+    if (attributes.has(kCustomGradient) && output.isSymbolic() && isFloating(output.dtype())) {
+      output = kWithCustomGradient({output}, {{kCustomGradient, attributes.text(kCustomGradient)}});
     }
   }
   return outputs;
 }
 
-Tensors Mapper::checkedOutputs(Tensor output) { return checkedOutputs(Tensors{std::move(output)}); }
+Tensors Mapper::checkedOutputs(Tensor output, const Attributes& attributes) {
+  return checkedOutputs(Tensors{std::move(output)}, attributes);
+}
 
 void registerOps() { table(); }
 

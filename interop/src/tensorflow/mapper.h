@@ -53,7 +53,7 @@ struct Mapper {
   template <class Function>
   Mapper(std::string_view name, int inputs, Function /*function*/, std::string_view outputs = {})
       : name(name), inputs(inputs), outputs(outputs), expand([](const Tensors& tensors, const Attributes& attributes) {
-          return checkedOutputs(Function()(OpContext(tensors, attributes)));
+          return checkedOutputs(Function()(OpContext(tensors, attributes)), attributes);
         }) {}
 
   /// Returns the position of the first output of that name.
@@ -66,8 +66,8 @@ struct Mapper {
   const Op* op = nullptr;
 
  private:
-  static Tensors checkedOutputs(Tensors outputs);
-  static Tensors checkedOutputs(Tensor output);
+  static Tensors checkedOutputs(Tensors outputs, const Attributes& attributes);
+  static Tensors checkedOutputs(Tensor output, const Attributes& attributes);
 };
 
 template <auto kFunction>

@@ -4,6 +4,7 @@
 
 #include "dl4cpp/nd/internal/graph_building.h"
 #include "errors.h"
+#include "tensorflow/attributes.h"
 #include "tensorflow/mapper.h"
 
 // The names that the importer makes up have a '#', which TensorFlow's never do.
@@ -20,6 +21,14 @@ const std::vector<std::string>& functionsOf(const NodeDef& node, const char* att
   const auto found = node.functions.find(attribute);
   require(found != node.functions.end(), "attribute ", quote(attribute), " names no function");
   return found->second;
+}
+
+/// tf.nn.silu has a custom gradient only to save memory. It is that of the product x sigmoid(beta x) before the node.
+bool endsSilu(const NodeTable& table, const NodeTable::Node& node) {
+  if (!node.is("IdentityN")) return false;
+  const NodeTable::Node& product = table[node.input(0).node];
+  if (!product.is("Mul") || !table[product.input(1).node].is("Sigmoid")) return false;
+  return node.inputs.size() > 1 && node.inputs[1].node == product.input(0).node;
 }
 
 Tensor truth() { return ones({}, DataType::Bool); }
@@ -142,7 +151,10 @@ Tensors Scope::addMapped(const Node& node) {
   const NodeDef& def = *node.def;
   const Mapper* mapper = findMapper(def.op);
   require(mapper != nullptr, def.op, " is out of place");
-  Attributes attributes = def.attributes;
+  Attributes attributes;
+  for (const Attribute& attribute : def.attributes.items()) {
+    if (attribute.name != kCustomGradient || !endsSilu(table_, node)) attributes.set(attribute);
+  }
   if (mapper->outputs.starts_with('*')) attributes.set({"outputs", attributes.integer(mapper->outputs.substr(1))});
 
   Tensors inputs;

@@ -14,8 +14,9 @@ namespace dl4cpp::interop {
 ///
 /// With `outputs`, only what those need is imported, so the rest of the file may hold ops that are not supported.
 /// Otherwise the graph's outputs are the nodes that no other reads. An UnsupportedError lists all that is missing.
-nd::Graph importTensorFlow(const std::filesystem::path& file, const std::vector<std::string>& outputs = {});
-nd::Graph importTensorFlow(std::istream& stream, const std::vector<std::string>& outputs = {});
+[[nodiscard]] nd::Graph importTensorFlow(const std::filesystem::path& file,
+                                         const std::vector<std::string>& outputs = {});
+[[nodiscard]] nd::Graph importTensorFlow(std::istream& stream, const std::vector<std::string>& outputs = {});
 
 /// Lets `nd::Graph::load` open a saved graph that holds TensorFlow's ops. A program that links `dl4cpp::interop`
 /// through CMake does this as it starts. Any other calls it before it starts threads that load graphs. A second call

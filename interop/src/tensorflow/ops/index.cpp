@@ -32,40 +32,52 @@ Tensor gatherAlong(In c) {
   return gather(x.reshape(joined({elementCount(sizesOf(x, 0, axis + 1))}, inner)), starts + rows);
 }
 
-/// This holds `x` with the axes that the last axis of `indices` covers as one, and the indices along that.
+bool ignoresBadIndices(In c) { return c.choice("bad_indices_policy", {"", "DEFAULT", "ERROR", "IGNORE"}) == "IGNORE"; }
+
+/// This holds `x` with the axes that the last axis of `indices` covers as one, and the indices along that. If indices
+/// that are out of range are to be ignored, they all go to a further row of zeros.
 struct Rows {
-  Rows(const Tensor& x, const Tensor& indices) : numbers(blank(sizesOf(indices, 0, -1), DataType::Int64)) {
-    const int64_t depth = indices.dim(-1);
-    all = x.reshape(joined({elementCount(sizesOf(x, 0, depth))}, sizesOf(x, depth)));
-    for (int64_t axis = 0; axis < depth; ++axis) {
-      numbers = numbers * x.dim(axis) + within(indices.select(-1, axis), x.dim(axis));
+  Rows(In c, const Tensor& x, const Tensor& indices)
+      : count(elementCount(sizesOf(x, 0, indices.dim(-1)))), numbers(blank(sizesOf(indices, 0, -1), DataType::Int64)) {
+    const Shape row = sizesOf(x, indices.dim(-1));
+    const bool ignores = ignoresBadIndices(c);
+    all = x.reshape(joined({count}, row));
+    Tensor isValid = ones({}, DataType::Bool);
+    for (int64_t axis = 0; axis < indices.dim(-1); ++axis) {
+      const Tensor index = indices.select(-1, axis).castTo(DataType::Int64);
+      if (ignores) isValid = logicalAnd(isValid, logicalAnd(greaterEqual(index, 0), less(index, x.dim(axis))));
+      numbers = numbers * x.dim(axis) + (ignores ? index : within(index, x.dim(axis)));
     }
+    if (!ignores) return;
+    all = concat({all, blank(joined({1}, row), x.dtype())}, 0);
+    numbers = where(isValid, numbers, count);
   }
 
+  int64_t count;
   Tensor all;
   Tensor numbers;
 };
 
 Tensor gatherNd(In c) {
-  const Rows rows(c[0], c[1]);
+  const Rows rows(c, c[0], c[1]);
   return gather(rows.all, rows.numbers);
 }
 
-Tensor scatterNd(const Tensor& x, const Tensor& indices, const Tensor& updates, ScatterMode mode) {
+Tensor scatterNd(In c, const Tensor& x, const Tensor& indices, const Tensor& updates, ScatterMode mode) {
   if (indices.size() == 0 && updates.size() == 0) return x;
   const bool isListOfRows = indices.rank() == 1 && updates.rank() == x.rank() && updates.dim(0) == indices.size();
-  const Rows rows(x, isListOfRows ? indices.expandDims(1) : indices);
-  return scatter(rows.all, rows.numbers, updates, mode).reshape(x.shape());
+  const Rows rows(c, x, isListOfRows ? indices.expandDims(1) : indices);
+  return scatter(rows.all, rows.numbers, updates, mode).slice(0, 0, rows.count).reshape(x.shape());
 }
 
 template <ScatterMode kMode>
 Tensor scatterInto(In c) {
-  return scatterNd(c[0], c[1], c[2], kMode);
+  return scatterNd(c, c[0], c[1], c[2], kMode);
 }
 
 Tensor sparseToDense(In c) {
   const Tensor indices = c[0].rank() == 2 ? c[0] : c[0].reshape({c[0].size(), 1});
-  return scatterNd(c[3].broadcastTo(c.integersAt(1)), indices, c[2], ScatterMode::Update);
+  return scatterNd(c, c[3].broadcastTo(c.integersAt(1)), indices, c[2], ScatterMode::Update);
 }
 
 Tensors partition(In c) {
@@ -159,8 +171,8 @@ Mappers indexMappers() {
 
       {"InvertPermutation", 1, [](In c) { return scatter(withRank(c[0], 1), c[0], positions(c[0].size())); }},
       {"ScatterNd", 3,
-       [](In c) { return scatterNd(blank(c.integersAt(2), c[1].dtype()), c[0], c[1], ScatterMode::Add); }},
-      {"SparseTensorDenseAdd", 4, [](In c) { return scatterNd(c[3], c[0], c[1], ScatterMode::Add); }},
+       [](In c) { return scatterNd(c, blank(c.integersAt(2), c[1].dtype()), c[0], c[1], ScatterMode::Add); }},
+      {"SparseTensorDenseAdd", 4, [](In c) { return scatterNd(c, c[3], c[0], c[1], ScatterMode::Add); }},
       {"SparseToDense", 4, kUse<sparseToDense>},
       {"TensorScatterAdd", 3, kUse<scatterInto<ScatterMode::Add>>},
       {"TensorScatterMax", 3, kUse<scatterInto<ScatterMode::Max>>},

@@ -32,6 +32,17 @@ Tensor extremeOf(const Tensor& x, Axes axes, bool keepDims) {
   return scalar(kLargest ? -infinity : infinity, x.dtype()).broadcastTo(sum(x, std::move(axes), keepDims).shape());
 }
 
+/// TensorFlow starts from the far finite end of the dtype and takes each value that is better, which NaN never is.
+template <bool kLargest>
+Tensor positionOfExtreme(In c) {
+  Tensor x = c[0];
+  if (isFloating(x.dtype())) {
+    const Tensor start = limitOf(x.dtype(), !kLargest);
+    x = where(kLargest ? greater(x, start) : less(x, start), x, start);
+  }
+  return (kLargest ? argMax : argMin)(x, {c.integerAt(1)}, false, c.dtype("output_type", DataType::Int64));
+}
+
 Tensor normOf(const Tensor& x, Axes axes, bool keepDims) { return norm2(x, std::move(axes), keepDims); }
 
 template <Tensor (*kScan)(const Tensor&, int64_t, ScanOptions)>
@@ -129,10 +140,8 @@ Mappers reduceMappers() {
       {"Sum", 2, [](In c) { return reduce(c, sum); }},
       {"L2Loss", 1, [](In c) { return sum(square(c[0])) / 2; }},
 
-      {"ArgMax", 2,
-       [](In c) { return argMax(c[0], {c.integerAt(1)}, false, c.dtype("output_type", DataType::Int64)); }},
-      {"ArgMin", 2,
-       [](In c) { return argMin(c[0], {c.integerAt(1)}, false, c.dtype("output_type", DataType::Int64)); }},
+      {"ArgMax", 2, kUse<positionOfExtreme<true>>},
+      {"ArgMin", 2, kUse<positionOfExtreme<false>>},
       {"Cumprod", 2, kUse<scan<cumprod>>},
       {"Cumsum", 2, kUse<scan<cumsum>>},
 
