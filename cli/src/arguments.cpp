@@ -3,7 +3,7 @@
 namespace dl4cpp::cli {
 
 run::Model ModelArgument::open() const {
-  const run::Model model = run::Model::open(path);
+  const run::Model model = run::Model::open(path, dl4jRelease);
   return signature.empty() ? model : model.withSignature(fromNode<data::Signature>(readYaml(signature)));
 }
 

@@ -18,6 +18,7 @@ struct ModelArgument {
   std::vector<std::filesystem::path> files() const { return {run::Model::fileOf(path), signature}; }
 
   std::filesystem::path path;
+  std::string dl4jRelease;
   std::filesystem::path signature;
 };
 

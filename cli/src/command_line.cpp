@@ -6,6 +6,7 @@
 #include "dl4cpp/core/error.h"
 #include "dl4cpp/core/internal/placing.h"
 #include "dl4cpp/core/text.h"
+#include "dl4cpp/interop/dl4j.h"
 #include "dl4cpp/nd/execution.h"
 #include "dl4cpp/nn/cluster.h"
 #include "dl4cpp/run/error.h"
@@ -101,16 +102,22 @@ class CommandLine {
   }
 
   void addThreads(CLI::App& app) {
-    app.add_option("--threads", threads_, "How many threads to use; by default one for each core")
-        ->option_text("N");
+    app.add_option("--threads", threads_, "How many threads to use; by default one for each core")->option_text("N");
   }
 
   static void addPath(CLI::App& app, const char* name, std::filesystem::path& path, const char* description) {
     app.add_option(name, path, description)->required()->option_text(" ");
   }
 
+  static void addRelease(CLI::App& app, ModelArgument& model) {
+    app.add_option("--dl4j-release", model.dl4jRelease,
+                   "The release of DL4J that wrote the model, such as beta7 or M1.1")
+        ->option_text("NAME");
+  }
+
   static void addModel(CLI::App& app, ModelArgument& model) {
     addPath(app, "MODEL", model.path, "A model file or a run folder");
+    addRelease(app, model);
     addSignature(app, model);
   }
 
@@ -173,7 +180,8 @@ class CommandLine {
                         {"runs/iris new.csv --out answers.csv", "runs/photos cat.jpg"});
     addModel(app, predict_.model);
     addData(app, predict_.data);
-    app.add_option("--layer", predict_.layer, "Give the values of this inner layer in place of answers")->option_text("NAME");
+    app.add_option("--layer", predict_.layer, "Give the values of this inner layer in place of answers")
+        ->option_text("NAME");
     app.add_option("--out", predict_.out, "Where to write; by default standard output")->option_text("FILE.csv");
   }
 
@@ -182,6 +190,7 @@ class CommandLine {
         "run", run_, "Pass tensors through a model as they are",
         {"model.h5 --input x.npy --output y.npy", "graph.pb --input a=a.npy --input b=b.npy --output logits=y.npy"});
     addPath(app, "MODEL", run_.model.path, "A model file or a run folder");
+    addRelease(app, run_.model);
     app.add_option("--input", run_.inputs, "One for each input, by name or in order")->option_text("[NAME=]X.npy");
     app.add_option("--output", run_.outputs, "One for each result wanted, by name or in order")
         ->required()
@@ -192,6 +201,7 @@ class CommandLine {
     CLI::App& app =
         add("summary", summary_, "List layers, shapes, parameters and memory", {"configs/digits.yaml", "model.keras"});
     addPath(app, "MODEL_OR_CONFIG", summary_.model.path, "A model file, a run folder or a YAML file");
+    addRelease(app, summary_.model);
     addSignature(app, summary_.model);
     addSettings(app, summary_.settings);
   }
@@ -268,6 +278,10 @@ int main(const std::vector<std::string>& arguments, std::ostream& out, std::ostr
     return 0;
   } catch (const run::UsageError& error) {
     console.error(str(error.what(), '\n', adviceFor(error)));
+    return kBadInput;
+  } catch (const interop::UnknownDl4jRelease& error) {
+    console.error(str(error.what(),
+                      "\nAdd --dl4j-release NAME. `dl4cpp convert` takes it too, and saves a model that needs none."));
     return kBadInput;
   } catch (const InputError& error) {
     console.error(error.what());

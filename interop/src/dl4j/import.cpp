@@ -4,7 +4,6 @@
 #include "dl4cpp/nn/layers/core.h"
 #include "dl4j/network.h"
 #include "dl4j/normalizer.h"
-#include "dl4j/object.h"
 #include "dl4j/release.h"
 #include "errors.h"
 #include "unavailable.h"
@@ -45,7 +44,7 @@ int64_t parameterCount(const nn::GraphConfig& config) {
   return count;
 }
 
-void readUpdaterState(const ZipReader& zip, const std::set<std::string>& withIdleState, nn::ComputationGraph& net) {
+void readUpdaterState(const ZipReader& zip, const std::vector<std::string>& withIdleState, nn::ComputationGraph& net) {
   const auto fill = [&](nn::ComputationGraph& target) {
     const int64_t count = target.updaterState().size();
     if (count > 0) target.setUpdaterState(readVector(zip, kUpdaterState, count));
@@ -56,7 +55,7 @@ void readUpdaterState(const ZipReader& zip, const std::set<std::string>& withIdl
   nn::GraphConfig config = net.config();
   for (nn::Vertex& vertex : config.model.layers) {
     const auto* frozen = dynamic_cast<const nn::Frozen*>(&*vertex.layer);
-    if (frozen && withIdleState.contains(vertex.name)) vertex.layer = frozen->inner();
+    if (frozen && std::ranges::count(withIdleState, vertex.name) > 0) vertex.layer = frozen->inner();
   }
   nn::ComputationGraph thawed(config);
   fill(thawed);
@@ -66,13 +65,22 @@ void readUpdaterState(const ZipReader& zip, const std::set<std::string>& withIdl
   net.setUpdaterStateTable(state);
 }
 
-nn::ComputationGraph readModel(const std::filesystem::path& file, const nn::InputTypes& inputs) {
+/// Returns the date in the header of the zip's first entry, where MS-DOS's format packs it into 16 bits.
+std::chrono::year_month_day dateOf(const std::filesystem::path& file) {
+  constexpr size_t kOffset = 12;
+  const std::string header = readFileStart(file, kOffset + 2);
+  const unsigned bits = static_cast<uint8_t>(header.at(kOffset)) | static_cast<uint8_t>(header.at(kOffset + 1)) << 8;
+  return {std::chrono::year(1980 + static_cast<int>(bits >> 9)), std::chrono::month(bits >> 5 & 15),
+          std::chrono::day(bits & 31)};
+}
+
+nn::ComputationGraph readModel(const std::filesystem::path& file, const nn::InputTypes& inputs,
+                               std::string_view release) {
   const ZipReader zip(file);
-  const std::string text = zip.read(kConfiguration, kMaxJsonBytes);
-  const Node json = parseJson(text, {kConfiguration});
-  auto [config, withIdleState] = dl4j::translate(json, inputs);
-  const bool sinceM1 = dl4j::isSinceM1(file, text);
-  if (sinceM1) dl4j::transposeLocalPositions(config.model);
+  const Node json = parseJson(zip.read(kConfiguration, kMaxJsonBytes), {kConfiguration});
+  dl4j::Releases releases(json, [&] { return dl4j::Stream(kCoefficients, zip.read(kCoefficients)).array().rank(); });
+  release.empty() ? releases.writtenOn(dateOf(file)) : releases.state(release);
+  auto [config, progress, withIdleState, withColumnMajorWeights] = dl4j::translate(json, releases, inputs);
 
   // The parameters are read first, so that a config cannot make us allocate more than the file holds.
   const int64_t count = parameterCount(config);
@@ -82,9 +90,8 @@ nn::ComputationGraph readModel(const std::filesystem::path& file, const nn::Inpu
   if (parameters.defined()) net.setParams(parameters);
 
   if (zip.contains(kUpdaterState) && hasAllUpdaters(config.model)) readUpdaterState(zip, withIdleState, net);
-  if (sinceM1) dl4j::reorderConv1dWeights(net);
-  const dl4j::Object root(json);
-  net.setProgress({.iteration = root.get<int64_t>("iterationCount", 0), .epoch = root.get<int64_t>("epochCount", 0)});
+  dl4j::reorderConv1dWeights(net, withColumnMajorWeights);
+  net.setProgress(progress);
 
   if (zip.contains(kNormalizer)) {
     const std::string bytes = zip.read(kNormalizer, kMaxNormalizerBytes);
@@ -101,8 +108,9 @@ bool isDl4jModel(const std::filesystem::path& file) {
   return recognises([&] { return readFileStart(file, 2) == "PK" && ZipReader(file).contains(kConfiguration); });
 }
 
-nn::ComputationGraph importDl4j(const std::filesystem::path& file, const nn::InputTypes& inputs) {
-  return inFile(file, [&] { return readModel(file, inputs); });
+nn::ComputationGraph importDl4j(const std::filesystem::path& file, const nn::InputTypes& inputs,
+                                std::string_view release) {
+  return inFile(file, [&] { return readModel(file, inputs, release); });
 }
 
 }  // namespace dl4cpp::interop

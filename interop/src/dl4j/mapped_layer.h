@@ -20,6 +20,8 @@ struct Form {
   std::optional<nd::Shape> extent;
   /// This is the sequence whose steps DL4J has made the examples here, if any. We keep them on axis 2, before `axes`.
   std::string foldedFrom;
+  /// This says whether DL4J has made a row of each step of this sequence. If it is not set, it is as for the input.
+  std::optional<bool> stepsAreRows;
 };
 
 /// This says what a mapped layer's output has in common with its inputs.
@@ -39,10 +41,12 @@ struct MappedLayer {
   Keeps keeps = Keeps::Both;
   std::string reference;  ///< This is a further input, of which the layer reads only the length or the mask.
   std::string missing;    ///< This says what dl4cpp lacks to train it, if anything.
-  bool trails =
-      /// This says whether it leaves the DL4J layer's name, and so that of its parameters, to the layer before.
-      false;
+  /// This says whether it leaves the DL4J layer's name, and so that of its parameters, to the layer before.
+  bool trails = false;
   bool hasIdleState = false;  ///< This says whether DL4J saves updater state for it although it is frozen.
+  bool hasColumnMajorWeights = false;
+  /// This says that it is to act along the last axis of DL4J's array, although it acts along the channels.
+  bool actsOnLastAxis = false;
 };
 
 using MappedLayers = std::vector<MappedLayer>;

@@ -1,6 +1,7 @@
 #include "dl4j/network.h"
 
 #include <bit>
+#include <ranges>
 #include <set>
 
 #include "dl4j/network_builder.h"
@@ -16,7 +17,7 @@ struct Entry {
   std::string name;
   Names inputs;
   const Node* preprocessor = nullptr;
-  const Node* conf = nullptr;    ///< This holds the layer, and the network's settings once more.
+  std::optional<Object> conf;    ///< This holds the layer, and the network's settings once more.
   const Node* vertex = nullptr;  ///< It is set in place of a layer.
   bool frozen = false;
 };
@@ -27,13 +28,19 @@ struct Outline {
   Names outputs;
 };
 
+Object confOf(const Object& root, const Node& conf) {
+  return Object::unnamed(root.reader(), conf, "NeuralNetConfiguration");
+}
+
 Outline outlineOfStack(const Object& root) {
-  const Node* preprocessors = root.find("inputPreProcessors");
+  const Node* listed = root.find("inputPreProcessors");
+  const auto preprocessors =
+      listed ? std::optional(Object::unnamed(root.reader(), *listed, "inputPreProcessors")) : std::nullopt;
   Outline outline{.inputs = {"input"}, .outputs = {"input"}};
   for (const Node& conf : root["confs"].items()) {
     const std::string index = str(outline.entries.size());
-    const Node* preprocessor = preprocessors ? Object(*preprocessors).find(index) : nullptr;
-    outline.entries.push_back({index, std::exchange(outline.outputs, {index}), preprocessor, &conf});
+    outline.entries.push_back({index, std::exchange(outline.outputs, {index}),
+                               preprocessors ? preprocessors->find(index) : nullptr, confOf(root, conf)});
   }
   return outline;
 }
@@ -44,7 +51,7 @@ void sortLikeHashSet(std::vector<size_t>& numbers) {
   std::ranges::stable_sort(numbers, {}, [&](size_t number) { return number % buckets; });
 }
 
-/// This is kahn's algorithm as DL4J runs it, for the files that do not store its result.
+/// This is Kahn's algorithm as DL4J runs it, for the files that do not store its result.
 Names topologicalOrder(const Object& root, Names names) {
   const size_t inputCount = names.size();
   for (const Node& vertex : root["vertices"].entries()) names.push_back(vertex.key());
@@ -73,20 +80,25 @@ Entry entryOfVertex(const std::string& name, const Object& root) {
   Entry entry{name, fromNode<Names>(root["vertexInputs"].at(name))};
   if (entry.inputs.empty()) root["vertexInputs"].at(name).fail(str("vertex ", quote(name), " has no input"));
   entry.vertex = &root["vertices"].at(name);
-  while (Object(*entry.vertex, "Vertex").is("Frozen")) {
-    entry.vertex = &Object(*entry.vertex, "Vertex")["underlying"];
-    entry.frozen = true;
-  }
-  if (const Object vertex(*entry.vertex, "Vertex"); vertex.is("Layer") || vertex.is("Preprocessor")) {
-    entry.preprocessor = vertex.is("Layer") ? vertex.find("preProcessor") : &vertex["preProcessor"];
-    entry.conf = vertex.is("Layer") ? &vertex["layerConf"] : nullptr;
-    entry.vertex = nullptr;
+  const auto is = [&](std::string_view kind) {
+    return root.reader().skimming([&] { return Object(root.reader(), *entry.vertex, "Vertex").is(kind); });
+  };
+  const auto unwrap = [&] { return Object(root.reader(), *std::exchange(entry.vertex, nullptr), "Vertex"); };
+  for (; is("Frozen"); entry.frozen = true) entry.vertex = &unwrap()["underlying"];
+  if (is("Preprocessor")) {
+    entry.preprocessor = &unwrap()["preProcessor"];
+  } else if (is("Layer")) {
+    const Object vertex = unwrap();
+    vertex.ignore("outputVertex");  // networkOutputs says the same.
+    entry.preprocessor = vertex.find("preProcessor");
+    entry.conf = confOf(root, vertex["layerConf"]);
   }
   return entry;
 }
 
 Outline outlineOfGraph(const Object& root) {
   Outline outline{.inputs = root.get<Names>("networkInputs"), .outputs = root.get<Names>("networkOutputs")};
+  root.ignore("topologicalOrder");  // It has the same order by number.
   const Node* stored = root.find("topologicalOrderStr");
   std::set<std::string> earlier(outline.inputs.begin(), outline.inputs.end());
   for (const std::string& name : stored ? fromNode<Names>(*stored) : topologicalOrder(root, outline.inputs)) {
@@ -109,12 +121,12 @@ struct Missing {
 };
 
 /// Adds the entry, or notes what it needs that we lack and carries on, so that one message can name all of that.
-void connect(const Entry& entry, NetworkBuilder& builder, Missing& missing) {
+void connect(Reader& reader, const Entry& entry, NetworkBuilder& builder, Missing& missing) {
   Names inputs = entry.inputs;
   const auto add = [&](const std::string& name, auto map) {
     const Form from = builder.form(inputs.front());
     try {
-      MappedLayers chain = map(from);
+      MappedLayers chain = reader.consuming([&] { return map(from); });
       for (const MappedLayer& mapped : chain) {
         if (!mapped.missing.empty()) missing.toTrain.insert(mapped.missing);
       }
@@ -128,13 +140,15 @@ void connect(const Entry& entry, NetworkBuilder& builder, Missing& missing) {
 
   if (entry.preprocessor) {
     add(entry.conf ? entry.name + "_preprocessor" : entry.name, [&](const Form& from) {
-      return mapPreprocessor(Object(*entry.preprocessor, "PreProcessor"), from, inputs.front());
+      return mapPreprocessor({reader, *entry.preprocessor, "PreProcessor"}, from, inputs.front());
     });
   }
-  if (entry.vertex) add(entry.name, [&](const Form& from) { return mapVertex(Object(*entry.vertex, "Vertex"), from); });
+  if (entry.vertex) {
+    add(entry.name, [&](const Form& from) { return mapVertex({reader, *entry.vertex, "Vertex"}, from); });
+  }
   if (entry.conf) {
     add(entry.name, [&](const Form& from) {
-      const MappedLayers chain = mapLayer(Object(Object(*entry.conf)["layer"], "Layer"), from);
+      const MappedLayers chain = mapLayer(entry.conf->child("layer", "Layer"), from);
       return entry.frozen ? frozen(chain) : chain;
     });
   }
@@ -148,37 +162,69 @@ void readSharedSettings(const Object& conf, nn::GraphConfig& config, Missing& mi
   const auto algorithm = conf.get<std::string>("optimizationAlgo", "STOCHASTIC_GRADIENT_DESCENT");
   if (algorithm != "STOCHASTIC_GRADIENT_DESCENT") missing.toTrain.insert(algorithm);
   if (!conf.get("minimize", true)) missing.toTrain.insert("minimize(false)");
+  if (conf.find("stepFunction")) {
+    const Object step = conf.reader().skimming([&] { return conf.child("stepFunction", "StepFunction"); });
+    if (!step.is("NegativeGradient") && !step.is("NegativeDefault")) missing.toTrain.insert(step.className());
+  }
+  // These repeat what the network or the layer says, or serve only the other algorithms.
+  conf.ignore("dataType epochCount iterationCount l1ByParam l2ByParam maxNumLineSearchIterations variables");
 }
 
-}  // namespace
+void readTruncation(const Object& root, nn::Architecture& model, Missing& missing) {
+  root.ignore("tbpttBackLength tbpttFwdLength");
+  if (root.text("backpropType") != "TruncatedBPTT") return;
+  const auto length = root.get<int64_t>("tbpttFwdLength");
+  model.tbpttLength = length;
+  if (root.get("tbpttBackLength", length) < length) missing.toTrain.insert("a tbpttBackLength below tbpttFwdLength");
+}
 
-Translation translate(const Node& json, const nn::InputTypes& inputTypes) {
-  const Object root(json);
-  if (!root.find("confs") && !root.find("vertices")) json.fail("this is no MultiLayerNetwork and no ComputationGraph");
+Translation translateRoot(const Object& root, const Node& json, const nn::InputTypes& inputTypes, Missing& missing) {
   for (const char* key : {"confs", "vertices", "networkInputs", "networkOutputs"}) {
     if (root.find(key)) requireFewVertices(root[key].size());
   }
   const Outline outline = root.find("confs") ? outlineOfStack(root) : outlineOfGraph(root);
-
   if (outline.entries.empty()) json.fail("the network has no layers");
-  const auto layer = std::ranges::find_if(outline.entries, [](const Entry& entry) { return entry.conf != nullptr; });
-  if (layer != outline.entries.end() && Object(*layer->conf).find("learningRateByParam")) {
-    throw UnsupportedError("a DL4J older than 1.0.0-alpha saved this model. Open and save it with a later one first.");
+
+  // The last of these decides.
+  std::vector<Object> confs;
+  if (root.find("defaultConfiguration")) confs.push_back(confOf(root, root["defaultConfiguration"]));
+  for (const Entry& entry : outline.entries | std::views::reverse) {
+    if (entry.conf) confs.push_back(*entry.conf);
+  }
+  if (!confs.empty() && confs.back().find("learningRateByParam")) {
+    throw UnsupportedError("the format of a DL4J older than 1.0.0-alpha. Open and save it with a later one first.");
   }
 
   NetworkBuilder builder(outline.inputs);
-  Missing missing;
-  for (const Entry& entry : outline.entries) connect(entry, builder, missing);
-  if (!missing.toRun.empty()) {
-    throw UnsupportedError("the model uses what dl4cpp does not have: " + join(missing.toRun));
-  }
+  for (const Entry& entry : outline.entries) connect(root.reader(), entry, builder, missing);
+  if (!missing.toRun.empty()) throw UnsupportedError(join(missing.toRun));
 
   nn::GraphConfig config{.model = builder.finish(outline.outputs, inputTypes)};
-  if (root.text("backpropType") == "TruncatedBPTT") config.model.tbpttLength = root["tbpttFwdLength"].asInt();
-  if (layer != outline.entries.end()) readSharedSettings(Object(*layer->conf), config, missing);
-  if (!missing.toTrain.empty())
-    makeUntrainable(config.model, join(Names(missing.toTrain.begin(), missing.toTrain.end())));
-  return {std::move(config), builder.withIdleState()};
+  readTruncation(root, config.model, missing);
+  for (const Object& conf : confs) readSharedSettings(conf, config, missing);
+  root.ignore("dataType");  // The parameters have it too.
+  return {std::move(config),
+          {.iteration = root.get<int64_t>("iterationCount", 0), .epoch = root.get<int64_t>("epochCount", 0)},
+          builder.namesWith(&MappedLayer::hasIdleState),
+          builder.namesWith(&MappedLayer::hasColumnMajorWeights)};
+}
+
+}  // namespace
+
+Translation translate(const Node& json, const Releases& releases, const nn::InputTypes& inputTypes) {
+  if (!json.find("confs") && !json.find("vertices")) json.fail("this is no MultiLayerNetwork and no ComputationGraph");
+  Reader reader(releases);
+  Missing missing;
+  try {
+    Translation result = reader.consuming(
+        [&] { return translateRoot(Object::unnamed(reader, json, "the network"), json, inputTypes, missing); });
+    const Names toTrain(missing.toTrain.begin(), missing.toTrain.end());
+    if (!toTrain.empty()) makeUntrainable(result.config.model, join(toTrain));
+    return result;
+  } catch (UnsupportedError& error) {
+    error.addContext("the model uses what dl4cpp does not have");
+    throw;
+  }
 }
 
 }  // namespace dl4cpp::interop::dl4j

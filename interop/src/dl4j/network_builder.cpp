@@ -1,6 +1,5 @@
 #include "dl4j/network_builder.h"
 
-#include <numeric>
 #include <ranges>
 
 #include "dl4j/layers/mappers.h"
@@ -28,14 +27,8 @@ void learn(Form& form, const Form& from) {
 
 bool isChannelsLast(const Form& form) { return form.axes > 0 && form.channelsLast.value_or(false); }
 
-/// This serves a layer that expects the other layout. DL4J hands it the array as it is, and so it takes another axis
-/// for the channels.
-nn::AnyLayer inOtherLayout(const Form& given) {
-  nd::Axes axes(*given.axes + 1);
-  std::iota(axes.begin(), axes.end(), 1);
-  std::ranges::rotate(axes, isChannelsLast(given) ? axes.begin() + 1 : axes.end() - 1);
-  return makeLayer("permute", {{"axes", toNode(axes)}});
-}
+/// Returns whether the last axis of DL4J's array is another than that of the features or channels.
+bool endsInSpaceOrTime(const Form& form) { return form.axes > 0 && !isChannelsLast(form) && form.stepsAreRows != true; }
 
 }  // namespace
 
@@ -71,13 +64,21 @@ void NetworkBuilder::add(const std::string& name, MappedLayers chain, std::vecto
     const std::string own = &mapped == named ? name : unusedName(str(name, '_', type));
     if (forms_.contains(mapped.reference)) learn(forms_[mapped.reference].axes, {1});
     if (mapped.trails) trailers_[name] = own;
-    if (mapped.hasIdleState) withIdleState_.insert(own);
     Form out = mapped.out;
     if (out.foldedFrom.empty() && mapped.reference.empty()) out.foldedFrom = form(inputs.front()).foldedFrom;
+    learn(out.stepsAreRows, form(inputs.front()).stepsAreRows);
     if (!forms_.emplace(own, std::move(out)).second) throw InputError(str("two vertices are named ", quote(own)));
     links_.push_back({own, std::move(mapped), std::exchange(inputs, {own})});
     spread(links_.back());
   }
+}
+
+std::vector<std::string> NetworkBuilder::namesWith(bool MappedLayer::* flag) const {
+  std::vector<std::string> names;
+  for (const Link& link : links_) {
+    if (link.mapped.*flag) names.push_back(link.name);
+  }
+  return names;
 }
 
 bool NetworkBuilder::spread(const Link& link) {
@@ -119,6 +120,31 @@ nn::InputType NetworkBuilder::inferredType(const std::string& input) const {
   return {known.size.value_or(nn::kUnknown), known.extent.value_or(unknown), isChannelsLast(known)};
 }
 
+void NetworkBuilder::append(nn::Architecture& model, const std::string& name, nn::AnyLayer layer,
+                            std::vector<std::string> inputs) {
+  if (inputs.size() == 1 && !form(name).foldedFrom.empty()) layer = wrapped("time_distributed", layer);
+  model.layers.push_back({name, std::move(layer), std::move(inputs)});
+  model.parameterOrder.push_back(name);
+}
+
+std::string NetworkBuilder::appendHelper(nn::Architecture& model, const std::string& name, nn::AnyLayer layer,
+                                         const std::string& input) {
+  std::string own = unusedName(str(name, '_', nn::Layer::registry().nameOf(*layer)));
+  forms_[own] = {.foldedFrom = form(input).foldedFrom};
+  append(model, own, std::move(layer), {input});
+  return own;
+}
+
+void NetworkBuilder::appendOnLastAxis(nn::Architecture& model, const Link& link) {
+  const int axes = *form(link.name).axes;
+  const std::string& input = link.inputs.front();
+  const std::string turned = appendHelper(model, link.name, rotation(axes, false), input);
+  const std::string result = appendHelper(model, link.name, link.mapped.layer, turned);
+  if (axes > 1) return append(model, link.name, rotation(axes, true), {result});
+  // A sequence that is turned loses its mask.
+  append(model, link.name, maskOf(input).layer, {appendHelper(model, link.name, rotation(axes, true), result), input});
+}
+
 nn::Architecture NetworkBuilder::finish(const std::vector<std::string>& outputs, const nn::InputTypes& inputTypes) {
   for (bool learnt = true; learnt;) {
     learnt = false;
@@ -134,23 +160,19 @@ nn::Architecture NetworkBuilder::finish(const std::vector<std::string>& outputs,
     model.inputs.emplace_back(inputs_[i], inputTypes.empty() ? inferredType(inputs_[i]) : inputTypes[i]);
   }
 
-  const auto append = [&](const std::string& name, nn::AnyLayer layer, std::vector<std::string> inputs) {
-    if (inputs.size() == 1 && !form(name).foldedFrom.empty()) layer = wrapped("time_distributed", layer);
-    model.layers.push_back({name, std::move(layer), std::move(inputs)});
-    model.parameterOrder.push_back(name);
-  };
+  for (const std::string& name : outputs) model.outputs.push_back(trailers_.contains(name) ? trailers_[name] : name);
   std::map<std::string, std::string> passedOn;
-  for (auto& [name, mapped, inputs] : links_) {
+  for (Link& link : links_) {
+    auto& [name, mapped, inputs] = link;
     for (std::string& input : inputs) {
       const Form& given = form(input);
       if (passedOn.contains(input)) input = passedOn[input];
+      // DL4J hands its array as it is to a layer that expects the other layout, which takes another axis for channels.
       if (given.axes > 0 && mapped.in.channelsLast == !isChannelsLast(given)) {
-        const std::string moved = unusedName(name + "_permute");
-        forms_[moved] = {.foldedFrom = given.foldedFrom};
-        append(moved, inOtherLayout(given), {std::exchange(input, moved)});
+        input = appendHelper(model, name, rotation(*given.axes, isChannelsLast(given)), input);
       }
     }
-    if (!mapped.layer && std::ranges::count(outputs, name) > 0) mapped.layer = makeLayer("activation");
+    if (!mapped.layer && std::ranges::count(model.outputs, name) > 0) mapped.layer = makeLayer("activation");
     if (!mapped.layer) {
       passedOn[name] = inputs.front();
       continue;
@@ -158,11 +180,14 @@ nn::Architecture NetworkBuilder::finish(const std::vector<std::string>& outputs,
     if (!mapped.reference.empty()) {
       inputs.push_back(passedOn.contains(mapped.reference) ? passedOn[mapped.reference] : mapped.reference);
     }
-    append(name, std::move(mapped.layer), inputs);
+    if (mapped.actsOnLastAxis && endsInSpaceOrTime(form(name))) {
+      appendOnLastAxis(model, link);
+    } else {
+      append(model, name, std::move(mapped.layer), inputs);
+    }
   }
 
-  model.outputs = outputs;
-  for (const std::string& name : outputs) {
+  for (const std::string& name : model.outputs) {
     if (isChannelsLast(form(name))) model.channelsLastOutputs.push_back(name);
   }
   return model;

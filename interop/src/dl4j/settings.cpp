@@ -30,7 +30,7 @@ Schedule mapSchedule(const Object& s) {
   return Schedule::map(values, per(s));
 }
 
-Schedule toSchedule(const Node& node) {
+Schedule toSchedule(const Object& schedule) {
   static const Mappers<Schedule> kSchedules{
       {"Fixed", [](const Object& s) { return Schedule(number(s, "value")); }},
       {"Map", mapSchedule},
@@ -54,19 +54,20 @@ Schedule toSchedule(const Node& node) {
        }},
       {"Cycle",
        [](const Object& s) {
+         s.ignore("increment stepSize");  // They follow from the others.
          return Schedule::cycle(number(s, "initialLearningRate"), number(s, "maxLearningRate"),
                                 s["cycleLength"].asInt(), s["annealingLength"].asInt(), number(s, "annealingDecay"),
                                 per(s));
        }},
       {"Ramp", [](const Object& s) -> Schedule { s.refuse("its fields left out, as DL4J saves it"); }},
   };
-  const Object schedule(node, "Schedule");
   return schedule.in(kSchedules)(schedule);
 }
 
 Schedule scheduled(const Object& object, std::string_view key, std::string_view scheduleKey) {
-  const Node* schedule = object.find(scheduleKey);
-  return schedule ? toSchedule(*schedule) : Schedule(number(object, key));
+  if (!object.find(scheduleKey)) return Schedule(number(object, key));
+  object.ignore(key);
+  return toSchedule(object.child(scheduleKey, "Schedule"));
 }
 
 Schedule rate(const Object& updater) { return scheduled(updater, "learningRate", "learningRateSchedule"); }
@@ -76,7 +77,7 @@ nn::AnyUpdater adam(const Object& u) {
   return Variant(rate(u), number(u, "beta1"), number(u, "beta2"), number(u, "epsilon"));
 }
 
-nn::AnyUpdater toUpdater(const Node* node) {
+nn::AnyUpdater toUpdater(const Object& layer, std::string_view key) {
   using Any = nn::AnyUpdater;
   static const Mappers<Any> kUpdaters{
       {"Sgd", [](const Object& u) -> Any { return nn::Sgd(rate(u)); }},
@@ -93,8 +94,8 @@ nn::AnyUpdater toUpdater(const Node* node) {
        [](const Object& u) -> Any { return nn::RmsProp(rate(u), number(u, "rmsDecay"), number(u, "epsilon")); }},
       {"AdaDelta", [](const Object& u) -> Any { return nn::AdaDelta(number(u, "rho"), number(u, "epsilon")); }},
   };
-  if (!node) return {};
-  const Object updater(*node, "");
+  if (!layer.find(key)) return {};
+  const Object updater = layer.child(key);
   return updater.in(kUpdaters)(updater);
 }
 
@@ -117,23 +118,20 @@ void readPenalties(const Object& layer, const std::string& suffix, std::optional
   if (const double value = layer.get("l1" + suffix, 0.0); value > 0) l1 = value;
   if (const double value = layer.get("l2" + suffix, 0.0); value > 0) setDecay(value, false);
 
-  const Node* list = layer.find("regularization" + suffix);
-  if (!list) return;
-  for (const Node& item : list->items()) {
-    const Object penalty(item, "Regularization");
+  for (const Object& penalty : layer.children("regularization" + suffix, "Regularization")) {
     if (penalty.is("L1")) {
-      add(l1, toSchedule(penalty["l1"]));
+      add(l1, toSchedule(penalty.child("l1", "Schedule")));
     } else if (penalty.is("L2")) {
-      add(l2, toSchedule(penalty["l2"]));
+      add(l2, toSchedule(penalty.child("l2", "Schedule")));
     } else if (penalty.is("WeightDecay")) {
-      setDecay(toSchedule(penalty["coeff"]), penalty.get<bool>("applyLR"));
+      setDecay(toSchedule(penalty.child("coeff", "Schedule")), penalty.get<bool>("applyLR"));
     } else {
       throw UnsupportedError(penalty.className());
     }
   }
 }
 
-std::vector<nn::Constraint> toConstraints(const Node& list) {
+std::vector<nn::Constraint> constraintsOf(const Object& layer) {
   using nn::Constraint;
   static const Mappers<Constraint> kConstraints{
       {"MaxNorm", [](const Object& c) { return Constraint::maxNorm(number(c, "maxNorm")); }},
@@ -143,8 +141,8 @@ std::vector<nn::Constraint> toConstraints(const Node& list) {
       {"NonNegative", [](const Object&) { return Constraint::nonNegative(); }},
   };
   std::vector<Constraint> constraints;
-  for (const Node& item : list.items()) {
-    const Object given(item, "Constraint");
+  for (const Object& given : layer.children("constraints", "Constraint")) {
+    given.allowOnly("epsilon", 1e-6);
     Constraint constraint = given.in(kConstraints)(given);
     constraint.axes = given.get<nd::Axes>("dimensions", {});
     constraint.parameters = given.get<std::vector<std::string>>("params", {});
@@ -154,10 +152,11 @@ std::vector<nn::Constraint> toConstraints(const Node& list) {
 }
 
 /// Its class is under `type`, or in 1.0.0-alpha a key around it.
-std::optional<nn::WeightInit> toDistribution(const Node& node) {
-  const Node* type = node.find("type");
-  const Object fields = type ? Object(node) : Object(node, "");
-  const std::string& name = type ? type->asString() : fields.className();
+std::optional<nn::WeightInit> toDistribution(const Object& owner, std::string_view key) {
+  const Node* type = owner[key].find("type");
+  const Object fields = type ? Object::unnamed(owner.reader(), owner[key], type->asString()) : owner.child(key);
+  fields.ignore("type");
+  const std::string& name = fields.className();
   const auto is = [&](std::string_view kind) {
     return alike(name, kind) || name.ends_with(str('.', kind, "Distribution"));
   };
@@ -168,12 +167,11 @@ std::optional<nn::WeightInit> toDistribution(const Node& node) {
 
 /// It only matters to layers that are later replaced, so one that we lack is left at our default.
 std::optional<nn::WeightInit> weightInitOf(const Object& layer) {
-  const Node* given = layer.find("weightInitFn") ? layer.find("weightInitFn") : layer.find("weightInit");
-  if (!given) return std::nullopt;
-  const Object init(*given, "WeightInit");
-  if (const Node* distribution = given->isMap() ? init.find("distribution") : layer.find("dist")) {
-    return toDistribution(*distribution);
-  }
+  const char* key = layer.find("weightInitFn") ? "weightInitFn" : "weightInit";
+  if (!layer.find(key)) return std::nullopt;
+  const Object init = layer.child(key, "WeightInit");
+  if (init.find("distribution")) return toDistribution(init, "distribution");
+  if (layer[key].isString() && layer.find("dist")) return toDistribution(layer, "dist");
   if (init.is("Constant")) return nn::WeightInit::constant(init.get("value", 0.0));
   return enumLike<nn::WeightInit::Kind>(init.kind());
 }
@@ -184,7 +182,7 @@ void readWeightNoise(const Object& noise, nn::Settings& settings) {
     if (noise.find("weightRetainProbSchedule")) noise.refuse("a schedule");
     settings.weightDropRate = 1 - number(noise, "weightRetainProb");
   } else if (noise.is("WeightNoise")) {
-    const auto draws = toDistribution(noise["distribution"]);
+    const auto draws = toDistribution(noise, "distribution");
     if (!noise.get("additive", true) || !draws || draws->mean != 0.0) noise.refuse("other than added Gaussian noise");
     settings.weightNoiseStddev = draws->stddev;
   } else {
@@ -192,27 +190,7 @@ void readWeightNoise(const Object& noise, nn::Settings& settings) {
   }
 }
 
-}  // namespace
-
-nn::Activation toActivation(const Node& node) {
-  using nn::Activation;
-  const Object given(node, "Activation");
-  // DL4J cubes that formula's coefficient along with x, so it is none of ours.
-  if (given.is("GELU") && given.get("precise", false)) given.refuse("its precise formula");
-  const auto kind = given.is("LReLU")  ? Activation::LeakyRelu
-                    : given.is("GELU") ? Activation::GeluSigmoid
-                                       : enumLike<Activation::Kind>(given.kind());
-  if (!kind) throw UnsupportedError(given.className());
-
-  Activation activation(*kind, optionalNumber(given, *kind == Activation::Relu ? "negativeSlope" : "alpha"));
-  activation.threshold = optionalNumber(given, *kind == Activation::Relu ? "threshold" : "theta");
-  activation.max = optionalNumber(given, "max");
-  activation.lower = optionalNumber(given, "l");
-  activation.upper = optionalNumber(given, "u");
-  return activation;
-}
-
-nn::Loss toLoss(const Node& node) {
+nn::Loss mapLoss(const Object& loss) {
   using nn::Loss;
   static const Table<Loss::Kind> kLosses{
       {"MCXENT", Loss::MCXENT},
@@ -241,16 +219,43 @@ nn::Loss toLoss(const Node& node) {
       {"MEAN_SQUARED_LOGARITHMIC_ERROR", Loss::MSLE},
       {"KL_DIVERGENCE", Loss::KLD},
   };
-  const Object loss(node, "Loss");
+  // We take exact logarithms in place of clipping, and the others follow from the layer's size.
+  loss.ignore("clipEps softmaxClipEps configProperties labelWidth numOutputs");
   if (loss.is("FMeasure")) return Loss::fMeasure(loss.get("beta", 1.0));
   if (loss.is("MixtureDensity")) return Loss::mixtureDensity(loss["mixtures"].asInt());
-  const Loss::Kind* kind = lookUp(kLosses, loss.kind());
-  if (!kind) return unavailableLoss(loss.className());
 
   // It is a list up to beta3, and later an array with its shape.
   const Node* weights = loss.find("weights");
   if (weights && weights->isMap()) weights = &weights->at("data");
-  return {*kind, weights ? fromNode<std::vector<double>>(*weights) : std::vector<double>()};
+  return {loss.in(kLosses), weights ? fromNode<std::vector<double>>(*weights) : std::vector<double>()};
+}
+
+}  // namespace
+
+nn::Activation toActivation(const Object& owner, std::string_view key) {
+  using nn::Activation;
+  const Object given = owner.child(key, "Activation");
+  // DL4J cubes that formula's coefficient along with x, so it is none of ours.
+  if (given.is("GELU") && given.get("precise", false)) given.refuse("its precise formula");
+  const auto kind = given.is("LReLU")  ? Activation::LeakyRelu
+                    : given.is("GELU") ? Activation::GeluSigmoid
+                                       : enumLike<Activation::Kind>(given.kind());
+  if (!kind) throw UnsupportedError(given.className());
+
+  Activation activation(*kind, optionalNumber(given, *kind == Activation::Relu ? "negativeSlope" : "alpha"));
+  activation.threshold = optionalNumber(given, *kind == Activation::Relu ? "threshold" : "theta");
+  activation.max = optionalNumber(given, "max");
+  activation.lower = optionalNumber(given, "l");
+  activation.upper = optionalNumber(given, "u");
+  return activation;
+}
+
+nn::Loss toLoss(const Object& owner, std::string_view key) {
+  try {
+    return owner.reader().consuming([&] { return mapLoss(owner.child(key, "Loss")); });
+  } catch (const UnsupportedError& error) {
+    return unavailableLoss(error.what());
+  }
 }
 
 nn::Dropout dropoutOf(const Object& layer) {
@@ -258,7 +263,9 @@ nn::Dropout dropoutOf(const Object& layer) {
   static const Table<Kind> kKeeping{
       {"Dropout", Kind::Plain}, {"SpatialDropout", Kind::Spatial}, {"AlphaDropout", Kind::Alpha}};
   if (!layer.find("idropout")) return {};
-  const Object given(layer["idropout"], "");
+  const Object given = layer.child("idropout");
+  given.allowOnly("alpha", 1.6732632423543772);  // These are SELU's constants.
+  given.allowOnly("lambda", 1.0507009873554805);
   if (given.find("pschedule") || given.find("rateSchedule") || given.find("stddevSchedule")) given.refuse("a schedule");
   if (given.is("GaussianNoise")) return {.noiseStddev = number(given, "stddev")};
   if (given.is("GaussianDropout")) return {.kind = Kind::Gaussian, .dropRate = number(given, "rate")};
@@ -267,11 +274,11 @@ nn::Dropout dropoutOf(const Object& layer) {
 
 nn::Settings trainingSettingsOf(const Object& layer) {
   nn::Settings s;
-  s.weightInit = weightInitOf(layer);
+  s.weightInit = layer.reader().skimming([&] { return weightInitOf(layer); });
   if (const double bias = layer.get("biasInit", 0.0); std::isfinite(bias) && bias != 0) s.biasInit = bias;
   // Layers built on SameDiff spell it `updater`.
-  s.updater = toUpdater(layer.find("iupdater") ? layer.find("iupdater") : layer.find("updater"));
-  s.biasUpdater = toUpdater(layer.find("biasUpdater"));
+  s.updater = toUpdater(layer, layer.find("iupdater") ? "iupdater" : "updater");
+  s.biasUpdater = toUpdater(layer, "biasUpdater");
   readPenalties(layer, "", s.l1, s.l2, s.weightDecay, s.weightDecayAppliesRate);
   readPenalties(layer, "Bias", s.l1Bias, s.l2Bias, s.weightDecayBias, s.weightDecayAppliesRate);
 
@@ -280,8 +287,8 @@ nn::Settings trainingSettingsOf(const Object& layer) {
     if (!s.gradientNormalization) throw UnsupportedError("the gradient normalization " + name);
     if (name.starts_with("Clip")) s.gradientNormalizationThreshold = number(layer, "gradientNormalizationThreshold");
   }
-  if (const Node* constraints = layer.find("constraints")) s.constraints = toConstraints(*constraints);
-  if (const Node* noise = layer.find("weightNoise")) readWeightNoise(Object(*noise, ""), s);
+  if (layer.find("constraints")) s.constraints = constraintsOf(layer);
+  if (layer.find("weightNoise")) readWeightNoise(layer.child("weightNoise"), s);
   return s;
 }
 

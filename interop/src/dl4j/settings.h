@@ -7,10 +7,10 @@
 // These map the objects that a DL4J layer holds. What dl4cpp lacks throws an UnsupportedError that names it.
 namespace dl4cpp::interop::dl4j {
 
-nn::Activation toActivation(const Node& node);
+nn::Activation toActivation(const Object& owner, std::string_view key);
 
 /// A loss that dl4cpp lacks is refused only once a score is asked for.
-nn::Loss toLoss(const Node& node);
+nn::Loss toLoss(const Object& owner, std::string_view key);
 
 /// The result is not set if the layer has none.
 nn::Dropout dropoutOf(const Object& layer);

@@ -54,8 +54,12 @@ std::string adviceFor(const path& file) {
   return "this looks like a DL4J model that was unzipped. Name the zip, or put the files at the top of a new one.";
 }
 
-Contents read(const path& model) {
+Contents read(const path& model, std::string_view dl4jRelease = {}) {
   const path file = Model::fileOf(model);
+  if (!dl4jRelease.empty()) {
+    if (!interop::isDl4jModel(file)) throw InputError({file}, "a DL4J release is stated, but this is no DL4J model.");
+    return interop::importDl4j(file, {}, dl4jRelease);
+  }
   if (const Format* format = formatOf(file)) return format->open(file);
   if (const std::string advice = adviceFor(file); !advice.empty()) throw UnsupportedError({file}, advice);
   std::vector<std::string> names;
@@ -83,14 +87,15 @@ bool Model::isModel(const path& path) {
   return !startsAsText(file) || formatOf(file) != nullptr;
 }
 
-Model Model::open(const path& path) {
-  return std::visit([](auto contents) { return Model(std::move(contents)); }, read(path));
+Model Model::open(const path& path, std::string_view dl4jRelease) {
+  return std::visit([](auto contents) { return Model(std::move(contents)); }, read(path, dl4jRelease));
 }
 
 void requireOwnExtension(const path& file, bool isNetwork) {
   static const std::set<std::string> kForeign{
-      ".ckpt", ".csv", ".engine", ".fb", ".gguf", ".joblib", ".json", ".keras", ".mlmodel", ".mlpackage", ".npy", ".npz",
-      ".onnx", ".ort", ".pb", ".pbtxt", ".pkl", ".pmml", ".pt", ".pt2", ".pth", ".safetensors", ".tflite", ".xml", ".yaml", ".yml"};
+      ".ckpt",      ".csv", ".engine", ".fb",          ".gguf",   ".joblib", ".json",  ".keras", ".mlmodel",
+      ".mlpackage", ".npy", ".npz",    ".onnx",        ".ort",    ".pb",     ".pbtxt", ".pkl",   ".pmml",
+      ".pt",        ".pt2", ".pth",    ".safetensors", ".tflite", ".xml",    ".yaml",  ".yml"};
   std::string extension = file.extension().string();
   std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
   const bool otherKind = isNetwork ? extension == ".zip" : extension == ".h5" || extension == ".hdf5";

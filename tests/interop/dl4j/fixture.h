@@ -1,6 +1,9 @@
 #pragma once
 
+#include <gmock/gmock.h>
+
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -17,11 +20,9 @@ inline constexpr const char* kDl4jFixtures = "tests/interop/fixtures";
 class Dl4jFixture {
  public:
   explicit Dl4jFixture(const std::string& name, const std::string& release = "1.0.0-M2.1") {
-    const ZipReader archive(str(kDl4jFixtures, "/dl4j-", release, ".zip"));
-    std::string bytes = archive.read(name + ".zip");
-    // Only its date tells a file of beta7 from a later one, so it gets one from that time: 1 June 2020.
-    if (release == "1.0.0-beta7") bytes.replace(12, 2, "\xC1\x50");
-    model_ = scratch_.write("model.zip", bytes);
+    const ZipReader archive(
+        str(kDl4jFixtures, "/dl4j-", release, name.starts_with("random_") ? "-random" : "", ".zip"));
+    model_ = scratch_.write("model.zip", archive.read(name + ".zip"));
     results_ = parseJson(archive.read(name + ".json"));
   }
 
@@ -50,5 +51,28 @@ class Dl4jFixture {
   std::filesystem::path model_;
   Node results_;
 };
+
+/// Writes a copy of the fixture's model with one entry changed, or left out if it becomes empty.
+inline std::filesystem::path edited(const Dl4jFixture& fixture, const std::string& entry,
+                                    const std::function<void(std::string&)>& edit) {
+  const ZipReader zip(fixture.model());
+  std::vector<std::pair<std::string, std::string>> entries;
+  for (const std::string& name : zip.names()) {
+    std::string bytes = zip.read(name);
+    if (name == entry) edit(bytes);
+    if (!bytes.empty()) entries.emplace_back(name, std::move(bytes));
+  }
+  writeZip(fixture.scratch() / "edited.zip", entries);
+  return fixture.scratch() / "edited.zip";
+}
+
+inline std::filesystem::path replaced(const Dl4jFixture& fixture, const std::string& from, const std::string& to) {
+  return edited(fixture, "configuration.json", [&](std::string& json) {
+    ASSERT_THAT(json, testing::HasSubstr(from));
+    for (size_t at = 0; (at = json.find(from, at)) != std::string::npos; at += to.size()) {
+      json.replace(at, from.size(), to);
+    }
+  });
+}
 
 }  // namespace dl4cpp::test

@@ -1,6 +1,5 @@
 #include <gmock/gmock.h>
 
-#include <functional>
 #include <random>
 
 #include "dl4cpp/interop/dl4j.h"
@@ -11,31 +10,11 @@ namespace dl4cpp::interop {
 namespace {
 
 using test::Dl4jFixture;
+using test::edited;
 using test::errorOf;
+using test::replaced;
 using testing::AllOf;
 using testing::HasSubstr;
-
-/// A copy of the fixture's model with one entry changed, or left out if it becomes empty.
-std::filesystem::path edited(const Dl4jFixture& fixture, const std::string& entry,
-                             const std::function<void(std::string&)>& edit) {
-  const ZipReader zip(fixture.model());
-  std::vector<std::pair<std::string, std::string>> entries;
-  for (const std::string& name : zip.names()) {
-    std::string bytes = zip.read(name);
-    if (name == entry) edit(bytes);
-    if (!bytes.empty()) entries.emplace_back(name, std::move(bytes));
-  }
-  writeZip(fixture.scratch() / "edited.zip", entries);
-  return fixture.scratch() / "edited.zip";
-}
-
-std::filesystem::path replaced(const Dl4jFixture& fixture, const std::string& from, const std::string& to) {
-  return edited(fixture, "configuration.json", [&](std::string& json) {
-    ASSERT_THAT(json, HasSubstr(from));
-    for (size_t at = 0; (at = json.find(from, at)) != std::string::npos; at += to.size())
-      json.replace(at, from.size(), to);
-  });
-}
 
 std::string refusalOf(const std::filesystem::path& file) {
   return errorOf([&] { importDl4j(file); });

@@ -22,8 +22,9 @@ void PrintTo(const Case& c, std::ostream* out) { *out << c.name << " of " << c.r
 std::vector<Case> allCases() {
   std::vector<Case> cases;
   for (const auto& file : std::filesystem::directory_iterator(test::kDl4jFixtures)) {
-    const std::string stem = file.path().stem().string();
+    std::string stem = file.path().stem().string();
     if (!stem.starts_with("dl4j-")) continue;
+    if (stem.ends_with("-random")) stem.erase(stem.rfind('-'));
     const ZipReader archive(file.path());
     for (const std::filesystem::path entry : archive.names()) {
       if (entry.extension() == ".json" && !entry.string().starts_with("unsupported")) {
@@ -179,7 +180,7 @@ class Dl4jOracle : public testing::TestWithParam<Case> {
 
   test::Dl4jFixture fixture_{GetParam().name, GetParam().release};
   data::MultiDataSet batch_ = withEveryLabelShown(fixture_.batch());
-  nn::ComputationGraph net_ = importDl4j(fixture_.model());
+  nn::ComputationGraph net_ = importDl4j(fixture_.model(), {}, GetParam().release);
 };
 
 TEST_P(Dl4jOracle, Agrees) {

@@ -20,20 +20,28 @@ MappedLayers embedding(const Object& layer, const Form& from) {
   return {mapped};
 }
 
-Node activationAt(const Object& object, std::string_view key = "activationFn") {
-  return toNode(object.find(key) ? toActivation(object[key]) : nn::Activation());
+nn::Activation activationAt(const Object& object, std::string_view key = "activationFn") {
+  return object.find(key) ? toActivation(object, key) : nn::Activation();
 }
 
 MappedLayers activation(const Object& layer, const Form& /*from*/) {
-  return {{makeLayer("activation", {{"activation", activationAt(layer)}})}};
+  layer.ignore("idropout");  // DL4J does not apply it.
+  return {activationOf(activationAt(layer))};
+}
+
+MappedLayers dropout(const Object& layer, const Form& /*from*/) {
+  layer.ignore("activationFn nin nout");
+  return afterDropout(layer, {});
 }
 
 MappedLayers frozenLayer(const Object& layer, const Form& from) {
-  return frozen(mapLayer({layer["layer"], "Layer"}, from));
+  layer.ignore("idropout");
+  return frozen(mapLayer(layer.child("layer", "Layer"), from));
 }
 
 MappedLayers frozenWithBackprop(const Object& layer, const Form& from) {
-  MappedLayers chain = frozen(mapLayer({layer["underlying"], "Layer"}, from));
+  layer.ignore("idropout");
+  MappedLayers chain = frozen(mapLayer(layer.child("underlying", "Layer"), from));
   for (MappedLayer& mapped : chain) mapped.hasIdleState = true;
   return chain;
 }
@@ -47,21 +55,24 @@ MappedLayers onRows(MappedLayer mapped, const Form& from) {
 }
 
 MappedLayers autoEncoder(const Object& layer, const Form& from) {
-  const Keys keys{{"corruption_level", layer["corruptionLevel"]}, {"loss", toNode(toLoss(layer["lossFunction"]))}};
-  return onRows(weighted(layer, "autoencoder", keys, kRows), from);
+  const Keys keys{{"corruption_level", layer["corruptionLevel"]}, {"loss", toNode(toLoss(layer, "lossFunction"))}};
+  MappedLayer mapped = weighted(layer, "autoencoder", keys, kRows);
+  forTraining(mapped, layer, [&] { layer.allowOnly("sparsity", 0); });
+  return onRows(std::move(mapped), from);
 }
 
 MappedLayers variationalAutoencoder(const Object& layer, const Form& from) {
   static const Table<const char*> kDistributions{
       {"Gaussian", "gaussian"}, {"Bernoulli", "bernoulli"}, {"Exponential", "exponential"}};
-  const Object distribution(layer["outputDistribution"], "ReconstructionDistribution");
+  const Object distribution = layer.child("outputDistribution", "ReconstructionDistribution");
+  layer.ignore("lossFunction");  // The distribution decides the loss.
   Keys keys{{"encoder_layer_sizes", layer["encoderLayerSizes"]},
             {"decoder_layer_sizes", layer["decoderLayerSizes"]},
-            {"pzx_activation", activationAt(layer, "pzxActivationFn")},
-            {"reconstruction_activation", activationAt(distribution)},
+            {"pzx_activation", toNode(activationAt(layer, "pzxActivationFn"))},
+            {"reconstruction_activation", toNode(activationAt(distribution))},
             {"num_samples", layer["numSamples"]}};
   if (distribution.is("LossFunctionWrapper") || distribution.is("LossWrapper")) {
-    keys.emplace_back("reconstruction_loss", toNode(toLoss(distribution["lossFunction"])));
+    keys.emplace_back("reconstruction_loss", toNode(toLoss(distribution, "lossFunction")));
   } else {
     keys.emplace_back("reconstruction_distribution", distribution.in(kDistributions));
   }
@@ -70,7 +81,7 @@ MappedLayers variationalAutoencoder(const Object& layer, const Form& from) {
 
 // These map outputs.
 
-Keys lossOf(const Object& layer) { return {{"loss", toNode(toLoss(layer["lossFn"]))}}; }
+Keys lossOf(const Object& layer) { return {{"loss", toNode(toLoss(layer, "lossFn"))}}; }
 
 MappedLayers output(const Object& layer, const Form& /*from*/) {
   return {weighted(layer, "output", lossOf(layer), kRows)};
@@ -83,12 +94,15 @@ MappedLayers rnnOutput(const Object& layer, const Form& /*from*/) {
 MappedLayers centerLossOutput(const Object& layer, const Form& /*from*/) {
   Keys keys = lossOf(layer);
   keys.insert(keys.end(), {{"alpha", layer["alpha"]}, {"lambda", layer["lambda"]}});
-  return {weighted(layer, "center_loss_output", std::move(keys), kRows)};
+  MappedLayer mapped = weighted(layer, "center_loss_output", std::move(keys), kRows);
+  forTraining(mapped, layer, [&] { layer.allowOnly("gradientCheck", false); });
+  return {mapped};
 }
 
 MappedLayers loss(const Object& layer, const char* type, const Form& form) {
   Keys keys = lossOf(layer);
-  keys.emplace_back("activation", activationAt(layer));
+  keys.emplace_back("activation", toNode(activationAt(layer)));
+  layer.ignore("idropout nin nout");  // DL4J applies no dropout here.
   return {{makeLayer(type, std::move(keys)), form, form}};
 }
 
@@ -98,7 +112,7 @@ const Table<Mapper>& basicLayers() {
   static const Table<Mapper> kMappers{
       {"Dense", dense},
       {"Activation", activation},
-      {"Dropout", [](const Object& layer, const Form&) { return afterDropout(layer, {}); }},
+      {"Dropout", dropout},
       {"ElementWiseMultiplication", elementWiseMultiplication},
       {"ElementWiseMult", elementWiseMultiplication},
       {"Embedding", embedding},

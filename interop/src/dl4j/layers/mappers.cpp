@@ -1,5 +1,7 @@
 #include "dl4j/layers/mappers.h"
 
+#include <numeric>
+
 #include "dl4j/settings.h"
 
 namespace dl4cpp::interop::dl4j {
@@ -7,17 +9,23 @@ namespace {
 
 nn::Settings& settingsOf(MappedLayer& mapped) { return dynamic_cast<nn::TrainableLayer&>(*mapped.layer).settings(); }
 
-/// Runs `read`. What it finds unsupported matters only in training, so `mapped` just takes note.
-template <class Read>
-void forTraining(MappedLayer& mapped, Read read) {
+/// `withTraining` reads these. Layers without parameters of their own store them too, to no effect.
+constexpr std::string_view kOfParameters =
+    "biasInit biasUpdater constraints gradientNormalization gradientNormalizationThreshold iupdater l1 l1Bias l2 "
+    "l2Bias regularization regularizationBias updater weightInitFn weightNoise";
+
+}  // namespace
+
+void forTraining(MappedLayer& mapped, const Object& layer, const std::function<void()>& read) {
   try {
-    read();
+    layer.reader().consuming([&] {
+      read();
+      return true;
+    });
   } catch (const UnsupportedError& error) {
     mapped.missing = error.what();
   }
 }
-
-}  // namespace
 
 nn::AnyLayer makeLayer(std::string type, Keys keys) {
   std::erase_if(keys, [](const auto& key) { return key.second.isNull(); });
@@ -33,6 +41,7 @@ nn::AnyLayer wrapped(std::string type, const nn::AnyLayer& inner, Keys keys) {
 Node& innermost(Node& layer) { return layer.find("layer") ? innermost(*layer.find("layer")) : layer; }
 
 Form layoutOf(const Object& object, int axes) {
+  object.ignore("cnn2dDataFormat");  // 1D and 3D convolutions inherit it, beside their own.
   for (const char* key : {"rnnDataFormat", "outputFormat", "dataFormat", "format", "cnn2dDataFormat", "cnn2DFormat"}) {
     if (object.find(key)) return {.axes = axes, .channelsLast = object.text(key).ends_with('C')};
   }
@@ -40,7 +49,7 @@ Form layoutOf(const Object& object, int axes) {
 }
 
 MappedLayer withTraining(MappedLayer mapped, const Object& layer) {
-  forTraining(mapped, [&] { settingsOf(mapped) = trainingSettingsOf(layer); });
+  forTraining(mapped, layer, [&] { settingsOf(mapped) = trainingSettingsOf(layer); });
   return mapped;
 }
 
@@ -51,15 +60,29 @@ MappedLayer weighted(const Object& layer, std::string type, Keys keys, const For
   mapped.out = {.size = layer["nout"].asInt(), .channelsLast = in.channelsLast};
   // Layers built on SameDiff hold an enum instead, or have no activation.
   for (const char* key : {"activationFn", "activation"}) {
-    if (layer.find(key)) settingsOf(mapped).activation = toActivation(layer[key]);
+    if (layer.find(key)) settingsOf(mapped).activation = toActivation(layer, key);
   }
-  forTraining(mapped, [&] { settingsOf(mapped).dropout = dropoutOf(layer); });
+  forTraining(mapped, layer, [&] { settingsOf(mapped).dropout = dropoutOf(layer); });
   return mapped;
+}
+
+MappedLayer activationOf(const nn::Activation& activation) {
+  MappedLayer mapped{makeLayer("activation", {{"activation", toNode(activation)}})};
+  mapped.actsOnLastAxis = !activation.isElementwise();
+  return mapped;
+}
+
+MappedLayers activatedAsAWhole(MappedLayer mapped) {
+  std::optional<nn::Activation>& own = settingsOf(mapped).activation;
+  if (!own || own->isElementwise() || mapped.out.channelsLast == true) return {std::move(mapped)};
+  MappedLayer activation = activationOf(*std::exchange(own, nn::Activation()));
+  activation.trails = true;
+  return {std::move(mapped), std::move(activation)};
 }
 
 MappedLayers afterDropout(const Object& layer, MappedLayer mapped) {
   nn::Dropout dropout;
-  forTraining(mapped, [&] { dropout = dropoutOf(layer); });
+  forTraining(mapped, layer, [&] { dropout = dropoutOf(layer); });
   if (!dropout.isSet()) return {std::move(mapped)};
   Node keys = toNode(dropout);
   keys.set("type", "dropout");
@@ -69,6 +92,13 @@ MappedLayers afterDropout(const Object& layer, MappedLayer mapped) {
 }
 
 MappedLayer maskOf(std::string source) { return {.layer = makeLayer("replace_mask"), .reference = std::move(source)}; }
+
+nn::AnyLayer rotation(int axes, bool channelsToEnd) {
+  nd::Axes order(axes + 1);
+  std::iota(order.begin(), order.end(), 1);
+  std::ranges::rotate(order, channelsToEnd ? order.begin() + 1 : order.end() - 1);
+  return makeLayer("permute", {{"axes", toNode(order)}});
+}
 
 MappedLayer reshapeTo(const nd::Shape& shape) {
   if (shape.empty() || shape.size() > 4) throw UnsupportedError(str("a reshape of each example to ", shape));
@@ -94,6 +124,7 @@ MappedLayers frozen(MappedLayers chain) {
 }
 
 MappedLayers mapLayer(const Object& layer, const Form& from) {
+  layer.ignore(kOfParameters);
   for (const Table<Mapper>* table : {&basicLayers(), &spatialLayers()}) {
     if (const Mapper* mapper = lookUp(*table, layer.kind())) return (*mapper)(layer, from);
   }

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+
+#include "dl4cpp/nn/activation.h"
 #include "dl4j/mapped_layer.h"
 
 // A mapper turns one class of DL4J into our layers. These are the tables of them, and what they have in common.
@@ -42,11 +45,23 @@ MappedLayer withTraining(MappedLayer mapped, const Object& layer);
 /// Makes a layer that maps `nin` features to `nout`, with the activation, dropout and training settings of `layer`.
 MappedLayer weighted(const Object& layer, std::string type, Keys keys, const Form& in);
 
+/// Runs `read`. What it finds unsupported or leaves unread matters only in training, so `mapped` just takes note.
+void forTraining(MappedLayer& mapped, const Object& layer, const std::function<void()>& read);
+
+/// Makes a layer that applies the activation to DL4J's whole array.
+MappedLayer activationOf(const nn::Activation& activation);
+
+/// Returns a `weighted` layer that applies its activation to its whole array, and not to rows or steps.
+MappedLayers activatedAsAWhole(MappedLayer mapped);
+
 /// Returns `mapped`, after the dropout of `layer` if it has any.
 MappedLayers afterDropout(const Object& layer, MappedLayer mapped);
 
 /// Replaces the mask by that of the vertex `source`, or drops it if that is empty.
 MappedLayer maskOf(std::string source);
+
+/// Moves the channels of an array with `axes` further axes to the end, or the last axis to their place.
+nn::AnyLayer rotation(int axes, bool channelsToEnd);
 
 /// Gives each example the shape [size, extent...].
 MappedLayer reshapeTo(const nd::Shape& shape);

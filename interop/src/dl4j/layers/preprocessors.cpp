@@ -41,13 +41,13 @@ MappedLayers flatten(const Object& preprocessor, const Form& from) {
   return {declaration, reshapeTo({nd::elementCount(shape)})};
 }
 
-/// Rows that are no sequence's steps become sequences of one step.
+/// Rows that are no sequence's steps become sequences of one step. Without a layout, DL4J keeps them as rows.
 MappedLayer toSequence(const Form& from, std::optional<bool> channelsLast) {
   MappedLayer mapped = !from.foldedFrom.empty() ? maskOf(from.foldedFrom)
                        : from.axes == 0         ? reshapeTo({-1, 1})
                                                 : MappedLayer();
   mapped.in = {.axes = 1};
-  mapped.out = {.axes = 1, .channelsLast = channelsLast};
+  mapped.out = {.axes = 1, .channelsLast = channelsLast, .stepsAreRows = !channelsLast.has_value()};
   mapped.keeps = Keeps::Size;
   return mapped;
 }
@@ -69,8 +69,9 @@ MappedLayers rowsToSequences(const Object& preprocessor, const Form& from, const
 }
 
 MappedLayers sequencesToRows(const Object& preprocessor, const Form& from, const std::string& /*source*/) {
+  const Form layout = layoutOf(preprocessor, 1);
   if (from.axes == 0) return {MappedLayer()};
-  return {{.in = layoutOf(preprocessor, 1), .out = {.axes = 1}, .keeps = Keeps::Size}};
+  return {{.in = layout, .out = {.axes = 1, .stepsAreRows = true}, .keeps = Keeps::Size}};
 }
 
 MappedLayers sequencesToImages(const Object& preprocessor, const Form& /*from*/, const std::string& source) {
@@ -79,13 +80,14 @@ MappedLayers sequencesToImages(const Object& preprocessor, const Form& /*from*/,
   mapped.in = layoutOf(preprocessor, 1);
   mapped.in.size = nd::elementCount(shape);
   mapped.out.foldedFrom = source;
+  mapped.out.stepsAreRows = false;
   return {mapped};
 }
 
 MappedLayers composed(const Object& preprocessor, const Form& from, const std::string& source) {
   MappedLayers all{MappedLayer{.out = from}};
-  for (const Node& part : preprocessor["inputPreProcessors"].items()) {
-    const MappedLayers chain = mapPreprocessor({part, "PreProcessor"}, all.back().out, source);
+  for (const Object& part : preprocessor.children("inputPreProcessors", "PreProcessor")) {
+    const MappedLayers chain = mapPreprocessor(part, all.back().out, source);
     all.insert(all.end(), chain.begin(), chain.end());
   }
   return all;

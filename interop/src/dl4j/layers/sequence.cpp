@@ -15,7 +15,7 @@ MappedLayers simpleRnn(const Object& layer, const Form& /*from*/) {
 
 /// DL4J's LSTMs pass a mask on without looking at it, unless a wrapper hands it to them.
 MappedLayer lstm(const Object& layer, const char* type) {
-  const Keys keys{{"gate_activation", toNode(toActivation(layer["gateActivationFn"]))},
+  const Keys keys{{"gate_activation", toNode(toActivation(layer, "gateActivationFn"))},
                   {"forget_gate_bias_init", layer.copy("forgetGateBiasInit")},
                   {"masked_step", "ignore"}};
   return weighted(layer, type, keys, layoutOf(layer, 1));
@@ -33,31 +33,29 @@ MappedLayers gravesBidirectionalLstm(const Object& layer, const Form& /*from*/) 
   return {mapped};
 }
 
-MappedLayer maskZero(const Object& layer, const Form& from);
-
 /// Maps the layer that a wrapper holds.
 MappedLayer held(const Object& wrapper, std::string_view key, const Form& from) {
-  const Object layer(wrapper[key], "Layer");
-  if (layer.is("MaskZero")) return maskZero(layer, from);
+  const Object layer = wrapper.child(key, "Layer");
+  wrapper.ignore("idropout");  // The inner layer has its own.
   MappedLayers chain = mapLayer(layer, from);
-  if (chain.size() != 1 || !chain[0].layer) wrapper.refuse(str("a ", layer.className(), " inside"));
+  if (layer.is("MaskZero")) chain.pop_back();  // The wrapper around it keeps the mask.
+  if (chain.size() != 1 || !chain[0].layer || chain[0].actsOnLastAxis) {
+    wrapper.refuse(str("a ", layer.className(), " inside"));
+  }
   return std::move(chain[0]);
 }
 
-MappedLayer maskZero(const Object& layer, const Form& from) {
+/// In DL4J no mask leaves this wrapper.
+MappedLayers maskZero(const Object& layer, const Form& from) {
   MappedLayer mapped = held(layer, "underlying", from);
   mapped.layer = wrapped("mask_zero", handedTheMask(mapped.layer), {{"mask_value", layer.get("maskingValue", 0.0)}});
-  return mapped;
-}
-
-/// In DL4J no mask leaves this wrapper.
-MappedLayers maskZeroAlone(const Object& layer, const Form& from) {
   MappedLayer unmask = maskOf("");
   unmask.trails = true;
-  return {maskZero(layer, from), unmask};
+  return {mapped, unmask};
 }
 
 MappedLayers bidirectional(const Object& layer, const Form& from) {
+  layer.ignore("bwd nin nout rnndataFormat");  // DL4J copies them all from the forward layer.
   MappedLayer mapped = held(layer, "fwd", from);
   const Node mode = enumAt<nn::Bidirectional::Mode>(layer, "mode");
   mapped.layer = wrapped("bidirectional", mapped.layer, {{"mode", mode}});
@@ -75,8 +73,10 @@ MappedLayers lastTimeStep(const Object& layer, const Form& from) {
 
 MappedLayers timeDistributed(const Object& layer, const Form& /*from*/) {
   const Form layout = layoutOf(layer, 1);
-  MappedLayers chain = mapLayer({layer["underlying"], "Layer"}, kRows);
+  layer.ignore("idropout");
+  MappedLayers chain = mapLayer(layer.child("underlying", "Layer"), kRows);
   for (MappedLayer& mapped : chain) {
+    mapped.actsOnLastAxis = false;  // The features are the last axis of a step.
     if (mapped.layer) mapped.layer = wrapped("time_distributed", mapped.layer);
     for (Form* form : {&mapped.in, &mapped.out}) *form = {1, form->size, layout.channelsLast};
   }
@@ -84,6 +84,7 @@ MappedLayers timeDistributed(const Object& layer, const Form& /*from*/) {
 }
 
 MappedLayers repeatVector(const Object& layer, const Form& /*from*/) {
+  layer.ignore("activationFn nin nout");
   return afterDropout(layer,
                       {makeLayer("repeat_vector", {{"repeats", layer["n"]}}), kRows, layoutOf(layer, 1), Keeps::Size});
 }
@@ -93,10 +94,12 @@ MappedLayers embeddingSequence(const Object& layer, const Form& /*from*/) {
   mapped.in = {.axes = 1, .size = 1};
   mapped.out.axes = 1;
   mapped.keeps = Keeps::Nothing;
-  return {mapped};
+  layer.ignore("inferInputLength inputLength");  // We take any length.
+  return activatedAsAWhole(std::move(mapped));
 }
 
 MappedLayers selfAttention(const Object& layer, const Form& /*from*/) {
+  layer.ignore("headSize layerParams");
   const bool projects = layer.get<bool>("projectInput");
   const Keys keys{{"n_heads", layer["nheads"]},
                   {"head_size", projects ? layer["headSize"] : Node()},
@@ -116,7 +119,7 @@ const Table<Mapper>& sequenceLayers() {
       {"Bidirectional", bidirectional},
       {"LastTimeStep", lastTimeStep},
       {"TimeDistributed", timeDistributed},
-      {"MaskZero", maskZeroAlone},
+      {"MaskZero", maskZero},
       {"Mask", [](const Object&, const Form&) { return MappedLayers{{makeLayer("mask")}}; }},
       {"RepeatVector", repeatVector},
       {"EmbeddingSequence", embeddingSequence},

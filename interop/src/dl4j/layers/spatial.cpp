@@ -4,6 +4,7 @@
 
 #include "dl4cpp/nn/layers/pooling.h"
 #include "dl4j/layers/mappers.h"
+#include "dl4j/settings.h"
 
 namespace dl4cpp::interop::dl4j {
 namespace {
@@ -30,7 +31,20 @@ MappedLayers filter(const Object& layer, const char* family, int axes) {
   if (layer.is("DepthwiseConvolution2D") || layer.is("SeparableConvolution2D")) {
     keys.emplace_back("depth_multiplier", layer["depthMultiplier"]);
   }
-  return {weighted(layer, str(family, axes, 'd'), std::move(keys), layoutOf(layer, axes))};
+  if (axes == 3) layer.ignore("mode");  // It is a second copy of convolutionMode, which DL4J does not use.
+  return activatedAsAWhole(weighted(layer, str(family, axes, 'd'), std::move(keys), layoutOf(layer, axes)));
+}
+
+MappedLayers convolution1d(const Object& layer, const Form& /*from*/) {
+  // Until M1 it was a 2D convolution, whose softmax ran along an axis of size 1.
+  const bool hasSoftmax = layer.find("activationFn") && !toActivation(layer, "activationFn").isElementwise();
+  if (hasSoftmax && !layer.isSince(Release::M1)) layer.refuse("a softmax, before 1.0.0-M1");
+  MappedLayers chain = filter(layer, "conv", 1);
+  // With one long axis, both orders are the same.
+  const nd::Shape weights{layer["nout"].asInt(), layer["nin"].asInt(),
+                          nd::elementCount(layer.get<nd::Shape>("kernelSize"))};
+  chain[0].hasColumnMajorWeights = std::ranges::count(weights, 1) < 2 && layer.isSince(Release::M1);
+  return chain;
 }
 
 template <int kAxes>
@@ -50,13 +64,21 @@ MappedLayers locallyConnected(const Object& layer, const Form& /*from*/) {
   const Form layout = layoutOf(layer, kAxes);
   auto shape = layer.get<nd::Shape>("inputSize");
   shape.insert(shape.begin(), layer["nin"].asInt());
-  return {assumeShape(shape, *layout.channelsLast),
-          weighted(layer, str("locally_connected", kAxes, 'd'), std::move(keys), layout)};
+  layer.ignore("featureDim layerParams outputSize paddingBr paddingR");  // They follow from the others.
+  // M1 writes each window's result to the transposed position, which is the same one in a single row or column.
+  if (kAxes == 2 && std::ranges::count(layer.get<nd::Shape>("outputSize"), 1) == 0 && layer.isSince(Release::M1)) {
+    keys.emplace_back("transposed_positions", true);
+  }
+  MappedLayers chain =
+      activatedAsAWhole(weighted(layer, str("locally_connected", kAxes, 'd'), std::move(keys), layout));
+  chain.insert(chain.begin(), assumeShape(shape, *layout.channelsLast));
+  return chain;
 }
 
 /// Maps a layer that changes only the extent.
 MappedLayer resizing(const Object& layer, std::string_view family, int axes, Keys keys) {
   const Form layout = layoutOf(layer, axes);
+  layer.ignore("idropout");  // DL4J applies it only where the caller does.
   return {makeLayer(str(family, axes, 'd'), std::move(keys)), layout, layout};
 }
 
@@ -64,14 +86,17 @@ template <int kAxes>
 MappedLayers subsampling(const Object& layer, const Form& /*from*/) {
   const std::string type = enumAt<nn::PoolingType>(layer, "poolingType").asString();
   Keys keys = windowOf(layer, kAxes);
-  // Releases without the field always counted the padding, except in three dimensions.
-  if (type == "avg") keys.emplace_back("count_padding", layer.get("avgPoolIncludePadInDivisor", kAxes < 3));
+  // Without the field, the padding counted until beta4 began to pool with oneDNN, and never in three dimensions.
+  const bool countsPadding = layer.get("avgPoolIncludePadInDivisor", kAxes < 3 && !layer.isSince(Release::Beta4));
+  if (type == "avg") keys.emplace_back("count_padding", countsPadding);
+  layer.ignore("eps pnorm");  // The first only guards the gradient of a p-norm.
   if (type == "pnorm") keys.emplace_back("pnorm", layer["pnorm"]);
   MappedLayer mapped = resizing(layer, type + "_pool", kAxes, std::move(keys));
   return kAxes == 3 ? afterDropout(layer, std::move(mapped)) : MappedLayers{std::move(mapped)};
 }
 
 MappedLayers globalPooling(const Object& layer, const Form& from) {
+  layer.ignore("idropout pnorm");
   const auto pooled = layer.get<nd::Axes>("poolingDimensions", {});
   if (!pooled.empty() && from.axes > std::ssize(pooled)) layer.refuse("some axes left unpooled");
   const Node type = enumAt<nn::PoolingType>(layer, "poolingType");
@@ -110,6 +135,7 @@ MappedLayers spaceToDepth(const Object& layer, const Form& /*from*/) {
 
 /// DL4J stores an activation and a dropout for it, and applies neither.
 MappedLayers batchNorm(const Object& layer, const Form& from) {
+  layer.ignore("activationFn decay idropout nin");
   const bool learns = !layer.get("lockGammaBeta", false);
   // Without minibatches, the batch is all the data, and its statistics replace the old ones.
   const Node decay = layer.get("minibatch", true) ? layer["decay"] : Node(0);
@@ -121,18 +147,20 @@ MappedLayers batchNorm(const Object& layer, const Form& from) {
                                               {"beta_init", layer["beta"]},
                                               {"use_log_std", layer.get("useLogStd", false)}})};
   mapped.in.size = layer["nout"].asInt();
-  if (from.axes.value_or(2) == 2) mapped.in.channelsLast = layoutOf(layer, 2).channelsLast;
+  if (const Form image = layoutOf(layer, 2); from.axes.value_or(2) == 2) mapped.in.channelsLast = image.channelsLast;
   return {withTraining(std::move(mapped), layer)};
 }
 
 MappedLayers localResponseNorm(const Object& layer, const Form& /*from*/) {
+  layer.ignore("idropout");
   const Form layout = layoutOf(layer, 2);
   const Keys keys{
       {"n", std::floor(layer.get<double>("n"))}, {"k", layer["k"]}, {"alpha", layer["alpha"]}, {"beta", layer["beta"]}};
   return {{makeLayer("local_response_norm", keys), layout, layout}};
 }
 
-MappedLayers prelu(const Object& layer, const Form& /*from*/) {
+MappedLayers prelu(const Object& layer, const Form& from) {
+  layer.ignore("activationFn nin nout");
   auto shape = layer.get<nd::Shape>("inputShape");
   const auto shared = layer.get<nd::Axes>("sharedAxes", {});
   for (size_t i = 0; i < shape.size(); ++i) {
@@ -143,6 +171,13 @@ MappedLayers prelu(const Object& layer, const Form& /*from*/) {
   MappedLayers chain = afterDropout(layer, withTraining(slopes, layer));
   if (!shape.empty() && shape[0] != nn::kUnknown) chain.back().in.size = shape[0];
   if (std::ranges::count(shape, nn::kUnknown) <= 1) chain.insert(chain.begin(), assumeShape(shape));
+  if (from.axes > 0 && from.channelsLast == true && from.stepsAreRows != true) {
+    // Its axes and the order of its slopes are those of DL4J's array, so it is given that and hands the channels back.
+    const Form stored{.axes = from.axes, .channelsLast = false};
+    const Form own{.axes = from.axes, .size = from.size, .channelsLast = true};
+    chain.insert(chain.begin(), {rotation(*from.axes, true), {}, stored, Keeps::Nothing});
+    chain.push_back({.layer = rotation(*from.axes, false), .out = own, .keeps = Keeps::Nothing, .trails = true});
+  }
   return chain;
 }
 
@@ -150,7 +185,7 @@ MappedLayers prelu(const Object& layer, const Form& /*from*/) {
 
 const Table<Mapper>& spatialLayers() {
   static const Table<Mapper> kMappers{
-      {"Convolution1D", convolution<1>},
+      {"Convolution1D", convolution1d},
       {"Convolution", convolution<2>},
       {"Convolution2D", convolution<2>},
       {"Convolution3D", convolution<3>},

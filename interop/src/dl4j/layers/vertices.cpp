@@ -10,6 +10,7 @@ const Form kSequence{.axes = 1, .channelsLast = false};
 
 MappedLayers merge(const Object& vertex, const Form& from) {
   MappedLayer mapped{makeLayer("merge"), {}, {}, Keeps::SumOfSizes};
+  vertex.ignore("modified");  // It tells DL4J's builder that the user chose the axis.
   // Releases without the field merge the channels, wherever they are.
   if (vertex.find("mergeAxis")) {
     const int64_t axis = vertex["mergeAxis"].asInt();

@@ -33,7 +33,8 @@ class Model {
   using Names = std::vector<std::string>;
 
   /// Opens a run folder, or a dl4cpp, DL4J, Keras or TensorFlow model. The format is told from the content.
-  static Model open(const std::filesystem::path& path);
+  /// `dl4jRelease`, such as `beta7`, is needed only for a DL4J model whose meaning depends on an unknown release.
+  static Model open(const std::filesystem::path& path, std::string_view dl4jRelease = {});
   /// Returns the file that `open` would read: the model of a run folder, or else `path` itself.
   static std::filesystem::path fileOf(const std::filesystem::path& path);
   /// Tells a model, even a damaged one, from text such as a config.
