@@ -3,7 +3,7 @@
 #include "dl4cpp/eval/classification.h"
 #include "metrics/arithmetic.h"
 #include "metrics/options.h"
-#include "metrics/shortlist.h"
+#include "metrics/top_k.h"
 
 namespace dl4cpp::eval {
 namespace {
@@ -86,11 +86,11 @@ std::string ClassEvaluator::convention() const {
 }
 
 std::vector<Mistake> ClassEvaluator::mistakes() const {
-  return shortlist(mistakes_, options_.maxMistakes, mostConfident);
+  return topK(mistakes_, options_.maxMistakes, mostConfident);
 }
 
 void ClassEvaluator::keep(Mistake mistake) {
-  nominate(mistakes_, std::move(mistake), options_.maxMistakes, mostConfident);
+  pushTopK(mistakes_, std::move(mistake), options_.maxMistakes, mostConfident);
 }
 
 }  // namespace dl4cpp::eval

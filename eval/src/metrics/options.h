@@ -5,8 +5,8 @@
 
 namespace dl4cpp::eval {
 
-inline void requireAtLeast(std::string_view option, int64_t value, int64_t least) {
-  if (value < least) throw InputError(str("evaluation: ", option, " must be at least ", least, ", but is ", value));
+inline void requireAtLeast(std::string_view option, int64_t value, int64_t minimum) {
+  if (value < minimum) throw InputError(str("evaluation: ", option, " must be at least ", minimum, ", but is ", value));
 }
 
 inline void requirePositiveClass(int64_t index) {

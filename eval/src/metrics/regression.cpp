@@ -7,7 +7,7 @@
 #include "metrics/options.h"
 #include "metrics/rows.h"
 #include "metrics/saving.h"
-#include "metrics/shortlist.h"
+#include "metrics/top_k.h"
 
 namespace dl4cpp::eval {
 namespace {
@@ -28,7 +28,7 @@ uint64_t scrambled(uint64_t bits) {
 
 /// The pairs with the smallest hashes are a random sample that any order of batches and merges agrees on.
 std::vector<Pair> sampleOf(std::vector<Pair> pairs, int64_t size) {
-  pairs = shortlist(std::move(pairs), kUnlimited, [](const Pair& p) {
+  pairs = topK(std::move(pairs), kUnlimited, [](const Pair& p) {
     return std::pair(scrambled(scrambled(std::bit_cast<uint64_t>(p.first)) + std::bit_cast<uint64_t>(p.second)), p);
   });
   pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
@@ -107,7 +107,7 @@ double RegressionEvaluation::pearsonCorrelation(Column column) const {
 }
 
 std::vector<Residual> RegressionEvaluation::mistakes(int64_t column) const {
-  return shortlist(columns_[checked(column)].mistakes, options_.maxMistakes, largestError);
+  return topK(columns_[checked(column)].mistakes, options_.maxMistakes, largestError);
 }
 
 std::vector<Pair> RegressionEvaluation::sample(int64_t column) const {
@@ -128,7 +128,7 @@ void RegressionEvaluation::add(const Row& row) {
                         .absoluteError = std::abs(error)});
     offer(totals.sample, {actual, predicted}, options_.sampleSize);
     if (row.metadata && error != 0) {
-      nominate(totals.mistakes, {sourceOf(row), row.step, actual, predicted}, options_.maxMistakes, largestError);
+      pushTopK(totals.mistakes, {sourceOf(row), row.step, actual, predicted}, options_.maxMistakes, largestError);
     }
   }
 }
@@ -138,7 +138,7 @@ void RegressionEvaluation::addAll(const Evaluator& other) {
     const Totals& from = static_cast<const RegressionEvaluation&>(other).columns_[i];
     columns_[i].moments.add(from.moments);
     for (const Pair& pair : from.sample) offer(columns_[i].sample, pair, options_.sampleSize);
-    for (const Residual& r : from.mistakes) nominate(columns_[i].mistakes, r, options_.maxMistakes, largestError);
+    for (const Residual& r : from.mistakes) pushTopK(columns_[i].mistakes, r, options_.maxMistakes, largestError);
   }
 }
 

@@ -11,7 +11,7 @@ namespace dl4cpp::eval {
 namespace {
 
 constexpr int kMantissaBits = std::numeric_limits<double>::digits - 1;
-constexpr size_t kFewestWorthSorting = 1024;
+constexpr size_t kMinToSort = 1024;
 
 double withoutLowBits(double value, int bits) {
   return std::bit_cast<double>(std::bit_cast<uint64_t>(value) >> bits << bits);
@@ -25,20 +25,20 @@ double rounded(double score, int bits) {
 
 }  // namespace
 
-void ROC::Scores::settle(int64_t maxScores) {
+void ROC::Scores::compact(int64_t maxScores) {
   std::sort(tallies.begin(), tallies.end(), [](const Tally& a, const Tally& b) { return a.score > b.score; });
   while (true) {
-    settled = 0;
+    sorted = 0;
     for (Tally tally : tallies) {
       tally.score = rounded(tally.score, droppedBits) + 0.0;  // The sum turns -0 into 0.
-      if (settled > 0 && tallies[settled - 1].score == tally.score) {
-        tallies[settled - 1].positives += tally.positives;
-        tallies[settled - 1].negatives += tally.negatives;
+      if (sorted > 0 && tallies[sorted - 1].score == tally.score) {
+        tallies[sorted - 1].positives += tally.positives;
+        tallies[sorted - 1].negatives += tally.negatives;
       } else {
-        tallies[settled++] = tally;
+        tallies[sorted++] = tally;
       }
     }
-    tallies.resize(settled);
+    tallies.resize(sorted);
     if (std::ssize(tallies) <= maxScores || droppedBits == kMantissaBits) return;
     ++droppedBits;
   }
@@ -52,14 +52,14 @@ ROC::ROC(std::vector<std::string> names, RocOptions options)
   requirePositiveClass(options.positive);
 }
 
-ROC::Scores ROC::settled(int64_t index) const {
+ROC::Scores ROC::compacted(int64_t index) const {
   Scores scores = scores_[checked(index)];
-  scores.settle(options_.maxScores);
+  scores.compact(options_.maxScores);
   return scores;
 }
 
 std::vector<OperatingPoint> ROC::curve(int64_t index) const {
-  const Scores scores = settled(index);
+  const Scores scores = compacted(index);
   double positives = 0;
   double negatives = 0;
   for (const Tally& tally : scores.tallies) {
@@ -106,7 +106,7 @@ double ROC::averagePrecision() const { return overall(&ROC::averagePrecision); }
 bool ROC::exact() const {
   for (size_t i = 0; i < scores_.size(); ++i) {
     if (scores_[i].droppedBits > 0) return false;
-    if (std::ssize(scores_[i].tallies) > options_.maxScores && settled(i).droppedBits > 0) return false;
+    if (std::ssize(scores_[i].tallies) > options_.maxScores && compacted(i).droppedBits > 0) return false;
   }
   return true;
 }
@@ -115,7 +115,7 @@ void ROC::add(const Row& row) {
   forEachAnswer(row, options_.multiLabel, [&](int64_t index, double score, bool positive) {
     Scores& scores = scores_[index];
     scores.tallies.push_back({score, positive, !positive});
-    if (scores.tallies.size() >= 2 * scores.settled + kFewestWorthSorting) scores.settle(options_.maxScores);
+    if (scores.tallies.size() >= 2 * scores.sorted + kMinToSort) scores.compact(options_.maxScores);
   });
 }
 
@@ -124,7 +124,7 @@ void ROC::addAll(const Evaluator& other) {
     const Scores& from = static_cast<const ROC&>(other).scores_[i];
     scores_[i].tallies.insert(scores_[i].tallies.end(), from.tallies.begin(), from.tallies.end());
     scores_[i].droppedBits = std::max(scores_[i].droppedBits, from.droppedBits);
-    scores_[i].settle(options_.maxScores);
+    scores_[i].compact(options_.maxScores);
   }
 }
 
@@ -135,7 +135,7 @@ Node ROC::settings() const {
 Node ROC::save() const {
   Node list = Node::list();
   for (size_t i = 0; i < scores_.size(); ++i) {
-    const Scores scores = settled(i);
+    const Scores scores = compacted(i);
     std::string table;
     for (const Tally& tally : scores.tallies) pack(table, tally.score, tally.positives, tally.negatives);
     list.push(Node::map({{"dropped_bits", scores.droppedBits}, {"tallies", std::move(table)}}));

@@ -66,17 +66,17 @@ double Unpacker::number() {
   return value;
 }
 
-int64_t Unpacker::count(int64_t most) {
+int64_t Unpacker::count(int64_t limit) {
   const double value = number();
-  if (value < 0 || value > most || value != std::floor(value)) {
-    table_.fail(str("expected a whole number from 0 to ", most, " in this table, but found ", value));
+  if (value < 0 || value > limit || value != std::floor(value)) {
+    table_.fail(str("expected a whole number from 0 to ", limit, " in this table, but found ", value));
   }
   return static_cast<int64_t>(value);
 }
 
-int64_t readCount(const Node& node, int64_t most) {
+int64_t readCount(const Node& node, int64_t limit) {
   const int64_t value = node.asInt();
-  if (value < 0 || value > most) node.expected(str("a whole number from 0 to ", most));
+  if (value < 0 || value > limit) node.expected(str("a whole number from 0 to ", limit));
   return value;
 }
 

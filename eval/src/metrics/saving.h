@@ -22,16 +22,16 @@ class Unpacker {
 
   bool done() const { return rest_.empty(); }
   double number();
-  /// A whole number from 0 to `most`.
-  int64_t count(int64_t most);
+  /// A whole number from 0 to `limit`.
+  int64_t count(int64_t limit);
 
  private:
   const Node& table_;
   std::string_view rest_;
 };
 
-/// A whole number from 0 to `most`.
-int64_t readCount(const Node& node, int64_t most);
+/// A whole number from 0 to `limit`.
+int64_t readCount(const Node& node, int64_t limit);
 
 /// The items of a list that must have `count` of them.
 const std::vector<Node>& readItems(const Node& list, size_t count);

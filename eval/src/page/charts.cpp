@@ -1,7 +1,7 @@
 #include <numeric>
 
 #include "metrics/arithmetic.h"
-#include "metrics/shortlist.h"
+#include "metrics/top_k.h"
 #include "page/plot.h"
 #include "page/sections.h"
 #include "report/format.h"
@@ -41,7 +41,7 @@ std::vector<int64_t> classesToDraw(const ROC& roc, bool twoClasses) {
     if (!std::isnan(areas[i]) && !(twoClasses && i != roc.options().positive)) classes.push_back(i);
   }
   if (std::ssize(classes) <= kMaxSeries) return classes;
-  return shortlist(classes, kMaxSeries, [&](int64_t i) { return std::pair(areas[i], i); });
+  return topK(classes, kMaxSeries, [&](int64_t i) { return std::pair(areas[i], i); });
 }
 
 /// Bars of the share of `values` in each bin, centred on 0.

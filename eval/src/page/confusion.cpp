@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "metrics/arithmetic.h"
-#include "metrics/shortlist.h"
+#include "metrics/top_k.h"
 #include "page/sections.h"
 #include "report/format.h"
 

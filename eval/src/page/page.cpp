@@ -100,7 +100,7 @@ std::string Report::html() const {
       continue;
     }
     const auto* regression = suite.find<RegressionEvaluation>();
-    const Quotes quotes = namesColumns(signature) ? rows_ : sourceLines(exhibitsOf(suite), signature);
+    const Quotes quotes = namesColumns(signature) ? rows_ : sourceLines(shownMistakes(suite), signature);
     page.add(headline(suite), regression ? regressionDetails(*regression) : classDetails(suite),
              mistakesCard(suite, pictures_, quotes));
   }

@@ -8,12 +8,12 @@ namespace dl4cpp::eval {
 
 inline constexpr int64_t kMistakesShown = 24;
 
-/// These hold images as [channels, height, width] from 0 to 255, and rows as text, by `Exhibit::key`.
+/// These hold images as [channels, height, width] from 0 to 255, and rows as text, by `ShownMistake::key`.
 using Pictures = std::map<std::string, nd::Tensor>;
 using Quotes = std::map<std::string, std::string>;
 
 /// A mistake of any kind of output, in words.
-struct Exhibit {
+struct ShownMistake {
   std::string key() const { return str(source, ' ', step); }
 
   data::Provenance source;
@@ -25,7 +25,7 @@ struct Exhibit {
 };
 
 /// The `kMistakesShown` worst.
-std::vector<Exhibit> exhibitsOf(const EvaluationSuite& suite);
+std::vector<ShownMistake> shownMistakes(const EvaluationSuite& suite);
 Html mistakesCard(const EvaluationSuite& suite, const Pictures& pictures, const Quotes& quotes);
 
 Html confusionCard(const Evaluation& evaluation);

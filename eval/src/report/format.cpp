@@ -29,15 +29,15 @@ std::string amountText(double value, int digits) {
   return whole ? fixed(value, 0) : significant(value + 0.0, digits);
 }
 
-std::string printable(std::string_view text, size_t most) {
+std::string printable(std::string_view text, size_t limit) {
   size_t characters = 0;
-  const auto* end = std::ranges::find_if(text, [&](char c) { return startsCharacter(c) && ++characters > most; });
+  const auto* end = std::ranges::find_if(text, [&](char c) { return startsCharacter(c) && ++characters > limit; });
   return escapeControls({text.begin(), end}) + (end == text.end() ? "" : "…");
 }
 
-std::string displayName(std::string_view name, size_t most) {
+std::string displayName(std::string_view name, size_t limit) {
   const bool blankEnds = name.empty() || name.starts_with(' ') || name.ends_with(' ');
-  return blankEnds ? str('"', printable(name, most), '"') : printable(name, most);
+  return blankEnds ? str('"', printable(name, limit), '"') : printable(name, limit);
 }
 
 data::Provenance withoutFolders(data::Provenance source) {

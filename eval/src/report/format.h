@@ -14,10 +14,10 @@ std::string percent(double share, int decimals = 1);
 /// For a value in the user's units, which may be of any size.
 std::string amountText(double value, int digits = 5);
 
-/// Spells out control characters, and ends text longer than `most` characters with an ellipsis.
-std::string printable(std::string_view text, size_t most);
+/// Spells out control characters, and ends text longer than `limit` characters with an ellipsis.
+std::string printable(std::string_view text, size_t limit);
 /// A printable class name, quoted if it would otherwise be blank or have blank ends, as a character model's may.
-std::string displayName(std::string_view name, size_t most = 200);
+std::string displayName(std::string_view name, size_t limit = 200);
 
 /// A report is handed on, and where the data lay is no business of its reader. An image keeps its class's folder.
 data::Provenance withoutFolders(data::Provenance source);

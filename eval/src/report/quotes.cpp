@@ -57,10 +57,10 @@ std::string describeRow(const data::Preprocessing& preprocessing, const data::Mu
   return join(cells);
 }
 
-Quotes sourceLines(const std::vector<Exhibit>& exhibits, const data::Signature& signature) {
-  std::map<std::string, std::vector<const Exhibit*>> byFile;
-  for (const Exhibit& exhibit : exhibits) {
-    if (exhibit.source.line > 0) byFile[exhibit.source.file].push_back(&exhibit);
+Quotes sourceLines(const std::vector<ShownMistake>& shown, const data::Signature& signature) {
+  std::map<std::string, std::vector<const ShownMistake*>> byFile;
+  for (const ShownMistake& entry : shown) {
+    if (entry.source.line > 0) byFile[entry.source.file].push_back(&entry);
   }
   const auto encoding = signature.training ? signature.training->encoding : std::nullopt;
   Quotes quotes;
@@ -68,7 +68,7 @@ Quotes sourceLines(const std::vector<Exhibit>& exhibits, const data::Signature& 
     std::error_code ignored;
     if (!std::filesystem::is_regular_file(file, ignored)) continue;  // A pipe cannot be read twice.
     std::vector<int64_t> lines;
-    for (const Exhibit* exhibit : wanted) lines.push_back(exhibit->source.line);
+    for (const ShownMistake* entry : wanted) lines.push_back(entry->source.line);
     try {
       const std::vector<std::string> texts = data::readLines(file, lines, encoding);
       for (size_t i = 0; i < texts.size(); ++i) quotes[wanted[i]->key()] = texts[i];

@@ -16,7 +16,7 @@ bool namesColumns(const data::Signature& signature);
 std::string describeRow(const data::Preprocessing& preprocessing, const data::MultiDataSet& batch, int64_t example,
                         int64_t step);
 
-/// Returns the source lines of the exhibits, for data whose lines the model read whole. Each file is read once.
-Quotes sourceLines(const std::vector<Exhibit>& exhibits, const data::Signature& signature);
+/// Returns the source lines of the mistakes, for data whose lines the model read whole. Each file is read once.
+Quotes sourceLines(const std::vector<ShownMistake>& shown, const data::Signature& signature);
 
 }  // namespace dl4cpp::eval

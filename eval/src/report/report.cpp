@@ -82,9 +82,9 @@ void Report::eval(const data::MultiDataSet& batch, const nd::Tensors& outputs) {
 void Report::keepExamples(const data::MultiDataSet& batch, const data::Metadata& metadata) {
   const auto images = std::ranges::find_if(batch.features, holdsImages);
   if (images == batch.features.end() && !namesColumns(preprocessing_.signature())) return;
-  std::map<std::string, Exhibit> wanted;
+  std::map<std::string, ShownMistake> wanted;
   for (const EvaluationSuite& suite : outputs_) {
-    for (const Exhibit& exhibit : exhibitsOf(suite)) wanted.emplace(exhibit.key(), exhibit);
+    for (const ShownMistake& entry : shownMistakes(suite)) wanted.emplace(entry.key(), entry);
   }
   const auto isStale = [&](const auto& kept) { return !wanted.contains(kept.first); };
   std::erase_if(pictures_, isStale);
@@ -92,10 +92,10 @@ void Report::keepExamples(const data::MultiDataSet& batch, const data::Metadata&
   std::erase_if(wanted, [&](const auto& one) { return pictures_.contains(one.first) || rows_.contains(one.first); });
   for (int64_t i = 0; i < metadata.size() && !wanted.empty(); ++i) {
     const data::Provenance source = metadata[i];
-    for (const auto& [key, exhibit] : wanted) {
-      if (exhibit.source != source) continue;
+    for (const auto& [key, entry] : wanted) {
+      if (entry.source != source) continue;
       if (images == batch.features.end()) {
-        rows_[key] = describeRow(preprocessing_, batch, i, exhibit.step);
+        rows_[key] = describeRow(preprocessing_, batch, i, entry.step);
       } else {
         const size_t input = images - batch.features.begin();
         pictures_[key] = thumbnailOf(preprocessing_.revertFeatures(images->slice(0, i, i + 1), input)[0]);

@@ -4,25 +4,25 @@
 #include <tuple>
 
 #include "metrics/arithmetic.h"
-#include "metrics/shortlist.h"
+#include "metrics/top_k.h"
 #include "report/format.h"
 
 namespace dl4cpp::eval {
 
-std::vector<Confusion> confusions(const Evaluation& evaluation, int64_t most) {
+std::vector<Confusion> confusions(const Evaluation& evaluation, int64_t limit) {
   std::vector<Confusion> cells;
   for (const auto& [cell, count] : evaluation.confusionCells()) {
     if (cell.first != cell.second) cells.push_back({cell.first, cell.second, count});
   }
-  return shortlist(std::move(cells), most,
+  return topK(std::move(cells), limit,
                    [](const Confusion& c) { return std::tuple(-c.count, c.actual, c.predicted); });
 }
 
-Table classTable(const ClassEvaluator& evaluation, std::string kind, int64_t most, const ROC* roc) {
+Table classTable(const ClassEvaluator& evaluation, std::string kind, int64_t limit, const ROC* roc) {
   std::vector<int64_t> indices(evaluation.names().size());
   std::iota(indices.begin(), indices.end(), 0);
-  if (std::ssize(indices) > most) {
-    indices = shortlist(std::move(indices), most, [&](int64_t i) {
+  if (std::ssize(indices) > limit) {
+    indices = topK(std::move(indices), limit, [&](int64_t i) {
       const Counts counts = evaluation.counts(i);
       return std::tuple(counts.support() == 0, counts.f1(), -counts.support(), i);
     });
@@ -56,16 +56,16 @@ Table averagesTable(const ClassEvaluator& evaluation) {
           {row("macro", Averaging::Macro), row("micro", Averaging::Micro), row("weighted", Averaging::Weighted)}};
 }
 
-Table confusionsTable(const Evaluation& evaluation, int64_t most) {
+Table confusionsTable(const Evaluation& evaluation, int64_t limit) {
   Table table{.header = {"Actual", "Predicted", "Examples", "Of actual"}, .nameColumns = 2};
-  for (const auto& [actual, predicted, count] : confusions(evaluation, most)) {
+  for (const auto& [actual, predicted, count] : confusions(evaluation, limit)) {
     table.rows.push_back({displayName(evaluation.names()[actual]), displayName(evaluation.names()[predicted]),
                           str(count), percent(share(count, evaluation.counts(actual).support()))});
   }
   return table;
 }
 
-Table regressionTable(const RegressionEvaluation& evaluation, int64_t most) {
+Table regressionTable(const RegressionEvaluation& evaluation, int64_t limit) {
   Table table{{"Column", "MSE", "RMSE", "MAE", "R²", "Correlation"}};
   const auto addRow = [&](std::string name, RegressionEvaluation::Column column) {
     table.rows.push_back({std::move(name), amountText(evaluation.meanSquaredError(column)),
@@ -74,7 +74,7 @@ Table regressionTable(const RegressionEvaluation& evaluation, int64_t most) {
                           scoreText(evaluation.pearsonCorrelation(column))});
   };
   const auto& names = evaluation.names();
-  for (int64_t i = 0; i < std::min(std::ssize(names), most); ++i) addRow(displayName(names[i]), i);
+  for (int64_t i = 0; i < std::min(std::ssize(names), limit); ++i) addRow(displayName(names[i]), i);
   if (names.size() > 1) addRow(str("(mean of ", names.size(), " columns)"), {});
   return table;
 }

@@ -19,13 +19,13 @@ struct Confusion {
 };
 
 /// The cells off the diagonal that are not 0, largest first.
-std::vector<Confusion> confusions(const Evaluation& evaluation, int64_t most);
+std::vector<Confusion> confusions(const Evaluation& evaluation, int64_t limit);
 
-/// A row for each class, or for the `most` with the lowest F1. `roc` adds its two areas.
-Table classTable(const ClassEvaluator& evaluation, std::string kind, int64_t most, const ROC* roc = nullptr);
+/// A row for each class, or for the `limit` with the lowest F1. `roc` adds its two areas.
+Table classTable(const ClassEvaluator& evaluation, std::string kind, int64_t limit, const ROC* roc = nullptr);
 Table averagesTable(const ClassEvaluator& evaluation);
-Table confusionsTable(const Evaluation& evaluation, int64_t most);
-/// A row for each of the first `most` columns.
-Table regressionTable(const RegressionEvaluation& evaluation, int64_t most);
+Table confusionsTable(const Evaluation& evaluation, int64_t limit);
+/// A row for each of the first `limit` columns.
+Table regressionTable(const RegressionEvaluation& evaluation, int64_t limit);
 
 }  // namespace dl4cpp::eval

@@ -4,35 +4,35 @@
 
 namespace dl4cpp::eval {
 
-/// The predictions whose probability is above `lower` (or is 0) and at most `upper`.
+/// A bin holds the predictions whose probability is above `lower` (or is 0) and at most `upper`.
 struct ReliabilityBin {
   double lower = 0;
   double upper = 0;
   int64_t count = 0;
   double meanProbability = 0;
-  double frequency = 0;  ///< How often they came true.
+  double frequency = 0;  ///< This share of them came true.
 };
 
 struct CalibrationOptions {
-  bool multiLabel = false;  ///< Whether each column is a yes or a no by itself.
-  int64_t bins = 10;        ///< Of equal width, and at most 1,000.
+  bool multiLabel = false;  ///< Each column is a yes or a no by itself.
+  int64_t bins = 10;        ///< The bins are of equal width, and at most 1,000.
 };
 
-/// Whether probabilities mean what they say. Every metric is NaN if a prediction was outside [0, 1].
+/// Measures whether probabilities mean what they say. Every metric is NaN if a prediction was outside [0, 1].
 class EvaluationCalibration final : public Evaluator {
  public:
   explicit EvaluationCalibration(std::vector<std::string> names = {}, CalibrationOptions options = {});
 
-  /// The bins that are not empty, of one class's probability.
+  /// Returns the bins of one class's probability that are not empty.
   std::vector<ReliabilityBin> reliability(int64_t index) const;
-  /// The same for the predicted class's probability, or with `multiLabel` for all labels together.
+  /// Returns the same for the predicted class's probability, or with `multiLabel` for all labels together.
   std::vector<ReliabilityBin> reliability() const;
 
-  /// The mean gap between probability and frequency in `reliability()`, weighted by the bins' counts.
+  /// Returns the mean gap between probability and frequency in `reliability()`, weighted by the bins' counts.
   double expectedCalibrationError() const;
-  /// The mean squared error of the probabilities: summed over three or more classes, else of each yes or no.
+  /// Returns the mean squared error of the probabilities, which is summed over the classes if there are three or more.
   double brierScore() const;
-  /// The mean of -ln(probability of the truth), the probability being taken as at least 2^-52.
+  /// Returns the mean of -ln(probability of the truth), the probability being taken as at least 2^-52.
   double logLoss() const;
 
   std::string stats() const override;
@@ -62,7 +62,7 @@ class EvaluationCalibration final : public Evaluator {
   double perAnswer(double sum) const;
 
   CalibrationOptions options_;
-  std::vector<Bin> bins_;  ///< A diagram for each class, then the overall one.
+  std::vector<Bin> bins_;  ///< Each class has a diagram, and the overall one is last.
   double squaredError_ = 0;
   double surprise_ = 0;
   bool probabilities_ = true;

@@ -8,26 +8,26 @@
 namespace dl4cpp::eval {
 
 enum class Averaging : uint8_t {
-  Macro,     ///< The mean over classes.
-  Micro,     ///< The metric of the classes' summed counts.
-  Weighted,  ///< The mean over classes, each weighted by its number of examples.
+  Macro,     ///< Takes the mean over classes.
+  Micro,     ///< Takes the metric of the classes' summed counts.
+  Weighted,  ///< Takes the mean over classes, each weighted by its number of examples.
 };
 
-/// What becomes of a class whose precision or recall is 0/0, as when it is never predicted, in a mean over classes.
+/// Says what becomes of a class whose precision or recall is 0/0, as when it is never predicted, in a mean over classes.
 enum class Undefined : uint8_t {
   Omit,              ///< This is DL4J's rule. The mean of F1 omits a class where either is 0/0.
   Zero,              ///< It counts as 0, as in scikit-learn when `labels` lists every class.
   ZeroUnlessAbsent,  ///< It counts as 0 unless it is neither present nor predicted, as in scikit-learn by default.
 };
 
-/// One class against the rest.
+/// Counts the answers for one class against the rest.
 struct Counts {
   int64_t truePositives = 0;
   int64_t falsePositives = 0;
   int64_t falseNegatives = 0;
   int64_t trueNegatives = 0;
 
-  /// The examples that are of the class.
+  /// Returns how many examples are of the class.
   int64_t support() const { return truePositives + falseNegatives; }
 
   // Each is 0 where it would be 0/0.
@@ -43,14 +43,14 @@ struct Counts {
   bool operator==(const Counts&) const = default;
 };
 
-/// A wrong answer, kept when its batch has metadata.
+/// A wrong answer is kept when its batch has metadata.
 struct Mistake {
   data::Provenance source;
-  int64_t step = -1;   ///< -1 unless the output is a sequence.
-  int64_t label = -1;  ///< The column in an EvaluationBinary, where the classes are 0 and 1.
+  int64_t step = -1;   ///< This is -1 unless the output is a sequence.
+  int64_t label = -1;  ///< This is the column in an EvaluationBinary, where the classes are 0 and 1.
   int64_t actual = 0;
   int64_t predicted = 0;
-  double confidence = 0;  ///< The probability given to `predicted`.
+  double confidence = 0;  ///< This probability was given to `predicted`.
 
   bool operator==(const Mistake&) const = default;
 };
@@ -64,12 +64,12 @@ struct ClassificationOptions {
   int64_t positive = 1;              ///< Of two classes, the one at this index is positive.
 };
 
-/// The metrics that Evaluation and EvaluationBinary share.
+/// Holds the metrics that Evaluation and EvaluationBinary share.
 class ClassEvaluator : public Evaluator {
  public:
   const ClassificationOptions& options() const { return options_; }
 
-  /// Of a class or a label, by its position in `names()`.
+  /// Returns the counts of a class or a label, by its position in `names()`.
   virtual Counts counts(int64_t index) const = 0;
 
   int64_t truePositives(int64_t index) const { return counts(index).truePositives; }
@@ -92,10 +92,10 @@ class ClassEvaluator : public Evaluator {
   double recall() const { return twoClasses() ? recall(options_.positive) : recall(Averaging::Macro); }
   double f1() const { return twoClasses() ? f1(options_.positive) : f1(Averaging::Macro); }
 
-  /// A sentence or two on what these three are here, and on the classes that the averages omit.
+  /// Returns a sentence or two on what these three are here, and on the classes that the averages omit.
   std::string convention() const;
 
-  /// The most confident first.
+  /// Returns the mistakes, the most confident first.
   std::vector<Mistake> mistakes() const;
 
  private:
@@ -110,7 +110,7 @@ class ClassEvaluator : public Evaluator {
   std::vector<Mistake> mistakes_;
 };
 
-/// Classification, where each example is of one class. The prediction is the first of the largest columns.
+/// Evaluates classification, where each example is of one class. The prediction is the first of the largest columns.
 class Evaluation final : public ClassEvaluator {
  public:
   explicit Evaluation(std::vector<std::string> classes = {}, ClassificationOptions options = {});
@@ -118,19 +118,19 @@ class Evaluation final : public ClassEvaluator {
   int64_t numClasses() const { return std::ssize(names()); }
 
   double accuracy() const;
-  /// How often the right class is among the `topN` largest columns. Ties go to the earlier class.
+  /// Returns how often the right class is among the `topN` largest columns. Ties go to the earlier class.
   double topNAccuracy() const;
   using ClassEvaluator::matthewsCorrelation;
-  /// Over all classes at once (Gorodkin's R_K).
+  /// Returns the correlation over all classes at once, which is Gorodkin's R_K.
   double matthewsCorrelation() const;
 
   Counts counts(int64_t index) const override;
 
-  /// A cell of the confusion matrix.
+  /// Returns a cell of the confusion matrix.
   int64_t count(int64_t actual, int64_t predicted) const;
-  /// A row for each actual class.
+  /// The matrix has a row for each actual class.
   std::vector<std::vector<int64_t>> confusionMatrix() const;
-  /// The cells that are not 0, by (actual, predicted), for when the classes are too many for a matrix.
+  /// Returns the cells that are not 0, by (actual, predicted), for when the classes are too many for a matrix.
   const std::map<std::pair<int64_t, int64_t>, int64_t>& confusionCells() const { return cells_; }
 
   std::string stats() const override;
@@ -152,15 +152,15 @@ class Evaluation final : public ClassEvaluator {
   int64_t topNCorrect_ = 0;
 };
 
-/// Multi-label classification, where each column is a yes or a no by itself.
+/// Evaluates multi-label classification, where each column is a yes or a no by itself.
 class EvaluationBinary final : public ClassEvaluator {
  public:
   explicit EvaluationBinary(std::vector<std::string> labels = {}, ClassificationOptions options = {});
 
-  /// The share of all the answers that are right.
+  /// Returns the share of all the answers that are right.
   double accuracy() const;
   double accuracy(int64_t label) const { return counts(label).accuracy(); }
-  /// The share of the examples in which every answer is right.
+  /// Returns the share of the examples in which every answer is right.
   double exactMatch() const;
 
   Counts counts(int64_t index) const override { return counts_[checked(index)]; }

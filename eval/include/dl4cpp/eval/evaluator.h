@@ -13,20 +13,20 @@
 
 namespace dl4cpp::eval {
 
-/// For an option that bounds how much is kept.
+/// This lifts the bound of an option that limits how much is kept.
 inline constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
 
-/// One example, or one time step of one, as an Evaluator counts it.
+/// A row is one example, or one time step of one, as an Evaluator counts it.
 struct Row {
-  std::span<const double> labels;            ///< One for each column, or a single class number.
-  std::span<const double> predictions;       ///< One for each column.
-  std::span<const double> mask;              ///< One for each column; 0 leaves it out.
-  const data::Metadata* metadata = nullptr;  ///< The batch's, or null.
-  int64_t example = 0;                       ///< Within the batch.
-  int64_t step = -1;                         ///< -1 unless the output is a sequence.
+  std::span<const double> labels;            ///< There is one for each column, or a single class number.
+  std::span<const double> predictions;       ///< There is one for each column.
+  std::span<const double> mask;              ///< A 0 leaves its column out.
+  const data::Metadata* metadata = nullptr;  ///< This is the batch's, and may be null.
+  int64_t example = 0;                       ///< This is the example's index in the batch.
+  int64_t step = -1;                         ///< This is -1 unless the output is a sequence.
 };
 
-/// What all evaluations share (DL4J's IEvaluation): they accumulate batch by batch, merge, compare and serialise.
+/// Like DL4J's IEvaluation, all evaluators accumulate batch by batch, merge, compare and serialise.
 /// A metric of your own derives from this. `fromJson` restores only the library's kinds.
 class Evaluator {
  public:
@@ -45,21 +45,21 @@ class Evaluator {
   /// Compares kinds, settings, names and counts. Sums may differ by as much as the order of addition explains.
   bool operator==(const Evaluator& other) const;
 
-  /// The examples counted so far.
+  /// Returns how many examples have been counted.
   int64_t numExamples() const { return examples_; }
-  /// Of the classes, labels or columns. Numbers stand in where none were given.
+  /// These name the classes, labels or columns. Numbers stand in where none were given.
   const std::vector<std::string>& names() const { return names_; }
 
-  /// The metrics as text for people, and as a tree for programs, in which what is undefined is null.
+  /// These give the metrics as text for people, and as a tree for programs, in which what is undefined is null.
   virtual std::string stats() const = 0;
   virtual Node metrics() const = 0;
 
-  /// Everything that was counted, from which `fromJson` makes an equal evaluation.
+  /// Returns everything that was counted, from which `fromJson` makes an equal evaluation.
   std::string toJson() const;
   static std::unique_ptr<Evaluator> fromJson(std::string_view json);
 
  protected:
-  /// How the columns of a row are read.
+  /// Says how the columns of a row are read.
   enum class Reading : uint8_t {
     Classes,  ///< They compete, and one class is right. A lone column is the second of two classes.
     Labels,   ///< Each is 0 or 1 by itself.
@@ -86,11 +86,11 @@ class Evaluator {
   virtual void addAll(const Evaluator& other) = 0;
   virtual bool countsEqual(const Evaluator& other) const { return save() == other.save(); }
 
-  /// A map with the key "type", and the options.
+  /// Returns a map with the key "type", and the options.
   virtual Node settings() const = 0;
-  /// All that `add` has gathered.
+  /// Returns all that `add` has gathered.
   virtual Node save() const = 0;
-  /// The inverse of `save`. Only `fromJson` calls it, so a class of your own needs none.
+  /// Restores what `save` gave. Only `fromJson` calls it, so a class of your own needs none.
   virtual void load(const Node& /*counts*/) {}
 
  private:
@@ -103,7 +103,7 @@ class Evaluator {
   int64_t examples_ = 0;
 };
 
-/// `Evaluator::fromJson` for a known kind: `fromJson<Evaluation>(text)`.
+/// Calls `Evaluator::fromJson` for a known kind, as in `fromJson<Evaluation>(text)`.
 template <class Kind>
 Kind fromJson(std::string_view json) {
   const auto evaluator = Evaluator::fromJson(json);

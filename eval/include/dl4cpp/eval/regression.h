@@ -6,10 +6,10 @@
 
 namespace dl4cpp::eval {
 
-/// One of the largest errors, kept when its batch has metadata.
+/// The largest errors are kept, if their batches have metadata.
 struct Residual {
   data::Provenance source;
-  int64_t step = -1;  ///< -1 unless the output is a sequence.
+  int64_t step = -1;  ///< This is -1 unless the output is a sequence.
   double actual = 0;
   double predicted = 0;
 
@@ -17,11 +17,11 @@ struct Residual {
 };
 
 struct RegressionOptions {
-  int64_t maxMistakes = 100;  ///< For each column. Keeps the largest errors of the batches that have metadata.
-  int64_t sampleSize = 1000;  ///< For each column.
+  int64_t maxMistakes = 100;  ///< So many of each column's largest errors are kept.
+  int64_t sampleSize = 1000;  ///< So many of each column's predictions are kept to plot.
 };
 
-/// Regression. A metric is of one column, or else the mean over the columns for which it is defined. What is undefined
+/// Evaluates regression. A metric is of one column, or else the mean over the columns for which it is defined. What is undefined
 /// is NaN: anything without examples, and what divides by the spread of a constant column.
 class RegressionEvaluation final : public Evaluator {
  public:
@@ -32,14 +32,14 @@ class RegressionEvaluation final : public Evaluator {
   double meanSquaredError(Column column = {}) const;
   double rootMeanSquaredError(Column column = {}) const;
   double meanAbsoluteError(Column column = {}) const;
-  /// The squared error over that of always predicting the labels' mean.
+  /// Returns the squared error over that of always predicting the labels' mean.
   double relativeSquaredError(Column column = {}) const;
   double rSquared(Column column = {}) const { return 1 - relativeSquaredError(column); }
   double pearsonCorrelation(Column column = {}) const;
 
-  /// The largest error first.
+  /// Returns a column's mistakes, the largest error first.
   std::vector<Residual> mistakes(int64_t column) const;
-  /// Distinct (actual, predicted) pairs to plot, picked without regard to their size or order.
+  /// Returns distinct (actual, predicted) pairs to plot, picked without regard to their size or order.
   std::vector<std::pair<double, double>> sample(int64_t column) const;
 
   std::string stats() const override;

@@ -9,12 +9,12 @@
 
 namespace dl4cpp::eval {
 
-/// A plot of training's progress, such as the score by epoch with a line for training and one for validation.
+/// Describes a plot of training's progress, such as the score by epoch with a line for training and one for validation.
 struct Curves {
   struct Line {
     std::string name;
     std::vector<double> x;
-    std::vector<double> y;  ///< Any number of points; a long line is averaged down.
+    std::vector<double> y;  ///< A line with very many points is averaged down.
   };
 
   std::string yLabel;
@@ -37,17 +37,17 @@ class Report {
   /// the first features mask of its length.
   void eval(const data::MultiDataSet& batch, const nd::Tensors& outputs);
 
-  /// How many examples have been counted.
+  /// Returns how many examples have been counted.
   int64_t examples() const { return examples_; }
   /// Has a suite of metrics for each output.
   const std::vector<EvaluationSuite>& outputs() const { return outputs_; }
 
-  /// All that was counted, as JSON for `merge` in a process that has seen other examples.
+  /// Returns all that was counted, as JSON for `merge` in a process that has seen other examples.
   std::string counts() const;
   void merge(std::string_view counts);
 
   std::string stats() const;
-  /// The first output's metrics. Where there are several, "outputs" also has each one's by name.
+  /// Returns the first output's metrics. Where there are several, "outputs" also has each one's by name.
   Node metrics() const;
   /// Quotes the worst mistakes. Where the signature lists columns it quotes those alone, and otherwise it reads whole
   /// lines from the files, if it still can.
@@ -55,10 +55,10 @@ class Report {
   /// Writes evaluation.json and report.html, each atomically.
   void write(const std::filesystem::path& folder) const;
 
-  // What else the page shows. Any of it may be left empty.
+  // The page also shows these, any of which may be left empty.
 
   std::string title;
-  std::vector<std::pair<std::string, std::string>> facts;  ///< Under the title, such as {"Epochs", "3"}.
+  std::vector<std::pair<std::string, std::string>> facts;  ///< These stand under the title.
   std::vector<std::string> warnings;
   std::vector<Curves> curves;
   std::string modelSummary;

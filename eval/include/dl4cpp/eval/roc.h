@@ -4,22 +4,22 @@
 
 namespace dl4cpp::eval {
 
-/// What follows from calling every score at or above `threshold` positive.
+/// Holds what follows from calling every score at or above `threshold` positive.
 struct OperatingPoint {
   double threshold = 0;
   double falsePositiveRate = 0;
-  double recall = 0;  ///< The true positive rate.
+  double recall = 0;  ///< This is the true positive rate.
   double precision = 0;
 };
 
 struct RocOptions {
-  bool multiLabel = false;  ///< Whether each column is a yes or a no by itself, as in DL4J's ROCBinary.
+  bool multiLabel = false;  ///< Each column is a yes or a no by itself, as in DL4J's ROCBinary.
   /// A class with more distinct scores than this has them rounded until they fit, which bounds the memory.
   int64_t maxScores = kUnlimited;
   int64_t positive = 1;  ///< Of two classes, the one at this index is positive.
 };
 
-/// Exact ROC and precision-recall curves, of each class against the rest. An area is NaN where it is undefined: ROC's
+/// Computes exact ROC and precision-recall curves, of each class against the rest. An area is NaN where it is undefined: ROC's
 /// needs positive and negative examples, and precision-recall's positive ones.
 class ROC final : public Evaluator {
  public:
@@ -27,19 +27,19 @@ class ROC final : public Evaluator {
 
   const RocOptions& options() const { return options_; }
 
-  /// Both curves: a point for each distinct score, falling, after one at infinity with recall 0 and precision 1.
+  /// Returns both curves, with a point for each distinct score, falling, after one at infinity with recall 0 and precision 1.
   std::vector<OperatingPoint> curve(int64_t index) const;
 
-  /// The area under the ROC curve.
+  /// Returns the area under the ROC curve.
   double auc(int64_t index) const;
-  /// The area under the precision-recall curve, as steps: the sum of precision times the gain in recall.
+  /// Returns the area under the precision-recall curve, as steps: the sum of precision times the gain in recall.
   double averagePrecision(int64_t index) const;
 
   /// These are of the positive class where there are two, and otherwise the mean over the classes that have one.
   double auc() const;
   double averagePrecision() const;
 
-  /// False once `maxScores` has had scores rounded.
+  /// Returns false once `maxScores` has had scores rounded.
   bool exact() const;
 
   std::string stats() const override;
@@ -52,13 +52,13 @@ class ROC final : public Evaluator {
     int64_t negatives;
   };
 
-  /// One class's scores.
+  /// Holds one class's scores.
   struct Scores {
     std::vector<Tally> tallies;
-    size_t settled = 0;   ///< The first so many tallies are distinct and falling.
-    int droppedBits = 0;  ///< Of each score, by rounding.
+    size_t sorted = 0;   ///< The first so many tallies are distinct and falling.
+    int droppedBits = 0;  ///< Rounding has taken so many bits from each score.
 
-    void settle(int64_t maxScores);
+    void compact(int64_t maxScores);
   };
 
   void resize(size_t count) override { scores_.resize(count); }
@@ -68,7 +68,7 @@ class ROC final : public Evaluator {
   Node save() const override;
   void load(const Node& counts) override;
 
-  Scores settled(int64_t index) const;
+  Scores compacted(int64_t index) const;
   double overall(double (ROC::*area)(int64_t) const) const;
 
   RocOptions options_;

@@ -8,20 +8,20 @@
 
 namespace dl4cpp::eval {
 
-/// How probabilities become classes. The members mean what they do in ClassificationOptions.
+/// Says how probabilities become classes. The members mean what they do in ClassificationOptions.
 struct Decision {
   double threshold = 0.5;
   int64_t positive = 1;
 };
 
-/// Every evaluation that suits one output, in memory that does not grow with the number of examples.
+/// Runs every evaluator that suits one output, in memory that does not grow with the number of examples.
 class EvaluationSuite final : public Evaluator {
  public:
   explicit EvaluationSuite(data::Task task, std::vector<std::string> names = {}, Decision decision = {});
 
   data::Task task() const { return task_; }
 
-  /// The part of that kind, or null: `suite.find<Evaluation>()->accuracy()`. If no names were given, the first batch
+  /// Returns the part of that kind, or null: `suite.find<Evaluation>()->accuracy()`. If no names were given, the first batch
   /// makes the parts anew, so ask after that.
   template <class Kind>
   const Kind* find() const {
@@ -32,7 +32,7 @@ class EvaluationSuite final : public Evaluator {
   }
 
   std::string stats() const override;
-  /// The first part's metrics, with the others' under "roc" and "calibration".
+  /// Returns the first part's metrics, with the others' under "roc" and "calibration".
   Node metrics() const override;
 
  private:
