@@ -1,10 +1,66 @@
 #include "arguments.h"
 
-namespace dl4cpp::cli {
+#include <map>
 
-run::Model ModelArgument::open() const {
-  const run::Model model = run::Model::open(path, dl4jRelease);
-  return signature.empty() ? model : model.withSignature(fromNode<data::Signature>(readYaml(signature)));
+namespace dl4cpp::cli {
+namespace {
+
+std::vector<data::Column> columnsNamed(const std::vector<std::string>& names) {
+  std::vector<data::Column> columns;
+  for (const std::string& name : names) columns.push_back({.name = name});
+  return columns;
+}
+
+/// Returns what the short flags state of a model that has the `known` signature.
+data::Signature factsOf(const ModelArgument& flags, const data::Signature& known) {
+  if ((!flags.features.empty() && known.inputs.size() > 1) ||
+      (flags.label.size() + flags.classes.size() > 0 && known.outputs.size() > 1)) {
+    throw InputError("the model has several inputs or outputs, so state the facts of each with --signature.");
+  }
+  data::Signature stated{.outputs = {{.classes = flags.classes, .label = columnsNamed(flags.label)}}};
+  for (const data::InputSignature& input : known.inputs) {
+    data::InputSignature& own =
+        stated.inputs.emplace_back(data::InputSignature{.columns = columnsNamed(flags.features)});
+    if (flags.normalize.empty()) continue;
+    if (input.scalesItself && flags.normalize != "none") {
+      throw InputError(str("the model scales its input ", quote(input.name), " itself, so leave out --normalize."));
+    }
+    own.scaling = flags.normalize == "none" ? data::Scaling() : data::Scaling::minMax({0}, {255});
+  }
+  return stated;
+}
+
+bool hasShortFlags(const ModelArgument& flags) {
+  return !flags.normalize.empty() || !flags.features.empty() || !flags.label.empty() || !flags.classes.empty();
+}
+
+}  // namespace
+
+run::Model ModelArgument::open(const std::optional<run::Config>& config) const {
+  std::string release = dl4jRelease;
+  if (release.empty() && config && config->model.pretrained) {
+    const run::Pretrained& pretrained = *config->model.pretrained;
+    if (std::error_code ignored; equivalent(path, pretrained.from, ignored))
+      release = pretrained.dl4jRelease.value_or("");
+  }
+  run::Model model = run::Model::open(path, release);
+  if (!signature.empty()) model = model.withSignature(fromNode<data::Signature>(readYaml(signature)));
+  return hasShortFlags(*this) ? model.withSignature(factsOf(*this, model.signature())) : model;
+}
+
+bool ModelArgument::statesFacts() const { return !signature.empty() || hasShortFlags(*this); }
+
+std::string adviceOnSignature(const Place& place) {
+  static const std::map<std::string, std::string> kFlags{{"inputs.scaling", "--normalize image or --normalize none"},
+                                                         {"inputs.columns", "--features A,B"},
+                                                         {"outputs.label", "--label COLUMN"},
+                                                         {"outputs.classes", "--classes A,B"}};
+  // An error in the signature's own file has a line.
+  if (place.line > 0 || !(place.name.starts_with("inputs.") || place.name.starts_with("outputs."))) return {};
+  const auto flag = kFlags.find(place.name);
+  return str(
+      '\n', flag != kFlags.end() ? str("Add ", flag->second, ", or put") : "Put",
+      " that in a YAML file and name it with --signature. `dl4cpp convert` takes the same, and saves it for good.");
 }
 
 std::optional<run::Config> DataArgument::config() const {

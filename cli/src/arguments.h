@@ -11,15 +11,22 @@
 // Arguments that several commands take.
 namespace dl4cpp::cli {
 
-/// `MODEL [--signature FILE]`
+/// `MODEL [--signature FILE] [--normalize HOW] [--features A,B] [--label Y] [--classes A,B]`
 struct ModelArgument {
-  run::Model open() const;
+  /// A config that starts from this model may state its DL4J release.
+  run::Model open(const std::optional<run::Config>& config = {}) const;
+  bool statesFacts() const;
   /// The files that `open` reads.
   std::vector<std::filesystem::path> files() const { return {run::Model::fileOf(path), signature}; }
 
   std::filesystem::path path;
   std::string dl4jRelease;
   std::filesystem::path signature;
+  // These are short for keys of a signature.
+  std::string normalize;
+  std::vector<std::string> features;
+  std::vector<std::string> label;
+  std::vector<std::string> classes;
 };
 
 /// `DATA [--encoding NAME]`
@@ -30,6 +37,9 @@ struct DataArgument {
   std::filesystem::path path;
   std::optional<std::string> encoding;
 };
+
+/// Returns a further line for an error that names a fact of a signature, with the flag that states it.
+std::string adviceOnSignature(const Place& place);
 
 /// Returns the values of `--set` and `--encoding`, placed so that an error names the flag.
 std::vector<run::Override> overridesOf(const std::vector<std::string>& settings,

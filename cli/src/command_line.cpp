@@ -124,6 +124,16 @@ class CommandLine {
   static void addSignature(CLI::App& app, ModelArgument& model) {
     app.add_option("--signature", model.signature, "States what the model's inputs and outputs mean")
         ->option_text("FILE.yaml");
+    app.add_option("--normalize", model.normalize, "Whether the model takes pixels from 0 to 1, or values as they are")
+        ->check(CLI::IsMember({"image", "none"}))
+        ->option_text("image|none");
+    addList(app, "--features", model.features, "The columns that the model takes, in its order");
+    addList(app, "--label", model.label, "The column of the labels, or one for each amount");
+    addList(app, "--classes", model.classes, "The names of the model's classes, in its order");
+  }
+
+  static void addList(CLI::App& app, const char* name, std::vector<std::string>& items, const char* description) {
+    app.add_option(name, items, description)->delimiter(',')->allow_extra_args(false)->option_text("A,B");
   }
 
   static void addData(CLI::App& app, DataArgument& data) {
@@ -281,10 +291,11 @@ int main(const std::vector<std::string>& arguments, std::ostream& out, std::ostr
     return kBadInput;
   } catch (const interop::UnknownDl4jRelease& error) {
     console.error(str(error.what(),
-                      "\nAdd --dl4j-release NAME. `dl4cpp convert` takes it too, and saves a model that needs none."));
+                      "\nAdd --dl4j-release NAME, or model.dl4j_release in a config. `dl4cpp convert` takes the flag "
+                      "too, and saves a model that needs none."));
     return kBadInput;
   } catch (const InputError& error) {
-    console.error(error.what());
+    console.error(error.what() + adviceOnSignature(error.place()));
     return kBadInput;
   } catch (const std::filesystem::filesystem_error& error) {
     const bool isBadPath =

@@ -15,9 +15,9 @@ void EvaluateCommand::run(Console& console) const {
   if (!out.empty() && run::holdsRun(out) && std::filesystem::exists(out / run::kReportFile)) {
     throw InputError(str(out, " holds a run, whose own report would be replaced. Choose another --out."));
   }
-  const run::Model opened = model.open();
-  const run::ReadOptions options{.encoding = data.encoding, .observer = &console};
   const std::optional<run::Config> config = data.config();
+  const run::Model opened = model.open(config);
+  const run::ReadOptions options{.encoding = data.encoding, .observer = &console};
   eval::Report report = config ? opened.evaluate(*config, options) : opened.evaluate(data.path, options);
   console.print(report.stats());
 

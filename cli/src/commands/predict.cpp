@@ -26,7 +26,7 @@ void requireReplaceable(const PredictCommand& command, const std::optional<run::
 void PredictCommand::run(Console& console) const {
   const std::optional<run::Config> config = data.config();
   if (!isStandardOutput(out)) requireReplaceable(*this, config);
-  const run::Model opened = layer.empty() ? model.open() : model.open().withOutput(layer);
+  const run::Model opened = layer.empty() ? model.open(config) : model.open(config).withOutput(layer);
 
   int64_t examples = 0;
   const auto predict = [&](const std::function<void(const std::string&)>& write) {

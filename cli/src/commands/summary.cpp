@@ -8,7 +8,8 @@ void SummaryCommand::run(Console& console) const {
     if (!settings.empty()) throw InputError(str("--set changes a config, but ", model.path, " is a model."));
     return console.print(model.open().summary());
   }
-  if (!model.signature.empty()) throw InputError(str("--signature is for a model, but ", model.path, " is a config."));
+  if (model.statesFacts())
+    throw InputError(str("--signature and its short forms are for a model, but ", model.path, " is a config."));
   console.print(run::summary(run::Config::read(model.path, overridesOf(settings)), &console));
 }
 

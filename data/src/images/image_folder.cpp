@@ -141,14 +141,20 @@ std::vector<std::string> classesSortedAsText(const std::vector<std::string>& lab
                                              const ReadContext& context) {
   std::vector<std::string> found = distinctClasses(labels);
   std::vector<std::string> numbers = numberedNames(std::max<int64_t>(2, context.compiled->output(0).size));
-  if (found.size() == numbers.size()) return found;
+  if (found.size() == numbers.size()) {
+    if (found == numbers) return found;
+    context.warn("class order", source.warning("the model has no names for its classes, so they are the folders as its "
+                                               "framework sorts them: ",
+                                               someOf(found), '.'));
+    return found;
+  }
   // Folders that are named by numbers keep their places if some are absent.
   std::ranges::sort(numbers);
   if (std::ranges::includes(numbers, found)) return numbers;
-  throw InputError({.file = source.place.file, .name = "outputs.classes"},
-                   str("the model has ", numbers.size(), " classes, but the images are in ",
-                       counted(std::ssize(found), "folder"), " (", someOf(found),
-                       "), so their order is unknown. List all of the model's classes under `classes`."));
+  throw InputError(
+      {.file = source.place.file, .name = "outputs.classes"},
+      str("the model has ", numbers.size(), " classes, but the images are in ", counted(std::ssize(found), "folder"),
+          " (", someOf(found), "), so their order is unknown. List all of the model's classes under `classes`."));
 }
 
 void inspectImages(const ImageSource& source, Findings& findings) {

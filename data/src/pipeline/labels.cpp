@@ -141,6 +141,8 @@ int64_t classNumber(const std::string& label, size_t output, bool numbered, Read
                     const std::function<DataPlace()>& place) {
   if (const int64_t index = context.compiled->classes.at(output).find(label); index >= 0) return index;
   const std::vector<std::string>& names = context.compiled->output(output).classes;
+  if (context.compiled->output(output).signedLabels && names.size() == 2 && label == "-1") return 0;
+  if (!isNumber(label)) context.compiled->requireClassNames(output, label);
   numbered = numbered && std::ranges::none_of(names, isNumber);
   if (const auto index = indexBelow(label, std::ssize(names)); index && numbered) return *index;
   if (context.purpose != Purpose::HeldOut || numbered) {

@@ -227,6 +227,10 @@ const std::shared_ptr<const CompiledSignature>& CompiledSignature::positional() 
       if (!own.task || own.size > kMaxClasses) continue;
       own.label = own.task == Task::Classification ? take(1, ColumnKind::Category) : take(own.size, ColumnKind::Number);
     }
+    for (size_t i = 0; i < table.outputs.size(); ++i) {
+      // Classes without names stay so.
+      if (table.outputs[i].task == Task::Classification) table.outputs[i].classes = stated.outputs[i].classes;
+    }
     positional_ = compile(std::move(table));
   });
   return positional_;

@@ -6,6 +6,7 @@
 #include "table/encode/table_examples.h"
 #include "table/fit/fit.h"
 #include "table/fit/plan.h"
+#include "table/read/infer_columns.h"
 #include "table/read/table_reader.h"
 
 // A table is inspected first, then read by a signature, and then encoded. Training fits the signature in between.
@@ -155,7 +156,8 @@ Signature withDecimal(Signature signature, char decimal) {
 }
 
 /// Makes sure that the context's signature has columns. If they go by position, it becomes the one that lists them.
-void requireColumns(ReadContext& context, int64_t width, const DataPlace& source) {
+void requireColumns(ReadContext& context, const TableFile& file, const DataPlace& source) {
+  if (!context.signature().training) context.compiled = withInferredColumns(file, context);
   if (context.compiled->readsByPosition()) {
     const std::vector<InputSignature>& inputs = context.signature().inputs;
     const auto hasFixedSize = [](const InputSignature& input) {
@@ -164,6 +166,7 @@ void requireColumns(ReadContext& context, int64_t width, const DataPlace& source
     if (inputs.empty() || !std::ranges::all_of(inputs, hasFixedSize)) {
       throw source.error("the model was not trained on a table, and does not say how many columns it takes.");
     }
+    const int64_t width = std::ssize(file.names);
     for (const InputSignature& input : inputs) {
       const int64_t count = nd::elementCount(input.shape);
       if (count > width) throw source.error("the table has ", width, " columns, but the model takes ", count, ".");
@@ -211,7 +214,7 @@ FittedSource fitTable(const CsvSource& source, const ReadContext& context, const
 LoadedSource loadTable(const CsvSource& source, ReadContext& context) {
   const bool hasColumns = context.slots().firstLabel > 0;
   const TableFiles files(source, hasColumns ? Expected::of(context.signature()) : Expected::of(source), context);
-  requireColumns(context, std::ssize(files.first().names), files.place());
+  requireColumns(context, files.first(), files.place());
   if (!files.shouldStream(context)) {
     return loaded(examplesOf(files.read(context).first, files.place(), context), files.place(), context);
   }
@@ -227,7 +230,7 @@ LoadedSource loadTable(const CsvSource& source, ReadContext& context) {
 LoadedSource loadTable(const Rows& rows, ReadContext& context) {
   static const DataPlace kSource{{"<rows>"}};
   if (rows.empty()) throw kSource.error("there are no rows.");
-  requireColumns(context, std::ssize(rows[0]), kSource);
+  requireColumns(context, headerOf(rows[0], 1), kSource);
   Table table(context);
   TableReader(rowsOf(rows, context), context).read(table, std::numeric_limits<int64_t>::max());
   return loaded(examplesOf(std::move(table), kSource, context), kSource, context);

@@ -5,6 +5,7 @@
 #include "dl4j/network.h"
 #include "dl4j/normalizer.h"
 #include "dl4j/release.h"
+#include "dl4j/signature.h"
 #include "errors.h"
 #include "unavailable.h"
 
@@ -93,12 +94,13 @@ nn::ComputationGraph readModel(const std::filesystem::path& file, const nn::Inpu
   dl4j::reorderConv1dWeights(net, withColumnMajorWeights);
   net.setProgress(progress);
 
+  data::Normalizer normalizer;
   if (zip.contains(kNormalizer)) {
     const std::string bytes = zip.read(kNormalizer, kMaxNormalizerBytes);
     const nn::Architecture& model = net.config().model;
-    net.setPreprocessing(data::Preprocessing(
-        {}, {}, dl4j::readNormalizer({kNormalizer, bytes}, model.inputs.size(), model.outputs.size())));
+    normalizer = dl4j::readNormalizer({kNormalizer, bytes}, model.inputs.size(), model.outputs.size());
   }
+  net.setPreprocessing(data::Preprocessing(dl4j::signatureOf(net, normalizer)));
   return net;
 }
 

@@ -5,6 +5,7 @@
 #include "dl4cpp/interop/keras.h"
 #include "errors.h"
 #include "keras/optimizer.h"
+#include "keras/signature.h"
 #include "keras/table.h"
 #include "keras/training.h"
 #include "keras/weights.h"
@@ -113,7 +114,9 @@ nn::ComputationGraph build(const SavedModel& saved) {
   const Losses losses = lossesOf(saved.compiled, model, network, outputs);
   config.model.miniBatch = !losses.summed;
   takeOptimizer(saved.compiled, model, config.model.defaults);
-  return network.finish(config, outputs, losses.ofOutputs);
+  nn::ComputationGraph net = network.finish(config, outputs, losses.ofOutputs);
+  net.setPreprocessing(data::Preprocessing(signatureOf(net, saved.compiled, model)));
+  return net;
 }
 
 SavedModel read(const path& file) {

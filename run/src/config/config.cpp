@@ -12,6 +12,9 @@ void Pretrained::fields(Fields& f) {
   f("from", from, "A model file of any readable format, or a run folder.").required();
   f("freeze_through", freezeThrough, "A layer that, with all that lead to it, is not trained further.");
   f("new_outputs", newOutputs, "Whether the output layers start afresh, sized for this data's labels.");
+  f("signature", signature, "Facts about the model's inputs and outputs that its file does not tell.");
+  f("dl4j_release", dl4jRelease,
+    "The release of DL4J that wrote the file, such as `beta7`, if its content does not tell.");
 }
 
 void CheckpointConfig::fields(Fields& f) {

@@ -54,7 +54,7 @@ std::string adviceFor(const path& file) {
   return "this looks like a DL4J model that was unzipped. Name the zip, or put the files at the top of a new one.";
 }
 
-Contents read(const path& model, std::string_view dl4jRelease = {}) {
+Contents read(const path& model, std::string_view dl4jRelease) {
   const path file = Model::fileOf(model);
   if (!dl4jRelease.empty()) {
     if (!interop::isDl4jModel(file)) throw InputError({file}, "a DL4J release is stated, but this is no DL4J model.");
@@ -104,8 +104,8 @@ void requireOwnExtension(const path& file, bool isNetwork) {
                                      isNetwork ? "HDF5, so end the name in .h5." : "a zip, so end the name in .zip."));
 }
 
-nn::ComputationGraph openNetwork(const path& path) {
-  Contents contents = read(path);
+nn::ComputationGraph openNetwork(const path& path, std::string_view dl4jRelease) {
+  Contents contents = read(path, dl4jRelease);
   if (auto* network = std::get_if<nn::ComputationGraph>(&contents)) return std::move(*network);
   throw UnsupportedError({path},
                          "this is a graph of ops, without layers or a loss, so a config cannot train or time it.");

@@ -4,6 +4,7 @@
 #include "model/engine.h"
 #include "model/evaluation.h"
 #include "model/formats.h"
+#include "model/imported.h"
 #include "observing.h"
 #include "train/experiment.h"
 
@@ -14,19 +15,28 @@ enum class Labels : uint8_t { Needed, Ignored };
 
 bool allFinite(const nd::Tensor& values) { return nd::all(nd::isFinite(values)).item() != 0; }
 
-data::Part read(const Engine& engine, const data::Examples& examples, Labels labels, const ReadOptions& options) {
-  const nd::DataType dtype = engine.batchType();
-  return engine.preprocessing().open(examples, {.labels = labels == Labels::Needed,
-                                                .dtype = dtype,
-                                                .warn = warningsTo(orSilent(options.observer)),
-                                                .encoding = options.encoding});
+data::Preprocessing::Options readingOptions(const Engine& engine, Labels labels, const ReadOptions& options) {
+  return {.labels = labels == Labels::Needed,
+          .dtype = engine.batchType(),
+          .warn = warningsTo(orSilent(options.observer)),
+          .encoding = options.encoding};
+}
+
+Reading read(const Engine& engine, const data::Examples& examples, Labels labels, const ReadOptions& options) {
+  const data::Preprocessing::Options reading = readingOptions(engine, labels, options);
+  data::Part part = engine.preprocessing().open(examples, reading);
+  return {part.signature ? data::Preprocessing(*part.signature) : engine.preprocessing(), std::move(part)};
 }
 
 /// Reads the config's test set, or else its validation set.
-data::Part read(const Engine& engine, const Config& config, Labels labels, const ReadOptions& options) {
+Reading read(const Engine& engine, const Config& config, Labels labels, const ReadOptions& options) {
   std::shared_ptr<const data::Source> heldOut;
   if (config.data) heldOut = config.data->test ? config.data->test : config.data->validation;
   if (!heldOut) config.fail("data", "this config has no test or validation set. Give the path of the data instead.");
+  if (!engine.preprocessing().signature().training) {
+    return readForImported(engine, config, heldOut, readingOptions(engine, labels, options),
+                           orSilent(options.observer));
+  }
   if (dynamic_cast<const data::SplitSource*>(heldOut.get()) == nullptr) return read(engine, heldOut, labels, options);
 
   // Only reading the data as training did gives the same split.
@@ -34,13 +44,14 @@ data::Part read(const Engine& engine, const Config& config, Labels labels, const
   if (!nearlyEqual(engine.preprocessing().signature(), splits.preprocessing.signature())) {
     config.fail("data", "the model was not trained on this split. Give the path of the data instead.");
   }
-  return std::move(config.data->test ? splits.test : splits.validation);
+  return {engine.preprocessing(), std::move(config.data->test ? splits.test : splits.validation)};
 }
 
-void answer(const Engine& engine, const data::Part& examples, const Model::Consumer& consume) {
+void answer(const Engine& engine, const Reading& reading, const Model::Consumer& consume) {
+  const auto& [preprocessing, examples] = reading;
   while (examples.batches->hasNext()) {
     const data::MultiDataSet batch = examples.batches->next();
-    consume(engine.preprocessing().answers(batch, engine.forward(batch)));
+    consume(preprocessing.answers(batch, engine.forward(batch)));
   }
 }
 
@@ -48,14 +59,15 @@ void answer(const Engine& engine, const data::Part& examples, const Model::Consu
 eval::Report evaluateOn(const Model& model, const auto& data, ReadOptions options) {
   WarningLog log(options.observer);
   options.observer = &log;
-  eval::Report report = reportOn(model, model.engine().preprocessing(), read(model.engine(), data, Labels::Needed, options));
+  const auto [preprocessing, examples] = read(model.engine(), data, Labels::Needed, options);
+  eval::Report report = reportOn(model, preprocessing, examples);
   report.warnings = std::move(log.warnings);
   return report;
 }
 
-data::Predictions answerAll(const Engine& engine, const data::Part& examples) {
+data::Predictions answerAll(const Engine& engine, const Reading& reading) {
   data::Predictions all;
-  answer(engine, examples, [&](data::Predictions next) { all.append(std::move(next)); });
+  answer(engine, reading, [&](data::Predictions next) { all.append(std::move(next)); });
   return all;
 }
 
@@ -108,7 +120,8 @@ nd::NamedTensors Model::run(const nd::NamedTensors& inputs, const Names& outputs
   if (graph() != nullptr) return results;  // NaN is the defined result of many ops.
   for (const auto& [name, values] : results) {
     if (nd::any(nd::isNaN(values)).item() == 0) continue;
-    throw NumericError({.name = name}, str("the output ", quote(name), " holds NaN. Look for values in the inputs that "
+    throw NumericError({.name = name}, str("the output ", quote(name),
+                                           " holds NaN. Look for values in the inputs that "
                                            "are NaN or far too large."));
   }
   return results;

@@ -5,8 +5,7 @@
 
 namespace dl4cpp::run {
 
-/// Returns the signature that the network was saved with. For one that has none, its config tells the shapes and
-/// tasks, and the other facts take the defaults of `Signature::withDefaults`.
+/// Returns the signature that the network was saved with. For one that has none, it is what the layers imply.
 data::Signature signatureOf(const nn::ComputationGraph& network);
 
 }  // namespace dl4cpp::run

@@ -7,6 +7,7 @@
 #include "dl4cpp/nn/model_data.h"
 #include "dl4cpp/nn/transfer_learning.h"
 #include "model/formats.h"
+#include "model/imported.h"
 #include "model/signature.h"
 #include "observing.h"
 #include "train/ranks.h"
@@ -67,23 +68,21 @@ data::Splits openDataFor(const Config& config, const nn::ComputationGraph& netwo
     const bool scalable = output.form == data::LabelForm::Values || output.form == data::LabelForm::Magnitudes;
     if (!newOutputs && scalable) output.form = data::LabelForm::RawValues;
   }
-  if (network.preprocessing()) {
-    if (config.data && config.data->normalize != std::vector{data::Normalize::None}) {
-      observer.onNote("The model brings its own normalizer, which is used in place of data.normalize.");
-    }
-    data::Signature signature = signatureOf(network);
+  data::Signature signature = statedBy(config, signatureOf(network), observer);
+  if (newOutputs && signature.training) {
     // A first reading learns the new labels. It is silent, since the second gives the same warnings.
-    if (newOutputs)
-      signature = signature.withOutputsOf(openData(config, network.config(), which, options).preprocessing.signature());
-    options.fitted.emplace(std::move(signature));
+    signature = signature.withOutputsOf(openData(config, network.config(), which, options).preprocessing.signature());
+  } else if (newOutputs) {
+    renewOutputs(signature);
   }
+  options.fitted.emplace(std::move(signature));
   options.warn = warningsTo(observer);
   return openData(config, network.config(), which, options);
 }
 
 Experiment fromFile(const Config& config, Data which, Observer& observer) {
   const Pretrained& pretrained = *config.model.pretrained;
-  nn::ComputationGraph network = openNetwork(pretrained.from);
+  nn::ComputationGraph network = openNetwork(pretrained.from, pretrained.dl4jRelease.value_or(""));
   if (config.dtype && config.dtype != network.dataType()) network = network.convertDataType(*config.dtype);
   const bool withData = which != Data::IfNeeded || pretrained.newOutputs;
   data::Splits splits = withData ? openDataFor(config, network, which, observer) : data::Splits{data::Preprocessing()};

@@ -32,6 +32,8 @@ struct Part {
   int64_t examples = 0;
   /// Of examples that are read for evaluation, the model has been trained on so many, or on copies of them.
   int64_t trainedOn = 0;
+  /// This is set where the examples have settled facts that the model's signature lacks, as folders do its classes.
+  std::optional<Signature> signature;
 };
 
 /// A batch and a model's outputs for it.

@@ -25,13 +25,6 @@ const Cell& noCell() {
   return kMissing;
 }
 
-/// Returns a file whose header has the names of the row's cells.
-TableFile headerOf(const Row& row, int64_t number) {
-  TableFile file{.path = kFile, .header = true, .firstLine = number + 1};
-  for (const auto& cell : row) file.names.push_back(cell.first);
-  return file;
-}
-
 class MemoryRows : public RowSource {
  public:
   MemoryRows(const Rows& rows, const ReadContext& context)
@@ -114,6 +107,12 @@ class MemoryRows : public RowSource {
 };
 
 }  // namespace
+
+TableFile headerOf(const Row& row, int64_t number) {
+  TableFile file{.path = kFile, .header = true, .firstLine = number + 1};
+  for (const auto& cell : row) file.names.push_back(cell.first);
+  return file;
+}
 
 std::unique_ptr<RowSource> rowsOf(const Rows& rows, const ReadContext& context) {
   return std::make_unique<MemoryRows>(rows, context);

@@ -46,4 +46,7 @@ std::unique_ptr<RowSource> rowsOf(const TableFile& file, const std::filesystem::
 /// The rows and the context must outlive the result.
 std::unique_ptr<RowSource> rowsOf(const Rows& rows, const ReadContext& context);
 
+/// Returns a file whose header has the names of the cells of the row with this number.
+TableFile headerOf(const Row& row, int64_t number);
+
 }  // namespace dl4cpp::data

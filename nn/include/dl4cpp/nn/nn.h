@@ -5,6 +5,7 @@
 #include "dl4cpp/nn/cluster.h"
 #include "dl4cpp/nn/computation_graph.h"
 #include "dl4cpp/nn/early_stopping.h"
+#include "dl4cpp/nn/implied_signature.h"
 #include "dl4cpp/nn/keras_loss.h"
 #include "dl4cpp/nn/keras_updaters.h"
 #include "dl4cpp/nn/layers/arrays.h"

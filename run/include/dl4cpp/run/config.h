@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "dl4cpp/data/config.h"
+#include "dl4cpp/data/signature.h"
 #include "dl4cpp/nd/execution.h"
 #include "dl4cpp/nn/config.h"
 
@@ -18,6 +19,8 @@ struct Pretrained {
   std::filesystem::path from;
   std::optional<std::string> freezeThrough;
   bool newOutputs = false;
+  std::optional<data::Signature> signature;  ///< These facts take the place of the model's own.
+  std::optional<std::string> dl4jRelease;
 };
 
 /// The `model` section, which names a file if it has the key `from` and lists layers otherwise.
