@@ -69,8 +69,8 @@ TEST_F(Safety, ARunThatDivergesKeepsItsBestModel) {
 }
 
 TEST_F(Safety, AnUpdateThatSpoilsTheParametersIsNoSuccessEvenAsTheLast) {
-  const Outcome outcome = call(train({"train.updater.learning_rate={type: map, values: {0: 0.5, 3: 1e39}}",
-                                      "train.epochs=1", "data.validation="}));
+  const Outcome outcome = call(train(
+      {"train.updater.learning_rate={type: map, values: {0: 0.5, 3: 1e39}}", "train.epochs=1", "data.validation="}));
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.err, HasSubstr("the parameters are not finite after iteration 3"));
   EXPECT_FALSE(fs::exists(run / "model.h5"));
@@ -101,7 +101,8 @@ TEST_F(Safety, ResumeNeverReplacesAFinishedModel) {
   for (const fs::path& file : fs::directory_iterator(run / "checkpoints")) {
     if (file.filename().string().starts_with("best-")) fs::remove(file);
   }
-  EXPECT_THAT(succeed(command + Arguments{"--resume"}).err, AllOf(HasSubstr("Resuming after 12"), Not(HasSubstr("damaged"))));
+  EXPECT_THAT(succeed(command + Arguments{"--resume"}).err,
+              AllOf(HasSubstr("Resuming after 12"), Not(HasSubstr("damaged"))));
   fs::remove_all(run / "checkpoints");
   EXPECT_THAT(refusal(command + Arguments{"--resume"}), HasSubstr("--overwrite"));
   EXPECT_EQ(nn::ComputationGraph::load(run / "model.h5").params().toVector(), finished.toVector());
@@ -129,13 +130,16 @@ TEST_F(Safety, PredictGivesTheValuesOfAnInnerLayer) {
   const std::vector<double> weights = network.getParam("hidden_W").toVector();
   const std::vector<double> biases = network.getParam("hidden_b").toVector();
   const fs::path rows = folder.write("new.csv", "b,a\n2,0.5\n");
-  const std::vector<std::string> cells = split(split(succeed({"predict", run, rows, "--layer", "hidden"}).out).at(1), ',');
+  const std::vector<std::string> cells =
+      split(split(succeed({"predict", run, rows, "--layer", "hidden"}).out).at(1), ',');
   ASSERT_EQ(cells.size(), 4);
-  for (size_t i = 0; i < 4; ++i) EXPECT_NEAR(std::stod(cells[i]), std::tanh(0.5 * weights[i] + 2 * weights[4 + i] + biases[i]), 1e-6);
+  for (size_t i = 0; i < 4; ++i)
+    EXPECT_NEAR(std::stod(cells[i]), std::tanh(0.5 * weights[i] + 2 * weights[4 + i] + biases[i]), 1e-6);
   EXPECT_THAT(refusal({"predict", run, rows, "--layer", "hiden"}), HasSubstr("Did you mean \"hidden\""));
 
-  folder.write("images.yaml", str("model: {layers: [{type: conv2d, name: maps, n_out: 2, kernel: 3}, {type: output}]}\n",
-                                  "data: {train: ", fs::absolute("configs/data/digit-images"), "}\ntrain: {epochs: 1}"));
+  folder.write("images.yaml",
+               str("model: {layers: [{type: conv2d, name: maps, n_out: 2, kernel: 3}, {type: output}]}\n",
+                   "data: {train: ", fs::absolute("configs/data/digit-images"), "}\ntrain: {epochs: 1}"));
   succeed({"train", folder / "images.yaml", "--out", folder / "images"});
   const std::string maps = succeed({"predict", folder / "images", "configs/data/digit-images", "--layer", "maps"}).out;
   EXPECT_EQ(split(split(maps).at(1), ',').size(), 1 + 2 * 6 * 6);
@@ -145,7 +149,8 @@ TEST_F(Safety, AmountsFarFromZeroKeepTheirFractions) {
   std::string rows = "x,y\n";
   for (int i = 0; i < 64; ++i) rows += str(i / 64.0, ',', 1.7e12 + i / 64.0, '\n');
   folder.write("t.csv", rows);
-  succeed(train({"model.layers=[{type: output, loss: mse}]", "data.train.ignore=", "train.epochs=60", "train.updater.learning_rate=0.2"}));
+  succeed(train({"model.layers=[{type: output, loss: mse}]", "data.train.ignore=", "train.epochs=60",
+                 "train.updater.learning_rate=0.2"}));
   EXPECT_NEAR(std::stod(split(succeed({"predict", run, folder / "t.csv"}).out).at(17)), 1.7e12 + 0.25, 1e-3);
 }
 

@@ -139,7 +139,8 @@ TEST_F(ImageFolders, PartsOfADataSetAreNotClasses) {
   add({"contest/train/a/0.png", "contest/train/b/0.png", "contest/test/unknown/0.png"});
   EXPECT_TRUE(inspect(folder / "contest").images.value().test.empty());
   EXPECT_THAT(classesOf("train: {path: contest, classes: [test, train]}"), ElementsAre("test", "train"));
-  add({"flat/train/0.png", "flat/test/0.png", "vehicles/train/steam/0.png", "vehicles/bus/0.png", "vehicles/car/0.png"});
+  add({"flat/train/0.png", "flat/test/0.png", "vehicles/train/steam/0.png", "vehicles/bus/0.png",
+       "vehicles/car/0.png"});
   EXPECT_THAT(refusal("train: flat"), HasSubstr("parts of a data set"));
   EXPECT_THAT(classesOf("train: vehicles"), ElementsAre("bus", "car", "train"));
 }

@@ -24,8 +24,9 @@ TEST(Conventions, AClassThatIsNeverPredictedCountsAsZero) {
 }
 
 TEST(Conventions, AReportTakesThePositiveClassAndTheThresholdFromTheSignature) {
-  const data::Preprocessing preprocessing(fromNode<data::Signature>(parseYaml(
-      "{inputs: {scaling: none}, outputs: {task: classification, classes: [fraud, sound], positive: fraud, threshold: 0.25}}")));
+  const data::Preprocessing preprocessing(
+      fromNode<data::Signature>(parseYaml("{inputs: {scaling: none}, outputs: {task: classification, classes: [fraud, "
+                                          "sound], positive: fraud, threshold: 0.25}}")));
   // These are the probabilities of the second class, so the first three rows are called fraud, and two of them are.
   const nd::Tensor sound = nd::array<float>({0.1, 0.6, 0.7, 0.9}, {4, 1});
   for (const nd::Tensor& outputs : {sound, nd::concat({1 - sound, sound}, 1)}) {

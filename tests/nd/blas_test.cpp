@@ -66,7 +66,8 @@ TEST(BlasCalls, RefuseWhatDoesNotFit) {
   EXPECT_THAT(errorOf([&] { blas::axpy(1, x, ones({4}, DataType::Float64)); }), HasSubstr("mix float32 and float64"));
   EXPECT_THAT(errorOf([&] { blas::scal(2, ones({4}, DataType::Int32)); }), HasSubstr("scal: needs a floating dtype"));
   EXPECT_THAT(errorOf([&] { blas::dot(x, ones({5})); }), HasSubstr("[4] and [5]"));
-  EXPECT_THAT(errorOf([&] { blas::gemm(1, eye(2), eye(3), 0, eye(2)); }), HasSubstr("gemm: b must have shape [2, 3], not [3, 3]: axis 0"));
+  EXPECT_THAT(errorOf([&] { blas::gemm(1, eye(2), eye(3), 0, eye(2)); }),
+              HasSubstr("gemm: b must have shape [2, 3], not [3, 3]: axis 0"));
   EXPECT_THAT(errorOf([&] { blas::vector(x, 3, 0, 2); }), HasSubstr("does not fit in 4 elements"));
   EXPECT_THAT(errorOf([&] { blas::matrix(x, 2, 2, 0, 1, Order::C); }), HasSubstr("leading dimension"));
 }

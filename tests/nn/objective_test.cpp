@@ -26,7 +26,8 @@ TEST(Objective, AValidationScoreLeavesOutThePenalties) {
   const ComputationGraph plain(perceptron());
   data::ListDataSetIterator batches(batch(), 4);
   EXPECT_NEAR(net.score(batches), plain.score(batch()), 1e-13);
-  const double squares = (nd::sum(nd::square(net.getParam("hidden_W"))) + nd::sum(nd::square(net.getParam("out_W")))).item();
+  const double squares =
+      (nd::sum(nd::square(net.getParam("hidden_W"))) + nd::sum(nd::square(net.getParam("out_W")))).item();
   EXPECT_NEAR(net.penalty(), 1.5 * squares, 1e-12);
   EXPECT_EQ(plain.penalty(), 0);
 }

@@ -56,7 +56,9 @@ TEST(Rounding, IndicesPassExactlyThroughTheLayersBeforeAnEmbedding) {
   constexpr int64_t kVocabulary = 5000;
   for (const DataType dtype : {DataType::Float16, DataType::BFloat16}) {
     GraphBuilder start = builder(InputType::feedForward(2)).dataType(dtype);
-    start.addLayer(Frozen(Slice(1).start(1))).addLayer(Flatten()).addLayer("look", Embedding().nIn(kVocabulary).nOut(1));
+    start.addLayer(Frozen(Slice(1).start(1)))
+        .addLayer(Flatten())
+        .addLayer("look", Embedding().nIn(kVocabulary).nOut(1));
     const Tensor odd = nd::where(nd::equal(nd::arange(0, kVocabulary), 4097), 1.0, 0.0).reshape({kVocabulary, 1});
     const ComputationGraph net(start.build(), {{"look_W", odd}});
     EXPECT_EQ(net.outputSingle(doubles({0, 4096, 0, 4097}, {2, 2})).toVector(), (std::vector{0.0, 1.0}));

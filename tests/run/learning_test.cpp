@@ -81,8 +81,9 @@ TEST_F(Learning, NoRunTrainsAtARateOfZeroThroughout) {
   EXPECT_THAT(errorOf([&] { train(configFor(price, layers, {"train.updater.learning_rate=0"})); }),
               HasSubstr("the learning rate is 0 in every step"));
 
-  for (const char* schedule : {"{type: cosine, max: 0.01, length: 2, per: epoch}", "{type: map, values: {0: 0.01, 16: 0}}",
-                               "{type: exponential, initial: 0.01, gamma: 0.3}"}) {
+  for (const char* schedule :
+       {"{type: cosine, max: 0.01, length: 2, per: epoch}", "{type: map, values: {0: 0.01, 16: 0}}",
+        "{type: exponential, initial: 0.01, gamma: 0.3}"}) {
     const auto first = [&](int epochs) {
       return configFor(price, layers, {str("train.updater.learning_rate=", schedule), str("train.epochs=", epochs)});
     };
@@ -91,7 +92,8 @@ TEST_F(Learning, NoRunTrainsAtARateOfZeroThroughout) {
     EXPECT_THAT(errorOf([&] { train(first(4), {folder, IfExists::Resume}); }), HasSubstr("starts the schedule anew"));
     EXPECT_TRUE(train(first(2), {folder, IfExists::Resume}).finished);
 
-    const TrainResult after = train(configFor(price, layers, {str("model={from: ", folder.string(), '}'), "train={epochs: 2, batch_size: 25}"}));
+    const TrainResult after = train(
+        configFor(price, layers, {str("model={from: ", folder.string(), '}'), "train={epochs: 2, batch_size: 25}"}));
     EXPECT_EQ(after.model.network()->progress(), before.model.network()->progress());
     EXPECT_LT(after.epochs.back().score, before.epochs.back().score * 0.99) << schedule;
   }
@@ -108,7 +110,8 @@ TEST_F(Learning, NewOutputsHaveFreshStateAndTheStatedUpdater) {
   };
   // After one step from zeros, m = 0.1 g and v = 0.001 g^2.
   const nn::NamedTensors state = oneStep("").network()->updaterStateTable();
-  EXPECT_LT(nd::normMax(nd::square(state.at("out_W_m")) * 0.1 - state.at("out_W_v")).item(), 1e-5 * nd::max(state.at("out_W_v")).item());
+  EXPECT_LT(nd::normMax(nd::square(state.at("out_W_m")) * 0.1 - state.at("out_W_v")).item(),
+            1e-5 * nd::max(state.at("out_W_v")).item());
   EXPECT_THAT(oneStep(", updater: {type: sgd}").network()->updaterStateTable(), testing::IsEmpty());
 }
 
@@ -118,10 +121,10 @@ TEST_F(Learning, TrainingAndValidationScoresAreOfOneExample) {
   for (int i = 0; i < 401; ++i) text += static_cast<char>('a' + (i * i % 7));
   const std::string source = str("{format: text, path: ", scratch.write("a.txt", text).string(), ", length: 10}");
   for (const char* setting : {"model.tbptt_length=4", "model.mini_batch=false", "model.defaults.l2=1"}) {
-    const TrainResult result = train(Config::parse(
-        str("{model: {layers: [{type: lstm, n_out: 3}, {type: rnn_output}]}, data: {train: ", source, ", validation: ",
-            source, "}, train: {epochs: 1, updater: {learning_rate: 1e-12}}}"),
-        {setting}));
+    const TrainResult result = train(
+        Config::parse(str("{model: {layers: [{type: lstm, n_out: 3}, {type: rnn_output}]}, data: {train: ", source,
+                          ", validation: ", source, "}, train: {epochs: 1, updater: {learning_rate: 1e-12}}}"),
+                      {setting}));
     const EpochResult& epoch = result.epochs[0];
     EXPECT_NEAR(epoch.score, epoch.validationScore.value() + result.model.network()->penalty(), 1e-3) << setting;
   }

@@ -141,7 +141,8 @@ TEST(Model, AStatedSignatureOverridesANetworksAndIsSaved) {
   network.setParams(nd::array<float>({2, -1, 0}));
   const Model bare(std::move(network));
   const test::Scratch scratch;
-  bare.withSignature(signature("{inputs: {columns: [a, b]}, outputs: {classes: [no, yes], positive: yes, threshold: 0.9}}"))
+  bare.withSignature(
+          signature("{inputs: {columns: [a, b]}, outputs: {classes: [no, yes], positive: yes, threshold: 0.9}}"))
       .save(scratch / "model.h5");
   const data::Predictions answers =
       Model::open(scratch / "model.h5").predict(data::Rows{{{"b", 1}, {"a", 1}}, {{"b", 1}, {"a", 2}}});

@@ -19,6 +19,7 @@ struct StoredArray {
   nd::Shape shape;
   double bytes = 0;
   std::function<Reader()> start;
+  bool seekable = false;  ///< A reader may start anywhere, at little cost.
 };
 
 StoredArray openIdx(const std::filesystem::path& file);

@@ -58,6 +58,8 @@ ArrayGroup::ArrayGroup(const ArraySource& source, const ReadContext& context) {
             first.shape[0], ".");
       }
       bytes_ += array.bytes;
+      seekable_ = seekable_ && array.seekable;
+      files_.add(array.from.place.file);
     }
   }
   const auto requireCount = [&](size_t count, size_t wanted, std::string_view what) {
@@ -80,7 +82,7 @@ ArrayGroup::ArrayGroup(const ArraySource& source, const ReadContext& context) {
   greyImages_ = source.format == ArrayFormat::Idx && !channelsLast_;
 }
 
-Stream::Pass ArrayGroup::start(int64_t count) const {
+Stream::Pass ArrayGroup::start(int64_t count, int64_t from) const {
   const auto startAll = [](const std::vector<StoredArray>& arrays) {
     std::vector<StoredArray::Reader> readers;
     for (const StoredArray& array : arrays) readers.push_back(array.start());
@@ -88,7 +90,7 @@ Stream::Pass ArrayGroup::start(int64_t count) const {
   };
   const ArraySource::Parts<StoredArray::Reader> readers{startAll(parts_.features), startAll(parts_.labels),
                                                         startAll(parts_.featuresMask), startAll(parts_.labelsMask)};
-  return [this, readers, count, next = int64_t{0}]() mutable {
+  return [this, readers, count, next = from]() mutable {
     const int64_t first = std::exchange(next, std::min(size(), next + count));
     if (first == next) return MultiDataSet();
     const auto readAll = [&](const std::vector<StoredArray::Reader>& list) {

@@ -1,12 +1,19 @@
+#include <fcntl.h>
 #include <hdf5.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cmath>
 #include <highfive/H5File.hpp>
 #include <highfive/H5Utility.hpp>
+#include <map>
 #include <optional>
+#include <ranges>
 
 #include "arrays/array_file.h"
+#include "arrays/hdf5_filters.h"
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/core/text.h"
 #include "io/memory.h"
@@ -15,6 +22,10 @@ namespace dl4cpp::data {
 namespace {
 
 constexpr std::string_view kDamaged = "this is not an HDF5 file, or it is damaged.";
+constexpr std::string_view kBeingWritten =
+    "another program has the file open for writing, and it cannot be read before that program closes it.";
+constexpr int kMaxLinksInChain = 4;
+constexpr size_t kMaxAliases = 1 << 14;
 /// One read may touch this many chunks. HDF5 takes several kilobytes for each.
 constexpr double kMaxChunks = 1 << 15;
 
@@ -97,6 +108,8 @@ StoredArray describe(const HighFive::DataSet& dataset, const DataPlace& from) {
   double total = 1;
   for (const size_t size : sizes) total *= static_cast<double>(size);
   requireStored(dataset, total, from);
+  const HighFive::DataSetCreateProps creation = dataset.getCreatePropertyList();
+  requireFilters(creation.getId(), from);
   const size_t perRead = examplesPerRead(dataset, sizes, from);
 
   const auto read = [=](int64_t first, int64_t count) {
@@ -108,38 +121,97 @@ StoredArray describe(const HighFive::DataSet& dataset, const DataPlace& from) {
       offset[0] = first + done;
       extent[0] = std::min<size_t>(count - done, perRead - offset[0] % perRead);
       auto* values = static_cast<char*>(rows[done].rawData());
-      guarded(from, "cannot be read. It is damaged, or compressed by a filter other than gzip.",
+      guarded(from, "it cannot be read, since it is damaged.",
               [&] { dataset.select(offset, extent).read_raw(values, elements->inMemory); });
     }
     return rows;
   };
   const double bytes = total * static_cast<double>(nd::sizeOf(elements->dtype));
-  return {from, {sizes.begin(), sizes.end()}, bytes, [read] { return StoredArray::Reader(read); }};
+  // To read a few examples of a compressed dataset takes unpacking their whole chunks.
+  const bool seekable = H5Pget_nfilters(creation.getId()) == 0;
+  return {from, {sizes.begin(), sizes.end()}, bytes, [read] { return StoredArray::Reader(read); }, seekable};
 }
 
-std::vector<std::string> datasetsIn(const HighFive::File& file) {
-  std::vector<std::string> keys;
-  const auto collect = [](hid_t, const char* key, const H5O_info2_t* object, void* found) -> herr_t {
-    if (object->type == H5O_TYPE_DATASET) static_cast<std::vector<std::string>*>(found)->emplace_back(key);
-    return 0;
-  };
-  if (H5Ovisit3(file.getId(), H5_INDEX_NAME, H5_ITER_INC, collect, &keys, H5O_INFO_BASIC) < 0) {
+/// The names in a file. Links to other files are left out, so that reading one file never opens another.
+struct Links {
+  std::map<std::string, std::string> datasets;  ///< Each name has a path of hard links here.
+  std::map<std::string, std::string> soft;      ///< Each soft link has its target here.
+};
+
+herr_t addLink(hid_t file, const char* name, const H5L_info2_t* link, void* found) {
+  Links& links = *static_cast<Links*>(found);
+  if (link->type == H5L_TYPE_SOFT) {
+    std::string target(link->u.val_size, '\0');
+    if (H5Lget_val(file, name, target.data(), target.size(), H5P_DEFAULT) < 0) return -1;
+    const auto path = std::filesystem::path(name).parent_path() / target.substr(0, target.find('\0'));
+    links.soft[name] = path.lexically_normal().relative_path().string();
+  } else if (link->type == H5L_TYPE_HARD) {
+    H5O_info2_t object{};
+    if (H5Oget_info_by_name3(file, name, &object, H5O_INFO_BASIC, H5P_DEFAULT) < 0) return -1;
+    if (object.type == H5O_TYPE_DATASET) links.datasets[name] = name;
+  }
+  return 0;
+}
+
+/// Returns the path of each dataset under every name that it has.
+std::map<std::string, std::string> datasetsIn(const HighFive::File& file) {
+  Links links;
+  if (H5Lvisit2(file.getId(), H5_INDEX_NAME, H5_ITER_INC, addLink, &links) < 0) {
     throw HighFive::FileException("its objects cannot be listed");
   }
-  return keys;
+  // Each round follows one more link of a chain. The limits end a loop of links.
+  for (int round = 0; round < kMaxLinksInChain; ++round) {
+    std::map<std::string, std::string> found;
+    for (const auto& [name, target] : links.soft) {
+      if (links.datasets.contains(target)) found.emplace(name, links.datasets[target]);
+      const std::string group = target + '/';
+      for (auto entry = links.datasets.lower_bound(group);
+           entry != links.datasets.end() && entry->first.starts_with(group) && found.size() < kMaxAliases; ++entry) {
+        found.emplace(name + entry->first.substr(target.size()), entry->second);
+      }
+    }
+    links.datasets.merge(found);
+  }
+  return links.datasets;
+}
+
+/// A program that writes a file locks it, though what it has flushed can be read.
+struct WithoutLocking {
+  static void apply(hid_t list) { H5Pset_file_locking(list, false, true); }
+};
+
+HighFive::File openFile(const std::filesystem::path& path) {
+  try {
+    // This process may have the file open already, and HDF5 refuses to open it again with other settings.
+    return HighFive::File(path.string(), HighFive::File::ReadOnly);
+  } catch (const HighFive::FileException&) {
+    HighFive::FileAccessProps access;
+    access.add(WithoutLocking());
+    return HighFive::File(path.string(), HighFive::File::ReadOnly, access);
+  }
+}
+
+bool isLocked(const std::filesystem::path& path) {
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const bool locked = ::flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  ::close(descriptor);
+  return locked;
 }
 
 }  // namespace
 
 Archive openHdf5(const std::filesystem::path& path) {
   requireFile(path);
-  return guarded({{path}}, kDamaged, [&] {
-    const HighFive::File file(path.string(), HighFive::File::ReadOnly);
-    const auto open = [path, file](const std::string& key) {
+  const std::string_view fault = isLocked(path) ? kBeingWritten : kDamaged;
+  return guarded({{path}}, fault, [&] {
+    const HighFive::File file = openFile(path);
+    const std::map<std::string, std::string> datasets = datasetsIn(file);
+    const auto open = [path, file, datasets, fault](const std::string& key) {
       const DataPlace from{{.file = path, .name = key}, "dataset"};
-      return guarded(from, kDamaged, [&] { return describe(file.getDataSet(key), from); });
+      return guarded(from, fault, [&] { return describe(file.getDataSet(datasets.at(key)), from); });
     };
-    return Archive{datasetsIn(file), open};
+    const auto keys = std::views::keys(datasets);
+    return Archive{{keys.begin(), keys.end()}, open};
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include "dl4cpp/core/file.h"
 #include "io/files.h"
+#include "io/unicode.h"
 
 namespace dl4cpp::data {
 namespace {
@@ -52,24 +53,89 @@ StoredParts openAll(const ArraySource::Parts<Name>& names, bool labels, Open ope
   return {each(names.features), each(names.labels), each(names.featuresMask), each(names.labelsMask)};
 }
 
+using Names = std::vector<std::string>;
+
+std::string keyOf(const std::string& name) { return name.substr(name.starts_with('/') ? 1 : 0); }
+
+/// Returns the words that name a part of a data set, as in `x_test`, the most fitting for the role first.
+Names partsFor(Role role) {
+  if (role == Role::Train) return {"train", "training"};
+  if (role == Role::Validation) return {"val", "valid", "validation", "dev", "test", "testing", "train", "training"};
+  return {"test", "testing", "val", "valid", "validation", "dev", "train", "training"};
+}
+
+/// Returns a name in lower case, with `*` for any word that names a part.
+std::string patternOf(const std::string& name) {
+  std::string pattern = lowercase(keyOf(name));
+  for (const std::string& part : partsFor(Role::None)) pattern = replaceWord(pattern, part, "*");
+  return pattern;
+}
+
+/// Finds the arrays of an archive that a source does not name.
+class ArrayFinder {
+ public:
+  ArrayFinder(const Names& keys, Role role) : keys_(keys), parts_(partsFor(role)) {}
+
+  /// Makes later searches keep to the part that `name` is in, so that labels belong to their features.
+  void follow(const std::string& name) {
+    for (const std::string& part : partsFor(Role::None)) {
+      if (replaceWord(lowercase(name), part, "*") != lowercase(name)) parts_ = {part};
+    }
+  }
+
+  /// Returns the arrays that are named as those of training were, or else the one with the first of the usual names.
+  Names find(const Names& trained, std::initializer_list<std::string_view> usual) const {
+    Names found;
+    for (const std::string& name : trained) {
+      const std::string pattern = patternOf(name);
+      if (pattern.find('*') == std::string::npos && std::ranges::count(keys_, keyOf(name)) > 0) {
+        found.push_back(name);
+      } else if (const std::string* key = inPart(pattern)) {
+        found.push_back(*key);
+      }
+    }
+    if (!found.empty() && found.size() == trained.size()) return found;
+    for (const std::string_view word : usual) {
+      for (const std::string& pattern : {str(word), str(word, "_*"), str("*_", word), str("*/", word)}) {
+        if (const std::string* key = inPart(pattern)) return {*key};
+      }
+    }
+    return {};
+  }
+
+ private:
+  const std::string* inPart(const std::string& pattern) const {
+    for (const std::string& part : parts_) {
+      const std::string wanted = replaceWord(pattern, "*", part);
+      auto key = std::ranges::find(keys_, wanted);
+      if (key == keys_.end()) key = std::ranges::find(keys_, wanted, lowercase);
+      if (key != keys_.end()) return &*key;
+    }
+    return nullptr;
+  }
+
+  const Names& keys_;
+  Names parts_;
+};
+
 LocatedArrays locateInArchive(const ArraySource& source, const ReadContext& context) {
   const Archive archive = source.format == ArrayFormat::Npz ? openNpz(source.path) : openHdf5(source.path);
-  const std::vector<std::string>& keys = archive.keys;
-  const auto keyOf = [](const std::string& name) { return name.substr(name.starts_with('/') ? 1 : 0); };
+  const Names& keys = archive.keys;
   const auto isThere = [&](const std::string& name) { return std::ranges::count(keys, keyOf(name)) > 0; };
 
-  const auto complete = [&](std::vector<std::string>& names, const std::vector<std::string>& known,
-                            std::initializer_list<std::string> usual) {
-    if (names.empty() && std::ranges::all_of(known, isThere)) names = known;
-    if (const auto* found = std::ranges::find_if(usual, isThere); names.empty() && found != usual.end())
-      names = {*found};
-  };
   const ArraySource::Parts<std::string> trained = context.signature().training.value_or(TrainingData()).arrays;
   ArraySource::Parts<std::string> names = source.names;
-  complete(names.features, trained.features, {"features", "x", "X", "images", "inputs", "data", "arr_0"});
-  complete(names.labels, trained.labels, {"labels", "y", "Y", "targets", "label", "target", "arr_1"});
-  complete(names.featuresMask, trained.featuresMask, {"features_mask"});
-  complete(names.labelsMask, trained.labelsMask, {"labels_mask"});
+  ArrayFinder finder(keys, context.role);
+  if (names.features.empty()) {
+    if (!names.labels.empty()) finder.follow(names.labels[0]);
+    names.features = finder.find(trained.features, {"features", "x", "images", "inputs", "data", "arr_0"});
+  }
+  if (!names.features.empty()) finder.follow(names.features[0]);
+  if (names.labels.empty()) {
+    names.labels = finder.find(trained.labels, {"labels", "y", "targets", "label", "target", "arr_1"});
+  }
+  if (names.featuresMask.empty()) names.featuresMask = finder.find(trained.featuresMask, {"features_mask"});
+  if (names.labelsMask.empty()) names.labelsMask = finder.find(trained.labelsMask, {"labels_mask"});
   if (names.features.empty() && keys.size() == 1) names.features = keys;
   if (names.features.empty() || (names.labels.empty() && context.hasLabels())) {
     throw InputError({source.path},

@@ -13,7 +13,7 @@ struct LocatedArrays {
 };
 
 /// Opens the arrays that a source names. Those it leaves out are looked for: labels beside a features file by name, and
-/// in an archive under the training names or the usual ones.
+/// in an archive under the training names or the usual ones, with `train` in a name changed to suit the source's role.
 LocatedArrays locateArrays(const ArraySource& source, const ReadContext& context);
 
 }  // namespace dl4cpp::data

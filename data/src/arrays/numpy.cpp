@@ -12,7 +12,11 @@ StoredArray openNpy(const std::filesystem::path& file) {
   const auto read = [file, shape](int64_t first, int64_t count) {
     return count == shape.at(0) ? nd::readNpy(file) : nd::readNpyRows(file, first, count);
   };
-  return {{{file}}, shape, static_cast<double>(file_size(file)), [read] { return StoredArray::Reader(read); }};
+  return {{{file}},
+          shape,
+          static_cast<double>(file_size(file)),
+          [read] { return StoredArray::Reader(read); },
+          /*seekable=*/true};
 }
 
 Archive openNpz(const std::filesystem::path& file) {

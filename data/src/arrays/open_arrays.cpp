@@ -141,6 +141,20 @@ std::vector<LoadedSource::Input> inputsOf(const MultiDataSet& set, const ArrayGr
   return inputs;
 }
 
+/// Throws for what look like images with their channels last, unless the source or the model says how to take them.
+void requireChannelAxis(const ArraySource& source, const ArrayGroup& group, const ReadContext& context) {
+  const auto suitsChannels = [](int64_t size) { return size == 1 || size == 3 || size == 4; };
+  for (size_t i = 0; !source.channelsLast.has_value() && i < group.parts().features.size(); ++i) {
+    const StoredArray& array = group.parts().features[i];
+    const ModelHints::Input hint = context.inputHint(i);
+    if (array.shape.size() < 4 || !hint.shape.empty() || hint.layout == Layout::ChannelsLast) continue;
+    if (!suitsChannels(array.shape.back()) || suitsChannels(array.shape[1])) continue;
+    throw array.from.error("an array of shape ", array.shape, " may hold images with their channels last. Set ",
+                           "`channels_last: true` if it does, or `channels_last: false` if it has ", array.shape[1],
+                           " channels.");
+  }
+}
+
 /// Checks the labels against the signature, and numbers their classes.
 MultiDataSet conform(MultiDataSet set, const StoredParts& parts, ReadContext& context) {
   for (size_t i = 0; i < set.labels.size(); ++i) {
@@ -165,7 +179,7 @@ class ArrayData {
       : source_(source), group_(std::make_shared<const ArrayGroup>(source, context)) {
     const double exampleBytes = std::max(1.0, group_->bytes() / static_cast<double>(group_->size()));
     chunkSize_ = static_cast<int64_t>(std::clamp(kChunkBytes / exampleBytes, 1.0, 8192.0));
-    if (!shouldStream(source, group_->bytes(), group_->parts().features[0].from, context)) {
+    if (!shouldStream(source, group_->bytes(), group_->parts().features[0].from)) {
       whole_ = group_->start(group_->size())();
     }
   }
@@ -180,16 +194,19 @@ class ArrayData {
 
   LoadedSource load(ReadContext& context) const {
     LoadedSource loaded{.channelsFirst = group_->movesChannels()};
+    const bool classes = context.hasLabels() && context.compiled->output(0).task == Task::Classification;
     if (whole_) {
-      const bool classes = context.hasLabels() && context.compiled->output(0).task == Task::Classification;
       loaded.inputs = inputsOf(*whole_, *group_, context);
       loaded.examples = std::make_shared<ArrayExamples>(conform(*whole_, group_->parts(), context), classes);
       return loaded;
     }
+    ExampleKeys& keys = loaded.keys.emplace();
     const Stream::Pass check = group_->start(chunkSize_);
     for (MultiDataSet set = check(); !set.features.empty(); set = check()) {
       if (loaded.inputs.empty()) loaded.inputs = inputsOf(set, *group_, context);
-      conform(set, group_->parts(), context);
+      set = conform(set, group_->parts(), context);
+      if (context.hasLabels()) keys.fingerprints.add(set);
+      if (classes) std::ranges::copy(classNumbers(set.labels[0]), std::back_inserter(keys.strata.groups));
     }
     const auto start = [group = group_, size = chunkSize_, detached = context.detached()]() -> Stream::Pass {
       return [group, pass = group->start(size), own = ReadContext(detached)]() mutable {
@@ -198,7 +215,14 @@ class ArrayData {
     };
     // HDF5 may be built without locks, and checkpoints are written with it meanwhile.
     const bool mayPrefetch = source_.format != ArrayFormat::Hdf5;
-    loaded.stream = std::make_shared<Stream>(Stream{group_->size(), start, source_.shuffleBuffer, mayPrefetch});
+    Stream stream{group_->size(), start, source_.shuffleBuffer, group_->files(), mayPrefetch};
+    if (group_->isSeekable()) {
+      stream.read = [group = group_, detached = context.detached()](int64_t first, int64_t count) {
+        ReadContext own = detached;
+        return conform(group->start(count, first)(), group->parts(), own);
+      };
+    }
+    loaded.stream = std::make_shared<Stream>(std::move(stream));
     return loaded;
   }
 
@@ -213,6 +237,7 @@ class ArrayData {
 
 FittedSource fitArrays(const ArraySource& source, const ReadContext& context) {
   const ArrayData data(source, context);
+  requireChannelAxis(source, data.group(), context);
   const Signature signature{
       .inputs = std::vector<InputSignature>(data.group().parts().features.size()),
       .outputs = data.outputs(context),

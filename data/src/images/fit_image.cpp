@@ -30,14 +30,14 @@ class Sample {
     std::ranges::transform(files_, std::back_inserter(headers_), readImageHeader);
   }
 
-  int64_t median(int64_t ImageHeader::*side) const {
+  int64_t median(int64_t ImageHeader::* side) const {
     std::vector<int64_t> sizes;
     for (const ImageHeader& header : headers_) sizes.push_back(header.*side);
     std::ranges::sort(sizes);
     return sizes[sizes.size() / 2];
   }
 
-  std::vector<fs::path> having(bool ImageHeader::*trait) const {
+  std::vector<fs::path> having(bool ImageHeader::* trait) const {
     std::vector<fs::path> files;
     for (size_t i = 0; i < files_.size(); ++i) {
       if (headers_[i].*trait) files.push_back(files_[i]);

@@ -82,8 +82,9 @@ nd::Shape shapeFor(const ImageList& images, const DataPlace& source, const ReadC
 std::vector<int64_t> classesOf(const ImageList& images, const std::vector<std::string>& labels, const DataPlace& source,
                                ReadContext& context) {
   if (context.signature().outputs.size() != 1 || context.compiled->task(0) == Task::Regression) {
-    throw source.error("each image has one class, which is not what the model's signature says that it predicts.",
-                       context.signature().training ? "" : " If it does, state `task: classification` under `outputs`.");
+    throw source.error(
+        "each image has one class, which is not what the model's signature says that it predicts.",
+        context.signature().training ? "" : " If it does, state `task: classification` under `outputs`.");
   }
   if (takesClassesFromFolders(context)) {
     Signature named = context.compiled->stated;
@@ -119,10 +120,11 @@ LoadedSource load(ImageList images, const std::vector<std::string>& labels, cons
   if (inMemory) requireMemory(bytes, source, "Give fewer images at once.");
   std::vector<int64_t> classes =
       context.hasLabels() ? classesOf(images, labels, source, context) : std::vector<int64_t>();
-  return {.examples = std::make_shared<ImageExamples>(std::move(images), std::move(classes), context.compiled->output(0),
-std::move(encoder), inMemory || !exceedsMemory(bytes)),
-          .inputs = {{shape, source}},
-          .channelsFirst = true};
+  return {
+      .examples = std::make_shared<ImageExamples>(std::move(images), std::move(classes), context.compiled->output(0),
+                                                  std::move(encoder), inMemory || !exceedsMemory(bytes)),
+      .inputs = {{shape, source}},
+      .channelsFirst = true};
 }
 
 }  // namespace

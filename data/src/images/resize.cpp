@@ -13,7 +13,8 @@ struct Taps {
   std::vector<float> weights;
 };
 
-/// Along one axis, the source pixels from `start` to `start + extent` become `count` pixels, after `padding` black ones.
+/// Along one axis, the source pixels from `start` to `start + extent` become `count` pixels, after `padding` black
+/// ones.
 struct Span {
   double start;
   double extent;

@@ -1,6 +1,7 @@
 #include "io/files.h"
 
 #include <algorithm>
+#include <fstream>
 
 #include "dl4cpp/core/error.h"
 #include "dl4cpp/core/file.h"
@@ -40,6 +41,16 @@ void collectFiles(const fs::path& folder, int depth, std::vector<fs::path>& file
   if (error) throw InputError({folder}, str("cannot be listed: ", error.message(), "."));
 }
 
+/// A user block, such as MATLAB writes, moves HDF5's signature to 512 bytes times a power of two.
+bool hasUserBlock(const fs::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string signature(8, '\0');
+  for (std::streamoff offset = 512; file.seekg(offset).read(signature.data(), std::ssize(signature)); offset *= 2) {
+    if (signature == "\x89HDF\r\n\x1a\n") return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::string formatOf(const fs::path& path) {
@@ -54,7 +65,7 @@ std::string formatOf(const fs::path& path) {
   if (start.starts_with("\x89PNG") || start.starts_with("\xff\xd8\xff")) return "images";
   if (start.starts_with("PK\3\4") && path.extension() != ".xlsx" && path.extension() != ".ods") return "npz";
   if (start.size() > 3 && start.starts_with("\0\0"sv) && start[2] >= 0x08 && start[2] <= 0x0e) return "idx";
-  return "csv";
+  return hasUserBlock(path) ? "hdf5" : "csv";
 }
 
 bool isImageFile(const fs::path& file) {

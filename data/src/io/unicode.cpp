@@ -51,8 +51,10 @@ std::string replaced(std::string_view text, Matches matches, std::string_view re
 std::string normalized(std::string text, bool foldCase) {
   if (std::ranges::all_of(text, [](signed char c) { return c >= 0; })) return text;
   utf8proc_uint8_t* bytes = nullptr;
-  const auto options = static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE | (foldCase ? UTF8PROC_CASEFOLD : 0));
-  const auto length = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &bytes, options);
+  const auto options =
+      static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE | (foldCase ? UTF8PROC_CASEFOLD : 0));
+  const auto length =
+      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &bytes, options);
   const std::unique_ptr<void, void (*)(void*)> owner(bytes, std::free);
   return length < 0 ? text : std::string(bytes, bytes + length);
 }

@@ -35,7 +35,9 @@ class Sample {
 };
 
 /// Returns how many values of each column to sample, so that a very wide table still takes little memory.
-inline size_t sampleSize(size_t columns) { return std::clamp<size_t>((1 << 21) / std::max<size_t>(1, columns), 32, 1 << 16); }
+inline size_t sampleSize(size_t columns) {
+  return std::clamp<size_t>((1 << 21) / std::max<size_t>(1, columns), 32, 1 << 16);
+}
 
 /// The quantiles of some numbers, interpolated as in NumPy.
 class Quantiles {

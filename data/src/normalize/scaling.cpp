@@ -58,7 +58,9 @@ void changeClipped(const std::vector<double>& clip, const nd::Tensor& y, Change 
   }
 }
 
-double clipSmoothly(double y, double clip) { return std::isinf(y) ? std::copysign(clip, y) : y / std::hypot(1, y / clip); }
+double clipSmoothly(double y, double clip) {
+  return std::isinf(y) ? std::copysign(clip, y) : y / std::hypot(1, y / clip);
+}
 
 /// What reached the clip has lost its size, and comes back as a large finite number.
 double unclip(double y, double clip) { return y / std::sqrt(std::max(1e-12, 1 - y * y / (clip * clip))); }

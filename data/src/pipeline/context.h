@@ -3,6 +3,7 @@
 #include <set>
 
 #include "io/place.h"
+#include "sets/split.h"
 #include "signature/compiled.h"
 
 namespace dl4cpp::data {
@@ -52,7 +53,9 @@ struct ReadContext {
   }
 
   /// Returns a context that reads by another signature.
-  ReadContext with(Signature other) const { return {compile(std::move(other)), purpose, warnings, hints, {}, dtype, normalize}; }
+  ReadContext with(Signature other) const {
+    return {compile(std::move(other)), purpose, warnings, hints, {}, dtype, normalize, role};
+  }
   /// Returns a context that may outlive this one, for a stream's later passes. The first has given the warnings.
   ReadContext detached() const { return {.compiled = compiled, .purpose = purpose, .dtype = dtype}; }
 
@@ -64,9 +67,10 @@ struct ReadContext {
   Purpose purpose;
   Warnings* warnings = nullptr;
   const ModelHints* hints = nullptr;
-  std::vector<NewClasses> newClasses;  ///< This has an entry for each output up to the last that has any.
+  std::vector<NewClasses> newClasses;          ///< This has an entry for each output up to the last that has any.
   nd::DataType dtype = nd::DataType::Float32;  ///< The network has this dtype.
-  std::vector<Normalize> normalize;  ///< In training, the inputs are going to be scaled in these ways.
+  std::vector<Normalize> normalize;            ///< In training, the inputs are going to be scaled in these ways.
+  Role role = Role::None;                      ///< The source has this place in a config, if it has one.
 };
 
 }  // namespace dl4cpp::data

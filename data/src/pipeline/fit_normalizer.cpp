@@ -39,7 +39,8 @@ std::vector<Normalize> featureMethods(const DataConfig& config, const Signature&
                                                 signature.inputs.size(), " inputs."));
   }
   for (size_t i = 0; i < methods.size(); ++i) {
-    if (!signature.inputs[i].vocabulary.empty() || holdsIndices(model, i, signature.inputs[i].name)) methods[i] = Normalize::None;
+    if (!signature.inputs[i].vocabulary.empty() || holdsIndices(model, i, signature.inputs[i].name))
+      methods[i] = Normalize::None;
   }
   return methods;
 }
@@ -50,7 +51,8 @@ std::vector<Normalize> labelMethods(const DataConfig& config, const Signature& s
   std::vector<Normalize> methods;
   for (const OutputSignature& output : signature.outputs) {
     const LabelForm form = model.output(methods.size(), output.name).form;
-    const bool byDefault = fitted != config.normalize.end() && (form == LabelForm::Values || form == LabelForm::Magnitudes || form == LabelForm::Any);
+    const bool byDefault = fitted != config.normalize.end() &&
+                           (form == LabelForm::Values || form == LabelForm::Magnitudes || form == LabelForm::Any);
     const bool scaled = output.task == Task::Regression && config.normalizeLabels.value_or(byDefault);
     methods.push_back(!scaled ? Normalize::None : form == LabelForm::Magnitudes ? Normalize::Standardize : method);
   }

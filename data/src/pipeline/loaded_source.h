@@ -4,8 +4,8 @@
 #include <memory>
 #include <span>
 
+#include "io/file_stamps.h"
 #include "pipeline/context.h"
-#include "sets/split.h"
 
 // A reader gives raw batches: features of any dtype, not yet scaled, and labels with channels first, in which classes
 // are numbers along an axis 1 of size 1.
@@ -19,6 +19,8 @@ class IndexedExamples {
   virtual int64_t size() const = 0;
   virtual MultiDataSet get(std::span<const int64_t> examples) const = 0;
   virtual Strata strata() const { return {}; }
+  /// Returns the strata, and fingerprints of the features that `get` gives.
+  virtual ExampleKeys keys() const;
   /// Returns whether `get` is worth a thread of its own.
   virtual bool isSlow() const { return false; }
 };
@@ -28,10 +30,16 @@ struct Stream {
   /// A pass gives the next few examples at each call, and none at the end.
   using Pass = std::function<MultiDataSet()>;
 
+  /// Returns a pass that throws once the files have changed.
+  Pass checkedPass() const;
+
   int64_t size = 0;
   std::function<Pass()> start;
   int64_t shuffleBuffer = 1;
+  FileStamps files;
   bool mayPrefetch = true;
+  /// This gives any run of examples. It is empty unless the files can be read at any place.
+  std::function<MultiDataSet(int64_t first, int64_t count)> read;
 };
 
 /// A source that has been read and checked. It has either `examples` or a `stream`.
@@ -41,18 +49,25 @@ struct LoadedSource {
     DataPlace from;
   };
 
+  /// Gives up `keys`, or else works them out from `examples`.
+  ExampleKeys takeKeys();
+
   std::shared_ptr<const IndexedExamples> examples;
   std::shared_ptr<const Stream> stream;
   std::vector<Input> inputs;
   /// The features have channels first, whatever the model takes. Otherwise they are as the model takes them.
   bool channelsFirst = false;
+  std::optional<ExampleKeys> keys;  ///< A stream with labels has these, since they take a pass to find.
 };
 
 /// Tells a reader which examples of the training source it may learn from.
 struct TrainingSplit {
-  std::function<std::span<const int64_t>(const IndexedExamples&)> choose;
-  /// This says whether the example at a position in a stream is trained on.
-  std::function<bool(int64_t)> includes;
+  /// Returns the examples that are trained on.
+  std::vector<int64_t> choose(ExampleKeys keys) const { return examplesWith(Role::Train, deal(std::move(keys))); }
+
+  /// This gives each example its role. It may be called once.
+  std::function<std::span<const Role>(ExampleKeys)> deal;
+  bool holdsOut = false;  ///< Without it, every example is trained on.
 };
 
 /// The training source, and what it shows of the signature: all but the shapes, the sizes and the scalings.
@@ -80,7 +95,7 @@ std::vector<OutputSignature> outputsOf(const ImageSource& source, const ReadCont
 std::vector<OutputSignature> outputsOf(const Images& images, const ReadContext& context);
 std::vector<OutputSignature> outputsOfText(const std::vector<std::string>& vocabulary);
 
-/// Returns whether to stream a source that would take `bytes` in memory. Warns when that was not asked for.
-bool shouldStream(const Streaming& streaming, double bytes, const DataPlace& source, const ReadContext& context);
+/// Returns whether to stream a source that would take `bytes` in memory.
+bool shouldStream(const Streaming& streaming, double bytes, const DataPlace& source);
 
 }  // namespace dl4cpp::data

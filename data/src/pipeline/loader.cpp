@@ -88,21 +88,24 @@ class PrefetchingIterator : private Prefetch, public MappedIterator<MultiDataSet
 
 }  // namespace
 
-std::unique_ptr<Subset> subsetOf(std::shared_ptr<const IndexedExamples> examples, std::vector<int64_t> chosen) {
-  return std::make_unique<IndexedSubset>(std::move(examples), std::move(chosen));
+std::unique_ptr<Subset> subsetOf(const LoadedSource& source, std::vector<bool> included,
+                                 std::shared_ptr<const Blocks> blocks) {
+  if (source.stream && included.empty()) throw source.inputs.at(0).from.error("no example is left.");
+  if (source.stream) return subsetOf(source.stream, std::move(included), std::move(blocks));
+  std::vector<int64_t> chosen = indexRange(0, std::ssize(included));
+  std::erase_if(chosen, [&](int64_t example) { return !included[example]; });
+  return std::make_unique<IndexedSubset>(source.examples, std::move(chosen));
 }
 
 std::unique_ptr<Subset> allOf(const LoadedSource& source) {
-  if (source.examples) return subsetOf(source.examples, indexRange(0, source.examples->size()));
-  if (source.stream->size == 0) throw source.inputs.at(0).from.error("no example is left.");
-  return subsetOf(source.stream, [](int64_t) { return true; });
+  return subsetOf(source, std::vector<bool>(source.stream ? source.stream->size : source.examples->size(), true));
 }
 
 Part batchesOf(std::unique_ptr<Subset> subset, std::shared_ptr<const CompiledSignature> compiled,
                const LoaderOptions& options) {
   if (!subset) return {};
   const bool slow = subset->isSlow();
-  Part part{.examples = subset->size()};
+  Part part{.examples = subset->size(), .trainedOn = options.trainedOn};
   part.batches = std::make_unique<DataLoader>(std::move(subset), std::move(compiled), options);
   if (slow) part.batches = std::make_unique<PrefetchingIterator>(std::move(part.batches));
   return part;

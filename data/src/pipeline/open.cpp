@@ -1,71 +1,18 @@
 #include <algorithm>
-#include <array>
+#include <cmath>
+#include <map>
 
 #include "pipeline/fit_normalizer.h"
 #include "pipeline/labels.h"
+#include "pipeline/restate.h"
 #include "pipeline/sources.h"
+#include "pipeline/splitter.h"
 #include "signature/layouts.h"
 
 namespace dl4cpp::data {
 namespace {
 
-enum Role : uint8_t { Train, Validation, Test };
-
-double shareOf(const std::shared_ptr<const Source>& source) {
-  const auto* split = dynamic_cast<const SplitSource*>(source.get());
-  return split != nullptr ? split->split : 0;
-}
-
-/// Deals the examples of the training source out to the three roles.
-class Splitter {
- public:
-  Splitter(const DataConfig& config, uint64_t seed)
-      : shares_{1, shareOf(config.validation), shareOf(config.test)}, seed_(seed) {}
-
-  bool splitsOff(Role role) const { return shares_[role] > 0; }
-
-  TrainingSplit training() {
-    return {[this](const IndexedExamples& examples) { return std::span<const int64_t>(dealt(examples)[Train]); },
-            streamed(Train)};
-  }
-
-  /// Each role's subset can be taken once.
-  std::unique_ptr<Subset> take(Role role, const LoadedSource& source) {
-    if (source.stream) return subsetOf(source.stream, streamed(role));
-    return subsetOf(source.examples, std::move(dealt(*source.examples)[role]));
-  }
-
- private:
-  using Indexes = std::array<std::vector<int64_t>, 3>;
-
-  Indexes& dealt(const IndexedExamples& examples) {
-    if (indexes_) return *indexes_;
-    Indexes& indexes = indexes_.emplace();
-    indexes[Train] = indexRange(0, examples.size());
-    double rest = 1;
-    // The test set comes first, so that it stays the same whatever the validation split is.
-    for (const Role role : {Test, Validation}) {
-      if (!splitsOff(role)) continue;
-      const Generator random(seed_, Generator::Use::Split, role);
-      indexes[role] = holdOut(indexes[Train], shares_[role] / rest, examples.strata(), random);
-      rest -= shares_[role];
-    }
-    return indexes;
-  }
-
-  /// Steps of the golden ratio spread evenly over [0, 1), so every part of a file gives each role its share.
-  std::function<bool(int64_t)> streamed(Role role) const {
-    return [role, shares = shares_, offset = Generator(seed_, Generator::Use::Split).next()](int64_t position) {
-      const double draw =
-          static_cast<double>((offset + static_cast<uint64_t>(position) * 0x9e3779b97f4a7c15) >> 11) * 0x1p-53;
-      return role == (draw < shares[Test] ? Test : draw < shares[Test] + shares[Validation] ? Validation : Train);
-    };
-  }
-
-  std::array<double, 3> shares_;
-  uint64_t seed_;
-  std::optional<Indexes> indexes_;
-};
+using Use = OpenOptions::Use;
 
 /// A held-out table is written like the training one, unless it says otherwise, and has the same label.
 std::shared_ptr<const Source> likeTraining(const std::shared_ptr<const Source>& source, const Source& training) {
@@ -116,6 +63,11 @@ void warnOfManyClasses(const Signature& signature, int64_t examples, const DataP
   }
 }
 
+/// Returns what an earlier training has left in the model's signature.
+TrainingData trainedBefore(const OpenOptions& options) {
+  return options.fitted ? options.fitted->signature().training.value_or(TrainingData()) : TrainingData();
+}
+
 /// Reads the sources of one config, and fits a signature on them unless the model has one from training.
 class SplitsReader {
  public:
@@ -124,21 +76,19 @@ class SplitsReader {
         options_(options),
         fits_(!options.fitted || !options.fitted->signature().training),
         source_{{config.train->location()}},
-        splitter_(config, options.batching.seed),
-        warnings_(options.warn) {}
+        before_(trainedBefore(options)),
+        warnings_(options.warn),
+        splitter_(config, before_.splitSeed.value_or(options.batching.seed), before_.examples, warnings_) {}
 
   Splits read() {
-    const LoadedSource training = fits_ ? fitTraining() : loadTraining();
+    LoadedSource training = fits_ ? fitTraining() : loadTraining();
     requireOneLabelEach(signature_, options_.model, source_.place);
-    for (const Role role : {Train, Validation, Test}) {
-      if (!splitter_.splitsOff(role)) continue;
-      parts_[role] = {splitter_.take(role, training), training.channelsFirst};
-      if (parts_[role].subset->size() > 0) continue;
-      throw source_.error("there are too few examples: a split would leave one part empty.");
-    }
-    if (config_.validation && !splitter_.splitsOff(Validation)) loadHeldOut(Validation, config_.validation);
-    if (config_.test && !splitter_.splitsOff(Test)) loadHeldOut(Test, config_.test);
+    deal(training);
+    loadHeldOut(Role::Validation, config_.validation);
+    loadHeldOut(Role::Test, config_.test);
+    takeSplits(training);
     if (fits_) finishFitting();
+    if (options_.use != Use::Evaluate) splitter_.record(signature_.training.value());
 
     const auto compiled = compile(usable());
     if (config_.augment) requireImages(compiled->signature, training.channelsFirst);
@@ -146,23 +96,31 @@ class SplitsReader {
     const auto batches = [&](Role role) {
       const Batching inOrder{.batchSize = batching.batchSize, .rank = batching.rank, .ranks = batching.ranks};
       return batchesOf(std::move(parts_[role].subset), compiled,
-                       {role == Train ? batching : inOrder, options_.dtype, parts_[role].channelsFirst,
-                        role == Train ? config_.augment : std::nullopt});
+                       {role == Role::Train ? batching : inOrder, options_.dtype, parts_[role].channelsFirst,
+                        role == Role::Train ? config_.augment : std::nullopt, parts_[role].trainedOn});
     };
-    return {Preprocessing(compiled->stated), batches(Train), batches(Validation), batches(Test)};
+    return {Preprocessing(compiled->stated), batches(Role::Train), batches(Role::Validation), batches(Role::Test)};
   }
 
  private:
   struct RawPart {
     std::unique_ptr<Subset> subset;
     bool channelsFirst = false;
+    int64_t trainedOn = 0;
   };
 
   /// While it is fitted, `signature_` has its shapes as they are read, and only the facts that the data have shown.
   Signature usable() const { return (fits_ ? signature_.withDefaults() : signature_).withLayouts(options_.model); }
 
-  ReadContext contextFor(Signature signature, Purpose purpose) {
-    return {compile(std::move(signature)), purpose, &warnings_, &options_.model, {}, options_.dtype, config_.normalize};
+  ReadContext contextFor(Signature signature, Purpose purpose, Role role = Role::Train) {
+    return {compile(std::move(signature)),
+            purpose,
+            &warnings_,
+            &options_.model,
+            {},
+            options_.dtype,
+            config_.normalize,
+            role};
   }
 
   LoadedSource fitTraining() {
@@ -171,8 +129,9 @@ class SplitsReader {
     if (options_.fitted && !options_.fitted->signature().inputs.empty()) {
       known.inputs = {{.image = {.order = options_.fitted->signature().inputs[0].image.order}}};
     }
-    auto [signature, data] =
-        fitSource(*config_.train, contextFor(known.withDefaults(), Purpose::Train), splitter_.training());
+    const TrainingSplit split{[this](ExampleKeys keys) { return splitter_.deal(std::move(keys)); },
+                              splitter_.splitsOff(Role::Validation) || splitter_.splitsOff(Role::Test)};
+    auto [signature, data] = fitSource(*config_.train, contextFor(known.withDefaults(), Purpose::Train), split);
     signature_ = std::move(signature);
     signature_.training.value().format = config_.train->typeName();
     for (size_t i = 0; i < data.inputs.size(); ++i) {
@@ -186,17 +145,71 @@ class SplitsReader {
 
   LoadedSource loadTraining() {
     signature_ = options_.fitted->signature();
+    if (options_.use != Use::Resume) {
+      const auto fit = [&] {
+        const Batching batching{.seed = before_.splitSeed.value_or(options_.batching.seed)};
+        const OpenOptions fresh{.batching = batching, .dtype = options_.dtype, .model = options_.model};
+        return open(config_, fresh).preprocessing.signature();
+      };
+      signature_ = restated(signature_, *config_.train, contextFor(usable(), Purpose::Evaluate), fit);
+    }
     ReadContext context = contextFor(usable(), Purpose::Evaluate);
     LoadedSource data = loadSource(*config_.train, context);
     checkInputs(data, *context.compiled);
     return data;
   }
 
+  /// A model that version 0.1 began keeps that version's split until it is trained anew.
+  void deal(LoadedSource& training) {
+    if (splitter_.isDealt()) return;
+    const SplitRule old = training.stream ? SplitRule::Spread : SplitRule::Shuffled;
+    const bool anew = fits_ || options_.use == Use::Train;
+    rule_ = anew ? SplitRule::Content : before_.splitRule.value_or(old);
+    splitter_.deal(training.takeKeys(), rule_);
+    if (anew || before_.splitRule || explainsModel(training)) return;
+    // Whether the source was streamed then depended on the memory at hand.
+    splitter_.dealAsBefore(old == SplitRule::Spread ? SplitRule::Shuffled : SplitRule::Spread);
+    if (explainsModel(training)) return;
+    if (options_.use == Use::Evaluate) {
+      throw source_.error("the model was not trained on this split. Give the path of the data instead.");
+    }
+    splitter_.dealAsBefore(old);
+  }
+
+  /// Returns false if the training part has another size, or other statistics, than the one that the model had.
+  bool explainsModel(const LoadedSource& training) {
+    const auto subset = subsetOf(training, splitter_.select(Role::Train).included);
+    if (subset->size() != options_.trainingExamples.value_or(subset->size())) return false;
+    Signature asRead = usable();
+    const auto compiled = compile(asRead);
+    for (size_t i = 0; i < asRead.inputs.size(); ++i) {
+      asRead.inputs[i].shape = compiled->readShape(i, training.channelsFirst);
+    }
+    const Normalizer fitted = fitNormalizer(config_, *subset, asRead, options_.model);
+    const auto close = [](double a, double b) { return std::abs(a - b) <= 1e-9 * std::max(std::abs(a), 1.0); };
+    const std::vector<double>& center = fitted.features().at(0).center;
+    return center.empty() || std::ranges::equal(center, compiled->inputScaling(0).center, close);
+  }
+
+  void takeSplits(const LoadedSource& training) {
+    const bool shuffles = options_.batching.shuffle && options_.use != Use::Evaluate && rule_ == SplitRule::Content;
+    const auto blocks = training.stream && shuffles ? blocksOf(training.stream) : nullptr;
+    for (const Role role : {Role::Train, Role::Validation, Role::Test}) {
+      if (!splitter_.splitsOff(role)) continue;
+      auto [included, trainedOn] = splitter_.select(role);
+      warnOfTrained(trainedOn, std::ranges::count(included, true), source_, warnings_);
+      parts_[role] = {subsetOf(training, std::move(included), blocks), training.channelsFirst, trainedOn};
+    }
+  }
+
   void loadHeldOut(Role role, const std::shared_ptr<const Source>& source) {
-    ReadContext context = contextFor(usable(), fits_ ? Purpose::HeldOut : Purpose::Evaluate);
+    if (!source || splitter_.splitsOff(role)) return;
+    ReadContext context = contextFor(usable(), fits_ ? Purpose::HeldOut : Purpose::Evaluate, role);
     LoadedSource data = loadSource(*likeTraining(source, *config_.train), context);
     checkInputs(data, *context.compiled);
-    parts_[role] = {allOf(data), data.channelsFirst};
+    auto [included, trainedOn] = splitter_.holdOut(data.takeKeys(), {{source->location()}});
+    warnOfTrained(trainedOn, std::ssize(included), {{source->location()}}, warnings_);
+    parts_[role] = {subsetOf(data, std::move(included)), data.channelsFirst, trainedOn};
     if (!fits_) return;
     for (size_t i = 0; i < context.newClasses.size(); ++i) {
       std::ranges::copy(context.newClasses[i].names, std::back_inserter(signature_.outputs[i].classes));
@@ -208,7 +221,7 @@ class SplitsReader {
   }
 
   void finishFitting() {
-    Subset& training = *parts_[Train].subset;
+    Subset& training = *parts_[Role::Train].subset;
     finishOutputs(signature_.outputs, options_.model, source_);
     warnOfManyClasses(signature_, training.size(), source_, warnings_);
     if (!options_.fitted || options_.fitted->normalizer().features().empty()) {
@@ -238,10 +251,12 @@ class SplitsReader {
   const OpenOptions& options_;
   bool fits_;
   DataPlace source_;
-  Splitter splitter_;
+  TrainingData before_;
   Warnings warnings_;
+  Splitter splitter_;
+  SplitRule rule_ = SplitRule::Content;
   Signature signature_;
-  std::array<RawPart, 3> parts_;
+  std::map<Role, RawPart> parts_;
 };
 
 }  // namespace
@@ -252,7 +267,9 @@ Splits open(const DataConfig& config, const OpenOptions& options) {
   if (known == nullptr || !known->training || !known->outputs.empty()) return SplitsReader(config, options).read();
 
   // The model's outputs were replaced. A first reading finds the new ones, and the second gives the warnings.
-  const Splits fresh = open(config, {.batching = options.batching, .dtype = options.dtype, .model = options.model});
+  const Splits fresh = open(config, {.batching = {.seed = known->training->splitSeed.value_or(options.batching.seed)},
+                                     .dtype = options.dtype,
+                                     .model = options.model});
   OpenOptions again = options;
   again.fitted = Preprocessing(known->withOutputsOf(fresh.preprocessing.signature()));
   return SplitsReader(config, again).read();

@@ -171,7 +171,9 @@ Predictions Preprocessing::answers(const MultiDataSet& batch, const nd::Tensors&
       info = numbered;
     }
     const AnswerMaker maker(*compiled_, i, *info, units);
-    const int digits = values.dtype() == nd::DataType::Float64 ? kFloat64Digits : maker.isScaled() ? maker.scaledDigits() : 0;
+    const int digits = values.dtype() == nd::DataType::Float64 ? kFloat64Digits
+                       : maker.isScaled()                      ? maker.scaledDigits()
+                                                               : 0;
     predictions.outputs_.push_back({info, values.rank() == 3, digits, predictionsOf(values, batch, maker)});
   }
   return predictions;

@@ -1,10 +1,14 @@
 #include "dl4cpp/data/preprocessing.h"
 
+#include <algorithm>
+
 #include "dl4cpp/nd/ops/math.h"
 #include "dl4cpp/nd/ops/neural.h"
 #include "pipeline/prepare.h"
 #include "pipeline/sources.h"
+#include "pipeline/splitter.h"
 #include "pipeline/subset.h"
+#include "sets/example_filter.h"
 #include "signature/version1.h"
 
 namespace dl4cpp::data {
@@ -76,8 +80,18 @@ Part openWith(const std::shared_ptr<const CompiledSignature>& compiled, const Da
   }
   LoadedSource source = load(data, context);
   checkInputs(source, *context.compiled);
-  return batchesOf(allOf(source), std::move(context.compiled),
-                   {{.batchSize = options.batchSize}, options.dtype, source.channelsFirst});
+  LoaderOptions loader{{.batchSize = options.batchSize}, options.dtype, source.channelsFirst};
+  const std::optional<TrainingData>& training = compiled->signature.training;
+  if (!options.labels || !training || training->examples.empty()) {
+    return batchesOf(allOf(source), std::move(context.compiled), loader);
+  }
+  std::vector<bool> trained = findIn(training->examples, source.takeKeys());
+  Selection selection{std::vector<bool>(trained.size(), true), std::ranges::count(trained, true)};
+  const DataPlace place{{source.inputs.at(0).from.place.file}};
+  if (options.heldOut) selection = withoutTrained(std::move(trained), place, warnings);
+  warnOfTrained(selection.trainedOn, std::ssize(selection.included), place, warnings);
+  loader.trainedOn = selection.trainedOn;
+  return batchesOf(subsetOf(source, std::move(selection.included)), std::move(context.compiled), loader);
 }
 
 /// Returns a copy of a table or a text that has the `encoding`, or null if the source needs none.

@@ -1,6 +1,7 @@
 #include "pipeline/sources.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "io/files.h"
 #include "io/memory.h"
@@ -40,15 +41,24 @@ std::optional<std::string> ReadContext::encodingOf(const fs::path& file,
   return inherited;
 }
 
-bool shouldStream(const Streaming& streaming, double bytes, const DataPlace& source, const ReadContext& context) {
-  if (streaming.stream == false) requireMemory(bytes, source, "Leave out `stream: false`.");
-  if (streaming.stream || !exceedsMemory(bytes)) return streaming.stream.value_or(false);
-  if (context.purpose == Purpose::Train) {
-    context.warn("stream", source.warning("too large to hold in memory, so it is streamed and shuffled only within ",
-                                          streaming.shuffleBuffer,
-                                          " examples. If it is sorted by class, shuffle the file first."));
+ExampleKeys IndexedExamples::keys() const {
+  constexpr int64_t kExamplesAtOnce = 64;
+  ExampleKeys keys{strata()};
+  for (int64_t first = 0; first < size(); first += kExamplesAtOnce) {
+    keys.fingerprints.add(get(indexRange(first, std::min(size(), first + kExamplesAtOnce))));
   }
-  return true;
+  return keys;
+}
+
+Stream::Pass Stream::checkedPass() const {
+  return [stamps = files, pass = files.checked(start)] { return stamps.checked(std::cref(pass)); };
+}
+
+ExampleKeys LoadedSource::takeKeys() { return keys ? *std::exchange(keys, std::nullopt) : examples->keys(); }
+
+bool shouldStream(const Streaming& streaming, double bytes, const DataPlace& source) {
+  if (streaming.stream == false) requireMemory(bytes, source, "Leave out `stream: false`.");
+  return streaming.stream.value_or(exceedsMemory(bytes));
 }
 
 FittedSource fitSource(const Source& source, const ReadContext& context, const TrainingSplit& split) {

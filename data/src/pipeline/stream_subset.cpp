@@ -1,16 +1,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "io/memory.h"
 #include "pipeline/subset.h"
 #include "sets/arrays.h"
 
 namespace dl4cpp::data {
 namespace {
-
-/// A shuffle buffer holds fewer examples than asked for if they would take more than this, or a quarter of memory.
-constexpr int64_t kMaxBufferBytes = int64_t{1} << 30;
-constexpr int64_t kOriginBytes = 128;
 
 /// Examples whose rows can be copied one at a time.
 struct ExampleBuffer {
@@ -19,7 +14,6 @@ struct ExampleBuffer {
     forEachArray(set, [&](const nd::Tensor& array) {
       const int64_t rowBytes = nd::elementCount(exampleShape(array)) * nd::sizeOf(array.dtype());
       arrays.emplace_back(static_cast<char*>(array.rawData()), rowBytes);
-      bytesEach += rowBytes;
     });
     for (int64_t i = 0; i < set.metadata.size(); ++i) origins.push_back(set.metadata[i]);
   }
@@ -46,18 +40,18 @@ struct ExampleBuffer {
 
   MultiDataSet set;
   std::vector<std::pair<char*, int64_t>> arrays;  ///< Each has its start, and the bytes in a row.
-  int64_t bytesEach = 0;
   std::vector<Provenance> origins;
 };
 
-/// Each example given out is drawn at random from a buffer, and its place is filled from the file. Going back, as on
-/// resuming, replays the epoch from its start.
+/// Each example given out is drawn at random from a buffer, and its place is filled from blocks that come in random
+/// order. Going back, as on resuming, replays the epoch from its start.
 class StreamSubset : public Subset {
  public:
-  StreamSubset(std::shared_ptr<const Stream> stream, std::function<bool(int64_t)> includes)
-      : stream_(std::move(stream)), includes_(std::move(includes)) {
-    for (int64_t position = 0; position < stream_->size; ++position) size_ += includes_(position) ? 1 : 0;
-  }
+  StreamSubset(std::shared_ptr<const Stream> stream, std::vector<bool> included, std::shared_ptr<const Blocks> blocks)
+      : stream_(std::move(stream)),
+        blocks_(std::move(blocks)),
+        included_(std::move(included)),
+        size_(std::ranges::count(included_, true)) {}
 
   int64_t size() const override { return size_; }
   bool isSlow() const override { return stream_->mayPrefetch; }
@@ -82,6 +76,7 @@ class StreamSubset : public Subset {
     std::pair<int64_t, bool> key;
     Generator random;
     Stream::Pass pass;
+    std::vector<int64_t> blocksLeft;  ///< These are read from the back, in place of a pass.
     ExampleBuffer chunk;
     int64_t inChunk = 0;
     int64_t inFile = 0;
@@ -92,25 +87,46 @@ class StreamSubset : public Subset {
 
   std::unique_ptr<Epoch> begin(const Batching& batching, int64_t number) const {
     auto epoch = std::make_unique<Epoch>(
-        Epoch{{number, batching.shuffle}, Generator(batching.seed, Generator::Use::Shuffle, number), stream_->start()});
+        Epoch{{number, batching.shuffle}, Generator(batching.seed, Generator::Use::Shuffle, number)});
+    if (blocks_) {
+      epoch->blocksLeft = blocksInUse();
+      if (batching.shuffle) epoch->random.shuffle(epoch->blocksLeft);
+    } else {
+      epoch->pass = stream_->checkedPass();
+    }
     readChunk(*epoch);
-    const int64_t maxBytes = std::min(kMaxBufferBytes, memoryLimit() / 4);
-    const int64_t maxExamples = std::max<int64_t>(1, maxBytes / (epoch->chunk.bytesEach + kOriginBytes));
-    epoch->buffer = epoch->chunk.blank(batching.shuffle ? std::min({stream_->shuffleBuffer, size_, maxExamples}) : 1);
+    epoch->buffer = epoch->chunk.blank(batching.shuffle ? std::min(bufferSize(*stream_, epoch->chunk.set), size_) : 1);
     for (int64_t slot = 0; slot < epoch->buffer.size(); ++slot) readInto(*epoch, slot);
     return epoch;
   }
 
-  static void readChunk(Epoch& epoch) {
-    epoch.chunk = ExampleBuffer(epoch.pass());
+  /// Returns the blocks that have an example of this subset, the last first.
+  std::vector<int64_t> blocksInUse() const {
+    std::vector<int64_t> used;
+    for (int64_t block = blocks_->size() - 1; block >= 0; --block) {
+      const auto end = included_.begin() + blocks_->starts[block + 1];
+      if (std::find(included_.begin() + blocks_->starts[block], end, true) != end) used.push_back(block);
+    }
+    return used;
+  }
+
+  void readChunk(Epoch& epoch) const {
     epoch.inChunk = 0;
+    if (blocks_) {
+      const int64_t block = epoch.blocksLeft.back();
+      epoch.blocksLeft.pop_back();
+      epoch.chunk = ExampleBuffer(blocks_->read(block));
+      epoch.inFile = blocks_->starts[block];
+      return;
+    }
+    epoch.chunk = ExampleBuffer(epoch.pass());
     if (epoch.chunk.size() == 0) throw IoError("a streamed file has become shorter since it was opened.");
   }
 
   void readInto(Epoch& epoch, int64_t slot) const {
     for (bool found = false; !found; ++epoch.inChunk) {
       if (epoch.inChunk == epoch.chunk.size()) readChunk(epoch);
-      found = includes_(epoch.inFile++);
+      found = included_[epoch.inFile++];
       if (found) epoch.buffer.take(slot, epoch.chunk, epoch.inChunk);
     }
     ++epoch.read;
@@ -128,15 +144,17 @@ class StreamSubset : public Subset {
   }
 
   std::shared_ptr<const Stream> stream_;
-  std::function<bool(int64_t)> includes_;
-  int64_t size_ = 0;
+  std::shared_ptr<const Blocks> blocks_;
+  std::vector<bool> included_;
+  int64_t size_;
   std::unique_ptr<Epoch> epoch_;
 };
 
 }  // namespace
 
-std::unique_ptr<Subset> subsetOf(std::shared_ptr<const Stream> stream, std::function<bool(int64_t)> includes) {
-  return std::make_unique<StreamSubset>(std::move(stream), std::move(includes));
+std::unique_ptr<Subset> subsetOf(std::shared_ptr<const Stream> stream, std::vector<bool> included,
+                                 std::shared_ptr<const Blocks> blocks) {
+  return std::make_unique<StreamSubset>(std::move(stream), std::move(included), std::move(blocks));
 }
 
 }  // namespace dl4cpp::data

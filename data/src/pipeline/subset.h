@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipeline/loaded_source.h"
+#include "pipeline/blocks.h"
 
 namespace dl4cpp::data {
 
@@ -16,9 +16,11 @@ class Subset {
   virtual bool isSlow() const = 0;
 };
 
-std::unique_ptr<Subset> subsetOf(std::shared_ptr<const IndexedExamples> examples, std::vector<int64_t> chosen);
-/// `includes` says whether the example at a position in the file is one of the subset's.
-std::unique_ptr<Subset> subsetOf(std::shared_ptr<const Stream> stream, std::function<bool(int64_t)> includes);
+/// With `blocks`, a stream is shuffled across all of its examples. Without them, only neighbours are mixed.
+std::unique_ptr<Subset> subsetOf(const LoadedSource& source, std::vector<bool> included,
+                                 std::shared_ptr<const Blocks> blocks = nullptr);
+std::unique_ptr<Subset> subsetOf(std::shared_ptr<const Stream> stream, std::vector<bool> included,
+                                 std::shared_ptr<const Blocks> blocks);
 std::unique_ptr<Subset> allOf(const LoadedSource& source);
 
 struct LoaderOptions {
@@ -26,6 +28,7 @@ struct LoaderOptions {
   nd::DataType dtype;
   bool channelsFirst;  ///< This is that of the LoadedSource.
   std::optional<Augment> augment;
+  int64_t trainedOn = 0;  ///< The Part is given this.
 };
 
 /// Returns batches that are ready for the model. A null subset gives an empty Part.

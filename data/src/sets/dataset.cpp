@@ -99,10 +99,17 @@ TrainTest<MultiDataSet> MultiDataSet::splitStratified(double trainFraction, uint
   if (!entry(labels, 0).defined() || labels[0].rank() > 2) {
     throw InputError("a stratified split needs one class for each example, as one-hot rows or class numbers.");
   }
-  std::vector<int64_t> train = indexRange(0, numExamples());
-  const std::vector<int64_t> test =
-      holdOut(train, 1 - trainFraction, {classNumbers(labels[0])}, Generator(seed, Generator::Use::Split));
-  return {get(train), get(test)};
+  Units units;
+  if (!features.empty() && features[0].dtype() != nd::DataType::String) {
+    Fingerprints fingerprints;
+    fingerprints.add(*this);
+    units.firsts = firstCopies(fingerprints.values());
+    if (!repeatsAreCopies(fingerprints, units.firsts)) units.firsts.clear();
+  }
+  std::vector<Role> roles(numExamples(), Role::Train);
+  holdOut(roles, Role::Test, 1 - trainFraction, {classNumbers(labels[0])}, units,
+          Generator(seed, Generator::Use::Split));
+  return {get(examplesWith(Role::Train, roles)), get(examplesWith(Role::Test, roles))};
 }
 
 TrainTest<MultiDataSet> MultiDataSet::kFold(int64_t k, int64_t fold) const {

@@ -7,6 +7,13 @@
 
 namespace dl4cpp::data {
 
+/// SplitMix64's finalizer, in which every bit of the result depends on every bit of `z`.
+inline uint64_t mix(uint64_t z) {
+  z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
+  z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
+  return z ^ (z >> 31);
+}
+
 /// SplitMix64. Unlike <random>'s distributions it draws the same numbers with every standard library, and it is free to
 /// start, so each use can have a generator that depends only on its place in the run.
 class Generator {
@@ -17,17 +24,13 @@ class Generator {
     for (const int64_t key : {static_cast<int64_t>(use), epoch, position}) state_ = next() ^ static_cast<uint64_t>(key);
   }
 
-  uint64_t next() {
-    uint64_t z = state_ += 0x9e3779b97f4a7c15;
-    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
-    z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
-    return z ^ (z >> 31);
-  }
+  uint64_t next() { return mix(state_ += 0x9e3779b97f4a7c15); }
 
   /// In [0, bound).
   int64_t below(int64_t bound) { return static_cast<int64_t>(next() % static_cast<uint64_t>(bound)); }
 
-  void shuffle(std::vector<int64_t>& values) {
+  template <class T>
+  void shuffle(std::vector<T>& values) {
     for (int64_t i = std::ssize(values); i > 1; --i) std::swap(values[i - 1], values[below(i)]);
   }
 

@@ -3,29 +3,105 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <optional>
+#include <ranges>
 
 namespace dl4cpp::data {
+namespace {
 
-std::vector<int64_t> holdOut(std::vector<int64_t>& examples, double share, const Strata& strata, Generator random) {
-  std::map<int64_t, std::vector<int64_t>> groups;
-  for (const int64_t example : examples) groups[strata.groups.empty() ? 0 : strata.groups[example]].push_back(example);
+/// Chooses whole units from one stratum after another, and gives each one's first example the role.
+class Dealer {
+ public:
+  Dealer(std::vector<Role>& roles, Role role, double share, const Units& units, std::span<const int32_t> sizes)
+      : roles_(roles), role_(role), share_(share), units_(units), sizes_(sizes) {}
 
-  examples.clear();
-  std::vector<int64_t> held;
-  double due = 0;  // Rounding the running total keeps the whole at its share, however small the groups.
-  for (auto& [group, members] : groups) {
-    if (!strata.chronological) random.shuffle(members);
-    const int64_t size = std::ssize(members);
-    due += share * static_cast<double>(size);
-    const int64_t most = std::min(size - 1, static_cast<int64_t>(std::ceil(share * static_cast<double>(size))));
-    const int64_t taken = std::clamp<int64_t>(std::llround(due) - std::ssize(held), 0, most);
-    const int64_t kept = std::max<int64_t>(1, size - taken - (taken > 0 ? strata.overlap : 0));
-    examples.insert(examples.end(), members.begin(), members.begin() + kept);
-    held.insert(held.end(), members.end() - taken, members.end());
+  /// Takes units from the end of `members`. So many before the last that it takes as `gap` says get no role.
+  void deal(std::span<const int32_t> members, int64_t gap) {
+    int64_t size = 0;
+    for (const int32_t unit : members) size += sizes_[unit];
+    const double meanSize = static_cast<double>(size) / static_cast<double>(members.size());
+    const auto most = static_cast<int64_t>(std::ceil(share_ * static_cast<double>(members.size())) * meanSize);
+    // Rounding the running total keeps the whole at its share, however small the strata.
+    due_ += share_ * static_cast<double>(size);
+    int64_t wanted = std::clamp<int64_t>(std::llround(due_) - held_, 0, most);
+
+    int64_t earliest = 0;
+    for (int64_t i = std::ssize(members) - 1; i >= 0; --i) {
+      const int32_t unit = members[i];
+      const int64_t own = sizes_[unit];
+      if (!units_.pinned.empty() && units_.pinned[unit]) continue;
+      // A unit of the usual size may overshoot the share, if that brings it nearer.
+      const bool fits = own <= wanted || (own <= 2 * wanted && static_cast<double>(own) <= 2 * meanSize);
+      if (fits && own < size) {
+        roles_[unit] = role_;
+        wanted -= own;
+        size -= own;
+        held_ += own;
+        earliest = i;
+        continue;
+      }
+      if (own > 1 && own < size && (!smallest_ || own < sizes_[*smallest_])) smallest_ = unit;
+      if (!units_.times.empty()) break;
+    }
+    for (int64_t i = std::max<int64_t>(1, earliest - gap); i < earliest; ++i) roles_[members[i]] = Role::None;
   }
-  std::ranges::sort(examples);
-  std::ranges::sort(held);
-  return held;
+
+  /// Where every unit is larger than the share, the smallest is the nearest to it.
+  void finish() {
+    if (held_ == 0 && smallest_) roles_[*smallest_] = role_;
+  }
+
+ private:
+  std::vector<Role>& roles_;
+  Role role_;
+  double share_;
+  const Units& units_;
+  std::span<const int32_t> sizes_;
+  double due_ = 0;
+  int64_t held_ = 0;
+  std::optional<int32_t> smallest_;
+};
+
+}  // namespace
+
+bool repeatsAreCopies(const Fingerprints& fingerprints, std::span<const int32_t> firsts) {
+  const double chance = fingerprints.chanceOfMatch();
+  if (chance == 0) return true;
+  std::vector<int32_t> counts(firsts.size());
+  for (const int32_t first : firsts) ++counts[first];
+  int64_t equalPairs = 0;
+  for (const int64_t count : counts) equalPairs += count * count;
+  const auto examples = static_cast<double>(firsts.size());
+  return static_cast<double>(equalPairs) > 2 * chance * examples * examples;
+}
+
+void holdOut(std::vector<Role>& roles, Role role, double share, const Strata& strata, const Units& units,
+             Generator random) {
+  const auto unitOf = [&](int32_t example) { return units.firsts.empty() ? example : units.firsts[example]; };
+  const auto examples = std::views::iota(0, static_cast<int32_t>(roles.size()));
+  std::vector<int32_t> sizes(roles.size());
+  std::map<int64_t, std::vector<int32_t>> members;
+  for (const int32_t example : examples) {
+    if (roles[example] != Role::Train || sizes[unitOf(example)]++ > 0) continue;
+    members[strata.groups.empty() ? 0 : strata.groups[example]].push_back(example);
+  }
+
+  Dealer dealer(roles, role, share, units, sizes);
+  for (auto& [stratum, own] : members) {
+    if (!strata.chronological) random.shuffle(own);
+    if (!units.times.empty()) std::ranges::stable_sort(own, {}, [&](int32_t unit) { return units.times[unit]; });
+    dealer.deal(own, strata.overlap);
+  }
+  dealer.finish();
+  for (const int32_t example : examples) roles[example] = roles[unitOf(example)];
+}
+
+std::vector<int64_t> examplesWith(Role role, std::span<const Role> roles) {
+  std::vector<int64_t> examples;
+  for (int64_t i = 0; i < std::ssize(roles); ++i) {
+    if (roles[i] == role) examples.push_back(i);
+  }
+  return examples;
 }
 
 }  // namespace dl4cpp::data

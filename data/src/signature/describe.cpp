@@ -23,7 +23,7 @@ std::string shown(const std::optional<Scaling>& scaling) {
     return values.size() == 1 ? texts[0] : str('[', someOf(texts), ']');
   };
   return str("(x - ", numbers(scaling->center), ") * ", numbers(scaling->scale),
- scaling->clip.empty() ? "" : ", clipped smoothly");
+             scaling->clip.empty() ? "" : ", clipped smoothly");
 }
 
 std::string shown(const std::vector<Column>& columns) {
@@ -62,7 +62,8 @@ void describeImage(const InputSignature& input, Description& out) {
   out.add("image", str("height ", size(input.image.height, shape[1]), ", width ", size(input.image.width, shape[2]),
                        ", channels ", size(input.image.channels, shape[0])));
   if (input.image.channels.value_or(shape[0]) != 1) out.add("image.order", shown(input.image.order));
-  out.add("image.resize", shown(input.image.resize) + (input.image.interpolation == Interpolation::Nearest ? ", nearest" : ""));
+  out.add("image.resize",
+          shown(input.image.resize) + (input.image.interpolation == Interpolation::Nearest ? ", nearest" : ""));
   if (input.image.loader) out.add("image.loader", shown(input.image.loader));
 }
 
@@ -79,7 +80,8 @@ void describeInput(const Signature& signature, const InputSignature& input, Desc
   }
   if (image) describeImage(input, out);
   const bool asTheyAre = !input.scaling && input.unscaledNumbers && !image;
-  out.add("scaling", (asTheyAre ? "none" : shown(input.scaling)) + (input.scalesItself ? ", before the model's own" : ""));
+  out.add("scaling",
+          (asTheyAre ? "none" : shown(input.scaling)) + (input.scalesItself ? ", before the model's own" : ""));
 }
 
 void describeOutput(const OutputSignature& output, Description& out) {

@@ -18,7 +18,9 @@ struct StatedScaling {
     f("clip", clip, "The result is clipped smoothly to this size, unless it is 0.").atLeast(0);
   }
 
-  size_t size() const { return std::max({center.size(), scale.size(), divideBy.size(), mean.size(), stddev.size(), clip.size()}); }
+  size_t size() const {
+    return std::max({center.size(), scale.size(), divideBy.size(), mean.size(), stddev.size(), clip.size()});
+  }
 
   void check() const {
     for (const std::vector<double>* list : {&center, &scale, &divideBy, &mean, &stddev, &clip}) {

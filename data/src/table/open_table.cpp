@@ -8,6 +8,7 @@
 #include "table/fit/plan.h"
 #include "table/read/infer_columns.h"
 #include "table/read/table_reader.h"
+#include "table/split/keys.h"
 
 // A table is inspected first, then read by a signature, and then encoded. Training fits the signature in between.
 namespace dl4cpp::data {
@@ -27,12 +28,20 @@ class TableFiles {
  public:
   TableFiles(const CsvSource& source, Expected expected, const ReadContext& context)
       : source_(source), place_{{source.path}}, paths_(listTables(source.path)), expected_(std::move(expected)) {
+    stamps_.add(paths_[0]);
     first_ = inspect(paths_[0], context);
     expected_.header = first_.header;
   }
 
   const TableFile& first() const { return first_; }
   const DataPlace& place() const { return place_; }
+  const FileStamps& stamps() const { return stamps_; }
+
+  /// Only the training source is split by its group and time. The context must outlive the result.
+  TableKeys keys(const ReadContext& context) const {
+    if (context.role != Role::Train) return {};
+    return {source_, [this, &context](const std::string& path) { return inspect(path, context); }};
+  }
 
   bool shouldStream(const ReadContext& context) const {
     if (!hasPlainRows(context.signature())) {
@@ -40,7 +49,7 @@ class TableFiles {
       return false;
     }
     if (is_directory(source_.path)) throw place_.error("expected a file, but found a folder.");
-    return data::shouldStream(source_, bytesInMemory(context), place_, context);
+    return data::shouldStream(source_, bytesInMemory(context), place_);
   }
 
   /// Returns all the rows, and the decimal mark that the training files have or have now shown.
@@ -87,6 +96,7 @@ class TableFiles {
   DataPlace place_;
   std::vector<std::filesystem::path> paths_;
   Expected expected_;
+  FileStamps stamps_;
   TableFile first_;
 };
 
@@ -112,6 +122,11 @@ class Chunks {
 std::shared_ptr<TableExamples> examplesOf(Table table, const DataPlace& source, const ReadContext& context) {
   if (table.size() == 0) throw source.error("every row has a missing value, so none is left.");
   return TableExamples::of(std::move(table), source, context);
+}
+
+ExampleKeys keysOf(const TableExamples& examples, TableKeys keys = {}) {
+  keys.add(examples);
+  return std::move(keys).finish();
 }
 
 std::vector<LoadedSource::Input> inputsOf(const Signature& signature, std::optional<int64_t> length,
@@ -145,8 +160,19 @@ LoadedSource streamed(const TableFiles& files, int64_t size, int64_t shuffleBuff
       return examples->get(indexRange(0, examples->size()));
     };
   };
-  return {.stream = std::make_shared<Stream>(Stream{size, start, shuffleBuffer}),
+  return {.stream = std::make_shared<Stream>(Stream{size, start, shuffleBuffer, files.stamps()}),
           .inputs = inputsOf(context.signature(), std::nullopt, files.place())};
+}
+
+/// The roles depend on all the rows, so fitting on those for training takes a pass of its own.
+void fitOnStream(TableFitter& fitter, const TableFiles& files, std::span<const Role> roles,
+                 const ReadContext& context) {
+  Chunks chunks(files.first(), context);
+  while (const std::optional<Table> table = files.stamps().checked([&] { return chunks.next(); })) {
+    const size_t size = std::min<size_t>(table->size(), roles.size());
+    fitter.add(*table, examplesWith(Role::Train, roles.first(size)));
+    roles = roles.subspan(size);
+  }
 }
 
 Signature withDecimal(Signature signature, char decimal) {
@@ -185,14 +211,15 @@ FittedSource fitTable(const CsvSource& source, const ReadContext& context, const
 
   if (files.shouldStream(planned)) {
     Chunks chunks(files.first(), planned);
-    int64_t size = 0;
-    while (const std::optional<Table> table = chunks.next()) {
+    TableKeys keys = files.keys(planned);
+    while (std::optional<Table> table = chunks.next()) {
       if (const auto revised = revisedSource(source, files.first(), *table, planned)) return fitTable(*revised, context, split);
-      std::vector<int64_t> training = indexRange(0, table->size());
-      std::erase_if(training, [&](int64_t row) { return !split.includes(size + row); });
-      fitter.add(*table, training);
-      size += table->size();
+      if (!split.holdsOut) fitter.add(*table, indexRange(0, table->size()));
+      keys.add(*TableExamples::of(std::move(*table), files.place(), planned));
     }
+    const std::span<const Role> roles = split.deal(std::move(keys).finish());
+    if (split.holdsOut) fitOnStream(fitter, files, roles, planned);
+    const int64_t size = std::ssize(roles);
     const Signature signature = withDecimal(fitter.finish(), chunks.decimal());
     return {signature, streamed(files, size, source.shuffleBuffer, context.with(signature))};
   }
@@ -200,7 +227,7 @@ FittedSource fitTable(const CsvSource& source, const ReadContext& context, const
   auto [table, decimal] = files.read(planned);
   if (const auto revised = revisedSource(source, files.first(), table, planned)) return fitTable(*revised, context, split);
   const auto examples = examplesOf(std::move(table), files.place(), planned);
-  fitter.add(examples->table(), examples->rowsOf(split.choose(*examples)));
+  fitter.add(examples->table(), examples->rowsOf(split.choose(keysOf(*examples, files.keys(planned)))));
   Signature signature = withDecimal(fitter.finish(), decimal);
   examples->describe(signature);
   for (size_t i = 0; signature.sequence && !signature.window && i < signature.outputs.size(); ++i) {
@@ -216,15 +243,23 @@ LoadedSource loadTable(const CsvSource& source, ReadContext& context) {
   const TableFiles files(source, hasColumns ? Expected::of(context.signature()) : Expected::of(source), context);
   requireColumns(context, files.first(), files.place());
   if (!files.shouldStream(context)) {
-    return loaded(examplesOf(files.read(context).first, files.place(), context), files.place(), context);
+    const auto examples = examplesOf(files.read(context).first, files.place(), context);
+    LoadedSource data = loaded(examples, files.place(), context);
+    if (context.hasLabels()) data.keys = keysOf(*examples, files.keys(context));
+    return data;
   }
   Chunks chunks(files.first(), context);
+  TableKeys keys = files.keys(context);
   int64_t size = 0;
   while (std::optional<Table> table = chunks.next()) {
     size += table->size();
-    TableExamples::of(std::move(*table), files.place(), context)->bind(context);
+    const auto examples = TableExamples::of(std::move(*table), files.place(), context);
+    examples->bind(context);
+    if (context.hasLabels()) keys.add(*examples);
   }
-  return streamed(files, size, source.shuffleBuffer, context);
+  LoadedSource data = streamed(files, size, source.shuffleBuffer, context);
+  data.keys = std::move(keys).finish();
+  return data;
 }
 
 LoadedSource loadTable(const Rows& rows, ReadContext& context) {
@@ -233,7 +268,10 @@ LoadedSource loadTable(const Rows& rows, ReadContext& context) {
   requireColumns(context, headerOf(rows[0], 1), kSource);
   Table table(context);
   TableReader(rowsOf(rows, context), context).read(table, std::numeric_limits<int64_t>::max());
-  return loaded(examplesOf(std::move(table), kSource, context), kSource, context);
+  const auto examples = examplesOf(std::move(table), kSource, context);
+  LoadedSource data = loaded(examples, kSource, context);
+  if (context.hasLabels()) data.keys = keysOf(*examples);
+  return data;
 }
 
 }  // namespace dl4cpp::data

@@ -50,14 +50,14 @@ struct Runs {
 class TextExamples : public IndexedExamples {
  public:
   /// The examples are ready for `get` after `bind`.
-  TextExamples(Characters text, const Runs& runs, Purpose purpose)
+  TextExamples(Characters text, const Runs& runs, const ReadContext& context)
       : text_(std::move(text)),
-        labels_(purpose != Purpose::Predict),
+        labels_(context.hasLabels()),
         oneHot_(runs.oneHot),
         length_(runs.length),
         stride_(runs.stride),
         inputs_(std::ssize(text_.codes) - (labels_ ? 1 : 0)) {
-    const bool training = purpose == Purpose::Train;
+    const bool training = context.role == Role::Train;
     if (inputs_ < (training ? length_ : 1)) {
       throw text_.source.error("the text has only ", text_.codes.size(), " characters, too few for an example of ",
                                length_, ".");
@@ -68,6 +68,19 @@ class TextExamples : public IndexedExamples {
 
   int64_t size() const override { return size_; }
   Strata strata() const override { return {.chronological = true, .overlap = (length_ - 1) / stride_}; }
+
+  ExampleKeys keys() const override {
+    std::vector<double> values;
+    for (const std::string& character : text_.distinct) values.push_back(asValue(hashOf(character)));
+    ExampleKeys keys{strata()};
+    std::vector<double> run;
+    for (int64_t start = 0; start < size_ * stride_; start += stride_) {
+      run.clear();
+      for (int64_t at = start; at < std::min(start + length_, inputs_); ++at) run.push_back(values[text_.codes[at]]);
+      keys.fingerprints.add(run);
+    }
+    return keys;
+  }
 
   /// Returns the characters of some examples and of their labels, sorted.
   std::vector<std::string> vocabularyOf(std::span<const int64_t> examples) const {
@@ -154,12 +167,12 @@ LoadedSource bound(const std::shared_ptr<TextExamples>& examples, const ReadCont
   return {.examples = examples, .inputs = {examples->bind(context)}, .channelsFirst = true};
 }
 
-LoadedSource load(Characters text, const ReadContext& context) {
+LoadedSource load(Characters text, std::optional<int64_t> stride, const ReadContext& context) {
   const nd::Shape shape = context.compiled->readShape(0, true);
   if (shape.empty() || shape.back() < 1) throw text.source.error("the model does not take text.");
   if (context.compiled->input(0).vocabulary.empty()) throw text.source.error("the model was not trained on text.");
-  const Runs runs{shape.back(), shape.back(), shape.size() == 2 && shape[0] > 1};
-  return bound(std::make_shared<TextExamples>(std::move(text), runs, context.purpose), context);
+  const Runs runs{shape.back(), stride.value_or(shape.back()), shape.size() == 2 && shape[0] > 1};
+  return bound(std::make_shared<TextExamples>(std::move(text), runs, context), context);
 }
 
 }  // namespace
@@ -173,8 +186,8 @@ FittedSource fitText(const TextSource& source, const ReadContext& context, const
     throw InputError({source.path}, "a text has a label at each step, so the network must end in rnn_output.");
   }
   const Runs runs{source.length, source.stride.value_or(source.length), source.oneHot};
-  const auto examples = std::make_shared<TextExamples>(readCharacters(source, context), runs, Purpose::Train);
-  const std::vector<std::string> vocabulary = examples->vocabularyOf(split.choose(*examples));
+  const auto examples = std::make_shared<TextExamples>(readCharacters(source, context), runs, context);
+  const std::vector<std::string> vocabulary = examples->vocabularyOf(split.choose(examples->keys()));
   const Signature signature{.inputs = {{.vocabulary = vocabulary}},
                             .outputs = outputsOfText(vocabulary),
                             .training = TrainingData{.encoding = source.encoding}};
@@ -182,7 +195,7 @@ FittedSource fitText(const TextSource& source, const ReadContext& context, const
 }
 
 LoadedSource loadText(const TextSource& source, const ReadContext& context) {
-  return load(readCharacters(source, context), context);
+  return load(readCharacters(source, context), context.role == Role::Train ? source.stride : std::nullopt, context);
 }
 
 LoadedSource loadText(const Text& text, const ReadContext& context) {
@@ -190,7 +203,7 @@ LoadedSource loadText(const Text& text, const ReadContext& context) {
   std::string decoded;
   TextDecoder(characters.source.place.file, std::nullopt).decode(text.text, decoded, true);
   characters.add(decoded);
-  return load(std::move(characters), context);
+  return load(std::move(characters), std::nullopt, context);
 }
 
 }  // namespace dl4cpp::data

@@ -71,9 +71,10 @@ double ClassEvaluator::matthewsCorrelation(Averaging averaging) const { return a
 
 std::string ClassEvaluator::convention() const {
   const char* kind = reading() == Reading::Classes ? "classes" : "labels";
-  std::string text = twoClasses()
-                         ? str("Precision, recall and F1 are those of the positive class, ", quote(names()[options_.positive]), '.')
-                         : str("Precision, recall and F1 are macro averages: plain means over the ", kind, '.');
+  std::string text =
+      twoClasses()
+          ? str("Precision, recall and F1 are those of the positive class, ", quote(names()[options_.positive]), '.')
+          : str("Precision, recall and F1 are macro averages: plain means over the ", kind, '.');
   const auto undefined = [&](const Metric& metric) {
     int64_t count = 0;
     for (int64_t i = 0; i < std::ssize(names()); ++i) count += metric.omits(counts(i), Undefined::Omit);
@@ -81,13 +82,10 @@ std::string ClassEvaluator::convention() const {
   };
   if (undefined(kF1) == 0) return text;
   return str(text, " Of the ", names().size(), ' ', kind, ", never predicted: ", undefined(kPrecision),
-             "; never present: ", undefined(kRecall), ". Averages ",
-             ruleOf(options_.undefined));
+             "; never present: ", undefined(kRecall), ". Averages ", ruleOf(options_.undefined));
 }
 
-std::vector<Mistake> ClassEvaluator::mistakes() const {
-  return topK(mistakes_, options_.maxMistakes, mostConfident);
-}
+std::vector<Mistake> ClassEvaluator::mistakes() const { return topK(mistakes_, options_.maxMistakes, mostConfident); }
 
 void ClassEvaluator::keep(Mistake mistake) {
   pushTopK(mistakes_, std::move(mistake), options_.maxMistakes, mostConfident);

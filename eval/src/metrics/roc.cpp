@@ -129,7 +129,10 @@ void ROC::addAll(const Evaluator& other) {
 }
 
 Node ROC::settings() const {
-  return Node::map({{"type", "roc"}, {"multi_label", options_.multiLabel}, {"most_scores", options_.maxScores}, {"positive", options_.positive}});
+  return Node::map({{"type", "roc"},
+                    {"multi_label", options_.multiLabel},
+                    {"most_scores", options_.maxScores},
+                    {"positive", options_.positive}});
 }
 
 Node ROC::save() const {

@@ -147,7 +147,8 @@ std::unique_ptr<Evaluator> makeEvaluator(const Node& settings) {
   if (type == "suite") {
     Decision decision{.positive = positive};
     if (const Node* threshold = settings.find("threshold")) decision.threshold = threshold->asDouble();
-    return std::make_unique<EvaluationSuite>(fromNode<data::Task>(settings.at("task")), std::vector<std::string>(), decision);
+    return std::make_unique<EvaluationSuite>(fromNode<data::Task>(settings.at("task")), std::vector<std::string>(),
+                                             decision);
   }
   settings.at("type").fail(
       unknownName("evaluation", type, {"classification", "binary", "roc", "calibration", "regression", "suite"}));

@@ -23,7 +23,8 @@ EvaluationSuite::EvaluationSuite(data::Task task, std::vector<std::string> names
                 : task == data::Task::MultiLabel   ? Reading::Labels
                                                    : Reading::Values,
                 std::move(names)),
-      task_(task), decision_(decision) {
+      task_(task),
+      decision_(decision) {
   EvaluationSuite::resize(this->names().size());
 }
 
@@ -68,7 +69,12 @@ bool EvaluationSuite::countsEqual(const Evaluator& other) const {
                             [](const auto& a, const auto& b) { return *a == *b; });
 }
 
-Node EvaluationSuite::settings() const { return Node::map({{"type", "suite"}, {"task", toNode(task_)}, {"threshold", decision_.threshold}, {"positive", decision_.positive}}); }
+Node EvaluationSuite::settings() const {
+  return Node::map({{"type", "suite"},
+                    {"task", toNode(task_)},
+                    {"threshold", decision_.threshold},
+                    {"positive", decision_.positive}});
+}
 
 Node EvaluationSuite::save() const {
   Node list = Node::list();

@@ -31,8 +31,8 @@ std::vector<ShownMistake> classShownMistakes(const ClassEvaluator& evaluation) {
     const auto answer = [&](int64_t index) { return !label ? name(index) : index == 1 ? "yes" : "no"; };
     const bool probability = mistake.confidence >= 0 && mistake.confidence <= 1;
     shown.push_back({mistake.source, mistake.step, label ? name(mistake.label) : "", answer(mistake.actual),
-                        answer(mistake.predicted),
-                        probability ? percent(mistake.confidence) : amountText(mistake.confidence)});
+                     answer(mistake.predicted),
+                     probability ? percent(mistake.confidence) : amountText(mistake.confidence)});
   }
   return shown;
 }
@@ -46,7 +46,7 @@ std::vector<ShownMistake> regressionShownMistakes(const RegressionEvaluation& ev
     const auto worst = evaluation.mistakes(column);
     for (const Residual& r : std::span(worst).first(std::min(std::ssize(worst), kMistakesShown / columns))) {
       shown.push_back({r.source, r.step, columns > 1 ? displayName(names[column]) : "", amountText(r.actual),
-                          amountText(r.predicted), amountText(r.actual - r.predicted)});
+                       amountText(r.predicted), amountText(r.actual - r.predicted)});
     }
   }
   return shown;
@@ -64,9 +64,9 @@ Html gallery(const std::vector<ShownMistake>& shown, const Pictures& pictures) {
       html.add("<img alt='' src='data:image/png;base64,", base64(data::encodePng(picture->second)), "'>");
     }
     html.add("<figcaption><b>", entry.subject, "</b><span title='Actual: ", entry.actual, "'><i>is</i> <bdi>",
-             entry.actual, "</bdi></span><span class=miss title='Predicted: ", entry.predicted,
-             "'><i>said</i> <bdi>", entry.predicted, "</bdi></span><span>", entry.figure, "</span><small>",
-             placeOf(entry), "</small></figcaption></figure>");
+             entry.actual, "</bdi></span><span class=miss title='Predicted: ", entry.predicted, "'><i>said</i> <bdi>",
+             entry.predicted, "</bdi></span><span>", entry.figure, "</span><small>", placeOf(entry),
+             "</small></figcaption></figure>");
   }
   return html.add("</div>");
 }
@@ -74,9 +74,9 @@ Html gallery(const std::vector<ShownMistake>& shown, const Pictures& pictures) {
 Html listing(const std::vector<ShownMistake>& shown, const char* figureName, const Quotes& quotes) {
   Html html("<ol class=listing>");
   for (const ShownMistake& entry : shown) {
-    html.add("\n<li><small>", placeOf(entry), "</small><b>", entry.subject, "</b><span><i>is</i> <bdi>",
-             entry.actual, "</bdi></span><span class=miss><i>said</i> <bdi>", entry.predicted,
-             "</bdi></span><span><i>", figureName, "</i> ", entry.figure, "</span>");
+    html.add("\n<li><small>", placeOf(entry), "</small><b>", entry.subject, "</b><span><i>is</i> <bdi>", entry.actual,
+             "</bdi></span><span class=miss><i>said</i> <bdi>", entry.predicted, "</bdi></span><span><i>", figureName,
+             "</i> ", entry.figure, "</span>");
     if (const auto quote = quotes.find(entry.key()); quote != quotes.end()) {
       html.add("<code>", printable(quote->second, kLongestQuote), "</code>");
     }

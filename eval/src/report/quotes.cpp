@@ -50,7 +50,8 @@ std::string describeRow(const data::Preprocessing& preprocessing, const data::Mu
     for (const data::Column& column : inputs[i].columns) {
       if (at + column.width() > values.size() || cells.size() == kMaxColumnsQuoted) break;
       if (column.width() == 0) continue;
-      cells.push_back(str(column.name, ": ", cellText(column, std::span(values).subspan(at, column.width()), offsets[at])));
+      cells.push_back(
+          str(column.name, ": ", cellText(column, std::span(values).subspan(at, column.width()), offsets[at])));
       at += column.width();
     }
   }

@@ -96,8 +96,9 @@ std::string EvaluationBinary::stats() const {
 }
 
 std::string ROC::stats() const {
-  const std::string note = str(" (", twoClasses() ? "class " + displayName(names()[options_.positive], kWidestCell) : "macro average",
-                               exact() ? ")" : ", from rounded scores)");
+  const std::string note =
+      str(" (", twoClasses() ? "class " + displayName(names()[options_.positive], kWidestCell) : "macro average",
+          exact() ? ")" : ", from rounded scores)");
   return figure("ROC AUC", scoreText(auc()) + note) + figure("Average precision", scoreText(averagePrecision()) + note);
 }
 

@@ -14,8 +14,7 @@ std::vector<Confusion> confusions(const Evaluation& evaluation, int64_t limit) {
   for (const auto& [cell, count] : evaluation.confusionCells()) {
     if (cell.first != cell.second) cells.push_back({cell.first, cell.second, count});
   }
-  return topK(std::move(cells), limit,
-                   [](const Confusion& c) { return std::tuple(-c.count, c.actual, c.predicted); });
+  return topK(std::move(cells), limit, [](const Confusion& c) { return std::tuple(-c.count, c.actual, c.predicted); });
 }
 
 Table classTable(const ClassEvaluator& evaluation, std::string kind, int64_t limit, const ROC* roc) {

@@ -48,7 +48,8 @@ class Assembly {
   void addCall(Vertex& call) {
     Vertex& original = *originals_.emplace(call.owner, &call).first->second;
     const auto refuse = [&](const char* difference) {
-      throw UnsupportedError(str("layer ", quote(original.name), " is shared by calls that differ in ", difference, '.'));
+      throw UnsupportedError(
+          str("layer ", quote(original.name), " is shared by calls that differ in ", difference, '.'));
     };
     if (&original == &call) return;
     const bool sameAxes = call.type.extent.size() == original.type.extent.size();

@@ -15,7 +15,8 @@ void unwrap(Node& node, bool inCall) {
     const Node* inside = node.find("items") != nullptr ? node.find("items") : &node.at("config");
     const std::string key = node.key();
     Node plain = inside->isMap() ? inside->at("value") : *inside;
-    if (inCall && plain.isList() && (name == "__numpy__" || name == "__tensor__")) plain = constantNode(std::move(plain));
+    if (inCall && plain.isList() && (name == "__numpy__" || name == "__tensor__"))
+      plain = constantNode(std::move(plain));
     Node holder = Node::map();
     node = std::move(holder.set(key, std::move(plain)));  // A node has its key from the map that it was put in.
   }

@@ -16,7 +16,8 @@ nn::TrainableLayer* trainableIn(nn::Layer& layer) { return dynamic_cast<nn::Trai
 /// Tells whether there is a tensor or a constant anywhere in an argument.
 bool holdsArrays(const Node& node) {
   if (isTensorNode(node) || isConstantNode(node)) return true;
-  return (node.isList() || node.isMap()) && std::ranges::any_of(node.isList() ? node.items() : node.entries(), holdsArrays);
+  return (node.isList() || node.isMap()) &&
+         std::ranges::any_of(node.isList() ? node.items() : node.entries(), holdsArrays);
 }
 
 bool keepsMask(Masks masks, bool keras3) { return masks == Masks::Kept || (masks == Masks::KeptByKeras3 && keras3); }
@@ -63,7 +64,8 @@ Values LayerCall::map() {
   if (missingToTrain_.empty()) return outputs;
 
   Value& output = outputs.at(0);
-  if (output.vertex < first) output = withMask(add("", nn::ActivationLayer(nn::Activation::Identity), {output}), output.mask);
+  if (output.vertex < first)
+    output = withMask(add("", nn::ActivationLayer(nn::Activation::Identity), {output}), output.mask);
   markUntrainable(first, output);
   return outputs;
 }

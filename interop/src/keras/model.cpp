@@ -12,7 +12,8 @@ namespace {
 constexpr const char* kTensorKey = "tensor of the call";
 
 constexpr std::array<std::string_view, 11> kEntryKeys{
-    "class_name", "config", "module", "registered_name", "name", "inbound_nodes", "shared_object_id", "build_config", "compile_config", "keras_version", "backend"};
+    "class_name",       "config",       "module",         "registered_name", "name",   "inbound_nodes",
+    "shared_object_id", "build_config", "compile_config", "keras_version",   "backend"};
 
 /// Returns the key of the config that holds the layers inside one of this type.
 std::string_view innerKey(const std::string& type) {
@@ -82,7 +83,7 @@ class ReferenceResolver {
       Reference& reference = *all[i];
       const Member& member = model_.members[reference.member];
       const bool fromOne = model_.version.isKeras3() ? i >= between && member.layer->type == "Functional"
-                                         : member.layer->isModel() && !countsFromZero[reference.member];
+                                                     : member.layer->isModel() && !countsFromZero[reference.member];
       if (fromOne && reference.call > 0) --reference.call;
       if (reference.call >= std::max<size_t>(member.calls.size(), member.layer->type == "InputLayer" ? 1 : 0)) {
         throw InputError(str("the model reads call ", reference.call, " of layer ", quote(member.name),

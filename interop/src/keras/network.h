@@ -42,10 +42,10 @@ class Network {
     Owner owner;  ///< Vertices with one owner share their parameters.
     bool frozen = false;
     bool endsInActivation = false;  ///< The layer's activation is the last thing that it does.
-    bool hidesLogits = false;  ///< Keras's losses cannot find what went into that activation.
+    bool hidesLogits = false;       ///< Keras's losses cannot find what went into that activation.
     bool maskForgotten = false;
-    bool addsLoss = false;  ///< It is needed though nothing reads it.
-    bool hasMode = false;  ///< The layer acts otherwise in training.
+    bool addsLoss = false;         ///< It is needed though nothing reads it.
+    bool hasMode = false;          ///< The layer acts otherwise in training.
     std::optional<bool> training;  ///< If this is set, the layer runs so whatever the network does.
     std::set<std::string> missingToTrain;
     std::vector<size_t> inputs;

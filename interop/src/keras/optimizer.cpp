@@ -31,7 +31,8 @@ Schedule piecewise(const Config& config) {
   const std::vector<double> rates = arrayOf(config.at("values")).toVector();
   const std::vector<double> boundaries = arrayOf(config.at("boundaries")).toVector();
   std::map<int64_t, double> from{{0, rates[0]}};
-  for (size_t i = 0; i < boundaries.size() && i + 1 < rates.size(); ++i) from[countOf(boundaries[i]) + 1] = rates[i + 1];
+  for (size_t i = 0; i < boundaries.size() && i + 1 < rates.size(); ++i)
+    from[countOf(boundaries[i]) + 1] = rates[i + 1];
   return Schedule::map(from);
 }
 
@@ -59,7 +60,8 @@ Schedule scheduleOf(const Object& given) {
   }
   if (given.type != "PolynomialDecay") throw UnsupportedError("the schedule " + given.type);
   if (config.flag("cycle")) throw UnsupportedError("the schedule PolynomialDecay with cycle");
-  return Schedule::polynomialDecay(initial, config.number("end_learning_rate", 1e-4), config.number("power", 1), countOf(steps));
+  return Schedule::polynomialDecay(initial, config.number("end_learning_rate", 1e-4), config.number("power", 1),
+                                   countOf(steps));
 }
 
 class Optimizer {
@@ -104,7 +106,8 @@ class Optimizer {
   void takeClipping(nn::Settings& defaults) const {
     using enum nn::GradientNormalization;
     const auto ofClipNorm = model_.version.isStandalone() ? ClipGlobalNorm : ClipNorm;
-    for (const auto& [key, kind] : {std::pair{"clipnorm", ofClipNorm}, {"global_clipnorm", ClipGlobalNorm}, {"clipvalue", ClipValue}}) {
+    for (const auto& [key, kind] :
+         {std::pair{"clipnorm", ofClipNorm}, {"global_clipnorm", ClipGlobalNorm}, {"clipvalue", ClipValue}}) {
       if (!(config_.number(key, 0) > 0)) continue;
       if (defaults.gradientNormalization) refuse(str(key, " beside another kind of clipping"));
       defaults.gradientNormalization = kind;

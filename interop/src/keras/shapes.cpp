@@ -56,7 +56,8 @@ Value affine(LayerCall& call, const Value& x, const nd::Tensor& scale, const nd:
   const nn::Rescale layer(scale.toVector(), offset.toVector());
   if (scale.size() == 1 && offset.size() == 1) return call.add("rescaled", layer, {x});
   for (int64_t axis = 1; axis < x.rank(); ++axis) {
-    if (liesAlong(scale, x, axis) && liesAlong(offset, x, axis)) return call.add("rescaled", layer, {call.arranged(x, axis)});
+    if (liesAlong(scale, x, axis) && liesAlong(offset, x, axis))
+      return call.add("rescaled", layer, {call.arranged(x, axis)});
   }
   const auto apply = [&](nn::ElementWise::Op op, const Value& y, const nd::Tensor& constant, double neutral) {
     const bool idle = constant.size() == 1 && constant.item() == neutral;

@@ -17,7 +17,8 @@ std::vector<std::string> typesOf(const Mapper& mapper) {
 
 template <class Visit>
 void forEachMapper(Visit visit) {
-  for (const auto part : {modelMappers, coreMappers, imageMappers, augmentationMappers, sequenceMappers, mergingMappers, opMappers}) {
+  for (const auto part :
+       {modelMappers, coreMappers, imageMappers, augmentationMappers, sequenceMappers, mergingMappers, opMappers}) {
     for (const Mapper& mapper : part()) visit(mapper);
   }
 }
@@ -35,7 +36,8 @@ std::vector<std::string> missingIn(const Layer& layer) {
   std::vector<std::string> missing;
   for (const char* key : {"activation", "recurrent_activation"}) {
     const Node* given = layer.config.find(key);
-    if (given != nullptr && !findActivation(*given, layer.version.isKeras3())) missing.push_back("activation " + typeOf(*given));
+    if (given != nullptr && !findActivation(*given, layer.version.isKeras3()))
+      missing.push_back("activation " + typeOf(*given));
   }
   for (const Node& entry : layer.config.node().entries()) {
     if (isRefusedOption(entry)) missing.push_back(str(layer.type, " with ", describe(entry)));

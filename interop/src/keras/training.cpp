@@ -17,10 +17,8 @@ using Formula = nn::KerasLoss::Formula;
 /// DL4J has these with Keras's formulas.
 const std::map<std::string, Loss::Kind>& commonLosses() {
   static const std::map<std::string, Loss::Kind> kLosses{
-      {"meansquarederror", Loss::MSE},  {"mse", Loss::MSE},
-      {"meanabsoluteerror", Loss::MAE}, {"mae", Loss::MAE},
-      {"huber", Loss::Huber},           {"huberloss", Loss::Huber},
-      {"logcosh", Loss::LogCosh},
+      {"meansquarederror", Loss::MSE}, {"mse", Loss::MSE},         {"meanabsoluteerror", Loss::MAE}, {"mae", Loss::MAE},
+      {"huber", Loss::Huber},          {"huberloss", Loss::Huber}, {"logcosh", Loss::LogCosh},
   };
   return kLosses;
 }
@@ -141,14 +139,16 @@ void requireAllUsed(const Node* given, const Layer& model, size_t outputs) {
   for (size_t i = 0; i < outputs; ++i) used.insert(entryFor(given, model, i));
   for (const Node& part : given->isList() ? given->items() : given->entries()) {
     if (part.isNull() || used.contains(&part)) continue;
-    throw UnsupportedError(str("a part of ", given->key(), " that is for no output", given->isMap() ? ", " + quote(part.key()) : ""));
+    throw UnsupportedError(
+        str("a part of ", given->key(), " that is for no output", given->isMap() ? ", " + quote(part.key()) : ""));
   }
 }
 
 Output describeOutput(const Network& network, const Values& outputs, size_t index, const Version& version) {
   const Value& value = outputs[index];
   const std::optional<nn::Activation> activation = network.lastActivation(value);
-  const bool squashes = activation == nn::Activation(nn::Activation::Softmax) || activation == nn::Activation(nn::Activation::Sigmoid);
+  const bool squashes =
+      activation == nn::Activation(nn::Activation::Softmax) || activation == nn::Activation(nn::Activation::Sigmoid);
   return {value, activation, squashes && version.atLeast(2, 4) && !network[value.vertex].hidesLogits,
           value.isChannelsLast() && network.hasOneUse(value.vertex, outputs)};
 }

@@ -17,8 +17,8 @@ class Untrainable : public nn::LayerOf<Untrainable, nn::WrapperLayer> {
 
   nd::Tensor forward(nn::Pass& pass) const override {
     if (pass.training()) {
-      throw UnsupportedError(str("this imported layer runs, but to train it needs what dl4cpp does not have: ", missing_,
-                                 ". Freeze or replace the layer to train the others."));
+      throw UnsupportedError(str("this imported layer runs, but to train it needs what dl4cpp does not have: ",
+                                 missing_, ". Freeze or replace the layer to train the others."));
     }
     const nn::Signal output = pass.nested("", inner(), pass.inputs());
     pass.setMask(output.mask);

@@ -112,7 +112,8 @@ std::string snakeCase(const std::string& name) {
 std::string usualPath(std::string path) {
   constexpr std::string_view kOldLayers = "_layer_checkpoint_dependencies/";
   std::ranges::replace(path, '\\', '/');
-  for (size_t at = 0; (at = path.find(kOldLayers, at)) != std::string::npos;) path.replace(at, kOldLayers.size(), "layers/");
+  for (size_t at = 0; (at = path.find(kOldLayers, at)) != std::string::npos;)
+    path.replace(at, kOldLayers.size(), "layers/");
   return path;
 }
 
@@ -163,7 +164,8 @@ class Tree {
   /// Appends the arrays of one group in their order, and tells whether it has any.
   bool take(const std::string& group, nd::Tensors& arrays) {
     size_t count = 0;
-    for (; const auto entry = left_.extract(str(group, "/vars/", count)); ++count) arrays.push_back(file_.array(entry.mapped()));
+    for (; const auto entry = left_.extract(str(group, "/vars/", count)); ++count)
+      arrays.push_back(file_.array(entry.mapped()));
     return count > 0;
   }
 

@@ -26,7 +26,8 @@ void refuseOtherLaunchers() {
     throw UnsupportedError(str("this process is one of several tasks (", variable, " is ", tasks,
                                "), but their launcher does not speak PMIx, so each would train alone.\n"
                                "Start them with Open MPI's mpirun, or with srun --mpi=pmix. If the tasks are meant to "
-                               "be separate runs, unset ", variable, '.'));
+                               "be separate runs, unset ",
+                               variable, '.'));
   }
 }
 

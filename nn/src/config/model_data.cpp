@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "config/output_sizing.h"
 #include "dl4cpp/core/internal/display.h"
 #include "dl4cpp/core/internal/memory.h"
-#include "config/output_sizing.h"
 #include "layers/indices.h"
 
 namespace dl4cpp::nn {
@@ -183,7 +183,8 @@ nd::DataType batchType(const GraphConfig& config) {
   const auto outgrowsFloat32 = [](const Vertex& vertex) {
     return vertex.layer && vertex.layer->vocabularySize() > exactIndices(nd::DataType::Float32);
   };
-  const bool wide = config.dataType == nd::DataType::Float64 || std::ranges::any_of(config.model.layers, outgrowsFloat32);
+  const bool wide =
+      config.dataType == nd::DataType::Float64 || std::ranges::any_of(config.model.layers, outgrowsFloat32);
   return wide ? nd::DataType::Float64 : nd::DataType::Float32;
 }
 

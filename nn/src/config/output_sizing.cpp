@@ -69,7 +69,8 @@ void setLabelScales(Layer& output, const data::Preprocessing& preprocessing, siz
 
 Activation finalActivation(const GraphConfig& config, const std::string& output) {
   const Vertex& vertex = *vertexNamed(config, output);
-  const Activation own = vertex.layer->outputActivation().value_or((*vertex.layer->lossFunction())->impliedActivation());
+  const Activation own =
+      vertex.layer->outputActivation().value_or((*vertex.layer->lossFunction())->impliedActivation());
   const bool hasWeights = dynamic_cast<const TrainableLayer*>(&vertex.layer->innermost()) != nullptr;
   const Vertex* before = vertex.inputs.size() == 1 ? vertexNamed(config, vertex.inputs[0]) : nullptr;
   return own.isIdentity() && !hasWeights && before != nullptr ? before->layer->outputActivation().value_or(own) : own;
@@ -94,11 +95,11 @@ void requireLabelsInRange(const ComputationGraph& net, const IteratorRef& batche
     const bool isScaled = labels.scaling && !labels.scaling->empty();
     const bool byLoss = (*loss)->labelRange({}) != Interval() && found.min < (*loss)->labelRange({}).min;
     const bool implied = activation == (*loss)->impliedActivation();
-    throw InputError({.name = name},
-                     str("the ", isScaled ? "scaled " : "", "labels of output ", quote(name), " run ", describe(found),
-                         ", but its ", byLoss ? "loss takes" : str("activation, ", toString(activation), ", gives"),
-                         " only values ", describe(range), ". Set ",
-                         byLoss || implied ? "`loss: mse`." : "`activation: identity`."));
+    throw InputError(
+        {.name = name},
+        str("the ", isScaled ? "scaled " : "", "labels of output ", quote(name), " run ", describe(found), ", but its ",
+            byLoss ? "loss takes" : str("activation, ", toString(activation), ", gives"), " only values ",
+            describe(range), ". Set ", byLoss || implied ? "`loss: mse`." : "`activation: identity`."));
   }
 }
 

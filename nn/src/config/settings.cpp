@@ -89,7 +89,8 @@ nd::Tensor Constraint::operator()(const nd::Tensor& parameter) const {
   if (kind == Kind::NonNegative) return nd::relu(parameter);
   const nd::Tensor w = shape.empty() ? parameter : parameter.reshape(shape);
   const nd::Tensor norm = nd::norm2(w, axes.empty() ? incomingAxes(w.rank()) : axes, true);
-  if (kind == Kind::UnitNorm) return (w / (epsilon ? norm + *epsilon : nd::where(norm, norm, 1))).reshape(parameter.shape());
+  if (kind == Kind::UnitNorm)
+    return (w / (epsilon ? norm + *epsilon : nd::where(norm, norm, 1))).reshape(parameter.shape());
 
   constexpr double kEpsilon = 1e-6;
   nd::Tensor allowed = nd::clip(norm, min.value_or(0), max.value_or(HUGE_VAL));

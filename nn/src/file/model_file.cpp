@@ -38,7 +38,8 @@ void readArrays(const ArchiveReader& archive, const Network& net) {
       // Version 1 keeps most of a half network's state in halves.
       const ArchivePath path{"updater_state", name, array.name};
       const nd::DataType own = net.parameters[i].dtype();
-      const nd::Tensor values = nd::empty(array.storage.shape(), archive.holds(path, own) ? own : array.storage.dtype());
+      const nd::Tensor values =
+          nd::empty(array.storage.shape(), archive.holds(path, own) ? own : array.storage.dtype());
       archive.read(path, values);
       array.storage.assign(values);
     }

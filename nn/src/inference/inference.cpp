@@ -29,8 +29,9 @@ Inference::Functions::Functions(const Network& net)
                   TracedPass::compile(net, &TracedPass::activations, {.training = true, .takesKey = true})},
       score{TracedPass::compile(net, &TracedPass::score, {.scoring = true}),
             TracedPass::compile(net, &TracedPass::score, {.training = true, .scoring = true, .takesKey = true})},
-      lossSum(TracedPass::compile(net, &TracedPass::lossSum,
-                                  {.scoring = true, .carriesState = net.topology.config.model.tbpttLength.has_value()})),
+      lossSum(
+          TracedPass::compile(net, &TracedPass::lossSum,
+                              {.scoring = true, .carriesState = net.topology.config.model.tbpttLength.has_value()})),
       penalty(compilePenalty(net)),
       scoreExamples(TracedPass::compile(net, &TracedPass::scoreExamples, {.scoring = true})) {}
 

@@ -13,7 +13,8 @@ const bool kRegistered =
 
 void DropoutLayer::fields(Fields& f) {
   dropout_.fields(f);
-  f("shared_axes", sharedAxes_, "One draw serves all places along these. 0 is the examples, and 1 the channels.").atLeast(0);
+  f("shared_axes", sharedAxes_, "One draw serves all places along these. 0 is the examples, and 1 the channels.")
+      .atLeast(0);
 }
 
 void DropoutLayer::check() const { dropout_.check(); }

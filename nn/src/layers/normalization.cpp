@@ -139,7 +139,8 @@ void BatchNorm::fields(Fields& f) {
   f("gamma_init", gammaInit_, "The first value of gamma.");
   f("beta_init", betaInit_, "The first value of beta.");
   f("use_log_std", useLogStd_, "Whether the running variance is kept as `log10stdev` in place of `var`.");
-  f("unbiased_variance", unbiasedVariance_, "Whether the running variance takes in the batch's over n - 1, not over n.");
+  f("unbiased_variance", unbiasedVariance_,
+    "Whether the running variance takes in the batch's over n - 1, not over n.");
   f("zeroes_masked", zeroesMasked_, "Whether masked steps of the output are zeros, or are normalised like the others.");
   TrainableLayer::fields(f);
 }

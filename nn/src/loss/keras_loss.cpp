@@ -36,8 +36,17 @@ Tensor unitLength(const Tensor& x) {
 }  // namespace
 
 std::vector<std::string> enumNames(Formula /*formula*/) {
-  return {"categorical_crossentropy", "sparse_categorical_crossentropy", "binary_crossentropy", "kl_divergence",
-          "poisson", "mape", "msle", "hinge", "squared_hinge", "categorical_hinge", "cosine_similarity"};
+  return {"categorical_crossentropy",
+          "sparse_categorical_crossentropy",
+          "binary_crossentropy",
+          "kl_divergence",
+          "poisson",
+          "mape",
+          "msle",
+          "hinge",
+          "squared_hinge",
+          "categorical_hinge",
+          "cosine_similarity"};
 }
 
 KerasLoss& KerasLoss::skipsActivation(bool value) {
@@ -47,8 +56,9 @@ KerasLoss& KerasLoss::skipsActivation(bool value) {
 
 Loss KerasLoss::counterpart() const {
   // These are in the order of Formula.
-  constexpr std::array kKinds{Loss::MCXENT, Loss::SparseMCXENT, Loss::XENT, Loss::KLD, Loss::Poisson, Loss::MAPE,
-                              Loss::MSLE, Loss::Hinge, Loss::SquaredHinge, Loss::Hinge, Loss::CosineProximity};
+  constexpr std::array kKinds{Loss::MCXENT,       Loss::SparseMCXENT, Loss::XENT,           Loss::KLD,
+                              Loss::Poisson,      Loss::MAPE,         Loss::MSLE,           Loss::Hinge,
+                              Loss::SquaredHinge, Loss::Hinge,        Loss::CosineProximity};
   return kKinds.at(static_cast<size_t>(formula_));
 }
 
@@ -66,7 +76,8 @@ Tensor KerasLoss::crossEntropy(const Tensor& labels, const Prediction& predictio
   const Activation implied = impliedActivation();
   const auto ofLogits = [&](const Tensor& z) { return counterpart()->terms(labels, {z, implied, implied(z)}); };
   if (skipsActivation_ || prediction.activation == implied) return ofLogits(prediction.preOutput);
-  if (formula_ == Formula::BinaryCrossEntropy) return (labels - 1) * nd::log(1 - clipped(p)) - labels * nd::log(clipped(p));
+  if (formula_ == Formula::BinaryCrossEntropy)
+    return (labels - 1) * nd::log(1 - clipped(p)) - labels * nd::log(clipped(p));
   if (formula_ == Formula::SparseCategoricalCrossEntropy) return ofLogits(nd::log(clipped(p)));
   return -(labels * nd::log(clipped(p / nd::sum(p, {1}, true))));
 }

@@ -149,7 +149,8 @@ class StandardLoss : public LossFunction {
     if (kind_ != Loss::CosineProximity) f("weights", weights_, "A weight for each class or column.").atLeast(0);
     if (kind_ == Loss::Huber) f("delta", delta_, "The error from which the loss grows in a straight line.").above(0);
     if (kind_ == Loss::MSLE) {
-      f("label_scales", labelScales_, "What normalization multiplied each column by. It is taken from the data.").above(0);
+      f("label_scales", labelScales_, "What normalization multiplied each column by. It is taken from the data.")
+          .above(0);
     }
   }
 

@@ -31,7 +31,8 @@ ComputationGraph ComputationGraph::convertDataType(nd::DataType dtype) const {
   for (size_t i = 0; i < impl_->network.parameters.size(); ++i) {
     copy.impl_->network.parameters[i].assign(impl_->network.parameters[i]);
     const std::vector<StateArray>& state = impl_->network.optimizer.state(i);
-    for (size_t k = 0; k < state.size(); ++k) copy.impl_->network.optimizer.state(i)[k].storage.assign(state[k].storage);
+    for (size_t k = 0; k < state.size(); ++k)
+      copy.impl_->network.optimizer.state(i)[k].storage.assign(state[k].storage);
     const nd::Tensor& remainder = copy.impl_->network.optimizer.remainder(i);
     if (remainder.defined() && dtype == dataType()) remainder.assign(impl_->network.optimizer.remainder(i));
   }

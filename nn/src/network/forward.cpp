@@ -122,8 +122,8 @@ class LayerPass final : public Pass {
     const auto bindings = std::ranges::find(bindings_.nested, prefix, &Bindings::prefix);
     if (bindings == bindings_.nested.end())
       throw InputError(str("it set up no layer under the prefix ", quote(prefix), '.'));
-    LayerPass pass(run_, layer, *bindings, std::move(inputs), labels_, nesting.training || (training_ && !nesting.inference),
-                   carriesState_ && !nesting.stateless);
+    LayerPass pass(run_, layer, *bindings, std::move(inputs), labels_,
+                   nesting.training || (training_ && !nesting.inference), carriesState_ && !nesting.stateless);
     Signal output = pass.forward();
     pass.finish();
     return output;
@@ -203,7 +203,8 @@ void runStage(Run& run, const Stage& stage) {
   } else {
     Signal output = pass.forward();
     // A half network's activations are rounded to its dtype between layers.
-    if (!stage.givesIndices) output.value = output.value.castTo(run.topology.config.dataType).castTo(run.topology.computeType());
+    if (!stage.givesIndices)
+      output.value = output.value.castTo(run.topology.config.dataType).castTo(run.topology.computeType());
     run.result.values[run.topology.numInputs() + stage.vertex] = output;
   }
   pass.finish();

@@ -14,7 +14,7 @@ struct ForwardMode {
   bool training = false;
   bool scoring = false;  ///< Labels must be there, and give losses.
   bool carriesState = false;
-  bool takesKey = false;  ///< The key of the random draws is one more argument, after those of the layout.
+  bool takesKey = false;              ///< The key of the random draws is one more argument, after those of the layout.
   const Stage* pretrained = nullptr;  ///< The pass trains only this stage, stops there and takes its own loss.
 };
 

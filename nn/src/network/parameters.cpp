@@ -166,8 +166,9 @@ nd::Tensor ComputationGraph::updaterState() const {
 
 void ComputationGraph::setUpdaterState(const nd::Tensor& flat) {
   Cursor cursor(flat, stateSize(impl_->network), "updater state");
-  forEachStateArray(impl_->network,
-                    [&](const Slot& slot, const StateArray& array) { array.storage.assign(cursor.next(slot.parameter)); });
+  forEachStateArray(impl_->network, [&](const Slot& slot, const StateArray& array) {
+    array.storage.assign(cursor.next(slot.parameter));
+  });
 }
 
 NamedTensors ComputationGraph::updaterStateTable() const {

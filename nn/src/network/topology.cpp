@@ -1,8 +1,8 @@
 #include "network/topology.h"
 
 #include <algorithm>
-#include <ranges>
 #include <bit>
+#include <ranges>
 
 #include "network/layer_error.h"
 #include "network/setup.h"

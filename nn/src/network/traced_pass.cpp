@@ -75,7 +75,8 @@ Tensors TracedPass::gradients() {
   const Tensors found = gradientsOf(total);
   Tensors results{addOptional(total, penalty())};
   for (size_t i = 0; i < found.size(); ++i) {
-    results.push_back(found[i].defined() ? stored(addOptional(found[i], net_.optimizer.penaltyGradient(variables_, i))) : forward_.statistics[i]);
+    results.push_back(found[i].defined() ? stored(addOptional(found[i], net_.optimizer.penaltyGradient(variables_, i)))
+                                         : forward_.statistics[i]);
   }
   return results;
 }

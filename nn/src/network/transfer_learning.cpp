@@ -110,7 +110,8 @@ TransferLearning& TransferLearning::nOutReplace(const std::string& layer, int64_
 TransferLearning& TransferLearning::newOutputs(const data::Preprocessing& preprocessing) {
   const std::vector<std::string>& names = config_.model.outputs;
   if (preprocessing.outputs().size() != names.size()) {
-    throw InputError(str("the network has ", names.size(), " outputs, but there are labels for ", preprocessing.outputs().size(), '.'));
+    throw InputError(str("the network has ", names.size(), " outputs, but there are labels for ",
+                         preprocessing.outputs().size(), '.'));
   }
   for (size_t i = 0; i < names.size(); ++i) {
     Layer& layer = *vertex(names[i]).layer;

@@ -35,7 +35,8 @@ void limit(const Group& group, GradientNormalization kind) {
   for (const Tensor* g : group.members) squares = addOptional(squares, nd::sum(nd::square(*g)));
   const Tensor norm = nd::sqrt(squares);
   const bool renormalizes = kind == RenormalizeL2PerLayer || kind == RenormalizeL2PerParamType;
-  const Tensor factor = renormalizes ? 1 / nd::where(norm, norm, 1) : group.threshold / nd::maximum(norm, group.threshold);
+  const Tensor factor =
+      renormalizes ? 1 / nd::where(norm, norm, 1) : group.threshold / nd::maximum(norm, group.threshold);
   for (Tensor* g : group.members) *g = *g * factor;
 }
 

@@ -12,7 +12,8 @@ using nd::Tensor;
 using nd::Tensors;
 
 const bool kRegistered =
-    Updater::registry().add<KerasRmsProp>("keras_rms_prop", "Keras's RMSprop, which may have momentum and be centred.") &&
+    Updater::registry().add<KerasRmsProp>("keras_rms_prop",
+                                          "Keras's RMSprop, which may have momentum and be centred.") &&
     Updater::registry().add<KerasAdaGrad>("keras_ada_grad", "Keras's Adagrad.") &&
     Updater::registry().add<KerasAdaDelta>("keras_ada_delta", "Keras's Adadelta, which has a learning rate.") &&
     Updater::registry().add<KerasAdaMax>("keras_ada_max", "Keras's Adamax.") &&

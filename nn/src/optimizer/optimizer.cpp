@@ -49,7 +49,9 @@ void Optimizer::reconfigure(std::vector<OptimizedParameter> parameters) {
       numbers.decayRate = trackSchedule(updater.learningRate(), dtype);
     }
     if (const std::optional<Schedule>& decay = parameter.decoupledWeightDecay) {
-      const auto shrinkage = [decay, rate = updater.learningRate()](Clock clock) { return decay->at(clock) * rate.at(clock); };
+      const auto shrinkage = [decay, rate = updater.learningRate()](Clock clock) {
+        return decay->at(clock) * rate.at(clock);
+      };
       numbers.shrinkage.storage = track(shrinkage, dtype);
     }
   }

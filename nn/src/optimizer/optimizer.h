@@ -8,7 +8,7 @@ namespace dl4cpp::nn {
 /// A stored tensor, and the settings by which the optimizer trains it.
 struct OptimizedParameter {
   nd::Tensor storage;
-  AnyUpdater updater;  ///< A parameter without one is not trained.
+  AnyUpdater updater;        ///< A parameter without one is not trained.
   bool isStatistic = false;  ///< It has no updater, but steps change it through `store`.
 
   std::optional<Schedule> l1;

@@ -200,7 +200,9 @@ struct WarmUp final : ScheduleFunction {
   }
   void fields(Fields& f) override {
     f("initial", initial, "The first value.").atLeast(0);
-    f("iterations", iterations, "How long it takes to reach the first value of the next schedule.").required().atLeast(1);
+    f("iterations", iterations, "How long it takes to reach the first value of the next schedule.")
+        .required()
+        .atLeast(1);
     f("next", next, "What follows. Its iterations count from the end of the warm-up.").required().atLeast(0);
   }
 

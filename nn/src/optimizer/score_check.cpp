@@ -16,9 +16,8 @@ double scalarOf(const nd::Tensor& value) {
 
 double runStep(const nd::Function& step, const nd::Tensors& inputs, nd::Tensors& outputs, Clock clock) {
   double score = 0;
-  const nd::TapScope taps([&](int64_t /*channel*/, const nd::Tensor& value) {
-    score = requireFinite(scalarOf(value), clock);
-  });
+  const nd::TapScope taps(
+      [&](int64_t /*channel*/, const nd::Tensor& value) { score = requireFinite(scalarOf(value), clock); });
   step.run(inputs, outputs);
   return score;
 }

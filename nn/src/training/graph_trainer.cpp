@@ -35,10 +35,8 @@ std::vector<OptimizedParameter> parametersOf(const nd::Graph& graph, const Graph
   std::vector<OptimizedParameter> parameters;
   for (const std::string& name : config.variables) {
     const Tensor storage = graph.array(name);
-    parameters.push_back({.storage = storage,
-                          .updater = config.updater,
-                          .l1 = Schedule(config.l1),
-                          .l2 = Schedule(config.l2)});
+    parameters.push_back(
+        {.storage = storage, .updater = config.updater, .l1 = Schedule(config.l1), .l2 = Schedule(config.l2)});
   }
   return parameters;
 }

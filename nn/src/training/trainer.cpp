@@ -167,7 +167,8 @@ bool Trainer::trainAccumulated(ComputationGraph& graph, const StepMode& mode, bo
   }
 }
 
-void Trainer::finishStep(ComputationGraph& graph, int64_t examples, const StepMode& mode, bool endsBatch, double earlierLosses) {
+void Trainer::finishStep(ComputationGraph& graph, int64_t examples, const StepMode& mode, bool endsBatch,
+                         double earlierLosses) {
   const Step step{net_.progress.iteration, net_.progress.epoch, examples, score, endsBatch, score + earlierLosses};
   ++net_.progress.iteration;
   if (mode.position != nullptr && endsBatch) ++mode.position->batch;

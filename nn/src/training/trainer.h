@@ -25,7 +25,8 @@ class Trainer {
   bool canPretrain(size_t vertex) const { return steps_.contains(vertex); }
 
   /// Counts an iteration whose update has been made, and tells the listeners.
-  void finishStep(ComputationGraph& graph, int64_t examples, const StepMode& mode = {}, bool endsBatch = true, double earlierLosses = 0);
+  void finishStep(ComputationGraph& graph, int64_t examples, const StepMode& mode = {}, bool endsBatch = true,
+                  double earlierLosses = 0);
 
   int64_t workingBytes(const data::MultiDataSet& batch);
   /// Discards the compiled steps, as a change of settings or of ranks requires.

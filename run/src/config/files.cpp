@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kChunkBytes = size_t{1} << 20U;
+constexpr size_t kChunkBytes = size_t{1} << 16U;
 constexpr size_t kSampleBytes = 4096;
 
 void add(uint32_t& checksum, std::string_view bytes) {
@@ -27,7 +27,7 @@ void addFile(uint32_t& checksum, const fs::path& file) {
     add(checksum, {chunk.data(), static_cast<size_t>(stream.gcount())});
 }
 
-void addFolder(uint32_t& checksum, const fs::path& folder) {
+void addFolder(uint32_t& checksum, const fs::path& folder, int64_t version) {
   std::set<fs::path> files;
   const auto options = fs::directory_options::follow_directory_symlink | fs::directory_options::skip_permission_denied;
   std::error_code unreadable;
@@ -40,9 +40,14 @@ void addFolder(uint32_t& checksum, const fs::path& folder) {
     }
   }
   for (const fs::path& file : files) {
+    add(checksum, str(file.lexically_relative(folder), '/', fs::file_size(file), '/'));
+    if (version > 1) {
+      addFile(checksum, file);
+      continue;
+    }
     std::string start(kSampleBytes, '\0');
     std::ifstream(file, std::ios::binary).read(start.data(), kSampleBytes);
-    add(checksum, str(file.lexically_relative(folder), '/', fs::file_size(file), '/', start));
+    add(checksum, start);
   }
 }
 
@@ -64,13 +69,13 @@ std::vector<fs::path> filesOf(const std::vector<std::shared_ptr<const data::Sour
   return paths;
 }
 
-uint32_t checksumOfFiles(const Config& config) {
+uint32_t checksumOfFiles(const Config& config, int64_t version) {
   std::vector<fs::path> paths = filesOf({config.data->train, config.data->validation});
   if (config.model.pretrained) paths.push_back(Model::fileOf(config.model.pretrained->from));
   uint32_t checksum = 0;
   for (const fs::path& path : paths) {
     if (fs::is_regular_file(path)) addFile(checksum, path);
-    if (fs::is_directory(path)) addFolder(checksum, path);
+    if (fs::is_directory(path)) addFolder(checksum, path, version);
   }
   return checksum;
 }

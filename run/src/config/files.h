@@ -9,7 +9,7 @@ namespace dl4cpp::run {
 std::vector<std::filesystem::path> filesOf(const std::vector<std::shared_ptr<const data::Source>>& sources);
 
 /// The CRC-32 of the files that decide the course of training: its data and the model that it starts from.
-/// In a folder, which may be vast, each file counts with its name, its size and its first bytes.
-uint32_t checksumOfFiles(const Config& config);
+/// In `version` 1 of a run's state, a file in a folder counts only with its name, its size and its first bytes.
+uint32_t checksumOfFiles(const Config& config, int64_t version);
 
 }  // namespace dl4cpp::run

@@ -15,36 +15,35 @@ enum class Labels : uint8_t { Needed, Ignored };
 
 bool allFinite(const nd::Tensor& values) { return nd::all(nd::isFinite(values)).item() != 0; }
 
-data::Preprocessing::Options readingOptions(const Engine& engine, Labels labels, const ReadOptions& options) {
+data::Preprocessing::Options readingOptions(const Model& model, Labels labels, const ReadOptions& options) {
   return {.labels = labels == Labels::Needed,
-          .dtype = engine.batchType(),
+          .dtype = model.engine().batchType(),
           .warn = warningsTo(orSilent(options.observer)),
           .encoding = options.encoding};
 }
 
-Reading read(const Engine& engine, const data::Examples& examples, Labels labels, const ReadOptions& options) {
-  const data::Preprocessing::Options reading = readingOptions(engine, labels, options);
-  data::Part part = engine.preprocessing().open(examples, reading);
-  return {part.signature ? data::Preprocessing(*part.signature) : engine.preprocessing(), std::move(part)};
+Reading read(const Model& model, const data::Examples& examples, const data::Preprocessing::Options& options) {
+  const data::Preprocessing& own = model.engine().preprocessing();
+  data::Part part = own.open(examples, options);
+  return {part.signature ? data::Preprocessing(*part.signature) : own, std::move(part)};
+}
+
+Reading read(const Model& model, const data::Examples& examples, Labels labels, const ReadOptions& options) {
+  return read(model, examples, readingOptions(model, labels, options));
 }
 
 /// Reads the config's test set, or else its validation set.
-Reading read(const Engine& engine, const Config& config, Labels labels, const ReadOptions& options) {
+Reading read(const Model& model, const Config& config, Labels labels, const ReadOptions& options) {
   std::shared_ptr<const data::Source> heldOut;
   if (config.data) heldOut = config.data->test ? config.data->test : config.data->validation;
   if (!heldOut) config.fail("data", "this config has no test or validation set. Give the path of the data instead.");
-  if (!engine.preprocessing().signature().training) {
-    return readForImported(engine, config, heldOut, readingOptions(engine, labels, options),
-                           orSilent(options.observer));
-  }
-  if (dynamic_cast<const data::SplitSource*>(heldOut.get()) == nullptr) return read(engine, heldOut, labels, options);
-
-  // Only reading the data as training did gives the same split.
-  data::Splits splits = Experiment::open(config, Experiment::Data::Whole, orSilent(options.observer)).data;
-  if (!nearlyEqual(engine.preprocessing().signature(), splits.preprocessing.signature())) {
-    config.fail("data", "the model was not trained on this split. Give the path of the data instead.");
-  }
-  return {engine.preprocessing(), std::move(config.data->test ? splits.test : splits.validation)};
+  data::Preprocessing::Options reading = readingOptions(model, labels, options);
+  reading.heldOut = true;
+  Observer& observer = orSilent(options.observer);
+  if (!model.signature().training) return readForImported(model.engine(), config, heldOut, reading, observer);
+  if (dynamic_cast<const data::SplitSource*>(heldOut.get()) == nullptr) return read(model, heldOut, reading);
+  data::Splits splits = splitsFor(model, config, observer);
+  return {model.engine().preprocessing(), std::move(config.data->test ? splits.test : splits.validation)};
 }
 
 void answer(const Engine& engine, const Reading& reading, const Model::Consumer& consume) {
@@ -59,7 +58,7 @@ void answer(const Engine& engine, const Reading& reading, const Model::Consumer&
 eval::Report evaluateOn(const Model& model, const auto& data, ReadOptions options) {
   WarningLog log(options.observer);
   options.observer = &log;
-  const auto [preprocessing, examples] = read(model.engine(), data, Labels::Needed, options);
+  const auto [preprocessing, examples] = read(model, data, Labels::Needed, options);
   eval::Report report = reportOn(model, preprocessing, examples);
   report.warnings = std::move(log.warnings);
   return report;
@@ -92,19 +91,19 @@ Model Model::convertDataType(nd::DataType dtype) const {
 }
 
 data::Predictions Model::predict(const data::Examples& examples, const ReadOptions& options) const {
-  return answerAll(*engine_, read(*engine_, examples, Labels::Ignored, options));
+  return answerAll(*engine_, read(*this, examples, Labels::Ignored, options));
 }
 
 data::Predictions Model::predict(const Config& config, const ReadOptions& options) const {
-  return answerAll(*engine_, read(*engine_, config, Labels::Ignored, options));
+  return answerAll(*engine_, read(*this, config, Labels::Ignored, options));
 }
 
 void Model::predictBatches(const data::Examples& examples, const Consumer& consume, const ReadOptions& options) const {
-  answer(*engine_, read(*engine_, examples, Labels::Ignored, options), consume);
+  answer(*engine_, read(*this, examples, Labels::Ignored, options), consume);
 }
 
 void Model::predictBatches(const Config& config, const Consumer& consume, const ReadOptions& options) const {
-  answer(*engine_, read(*engine_, config, Labels::Ignored, options), consume);
+  answer(*engine_, read(*this, config, Labels::Ignored, options), consume);
 }
 
 eval::Report Model::evaluate(const data::Examples& examples, const ReadOptions& options) const {

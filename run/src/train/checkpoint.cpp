@@ -6,7 +6,6 @@
 #include "dl4cpp/core/internal/saved_json.h"
 #include "dl4cpp/run/error.h"
 #include "model/signature.h"
-#include "train/experiment.h"
 #include "train/learning_rate.h"
 
 namespace dl4cpp::run {
@@ -114,6 +113,19 @@ void RunState::fields(Fields& f) {
   f("best_iteration", bestIteration, "Names the file of the best model.");
 }
 
+std::optional<EarlierReading> earlierReading(const RunFolder& folder) {
+  for (const fs::path& file : folder.checkpoints()) {
+    try {
+      const Checkpoint checkpoint = load(file);
+      if (checkpoint.state.version > 1) break;
+      return EarlierReading{signatureOf(checkpoint.network), checkpoint.state.examples};
+    } catch (const InputError&) {
+      continue;  // Resuming says what is wrong with it.
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<Checkpoint> checkpointToResume(const Checkpoint& fresh, const RunFolder& folder, Observer& observer) {
   bool skipped = false;
   std::optional<Checkpoint> latest = loadLatest(folder, observer, skipped);
@@ -135,6 +147,11 @@ std::optional<Checkpoint> checkpointToResume(const Checkpoint& fresh, const RunF
   requireSameStart(*latest, fresh);
   requireScheduleLeft(*latest, fresh.state.config);
   latest->state.config = fresh.state.config;
+  if (latest->state.version == 1) {
+    // From here on its files record the training examples too.
+    latest->network.setPreprocessing(*fresh.network.preprocessing());
+    if (latest->best) latest->best->setPreprocessing(*fresh.network.preprocessing());
+  }
   observer.onNote(str("Resuming after ", counted(latest->network.progress().iteration, "iteration"), '.'));
   return latest;
 }

@@ -5,6 +5,7 @@
 
 #include "dl4cpp/nn/early_stopping.h"
 #include "dl4cpp/run/observer.h"
+#include "train/experiment.h"
 #include "train/run_folder.h"
 
 namespace dl4cpp::run {
@@ -33,6 +34,9 @@ struct Checkpoint {
   RunState state;
   std::optional<nn::ComputationGraph> best;
 };
+
+/// Returns how the run in a folder has read its data, if its state has version 1.
+std::optional<EarlierReading> earlierReading(const RunFolder& folder);
 
 /// The folder's newest checkpoint that can be read, with a warning for each that cannot. Throws unless it belongs to
 /// the run that begins with `fresh`: one with the same data, and a config that differs only where it may.

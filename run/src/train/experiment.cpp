@@ -17,7 +17,8 @@ namespace {
 
 using Data = Experiment::Data;
 
-data::Splits openData(const Config& config, const nn::GraphConfig& graph, Data which, data::OpenOptions options) {
+data::Splits openData(const Config& config, const nn::GraphConfig& graph, Data which, data::OpenOptions options,
+                      const std::optional<EarlierReading>& resumed = {}) {
   if (!config.data) {
     config.fail("data",
                 "the key \"data\" is missing. It names the examples, as in\n"
@@ -32,7 +33,18 @@ data::Splits openData(const Config& config, const nn::GraphConfig& graph, Data w
     options.batching.rank = nn::Cluster::world().rank();
     options.batching.ranks = nn::Cluster::world().size();
   }
+  if (resumed) {
+    options.fitted.emplace(resumed->signature);
+    options.use = data::OpenOptions::Use::Resume;
+    options.trainingExamples = resumed->examples;
+  }
   return data::open(*config.data, options);
+}
+
+/// A model of version 0.1 does not record the seed of its split, but its network has the same one.
+data::Signature withSplitSeed(data::Signature signature, uint64_t seed) {
+  if (signature.training && !signature.training->splitSeed) signature.training->splitSeed = seed;
+  return signature;
 }
 
 nn::GraphConfig graphOf(const Config& config) {
@@ -41,7 +53,7 @@ nn::GraphConfig graphOf(const Config& config) {
   return graph;
 }
 
-Experiment fromLayers(Config config, Data which, Observer& observer) {
+Experiment fromLayers(Config config, Data which, Observer& observer, const std::optional<EarlierReading>& resumed) {
   const nn::Settings& defaults = config.model.architecture.defaults;
   if (!config.train.updater) config.train.updater = defaults.updater ? defaults.updater : nn::Adam();
   const nn::GraphConfig graph = graphOf(config);
@@ -52,14 +64,14 @@ Experiment fromLayers(Config config, Data which, Observer& observer) {
   if (which == Data::IfNeeded && !(config.data && nn::needsData(graph))) {
     return {std::move(config), nn::ComputationGraph(graph), {data::Preprocessing()}};
   }
-  data::Splits splits = openData(config, graph, which, {.model = nn::modelHints(graph), .warn = warningsTo(observer)});
+  data::Splits splits = openData(config, graph, which, {.model = nn::modelHints(graph), .warn = warningsTo(observer)}, resumed);
   nn::ComputationGraph network(nn::sizedFor(graph, splits.preprocessing));
   network.setPreprocessing(splits.preprocessing);
   return {std::move(config), std::move(network), std::move(splits)};
 }
 
 /// Opens the data for a network that has been trained before, and so has learnt how its features are prepared.
-data::Splits openDataFor(const Config& config, const nn::ComputationGraph& network, Data which, Observer& observer) {
+data::Splits openDataFor(const Config& config, const nn::ComputationGraph& network, Data which, Observer& observer, const std::optional<EarlierReading>& resumed) {
   data::OpenOptions options{.model = nn::modelHints(network.config())};
   const bool newOutputs = config.model.pretrained->newOutputs;
   for (data::ModelHints::Output& output : options.model.outputs) {
@@ -68,24 +80,23 @@ data::Splits openDataFor(const Config& config, const nn::ComputationGraph& netwo
     const bool scalable = output.form == data::LabelForm::Values || output.form == data::LabelForm::Magnitudes;
     if (!newOutputs && scalable) output.form = data::LabelForm::RawValues;
   }
-  data::Signature signature = statedBy(config, signatureOf(network), observer);
+  data::Signature signature = withSplitSeed(statedBy(config, signatureOf(network), observer), network.config().seed);
   if (newOutputs && signature.training) {
-    // A first reading learns the new labels. It is silent, since the second gives the same warnings.
-    signature = signature.withOutputsOf(openData(config, network.config(), which, options).preprocessing.signature());
+    signature.outputs.clear();
   } else if (newOutputs) {
     renewOutputs(signature);
   }
   options.fitted.emplace(std::move(signature));
   options.warn = warningsTo(observer);
-  return openData(config, network.config(), which, options);
+  return openData(config, network.config(), which, options, resumed);
 }
 
-Experiment fromFile(const Config& config, Data which, Observer& observer) {
+Experiment fromFile(const Config& config, Data which, Observer& observer, const std::optional<EarlierReading>& resumed) {
   const Pretrained& pretrained = *config.model.pretrained;
   nn::ComputationGraph network = openNetwork(pretrained.from, pretrained.dl4jRelease.value_or(""));
   if (config.dtype && config.dtype != network.dataType()) network = network.convertDataType(*config.dtype);
   const bool withData = which != Data::IfNeeded || pretrained.newOutputs;
-  data::Splits splits = withData ? openDataFor(config, network, which, observer) : data::Splits{data::Preprocessing()};
+  data::Splits splits = withData ? openDataFor(config, network, which, observer, resumed) : data::Splits{data::Preprocessing()};
 
   if (config.train.updater || pretrained.freezeThrough || pretrained.newOutputs) {
     nn::TransferLearning changes(network);
@@ -141,8 +152,13 @@ Node spelledOut(Config config, const nn::GraphConfig& graph) {
 
 }  // namespace
 
-Experiment Experiment::open(const Config& config, Data data, Observer& observer) {
-  return config.model.pretrained ? fromFile(config, data, observer) : fromLayers(config, data, observer);
+void EarlierReading::fields(Fields& f) {
+  f("signature", signature, "That of the run's latest checkpoint.");
+  f("examples", examples, "In the training set.");
+}
+
+Experiment Experiment::open(const Config& config, Data data, Observer& observer, const std::optional<EarlierReading>& resumed) {
+  return config.model.pretrained ? fromFile(config, data, observer, resumed) : fromLayers(config, data, observer, resumed);
 }
 
 void Experiment::requireTrainable() const {
@@ -169,6 +185,20 @@ void Experiment::requireTrainable() const {
 }
 
 Node Experiment::fullConfig() const { return spelledOut(config, network.config()); }
+
+data::Splits splitsFor(const Model& model, const Config& config, Observer& observer) {
+  const nn::ComputationGraph* network = model.network();
+  if (network == nullptr || !model.signature().training) {
+    config.fail("data", "the model was not trained on this split. Give the path of the data instead.");
+  }
+  // A network that was trained further may have kept the seed of the run before.
+  const uint64_t seed = config.model.pretrained ? config.seed : network->config().seed;
+  return openData(config, network->config(), Data::Whole,
+                  {.model = nn::modelHints(network->config()),
+                   .fitted = data::Preprocessing(withSplitSeed(model.signature(), seed)),
+                   .warn = warningsTo(observer),
+                   .use = data::OpenOptions::Use::Evaluate});
+}
 
 Node withNewDefaults(const Node& fullConfig) {
   const auto config = fromNode<Config>(fullConfig);

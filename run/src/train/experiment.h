@@ -2,9 +2,18 @@
 
 #include "dl4cpp/nn/computation_graph.h"
 #include "dl4cpp/run/config.h"
+#include "dl4cpp/run/model.h"
 #include "dl4cpp/run/observer.h"
 
 namespace dl4cpp::run {
+
+/// How a run that version 0.1 began has read its data. Its config alone would now give another split.
+struct EarlierReading {
+  void fields(Fields& f);
+
+  data::Signature signature;
+  int64_t examples = 0;
+};
 
 /// The network and the data that a config describes, ready to train.
 struct Experiment {
@@ -14,7 +23,8 @@ struct Experiment {
     IfNeeded,     ///< The data are read only if sizes were left for them to tell.
   };
 
-  static Experiment open(const Config& config, Data data, Observer& observer);
+  static Experiment open(const Config& config, Data data, Observer& observer,
+                         const std::optional<EarlierReading>& resumed = {});
 
   /// Throws if the network does not suit its data or the config, so that a run fails before it touches a folder.
   void requireTrainable() const;
@@ -26,6 +36,10 @@ struct Experiment {
   nn::ComputationGraph network;
   data::Splits data;
 };
+
+/// Returns the parts of a config's data as they were when the model was trained, or else such that none of its training
+/// examples is held out.
+data::Splits splitsFor(const Model& model, const Config& config, Observer& observer);
 
 /// Returns a config that `fullConfig` once gave, with the defaults of any keys that have been added since.
 Node withNewDefaults(const Node& fullConfig);

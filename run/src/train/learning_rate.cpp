@@ -23,7 +23,8 @@ void startSchedule(Experiment& experiment) {
     return isSpent(network, config.train.epochs, experiment.data.train.examples, config.train.batchSize);
   };
   // Another framework's checkpoint has no run here to resume, so it goes on with what is left of its schedule.
-  if (config.model.pretrained && nn::hasRateSchedule(network) && (isOwnModel(config.model.pretrained->from) || spent())) {
+  if (config.model.pretrained && nn::hasRateSchedule(network) &&
+      (isOwnModel(config.model.pretrained->from) || spent())) {
     network = nn::TransferLearning(network).seed(config.seed).build();
   }
   if (spent() && !config.train.pretrainEpochs) {

@@ -45,6 +45,15 @@ void requireSameOnAllRanks(const Experiment& experiment) {
                      "settings");
 }
 
+/// Gives every rank what rank 0 finds in its folder.
+std::optional<EarlierReading> earlierReadingOnAllRanks(const TrainOptions& options) {
+  if (options.ifExists != IfExists::Resume) return std::nullopt;
+  std::optional<EarlierReading> found;
+  if (ranks::isFirst() && holdsRun(options.folder)) found = earlierReading(RunFolder(options.folder));
+  if (!ranks::any(found.has_value())) return std::nullopt;
+  return fromNode<EarlierReading>(parseSavedJson(ranks::fromFirst(found ? toJsonLine(toNode(*found)) : "")));
+}
+
 /// Gives every rank the checkpoint of rank 0, which may have come from its folder.
 void broadcast(Checkpoint& checkpoint) {
   if (ranks::count() == 1) return;
@@ -118,7 +127,8 @@ TrainResult trainOnThisRank(const Config& config, const TrainOptions& options) {
   if (usesFolder) requireUsable(config, options);
 
   WarningLog log(&observer);
-  Experiment experiment = Experiment::open(config, Experiment::Data::ShardOfRank, log);
+  const std::optional<EarlierReading> earlier = earlierReadingOnAllRanks(options);
+  Experiment experiment = Experiment::open(config, Experiment::Data::ShardOfRank, log, earlier);
   const data::Splits& data = experiment.data;
   requireSameOnAllRanks(experiment);
   experiment.requireTrainable();
@@ -126,11 +136,11 @@ TrainResult trainOnThisRank(const Config& config, const TrainOptions& options) {
   const nn::Progress inherited = experiment.network.progress();
   startSchedule(experiment);
   const nn::Progress start = experiment.network.progress();
-  RunState state{.examples = data.train.examples};
+  RunState state{.version = earlier ? 1 : RunState::kVersion, .examples = data.train.examples};
 
   std::optional<RunFolder> folder;
   if (usesFolder) {
-    state.checksum = checksumOfFiles(config);
+    state.checksum = checksumOfFiles(config, state.version);
     requireUsable(config, options);  // Reading the data may have taken long.
     folder.emplace(options.folder);
     state.config = withPathsFrom(options.folder, experiment.fullConfig(), config);
@@ -156,7 +166,8 @@ TrainResult trainOnThisRank(const Config& config, const TrainOptions& options) {
     if (folder) run.save(*folder);
   }
   fit(run, run.state.version == 1 ? inherited : start, data, folder ? &*folder : nullptr, options);
-  return run.isFinished() ? finish(run, data, {config.name, log.warnings}, folder ? &*folder : nullptr, observer) : stopped();
+  return run.isFinished() ? finish(run, data, {config.name, log.warnings}, folder ? &*folder : nullptr, observer)
+                          : stopped();
 }
 
 }  // namespace

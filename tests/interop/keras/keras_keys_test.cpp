@@ -53,7 +53,8 @@ nn::ComputationGraph withOneLayer(const char* entry, const char* arguments = R"(
   scratch.write("config.json", str(R"({"class_name": "Functional", "config": {
       "input_layers": ["x", 0, 0], "output_layers": ["y", 0, 0], "layers": [
         {"name": "x", "class_name": "InputLayer", "config": {"batch_shape": [null, 4, 4, 2]}, "inbound_nodes": []},
-        {"name": "y", )", entry, R"(, "inbound_nodes": [{)", arguments, R"(,
+        {"name": "y", )",
+                                   entry, R"(, "inbound_nodes": [{)", arguments, R"(,
          "args": [{"class_name": "__keras_tensor__", "config": {"keras_history": ["x", 0, 0]}}]}]}]}})"));
   HighFive::File((scratch / "model.weights.h5").string(), HighFive::File::Truncate);
   return importKeras(scratch.path());
@@ -102,9 +103,8 @@ TEST(KerasKeys, AnActivationOrAClassOfOnesOwnIsNotTakenForKerass) {
 
 TEST(KerasKeys, WeightsThatNoLayerTakesStopTheImport) {
   const Scratch scratch;
-  const path folder = withWeights(scratch, [](HighFive::File& file) {
-    file.createDataSet("layers/flatten/vars/0", std::vector<float>{1, 2});
-  });
+  const path folder = withWeights(
+      scratch, [](HighFive::File& file) { file.createDataSet("layers/flatten/vars/0", std::vector<float>{1, 2}); });
   EXPECT_THAT(errorOf<UnsupportedError>([&] { importKeras(folder); }), HasSubstr("layers/flatten/vars/0"));
 }
 
@@ -112,7 +112,8 @@ TEST(KerasKeys, WeightsAreFoundWhereWindowsAndOlderVersionsPutThem) {
   for (const std::string prefix : {"layers\\", "_layer_checkpoint_dependencies/", "_layer_checkpoint_dependencies\\"}) {
     const Scratch scratch;
     const path folder = withWeights(scratch, [&](HighFive::File& file) {
-      for (const std::string& name : file.getGroup("layers").listObjectNames()) file.rename("layers/" + name, prefix + name);
+      for (const std::string& name : file.getGroup("layers").listObjectNames())
+        file.rename("layers/" + name, prefix + name);
     });
     expectOutputs(importKeras(folder), classifier(), "out", 1e-5);
   }
@@ -126,7 +127,8 @@ TEST(KerasKeys, ALayersTrainingOptionStopsOnlyTraining) {
               AllOf(HasSubstr(R"("classes")"), HasSubstr("kernel_regularizer=OrthogonalRegularizer")));
   EXPECT_THAT(errorWith(kConv, "kernel_regularizer", R"({"class_name": "L2", "config": {"l2": 1, "centre": 1}})"),
               HasSubstr("kernel_regularizer=L2"));
-  EXPECT_THAT(errorWith(kConv, "bias_constraint", R"({"class_name": "Mine", "config": {}})"), HasSubstr("bias_constraint=Mine"));
+  EXPECT_THAT(errorWith(kConv, "bias_constraint", R"({"class_name": "Mine", "config": {}})"),
+              HasSubstr("bias_constraint=Mine"));
   EXPECT_THAT(errorWith(kConv, "activity_regularizer", R"("mine")"), HasSubstr("activity_regularizer=mine"));
   EXPECT_THAT(errorWith(kConv, "lora_rank", "2"), HasSubstr("lora_rank=2"));
   EXPECT_THAT(errorWith(kConv, "stateful", "true"), HasSubstr("stateful=true"));
@@ -134,10 +136,13 @@ TEST(KerasKeys, ALayersTrainingOptionStopsOnlyTraining) {
 
 TEST(KerasKeys, SuchARefusalOutlastsAnotherUpdaterAndSavingButNotFreezing) {
   const Scratch scratch;
-  importKeras(withConfig(scratch, [](Node& model) { setInLayer(model, kConv, "lora_rank", "2"); })).save(scratch / "a.h5");
+  importKeras(withConfig(scratch, [](Node& model) {
+    setInLayer(model, kConv, "lora_rank", "2");
+  })).save(scratch / "a.h5");
   const nn::ComputationGraph original = nn::ComputationGraph::load(scratch / "a.h5");
   const data::MultiDataSet batch = batchOf(classifier());
-  EXPECT_THAT(errorOf([&] { nn::TransferLearning(original).updater(nn::Sgd()).build().fit(batch); }), HasSubstr("lora_rank"));
+  EXPECT_THAT(errorOf([&] { nn::TransferLearning(original).updater(nn::Sgd()).build().fit(batch); }),
+              HasSubstr("lora_rank"));
 
   nn::ComputationGraph net = nn::TransferLearning(original).freeze("conv").build();
   net.fit(batch);
@@ -152,12 +157,14 @@ TEST(KerasKeys, ASettingOfCompileStopsOnlyTraining) {
     return trainingErrorWith([&](Node& model) { optimizerOf(model).set(key, parseJson(json)); });
   };
   EXPECT_THAT(trainingErrorWith([](Node& model) { compiled(model).set("curriculum", 3); }), HasSubstr("curriculum=3"));
-  EXPECT_THAT(withLoss(R"({"class_name": "CategoricalCrossentropy", "config": {"reduction": null}})"), HasSubstr("reduction=None"));
+  EXPECT_THAT(withLoss(R"({"class_name": "CategoricalCrossentropy", "config": {"reduction": null}})"),
+              HasSubstr("reduction=None"));
   EXPECT_THAT(withLoss(R"({"class_name": "CategoricalCrossentropy", "config": {"gamma": 2}})"), HasSubstr("gamma=2"));
   EXPECT_THAT(withLoss(R"({"classes": "mse", "other": "mae"})"), HasSubstr(R"(for no output, "other")"));
   EXPECT_THAT(withOptimizer("dampening", "0.5"), HasSubstr("SGD with dampening=0.5"));
   EXPECT_THAT(withOptimizer("gradient_accumulation_steps", "4"), HasSubstr("gradient_accumulation_steps=4"));
-  EXPECT_THAT(withOptimizer("learning_rate", R"({"class_name": "CosineDecay", "config": {"hold": 5}})"), HasSubstr("CosineDecay with hold=5"));
+  EXPECT_THAT(withOptimizer("learning_rate", R"({"class_name": "CosineDecay", "config": {"hold": 5}})"),
+              HasSubstr("CosineDecay with hold=5"));
 }
 
 constexpr const char* kDropsExamples =
@@ -167,7 +174,8 @@ constexpr const char* kDropsExamples =
 void expectWholeExamplesDropped(const nd::Tensor& y) {
   const nd::Tensor lowest = nd::min(y, {1, 2, 3});
   EXPECT_TRUE(lowest.equals(nd::max(y, {1, 2, 3})));
-  EXPECT_THAT(lowest.toVector(), AllOf(testing::Each(testing::AnyOf(0, 2)), testing::Contains(0), testing::Contains(2)));
+  EXPECT_THAT(lowest.toVector(),
+              AllOf(testing::Each(testing::AnyOf(0, 2)), testing::Contains(0), testing::Contains(2)));
 }
 
 TEST(KerasKeys, DropoutFollowsItsNoiseShape) {

@@ -4,9 +4,9 @@ namespace dl4cpp::nn::testbed {
 namespace {
 
 ComputationGraph onImages(const std::string& layer) {
-  return ComputationGraph(GraphConfig::fromYaml(
-      str("{dtype: float64, model: {inputs: {x: {type: convolutional, channels: 2, height: 3, width: 4}}, layers: [{type: ",
-          layer, "}]}}")));
+  return ComputationGraph(GraphConfig::fromYaml(str(
+      "{dtype: float64, model: {inputs: {x: {type: convolutional, channels: 2, height: 3, width: 4}}, layers: [{type: ",
+      layer, "}]}}")));
 }
 
 TEST(Axes, NegativeOnesCountFromTheLast) {

@@ -26,8 +26,8 @@ struct ImageOptions {
 /// reads.
 bool isImageFile(const std::filesystem::path& file);
 
-/// Returns a JPEG or PNG file as [channels, height, width] from 0 to 255. In a floating-point dtype, a 16-bit file keeps
-/// its precision.
+/// Returns a JPEG or PNG file as [channels, height, width] from 0 to 255. In a floating-point dtype, a 16-bit file
+/// keeps its precision.
 [[nodiscard]] nd::Tensor loadImage(const std::filesystem::path& file, const ImageOptions& options = {});
 
 /// Returns the bytes of a PNG file of `image`, which is [1, 3 or 4 channels, height, width] from 0 to 255.

@@ -54,10 +54,10 @@ struct TableFindings {
   std::vector<ColumnFindings> columns;
   int64_t rows = 0;
   // These three are indexes of `columns`.
-  std::optional<size_t> label;  ///< This is the source's first label.
-  std::optional<size_t> group;  ///< Rows that share a value here seem to be of one person or thing.
-  std::optional<size_t> time;   ///< The rows are a series in this column.
-  bool ambiguousDates = false;  ///< The dates in `time` do not show which part is the day.
+  std::optional<size_t> label;       ///< This is the source's first label.
+  std::optional<size_t> group;       ///< Rows that share a value here seem to be of one person or thing.
+  std::optional<size_t> time;        ///< The rows are a series in this column.
+  bool ambiguousDates = false;       ///< The dates in `time` do not show which part is the day.
   std::optional<Calendar> calendar;  ///< The values in `time` seldom repeat, and come at these steps.
 };
 

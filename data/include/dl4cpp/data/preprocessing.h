@@ -121,6 +121,8 @@ struct OpenOptions {
     Evaluate,  ///< Only the held-out parts are needed.
   };
   Use use = Use::Train;
+  /// The run that is resumed had so many training examples. That helps to tell how version 0.1 split them.
+  std::optional<int64_t> trainingExamples;
 };
 
 /// The examples of a config's `data` section, and what was learnt from them.

@@ -136,8 +136,8 @@ struct OutputSignature {
   bool signedLabels = false;  ///< Of two classes, the first may be labelled -1, as for a hinge loss.
 };
 
-/// The examples of one training set, as a Bloom filter of hashes of their features. It tells whether an example is among
-/// them, and holds none of their contents.
+/// The examples of one training set, as a Bloom filter of hashes of their features. It tells whether an example is
+/// among them, and holds none of their contents.
 struct ExampleFilter {
   bool operator==(const ExampleFilter& other) const;
 

@@ -21,6 +21,8 @@ class TableExamples : public IndexedExamples {
   const Table& table() const { return table_; }
   /// Returns the rows that some examples are made of, each once.
   virtual std::vector<int64_t> rowsOf(std::span<const int64_t> examples) const = 0;
+  /// Returns the rows that are an example's features, in order.
+  virtual std::vector<int64_t> featureRows(int64_t example) const { return rowsOf({&example, 1}); }
   /// Returns the length of the features' time axis, if they have one. It is -1 if it varies.
   virtual std::optional<int64_t> length() const { return std::nullopt; }
   /// Returns a row whose label is not that of the end of its sequence.

@@ -125,6 +125,12 @@ class WindowExamples : public TableExamples {
     return rows;
   }
 
+  std::vector<int64_t> featureRows(int64_t example) const override {
+    std::vector<int64_t> rows(window_.length);
+    for (int64_t step = 0; step < window_.length; ++step) rows[step] = rowAt(example, step);
+    return rows;
+  }
+
   std::optional<int64_t> length() const override { return window_.length; }
 
   Window window_;

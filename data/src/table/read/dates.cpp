@@ -51,7 +51,8 @@ class Scanner {
   std::optional<Spelling> scan() && {
     if (text_.size() > kMaxLength) return std::nullopt;
     while (!text_.empty()) {
-      if (!(isDigit(text_[0]) ? takeNumberOrClock() : isLetter(text_[0]) ? takeWord() : takeMark())) return std::nullopt;
+      if (!(isDigit(text_[0]) ? takeNumberOrClock() : isLetter(text_[0]) ? takeWord() : takeMark()))
+        return std::nullopt;
     }
     return std::move(spelling_);
   }
@@ -198,7 +199,8 @@ std::optional<double> parseExactly(std::string_view text, const std::string& for
   if (end == nullptr || *end != '\0') return std::nullopt;
   const auto day = dayOf({parts.tm_year + 1900, 4}, parts.tm_mon + 1, parts.tm_mday);
   if (!day) return std::nullopt;
-  return secondsOf(*day) + static_cast<double>(3600 * parts.tm_hour + 60 * parts.tm_min + parts.tm_sec - parts.tm_gmtoff);
+  return secondsOf(*day) +
+         static_cast<double>(3600 * parts.tm_hour + 60 * parts.tm_min + parts.tm_sec - parts.tm_gmtoff);
 }
 
 bool isCompact(std::string_view text, size_t digits, const char* format) {

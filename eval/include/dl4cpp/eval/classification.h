@@ -13,7 +13,8 @@ enum class Averaging : uint8_t {
   Weighted,  ///< Takes the mean over classes, each weighted by its number of examples.
 };
 
-/// Says what becomes of a class whose precision or recall is 0/0, as when it is never predicted, in a mean over classes.
+/// Says what becomes of a class whose precision or recall is 0/0, as when it is never predicted, in a mean over
+/// classes.
 enum class Undefined : uint8_t {
   Omit,              ///< This is DL4J's rule. The mean of F1 omits a class where either is 0/0.
   Zero,              ///< It counts as 0, as in scikit-learn when `labels` lists every class.

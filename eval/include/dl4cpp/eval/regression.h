@@ -21,8 +21,8 @@ struct RegressionOptions {
   int64_t sampleSize = 1000;  ///< So many of each column's predictions are kept to plot.
 };
 
-/// Evaluates regression. A metric is of one column, or else the mean over the columns for which it is defined. What is undefined
-/// is NaN: anything without examples, and what divides by the spread of a constant column.
+/// Evaluates regression. A metric is of one column, or else the mean over the columns for which it is defined. What is
+/// undefined is NaN: anything without examples, and what divides by the spread of a constant column.
 class RegressionEvaluation final : public Evaluator {
  public:
   using Column = std::optional<int64_t>;

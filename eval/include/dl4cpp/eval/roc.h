@@ -19,15 +19,16 @@ struct RocOptions {
   int64_t positive = 1;  ///< Of two classes, the one at this index is positive.
 };
 
-/// Computes exact ROC and precision-recall curves, of each class against the rest. An area is NaN where it is undefined: ROC's
-/// needs positive and negative examples, and precision-recall's positive ones.
+/// Computes exact ROC and precision-recall curves, of each class against the rest. An area is NaN where it is
+/// undefined: ROC's needs positive and negative examples, and precision-recall's positive ones.
 class ROC final : public Evaluator {
  public:
   explicit ROC(std::vector<std::string> names = {}, RocOptions options = {});
 
   const RocOptions& options() const { return options_; }
 
-  /// Returns both curves, with a point for each distinct score, falling, after one at infinity with recall 0 and precision 1.
+  /// Returns both curves, with a point for each distinct score, falling, after one at infinity with recall 0 and
+  /// precision 1.
   std::vector<OperatingPoint> curve(int64_t index) const;
 
   /// Returns the area under the ROC curve.
@@ -55,7 +56,7 @@ class ROC final : public Evaluator {
   /// Holds one class's scores.
   struct Scores {
     std::vector<Tally> tallies;
-    size_t sorted = 0;   ///< The first so many tallies are distinct and falling.
+    size_t sorted = 0;    ///< The first so many tallies are distinct and falling.
     int droppedBits = 0;  ///< Rounding has taken so many bits from each score.
 
     void compact(int64_t maxScores);

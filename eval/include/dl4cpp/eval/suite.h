@@ -21,8 +21,8 @@ class EvaluationSuite final : public Evaluator {
 
   data::Task task() const { return task_; }
 
-  /// Returns the part of that kind, or null: `suite.find<Evaluation>()->accuracy()`. If no names were given, the first batch
-  /// makes the parts anew, so ask after that.
+  /// Returns the part of that kind, or null: `suite.find<Evaluation>()->accuracy()`. If no names were given, the first
+  /// batch makes the parts anew, so ask after that.
   template <class Kind>
   const Kind* find() const {
     for (const auto& part : parts_) {

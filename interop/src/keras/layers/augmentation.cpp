@@ -50,7 +50,8 @@ Values addAffine(LayerCall& call, nn::RandomAffine layer) {
 Values rotation(LayerCall& call) { return addAffine(call, nn::RandomAffine().rotation(boundsOf(call, "factor"))); }
 
 Values translation(LayerCall& call) {
-  return addAffine(call, nn::RandomAffine().heightShift(boundsOf(call, "height_factor")).widthShift(boundsOf(call, "width_factor")));
+  return addAffine(
+      call, nn::RandomAffine().heightShift(boundsOf(call, "height_factor")).widthShift(boundsOf(call, "width_factor")));
 }
 
 Values zoom(LayerCall& call) {

@@ -111,7 +111,8 @@ Arrays gainAndShift(const Layer& layer) {
 
 /// Takes gamma and beta, and gives the layer the settings that all normalisations have.
 template <class Norm>
-Norm normalization(LayerCall& call, const nd::Axes& order = {0}, const std::function<nd::Tensor(const nd::Tensor&)>& arrange = std::identity()) {
+Norm normalization(LayerCall& call, const nd::Axes& order = {0},
+                   const std::function<nd::Tensor(const nd::Tensor&)>& arrange = std::identity()) {
   const Config& config = call.config();
   if (config.flag("scale", true)) call.setParameter("gamma", arrange(call.nextArray()));
   if (config.flag("center", true)) call.setParameter("beta", arrange(call.nextArray()));
@@ -235,7 +236,8 @@ Values rescaling(LayerCall& call) {
     nd::Tensor array = arrayOf(call.config().at(key));
     if (array.rank() != 1 || array.size() == 1 || x.rank() != 4 || array.size() != x.shape[1]) return array;
     if (array.size() != x.shape.back()) return array.reshape({-1, 1, 1});
-    if (call.keras3() && x.channelAxis == 1) throw UnsupportedError(str("its ", key, " may be for axis 1 or 3 of ", x.shape, '.'));
+    if (call.keras3() && x.channelAxis == 1)
+      throw UnsupportedError(str("its ", key, " may be for axis 1 or 3 of ", x.shape, '.'));
     return array;
   };
   return {affine(call, x, constant("scale"), constant("offset"))};

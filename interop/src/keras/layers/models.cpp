@@ -121,7 +121,9 @@ Values functional(LayerCall& call) {
 
 /// Folding the steps into the batch gives Keras's outputs, but not always its statistics and penalties.
 void refuseTrainingOfSteps(LayerCall& call, const Layer& inner, const std::shared_ptr<const Value>& mask) {
-  const auto takesStatistics = [](const Layer& layer) { return layer.type.ends_with("BatchNormalization") && layer.trainable; };
+  const auto takesStatistics = [](const Layer& layer) {
+    return layer.type.ends_with("BatchNormalization") && layer.trainable;
+  };
   const auto penalizes = [](const Layer& layer) {
     return layer.type == "ActivityRegularization" || layer.config.find("activity_regularizer") != nullptr;
   };
@@ -189,7 +191,8 @@ Values bidirectional(LayerCall& call) {
 
   using Op = nn::ElementWise::Op;
   // A mode that is there but null merges nothing.
-  const std::string mode = call.config().text("merge_mode", call.config().node().find("merge_mode") != nullptr ? "" : "concat");
+  const std::string mode =
+      call.config().text("merge_mode", call.config().node().find("merge_mode") != nullptr ? "" : "concat");
   if (mode == "concat") {
     both = {concatenated(call, both, kLast)};
   } else if (mode == "sum" || mode == "mul" || mode == "ave") {

@@ -39,7 +39,8 @@ struct Operands {
       : a(call, required(call, {"x1", "x"}, 0)), b(call, required(call, {"x2", "y", "bias"}, 1)) {
     if (!a.tensor && !b.tensor) throw InputError("it has no input.");
     if (bothTensors() ? a.tensor->rank() != b.tensor->rank() : constant().rank() > tensor().rank()) {
-      throw UnsupportedError(str("its inputs, ", tensor().shape, " and ", bothTensors() ? b.tensor->shape : constant().shape(), ", must have as many axes."));
+      throw UnsupportedError(str("its inputs, ", tensor().shape, " and ",
+                                 bothTensors() ? b.tensor->shape : constant().shape(), ", must have as many axes."));
     }
   }
 
@@ -61,7 +62,9 @@ Value pointwise(LayerCall& call, const Value& x, Function function, double const
   return call.add(toNode(function).asString(), nn::Pointwise(function, constant), {x});
 }
 
-Value scaled(LayerCall& call, const Value& x, const nd::Tensor& factor) { return affine(call, x, factor, nd::zeros({})); }
+Value scaled(LayerCall& call, const Value& x, const nd::Tensor& factor) {
+  return affine(call, x, factor, nd::zeros({}));
+}
 
 Value difference(LayerCall& call, const Operands& x) {
   if (x.bothTensors()) return combined(call, Op::Subtract, {*x.a.tensor, *x.b.tensor});
@@ -142,7 +145,8 @@ Values reduce(LayerCall& call) {
   constexpr bool kExtreme = !kLogical && (kOp == nn::Reduce::Op::Max || kOp == nn::Reduce::Op::Min);
   const Node* initial = kExtreme ? call.argument("initial") : nullptr;
   if (initial == nullptr) return {y};
-  return {combined(call, kOp == nn::Reduce::Op::Max ? Op::Max : Op::Min, {y, call.constant(arrayOf(*initial), y.rank())})};
+  return {
+      combined(call, kOp == nn::Reduce::Op::Max ? Op::Max : Op::Min, {y, call.constant(arrayOf(*initial), y.rank())})};
 }
 
 /// Returns the sizes or axes of an argument that starts with those of the batch, without them.
@@ -171,7 +175,8 @@ Value sliced(LayerCall& call, const Value& x, int64_t axis, const Node& key) {
   if (key.isNumber()) {
     return call.add("item", nn::Slice(x.vertexAxis(axis)).index(key.asInt()), {x}, channelAxisWithout(x, {axis}));
   }
-  if (!key.isMap() || isConstantNode(key) || !tensorsIn(key).empty()) throw UnsupportedError("an index must be a number or a fixed slice.");
+  if (!key.isMap() || isConstantNode(key) || !tensorsIn(key).empty())
+    throw UnsupportedError("an index must be a number or a fixed slice.");
   const Config range(key.find("config") != nullptr ? key.at("config") : key);
   if (range.find("start") == nullptr && range.find("stop") == nullptr && range.integer("step", 1) == 1) return x;
   nn::Slice slice(x.vertexAxis(axis));
@@ -201,8 +206,8 @@ using Reduction = nn::Reduce::Op;
 using nn::Activation;
 
 constexpr Mapper kMappers[] = {
-    {"ops.Add tf.__operators__.add tf.math.add tf.nn.bias_add", "`element_wise`, or with a constant that varies along one axis `rescale`",
-     binary<Op::Add>},
+    {"ops.Add tf.__operators__.add tf.math.add tf.nn.bias_add",
+     "`element_wise`, or with a constant that varies along one axis `rescale`", binary<Op::Add>},
     {"ops.Subtract tf.math.subtract", "likewise", binary<Op::Subtract>},
     {"ops.Multiply tf.math.multiply", "likewise", binary<Op::Product>},
     {"ops.Divide ops.TrueDivide tf.math.divide tf.math.truediv", "likewise", divide},

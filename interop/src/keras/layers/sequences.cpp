@@ -179,7 +179,8 @@ Values convLstm(LayerCall& call) {
     return withWindow(withWeights(call, cell, true, channelsFirst(rank)), call.config());
   };
   const Value all = call.add("steps", ofRank<nn::ConvLSTM, 2>(rank, make), inputs);
-  Values outputs = recurrentOutputs(call, all, call.add("state", nn::Slice(2).index(-1), {all}, all.channelAxis - 1), hasCell);
+  Values outputs =
+      recurrentOutputs(call, all, call.add("state", nn::Slice(2).index(-1), {all}, all.channelAxis - 1), hasCell);
   if (call.config().flag("return_sequences")) outputs[0].mask = call.mask();
   return outputs;
 }

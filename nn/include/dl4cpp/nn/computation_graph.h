@@ -65,7 +65,8 @@ class ComputationGraph {
   /// outputs describe a distribution: then this is its mean.
   [[nodiscard]] nd::Tensors expectedLabels(const nd::Tensors& inputs, const nd::Tensors& masks = {}) const;
   /// Gives the activations of every input and layer.
-  [[nodiscard]] NamedTensors feedForward(const nd::Tensors& inputs, const nd::Tensors& masks = {}, bool training = false) const;
+  [[nodiscard]] NamedTensors feedForward(const nd::Tensors& inputs, const nd::Tensors& masks = {},
+                                         bool training = false) const;
 
   /// Goes on from the state that the call before left. It takes sequences, or single steps without a time axis.
   nd::Tensors rnnTimeStep(const nd::Tensors& inputs);

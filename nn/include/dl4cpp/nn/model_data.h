@@ -29,6 +29,7 @@ int64_t minimumBatch(const GraphConfig& config);
 
 /// Gives `count` batches of seeded random features and labels that the network can train on. Every size of every
 /// input must be known. Throws an InputError if the batches cannot fit in memory.
-[[nodiscard]] std::vector<data::MultiDataSet> randomBatches(const GraphConfig& config, int64_t batchSize, int64_t count);
+[[nodiscard]] std::vector<data::MultiDataSet> randomBatches(const GraphConfig& config, int64_t batchSize,
+                                                            int64_t count);
 
 }  // namespace dl4cpp::nn

@@ -101,7 +101,8 @@ Tensor RandomAffine::forward(Pass& pass) const {
   const Tensor widthZoom = widthZoom_ ? draw(pass, *widthZoom_) : heightZoom;
   const Tensor rows = (x * nd::sin(angle) + y * nd::cos(angle)) * heightZoom + (height - 1) / 2;
   const Tensor columns = (x * nd::cos(angle) - y * nd::sin(angle)) * widthZoom + (width - 1) / 2;
-  if (interpolation_ == Interpolation::Nearest) return pixelsAt(images, nd::round(rows), nd::round(columns)).moveAxis(-1, 1);
+  if (interpolation_ == Interpolation::Nearest)
+    return pixelsAt(images, nd::round(rows), nd::round(columns)).moveAxis(-1, 1);
 
   const Tensor top = nd::floor(rows);
   const Tensor left = nd::floor(columns);

@@ -3,7 +3,8 @@
 #include "dl4cpp/nn/layer.h"
 
 // Layers that join, cut, reshape and scale activations. Axes count as in a batch: 0 is the examples and 1 the
-// features or channels, and -1 is the last. Where inputs are joined, a step is masked if every input that has a mask hides it.
+// features or channels, and -1 is the last. Where inputs are joined, a step is masked if every input that has a mask
+// hides it.
 namespace dl4cpp::nn {
 
 /// Concatenates its inputs.
