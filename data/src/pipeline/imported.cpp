@@ -183,13 +183,20 @@ void requireInputFacts(const Signature& known, const DataConfig& config, const L
   }
 }
 
-void keepMeaning(Signature& fitted, const Signature& known, const Source& source) {
+void requireKnownOrder(const Signature& fitted, const Signature& known, const Source& source) {
   for (size_t i = 0; i < std::min(known.inputs.size(), fitted.inputs.size()); ++i) {
     requireKnownOrder(fitted.inputs[i], known.inputs[i], source);
-    keepInput(fitted.inputs[i], known.inputs[i]);
   }
   for (size_t i = 0; i < std::min(known.outputs.size(), fitted.outputs.size()); ++i) {
     if (isKept(known.outputs[i])) requireKnownOrder(fitted.outputs[i], known.outputs[i], source);
+  }
+}
+
+void keepMeaning(Signature& fitted, const Signature& known) {
+  for (size_t i = 0; i < std::min(known.inputs.size(), fitted.inputs.size()); ++i) {
+    keepInput(fitted.inputs[i], known.inputs[i]);
+  }
+  for (size_t i = 0; i < std::min(known.outputs.size(), fitted.outputs.size()); ++i) {
     // This throws, since neither the model nor anybody else has said whether the output holds logits.
     if (fitted.outputs[i].task != Task::Regression && isKept(known.outputs[i]) && !known.outputs[i].logits) {
       Signature withTask = known;

@@ -19,8 +19,11 @@ void requirePixelScaling(const CompiledSignature& compiled, const LoadedSource& 
 /// Throws unless `known` or the config says how the features of the training source are laid out and scaled.
 void requireInputFacts(const Signature& known, const DataConfig& config, const LoadedSource& training);
 
-/// Gives the `fitted` signature what the kept layers have learnt. Throws if it has guessed an order for them.
-void keepMeaning(Signature& fitted, const Signature& known, const Source& source);
+/// Throws if `fitted` has guessed the order of the categories or classes that the kept layers stand for.
+void requireKnownOrder(const Signature& fitted, const Signature& known, const Source& source);
+
+/// Gives the `fitted` signature what the kept layers have learnt.
+void keepMeaning(Signature& fitted, const Signature& known);
 
 /// Returns `fitted` with the categories and characters of `known`, if that has any. The data must then be read again.
 std::optional<Signature> withEncodingsOf(const Signature& known, Signature fitted);

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "pipeline/fit_normalizer.h"
+#include "pipeline/imported.h"
 #include "pipeline/labels.h"
 #include "pipeline/restate.h"
 #include "pipeline/sources.h"
@@ -63,6 +64,20 @@ void warnOfManyClasses(const Signature& signature, int64_t examples, const DataP
   }
 }
 
+/// Makes `positive` the positive class of each output that has it as one of two.
+void setPositive(std::vector<OutputSignature>& outputs, const std::string& positive) {
+  bool found = false;
+  for (OutputSignature& output : outputs) {
+    if (output.task != Task::Classification || output.classes.size() != 2) continue;
+    if (std::ranges::count(output.classes, positive) == 0) continue;
+    output.positive = positive;
+    found = true;
+  }
+  if (found) return;
+  throw InputError({.name = "positive"}, str("`positive` must be one of two classes, but it is ", quote(positive),
+                                             " and the labels are ", someOf(outputs.at(0).classes), '.'));
+}
+
 /// Returns what an earlier training has left in the model's signature.
 TrainingData trainedBefore(const OpenOptions& options) {
   return options.fitted ? options.fitted->signature().training.value_or(TrainingData()) : TrainingData();
@@ -88,6 +103,7 @@ class SplitsReader {
     loadHeldOut(Role::Test, config_.test);
     takeSplits(training);
     if (fits_) finishFitting();
+    if (config_.positive) setPositive(signature_.outputs, *config_.positive);
     if (options_.use != Use::Evaluate) splitter_.record(signature_.training.value());
 
     const auto compiled = compile(usable());
@@ -124,16 +140,13 @@ class SplitsReader {
   }
 
   LoadedSource fitTraining() {
-    // Images must have the model's order of colours before their statistics are taken.
-    Signature known;
-    if (options_.fitted && !options_.fitted->signature().inputs.empty()) {
-      known.inputs = {{.image = {.order = options_.fitted->signature().inputs[0].image.order}}};
-    }
+    const Signature known = options_.fitted ? readingOf(options_.fitted->signature(), *config_.train) : Signature();
     const TrainingSplit split{[this](ExampleKeys keys) { return splitter_.deal(std::move(keys)); },
                               splitter_.splitsOff(Role::Validation) || splitter_.splitsOff(Role::Test)};
     auto [signature, data] = fitSource(*config_.train, contextFor(known.withDefaults(), Purpose::Train), split);
     signature_ = std::move(signature);
     signature_.training.value().format = config_.train->typeName();
+    if (options_.fitted) conformToImported(data);
     for (size_t i = 0; i < data.inputs.size(); ++i) {
       InputSignature& input = signature_.inputs.at(i);
       const ModelHints::Input hint = options_.model.input(i, input.name);
@@ -141,6 +154,18 @@ class SplitsReader {
           adaptShape(data.inputs[i].shape, data.channelsFirst ? toChannelsFirst(hint.shape, hint.layout) : hint.shape);
     }
     return data;
+  }
+
+  /// The features of a model that was trained elsewhere go on meaning what they did.
+  void conformToImported(LoadedSource& training) {
+    const Signature& known = options_.fitted->signature();
+    requireInputFacts(known, config_, training);
+    requireKnownOrder(signature_, known, *config_.train);
+    std::optional<Signature> encoded = withEncodingsOf(known, signature_);
+    if (!encoded) return;
+    signature_ = std::move(*encoded);
+    ReadContext context = contextFor(usable(), Purpose::Evaluate);
+    training = loadSource(*config_.train, context);
   }
 
   LoadedSource loadTraining() {
@@ -224,27 +249,8 @@ class SplitsReader {
     Subset& training = *parts_[Role::Train].subset;
     finishOutputs(signature_.outputs, options_.model, source_);
     warnOfManyClasses(signature_, training.size(), source_, warnings_);
-    if (!options_.fitted || options_.fitted->normalizer().features().empty()) {
-      setScalings(signature_, fitNormalizer(config_, training, signature_, options_.model));
-    }
-    if (options_.fitted) keepMeaning(options_.fitted->signature(), !options_.fitted->normalizer().features().empty());
-  }
-
-  /// The layers of a model that was trained elsewhere go on meaning what they did.
-  void keepMeaning(const Signature& known, bool scalings) {
-    for (size_t i = 0; i < std::min(known.inputs.size(), signature_.inputs.size()); ++i) {
-      signature_.inputs[i].image.order = known.inputs[i].image.order;
-      if (scalings) signature_.inputs[i].scaling = known.inputs[i].scaling;
-    }
-    for (size_t i = 0; i < std::min(known.outputs.size(), signature_.outputs.size()); ++i) {
-      OutputSignature& output = signature_.outputs[i];
-      if (scalings) output.scaling = known.outputs[i].scaling;
-      if (output.task != known.outputs[i].task) continue;
-      output.logits = known.outputs[i].logits;
-      if (output.classes != known.outputs[i].classes) continue;
-      output.positive = known.outputs[i].positive;
-      output.threshold = known.outputs[i].threshold;
-    }
+    setScalings(signature_, fitNormalizer(config_, training, signature_, options_.model));
+    if (options_.fitted) keepMeaning(signature_, options_.fitted->signature());
   }
 
   const DataConfig& config_;
@@ -264,7 +270,8 @@ class SplitsReader {
 Splits open(const DataConfig& config, const OpenOptions& options) {
   validate(config);
   const Signature* known = options.fitted ? &options.fitted->signature() : nullptr;
-  if (known == nullptr || !known->training || !known->outputs.empty()) return SplitsReader(config, options).read();
+  if (known != nullptr && !known->training) return SplitsReader(withFactsOf(*known, config), options).read();
+  if (known == nullptr || !known->outputs.empty()) return SplitsReader(config, options).read();
 
   // The model's outputs were replaced. A first reading finds the new ones, and the second gives the warnings.
   const Splits fresh = open(config, {.batching = {.seed = known->training->splitSeed.value_or(options.batching.seed)},

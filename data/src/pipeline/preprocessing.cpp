@@ -4,6 +4,7 @@
 
 #include "dl4cpp/nd/ops/math.h"
 #include "dl4cpp/nd/ops/neural.h"
+#include "pipeline/imported.h"
 #include "pipeline/prepare.h"
 #include "pipeline/sources.h"
 #include "pipeline/splitter.h"
@@ -42,6 +43,11 @@ LoadedSource load(const Rows& rows, ReadContext& context) { return loadTable(row
 LoadedSource load(const Images& images, ReadContext& context) { return loadImages(images, context); }
 LoadedSource load(const Text& text, ReadContext& context) { return loadText(text, context); }
 
+std::string formatOf(const Source& source) { return source.typeName(); }
+std::string formatOf(const Rows&) { return "csv"; }
+std::string formatOf(const Images&) { return "images"; }
+std::string formatOf(const Text&) { return "text"; }
+
 template <class Data>
 std::vector<OutputSignature> impliedOutputs([[maybe_unused]] const Data& data, const ReadContext& context) {
   if constexpr (std::is_same_v<Data, Source>) {
@@ -65,6 +71,21 @@ Signature withOutputs(Signature signature, std::vector<OutputSignature> outputs)
   return signature;
 }
 
+/// Returns the batches of a source. If they are to be scored, it counts those that the model has been trained on.
+Part batchesFor(LoadedSource& source, const std::shared_ptr<const CompiledSignature>& compiled,
+                const Preprocessing::Options& options, Warnings& warnings) {
+  LoaderOptions loader{{.batchSize = options.batchSize}, options.dtype, source.channelsFirst};
+  const std::optional<TrainingData>& training = compiled->signature.training;
+  if (!options.labels || !training || training->examples.empty()) return batchesOf(allOf(source), compiled, loader);
+  std::vector<bool> trained = findIn(training->examples, source.takeKeys());
+  Selection selection{std::vector<bool>(trained.size(), true), std::ranges::count(trained, true)};
+  const DataPlace place{{source.inputs.at(0).from.place.file}};
+  if (options.heldOut) selection = withoutTrained(std::move(trained), place, warnings);
+  warnOfTrained(selection.trainedOn, std::ssize(selection.included), place, warnings);
+  loader.trainedOn = selection.trainedOn;
+  return batchesOf(subsetOf(source, std::move(selection.included)), compiled, loader);
+}
+
 template <class Data>
 Part openWith(const std::shared_ptr<const CompiledSignature>& compiled, const Data& data,
               const Preprocessing::Options& options) {
@@ -80,18 +101,10 @@ Part openWith(const std::shared_ptr<const CompiledSignature>& compiled, const Da
   }
   LoadedSource source = load(data, context);
   checkInputs(source, *context.compiled);
-  LoaderOptions loader{{.batchSize = options.batchSize}, options.dtype, source.channelsFirst};
-  const std::optional<TrainingData>& training = compiled->signature.training;
-  if (!options.labels || !training || training->examples.empty()) {
-    return batchesOf(allOf(source), std::move(context.compiled), loader);
-  }
-  std::vector<bool> trained = findIn(training->examples, source.takeKeys());
-  Selection selection{std::vector<bool>(trained.size(), true), std::ranges::count(trained, true)};
-  const DataPlace place{{source.inputs.at(0).from.place.file}};
-  if (options.heldOut) selection = withoutTrained(std::move(trained), place, warnings);
-  warnOfTrained(selection.trainedOn, std::ssize(selection.included), place, warnings);
-  loader.trainedOn = selection.trainedOn;
-  return batchesOf(subsetOf(source, std::move(selection.included)), std::move(context.compiled), loader);
+  requirePixelScaling(*context.compiled, source, formatOf(data));
+  Part part = batchesFor(source, context.compiled, options, warnings);
+  if (options.labels && context.compiled != compiled) part.signature = context.compiled->stated;
+  return part;
 }
 
 /// Returns a copy of a table or a text that has the `encoding`, or null if the source needs none.

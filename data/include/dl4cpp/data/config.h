@@ -198,8 +198,8 @@ struct DataConfig {
   std::vector<Normalize> normalize{Normalize::None};  ///< Give one for all inputs, or one each.
   std::optional<bool> normalizeLabels;
   std::optional<Augment> augment;
-  std::optional<std::string>
-      positive;  ///< Precision, recall and ROC are of this class of two. By default it is the second.
+  /// Precision, recall and ROC are of this class of two. By default it is the second.
+  std::optional<std::string> positive;
 };
 
 }  // namespace dl4cpp::data
