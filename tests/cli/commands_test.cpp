@@ -506,7 +506,8 @@ TEST_F(Commands, InitDecidesAboutDatesAndIdentifiersThatRepeat) {
                                             {"", " Mar 2024"},
                                             {"March ", ", 2024"},
                                             {"0", ":30"}}) {
-    EXPECT_THAT(warningsFor(before, 5, after), testing::ContainsRegex("it holds dates|categorical:\n +- c ")) << before << 1 << after;
+    EXPECT_THAT(warningsFor(before, 5, after), testing::ContainsRegex("it holds dates|categorical:\n +- c "))
+        << before << 1 << after;
   }
   EXPECT_THAT(warningsFor("C", 30, ""), HasSubstr("- c  # it has 30 values"));
   for (const auto& [before, after] : Around{{"ward ", ""}, {"", "-12"}, {"", " to 20"}}) {

@@ -47,7 +47,8 @@ TEST_F(Forecasts, ALaterFileNeedsNoTimes) {
   const Splits splits = series(january({1, 2, 3, 4}));
   for (const char* content : {"y\n7\n8\n", "7\n8\n"}) EXPECT_THAT(windowsFor(splits, content), ElementsAre(7, 8));
   EXPECT_THAT(warnings, HasSubstr("there are no times"));
-  EXPECT_THAT(featuresOf(splits.preprocessing.open(Rows{{{"y", 7}}, {{"y", 8}}}, {.labels = false})), ElementsAre(7, 8));
+  EXPECT_THAT(featuresOf(splits.preprocessing.open(Rows{{{"y", 7}}, {{"y", 8}}}, {.labels = false})),
+              ElementsAre(7, 8));
 }
 
 TEST_F(Forecasts, NoWindowSpansAGap) {
@@ -57,7 +58,8 @@ TEST_F(Forecasts, NoWindowSpansAGap) {
   EXPECT_THAT(warnings, HasSubstr(R"(t.csv:5:1: column "date": "2024-01-6" follows "2024-01-3")"));
   EXPECT_THAT(errorOf([&] { windowsFor(splits, january({1, 2, 3, 9})); }),
               HasSubstr(R"("2024-01-9" follows "2024-01-3" in a series with steps of 1 day)"));
-  EXPECT_THAT(errorOf([&] { windowsFor(splits, january({1, 8, 15})); }), HasSubstr("A forecast needs the last 2 steps"));
+  EXPECT_THAT(errorOf([&] { windowsFor(splits, january({1, 8, 15})); }),
+              HasSubstr("A forecast needs the last 2 steps"));
   EXPECT_THAT(labelsOf(series(content, "window: {length: 2, irregular: true}").train), ElementsAre(3, 6, 7, 8, 9));
 }
 

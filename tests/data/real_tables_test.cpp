@@ -25,14 +25,17 @@ class RealTables : public Files {
     return header + '\n';
   }
 
-  static const Column& firstColumn(const Splits& splits) { return splits.preprocessing.signature().inputs[0].columns[0]; }
+  static const Column& firstColumn(const Splits& splits) {
+    return splits.preprocessing.signature().inputs[0].columns[0];
+  }
 
   /// Returns numbers from 0 to 1 that follow no order.
   static double noise(int i) { return (i * i * 7919 + i * 31) % 1009 / 1009.0; }
 };
 
 TEST_F(RealTables, DigitsWithLeadingZerosAreCategories) {
-  const std::string late = rows("zip,y", 1200, [](int i) { return str(i < 1100 ? "10115," : "01067,", noise(i % 99)); });
+  const std::string late =
+      rows("zip,y", 1200, [](int i) { return str(i < 1100 ? "10115," : "01067,", noise(i % 99)); });
   for (const char* keys : {"label: y", "label: y, stream: true"}) {
     EXPECT_THAT(firstColumn(table(late, keys)).categories, ElementsAre("01067", "10115"));
   }
@@ -128,7 +131,8 @@ TEST_F(RealTables, ARowOfTotalsIsLeftOut) {
 
 TEST_F(RealTables, RobustScalingIsNotThrownByOutliers) {
   // The median is 3 and the quartiles are 2 and 4.
-  const Splits splits = table("a,c,y\n1,p,1.5\n2,p,2.5\n3,p,3.5\n4,p,4.5\n1e9,p,43.5\n", "label: y", "normalize: robust");
+  const Splits splits =
+      table("a,c,y\n1,p,1.5\n2,p,2.5\n3,p,3.5\n4,p,4.5\n1e9,p,43.5\n", "label: y", "normalize: robust");
   const auto clipped = [](double z) { return z / std::sqrt(1 + z * z / 9); };
   EXPECT_THAT(featuresOf(splits.train), near({clipped(-1), 1, clipped(-0.5), 1, 0, 1, clipped(0.5), 1, 3, 1}));
   EXPECT_THAT(labelsOf(splits.train), near({-1, -0.5, 0, 0.5, 20}));
@@ -150,10 +154,10 @@ TEST_F(RealTables, AColumnThatRestatesTheLabelIsNamed) {
   table(rows("a,status,refund,y", 200, [](int i) {
     return str(noise(i), i % 3 == 0 ? str(",closed,", 1 + i % 50, ",1") : i % 3 == 1 ? ",open,0,0" : ",new,0,0");
   }));
-  table(rows("close,log,y", 200, [](int i) {
-    return str(noise(i) + noise(i + 9) / 5, ',', std::log(1 + noise(i)), ',', noise(i));
-  }));
-  for (const char* name : {"status", "refund", "log"}) EXPECT_THAT(warnings, HasSubstr(str(quote(name), ": it restates")));
+  table(rows("close,log,y", 200,
+             [](int i) { return str(noise(i) + noise(i + 9) / 5, ',', std::log(1 + noise(i)), ',', noise(i)); }));
+  for (const char* name : {"status", "refund", "log"})
+    EXPECT_THAT(warnings, HasSubstr(str(quote(name), ": it restates")));
   for (const char* name : {"a", "close"}) EXPECT_THAT(warnings, Not(HasSubstr(str(quote(name), ": it restates"))));
 }
 

@@ -219,7 +219,8 @@ TEST_F(Tables, AnEmptyRowAmongOthersIsAnsweredOrRefused) {
   EXPECT_THAT(featuresOf(filled), ElementsAre(5, 6, 2, 4, 7, 8));
   EXPECT_EQ(all(filled).metadata[1].line, 3);
   const Splits single = table(content, "label: y, features: a, missing: mean");
-  EXPECT_THAT(featuresOf(reopen(single, folder.write("one.csv", "a\n5\n\"\"\n\n7\n\n"), false)), ElementsAre(5, 2, 2, 7));
+  EXPECT_THAT(featuresOf(reopen(single, folder.write("one.csv", "a\n5\n\"\"\n\n7\n\n"), false)),
+              ElementsAre(5, 2, 2, 7));
   EXPECT_THAT(warnings, HasSubstr("filled in (2 values in all)"));
   EXPECT_THAT(errorOf([&] { reopen(table(content), file, false); }), HasSubstr("new.csv:3: the row is empty"));
   EXPECT_THAT(featuresOf(reopen(table(content), folder.write("end.csv", "a,b\n5,6\n,\n"), false)), ElementsAre(5, 6));

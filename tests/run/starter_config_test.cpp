@@ -66,7 +66,8 @@ TEST_F(FirstConfig, MarkersAreListedUnlessAnotherColumnMeansThem) {
 
 TEST_F(FirstConfig, MixedColumnsAndCodesGetAKind) {
   const auto row = [&](int i) {
-    return str(i % 4 == 0 ? "PC " : "", 1000 + i, ',', i < 1100 ? str(random() % 5) : "5+", ",0", random() % 4, ',', coin());
+    return str(i % 4 == 0 ? "PC " : "", 1000 + i, ',', i < 1100 ? str(random() % 5) : "5+", ",0", random() % 4, ',',
+               coin());
   };
   EXPECT_EQ(choices("ticket,rooms,zip,y", 1200, row), parseYaml("{ignore: [ticket], categorical: [rooms, zip]}"));
 }
@@ -83,7 +84,9 @@ TEST_F(FirstConfig, RowsOfOneSubjectAreAGroup) {
 }
 
 TEST_F(FirstConfig, ADatedSeriesIsSplitByTime) {
-  const auto row = [&](int i) { return str(date(i), ',', date(static_cast<int>(random() % 999)), ',', noise(), ',', noise()); };
+  const auto row = [&](int i) {
+    return str(date(i), ',', date(static_cast<int>(random() % 999)), ',', noise(), ',', noise());
+  };
   EXPECT_EQ(choices("sold,born,a,y", 200, row), parseYaml("{ignore: [born], time: sold}"));
   const auto shuffled = [&](int i) { return str(date(i * 77 % 200), ',', noise(), ',', i * 77 % 200 + noise()); };
   EXPECT_EQ(choices("sold,a,y", 200, shuffled), parseYaml("{ignore: [], time: sold}"));

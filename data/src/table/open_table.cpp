@@ -213,7 +213,8 @@ FittedSource fitTable(const CsvSource& source, const ReadContext& context, const
     Chunks chunks(files.first(), planned);
     TableKeys keys = files.keys(planned);
     while (std::optional<Table> table = chunks.next()) {
-      if (const auto revised = revisedSource(source, files.first(), *table, planned)) return fitTable(*revised, context, split);
+      if (const auto revised = revisedSource(source, files.first(), *table, planned))
+        return fitTable(*revised, context, split);
       if (!split.holdsOut) fitter.add(*table, indexRange(0, table->size()));
       keys.add(*TableExamples::of(std::move(*table), files.place(), planned));
     }
@@ -225,7 +226,8 @@ FittedSource fitTable(const CsvSource& source, const ReadContext& context, const
   }
 
   auto [table, decimal] = files.read(planned);
-  if (const auto revised = revisedSource(source, files.first(), table, planned)) return fitTable(*revised, context, split);
+  if (const auto revised = revisedSource(source, files.first(), table, planned))
+    return fitTable(*revised, context, split);
   const auto examples = examplesOf(std::move(table), files.place(), planned);
   fitter.add(examples->table(), examples->rowsOf(split.choose(keysOf(*examples, files.keys(planned)))));
   Signature signature = withDecimal(fitter.finish(), decimal);

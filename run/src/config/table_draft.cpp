@@ -75,11 +75,14 @@ class TableDrafter {
     const data::OutputInfo& output = found.preprocessing.outputs().front();
     const int64_t features = found.preprocessing.inputs().front().shape.front();
     const int64_t examples = found.train.examples;
-    const std::string task = hasClasses() ? str(", in ", output.names.size(), " classes") : ", with an amount to predict";
+    const std::string task =
+        hasClasses() ? str(", in ", output.names.size(), " classes") : ", with an amount to predict";
     return {.examples = examples,
             .about = source_.window ? str("A series of ", counted(table_.rows, "row"), ", to forecast")
                                     : str(counted(examples, "row"), " of ", counted(features, "feature"), task),
-            .layers = layersYaml(examples >= kManyExamples ? 256 : features > 16 ? 128 : 64),
+            .layers = layersYaml(examples >= kManyExamples ? 256
+                                 : features > 16           ? 128
+                                                           : 64),
             .source = sourceYaml(),
             .preparation = normalize_ == data::Normalize::Robust
                                ? str("  normalize: robust  # since ", keyOf(*outliers_), " has outliers\n")
@@ -110,7 +113,8 @@ class TableDrafter {
       for (const std::string& marker : table_.columns[i].likelyMarkers) {
         if (std::ranges::count(source_.missingValues, marker) > 0) continue;
         source_.missingValues.push_back(marker);
-        markers_.push_back({Node::scalar(marker).isNumber() ? Node::scalar(marker) : Node(marker), str("stands out in ", keyOf(i))});
+        markers_.push_back(
+            {Node::scalar(marker).isNumber() ? Node::scalar(marker) : Node(marker), str("stands out in ", keyOf(i))});
         warn(i, str(quote(marker), " is unlike its other values, so the config lists it under `missing_values`."));
       }
     }
@@ -123,7 +127,8 @@ class TableDrafter {
     if (values == 0) return "it is empty";
     if (column.doubt == Doubt::Unnamed) return "it has no name, like the row numbers that pandas writes";
     if (column.dates && column.kind == ColumnKind::Category) return "it holds dates";
-    if (column.doubt == Doubt::Identifier || column.doubt == Doubt::RowCounter) return "it tells the rows apart, like an identifier";
+    if (column.doubt == Doubt::Identifier || column.doubt == Doubt::RowCounter)
+      return "it tells the rows apart, like an identifier";
     const bool rare = 2 * column.distinct > values || column.distinct >= ColumnFindings::kMaxDistinct;
     if (column.doubt == Doubt::RareTexts && rare) return "its texts seldom repeat, like identifiers";
     if (column.doubt == Doubt::Dates && column.distinct > source_.maxCategories) return "it holds dates or times";
@@ -188,7 +193,8 @@ class TableDrafter {
   void chooseSplit() {
     if (table_.group) {
       source_.group = keyOf(*table_.group).asString();
-      observer_.onNote(str("Rows with one value of ", keyOf(*table_.group), " belong together, so splits go by `group`."));
+      observer_.onNote(
+          str("Rows with one value of ", keyOf(*table_.group), " belong together, so splits go by `group`."));
     }
     if (!table_.time) return;
     source_.time = keyOf(*table_.time).asString();
@@ -230,13 +236,17 @@ class TableDrafter {
       yaml += str("    # ", keyOf(i), " restates the label. Ignore it, unless it is known before the label is.\n");
     }
     yaml += ignore_.empty() ? "    ignore: []  # columns not to learn from\n" : yamlList("ignore", ignore_);
-    yaml += yamlList("categorical", categorical_) + yamlList("numeric", numeric_) + yamlList("missing_values", markers_);
+    yaml +=
+        yamlList("categorical", categorical_) + yamlList("numeric", numeric_) + yamlList("missing_values", markers_);
     if (source_.missing == data::Missing::Median) yaml += "    missing: median  # or drop, mean, zero\n";
     if (source_.missing == data::Missing::Drop) yaml += "    missing: drop  # no window spans a missing value\n";
     if (table_.group) yaml += str("    group: ", keyOf(*table_.group), "  # its rows stay on one side of a split\n");
     if (table_.time) yaml += str("    time: ", keyOf(*table_.time), "  # the latest rows are held out\n");
-    if (source_.dateFormat) yaml += R"(    # date_format: "%d/%m/%Y"  # or "%m/%d/%Y": the dates do not show which)" "\n";
-    if (source_.window) yaml += str("    window: {length: ", source_.window->length, ", horizon: 1}  # rows seen, and rows forecast\n");
+    if (source_.dateFormat)
+      yaml += R"(    # date_format: "%d/%m/%Y"  # or "%m/%d/%Y": the dates do not show which)"
+              "\n";
+    if (source_.window)
+      yaml += str("    window: {length: ", source_.window->length, ", horizon: 1}  # rows seen, and rows forecast\n");
     if (options_.encoding) yaml += str("    encoding: ", Node(*options_.encoding), '\n');
     return yaml;
   }

@@ -64,14 +64,16 @@ Experiment fromLayers(Config config, Data which, Observer& observer, const std::
   if (which == Data::IfNeeded && !(config.data && nn::needsData(graph))) {
     return {std::move(config), nn::ComputationGraph(graph), {data::Preprocessing()}};
   }
-  data::Splits splits = openData(config, graph, which, {.model = nn::modelHints(graph), .warn = warningsTo(observer)}, resumed);
+  data::Splits splits =
+      openData(config, graph, which, {.model = nn::modelHints(graph), .warn = warningsTo(observer)}, resumed);
   nn::ComputationGraph network(nn::sizedFor(graph, splits.preprocessing));
   network.setPreprocessing(splits.preprocessing);
   return {std::move(config), std::move(network), std::move(splits)};
 }
 
 /// Opens the data for a network that has been trained before, and so has learnt how its features are prepared.
-data::Splits openDataFor(const Config& config, const nn::ComputationGraph& network, Data which, Observer& observer, const std::optional<EarlierReading>& resumed) {
+data::Splits openDataFor(const Config& config, const nn::ComputationGraph& network, Data which, Observer& observer,
+                         const std::optional<EarlierReading>& resumed) {
   data::OpenOptions options{.model = nn::modelHints(network.config())};
   const bool newOutputs = config.model.pretrained->newOutputs;
   for (data::ModelHints::Output& output : options.model.outputs) {
@@ -91,12 +93,14 @@ data::Splits openDataFor(const Config& config, const nn::ComputationGraph& netwo
   return openData(config, network.config(), which, options, resumed);
 }
 
-Experiment fromFile(const Config& config, Data which, Observer& observer, const std::optional<EarlierReading>& resumed) {
+Experiment fromFile(const Config& config, Data which, Observer& observer,
+                    const std::optional<EarlierReading>& resumed) {
   const Pretrained& pretrained = *config.model.pretrained;
   nn::ComputationGraph network = openNetwork(pretrained.from, pretrained.dl4jRelease.value_or(""));
   if (config.dtype && config.dtype != network.dataType()) network = network.convertDataType(*config.dtype);
   const bool withData = which != Data::IfNeeded || pretrained.newOutputs;
-  data::Splits splits = withData ? openDataFor(config, network, which, observer, resumed) : data::Splits{data::Preprocessing()};
+  data::Splits splits =
+      withData ? openDataFor(config, network, which, observer, resumed) : data::Splits{data::Preprocessing()};
 
   if (config.train.updater || pretrained.freezeThrough || pretrained.newOutputs) {
     nn::TransferLearning changes(network);
@@ -157,8 +161,10 @@ void EarlierReading::fields(Fields& f) {
   f("examples", examples, "In the training set.");
 }
 
-Experiment Experiment::open(const Config& config, Data data, Observer& observer, const std::optional<EarlierReading>& resumed) {
-  return config.model.pretrained ? fromFile(config, data, observer, resumed) : fromLayers(config, data, observer, resumed);
+Experiment Experiment::open(const Config& config, Data data, Observer& observer,
+                            const std::optional<EarlierReading>& resumed) {
+  return config.model.pretrained ? fromFile(config, data, observer, resumed)
+                                 : fromLayers(config, data, observer, resumed);
 }
 
 void Experiment::requireTrainable() const {

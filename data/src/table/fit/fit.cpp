@@ -115,10 +115,12 @@ DataPlace TableFitter::placeOf(const Column& column) const { return {{.file = so
 /// The commonest spelling stands for all, and a NameIndex then finds it from the others.
 void TableFitter::mergeTwins(const Column& column, Tally& tally) const {
   std::map<std::string, std::vector<std::string>> spellings;
-  for (std::string& text : commonest(tally.texts, tally.texts.size())) spellings[looseKey(text)].push_back(std::move(text));
+  for (std::string& text : commonest(tally.texts, tally.texts.size()))
+    spellings[looseKey(text)].push_back(std::move(text));
   for (const auto& [key, twins] : spellings) {
     if (twins.size() == 1 || !isWord(key) || !std::ranges::all_of(twins, hasOrdinaryCase)) continue;
-    for (const std::string& twin : std::span(twins).subspan(1)) tally.texts[twins[0]] += tally.texts.extract(twin).mapped();
+    for (const std::string& twin : std::span(twins).subspan(1))
+      tally.texts[twins[0]] += tally.texts.extract(twin).mapped();
     context_.warn(str("spellings ", column.name),
                   placeOf(column).warning(quote(twins[1]), " is taken for a spelling of ", quote(twins[0]), "."));
   }

@@ -23,7 +23,7 @@ class TableFitter {
   struct Tally {
     std::map<std::string, int64_t> texts;
     double sum = 0;
-    int64_t count = 0;  ///< So many training rows have a value.
+    int64_t count = 0;           ///< So many training rows have a value.
     std::vector<double> sample;  ///< Every `step`th number is kept for the median.
     int64_t step = 1;
   };

@@ -151,7 +151,8 @@ class Planner {
     if (!evidence.text && !target.labelSeparator) addNumbers(columns, evidence);
 
     const DataPlace about{{.file = file_.path, .name = columns[0].name}};
-    OutputSignature output{.name = name, .task = chooseTask(evidence, statedTask(target), hint, about), .classes = target.classes};
+    OutputSignature output{
+        .name = name, .task = chooseTask(evidence, statedTask(target), hint, about), .classes = target.classes};
     if (columns.size() == 1 && output.task == Task::MultiLabel && (evidence.text || target.labelSeparator)) {
       columns[0].separator = target.labelSeparator.value_or("|");
     }
@@ -215,7 +216,8 @@ class Planner {
       if (usedOtherwise_.contains(position)) continue;
       const ColumnProfile profile = profiles_[position];
       const bool isTime = signature_.time && signature_.time->position == position;
-      const bool expected = (isTime || labels_.contains(position)) && !profile.isLeftOut() && profile.doubt != Doubt::Mixed;
+      const bool expected =
+          (isTime || labels_.contains(position)) && !profile.isLeftOut() && profile.doubt != Doubt::Mixed;
       if (profile.doubt != Doubt::None && !expected) {
         context_.warn(str("column ", position), file_.placeOf(position).warning(warningOf(profile.doubt)));
       }

@@ -72,9 +72,10 @@ void Suspicions::reportOffset(size_t slot, const SampledColumn& column) const {
   const double median = quantiles.at(0.5);
   // Indexes for an embedding may be large too, but they spread over their range.
   if (std::abs(median) < 1000 || quantiles.spread() == 0 || std::abs(median) < 10 * quantiles.spread()) return;
-  context_.warn("offset", DataPlace{{.file = file_, .name = slots_[slot].name}}.warning(
-                              "its values lie close to ", significant(median, 3),
-                              " and are not scaled, so a network can hardly learn from them. Set normalize: standardize."));
+  context_.warn("offset",
+                DataPlace{{.file = file_, .name = slots_[slot].name}}.warning(
+                    "its values lie close to ", significant(median, 3),
+                    " and are not scaled, so a network can hardly learn from them. Set normalize: standardize."));
 }
 
 void Suspicions::reportLeak(size_t slot, const SampledColumn& column) const {

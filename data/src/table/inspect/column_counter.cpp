@@ -39,7 +39,8 @@ void ColumnCounter::add(std::string_view cell, char decimal) {
     addNumber(*number, cell);
   } else {
     ++texts_;
-    if (firstTexts_.size() <= kMaxMarkerWords && std::ranges::count(firstTexts_, cell) == 0) firstTexts_.emplace_back(cell);
+    if (firstTexts_.size() <= kMaxMarkerWords && std::ranges::count(firstTexts_, cell) == 0)
+      firstTexts_.emplace_back(cell);
   }
   if (std::ssize(hashes_) >= maxDistinct_) return;
   ++counted_;

@@ -181,8 +181,8 @@ TableFile inspectTableFile(const std::filesystem::path& path, const CsvDialect& 
     while (first < rows.size() - 1 && isPreamble(rows[first], width)) ++first;
     if (named < rows.size()) first = named;
   }
-  file.header = dialect.header ? *dialect.header
-                               : named == first || isHeader(file, std::span(rows).subspan(first), expected);
+  file.header =
+      dialect.header ? *dialect.header : named == first || isHeader(file, std::span(rows).subspan(first), expected);
 
   if (file.header) {
     file.names = rows[first].cells;

@@ -207,7 +207,8 @@ void inspectTable(const CsvSource& source, Findings& findings) {
   // Only a column that is a feature by default gets a warning, so one that the source names gets none.
   const std::vector<ColumnProfile> profiles = profileColumns(first, source);
   const std::set<int64_t> named = resolveColumns(first, expected.names);
-  for (int64_t column = 0; source.features.empty() && source.inputs.empty() && column < std::ssize(profiles); ++column) {
+  for (int64_t column = 0; source.features.empty() && source.inputs.empty() && column < std::ssize(profiles);
+       ++column) {
     if (profiles[column].doubt == Doubt::None || named.contains(column)) continue;
     findings.warnings.push_back(first.placeOf(column).warning(warningOf(profiles[column].doubt)));
   }
@@ -217,7 +218,8 @@ void inspectTable(const CsvSource& source, Findings& findings) {
     first.totalLine = totalLine;
     survey.emplace(source, first).add(first);
   }
-  for (const std::filesystem::path& path : std::span(paths).subspan(1)) survey->add(inspectTableFile(path, source, expected));
+  for (const std::filesystem::path& path : std::span(paths).subspan(1))
+    survey->add(inspectTableFile(path, source, expected));
   findings.table = std::move(*survey).finish(profiles);
 }
 

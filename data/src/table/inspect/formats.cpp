@@ -43,7 +43,9 @@ constexpr std::array<Magic, 17> kMagics{{
 /// Returns null for text that may be a table.
 const char* formatOfText(std::string_view text) {
   const std::string start = folded(text.substr(0, 64));
-  if (start.starts_with("{\"")) return text.find("}\n{") != std::string_view::npos || text.find("}\r\n{") != std::string_view::npos ? "JSON Lines" : "JSON";
+  if (start.starts_with("{\""))
+    return text.find("}\n{") != std::string_view::npos || text.find("}\r\n{") != std::string_view::npos ? "JSON Lines"
+                                                                                                        : "JSON";
   if (start.starts_with("[{\"") || start.starts_with("[[")) return "JSON";
   if (start.starts_with("<?xml")) return "XML";
   if (start.starts_with("<!doctypehtml") || start.starts_with("<html") || start.starts_with("<table")) return "HTML";

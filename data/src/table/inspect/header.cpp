@@ -95,7 +95,8 @@ bool numbersAreNames(const TableFile& file, std::span<const SampleRow> rows, con
     const std::string& word = rows[0].cells[column];
     if (isMissing(word) || isNumber(word)) continue;
     std::set<std::string_view> texts;
-    for (const SampleRow& row : below) texts.insert(column < row.cells.size() ? std::string_view(row.cells[column]) : "");
+    for (const SampleRow& row : below)
+      texts.insert(column < row.cells.size() ? std::string_view(row.cells[column]) : "");
     wordAboveCategories = 3 * texts.size() <= below.size() && !texts.contains(word);
   }
   const bool word = wordAboveNumbers || wordAboveCategories;

@@ -31,7 +31,8 @@ bool isOneOf(std::string_view word, std::initializer_list<std::string_view> word
 }
 
 bool isIdWord(std::string_view word) {
-  return isOneOf(word, {"id", "ids", "idx", "index", "key", "no", "nr", "nbr", "number", "code", "uid", "uuid", "serial"});
+  return isOneOf(word,
+                 {"id", "ids", "idx", "index", "key", "no", "nr", "nbr", "number", "code", "uid", "uuid", "serial"});
 }
 
 }  // namespace
@@ -47,9 +48,10 @@ bool namesSubject(std::string_view name) {
   if (words.size() != 1) return false;
   std::string_view word = words[0];
   if (word.ends_with("id")) word.remove_suffix(2);
-  return isOneOf(word, {"patient", "subject", "participant", "person", "individual", "respondent", "user", "customer",
-                        "client", "member", "student", "employee", "speaker", "writer", "household", "family", "animal",
-                        "donor", "specimen", "session", "recording", "device", "account"});
+  return isOneOf(word,
+                 {"patient", "subject", "participant", "person",   "individual", "respondent", "user",      "customer",
+                  "client",  "member",  "student",     "employee", "speaker",    "writer",     "household", "family",
+                  "animal",  "donor",   "specimen",    "session",  "recording",  "device",     "account"});
 }
 
 bool namesTime(std::string_view name) {

@@ -164,7 +164,8 @@ std::string warningOf(Doubt doubt) {
     case Doubt::RareTexts:
       return str("its texts seldom repeat, like identifiers", kToConfirm);
     case Doubt::RowCounter:
-      return "it counts the rows, or tells them apart as an identifier does. List it under `ignore`, or under `numeric` "
+      return "it counts the rows, or tells them apart as an identifier does. List it under `ignore`, or under "
+             "`numeric` "
              "to confirm.";
   }
   return {};

@@ -79,7 +79,9 @@ double rankCorrelation(const Pairs& pairs) {
   };
   const Values x = centredRanks(&std::pair<double, double>::first);
   const Values y = centredRanks(&std::pair<double, double>::second);
-  const auto dot = [](const Values& a, const Values& b) { return std::inner_product(a.begin(), a.end(), b.begin(), 0.0); };
+  const auto dot = [](const Values& a, const Values& b) {
+    return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+  };
   return dot(x, x) * dot(y, y) > 0 ? dot(x, y) / std::sqrt(dot(x, x) * dot(y, y)) : 0;
 }
 
@@ -94,7 +96,9 @@ double distance(double a, double b, bool categories) { return categories ? (a !=
 
 }  // namespace
 
-double SampledColumn::valueOf(std::string_view text) { return static_cast<double>(std::hash<std::string_view>()(text) >> 11); }
+double SampledColumn::valueOf(std::string_view text) {
+  return static_cast<double>(std::hash<std::string_view>()(text) >> 11);
+}
 
 Values SampledColumn::present() const {
   Values numbers = values;
@@ -121,13 +125,15 @@ bool restates(const SampledColumn& feature, const SampledColumn& label) {
   if (!label.isCategory) {
     const Pairs pairs = pairsOf(feature.values, label.values);
     if (pairs.size() < kMinRows) return false;
-    return feature.isCategory ? varianceWithin(pairs) < kUnexplained / 10 : std::abs(rankCorrelation(pairs)) > kSameRanks;
+    return feature.isCategory ? varianceWithin(pairs) < kUnexplained / 10
+                              : std::abs(rankCorrelation(pairs)) > kSameRanks;
   }
   // That a value is missing, or is 0, may tell all: only those who left have a leaving date.
   Values filled = feature.values;
   std::ranges::replace_if(filled, [](double value) { return std::isnan(value); }, std::numeric_limits<double>::max());
   Values states = filled;
-  std::ranges::replace_if(states, [](double value) { return value != 0 && value != std::numeric_limits<double>::max(); }, 1);
+  std::ranges::replace_if(
+      states, [](double value) { return value != 0 && value != std::numeric_limits<double>::max(); }, 1);
   return determineClasses(pairsOf(filled, label.values)) || determineClasses(pairsOf(states, label.values)) ||
          (!feature.isCategory && varianceWithin(pairsOf(label.values, feature.values)) < kUnexplained);
 }

@@ -18,9 +18,8 @@ class Structure {
   Structure(const std::vector<SampledColumn>& sample, TableFindings& table) : sample_(sample), table_(table) {}
 
   void find() {
-    const std::vector<size_t> candidates = columnsWhere([&](size_t i) {
-      return table_.columns[i].distinct >= kMinValues && table_.columns[i].missing == 0;
-    });
+    const std::vector<size_t> candidates = columnsWhere(
+        [&](size_t i) { return table_.columns[i].distinct >= kMinValues && table_.columns[i].missing == 0; });
     for (const size_t i : candidates) {
       const bool finer = !table_.time || table_.columns[i].distinct > table_.columns[*table_.time].distinct;
       if (finer && isTime(i)) table_.time = i;
@@ -80,7 +79,8 @@ class Structure {
 
   bool mayBeGroup(size_t i) const {
     const ColumnFindings& column = table_.columns[i];
-    const bool repeats = column.distinct < ColumnFindings::kMaxDistinct ? 10 * column.distinct <= 9 * table_.rows : true;
+    const bool repeats =
+        column.distinct < ColumnFindings::kMaxDistinct ? 10 * column.distinct <= 9 * table_.rows : true;
     return repeats && column.doubt != Doubt::Identifier && column.doubt != Doubt::RowCounter && !column.dates &&
            i != table_.time && (column.kind == ColumnKind::Category || column.wholeNumbers);
   }
@@ -89,10 +89,12 @@ class Structure {
   bool clustersRows(size_t key) const {
     std::vector<size_t> others = columnsWhere([&](size_t i) {
       const ColumnFindings& column = table_.columns[i];
-      return i != key && column.kind == ColumnKind::Number && column.doubt == Doubt::None && column.distinct >= kMinValues;
+      return i != key && column.kind == ColumnKind::Number && column.doubt == Doubt::None &&
+             column.distinct >= kMinValues;
     });
     others.resize(std::min(others.size(), kMaxCompared));
-    const int64_t clustered = std::ranges::count_if(others, [&](size_t i) { return isClusteredBy(sample_[i], sample_[key]); });
+    const int64_t clustered =
+        std::ranges::count_if(others, [&](size_t i) { return isClusteredBy(sample_[i], sample_[key]); });
     if (clustered >= 2 && 2 * clustered > std::ssize(others)) return true;
     const bool manySmall = table_.columns[key].distinct * 25 >= table_.rows && table_.columns[key].distinct >= 50;
     return manySmall && table_.label && namesIdentifier(table_.columns[key].name) &&

@@ -30,7 +30,7 @@ class FileRows : public RowSource {
         rows_(file),
         folderName_(classFolder(root, file.path)),
         answersEachRow_(!context.hasLabels() && !context.signature().sequence && !context.signature().window),
- keepsEmptyRows_(answersEachRow_ || (context.signature().window && file.names.size() == 1)) {
+        keepsEmptyRows_(answersEachRow_ || (context.signature().window && file.names.size() == 1)) {
     origin = {file.path.string(), locateColumns(file, context)};
     for (const int64_t position : origin.positions) origin.names.push_back(file.place(0, position).place.name);
     marks = marksOf(file, context.slots(), origin.positions, trained);

@@ -46,7 +46,8 @@ std::vector<int64_t> positionsHeld(const ReadContext& context, int64_t width) {
 
 /// `names` are those of the file. Looking where the training file had the column spares a wide table the search.
 int64_t findByName(const TableFile& file, const std::multiset<std::string_view>& names, const Column& column) {
-  const bool unmoved = column.position && *column.position < std::ssize(names) && file.names[*column.position] == column.name;
+  const bool unmoved =
+      column.position && *column.position < std::ssize(names) && file.names[*column.position] == column.name;
   if (unmoved && (column.name.empty() || names.count(column.name) == 1)) return *column.position;
   if (const std::optional<int64_t> position = file.find(column.name)) return *position;
   throw InputError({file.path, file.firstLine - 1, 0, column.name},

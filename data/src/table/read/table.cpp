@@ -56,7 +56,8 @@ const RowOrigin& Table::originOf(int64_t row) const {
 
 Normalize normalizationOf(size_t slot, const ReadContext& context) {
   const Slots& slots = context.slots();
-  const size_t input = slot < slots.firstLabel ? std::ranges::upper_bound(slots.inputs, slot) - slots.inputs.begin() - 1 : 0;
+  const size_t input =
+      slot < slots.firstLabel ? std::ranges::upper_bound(slots.inputs, slot) - slots.inputs.begin() - 1 : 0;
   return context.normalize.empty() ? Normalize::None : context.normalize[std::min(input, context.normalize.size() - 1)];
 }
 

@@ -32,7 +32,8 @@ struct RowOrigin {
   bool isFile() const { return !positions.empty(); }
 
   std::string file;
-  /// A file has each slot's column and its name in the header, or -1 if it has none. For rows in memory both lists are empty.
+  /// A file has each slot's column and its name in the header, or -1 if it has none. For rows in memory both lists are
+  /// empty.
   std::vector<int64_t> positions;
   std::vector<std::string> names;
   int64_t firstRow = 0;  ///< The rows start here in their Table.

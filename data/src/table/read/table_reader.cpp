@@ -31,7 +31,8 @@ double scaledValue(double value, size_t slot, const ReadContext& context) {
     const Normalize method = normalizationOf(slot, context);
     return method == Normalize::None || method == Normalize::Image ? value : 0;
   }
-  const std::optional<Scaling>& scaling = isLabel ? context.compiled->output(index).scaling : context.compiled->input(index).scaling;
+  const std::optional<Scaling>& scaling =
+      isLabel ? context.compiled->output(index).scaling : context.compiled->input(index).scaling;
   if (!scaling || scaling->empty()) return value;
   size_t feature = 0;
   for (size_t before = starts[index]; before < slot; ++before) feature += slots[before].width();
@@ -157,17 +158,18 @@ double TableReader::parseNumberCell(std::string_view text, size_t slot) {
                             decimal_, "\". Write all numbers one way, or list the column under `categorical`.");
   }
   const bool training = context_.purpose == Purpose::Train;
-  throw place(slot).error(excerpt(text), " is not a finite number. Correct the cell",
-                          training ? ", or list it under `missing_values`" : "",
-                          training && slot < slots_.firstLabel ? ", or the column under `categorical` or `ignore`." : ".",
-                          row_.line == rows_->firstLine ? " If this row names the columns, set header: true." : "");
+  throw place(slot).error(
+      excerpt(text), " is not a finite number. Correct the cell", training ? ", or list it under `missing_values`" : "",
+      training && slot < slots_.firstLabel ? ", or the column under `categorical` or `ignore`." : ".",
+      row_.line == rows_->firstLine ? " If this row names the columns, set header: true." : "");
 }
 
 void TableReader::requireInRange(double value, size_t slot) const {
   if (context_.dtype == nd::DataType::Float64 || markers_.has(value)) return;
   if (std::abs(scaledValue(value, slot, context_)) <= std::numeric_limits<float>::max()) return;
-  throw place(slot).error(significant(value, 6), " is too large for a network in float32. Correct the cell",
-                          context_.purpose == Purpose::Train ? ", list it under `missing_values`, or set `normalize`." : ".");
+  throw place(slot).error(
+      significant(value, 6), " is too large for a network in float32. Correct the cell",
+      context_.purpose == Purpose::Train ? ", list it under `missing_values`, or set `normalize`." : ".");
 }
 
 char TableReader::decimalOf(std::string_view text, size_t slot) const {

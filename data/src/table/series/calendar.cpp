@@ -40,7 +40,8 @@ double openHours(const Calendar& calendar) {
 double openTime(const Calendar& calendar, double time) {
   const int64_t weekday = weekdayOf(time);
   const int64_t weeks = (dayOf(time) - weekday) / 7;
-  const int64_t closedThisWeek = std::ranges::count_if(calendar.closedDays, [&](int64_t day) { return day <= weekday; });
+  const int64_t closedThisWeek =
+      std::ranges::count_if(calendar.closedDays, [&](int64_t day) { return day <= weekday; });
   const int64_t openDays = dayOf(time) - weeks * std::ssize(calendar.closedDays) - closedThisWeek;
   return (static_cast<double>(openDays) * openHours(calendar) + hourOf(time)) * kSecondsPerHour;
 }
@@ -101,10 +102,11 @@ bool isNextStep(const Calendar& calendar, double earlier, double later) {
 std::string stepInWords(const Calendar& calendar) {
   if (calendar.unit == Calendar::Unit::Number) return significant(calendar.step, 6);
   if (calendar.unit == Calendar::Unit::Month) return counted(std::llround(calendar.step), "month");
-  const std::array<std::pair<double, const char*>, 4> units{{{7 * kSecondsPerDay, "week"},
-                                                             {kSecondsPerDay, calendar.closedDays.empty() ? "day" : "business day"},
-                                                             {kSecondsPerHour, "hour"},
-                                                             {60, "minute"}}};
+  const std::array<std::pair<double, const char*>, 4> units{
+      {{7 * kSecondsPerDay, "week"},
+       {kSecondsPerDay, calendar.closedDays.empty() ? "day" : "business day"},
+       {kSecondsPerHour, "hour"},
+       {60, "minute"}}};
   for (const auto& [seconds, name] : units) {
     if (std::fmod(calendar.step, seconds) == 0) return counted(std::llround(calendar.step / seconds), name);
   }

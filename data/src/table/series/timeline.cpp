@@ -196,7 +196,8 @@ class TimelineMaker {
 std::pair<DataPlace, std::string> Timeline::explain(const Table& table, const Break& at) const {
   if (at.cause == Break::Cause::Missing) {
     const double* cells = table.row(at.row);
-    const auto slot = std::find_if(cells, cells + table.slots->endOfLabels, [](double x) { return std::isnan(x); }) - cells;
+    const auto slot =
+        std::find_if(cells, cells + table.slots->endOfLabels, [](double x) { return std::isnan(x); }) - cells;
     return {table.place(at.row, slot), "the value is missing"};
   }
   const size_t slot = table.slots->time.value();
@@ -206,8 +207,8 @@ std::pair<DataPlace, std::string> Timeline::explain(const Table& table, const Br
   if (at.cause == Break::Cause::Repeat) {
     return {table.place(at.row, slot), str(time(at.row), " has other values on line ", table.lines[at.otherRow])};
   }
-  return {table.place(at.row, slot),
-          str(time(at.row), " follows ", time(at.otherRow), " in a series with steps of ", stepInWords(calendar.value()))};
+  return {table.place(at.row, slot), str(time(at.row), " follows ", time(at.otherRow), " in a series with steps of ",
+                                         stepInWords(calendar.value()))};
 }
 
 Timeline timelineOf(const Table& table, const std::vector<Indexes>& groups, const ReadContext& context) {
