@@ -38,8 +38,6 @@ fs::path unwrapped(const fs::path& root, const std::vector<fs::path>& images, co
   return isClass ? root : unwrapped(root / name, images, context);
 }
 
-enum class Role : uint8_t { Train, Validation, Test };
-
 /// Knows such names as `train`, `training_set`, `seg_test`, `ValData` and `test1`.
 std::optional<Role> roleOf(const std::string& folder) {
   static const std::regex kPart(
