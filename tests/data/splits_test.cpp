@@ -65,8 +65,8 @@ TEST_F(Splitting, CopiesStayOnOneSide) {
 TEST_F(Splitting, CopiesInADataSetStayOnOneSide) {
   Values ids(200);
   for (size_t i = 0; i < ids.size(); ++i) ids[i] = 0.5 + static_cast<double>(i % 40);
-  const DataSet set(tensor(ids, {200, 1}), tensor(ids, {200, 1}));
-  const auto [train, test] = set.splitTestAndTrain(0.75, 1);
+  const DataSet set{tensor(ids, {200, 1}), nd::zeros({200, 1})};
+  const auto [train, test] = set.splitStratified(0.75, 1);
   const Values trained = train.features.toVector();
   for (const double id : test.features.toVector()) EXPECT_EQ(std::ranges::count(trained, id), 0);
 }

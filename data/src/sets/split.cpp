@@ -15,15 +15,15 @@ class Dealer {
   Dealer(std::vector<Role>& roles, Role role, double share, const Units& units, std::span<const int32_t> sizes)
       : roles_(roles), role_(role), share_(share), units_(units), sizes_(sizes) {}
 
-  /// Takes units from the end of `members`. So many before the last that it takes as `gap` says get no role.
+  /// Takes units from the end of `members`. The `gap` units before those get no role.
   void deal(std::span<const int32_t> members, int64_t gap) {
     int64_t size = 0;
     for (const int32_t unit : members) size += sizes_[unit];
     const double meanSize = static_cast<double>(size) / static_cast<double>(members.size());
-    const auto most = static_cast<int64_t>(std::ceil(share_ * static_cast<double>(members.size())) * meanSize);
+    const auto limit = static_cast<int64_t>(std::ceil(share_ * static_cast<double>(members.size())) * meanSize);
     // Rounding the running total keeps the whole at its share, however small the strata.
     due_ += share_ * static_cast<double>(size);
-    int64_t wanted = std::clamp<int64_t>(std::llround(due_) - held_, 0, most);
+    int64_t wanted = std::clamp<int64_t>(std::llround(due_) - held_, 0, limit);
 
     int64_t earliest = 0;
     for (int64_t i = std::ssize(members) - 1; i >= 0; --i) {
@@ -40,7 +40,7 @@ class Dealer {
         earliest = i;
         continue;
       }
-      if (own > 1 && own < size && (!smallest_ || own < sizes_[*smallest_])) smallest_ = unit;
+      if (own > 1 && own < size && (smallest_ < 0 || own < sizes_[smallest_])) smallest_ = unit;
       if (!units_.times.empty()) break;
     }
     for (int64_t i = std::max<int64_t>(1, earliest - gap); i < earliest; ++i) roles_[members[i]] = Role::None;
@@ -48,7 +48,7 @@ class Dealer {
 
   /// Where every unit is larger than the share, the smallest is the nearest to it.
   void finish() {
-    if (held_ == 0 && smallest_) roles_[*smallest_] = role_;
+    if (held_ == 0 && smallest_ >= 0) roles_[smallest_] = role_;
   }
 
  private:
@@ -59,7 +59,7 @@ class Dealer {
   std::span<const int32_t> sizes_;
   double due_ = 0;
   int64_t held_ = 0;
-  std::optional<int32_t> smallest_;
+  int32_t smallest_ = -1;
 };
 
 }  // namespace

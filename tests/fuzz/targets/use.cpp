@@ -15,7 +15,7 @@ constexpr int64_t kLongestAxis = 256;  // Each step of a sequence may become ops
 constexpr int64_t kExamples = 2;
 constexpr int64_t kAssumedSize = 6;
 
-nd::Shape settled(nd::Shape shape) {
+nd::Shape resolved(nd::Shape shape) {
   std::ranges::replace(shape, -1, kAssumedSize);
   return shape;
 }
@@ -26,7 +26,7 @@ bool isSmall(const nd::Shape& shape) {
 }
 
 bool isSmall(const nn::ComputationGraph& net) {
-  const auto fits = [](const nn::InputType& type) { return isSmall(settled(type.shape())); };
+  const auto fits = [](const nn::InputType& type) { return isSmall(resolved(type.shape())); };
   return net.numParams() <= kMaxValues && std::ranges::all_of(net.layers(), fits, &nn::LayerInfo::output) &&
          std::ranges::all_of(net.config().model.inputs, [&](const auto& input) { return fits(input.second); });
 }
@@ -38,7 +38,7 @@ bool isNew(const nn::GraphConfig& config) {
 }
 
 nd::Tensor examplesOf(const nn::InputType& type) {
-  nd::Shape shape = settled(type.shape());
+  nd::Shape shape = resolved(type.shape());
   if (type.channelsLast) std::ranges::rotate(shape, shape.begin() + 1);
   shape.insert(shape.begin(), kExamples);
   return nd::ones(shape);
@@ -67,7 +67,7 @@ void use(const nd::Graph& graph) {
     nd::NamedTensors feeds;
     for (const std::string& name : graph.placeholders()) {
       const nd::Tensor input = graph[name];
-      const nd::Shape shape = settled(input.shape());
+      const nd::Shape shape = resolved(input.shape());
       if (!isSmall(shape)) return;
       feeds[name] = nd::ones(shape, input.dtype());
     }

@@ -27,7 +27,7 @@ TEST(RandomDraws, InputDropoutIsTheSameAtEveryStep) {
   nn::ComputationGraph net =
       networkOf("{name: y, type: simple_rnn, n_out: 1, activation: identity, input_drop_rate: 0.5}",
                 nn::InputType::recurrent(2, 3));
-  net.setParam("y_W", nd::array({1.0, 10.0}, {2, 1}));
+  net.setParam("y_W", nd::array<double>({1.0, 10.0}, {2, 1}));
   net.setParam("y_RW", nd::zeros({1, 1}));
   EXPECT_THAT(outcomes(net, nd::ones({2, 3})), ElementsAre(ElementsAre(0, 0, 0), ElementsAre(2, 2, 2),
                                                            ElementsAre(20, 20, 20), ElementsAre(22, 22, 22)));
@@ -41,7 +41,7 @@ TEST(RandomDraws, EachGateMayHaveItsOwnDropout) {
                       "input_drop_rate: 0.5, drops_each_gate: ",
                       eachGate, '}'),
                   nn::InputType::recurrent(1, 1));
-    net.setParam("y_W", nd::array({0.125, 0.0, 2.0}, {1, 3}));
+    net.setParam("y_W", nd::array<double>({0.125, 0.0, 2.0}, {1, 3}));
     return outcomes(net, nd::ones({1, 1}));
   };
   EXPECT_THAT(firstOutputs(false), ElementsAre(ElementsAre(0), ElementsAre(3)));
@@ -62,7 +62,7 @@ TEST(RandomDraws, FlipsFollowTheirMode) {
   const auto flips = [](const char* mode) {
     return outcomes(
         networkOf(str("{name: y, type: random_flip, mode: ", mode, '}'), nn::InputType::convolutional(2, 2, 1)),
-        nd::array({1.0, 2.0, 3.0, 4.0}, {1, 2, 2}));
+        nd::array<double>({1.0, 2.0, 3.0, 4.0}, {1, 2, 2}));
   };
   const auto same = ElementsAre(1, 2, 3, 4);
   EXPECT_THAT(flips("horizontal"), ElementsAre(same, ElementsAre(2, 1, 4, 3)));
@@ -75,7 +75,7 @@ TEST(RandomDraws, AShiftFillsWhatItUncovers) {
   const auto shifted = [](const char* fill) {
     const std::string layer = str("{name: y, type: random_affine, width_shift: 0.5, fill_value: 9, fill: ", fill, '}');
     return *outcomes(networkOf(layer, nn::InputType::convolutional(1, 4, 1)),
-                     nd::array({1.0, 2.0, 3.0, 4.0}, {1, 1, 4}))
+                     nd::array<double>({1.0, 2.0, 3.0, 4.0}, {1, 1, 4}))
                 .begin();
   };
   EXPECT_THAT(shifted("reflect"), ElementsAre(2, 1, 1, 2));
@@ -87,7 +87,7 @@ TEST(RandomDraws, AShiftFillsWhatItUncovers) {
 TEST(RandomDraws, ContrastSpreadsEachImageByItsOwnFactor) {
   const auto images =
       outcomes(networkOf("{name: y, type: color_jitter, contrast: [0.5, 2]}", nn::InputType::convolutional(1, 2, 1)),
-               nd::array({4.0, 6.0}, {1, 1, 2}));
+               nd::array<double>({4.0, 6.0}, {1, 1, 2}));
   EXPECT_EQ(images.size(), kExamples);
   for (const std::vector<double>& image : images) EXPECT_NEAR(image[0] + image[1], 10, 1e-12);
   EXPECT_NEAR(images.begin()->at(0), 3, 0.1);
