@@ -103,7 +103,7 @@ TEST_F(Splitting, StreamingGivesTheSameSplit) {
             idsOf(open(kSplit).test));
 
   nd::writeNpy(folder / "x.npy", nd::arange(0, 100).reshape({100, 1}));
-  nd::writeNpy(folder / "y.npy", nd::arange(0, 100) > 70);
+  nd::writeNpy(folder / "y.npy", nd::greater(nd::arange(0, 100), 70));
   EXPECT_EQ(idsOf(open("{train: {features: x.npy, stream: true}, test: {split: 0.25}}").test),
             idsOf(open("{train: {features: x.npy}, test: {split: 0.25}}").test));
 }
@@ -190,7 +190,7 @@ using Streams = Splitting;
 TEST_F(Streams, ShuffleAcrossTheWholeFile) {
   writeRows("t.csv", 4000);
   nd::writeNpy(folder / "x.npy", nd::arange(0, 4000).reshape({4000, 1}));
-  nd::writeNpy(folder / "y.npy", nd::arange(0, 4000) > 2000);
+  nd::writeNpy(folder / "y.npy", nd::greater(nd::arange(0, 4000), 2000));
   options.batching = {.batchSize = 200, .shuffle = true};
   for (const char* source : {"path: t.csv, label: y", "features: x.npy"}) {
     const Values ids = idsInOrder(open(str("{train: {", source, ", stream: true, shuffle_buffer: 100}}")).train);

@@ -5,9 +5,8 @@ namespace dl4cpp::cli {
 
 void ConvertCommand::run(Console& console) const {
   requireHarmless(out, model.files());
-  const auto wanted = dtype.empty() ? std::nullopt : std::optional(nd::parseDataType(dtype));
   const run::Model opened = model.open();
-  (wanted ? opened.convertDataType(*wanted) : opened).save(out);
+  (dtype.empty() ? opened : opened.convertDataType(nd::parseDataType(dtype))).save(out);
   console.note(str("Wrote ", out));
 }
 
