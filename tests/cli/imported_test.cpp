@@ -204,7 +204,7 @@ TEST_F(Imported, KerasResizesWithoutAntialiasing) {
 TEST_F(Imported, Dl4jTakesBlueFirst) {
   const Dl4jFixture fixture("normalizer_image");
   const nd::Tensor bgr = nd::arange(10, 250, 20).reshape({3, 2, 2});
-  const path file = folder.write("a.png", data::encodePng(nd::flip(bgr, {0})));
+  const path file = folder.write("a.png", data::encodePng(nd::reverse(bgr, {0})));
   nd::writeNpy(folder / "bgr.npy", bgr.expandDims(0));
   const auto probability = [&](const Arguments& data) {
     return firstOf(Arguments{fixture.model()} + data, "probability_0");

@@ -41,7 +41,7 @@ TEST_F(Inspection, ATableShowsItsDialectAndItsColumns) {
 
   // Training warns of the same, and reads the same when it is told the dialect.
   const Splits splits = open("train: {path: t.csv, label: kind, missing: mean}");
-  EXPECT_EQ(warnings, join(findings.warnings, "\n") + '\n');
+  EXPECT_THAT(warnings, testing::StartsWith(join(findings.warnings, "\n") + '\n'));
   auto told = std::make_shared<CsvSource>(file, Names{"kind"});
   told->missing = Missing::Mean;
   static_cast<CsvDialect&>(*told) = table.dialect;

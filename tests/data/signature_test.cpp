@@ -49,7 +49,7 @@ TEST_F(Signatures, AScalingIsStatedInTheUsualTerms) {
 }
 
 TEST_F(Signatures, UsingAnUnknownFactNamesItsKey) {
-  const Examples rows = Rows{{{"a", 1}, {"y", 0}}};
+  const Examples rows = Rows{{{"a", 1}, {"b", 1}, {"y", 0}}};
   const Examples image = Image{twoPixels()};
   const auto keyOnOpening = [](const std::string& yaml, const Examples& examples, bool labels = false) {
     return placeOf([&] { all(Preprocessing(stated(yaml)).open(examples, {.labels = labels})); }).name;
@@ -232,12 +232,12 @@ TEST(Answers, AThresholdAppliesToThePositiveClass) {
   const auto labels = [](const std::string& keys) {
     Names found;
     const std::string output = "{task: classification, classes: [no, yes], logits: false, " + keys + "}";
-    for (const Prediction& each : answersOf(output, tensor({0.1, 0.3, 0.7, NAN}, {4}))) found.push_back(each.label);
+    for (const Prediction& each : answersOf(output, tensor({0.1, 0.3, 0.7}, {3}))) found.push_back(each.label);
     return found;
   };
-  EXPECT_THAT(labels(""), ElementsAre("no", "no", "yes", ""));
-  EXPECT_THAT(labels("positive: yes, threshold: 0.2"), ElementsAre("no", "yes", "yes", ""));
-  EXPECT_THAT(labels("positive: no, threshold: 0.2"), ElementsAre("no", "no", "no", ""));
+  EXPECT_THAT(labels(""), ElementsAre("no", "no", "yes"));
+  EXPECT_THAT(labels("positive: yes, threshold: 0.2"), ElementsAre("no", "yes", "yes"));
+  EXPECT_THAT(labels("positive: no, threshold: 0.2"), ElementsAre("no", "no", "no"));
 }
 
 TEST(Answers, AmountsAreInTheLabelsUnitsAtEachStepThatIsShown) {

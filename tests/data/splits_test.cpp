@@ -170,7 +170,7 @@ TEST_F(Splitting, FurtherTrainingObeysTheLabelOrRefuses) {
   folder.write("t.csv", "a,b,y,z\n1,5,0,1\n2,6,1,0\n3,7,1,0\n");
   trainOn(open("{train: {path: t.csv, label: y, ignore: [z]}}"), OpenOptions::Use::Train);
   EXPECT_THAT(labelsOf(open("{train: {path: t.csv, label: z}}").train), ElementsAre(0, 1, 1, 0, 1, 0));
-  EXPECT_THAT(refusal("{train: {path: t.csv, label: w}}"), HasSubstr("no column"));
+  EXPECT_THAT(refusal("{train: {path: t.csv, label: w}}"), HasSubstr("unknown column"));
   EXPECT_THAT(refusal("{train: {path: t.csv, label: y, ignore: [b]}}"), HasSubstr("`ignore` does not agree"));
   EXPECT_THAT(refusal("{train: {path: t.csv, label: a}}"), HasSubstr("as a feature"));
 }
@@ -213,7 +213,7 @@ using ArrayFiles = Files;
 TEST_F(ArrayFiles, TheChannelAxisIsNeverGuessed) {
   nd::writeNpy(folder / "x.npy", nd::arange(0, 384).reshape({2, 8, 8, 3}));
   nd::writeNpy(folder / "y.npy", nd::arange(0, 2));
-  EXPECT_THAT(refusal("{train: x.npy}"), HasSubstr("`channels_last: true`"));
+  EXPECT_THAT(refusal("{train: {features: x.npy}}"), HasSubstr("`channels_last: true`"));
   const auto shape = [&](const char* last) {
     return open(str("{train: {features: x.npy, channels_last: ", last, "}}")).preprocessing.inputs()[0].shape;
   };

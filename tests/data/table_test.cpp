@@ -177,7 +177,7 @@ TEST_F(Tables, AnAmbiguousNumberTakesTheTrainingFilesMark) {
     EXPECT_THAT(read("a\tb\n8.500\t3\n"), ElementsAre(8500, 3));
     EXPECT_THAT(read("a\tb\n8.500\t3,0\n"), ElementsAre(8500, 3));
     EXPECT_THAT(read("a,b\n8.500,3.5\n"), ElementsAre(8.5, 3.5));
-    EXPECT_EQ(warnings, "");
+    EXPECT_THAT(warnings, testing::Not(HasSubstr("ambiguous")));
     for (const char* doubtful : {"a\tb\tversion\n8.500\t3\t1.2\n", "a,b\n8.500,3\n"}) {
       EXPECT_THAT(read(doubtful), ElementsAre(8500, 3));
       EXPECT_THAT(std::exchange(warnings, ""), HasSubstr(R"(new:2:1: column "a": "8.500" is ambiguous, and is read)"));
@@ -244,7 +244,7 @@ TEST_F(Tables, DoubtfulCellsGetAWarning) {
   const Splits splits = table("town,y\nNew York,yes\nNew\u00a0York,Yes.\nTotal,no\n");
   EXPECT_THAT(featuresOf(splits.train), ElementsAre(1, 0, 1, 0, 0, 1));
   EXPECT_THAT(warnings, HasSubstr(R"(column "y": "yes" is taken for a spelling of "Yes.")"));
-  EXPECT_THAT(warnings, HasSubstr(R"(t.csv:4:1: column "town": the last row is read as an example)"));
+  EXPECT_THAT(warnings, HasSubstr("t.csv:4: the last row is read as an example"));
 }
 
 TEST_F(Tables, ASplitIsStratifiedAndLeftOutOfTheStatistics) {

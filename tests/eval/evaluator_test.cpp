@@ -180,11 +180,12 @@ TEST(Evaluation, DoesNotDependOnTheDataType) {
   // Precision is 5/8 and recall 5/15; MCC is (20 * 5 - 10 * 3) / sqrt(30 * 23 * 15 * 8).
   EXPECT_THAT(results[0].stats(), testing::StartsWith(R"(Examples            38
 Accuracy            0.6579
+Positive class      1
 Precision           0.6250
 Recall              0.3333
 F1                  0.4348
 MCC                 0.2433
-Precision, recall and F1 are those of the class "1".
+Precision, recall and F1 are those of the positive class, "1".
 )"));
   EXPECT_THAT(results[0].stats(), testing::EndsWith("    0  1\n0  20  3\n1  10  5\n"));
 }
@@ -203,11 +204,11 @@ TEST(Evaluation, ListsMistakesByTheirSourceMostConfidentFirst) {
               ElementsAre(Mistake{.source = {"x", 0, 0}, .step = 1, .predicted = 1, .confidence = 1}));
 }
 
-TEST(Evaluation, SkipsRowsWithoutAClassAndSaysWhatAveragesOmit) {
+TEST(Evaluation, SkipsRowsWithoutAClassAndSaysWhatAveragesDo) {
   Evaluation e;
   e.eval(values({1, 0, 0, 0, 1, 0, 0, 0, 0}, {3, 3}), values({1, 0, 0, 1, 0, 0, 0, 0, 1}, {3, 3}));
   EXPECT_EQ(e.numExamples(), 2);
-  EXPECT_THAT(e.stats(), HasSubstr("never predicted: 2; never present: 1. Averages omit"));
+  EXPECT_THAT(e.stats(), HasSubstr("never predicted: 2; never present: 1. Averages take 0/0 as 0"));
 }
 
 TEST(Evaluation, AVocabularyOfClassesNeedsNoDenseMatrix) {

@@ -252,9 +252,10 @@ TEST(Training, AStoppedFitGoesOnExactly) {
     ComputationGraph stopped(config);
     stopped.addListener(std::make_shared<StopAt>(last));
     stopped.fit(batches, 3);
-    EXPECT_EQ(stopped.progress(), (Progress{last + 1, 1, last - 3}));
+    // Iteration 7 is the last of the second epoch, which so has ended.
+    EXPECT_EQ(stopped.progress(), (last == 5 ? Progress{6, 1, 2} : Progress{8, 2, 0}));
     ComputationGraph resumed = stopped.clone();
-    resumed.fit(batches, 2);
+    resumed.fit(batches, 3 - resumed.progress().epoch);
     EXPECT_TRUE(resumed.params().equals(straight.params()));
   }
 }

@@ -127,7 +127,7 @@ TEST(Model, AGraphWithASignaturePredictsAndEvaluates) {
 
 TEST(Model, AFactThatNobodyStatedIsAnError) {
   const Model graph(linearGraph(-1));
-  const data::Rows row{{{"a", 1}, {"b", 2}}};
+  const data::Rows row{{{"a", 1}, {"b", 2}, {"c", 3}}};
   for (const auto& [list, key] : {std::pair("inputs", "scaling"), {"inputs", "columns"}, {"outputs", "logits"}}) {
     Node stated = parseYaml(kLinearSignature);
     stated.find(list)->items()[0].erase(key);

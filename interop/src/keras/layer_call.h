@@ -47,6 +47,8 @@ class LayerCall {
   Value input(int64_t rank = 0) const;
   /// Returns the argument `mask`, or else the one that came with the input. Keras passes this on to the output.
   std::shared_ptr<const Value> mask() const;
+  /// Returns the mask that a recurrent layer hands on with its steps. From Keras 3.16 on, it hands on none.
+  std::shared_ptr<const Value> maskOfSequences() const { return version().atLeast(3, 16) ? nullptr : mask(); }
   /// Returns the mask that Keras hands to the layer itself.
   std::shared_ptr<const Value> receivedMask() const;
 

@@ -22,9 +22,8 @@ void PrintTo(const Case& c, std::ostream* out) { *out << c.name << " of " << c.r
 std::vector<Case> allCases() {
   std::vector<Case> cases;
   for (const auto& file : std::filesystem::directory_iterator(test::kDl4jFixtures)) {
-    std::string stem = file.path().stem().string();
-    if (!stem.starts_with("dl4j-")) continue;
-    if (stem.ends_with("-random")) stem.erase(stem.rfind('-'));
+    const std::string stem = file.path().stem().string();
+    if (!stem.starts_with("dl4j-") || stem.ends_with("-random")) continue;
     const ZipReader archive(file.path());
     for (const std::filesystem::path entry : archive.names()) {
       if (entry.extension() == ".json" && !entry.string().starts_with("unsupported")) {

@@ -77,8 +77,8 @@ TEST(TensorFlowAttributes, MappersReadAllThatTheTableSaysTheyDo) {
     return false;
   };
 
-  // The importer itself reads the first, and the others are read only for an error or with inputs that no case has.
-  const std::set<std::string_view> elsewhere{"num_partitions", "message", "resize_if_index_out_of_bounds"};
+  // The importer itself reads the first two. The others matter only for an error or for inputs that no case has.
+  const std::set<std::string_view> elsewhere{"num_partitions", "num_split", "message", "resize_if_index_out_of_bounds"};
   for (const auto& [op, attribute] : readAttributes()) {
     if (findMapper(op) == nullptr || elsewhere.contains(attribute)) continue;
     std::vector<const NodeDef*> nodes;

@@ -172,7 +172,7 @@ TEST(TensorFlowImport, ListsAllThatIsUnsupportedAtOnce) {
   const std::string text = floats("x", 1, "") + node("fine", "Neg", {"x"}) + node("a", "FFT", {"x"}) +
                            node("b", "FFT", {"x"}) + node("weights", "VariableV2") +
                            node("c", "Cast", {"x"}, attr("DstT", "type: DT_COMPLEX64")) +
-                           node("q", "Placeholder", {}, attr("dtype", "type: DT_QINT8")) + node("call", "f", {"x"}) +
+                           node("q", "Placeholder", {}, attr("dtype", "type: DT_QINT8")) + node("call", "f", {"q"}) +
                            function("f", "PyFunc", 1);
   EXPECT_THAT(errorOf<UnsupportedError>([&] { imported(text); }),
               AllOf(HasSubstr(R"(op FFT, in "a", "b")"), HasSubstr(R"(dtype DT_COMPLEX64, in "c")"),

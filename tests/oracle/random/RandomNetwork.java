@@ -97,7 +97,9 @@ final class RandomNetwork {
   private Network graph() {
     ComputationGraphConfiguration.GraphBuilder graph = defaults().graphBuilder().addInputs("in").setInputTypes(input);
     graph.addLayer("first", layers.hidden(input), "in");
-    graph.addLayer("left", new ActivationLayer(layers.oneOf(Activation.SIGMOID, Activation.SOFTMAX)), "first");
+    // At inference an ActivationLayer overwrites its input, which the other branch needs.
+    graph.addVertex("copy", new ScaleVertex(1), "first");
+    graph.addLayer("left", new ActivationLayer(layers.oneOf(Activation.SIGMOID, Activation.SOFTMAX)), "copy");
     graph.addVertex("right", layers.oneOf(new ScaleVertex(0.5), new ShiftVertex(0.5), new L2NormalizeVertex()), "first");
     graph.addVertex("joint", random.nextBoolean() ? new MergeVertex()
         : new ElementWiseVertex(layers.oneOf(ElementWiseVertex.Op.values())), "left", "right");

@@ -200,7 +200,7 @@ Values bidirectional(LayerCall& call) {
   } else if (!mode.empty()) {
     throw InputError(unknownName("merge_mode", mode, {"concat", "sum", "mul", "ave"}));
   }
-  for (Value& output : both) output.mask = sequences ? call.mask() : nullptr;
+  for (Value& output : both) output.mask = sequences ? call.maskOfSequences() : nullptr;
   both.insert(both.end(), forward.begin() + 1, forward.end());
   both.insert(both.end(), backward.begin() + 1, backward.end());
   return both;

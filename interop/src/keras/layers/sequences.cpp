@@ -139,7 +139,7 @@ Values recurrent(LayerCall& call, const nn::AnyLayer& cell, bool hasCell = false
     const Value all = addCell("steps", cell, holds);
     outputs = recurrentOutputs(call, all, addMasked("state", nn::LastTimeStep(), {all}, false), hasCell);
   }
-  if (sequences) outputs[0].mask = call.mask();
+  if (sequences) outputs[0].mask = call.maskOfSequences();
   return outputs;
 }
 
@@ -181,7 +181,7 @@ Values convLstm(LayerCall& call) {
   const Value all = call.add("steps", ofRank<nn::ConvLSTM, 2>(rank, make), inputs);
   Values outputs =
       recurrentOutputs(call, all, call.add("state", nn::Slice(2).index(-1), {all}, all.channelAxis - 1), hasCell);
-  if (call.config().flag("return_sequences")) outputs[0].mask = call.mask();
+  if (call.config().flag("return_sequences")) outputs[0].mask = call.maskOfSequences();
   return outputs;
 }
 
