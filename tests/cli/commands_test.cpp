@@ -235,7 +235,7 @@ TEST_F(Commands, PredictNamesEachSequence) {
 model: {layers: [global_pool, {type: output, loss: mse}]}
 data: {train: {path: t.csv, label: y, sequence: shop, window: 2}})");
   succeed({"train", config, "--out", run});
-  const auto row = [&](const char* shop, int line) { return StartsWith(str(shop, ',', table, ':', line, ',')); };
+  const auto row = [&](const char* shop, int line) { return StartsWith(str(shop, ",t.csv:", line, ',')); };
   EXPECT_THAT(
       split(succeed({"predict", run, table}).out),
       testing::ElementsAre("sequence,source,prediction", row("007", 4), row("007", 6), row("'=b", 5), row("'=b", 7)));
@@ -398,7 +398,7 @@ train: {updater: {type: sgd, learning_rate: 1}, batch_size: 2})");
                              str("model: {inputs: {x: {type: convolutional, channels: 3, channels_last: ", channelsLast,
                                  "}}, layers: [{type: global_pool, pooling: max}, {type: output, n_out: 2}]}")))
         .save(folder / "other.h5");
-    return succeed({"predict", folder / "other.h5", images}).out;
+    return succeed({"predict", folder / "other.h5", images, "--normalize", "none"}).out;
   };
   EXPECT_EQ(split(imported("true")).size(), 121);
   EXPECT_EQ(imported("true"), imported("false"));

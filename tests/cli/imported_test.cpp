@@ -207,7 +207,7 @@ TEST_F(Imported, Dl4jTakesBlueFirst) {
   const path file = folder.write("a.png", data::encodePng(nd::reverse(bgr, {0})));
   nd::writeNpy(folder / "bgr.npy", bgr.expandDims(0));
   const auto probability = [&](const Arguments& data) {
-    return firstOf(Arguments{fixture.model()} + data, "probability_0");
+    return firstOf(Arguments{fixture.model()} + data, "prediction_0");
   };
   const double expected = probability({folder / "bgr.npy"});
   EXPECT_NEAR(probability({file}), expected, 1e-6);

@@ -170,6 +170,8 @@ TEST_F(Resume, ADamagedCheckpointFallsBackToTheOneBefore) {
   EXPECT_THAT(finish(), testing::AllOf(HasSubstr("is damaged"), HasSubstr("Resuming after")));
 
   for (const fs::path& file : checkpointsIn(run)) writeFile(file, "");
+  EXPECT_THAT(refusal(resume()), HasSubstr("starting again would replace"));
+  fs::remove(run / "model.h5");
   EXPECT_THAT(finish(), HasSubstr("training starts from the beginning"));
 }
 
@@ -183,6 +185,17 @@ TEST_F(Resume, OnlyMoreEpochsMayChange) {
   EXPECT_EQ(readFile(run / "config.yaml"), config);
   finish();
   finish();  // A finished run stays as it is.
+}
+
+TEST_F(Resume, AChangeDeepInAFileOfAFolderIsSeen) {
+  const Scratch own;
+  const std::string rows = "x\n" + join(Arguments(3000, "0.25"), "\n");
+  own.write("set/a/0.csv", rows + "\n0.5\n");
+  own.write("set/b/0.csv", rows + "\n0.7\n");
+  const fs::path config = own.write("c.yaml", "model: {layers: [global_pool, output]}\ndata: {train: {path: set}}");
+  succeed({"train", config, "--out", run});
+  own.write("set/a/0.csv", rows + "\n9.5\n");
+  EXPECT_THAT(refusal({"train", config, "--out", run, "--resume"}), HasSubstr("not those that this run began with"));
 }
 
 TEST_F(Resume, OneProcessAtATime) {

@@ -213,7 +213,7 @@ using ArrayFiles = Files;
 TEST_F(ArrayFiles, TheChannelAxisIsNeverGuessed) {
   nd::writeNpy(folder / "x.npy", nd::arange(0, 384).reshape({2, 8, 8, 3}));
   nd::writeNpy(folder / "y.npy", nd::arange(0, 2));
-  EXPECT_THAT(refusal("{train: {features: x.npy}}"), HasSubstr("`channels_last: true`"));
+  EXPECT_THAT(refusal("{train: x.npy}"), HasSubstr("`channels_last: true`"));
   const auto shape = [&](const char* last) {
     return open(str("{train: {features: x.npy, channels_last: ", last, "}}")).preprocessing.inputs()[0].shape;
   };

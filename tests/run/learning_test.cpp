@@ -78,8 +78,13 @@ TEST_F(Learning, IndicesAreNeitherScaledNorRounded) {
 
 TEST_F(Learning, NoRunTrainsAtARateOfZeroThroughout) {
   const std::string layers = "{type: output, loss: mse}";
-  EXPECT_THAT(errorOf([&] { train(configFor(price, layers, {"train.updater.learning_rate=0"})); }),
-              HasSubstr("the learning rate is 0 in every step"));
+  train(configFor(price, layers, {"train.updater.learning_rate=0"}), {scratch / "still"});
+  const Config inheriting =
+      Config::parse(str("{model: {from: ", scratch / "still", "}, data: {train: ", scratch / "rows.csv", "}}"));
+  EXPECT_THAT(errorOf([&] { train(inheriting); }), HasSubstr("the learning rate is 0 in every step"));
+  EXPECT_THAT(
+      errorOf([&] { train(configFor(price, layers, {"train.updater.learning_rate={type: map, values: {0: 0}}"})); }),
+      HasSubstr("the learning rate is 0 in every step"));
 
   for (const char* schedule :
        {"{type: cosine, max: 0.01, length: 2, per: epoch}", "{type: map, values: {0: 0.01, 16: 0}}",

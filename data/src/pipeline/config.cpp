@@ -38,7 +38,8 @@ const Registry<Source>& formats() {
 
 template <class Name>
 void arrayFields(Fields& f, ArraySource::Parts<Name>& parts, std::string_view each) {
-  f("features", parts.features, str(each, " for each input."));
+  auto& features = f("features", parts.features, str(each, " for each input."));
+  if constexpr (std::is_same_v<Name, std::filesystem::path>) features.shorthand();
   f("labels", parts.labels, str(each, " for each output."));
   f("features_mask", parts.featuresMask, "0 at the padded steps of each input.");
   f("labels_mask", parts.labelsMask, "0 where a label does not count.");

@@ -81,7 +81,8 @@ nn::ComputationGraph readModel(const std::filesystem::path& file, const nn::Inpu
   const Node json = parseJson(zip.read(kConfiguration, kMaxJsonBytes), {kConfiguration});
   dl4j::Releases releases(json, [&] { return dl4j::Stream(kCoefficients, zip.read(kCoefficients)).array().rank(); });
   release.empty() ? releases.writtenOn(dateOf(file)) : releases.state(release);
-  auto [config, progress, withIdleState, withColumnMajorWeights] = dl4j::translate(json, releases, inputs);
+  auto [config, progress, withIdleState, withColumnMajorWeights, withoutPointwise] =
+      dl4j::translate(json, releases, inputs);
 
   // The parameters are read first, so that a config cannot make us allocate more than the file holds.
   const int64_t count = parameterCount(config);
@@ -92,6 +93,10 @@ nn::ComputationGraph readModel(const std::filesystem::path& file, const nn::Inpu
 
   if (zip.contains(kUpdaterState) && hasAllUpdaters(config.model)) readUpdaterState(zip, withIdleState, net);
   dl4j::reorderConv1dWeights(net, withColumnMajorWeights);
+  for (const std::string& layer : withoutPointwise) {
+    const nd::Shape shape = net.getParam(layer + "_pW").shape();
+    net.setParam(layer + "_pW", nd::eye(shape[0]).reshape(shape));
+  }
   net.setProgress(progress);
 
   data::Normalizer normalizer;

@@ -45,6 +45,7 @@ struct MappedLayer {
   bool trails = false;
   bool hasIdleState = false;  ///< This says whether DL4J saves updater state for it although it is frozen.
   bool hasColumnMajorWeights = false;
+  bool skipsPointwise = false;  ///< DL4J has pointwise weights for it, and does not apply them.
   /// This says that it is to act along the last axis of DL4J's array, although it acts along the channels.
   bool actsOnLastAxis = false;
 };

@@ -206,7 +206,8 @@ Translation translateRoot(const Object& root, const Node& json, const nn::InputT
   return {std::move(config),
           {.iteration = root.get<int64_t>("iterationCount", 0), .epoch = root.get<int64_t>("epochCount", 0)},
           builder.namesWith(&MappedLayer::hasIdleState),
-          builder.namesWith(&MappedLayer::hasColumnMajorWeights)};
+          builder.namesWith(&MappedLayer::hasColumnMajorWeights),
+          builder.namesWith(&MappedLayer::skipsPointwise)};
 }
 
 }  // namespace

@@ -10,6 +10,7 @@ struct Translation {
   nn::Progress progress;
   std::vector<std::string> withIdleState;  ///< DL4J saves updater state for these layers although they are frozen.
   std::vector<std::string> withColumnMajorWeights;
+  std::vector<std::string> withoutPointwise;
 };
 
 /// Translates `configuration.json`, leaving the dtype to the caller. `inputTypes` may be empty.

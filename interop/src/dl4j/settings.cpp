@@ -237,6 +237,8 @@ nn::Activation toActivation(const Object& owner, std::string_view key) {
   const Object given = owner.child(key, "Activation");
   // DL4J cubes that formula's coefficient along with x, so it is none of ours.
   if (given.is("GELU") && given.get("precise", false)) given.refuse("its precise formula");
+  // Layers that are built on SameDiff name a member of an enum, and give this one a slope of 0.
+  if (given.kind() == "LEAKYRELU") return Activation::Relu;
   const auto kind = given.is("LReLU")  ? Activation::LeakyRelu
                     : given.is("GELU") ? Activation::GeluSigmoid
                                        : enumLike<Activation::Kind>(given.kind());

@@ -24,7 +24,8 @@ double runStep(const nd::Function& step, const nd::Tensors& inputs, nd::Tensors&
 
 double requireFinite(double score, Clock clock) {
   if (std::isfinite(score)) return score;
-  throw NumericError(str("the score is ", score, " at iteration ", clock.iteration, " (epoch ", clock.epoch,
+  throw NumericError(str("the score is ", std::isnan(score) ? "NaN" : str(score), " at iteration ", clock.iteration,
+                         " (epoch ", clock.epoch,
                          "). Lower the learning rate, normalize the data, or look for NaN in it."));
 }
 

@@ -17,26 +17,11 @@ constexpr int64_t kMinForValidation = 60;
 constexpr int64_t kMaxSide = 64;
 constexpr int64_t kMinPooledSide = 8;
 
-/// The first of `names` under `root` that has folders in it, as a part of a data set has for its classes.
-fs::path partOf(const fs::path& root, std::initializer_list<const char*> names) {
-  const auto isFolder = [](const fs::path& path) {
-    return fs::is_directory(path) && !path.filename().string().starts_with('.');
-  };
-  for (const char* name : names) {
-    std::error_code absent;
-    if (std::ranges::any_of(fs::directory_iterator(root / name, absent), isFolder)) return root / name;
-  }
-  return {};
-}
-
 Draft forImages(const fs::path& root, Observer& observer) {
-  const fs::path train = partOf(root, {"train", "training", "Train", "Training"});
-  const bool divided = !train.empty();
-  const fs::path folder = divided ? train : root;
-  if (divided) observer.onNote(str("The classes are taken to be the folders in ", train, '.'));
-  const data::Findings findings = data::inspect(data::ImageSource(folder));
+  const data::Findings findings = data::inspect(data::ImageSource(root));
   for (const std::string& warning : findings.warnings) observer.onWarning(warning);
   const data::ImageFindings& images = findings.images.value();
+  if (images.train != root) observer.onNote(str("The classes are taken to be the folders in ", images.train, '.'));
   const nd::Shape& shape = images.shape;
   const int64_t longer = std::max({shape[1], shape[2], kMaxSide});
   const int64_t height = std::max<int64_t>(1, shape[1] * kMaxSide / longer);
@@ -55,9 +40,9 @@ Draft forImages(const fs::path& root, Observer& observer) {
                         "\n    channels: ", shape[0], '\n'),
           .preparation = str("  normalize: image\n  augment: {crop: ", std::min(height, width) / 16,
                              ", flip: false}  # flip, if a mirror image is of the same class\n"),
-          .train = folder,
-          .validation = divided ? partOf(root, {"validation", "valid", "val", "Validation"}) : fs::path(),
-          .test = divided ? partOf(root, {"test", "testing", "Test", "Testing"}) : fs::path()};
+          .train = images.train,
+          .validation = images.validation,
+          .test = images.test};
 }
 
 /// Returns the path as a config at `out` should name it. Without `out`, only an absolute path is sure to be right.

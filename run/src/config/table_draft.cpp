@@ -232,7 +232,7 @@ class TableDrafter {
   std::string sourceYaml() const {
     std::string yaml = str("    format: csv\n    label: ", keyOf(label_), '\n');
     for (const size_t i : features_) {
-      if (!table_.columns[i].restatesLabel) continue;
+      if (!table_.columns[i].restatesLabel || features_.size() == 1) continue;
       yaml += str("    # ", keyOf(i), " restates the label. Ignore it, unless it is known before the label is.\n");
     }
     yaml += ignore_.empty() ? "    ignore: []  # columns not to learn from\n" : yamlList("ignore", ignore_);

@@ -16,7 +16,7 @@ bool isOwnModel(const std::filesystem::path& from) {
 
 }  // namespace
 
-void startSchedule(Experiment& experiment) {
+void startSchedule(Experiment& experiment, Observer& observer) {
   const Config& config = experiment.config;
   nn::ComputationGraph& network = experiment.network;
   const auto spent = [&] {
@@ -27,11 +27,11 @@ void startSchedule(Experiment& experiment) {
       (isOwnModel(config.model.pretrained->from) || spent())) {
     network = nn::TransferLearning(network).seed(config.seed).build();
   }
-  if (spent() && !config.train.pretrainEpochs) {
-    config.fail("train.updater",
-                "the learning rate is 0 in every step of this run, so nothing would be learnt. Set "
-                "`train.updater.learning_rate`.");
-  }
+  if (!spent() || config.train.pretrainEpochs) return;
+  const std::string finding = "the learning rate is 0 in every step of this run, so nothing is learnt.";
+  // A constant that the config itself states is a way to save a network's first parameters.
+  if (config.train.updater && !nn::hasRateSchedule(network)) return observer.onWarning(finding);
+  config.fail("train.updater", finding + " Set `train.updater.learning_rate`.");
 }
 
 void requireScheduleLeft(const Checkpoint& latest, const Node& config) {

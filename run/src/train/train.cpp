@@ -134,7 +134,7 @@ TrainResult trainOnThisRank(const Config& config, const TrainOptions& options) {
   experiment.requireTrainable();
   nn::requireLabelsInRange(experiment.network, *data.train.batches);
   const nn::Progress inherited = experiment.network.progress();
-  startSchedule(experiment);
+  startSchedule(experiment, log);
   const nn::Progress start = experiment.network.progress();
   RunState state{.version = earlier ? 1 : RunState::kVersion, .examples = data.train.examples};
 

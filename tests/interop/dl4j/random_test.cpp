@@ -31,15 +31,12 @@ TEST(Dl4jRandomNetworks, GiveDl4jsOutputsOrAreRefused) {
     if (entry.extension() != ".json") continue;
     SCOPED_TRACE(entry);
     const test::Dl4jFixture fixture(entry.stem());
-    std::optional<nn::ComputationGraph> net;
     try {
-      net = importDl4j(fixture.model());
+      expectOutputs(importDl4j(fixture.model()), fixture);
+      ++opened;
     } catch (const InputError& error) {
       refusals.push_back(str(entry, ": ", error.message()));
-      continue;
     }
-    expectOutputs(*net, fixture);
-    ++opened;
   }
   // DL4J stores no input shapes, and a few networks do not tell theirs.
   EXPECT_GT(opened, 5 * refusals.size()) << join(refusals, "\n");

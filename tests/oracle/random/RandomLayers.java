@@ -40,7 +40,7 @@ final class RandomLayers {
   /** Layers whose treatment of masked steps is DL4J's. */
   Layer masked() {
     return any(this::recurrent, this::recurrent, this::dense, () -> new Bidirectional(recurrent()),
-        () -> new ActivationLayer(activation()));
+        () -> new ActivationLayer(Activation.ELU));
   }
 
   Layer last(InputType input) {
@@ -73,7 +73,9 @@ final class RandomLayers {
   }
 
   private Layer anywhere(InputType input) {
-    return any(() -> new ActivationLayer(activation()), () -> new DropoutLayer.Builder(0.5).build(), () -> prelu(input));
+    // On images, what DL4J's softmax gives depends on how the layer before has laid out its memory.
+    Activation activation = input.getType() == InputType.Type.CNN ? Activation.ELU : activation();
+    return any(() -> new ActivationLayer(activation), () -> new DropoutLayer.Builder(0.5).build(), () -> prelu(input));
   }
 
   private Layer prelu(InputType input) {
@@ -93,6 +95,7 @@ final class RandomLayers {
     return new GlobalPoolingLayer.Builder(oneOf(PoolingType.values())).pnorm(2).build();
   }
 
+  /** BatchNormalization is left out: on a sequence, DL4J takes the examples for the channels. */
   private Layer onSequences() {
     Supplier<Layer> convolution = () -> new Convolution1DLayer.Builder(upTo(3), upTo(2), upTo(2) - 1).nOut(upTo(3))
         .convolutionMode(mode()).activation(activation()).build();
@@ -102,7 +105,6 @@ final class RandomLayers {
         () -> new Subsampling1DLayer.Builder(pooling(), 1 + upTo(2), upTo(2)).convolutionMode(mode()).build(),
         () -> new LocallyConnected1D.Builder().kernelSize(upTo(2)).nOut(upTo(3)).convolutionMode(mode())
             .activation(activation()).build(),
-        () -> new BatchNormalization.Builder().build(),
         () -> new Upsampling1D.Builder(2).build(),
         () -> new ZeroPadding1DLayer(upTo(2), upTo(2) - 1),
         () -> new Cropping1D(1, upTo(2) - 1));

@@ -60,17 +60,18 @@ void Suspicions::report() const {
                                        "makes those all but equal. If it means that the value is missing, list it ",
                                        "under `missing_values`, and otherwise set normalize: robust."));
   }
+  const bool embeds = context_.hints != nullptr && !context_.hints->indexInputs.empty();
   for (size_t slot = 0; slot < slots_.firstLabel; ++slot) {
     const SampledColumn column = columnAt(slot);
-    if (!column.isCategory && normalizationOf(slot, context_) == Normalize::None) reportOffset(slot, column);
-    if (!context_.signature().window && !context_.signature().sequence) reportLeak(slot, column);
+    if (!column.isCategory && !embeds && normalizationOf(slot, context_) == Normalize::None) reportOffset(slot, column);
+    if (slots_.firstLabel > 1 && !context_.signature().window && !context_.signature().sequence)
+      reportLeak(slot, column);
   }
 }
 
 void Suspicions::reportOffset(size_t slot, const SampledColumn& column) const {
   const Quantiles quantiles(column.present());
   const double median = quantiles.at(0.5);
-  // Indexes for an embedding may be large too, but they spread over their range.
   if (std::abs(median) < 1000 || quantiles.spread() == 0 || std::abs(median) < 10 * quantiles.spread()) return;
   context_.warn("offset",
                 DataPlace{{.file = file_, .name = slots_[slot].name}}.warning(

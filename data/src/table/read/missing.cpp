@@ -53,8 +53,8 @@ void MissingPolicy::report() const {
     context_.warn("dropped", dropped_.first.warning("the value is missing, so the row is left out (",
                                                     counted(dropped_.count, "row"), " of this file in all)."));
   }
-  // A config that names a held-out file also states the policy for it.
-  if (context_.purpose == Purpose::HeldOut) return;
+  // A config that names a file also states the policy for it.
+  if (context_.role != Role::None) return;
   Cells all;
   for (const Cells& cells : filled_) {
     if (cells.count > 0 && (all.count == 0 || cells.first.place.line < all.first.place.line)) all.first = cells.first;

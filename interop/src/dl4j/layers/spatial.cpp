@@ -47,6 +47,16 @@ MappedLayers convolution1d(const Object& layer, const Form& /*from*/) {
   return chain;
 }
 
+/// With one input channel, DL4J computes the depthwise step alone.
+MappedLayers separableConvolution(const Object& layer, const Form& /*from*/) {
+  MappedLayers chain = filter(layer, "separable_conv", 2);
+  chain[0].skipsPointwise = layer["nin"].asInt() == 1;
+  if (chain[0].skipsPointwise && layer["nout"].asInt() != layer["depthMultiplier"].asInt()) {
+    layer.refuse("one input channel and an nOut other than its depthMultiplier");
+  }
+  return chain;
+}
+
 template <int kAxes>
 MappedLayers convolution(const Object& layer, const Form& /*from*/) {
   return filter(layer, "conv", kAxes);
@@ -192,7 +202,7 @@ const Table<Mapper>& spatialLayers() {
       {"Deconvolution2D", deconvolution<2>},
       {"Deconvolution3D", deconvolution<3>},
       {"DepthwiseConvolution2D", [](const Object& layer, const Form&) { return filter(layer, "depthwise_conv", 2); }},
-      {"SeparableConvolution2D", [](const Object& layer, const Form&) { return filter(layer, "separable_conv", 2); }},
+      {"SeparableConvolution2D", separableConvolution},
       {"LocallyConnected1D", locallyConnected<1>},
       {"LocallyConnected2D", locallyConnected<2>},
       {"Subsampling1D", subsampling<1>},

@@ -47,9 +47,10 @@ MappedLayers l2(const Object& vertex, const Form& /*from*/) {
   return {{makeLayer("l2", {{"epsilon", vertex.copy("eps")}}), {}, {.axes = 0, .size = 1}, Keeps::Nothing}};
 }
 
-MappedLayers l2Normalize(const Object& vertex, const Form& /*from*/) {
-  const auto axes = vertex.get<nd::Axes>("dimension", {});
+MappedLayers l2Normalize(const Object& vertex, const Form& from) {
+  auto axes = vertex.get<nd::Axes>("dimension", {});
   const Form layout = axes.empty() ? Form() : kChannelsFirst;
+  if (axes.empty() && from.stepsAreRows == true) axes = {1};
   return {{makeLayer("l2_normalize", {{"axes", toNode(axes)}, {"epsilon", vertex.copy("eps")}}), layout, layout}};
 }
 
