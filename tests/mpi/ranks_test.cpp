@@ -133,7 +133,7 @@ TEST_F(OnRanks, AFaultOnOneIsThrownOnAll) {
   expectSameEverywhere(net.params());
   EXPECT_THAT(
       errorOf<NumericError>([&] { net.fit(data::DataSet{noise({6, 4}) * (isLast() ? NAN : 1), classes({6, 3})}); }),
-      HasSubstr("nan at iteration 1"));
+      HasSubstr("NaN at iteration 1"));
 }
 
 TEST_F(OnRanks, ANanOnOneChangesNothingOnAny) {
