@@ -86,8 +86,6 @@ class Converter {
 
 }  // namespace
 
-void requireEncoding(const std::string& name) { const Converter converter(name, kUtf8); }
-
 std::optional<std::string> markedEncoding(std::string_view bytes) {
   const Pair* mark = markOf(bytes);
   return mark == nullptr ? std::nullopt : std::optional<std::string>(mark->second);

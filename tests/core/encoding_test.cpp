@@ -47,7 +47,7 @@ TEST(Encoding, InvalidBytesAreNeverReplaced) {
 }
 
 TEST(Encoding, RefusesUnknownNamesAndContraryMarks) {
-  for (const char* name : {"klingon", "", "utf-8//IGNORE"}) EXPECT_THROW(requireEncoding(name), InputError);
+  for (const char* name : {"klingon", "", "utf-8//IGNORE"}) EXPECT_THROW(transcode("a", name, "utf8"), InputError);
   EXPECT_THAT([] { decoded("\xEF\xBB\xBFname", "latin1"); },
               ThrowsMessage<InputError>(HasSubstr("byte order mark of UTF-8, but `encoding` says latin1")));
 }

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <charconv>
 #include <cmath>
 

@@ -63,10 +63,10 @@ struct LoadedSource {
 /// Tells a reader which examples of the training source it may learn from.
 struct TrainingSplit {
   /// Returns the examples that are trained on.
-  std::vector<int64_t> choose(ExampleKeys keys) const { return examplesWith(Role::Train, deal(std::move(keys))); }
+  std::vector<int64_t> choose(ExampleKeys keys) const { return examplesWith(Role::Train, assign(std::move(keys))); }
 
   /// This gives each example its role. It may be called once.
-  std::function<std::span<const Role>(ExampleKeys)> deal;
+  std::function<std::span<const Role>(ExampleKeys)> assign;
   bool holdsOut = false;  ///< Without it, every example is trained on.
 };
 

@@ -28,6 +28,9 @@ std::shared_ptr<const Source> likeTraining(const std::shared_ptr<const Source>& 
   auto table = std::make_shared<CsvSource>(*own);
   if (!table->stream && first->stream == true) table->stream = true;
   if (!table->delimiter) table->delimiter = first->delimiter;
+  table->group = first->group;
+  table->missingValues = first->missingValues;
+  table->time.reset();
   return table;
 }
 
@@ -64,20 +67,6 @@ void warnOfManyClasses(const Signature& signature, int64_t examples, const DataP
   }
 }
 
-/// Makes `positive` the positive class of each output that has it as one of two.
-void setPositive(std::vector<OutputSignature>& outputs, const std::string& positive) {
-  bool found = false;
-  for (OutputSignature& output : outputs) {
-    if (output.task != Task::Classification || output.classes.size() != 2) continue;
-    if (std::ranges::count(output.classes, positive) == 0) continue;
-    output.positive = positive;
-    found = true;
-  }
-  if (found) return;
-  throw InputError({.name = "positive"}, str("`positive` must be one of two classes, but it is ", quote(positive),
-                                             " and the labels are ", someOf(outputs.at(0).classes), '.'));
-}
-
 /// Returns what an earlier training has left in the model's signature.
 TrainingData trainedBefore(const OpenOptions& options) {
   return options.fitted ? options.fitted->signature().training.value_or(TrainingData()) : TrainingData();
@@ -98,12 +87,12 @@ class SplitsReader {
   Splits read() {
     LoadedSource training = fits_ ? fitTraining() : loadTraining();
     requireOneLabelEach(signature_, options_.model, source_.place);
-    deal(training);
+    assign(training);
     loadHeldOut(Role::Validation, config_.validation);
     loadHeldOut(Role::Test, config_.test);
     takeSplits(training);
     if (fits_) finishFitting();
-    if (config_.positive) setPositive(signature_.outputs, *config_.positive);
+    signature_ = signature_.withPositive(config_.positive);
     if (options_.use != Use::Evaluate) splitter_.record(signature_.training.value());
 
     const auto compiled = compile(usable());
@@ -141,7 +130,7 @@ class SplitsReader {
 
   LoadedSource fitTraining() {
     const Signature known = options_.fitted ? readingOf(options_.fitted->signature(), *config_.train) : Signature();
-    const TrainingSplit split{[this](ExampleKeys keys) { return splitter_.deal(std::move(keys)); },
+    const TrainingSplit split{[this](ExampleKeys keys) { return splitter_.assign(std::move(keys)); },
                               splitter_.splitsOff(Role::Validation) || splitter_.splitsOff(Role::Test)};
     auto [signature, data] = fitSource(*config_.train, contextFor(known.withDefaults(), Purpose::Train), split);
     signature_ = std::move(signature);
@@ -185,20 +174,20 @@ class SplitsReader {
   }
 
   /// A model that version 0.1 began keeps that version's split until it is trained anew.
-  void deal(LoadedSource& training) {
-    if (splitter_.isDealt()) return;
+  void assign(LoadedSource& training) {
+    if (splitter_.isAssigned()) return;
     const SplitRule old = training.stream ? SplitRule::Spread : SplitRule::Shuffled;
     const bool anew = fits_ || options_.use == Use::Train;
     rule_ = anew ? SplitRule::Content : before_.splitRule.value_or(old);
-    splitter_.deal(training.takeKeys(), rule_);
+    splitter_.assign(training.takeKeys(), rule_);
     if (anew || before_.splitRule || explainsModel(training)) return;
     // Whether the source was streamed then depended on the memory at hand.
-    splitter_.dealAsBefore(old == SplitRule::Spread ? SplitRule::Shuffled : SplitRule::Spread);
+    splitter_.assignByRule(old == SplitRule::Spread ? SplitRule::Shuffled : SplitRule::Spread);
     if (explainsModel(training)) return;
     if (options_.use == Use::Evaluate) {
       throw source_.error("the model was not trained on this split. Give the path of the data instead.");
     }
-    splitter_.dealAsBefore(old);
+    splitter_.assignByRule(old);
   }
 
   /// Returns false if the training part has another size, or other statistics, than the one that the model had.

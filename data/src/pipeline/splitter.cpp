@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <unordered_set>
 
 #include "dl4cpp/core/internal/display.h"
 #include "sets/example_filter.h"
@@ -47,6 +48,17 @@ Strata strataOfGroups(Strata strata, std::span<const int32_t> firsts) {
 std::vector<double> startsOf(std::vector<double> times, std::span<const int32_t> firsts) {
   for (size_t i = 0; !times.empty() && i < firsts.size(); ++i) times[firsts[i]] = std::min(times[firsts[i]], times[i]);
   return times;
+}
+
+/// Marks each of `examples` that is in the group of a `chosen` one of `others`. Group 0 is that of rows without one.
+void markSharedGroups(std::vector<bool>& marks, const ExampleKeys& examples, const ExampleKeys& others,
+                      const std::vector<bool>& chosen) {
+  if (examples.groups.empty() || others.groups.empty()) return;
+  std::unordered_set<uint64_t> groups;
+  for (size_t i = 0; i < chosen.size(); ++i) {
+    if (chosen[i] && others.groups[i] != 0) groups.insert(others.groups[i]);
+  }
+  for (size_t i = 0; i < marks.size(); ++i) marks[i] = marks[i] || groups.contains(examples.groups[i]);
 }
 
 }  // namespace
@@ -134,19 +146,19 @@ void Splitter::drawAround(const std::vector<bool>& trained, const Strata& strata
                       "` a file of new examples, or leave it out.");
 }
 
-std::span<const Role> Splitter::deal(ExampleKeys keys, SplitRule rule) {
+std::span<const Role> Splitter::assign(ExampleKeys keys, SplitRule rule) {
   keys_ = std::move(keys);
   if (keys_.fingerprints.size() == 0) throw source_.error("no example is left.");
   copies_ = copiesAmong(keys_);
   if (rule == SplitRule::Content) {
-    dealByContent();
+    assignByContent();
   } else {
-    dealAsBefore(rule);
+    assignByRule(rule);
   }
   return roles_;
 }
 
-void Splitter::dealByContent() {
+void Splitter::assignByContent() {
   checksum_ = checksum();
   const bool byGroup = !keys_.groups.empty();
   Units units;
@@ -172,7 +184,7 @@ void Splitter::dealByContent() {
   leaveOutCopies();
 }
 
-void Splitter::dealAsBefore(SplitRule rule) {
+void Splitter::assignByRule(SplitRule rule) {
   rule_ = rule;
   checksum_ = checksum();
   if (rule == SplitRule::Shuffled) return draw(keys_.strata, {});
@@ -215,7 +227,8 @@ Selection Splitter::holdOut(const ExampleKeys& keys, const DataPlace& source) {
   }
   // A held-out file stays whole, so that scores on it can be compared, unless training would lose most of its examples.
   const std::array own{filterOf(keys, all, copies_.empty())};
-  const std::vector<bool> shared = findIn(own, keys_);
+  std::vector<bool> shared = findIn(own, keys_);
+  markSharedGroups(shared, keys_, keys, all);
   int64_t lost = 0;
   for (size_t i = 0; i < roles_.size(); ++i) lost += shared[i] && roles_[i] == Role::Train ? 1 : 0;
   std::vector<ExampleFilter> trained = earlier_;
@@ -224,11 +237,14 @@ Selection Splitter::holdOut(const ExampleKeys& keys, const DataPlace& source) {
   } else if (lost > 0) {
     for (size_t i = 0; i < roles_.size(); ++i)
       roles_[i] = shared[i] && roles_[i] == Role::Train ? Role::None : roles_[i];
-    warnings_.add(str("shared ", source.place.file),
-                  source_.warning("examples that are also in ", source.place.file.filename(),
-                                  " are left out of training (", grouped(lost), " in all)."));
+    warnings_.add(
+        str("shared ", source.place.file),
+        source_.warning("examples ", keys.groups.empty() ? "that are" : "whose group is", " also in ",
+                        source.place.file.filename(), " are left out of training (", grouped(lost), " in all)."));
   }
-  return withoutTrained(findIn(trained, keys), source, warnings_);
+  std::vector<bool> seen = findIn(trained, keys);
+  markSharedGroups(seen, keys, keys_, having(Role::Train));
+  return withoutTrained(std::move(seen), source, warnings_);
 }
 
 Selection Splitter::select(Role role) const {

@@ -19,19 +19,19 @@ Selection withoutTrained(std::vector<bool> trained, const DataPlace& source, War
 /// Warns if some of the examples that are going to be scored were trained on.
 void warnOfTrained(int64_t trainedOn, int64_t examples, const DataPlace& source, Warnings& warnings);
 
-/// Deals the examples of the training source out to the three roles, so that none that is trained on is held out.
+/// Assigns the examples of the training source to the three roles, so that none that is trained on is held out.
 class Splitter {
  public:
   /// `earlier` holds the examples that the model has been trained on before.
   Splitter(const DataConfig& config, uint64_t seed, std::vector<ExampleFilter> earlier, Warnings& warnings);
 
   bool splitsOff(Role role) const { return share(role) > 0; }
-  bool isDealt() const { return !roles_.empty(); }
+  bool isAssigned() const { return !roles_.empty(); }
 
   /// Returns each example's role.
-  std::span<const Role> deal(ExampleKeys keys, SplitRule rule = SplitRule::Content);
-  /// Deals the same examples anew, by one of the rules of version 0.1.
-  void dealAsBefore(SplitRule rule);
+  std::span<const Role> assign(ExampleKeys keys, SplitRule rule = SplitRule::Content);
+  /// Assigns the same examples anew, by one of the rules of version 0.1.
+  void assignByRule(SplitRule rule);
 
   /// Returns the examples of a separate source to hold out. Their copies in the training source lose their role.
   Selection holdOut(const ExampleKeys& keys, const DataPlace& source);
@@ -48,7 +48,7 @@ class Splitter {
   uint64_t checksum() const;
   /// Returns whether each held-out part has at least this fraction of its share, and an example.
   bool isFilled(double fraction) const;
-  void dealByContent();
+  void assignByContent();
   void draw(const Strata& strata, const Units& units, double scale = 1);
   void drawAround(const std::vector<bool>& trained, const Strata& strata, Units& units);
   /// Returns for each example whether it, or a copy of it, is in the training part.

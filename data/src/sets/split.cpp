@@ -10,13 +10,13 @@ namespace dl4cpp::data {
 namespace {
 
 /// Chooses whole units from one stratum after another, and gives each one's first example the role.
-class Dealer {
+class Assigner {
  public:
-  Dealer(std::vector<Role>& roles, Role role, double share, const Units& units, std::span<const int32_t> sizes)
+  Assigner(std::vector<Role>& roles, Role role, double share, const Units& units, std::span<const int32_t> sizes)
       : roles_(roles), role_(role), share_(share), units_(units), sizes_(sizes) {}
 
   /// Takes units from the end of `members`. The `gap` units before those get no role.
-  void deal(std::span<const int32_t> members, int64_t gap) {
+  void assign(std::span<const int32_t> members, int64_t gap) {
     int64_t size = 0;
     for (const int32_t unit : members) size += sizes_[unit];
     const double meanSize = static_cast<double>(size) / static_cast<double>(members.size());
@@ -86,13 +86,13 @@ void holdOut(std::vector<Role>& roles, Role role, double share, const Strata& st
     members[strata.groups.empty() ? 0 : strata.groups[example]].push_back(example);
   }
 
-  Dealer dealer(roles, role, share, units, sizes);
+  Assigner assigner(roles, role, share, units, sizes);
   for (auto& [stratum, own] : members) {
     if (!strata.chronological) random.shuffle(own);
     if (!units.times.empty()) std::ranges::stable_sort(own, {}, [&](int32_t unit) { return units.times[unit]; });
-    dealer.deal(own, strata.overlap);
+    assigner.assign(own, strata.overlap);
   }
-  dealer.finish();
+  assigner.finish();
   for (const int32_t example : examples) roles[example] = roles[unitOf(example)];
 }
 

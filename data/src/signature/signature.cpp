@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "signature/layouts.h"
+#include "signature/names.h"
 
 namespace dl4cpp::data {
 namespace {
@@ -203,6 +204,20 @@ Signature Signature::withLayouts(const ModelHints& model) const {
   }
   for (size_t i = 0; i < outputs.size(); ++i) take(result.outputs[i].layout, model.output(i, outputs[i].name).layout);
   return result;
+}
+
+Signature Signature::withPositive(const std::optional<std::string>& positive) const {
+  Signature result = *this;
+  bool found = !positive;
+  for (OutputSignature& output : result.outputs) {
+    if (!positive || output.task != Task::Classification || output.classes.size() != 2) continue;
+    if (std::ranges::count(output.classes, *positive) == 0) continue;
+    output.positive = positive;
+    found = true;
+  }
+  if (found) return result;
+  throw InputError({.name = "positive"}, str("`positive` must be one of two classes, but it is ", quote(*positive),
+                                             " and the labels are ", someOf(outputs.at(0).classes), '.'));
 }
 
 Signature Signature::withImageSize(int64_t height, int64_t width) const {

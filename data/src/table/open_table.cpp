@@ -37,9 +37,10 @@ class TableFiles {
   const DataPlace& place() const { return place_; }
   const FileStamps& stamps() const { return stamps_; }
 
-  /// Only the training source is split by its group and time. The context must outlive the result.
+  /// A held-out file need not have the column of the groups. The context must outlive the result.
   TableKeys keys(const ReadContext& context) const {
-    if (context.role != Role::Train) return {};
+    const bool hasGroups = context.role != Role::None && source_.group && first_.header && first_.find(*source_.group);
+    if (context.role != Role::Train && !hasGroups) return {};
     return {source_, [this, &context](const std::string& path) { return inspect(path, context); }};
   }
 
@@ -218,7 +219,7 @@ FittedSource fitTable(const CsvSource& source, const ReadContext& context, const
       if (!split.holdsOut) fitter.add(*table, indexRange(0, table->size()));
       keys.add(*TableExamples::of(std::move(*table), files.place(), planned));
     }
-    const std::span<const Role> roles = split.deal(std::move(keys).finish());
+    const std::span<const Role> roles = split.assign(std::move(keys).finish());
     if (split.holdsOut) fitOnStream(fitter, files, roles, planned);
     const int64_t size = std::ssize(roles);
     const Signature signature = withDecimal(fitter.finish(), chunks.decimal());

@@ -120,6 +120,7 @@ std::string Report::stats() const {
 
 Node Report::metrics() const {
   Node node = outputs_.empty() ? Node::map() : outputs_[0].metrics();
+  if (trainedOn > 0) node.set("trained_on", trainedOn);
   if (outputs_.size() > 1) {
     Node& all = node.set("outputs", Node::map());
     for (size_t i = 0; i < outputs_.size(); ++i) all.set(outputName(i), outputs_[i].metrics());

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/core/internal/zip.h"
 #include "dl4cpp/interop/dl4j.h"

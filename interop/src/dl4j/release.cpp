@@ -21,7 +21,7 @@ std::string toString(Release release) { return str(kVersion, kNames[static_cast<
 Releases::Releases(const Node& configuration, const std::function<int64_t()>& parameterRank) {
   narrow(Release::Beta4, configuration.find("dataType") != nullptr);
   inspect(configuration);
-  if (dependsOnM1_ && parameterRank() == 1) narrow(Release::M2_1, true);
+  if (dependsOnM1_ && parameterRank() == 1) narrow(Release::M2Point1, true);
 }
 
 void Releases::inspect(const Node& node) {

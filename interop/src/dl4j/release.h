@@ -8,7 +8,7 @@
 
 namespace dl4cpp::interop::dl4j {
 
-enum class Release : uint8_t { Alpha, Beta, Beta2, Beta3, Beta4, Beta5, Beta6, Beta7, M1, M1_1, M2, M2_1 };
+enum class Release : uint8_t { Alpha, Beta, Beta2, Beta3, Beta4, Beta5, Beta6, Beta7, M1, M1Point1, M2, M2Point1 };
 
 /// Returns a name such as `1.0.0-beta7`.
 std::string toString(Release release);
@@ -34,7 +34,7 @@ class Releases {
   void narrow(Release release, bool isSince);
 
   Release earliest_ = Release::Alpha;
-  Release latest_ = Release::M2_1;
+  Release latest_ = Release::M2Point1;
   bool dependsOnM1_ = false;
 };
 

@@ -62,7 +62,7 @@ class LossReader {
       : object_(given), config_(object_.config), output_(output), version_(version) {}
 
   Loss read(double weight) {
-    const Loss inner = formula();
+    Loss inner = formula();
     const Divisor divisor = divisorOf();
     const double smoothing = config_.number("label_smoothing", 0);
     const int64_t axis = config_.integer("axis", -1);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <functional>
+
 #include "dl4cpp/nd/internal/op.h"
 #include "dl4cpp/nd/ops.h"
 

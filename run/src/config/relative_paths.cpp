@@ -16,10 +16,9 @@ void makeRelative(Node& node, const std::vector<fs::path>& files, const fs::path
     for (Node& item : node.items()) makeRelative(item, files, folder);
   } else if (node.isMap()) {
     for (const Node& entry : node.entries()) {
-      const std::string key = entry.key();
       Node value = entry;
       makeRelative(value, files, folder);
-      node.set(key, std::move(value));
+      node.set(entry.key(), std::move(value));
     }
   }
 }

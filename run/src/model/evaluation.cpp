@@ -11,6 +11,7 @@ eval::Report reportOn(const Model& model, const data::Preprocessing& preprocessi
   report.modelSummary = network != nullptr ? network->summary() : model.graph()->summary();
   if (network != nullptr) report.facts = {{"Parameters", grouped(network->numParams())}};
   if (!examples.batches) return report;
+  report.trainedOn = examples.trainedOn;
   if (examples.trainedOn > 0) report.facts.emplace_back("Not held out", counted(examples.trainedOn, "example"));
   for (examples.batches->seek(0, 0); examples.batches->hasNext();) {
     const data::MultiDataSet batch = examples.batches->next();

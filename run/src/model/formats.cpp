@@ -11,6 +11,7 @@
 #include "dl4cpp/interop/tensorflow.h"
 #include "dl4cpp/run/error.h"
 #include "dl4cpp/run/folder.h"
+#include "train/checkpoint.h"
 
 namespace dl4cpp::run {
 namespace {
@@ -25,10 +26,16 @@ struct Format {
   bool mayBeFolder = false;
 };
 
+/// A checkpoint's extras are the state of its run, with the config and its paths, and are no part of the model.
+Contents loadNetwork(const path& file) {
+  nn::ComputationGraph network = nn::ComputationGraph::load(file);
+  if (isRunState(network.extras())) network.extras() = {};
+  return network;
+}
+
 /// Every format that a model may come in. The first that recognises a file opens it.
 constexpr std::array kFormats = {
-    Format{"dl4cpp", nn::ComputationGraph::isModelFile,
-           [](const path& file) { return Contents(nn::ComputationGraph::load(file)); }},
+    Format{"dl4cpp", nn::ComputationGraph::isModelFile, loadNetwork},
     Format{"dl4cpp graph", nd::Graph::isGraphFile, [](const path& file) { return Contents(nd::Graph::load(file)); }},
     Format{"DL4J", interop::isDl4jModel, [](const path& file) { return Contents(interop::importDl4j(file)); }},
     Format{"Keras", interop::isKerasModel, [](const path& file) { return Contents(interop::importKeras(file)); },

@@ -48,12 +48,15 @@ data::Signature statedBy(const Config& config, data::Signature signature, Observ
   const auto hasOwn = [&](const data::InputSignature& input) {
     return signature.training || input.scalesItself || (input.scaling && !input.scaling->empty());
   };
-  if (config.data->normalize != std::vector{data::Normalize::None} && std::ranges::any_of(signature.inputs, hasOwn)) {
-    observer.onNote("The model brings its own normalizer, which is used in place of data.normalize.");
-  }
   // `none` is also the default, so only the tree shows whether it was stated.
   const Node* section = config.source.find("data");
   const bool stated = section != nullptr && section->find("normalize") != nullptr;
+  const auto isScaled = [](const data::InputSignature& input) { return input.scaling && !input.scaling->empty(); };
+  if (config.data->normalize != std::vector{data::Normalize::None}
+          ? std::ranges::any_of(signature.inputs, hasOwn)
+          : stated && std::ranges::any_of(signature.inputs, isScaled)) {
+    observer.onNote("The model brings its own normalizer, which is used in place of data.normalize.");
+  }
   for (data::InputSignature& input : signature.inputs) {
     if (stated && !input.scaling) input.scaling = data::Scaling();
   }
@@ -66,7 +69,7 @@ void renewOutputs(data::Signature& signature) {
   }
 }
 
-Reading readForImported(const Engine& engine, const Config& config, const std::shared_ptr<const data::Source>& heldOut,
+Dataset readForImported(const Engine& engine, const Config& config, const std::shared_ptr<const data::Source>& heldOut,
                         const data::Preprocessing::Options& options, Observer& observer) {
   const data::Signature known = statedBy(config, engine.preprocessing().signature(), observer);
   // A held-out source of its own is read afterwards, since a prediction needs no labels in it.

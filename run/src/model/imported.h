@@ -12,13 +12,13 @@ data::Signature statedBy(const Config& config, data::Signature signature, Observ
 void renewOutputs(data::Signature& signature);
 
 /// Examples, and the preprocessing that read them.
-struct Reading {
+struct Dataset {
   data::Preprocessing preprocessing;
   data::Part examples;
 };
 
 /// Reads a held-out source of the config as training from this model would.
-Reading readForImported(const Engine& engine, const Config& config, const std::shared_ptr<const data::Source>& heldOut,
+Dataset readForImported(const Engine& engine, const Config& config, const std::shared_ptr<const data::Source>& heldOut,
                         const data::Preprocessing::Options& options, Observer& observer);
 
 }  // namespace dl4cpp::run

@@ -22,18 +22,18 @@ data::Preprocessing::Options readingOptions(const Model& model, Labels labels, c
           .encoding = options.encoding};
 }
 
-Reading read(const Model& model, const data::Examples& examples, const data::Preprocessing::Options& options) {
-  const data::Preprocessing& own = model.engine().preprocessing();
+Dataset read(const data::Preprocessing& own, const data::Examples& examples,
+             const data::Preprocessing::Options& options) {
   data::Part part = own.open(examples, options);
   return {part.signature ? data::Preprocessing(*part.signature) : own, std::move(part)};
 }
 
-Reading read(const Model& model, const data::Examples& examples, Labels labels, const ReadOptions& options) {
-  return read(model, examples, readingOptions(model, labels, options));
+Dataset read(const Model& model, const data::Examples& examples, Labels labels, const ReadOptions& options) {
+  return read(model.engine().preprocessing(), examples, readingOptions(model, labels, options));
 }
 
 /// Reads the config's test set, or else its validation set.
-Reading read(const Model& model, const Config& config, Labels labels, const ReadOptions& options) {
+Dataset read(const Model& model, const Config& config, Labels labels, const ReadOptions& options) {
   std::shared_ptr<const data::Source> heldOut;
   if (config.data) heldOut = config.data->test ? config.data->test : config.data->validation;
   if (!heldOut) config.fail("data", "this config has no test or validation set. Give the path of the data instead.");
@@ -41,12 +41,13 @@ Reading read(const Model& model, const Config& config, Labels labels, const Read
   reading.heldOut = true;
   Observer& observer = orSilent(options.observer);
   if (!model.signature().training) return readForImported(model.engine(), config, heldOut, reading, observer);
-  if (dynamic_cast<const data::SplitSource*>(heldOut.get()) == nullptr) return read(model, heldOut, reading);
+  const data::Preprocessing own(model.signature().withPositive(config.data->positive));
+  if (dynamic_cast<const data::SplitSource*>(heldOut.get()) == nullptr) return read(own, heldOut, reading);
   data::Splits splits = splitsFor(model, config, observer);
-  return {model.engine().preprocessing(), std::move(config.data->test ? splits.test : splits.validation)};
+  return {own, std::move(config.data->test ? splits.test : splits.validation)};
 }
 
-void answer(const Engine& engine, const Reading& reading, const Model::Consumer& consume) {
+void answer(const Engine& engine, const Dataset& reading, const Model::Consumer& consume) {
   const auto& [preprocessing, examples] = reading;
   while (examples.batches->hasNext()) {
     const data::MultiDataSet batch = examples.batches->next();
@@ -64,7 +65,7 @@ eval::Report evaluateOn(const Model& model, const auto& data, ReadOptions option
   return report;
 }
 
-data::Predictions answerAll(const Engine& engine, const Reading& reading) {
+data::Predictions answerAll(const Engine& engine, const Dataset& reading) {
   data::Predictions all;
   answer(engine, reading, [&](data::Predictions next) { all.append(std::move(next)); });
   return all;

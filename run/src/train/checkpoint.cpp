@@ -113,12 +113,16 @@ void RunState::fields(Fields& f) {
   f("best_iteration", bestIteration, "Names the file of the best model.");
 }
 
-std::optional<EarlierReading> earlierReading(const RunFolder& folder) {
+bool isRunState(const Node& extras) {
+  return extras.find("config") != nullptr && extras.find("checksum") != nullptr && extras.find("score_sum") != nullptr;
+}
+
+std::optional<Version1Data> version1Data(const RunFolder& folder) {
   for (const fs::path& file : folder.checkpoints()) {
     try {
       const Checkpoint checkpoint = load(file);
       if (checkpoint.state.version > 1) break;
-      return EarlierReading{signatureOf(checkpoint.network), checkpoint.state.examples};
+      return Version1Data{signatureOf(checkpoint.network), checkpoint.state.examples};
     } catch (const InputError&) {
       continue;  // Resuming says what is wrong with it.
     }
@@ -149,8 +153,8 @@ std::optional<Checkpoint> checkpointToResume(const Checkpoint& fresh, const RunF
   latest->state.config = fresh.state.config;
   if (latest->state.version == 1) {
     // From here on its files record the training examples too.
-    latest->network.setPreprocessing(*fresh.network.preprocessing());
-    if (latest->best) latest->best->setPreprocessing(*fresh.network.preprocessing());
+    latest->network.setPreprocessing(fresh.network.preprocessing());
+    if (latest->best) latest->best->setPreprocessing(fresh.network.preprocessing());
   }
   observer.onNote(str("Resuming after ", counted(latest->network.progress().iteration, "iteration"), '.'));
   return latest;

@@ -36,10 +36,13 @@ struct Checkpoint {
 };
 
 /// Returns how the run in a folder has read its data, if its state has version 1.
-std::optional<EarlierReading> earlierReading(const RunFolder& folder);
+std::optional<Version1Data> version1Data(const RunFolder& folder);
 
 /// The folder's newest checkpoint that can be read, with a warning for each that cannot. Throws unless it belongs to
 /// the run that begins with `fresh`: one with the same data, and a config that differs only where it may.
 std::optional<Checkpoint> checkpointToResume(const Checkpoint& fresh, const RunFolder& folder, Observer& observer);
+
+/// Tells a `RunState` from what a program may keep among a network's extras.
+bool isRunState(const Node& extras);
 
 }  // namespace dl4cpp::run

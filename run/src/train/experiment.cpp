@@ -18,7 +18,7 @@ namespace {
 using Data = Experiment::Data;
 
 data::Splits openData(const Config& config, const nn::GraphConfig& graph, Data which, data::OpenOptions options,
-                      const std::optional<EarlierReading>& resumed = {}) {
+                      const std::optional<Version1Data>& resumed = {}) {
   if (!config.data) {
     config.fail("data",
                 "the key \"data\" is missing. It names the examples, as in\n"
@@ -53,7 +53,7 @@ nn::GraphConfig graphOf(const Config& config) {
   return graph;
 }
 
-Experiment fromLayers(Config config, Data which, Observer& observer, const std::optional<EarlierReading>& resumed) {
+Experiment fromLayers(Config config, Data which, Observer& observer, const std::optional<Version1Data>& resumed) {
   const nn::Settings& defaults = config.model.architecture.defaults;
   if (!config.train.updater) config.train.updater = defaults.updater ? defaults.updater : nn::Adam();
   const nn::GraphConfig graph = graphOf(config);
@@ -73,7 +73,7 @@ Experiment fromLayers(Config config, Data which, Observer& observer, const std::
 
 /// Opens the data for a network that has been trained before, and so has learnt how its features are prepared.
 data::Splits openDataFor(const Config& config, const nn::ComputationGraph& network, Data which, Observer& observer,
-                         const std::optional<EarlierReading>& resumed) {
+                         const std::optional<Version1Data>& resumed) {
   data::OpenOptions options{.model = nn::modelHints(network.config())};
   const bool newOutputs = config.model.pretrained->newOutputs;
   for (data::ModelHints::Output& output : options.model.outputs) {
@@ -93,8 +93,7 @@ data::Splits openDataFor(const Config& config, const nn::ComputationGraph& netwo
   return openData(config, network.config(), which, options, resumed);
 }
 
-Experiment fromFile(const Config& config, Data which, Observer& observer,
-                    const std::optional<EarlierReading>& resumed) {
+Experiment fromFile(const Config& config, Data which, Observer& observer, const std::optional<Version1Data>& resumed) {
   const Pretrained& pretrained = *config.model.pretrained;
   nn::ComputationGraph network = openNetwork(pretrained.from, pretrained.dl4jRelease.value_or(""));
   if (config.dtype && config.dtype != network.dataType()) network = network.convertDataType(*config.dtype);
@@ -156,13 +155,13 @@ Node spelledOut(Config config, const nn::GraphConfig& graph) {
 
 }  // namespace
 
-void EarlierReading::fields(Fields& f) {
+void Version1Data::fields(Fields& f) {
   f("signature", signature, "That of the run's latest checkpoint.");
   f("examples", examples, "In the training set.");
 }
 
 Experiment Experiment::open(const Config& config, Data data, Observer& observer,
-                            const std::optional<EarlierReading>& resumed) {
+                            const std::optional<Version1Data>& resumed) {
   return config.model.pretrained ? fromFile(config, data, observer, resumed)
                                  : fromLayers(config, data, observer, resumed);
 }

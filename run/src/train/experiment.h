@@ -8,7 +8,7 @@
 namespace dl4cpp::run {
 
 /// How a run that version 0.1 began has read its data. Its config alone would now give another split.
-struct EarlierReading {
+struct Version1Data {
   void fields(Fields& f);
 
   data::Signature signature;
@@ -24,7 +24,7 @@ struct Experiment {
   };
 
   static Experiment open(const Config& config, Data data, Observer& observer,
-                         const std::optional<EarlierReading>& resumed = {});
+                         const std::optional<Version1Data>& resumed = {});
 
   /// Throws if the network does not suit its data or the config, so that a run fails before it touches a folder.
   void requireTrainable() const;

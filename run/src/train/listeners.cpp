@@ -53,7 +53,7 @@ void Scorer::onEpochEnd(nn::ComputationGraph& net) {
   // The best score so far of a run of version 1 has the penalties in it.
   const double score = net.score(*data_.validation.batches) + (run_.state.version == 1 ? net.penalty() : 0);
   if (std::isnan(score)) {
-    throw NumericError(str("the validation score is nan after iteration ", net.progress().iteration - 1,
+    throw NumericError(str("the validation score is NaN after iteration ", net.progress().iteration - 1,
                            ". Lower the learning rate, normalize the data, or look for NaN in it."));
   }
   result.validationScore = score;

@@ -46,12 +46,12 @@ void requireSameOnAllRanks(const Experiment& experiment) {
 }
 
 /// Gives every rank what rank 0 finds in its folder.
-std::optional<EarlierReading> earlierReadingOnAllRanks(const TrainOptions& options) {
+std::optional<Version1Data> version1DataOnAllRanks(const TrainOptions& options) {
   if (options.ifExists != IfExists::Resume) return std::nullopt;
-  std::optional<EarlierReading> found;
-  if (ranks::isFirst() && holdsRun(options.folder)) found = earlierReading(RunFolder(options.folder));
+  std::optional<Version1Data> found;
+  if (ranks::isFirst() && holdsRun(options.folder)) found = version1Data(RunFolder(options.folder));
   if (!ranks::any(found.has_value())) return std::nullopt;
-  return fromNode<EarlierReading>(parseSavedJson(ranks::fromFirst(found ? toJsonLine(toNode(*found)) : "")));
+  return fromNode<Version1Data>(parseSavedJson(ranks::fromFirst(found ? toJsonLine(toNode(*found)) : "")));
 }
 
 /// Gives every rank the checkpoint of rank 0, which may have come from its folder.
@@ -127,7 +127,7 @@ TrainResult trainOnThisRank(const Config& config, const TrainOptions& options) {
   if (usesFolder) requireUsable(config, options);
 
   WarningLog log(&observer);
-  const std::optional<EarlierReading> earlier = earlierReadingOnAllRanks(options);
+  const std::optional<Version1Data> earlier = version1DataOnAllRanks(options);
   Experiment experiment = Experiment::open(config, Experiment::Data::ShardOfRank, log, earlier);
   const data::Splits& data = experiment.data;
   requireSameOnAllRanks(experiment);

@@ -56,7 +56,7 @@ nn::ComputationGraph withOneLayer(const char* entry, const char* arguments = R"(
         {"name": "y", )",
                                    entry, R"(, "inbound_nodes": [{)", arguments, R"(,
          "args": [{"class_name": "__keras_tensor__", "config": {"keras_history": ["x", 0, 0]}}]}]}]}})"));
-  HighFive::File((scratch / "model.weights.h5").string(), HighFive::File::Truncate);
+  HighFive::File((scratch / "model.weights.h5").string(), HighFive::File::Truncate).flush();
   return importKeras(scratch.path());
 }
 

@@ -38,7 +38,7 @@ class Iterator {
 using DataSetIterator = Iterator<DataSet>;
 using MultiDataSetIterator = Iterator<MultiDataSet>;
 
-/// How examples are dealt into batches. A short last batch is kept.
+/// How examples are cut into batches. A short last batch is kept.
 struct Batching {
   int64_t batchSize = 32;
   bool shuffle = false;  ///< Each epoch is shuffled anew.

@@ -178,6 +178,9 @@ struct Signature {
   [[nodiscard]] Signature withOutputsOf(const Signature& other) const;
   /// Returns this signature with the layouts that `model` gives. A model file of version 1 does not record them.
   [[nodiscard]] Signature withLayouts(const ModelHints& model) const;
+  /// Returns this signature with `positive`, if there is one, as the positive class of each output that has it as one
+  /// of two. Throws if none has.
+  [[nodiscard]] Signature withPositive(const std::optional<std::string>& positive) const;
   /// Returns this signature with the size that images of the first input are given.
   [[nodiscard]] Signature withImageSize(int64_t height, int64_t width) const;
   /// Returns this signature with the library's own conventions for the facts that are unknown: channels first, RGB,

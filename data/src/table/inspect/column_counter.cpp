@@ -34,7 +34,11 @@ void ColumnCounter::add(std::string_view cell, char decimal) {
     return;
   }
   const std::optional<double> number = parseAnyNumber(cell, decimal);
-  onlyDates_ = onlyDates_ && dates_.add(cell) && dates_.hasDates();
+  if (notDates_.size() <= kMaxMarkerWords) {
+    const bool isDate = dates_.add(cell) && dates_.hasDates();
+    dateCount_ += isDate ? 1 : 0;
+    if (!isDate && std::ranges::count(notDates_, cell) == 0) notDates_.emplace_back(cell);
+  }
   if (number) {
     addNumber(*number, cell);
   } else {
@@ -69,7 +73,7 @@ ColumnFindings ColumnCounter::findings(ColumnKind kind) const {
   ColumnFindings found{{kind}};
   found.numbers = numbers_;
   found.distinct = std::ssize(hashes_);
-  found.dates = onlyDates_ && counted_ > 0;
+  found.dates = holdsDates();
   std::map<std::string, int64_t> markers = listed_;
   bool others = texts_ > 0;
   for (const auto& [cell, count] : missing_) {
@@ -88,7 +92,12 @@ ColumnFindings ColumnCounter::findings(ColumnKind kind) const {
   return found;
 }
 
+bool ColumnCounter::holdsDates() const {
+  return notDates_.size() <= kMaxMarkerWords && dateCount_ > 0 && 10 * dateCount_ >= 9 * (numbers_ + texts_);
+}
+
 std::vector<std::string> ColumnCounter::likelyMarkers() const {
+  if (holdsDates()) return notDates_;
   std::vector<std::string> markers;
   // Among a few numbers, `5+` is rather one of some categories.
   const auto isWord = [&](const std::string& text) {

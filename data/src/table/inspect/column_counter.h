@@ -26,7 +26,7 @@ class ColumnCounter {
   /// Returns how many cells were seen while distinct values were still counted.
   int64_t counted() const { return counted_; }
 
-  /// Returns the cells of a column of numbers that seem to mean a missing value: a few words, and numbers such as -999
+  /// Returns the cells among numbers or dates that seem to mean a missing value: a few words, and numbers such as -999
   /// that lie far from all others.
   std::vector<std::string> likelyMarkers() const;
   /// Returns whether the cell occurs here, if it is one that `likelyMarkers` could give for some column.
@@ -37,6 +37,7 @@ class ColumnCounter {
   const TimeFormatFinder& dates() const { return dates_; }
 
  private:
+  bool holdsDates() const;
   void addNumber(double number, std::string_view cell);
 
   int64_t maxDistinct_;
@@ -47,7 +48,8 @@ class ColumnCounter {
 
   int64_t texts_ = 0;
   std::vector<std::string> firstTexts_;
-  bool onlyDates_ = true;
+  int64_t dateCount_ = 0;
+  std::vector<std::string> notDates_;  ///< Once these are more than a few, no further cell is tried as a date.
   TimeFormatFinder dates_;
 
   int64_t numbers_ = 0;

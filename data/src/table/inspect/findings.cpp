@@ -139,7 +139,8 @@ class Survey {
   void findMarkers() {
     std::vector<std::vector<std::string>> markers(width_);
     for (int64_t column = 0; column < width_; ++column) {
-      if (table_.columns[column].kind == ColumnKind::Number) markers[column] = counters_[column].likelyMarkers();
+      const ColumnFindings& found = table_.columns[column];
+      if (found.kind == ColumnKind::Number || found.dates) markers[column] = counters_[column].likelyMarkers();
     }
     std::map<std::string, bool> safe;
     const auto isSafe = [&](const std::string& marker) {

@@ -171,6 +171,16 @@ std::string warningOf(Doubt doubt) {
   return {};
 }
 
+std::string timeFormatOf(const TableFile& file, int64_t column) {
+  constexpr int64_t kRowsAtOnce = 1 << 16;
+  TimeFormatFinder finder;
+  int64_t count = 0;
+  for (TableRows rows(file); rows.next() && (++count % kRowsAtOnce != 0 || !finder.isSettled());) {
+    finder.add(rows.cells()[column]);
+  }
+  return finder.format(file.placeOf(column));
+}
+
 std::optional<int64_t> findTimeColumn(const TableFile& file, std::optional<int64_t> sequence,
                                       const std::set<int64_t>& labels) {
   // Dates come before numbers, and then the column that tells most rows apart.

@@ -20,6 +20,10 @@ Doubt doubtAboutTexts(int64_t texts, int64_t distinct, bool dates);
 /// Returns the warning for a column that is a feature only because the source lists none.
 std::string warningOf(Doubt doubt);
 
+/// Returns how a column's times are written. It reads on until they show which part is the day, and throws if none
+/// does.
+std::string timeFormatOf(const TableFile& file, int64_t column);
+
 /// Returns the column that gives the time of each row of a series, if there is one: a column of dates, or of numbers
 /// that are named as times and are in order. `sequence` is the column that tells several series apart.
 std::optional<int64_t> findTimeColumn(const TableFile& file, std::optional<int64_t> sequence,

@@ -8,8 +8,10 @@
 namespace dl4cpp::data {
 namespace {
 
-/// Fewer groups or times than this cannot be dealt out to three parts.
+/// Fewer groups or times than this cannot be split into three parts.
 constexpr int64_t kMinValues = 10;
+/// A group or a time may be missing once in so many rows.
+constexpr int64_t kRowsPerBlank = 10;
 /// Each candidate for a group is compared with at most so many columns, and at most so many are tried.
 constexpr size_t kMaxCompared = 24;
 
@@ -18,8 +20,9 @@ class Structure {
   Structure(const std::vector<SampledColumn>& sample, TableFindings& table) : sample_(sample), table_(table) {}
 
   void find() {
-    const std::vector<size_t> candidates = columnsWhere(
-        [&](size_t i) { return table_.columns[i].distinct >= kMinValues && table_.columns[i].missing == 0; });
+    const std::vector<size_t> candidates = columnsWhere([&](size_t i) {
+      return table_.columns[i].distinct >= kMinValues && kRowsPerBlank * table_.columns[i].missing <= table_.rows;
+    });
     for (const size_t i : candidates) {
       const bool finer = !table_.time || table_.columns[i].distinct > table_.columns[*table_.time].distinct;
       if (finer && isTime(i)) table_.time = i;
@@ -56,7 +59,7 @@ class Structure {
   bool isTime(size_t i) const {
     const ColumnFindings& column = table_.columns[i];
     if (!column.dates && (column.kind != ColumnKind::Number || !namesTime(column.name))) return false;
-    const std::vector<double>& times = sample_[i].values;
+    const std::vector<double> times = sample_[i].present();
     int64_t rises = 0;
     int64_t falls = 0;
     for (size_t row = 1; row < times.size(); ++row) {

@@ -22,9 +22,9 @@ int64_t widthOf(const InputSignature& input, const Signature& signature) {
 int64_t widthOf(const OutputSignature& output) { return output.task == Task::Classification ? 1 : output.size; }
 
 /// Gives the columns of a file to the inputs and outputs: by name first, and then by what is left.
-class ColumnDealer {
+class ColumnAssigner {
  public:
-  ColumnDealer(const TableFile& file, const ReadContext& context)
+  ColumnAssigner(const TableFile& file, const ReadContext& context)
       : file_(file), context_(context), signature_(context.compiled->stated) {
     for (int64_t column = 0; column < std::ssize(file.names); ++column) {
       // These are the row numbers that pandas and R write.
@@ -42,7 +42,7 @@ class ColumnDealer {
     }
   }
 
-  std::shared_ptr<const CompiledSignature> deal() && {
+  std::shared_ptr<const CompiledSignature> assign() && {
     for (InputSignature& input : signature_.inputs) {
       if (input.columns.empty() && widthOf(input, signature_) == 1) takeNamed(input.name, input.columns);
     }
@@ -152,7 +152,7 @@ std::shared_ptr<const CompiledSignature> withInferredColumns(const TableFile& fi
   const auto lacksLabel = [](const OutputSignature& output) { return output.label.empty(); };
   const bool lacksAny = std::ranges::any_of(signature.inputs, lacksColumns) ||
                         (context.hasLabels() && std::ranges::any_of(signature.outputs, lacksLabel));
-  return lacksAny && !context.compiled->readsByPosition() ? ColumnDealer(file, context).deal() : context.compiled;
+  return lacksAny && !context.compiled->readsByPosition() ? ColumnAssigner(file, context).assign() : context.compiled;
 }
 
 }  // namespace dl4cpp::data

@@ -93,7 +93,7 @@ class TimelineMaker {
 
   /// The training file's format decides only what this file leaves open.
   std::string formatOf(const std::vector<std::string>& texts) const {
-    const std::string trained = context_.signature().dateFormat.value_or("");
+    std::string trained = context_.signature().dateFormat.value_or("");
     TimeFormatFinder finder;
     bool usual = true;
     for (const std::string& text : texts) usual = finder.add(text) && usual;

@@ -5,8 +5,10 @@
 #include <cmath>
 
 #include "io/unicode.h"
+#include "table/inspect/profile.h"
 #include "table/read/dates.h"
 #include "table/read/match.h"
+#include "table/read/numbers.h"
 #include "table/read/table_rows.h"
 
 namespace dl4cpp::data {
@@ -39,21 +41,17 @@ class RowValues {
   std::vector<double> values_;
 };
 
-/// Returns what `parse` makes of each cell of a column, by line.
+/// Returns what `parse` makes of each cell of a column that is not missing, by line.
 template <class Value, class Parse>
-std::vector<Value> readColumn(const TableFile& file, int64_t column, Value absent, Parse parse) {
+std::vector<Value> readColumn(const TableFile& file, int64_t column, const MissingMarkers& markers, Value absent,
+                              Parse parse) {
   std::vector<Value> values;
   for (TableRows rows(file); rows.next();) {
     values.resize(rows.line() + 1, absent);
-    if (const std::string_view cell = rows.cells()[column]; !cell.empty()) values.back() = parse(cell);
+    const std::string_view cell = rows.cells()[column];
+    if (!isMissingCategory(cell) && !markers.has(cell, file.decimal)) values.back() = parse(cell);
   }
   return values;
-}
-
-std::string timeFormatOf(const TableFile& file, int64_t column) {
-  TimeFormatFinder finder;
-  for (TableRows rows(file); rows.next();) finder.add(rows.cells()[column]);
-  return finder.format(file.placeOf(column));
 }
 
 }  // namespace
@@ -106,16 +104,16 @@ void TableKeys::addRuns(const TableExamples& examples) {
 
 void TableKeys::readFile(const std::string& path) {
   const TableFile& file = file_.emplace(inspect_(path));
+  const MissingMarkers markers(source_->missingValues);
   if (source_->group) {
-    groups_ = readColumn(file, resolveColumn(file, *source_->group), uint64_t{0},
+    groups_ = readColumn(file, resolveColumn(file, *source_->group), markers, uint64_t{0},
                          [](std::string_view cell) { return hashOf(folded(plainText(cell))) | 1; });
   }
   if (!source_->time || keys_.strata.chronological) return;
   const int64_t column = resolveColumn(file, *source_->time);
   const std::string format = source_->dateFormat ? *source_->dateFormat : timeFormatOf(file, column);
-  const double absent = std::nan("");
-  times_ =
-      readColumn(file, column, absent, [&](std::string_view cell) { return parseTime(cell, format).value_or(absent); });
+  times_ = readColumn(file, column, markers, -HUGE_VAL,
+                      [&](std::string_view cell) { return parseTime(cell, format).value_or(std::nan("")); });
 }
 
 void TableKeys::addGroupAndTime(const Provenance& origin) {
@@ -124,9 +122,7 @@ void TableKeys::addGroupAndTime(const Provenance& origin) {
   if (!source_->group && !timed) return;
   if (!file_ || file_->path.native() != origin.file) readFile(origin.file);
   const auto place = [&](const std::string& key) { return file_->place(origin.line, resolveColumn(*file_, key)); };
-  if (source_->group && keys_.groups.emplace_back(groups_.at(origin.line)) == 0) {
-    throw place(*source_->group).error("the row does not say which `group` it is in.");
-  }
+  if (source_->group) keys_.groups.push_back(groups_.at(origin.line));
   if (timed && std::isnan(keys_.times.emplace_back(times_.at(origin.line)))) {
     throw place(*source_->time).error("the row's `time` is not a date or a number. Correct it, or set `date_format`.");
   }

@@ -29,7 +29,8 @@ class TableKeys {
   bool plainRows_ = true;
   Dictionary classes_;  ///< Each Table numbers the classes anew, and this numbers them once for all.
 
-  // These are of the latest file, by line. A group is 0 and a time NaN where there is none.
+  // These are of the latest file, by line. Rows without a group share the group 0. Those without a time
+  // count as the earliest, so that they are never held out, and a time that cannot be read is NaN.
   std::optional<TableFile> file_;
   std::vector<uint64_t> groups_;
   std::vector<double> times_;

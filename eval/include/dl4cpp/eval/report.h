@@ -55,6 +55,9 @@ class Report {
   /// Writes evaluation.json and report.html, each atomically.
   void write(const std::filesystem::path& folder) const;
 
+  /// The model was trained on so many of the examples, or on copies of them. Unless it is 0, `metrics` has it too.
+  int64_t trainedOn = 0;
+
   // The page also shows these, any of which may be left empty.
 
   std::string title;

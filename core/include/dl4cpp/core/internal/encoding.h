@@ -10,9 +10,6 @@
 // Bytes become text here, through iconv, and nowhere else. Text is always UTF-8.
 namespace dl4cpp {
 
-/// Throws an InputError unless `name` is an encoding that iconv knows, `utf8`, `utf16le` or `utf16be`.
-void requireEncoding(const std::string& name);
-
 /// The encoding that a byte order mark at the start of `bytes` declares, if there is one.
 std::optional<std::string> markedEncoding(std::string_view bytes);
 
