@@ -7,7 +7,7 @@ dl4cpp_module(nd PUBLIC dl4cpp::core PRIVATE DNNL::dnnl TBB::tbb hwy::hwy Eigen3
 
 # Integer ops wrap around by definition. Nothing reads errno, and keeping it up to date blocks vectorisation.
 target_compile_options(dl4cpp_nd PRIVATE -fwrapv -fno-math-errno)
-dl4cpp_source_options("$<$<CONFIG:Release>:-O3;-fno-trapping-math>" src/tensor/convert.cpp)
+dl4cpp_source_options("$<$<CONFIG:Release>:-O3;-fno-trapping-math>" src/tensor/convert.cpp src/ops/neural/embedding.cpp)
 
 # Each Highway target is another compilation of every SIMD kernel. These add nothing for float32 over the ones that
 # remain, and the kernels' register blocks need vectors of a fixed size.

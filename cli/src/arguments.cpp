@@ -1,5 +1,9 @@
 #include "arguments.h"
 
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
 #include <map>
 
 namespace dl4cpp::cli {
@@ -43,7 +47,7 @@ run::Model ModelArgument::open(const std::optional<run::Config>& config) const {
     if (std::error_code ignored; equivalent(path, pretrained.from, ignored))
       release = pretrained.dl4jRelease.value_or("");
   }
-  run::Model model = run::Model::open(path, release);
+  run::Model model = run::Model::open(config ? run::Model::beforeRefit(path) : path, release);
   if (!signature.empty()) model = model.withSignature(fromNode<data::Signature>(readYaml(signature)));
   return hasShortFlags(*this) ? model.withSignature(factsOf(*this, model.signature())) : model;
 }
@@ -66,6 +70,22 @@ std::string adviceOnSignature(const Place& place) {
 std::optional<run::Config> DataArgument::config() const {
   if (path.extension() != ".yaml" && path.extension() != ".yml") return std::nullopt;
   return run::Config::read(path, overridesOf({}, encoding));
+}
+
+std::filesystem::path DataArgument::file() const {
+  constexpr const char* kStandardInput = "/dev/stdin";
+  if (path != "-" && path != kStandardInput) return path;
+  const std::unique_ptr<FILE, int (*)(FILE*)> copy(std::tmpfile(), std::fclose);
+  std::array<char, 1 << 16> block{};
+  bool copied = copy != nullptr;
+  for (size_t count = 0; copied && (count = std::fread(block.data(), 1, block.size(), stdin)) > 0;) {
+    copied = std::fwrite(block.data(), 1, count, copy.get()) == count;
+  }
+  if (!copied || std::ferror(stdin) != 0 || std::fflush(copy.get()) != 0 ||
+      ::dup2(::fileno(copy.get()), STDIN_FILENO) < 0) {
+    throw IoError("cannot copy standard input to a temporary file.");
+  }
+  return kStandardInput;
 }
 
 std::vector<run::Override> overridesOf(const std::vector<std::string>& settings,

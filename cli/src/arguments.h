@@ -33,6 +33,8 @@ struct ModelArgument {
 struct DataArgument {
   /// The config, if the path names one in place of data.
   std::optional<run::Config> config() const;
+  /// The path to read. Data are read more than once, so standard input is first copied to a file without a name.
+  std::filesystem::path file() const;
 
   std::filesystem::path path;
   std::optional<std::string> encoding;

@@ -137,7 +137,8 @@ class CommandLine {
   }
 
   static void addData(CLI::App& app, DataArgument& data) {
-    addPath(app, "DATA", data.path, "A data file, a folder of images, or a config with a test set");
+    addPath(app, "DATA", data.path,
+            "A data file, - for standard input, a folder of images, or a config with a test set");
     addEncoding(app, data.encoding);
   }
 
@@ -153,10 +154,20 @@ class CommandLine {
   }
 
   void addInit() {
-    CLI::App& app = add("init", init_, "Write a starting config for a table or a folder of images",
-                        {"iris.csv --label species --out iris.yaml", "photos/ > photos.yaml"});
-    addPath(app, "DATA", init_.data, "A CSV or TSV file, or a folder with a folder of images for each class");
+    CLI::App& app = add(
+        "init", init_, "Write a starting config for a table or a folder of images",
+        {"iris.csv --label species --out iris.yaml", "sales.xlsx --label units --horizon 14", "photos/ > photos.yaml"});
+    addPath(app, "DATA", init_.data, "A table, a quoted pattern for several, or a folder of images");
     app.add_option("--label", init_.label, "The column to predict; by default the last")->option_text("COLUMN");
+    addList(app, "--ignore", init_.ignore, "Columns not to learn from");
+    app.add_option("--task", init_.task, "What the label is; by default told from its values")
+        ->check(CLI::IsMember({"classification", "multi_label", "regression", "forecast"}))
+        ->option_text("classification|multi_label|regression|forecast");
+    app.add_option("--horizon", init_.horizon, "Forecast the label so many steps ahead")
+        ->check(CLI::Range(1, 1'000'000))
+        ->option_text("N");
+    addList(app, "--known", init_.known, "Columns whose future a forecast may use, such as holidays or prices");
+    app.add_option("--sheet", init_.sheet, "The sheet of a workbook; by default the first")->option_text("NAME");
     addEncoding(app, init_.encoding);
     app.add_option("--out", init_.out, "Where to write; by default standard output")->option_text("FILE.yaml");
   }
@@ -186,13 +197,21 @@ class CommandLine {
   }
 
   void addPredict() {
-    CLI::App& app = add("predict", predict_, "Answer for raw rows or images, as CSV",
-                        {"runs/iris new.csv --out answers.csv", "runs/photos cat.jpg"});
+    CLI::App& app = add("predict", predict_, "Answer for raw rows or images",
+                        {"runs/iris new.csv --keep id --out answers.csv", "runs/sales sales.csv --future",
+                         "runs/iris - --format jsonl < new.jsonl", "runs/photos cat.jpg"});
     addModel(app, predict_.model);
     addData(app, predict_.data);
     app.add_option("--layer", predict_.layer, "Give the values of this inner layer in place of answers")
         ->option_text("NAME");
-    app.add_option("--out", predict_.out, "Where to write; by default standard output")->option_text("FILE.csv");
+    addList(app, "--keep", predict_.keep, "Columns of the table to copy beside the answers");
+    app.add_flag("--future", predict_.future,
+                 "Forecast only from the end of each series, with a dated row for each step");
+    app.add_option("--format", predict_.format, "By default jsonl if --out ends so, and otherwise csv")
+        ->check(CLI::IsMember({"csv", "jsonl"}))
+        ->option_text("csv|jsonl");
+    app.add_option("--out", predict_.out, "Where to write, a folder for masks; by default standard output")
+        ->option_text("FILE");
   }
 
   void addRun() {

@@ -18,6 +18,11 @@ struct InitCommand {
 
   std::filesystem::path data;
   std::string label;
+  std::vector<std::string> ignore;
+  std::vector<std::string> known;
+  std::string task;
+  std::optional<int64_t> horizon;
+  std::optional<std::string> sheet;
   std::optional<std::string> encoding;
   std::filesystem::path out;
 };
@@ -47,6 +52,9 @@ struct PredictCommand {
   ModelArgument model;
   DataArgument data;
   std::string layer;
+  std::vector<std::string> keep;
+  std::string format;
+  bool future = false;
   std::filesystem::path out;
 };
 

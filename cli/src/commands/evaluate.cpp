@@ -18,7 +18,7 @@ void EvaluateCommand::run(Console& console) const {
   const std::optional<run::Config> config = data.config();
   const run::Model opened = model.open(config);
   const run::ReadOptions options{.encoding = data.encoding, .observer = &console};
-  eval::Report report = config ? opened.evaluate(*config, options) : opened.evaluate(data.path, options);
+  eval::Report report = config ? opened.evaluate(*config, options) : opened.evaluate(data.file(), options);
   console.print(report.stats());
 
   const std::filesystem::path folder = out.empty() ? run::makeNextFolder(kRunsFolder, "evaluation") : out;

@@ -10,7 +10,10 @@ void InitCommand::run(Console& console) const {
   if (std::filesystem::is_regular_file(file)) {
     throw InputError(str(file, " exists already. Remove it, or choose another --out."));
   }
-  const std::string yaml = run::starterConfig(data, {label, encoding, file, &console});
+  run::StarterOptions options{label, encoding, file, &console, ignore, known, {}, horizon, sheet};
+  if (!task.empty() && task != "forecast") options.task = fromNode<data::Task>(task);
+  if (task == "forecast") options.horizon = horizon.value_or(1);
+  const std::string yaml = run::starterConfig(data, options);
   if (file.empty()) return console.print(yaml, /*exact=*/true);
   writeFile(file, yaml);
   console.note(str("Wrote ", file, ". Next: dl4cpp train ", file));

@@ -1,6 +1,7 @@
 #include "images/decode.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "dl4cpp/core/file.h"
@@ -30,16 +31,57 @@ int64_t orientationOf(std::string_view exif) {
   return 1;
 }
 
-bool isPng(std::string_view bytes) {
-  const bool png = bytes.starts_with("\x89PNG");
-  if (!png && !bytes.starts_with("\xff\xd8")) throw InputError("this is not a JPEG or PNG image.");
-  return png;
+struct Format {
+  bool (*starts)(std::string_view bytes);
+  DecodedImage (*decode)(std::string_view bytes, const ImageOptions& options);
+  ImageHeader (*header)(std::string_view bytes) = nullptr;  ///< Without this, the whole image is decoded for it.
+};
+
+using namespace std::string_view_literals;
+
+constexpr std::array<Format, 5> kFormats{{
+    {[](std::string_view bytes) { return bytes.starts_with("\x89PNG"); }, decodePng, pngHeader},
+    {[](std::string_view bytes) { return bytes.starts_with("\xff\xd8\xff"); }, decodeJpeg, jpegHeader},
+    // A table may start with `BM` too, but has no zeros where the size of a bitmap's header does.
+    {[](std::string_view bytes) {
+       return bytes.starts_with("BM") && bytes.size() > 17 && bytes.substr(16, 2) == "\0\0"sv;
+     },
+     decodeBmp},
+    {[](std::string_view bytes) {
+       return bytes.starts_with("II*\0"sv) || bytes.starts_with("MM\0*"sv) || bytes.starts_with("II+\0"sv);
+     },
+     decodeTiff},
+    {[](std::string_view bytes) {
+       return bytes.starts_with("RIFF") && bytes.size() > 11 && bytes.substr(8, 4) == "WEBP";
+     },
+     decodeWebp},
+}};
+
+const Format& formatOf(std::string_view bytes) {
+  const auto* found = std::ranges::find_if(kFormats, [&](const Format& format) { return format.starts(bytes); });
+  if (found == kFormats.end()) throw InputError("this is not a JPEG, PNG, BMP, TIFF or WebP image.");
+  return *found;
 }
 
 }  // namespace
 
+bool isImage(std::string_view start) {
+  return std::ranges::any_of(kFormats, [&](const Format& format) { return format.starts(start); });
+}
+
+DecodedImage fromRgba(const ImageHeader& header, const Raster<uint8_t>& rgba) {
+  const int64_t colours = header.colour ? 3 : 1;
+  Raster<uint8_t> image(rgba.height, rgba.width, colours + (header.alpha ? 1 : 0));
+  uint8_t* to = image.samples.data();
+  for (size_t at = 0; at < rgba.samples.size(); at += 4) {
+    to = std::copy_n(&rgba.samples[at], colours, to);
+    if (header.alpha) *to++ = rgba.samples[at + 3];
+  }
+  return {header, std::move(image)};
+}
+
 Pixels decodeImage(std::string_view bytes, const ImageOptions& options) {
-  DecodedImage image = isPng(bytes) ? decodePng(bytes, options) : decodeJpeg(bytes, options);
+  DecodedImage image = formatOf(bytes).decode(bytes, options);
   return upright(std::move(image.pixels),
                  options.loader == ImageLoader::TensorFlow ? 1 : orientationOf(image.header.exif));
 }
@@ -51,7 +93,10 @@ Pixels readImage(const std::filesystem::path& file, const ImageOptions& options)
 
 ImageHeader readImageHeader(const std::filesystem::path& file) {
   const std::string bytes = readFile(file, kMaxFileBytes);
-  ImageHeader header = inFile(file, [&] { return isPng(bytes) ? pngHeader(bytes) : jpegHeader(bytes); });
+  ImageHeader header = inFile(file, [&] {
+    const Format& format = formatOf(bytes);
+    return format.header != nullptr ? format.header(bytes) : format.decode(bytes, {}).header;
+  });
   if (orientationOf(header.exif) >= 5) std::swap(header.height, header.width);
   return header;
 }

@@ -30,7 +30,18 @@ ImageHeader pngHeader(std::string_view bytes);
 DecodedImage decodeJpeg(std::string_view bytes, const ImageOptions& options);
 DecodedImage decodePng(std::string_view bytes, const ImageOptions& options);
 
-/// Decodes either kind, and turns it upright if the loader does.
+DecodedImage decodeBmp(std::string_view bytes, const ImageOptions& options);
+/// Only the first page is read.
+DecodedImage decodeTiff(std::string_view bytes, const ImageOptions& options);
+DecodedImage decodeWebp(std::string_view bytes, const ImageOptions& options);
+
+/// Returns whether these bytes are the start of an image in one of those formats.
+bool isImage(std::string_view start);
+
+/// Returns RGBA pixels with only the channels that the header speaks of.
+DecodedImage fromRgba(const ImageHeader& header, const Raster<uint8_t>& rgba);
+
+/// Decodes any kind, and turns it upright if the loader does.
 Pixels decodeImage(std::string_view bytes, const ImageOptions& options);
 
 // The errors of these two do name the file.

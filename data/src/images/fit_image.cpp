@@ -92,7 +92,7 @@ std::optional<int64_t> whiteLevelOf(const Sample& sample) {
 
 }  // namespace
 
-ImageSignature fitImage(const ImageSource& source, const std::vector<fs::path>& files, const ImageSignature& known,
+ImageSignature fitImage(const ImageSize& source, const std::vector<fs::path>& files, const ImageSignature& known,
                         const nd::Shape& model) {
   const auto choose = [&](std::optional<int64_t> stated, std::optional<int64_t> fact, size_t axis) {
     return stated.value_or(fact.value_or(model.size() == 3 ? model[axis] : 0));

@@ -36,10 +36,11 @@ ImageOptions decodingOf(const ImageSignature& image) {
           .whiteLevel = image.whiteLevel};
 }
 
-ImageEncoder::ImageEncoder(const nd::Shape& shape, std::shared_ptr<const CompiledSignature> compiled)
-    : options_(decodingOf(compiled->input(0).image)),
+ImageEncoder::ImageEncoder(const nd::Shape& shape, std::shared_ptr<const CompiledSignature> compiled, size_t input)
+    : options_(decodingOf(compiled->input(input).image)),
       compiled_(std::move(compiled)),
-      bgr_(shape[0] >= 3 && compiled_->channelOrder(0) == ChannelOrder::Bgr) {
+      input_(input),
+      bgr_(shape[0] >= 3 && compiled_->channelOrder(input) == ChannelOrder::Bgr) {
   options_.channels = shape[0];
   options_.height = shape[1];
   options_.width = shape[2];
@@ -49,7 +50,7 @@ template <class Sample>
 void ImageEncoder::write(Pixels image, Sample* planes) const {
   ImageOptions options = options_;
   if (const nd::Shape own = shapeOf(image); own[1] != options.height || own[2] != options.width) {
-    options.resize = compiled_->resize(0);
+    options.resize = compiled_->resize(input_);
   }
   const auto separate = [this, planes](const auto& own) {
     const int64_t channels = own.channels;

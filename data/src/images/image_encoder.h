@@ -34,7 +34,7 @@ ImageOptions decodingOf(const ImageSignature& image);
 class ImageEncoder {
  public:
   /// `shape` is [channels, height, width].
-  ImageEncoder(const nd::Shape& shape, std::shared_ptr<const CompiledSignature> compiled);
+  ImageEncoder(const nd::Shape& shape, std::shared_ptr<const CompiledSignature> compiled, size_t input = 0);
 
   int64_t bytesEach() const { return samplesEach() * nd::sizeOf(options_.dtype); }
 
@@ -48,6 +48,7 @@ class ImageEncoder {
 
   ImageOptions options_;
   std::shared_ptr<const CompiledSignature> compiled_;
+  size_t input_;
   bool bgr_;
 };
 

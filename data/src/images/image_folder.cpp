@@ -8,6 +8,7 @@
 #include "dl4cpp/core/internal/encoding.h"
 #include "dl4cpp/data/image.h"
 #include "images/fit_image.h"
+#include "images/masks.h"
 #include "io/files.h"
 #include "io/unicode.h"
 #include "pipeline/labels.h"
@@ -91,11 +92,11 @@ ImageFolder listImages(const fs::path& path, const ReadContext& context) {
       return isImageFile(file) && (!needsClassFolder || (relative.has_parent_path() && *relative.begin() != ".."));
     });
     if (others.size() == files.size()) {
-      throw InputError({path},
-                       str("found no JPEG or PNG files", context.hasLabels() ? " in a folder for each class." : "."));
+      throw InputError({path}, str("found no JPEG, PNG, BMP, TIFF or WebP files",
+                                   context.hasLabels() ? " in a folder for each class." : "."));
     }
     if (!others.empty()) {
-      context.warn("not images", DataPlace{{others.front()}}.warning("left out, since it is not a JPEG or PNG file",
+      context.warn("not images", DataPlace{{others.front()}}.warning("left out, since it is not an image",
                                                                      context.hasLabels() ? " in a class folder" : "",
                                                                      " (", others.size(), " in all)."));
     }
@@ -160,6 +161,10 @@ void inspectImages(const ImageSource& source, Findings& findings) {
   Warnings warnings(collect);
   const ReadContext context{compile({}), Purpose::Train, &warnings};
   const ReadContext silent = context.detached();
+  if (const ImageSource pairs = withMasks(source); !pairs.masks.empty()) {
+    findings.images = inspectMasks(pairs, context);
+    return;
+  }
   std::map<Role, fs::path> parts;
   if (source.classes.empty()) parts = partsOf(listImages(source.path, silent));
 

@@ -4,6 +4,7 @@
 #include "images/fit_image.h"
 #include "images/image_encoder.h"
 #include "images/image_folder.h"
+#include "images/masks.h"
 #include "io/memory.h"
 #include "pipeline/labels.h"
 #include "pipeline/loaded_source.h"
@@ -13,6 +14,8 @@ namespace dl4cpp::data {
 namespace {
 
 constexpr const char* kInMemory = ImageList::kInMemory;
+/// A prediction reads each image once, so beyond this they are decoded as they are needed.
+constexpr double kMaxPredictedBytes = 64 << 20;
 
 std::vector<std::string> labelsOf(const Images& images) {
   std::vector<std::string> labels;
@@ -40,6 +43,8 @@ class ImageExamples : public IndexedExamples {
     known_.features = {encoder_.encode(images_, indexRange(0, images_.size()))};
     images_.decode = nullptr;
   }
+
+  void setMasks(const nd::Tensor& masks) { known_.labels = {masks}; }
 
   int64_t size() const override { return images_.size(); }
   Strata strata() const override { return {classes_}; }
@@ -102,9 +107,9 @@ std::vector<int64_t> classesOf(const ImageList& images, const std::vector<std::s
   return classes;
 }
 
-/// `labels` are read only if the context has labels.
+/// `labels`, or else the masks of `pairs`, are read only if the context has labels.
 LoadedSource load(ImageList images, const std::vector<std::string>& labels, const DataPlace& source,
-                  ReadContext& context) {
+                  ReadContext& context, const MaskedImages* pairs = nullptr) {
   const nd::Shape shape = shapeFor(images, source, context);
   try {
     requireImageSize(shape[1], shape[2]);
@@ -119,33 +124,52 @@ LoadedSource load(ImageList images, const std::vector<std::string>& labels, cons
   const bool inMemory = images.inMemory;
   if (inMemory) requireMemory(bytes, source, "Give fewer images at once.");
   std::vector<int64_t> classes =
-      context.hasLabels() ? classesOf(images, labels, source, context) : std::vector<int64_t>();
-  return {
-      .examples = std::make_shared<ImageExamples>(std::move(images), std::move(classes), context.compiled->output(0),
-                                                  std::move(encoder), inMemory || !exceedsMemory(bytes)),
-      .inputs = {{shape, source}},
-      .channelsFirst = true};
+      context.hasLabels() && pairs == nullptr ? classesOf(images, labels, source, context) : std::vector<int64_t>();
+  const bool decodeNow = inMemory || (context.hasLabels() ? !exceedsMemory(bytes) : bytes <= kMaxPredictedBytes);
+  const auto examples = std::make_shared<ImageExamples>(std::move(images), std::move(classes),
+                                                        context.compiled->output(0), std::move(encoder), decodeNow);
+  if (pairs != nullptr) examples->setMasks(readMasks(*pairs, shape[1], shape[2], *context.compiled));
+  return {.examples = examples, .inputs = {{shape, source}}, .channelsFirst = true};
+}
+
+ImageSignature fitImageFor(const ImageSource& source, const std::vector<std::filesystem::path>& files,
+                           const ReadContext& context) {
+  const ModelHints::Input hint = context.inputHint(0);
+  return fitImage(source, files, context.compiled->input(0).image, toChannelsFirst(hint.shape, hint.layout));
+}
+
+FittedSource fitSegmentation(const ImageSource& source, const ReadContext& context) {
+  const MaskedImages pairs = pairWithMasks(source, context);
+  const Signature signature{.inputs = {{.image = fitImageFor(source, pairs.images, context)}},
+                            .outputs = {outputOfMasks(pairs, source)},
+                            .training = TrainingData{.format = source.typeName()}};
+  ReadContext fitted = context.with(signature);
+  return {signature, load(ImageList(pairs.images), {}, {{source.path}}, fitted, &pairs)};
 }
 
 }  // namespace
 
 FittedSource fitImages(const ImageSource& source, const ReadContext& context) {
+  if (!source.masks.empty()) return fitSegmentation(source, context);
   ImageFolder folder = listImages(source.path, context);
   const DataPlace place{{source.path}};
   std::vector<std::string> classes = source.classes;
   if (classes.empty()) requireUndivided(folder);
   if (classes.empty() && takesClassesFromFolders(context)) classes = classesSortedAsText(folder.labels, place, context);
-  const ModelHints::Input hint = context.inputHint(0);
-  const ImageSignature image =
-      fitImage(source, folder.files, context.compiled->input(0).image, toChannelsFirst(hint.shape, hint.layout));
-  const Signature signature{.inputs = {{.image = image}},
+  const Signature signature{.inputs = {{.image = fitImageFor(source, folder.files, context)}},
                             .outputs = {outputOfLabels(folder.labels, classes, place, context)},
                             .training = TrainingData{.format = source.typeName()}};
   ReadContext fitted = context.with(signature);
   return {signature, load(ImageList(std::move(folder.files)), folder.labels, place, fitted)};
 }
 
-LoadedSource loadImages(const ImageSource& source, ReadContext& context) {
+LoadedSource loadImages(const ImageSource& given, ReadContext& context) {
+  const bool segments = !context.compiled->output(0).maskColors.empty();
+  const ImageSource source = segments ? withMasks(given) : given;
+  if (segments && context.hasLabels()) {
+    const MaskedImages pairs = pairWithMasks(source, context);
+    return load(ImageList(pairs.images), {}, {{source.path}}, context, &pairs);
+  }
   ImageFolder folder = listImages(source.path, context);
   if (context.hasLabels() && takesClassesFromFolders(context)) requireUndivided(folder);
   return load(ImageList(std::move(folder.files)), folder.labels, {{source.path}}, context);

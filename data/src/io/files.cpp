@@ -1,12 +1,17 @@
 #include "io/files.h"
 
+#include <glob.h>
+
 #include <algorithm>
 #include <fstream>
+#include <set>
 
 #include "dl4cpp/core/error.h"
 #include "dl4cpp/core/file.h"
+#include "dl4cpp/core/internal/zip.h"
 #include "dl4cpp/core/text.h"
 #include "dl4cpp/data/image.h"
+#include "images/decode.h"
 #include "io/input_file.h"
 #include "io/unicode.h"
 
@@ -53,17 +58,26 @@ bool hasUserBlock(const fs::path& path) {
 
 }  // namespace
 
+bool isWorkbook(const fs::path& path) {
+  const std::string start = InputFile(path).read(4);
+  if (start == "\xd0\xcf\x11\xe0") return true;
+  if (start != "PK\3\4") return false;
+  const ZipReader archive(path);
+  return archive.contains("xl/workbook.xml") || archive.contains("content.xml");
+}
+
 std::string formatOf(const fs::path& path) {
+  if (!matchesOf(path).empty()) return "csv";
   if (is_directory(path)) {
     const std::vector<fs::path> files = listFiles(path);
     const bool tables = std::ranges::count_if(files, hasTableExtension) > std::ranges::count_if(files, isImageFile);
     return tables ? "csv" : "images";
   }
-  const std::string start = InputFile(path).read(8);
+  const std::string start = InputFile(path).read(32);
   if (start.starts_with("\x93NUMPY")) return "npy";
   if (start.starts_with("\x89HDF")) return "hdf5";
-  if (start.starts_with("\x89PNG") || start.starts_with("\xff\xd8\xff")) return "images";
-  if (start.starts_with("PK\3\4") && path.extension() != ".xlsx" && path.extension() != ".ods") return "npz";
+  if (isImage(start)) return "images";
+  if (start.starts_with("PK\3\4")) return isWorkbook(path) ? "csv" : "npz";
   if (start.size() > 3 && start.starts_with("\0\0"sv) && start[2] >= 0x08 && start[2] <= 0x0e) return "idx";
   return hasUserBlock(path) ? "hdf5" : "csv";
 }
@@ -71,7 +85,8 @@ std::string formatOf(const fs::path& path) {
 bool isImageFile(const fs::path& file) {
   if (isClutter(file)) return false;
   const std::string extension = lowercase(file.extension().string());
-  return extension == ".png" || extension == ".jpg" || extension == ".jpeg" || extension == ".jfif";
+  static const std::set<std::string> kKnown{".bmp", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"};
+  return kKnown.contains(extension);
 }
 
 bool hasTableExtension(const fs::path& file) {
@@ -89,6 +104,17 @@ std::vector<fs::path> listFiles(const fs::path& folder) {
   std::vector<fs::path> files;
   collectFiles(folder, 0, files);
   std::ranges::sort(files, [](const fs::path& a, const fs::path& b) { return naturalLess(a.native(), b.native()); });
+  return files;
+}
+
+std::vector<fs::path> matchesOf(const fs::path& pattern) {
+  std::error_code ignored;
+  if (pattern.native().find_first_of("*?[") == std::string::npos || exists(pattern, ignored)) return {};
+  glob_t found{};
+  ::glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found);  // NOLINT(concurrency-mt-unsafe): it is without GLOB_TILDE.
+  std::vector<fs::path> files(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  ::globfree(&found);
+  std::ranges::sort(files, naturalLess, [](const fs::path& file) { return std::string_view(file.native()); });
   return files;
 }
 

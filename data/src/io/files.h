@@ -16,6 +16,12 @@ bool hasTableExtension(const std::filesystem::path& file);
 /// behind. A file stands for itself.
 std::vector<std::filesystem::path> listFiles(const std::filesystem::path& folder);
 
+/// Returns the files that a pattern of the shell matches, in natural order. A path that exists is no pattern.
+std::vector<std::filesystem::path> matchesOf(const std::filesystem::path& pattern);
+
+/// Returns whether the content is that of an xlsx, xls or ods file.
+bool isWorkbook(const std::filesystem::path& path);
+
 /// Returns the folder directly under `root` that holds `file`, or else the one that `file` is in.
 std::string classFolder(const std::filesystem::path& root, const std::filesystem::path& file);
 

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <span>
+#include <string>
 
 namespace dl4cpp::data {
 
@@ -14,6 +15,8 @@ class TemporaryFile {
   TemporaryFile(const TemporaryFile&) = delete;
   TemporaryFile& operator=(const TemporaryFile&) = delete;
 
+  /// This process can open the file by this name. What is written through it does not count in `size`.
+  std::filesystem::path path() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
   int64_t size() const { return size_; }
   void append(std::span<const std::byte> bytes);
   void read(int64_t offset, std::span<std::byte> bytes) const;

@@ -90,7 +90,7 @@ bool TextFile::read(std::string& text) {
   block_.resize(file_.read(block_.data(), kBlockBytes));
   ended_ = std::ssize(block_) < kBlockBytes;
   if (!std::exchange(started_, true) && (block_.starts_with("PK\3\4") || block_.starts_with("\xd0\xcf\x11\xe0"))) {
-    throw UnsupportedError({file_.path()}, "this is a workbook or an archive, not text. Save the table as CSV.");
+    throw UnsupportedError({file_.path()}, "this is an archive, not text. Unpack it.");
   }
   decoder_.decode(block_, text, ended_);
   if (ended_ && text.ends_with("\n\x1a")) text.pop_back();  // DOS programs end a file with this mark.

@@ -35,6 +35,13 @@ bool isNoBreakSpace(utf8proc_int32_t code) {
   return code >= 0x80 && isSpace(code) && utf8proc_get_property(code)->decomp_type == UTF8PROC_DECOMP_TYPE_NOBREAK;
 }
 
+/// These are Thai, Lao, Burmese, Khmer, kana and the ideographs.
+bool isUnspaced(utf8proc_int32_t code) {
+  return (code >= 0xe00 && code <= 0xeff) || (code >= 0x1000 && code <= 0x109f) || (code >= 0x1780 && code <= 0x17ff) ||
+         (code >= 0x3040 && code <= 0x30ff) || (code >= 0x3400 && code <= 0x9fff) ||
+         (code >= 0x20000 && code <= 0x3ffff);
+}
+
 template <class Matches>
 std::string replaced(std::string_view text, Matches matches, std::string_view replacement) {
   std::string result;
@@ -85,6 +92,33 @@ std::string composed(std::string text) { return normalized(std::move(text), fals
 std::string folded(std::string_view text) { return normalized(lowercase(replaced(text, isSpace, "")), true); }
 
 std::string withPlainSpaces(std::string_view text) { return replaced(text, isNoBreakSpace, " "); }
+
+std::u32string wordsOf(std::string_view text) {
+  std::string plain = lowercase(std::string(text));
+  if (std::ranges::any_of(text, [](char c) { return (c & 0x80) != 0; })) {
+    constexpr auto kOptions = static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT |
+                                                             UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
+    utf8proc_uint8_t* mapped = nullptr;
+    const auto length =
+        utf8proc_map(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &mapped, kOptions);
+    const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(mapped, std::free);
+    if (length >= 0) plain.assign(reinterpret_cast<const char*>(mapped), length);
+  }
+
+  std::u32string words = U" ";
+  bool joins = false;  // The word so far takes more letters.
+  for (std::string_view rest = plain; !rest.empty();) {
+    const auto [code, length] = firstOf(rest);
+    rest.remove_prefix(length);
+    const utf8proc_category_t category = code < 0 ? UTF8PROC_CATEGORY_CC : utf8proc_category(code);
+    const bool isMark = category >= UTF8PROC_CATEGORY_MN && category <= UTF8PROC_CATEGORY_ME;
+    const bool isLetter = category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO && !isUnspaced(code);
+    if (!isMark && !(joins && isLetter) && words.back() != U' ') words += U' ';
+    if (category < UTF8PROC_CATEGORY_ZS) words += static_cast<char32_t>(code);
+    joins = isLetter;
+  }
+  return words.back() == U' ' ? words : words + U' ';
+}
 
 std::string lowercase(std::string text) {
   for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;

@@ -24,6 +24,10 @@ std::string folded(std::string_view text);
 /// Returns `text` with an ordinary space for each no-break space, since the two look the same.
 std::string withPlainSpaces(std::string_view text);
 
+/// Returns the words of `text`, case folded and in their compatibility forms (NFKC), with a space before each and after
+/// the last. A sign such as `?` or an emoji is a word, and so is each character of a script that writes no spaces.
+std::u32string wordsOf(std::string_view text);
+
 /// Returns `text` with its ASCII letters in lower case.
 std::string lowercase(std::string text);
 

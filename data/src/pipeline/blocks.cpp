@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <map>
 
 #include "io/memory.h"
 #include "io/temporary_file.h"
@@ -65,6 +66,9 @@ class BlockFile {
     });
     const Words packed = withoutZeros(words);
     file_.append(std::as_bytes(std::span(packed)));
+    if (std::string name = block.metadata[0].file; files_.empty() || name != files_.rbegin()->second) {
+      files_.emplace(std::ssize(offsets_) - 1, std::move(name));
+    }
     offsets_.push_back(file_.size());
   }
 
@@ -73,9 +77,9 @@ class BlockFile {
     file_.read(offsets_[block], std::as_writable_bytes(std::span(packed)));
     const Words words = withZeros(packed);
     const std::vector<int64_t> places(words.begin(), words.begin() + examples);
+    const std::string& file = std::prev(files_.upper_bound(block))->second;
     MultiDataSet set = example_;
-    set.metadata = origin_.line > 0 ? Metadata::ofLines(origin_.file, places)
-                                    : Metadata::ofIndices(origin_.file, examples, places[0]);
+    set.metadata = origin_.line > 0 ? Metadata::ofLines(file, places) : Metadata::ofIndices(file, examples, places[0]);
     const uint64_t* next = words.data() + examples;
     forEachArray(set, [&](nd::Tensor& array) {
       array = nd::empty(withExamples(array, examples), array.dtype());
@@ -88,6 +92,7 @@ class BlockFile {
  private:
   MultiDataSet example_;  ///< This has the shapes and dtypes.
   Provenance origin_;
+  std::map<int64_t, std::string> files_;  ///< The examples of each file start at this block.
   TemporaryFile file_;
   std::vector<int64_t> offsets_;
 };

@@ -54,7 +54,7 @@ struct ReadContext {
 
   /// Returns a context that reads by another signature.
   ReadContext with(Signature other) const {
-    return {compile(std::move(other)), purpose, warnings, hints, {}, dtype, normalize, role};
+    return {compile(std::move(other)), purpose, warnings, hints, {}, dtype, normalize, role, keep, future};
   }
   /// Returns a context that may outlive this one, for a stream's later passes. The first has given the warnings.
   ReadContext detached() const { return {.compiled = compiled, .purpose = purpose, .dtype = dtype}; }
@@ -71,6 +71,8 @@ struct ReadContext {
   nd::DataType dtype = nd::DataType::Float32;  ///< The network has this dtype.
   std::vector<Normalize> normalize;            ///< In training, the inputs are going to be scaled in these ways.
   Role role = Role::None;                      ///< The source has this place in a config, if it has one.
+  std::vector<std::string> keep;               ///< A prediction carries these columns through.
+  bool future = false;                         ///< It takes only the last window of each series.
 };
 
 }  // namespace dl4cpp::data

@@ -25,11 +25,6 @@ Scaling scalingFor(Normalize method, const Statistics& statistics) {
   return method == Normalize::Image ? Scaling::minMax({0}, {255}) : Scaling();
 }
 
-bool holdsIndices(const ModelHints& model, size_t input, const std::string& name) {
-  const std::string known = model.inputs.empty() ? name : model.input(input, name).name;
-  return std::ranges::any_of(model.indexInputs, [&](const std::string& each) { return each.empty() || each == known; });
-}
-
 std::vector<Normalize> featureMethods(const DataConfig& config, const Signature& signature, const ModelHints& model) {
   std::vector<Normalize> methods = config.normalize;
   if (methods.size() <= 1)
@@ -39,8 +34,8 @@ std::vector<Normalize> featureMethods(const DataConfig& config, const Signature&
                                                 signature.inputs.size(), " inputs."));
   }
   for (size_t i = 0; i < methods.size(); ++i) {
-    if (!signature.inputs[i].vocabulary.empty() || holdsIndices(model, i, signature.inputs[i].name))
-      methods[i] = Normalize::None;
+    const InputSignature& input = signature.inputs[i];
+    if (!input.vocabulary.empty() || input.tokenizer || model.holdsIndices(i, input.name)) methods[i] = Normalize::None;
   }
   return methods;
 }
@@ -61,17 +56,42 @@ std::vector<Normalize> labelMethods(const DataConfig& config, const Signature& s
 
 /// Standardizing would blow a rare category up to many deviations.
 void spareCategories(const std::vector<Column>& columns, Scaling& scaling) {
-  if (scaling.empty() || std::ranges::none_of(columns, &Column::isCategory)) return;
+  const auto hasFlags = [](const Column& column) { return column.isCategory() || column.missingIndicator; };
+  if (scaling.empty() || std::ranges::none_of(columns, hasFlags)) return;
   Scaling spared;
   for (const Column& column : columns) {
     for (int64_t i = 0; i < column.width(); ++i) {
+      const bool isFlag = column.isCategory() || (column.missingIndicator && i + 1 == column.width());
       const size_t feature = std::min(spared.center.size(), scaling.center.size() - 1);
-      spared.center.push_back(column.isCategory() ? 0 : scaling.center[feature]);
-      spared.scale.push_back(column.isCategory() ? 1 : scaling.scale[feature]);
-      if (!scaling.clip.empty()) spared.clip.push_back(column.isCategory() ? 0 : scaling.clip[feature]);
+      spared.center.push_back(isFlag ? 0 : scaling.center[feature]);
+      spared.scale.push_back(isFlag ? 1 : scaling.scale[feature]);
+      if (!scaling.clip.empty()) spared.clip.push_back(isFlag ? 0 : scaling.clip[feature]);
     }
   }
   scaling = std::move(spared);
+}
+
+/// Returns the scaling of labels that continue the series in an input, whose own scaling then loses its clip.
+Scaling scalingOfForecast(const Signature& signature, const OutputSignature& output, std::vector<Scaling>& features) {
+  const auto holdsLabels = [&](const InputSignature& input) {
+    const auto isSame = [](const Column& a, const Column& b) { return a.position == b.position && a.width() == 1; };
+    return std::ranges::equal(input.columns, output.label, isSame);
+  };
+  const auto input = std::ranges::find_if(signature.inputs, holdsLabels);
+  if (input == signature.inputs.end()) {
+    throw InputError({.name = "inputs"},
+                     "the output layer continues the series in its first input, so the data need an input with "
+                     " just the label's columns and no `missing_indicator`.");
+  }
+  Scaling& own = features[input - signature.inputs.begin()];
+  own.clip.clear();
+  Scaling scaling;
+  for (size_t i = 0; !own.empty() && i < output.label.size(); ++i) {
+    const size_t feature = std::min(i, own.center.size() - 1);
+    scaling.center.insert(scaling.center.end(), signature.window->horizon, own.center[feature]);
+    scaling.scale.insert(scaling.scale.end(), signature.window->horizon, own.scale[feature]);
+  }
+  return scaling;
 }
 
 }  // namespace
@@ -106,7 +126,9 @@ Normalizer fitNormalizer(const DataConfig& config, Subset& training, const Signa
   for (Scaling& scaling : labels) scaling.clip.clear();  // An answer must be able to take any size.
   for (size_t i = 0; i < features.size(); ++i) spareCategories(signature.inputs[i].columns, features[i]);
   for (size_t i = 0; i < labels.size(); ++i) {
-    if (model.output(i, signature.outputs[i].name).form == LabelForm::Magnitudes) labels[i] = withoutShift(labels[i]);
+    const ModelHints::Output hint = model.output(i, signature.outputs[i].name);
+    if (hint.form == LabelForm::Magnitudes) labels[i] = withoutShift(labels[i]);
+    if (hint.season && signature.window) labels[i] = scalingOfForecast(signature, signature.outputs[i], features);
   }
   return Normalizer(std::move(features), std::move(labels));
 }

@@ -171,6 +171,8 @@ void finishOutputs(std::vector<OutputSignature>& outputs, const ModelHints& mode
     OutputSignature& output = outputs[i];
     const ModelHints::Output hint = model.output(i, output.name);
     output.size = std::ssize(output.classes);
+    if (output.task == Task::Regression) output.quantiles = hint.quantiles;
+    output.season = hint.season;
     if (hint.logits && output.task != Task::Regression) output.logits = true;
     if (output.task == Task::Classification) {
       if (output.size < 2) {

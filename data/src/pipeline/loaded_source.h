@@ -40,6 +40,7 @@ struct Stream {
   bool mayPrefetch = true;
   /// This gives any run of examples. It is empty unless the files can be read at any place.
   std::function<MultiDataSet(int64_t first, int64_t count)> read;
+  bool inOrder = false;  ///< All examples are taken, in order. They may then differ in length.
 };
 
 /// A source that has been read and checked. It has either `examples` or a `stream`.
@@ -58,6 +59,7 @@ struct LoadedSource {
   /// The features have channels first, whatever the model takes. Otherwise they are as the model takes them.
   bool channelsFirst = false;
   std::optional<ExampleKeys> keys;  ///< A stream with labels has these, since they take a pass to find.
+  std::function<std::vector<std::string>(const Provenance&)> keptCells;
 };
 
 /// Tells a reader which examples of the training source it may learn from.
@@ -84,7 +86,7 @@ FittedSource fitText(const TextSource& source, const ReadContext& context, const
 LoadedSource loadTable(const CsvSource& source, ReadContext& context);
 LoadedSource loadTable(const Rows& rows, ReadContext& context);
 LoadedSource loadArrays(const ArraySource& source, ReadContext& context);
-LoadedSource loadImages(const ImageSource& source, ReadContext& context);
+LoadedSource loadImages(const ImageSource& given, ReadContext& context);
 LoadedSource loadImages(const Images& images, ReadContext& context);
 LoadedSource loadText(const TextSource& source, const ReadContext& context);
 LoadedSource loadText(const Text& text, const ReadContext& context);

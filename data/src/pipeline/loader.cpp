@@ -1,4 +1,5 @@
 #include "iterators/batching.h"
+#include "pipeline/augment.h"
 #include "pipeline/prepare.h"
 #include "pipeline/subset.h"
 
@@ -42,9 +43,11 @@ class DataLoader : public MultiDataSetIterator {
     const BatchRange range = batchRange(options_.batching, size_, batch_);
     MultiDataSet batch = subset_->take(options_.batching, epoch_, range.start, range.size);
     reshapeFeatures(batch, *compiled_, options_.channelsFirst);
-    if (options_.augment) augmentImages(batch, *options_.augment, options_.batching.seed, epoch_, range.start);
+    const BatchPosition position{options_.batching.seed, epoch_, range.start};
+    if (options_.augment) augmentImages(batch, *options_.augment, position);
     encodeForModel(batch, *compiled_, options_.channelsFirst,
                    options_.dtype == nd::DataType::Float64 ? options_.dtype : nd::DataType::Float32);
+    if (options_.augment && options_.augment->mixup > 0) mixUp(batch, options_.augment->mixup, position);
     ++batch_;
     return batch;
   }

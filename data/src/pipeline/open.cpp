@@ -2,6 +2,7 @@
 #include <cmath>
 #include <map>
 
+#include "pipeline/augment.h"
 #include "pipeline/fit_normalizer.h"
 #include "pipeline/imported.h"
 #include "pipeline/labels.h"
@@ -34,18 +35,6 @@ std::shared_ptr<const Source> likeTraining(const std::shared_ptr<const Source>& 
   return table;
 }
 
-void requireImages(const Signature& signature, bool channelsFirst) {
-  const auto isImage = [](const InputSignature& input) { return input.shape.size() == 3; };
-  const auto image = std::ranges::find_if(signature.inputs, isImage);
-  if (image == signature.inputs.end()) {
-    throw InputError({.name = "augment"}, str("\"augment\" needs images, but examples have the shape ",
-                                              signature.inputs.at(0).shape, ". Give the model a convolutional input."));
-  }
-  if (image->layout == Layout::ChannelsLast && !channelsFirst) {
-    throw InputError({.name = "augment"}, "to augment arrays for this model, add `channels_last: true` to data.train.");
-  }
-}
-
 void requireOneLabelEach(const Signature& signature, const ModelHints& model, const Place& source) {
   for (size_t i = 0; signature.window && i < signature.outputs.size(); ++i) {
     if (model.output(i, signature.outputs[i].name).sequence != true) continue;
@@ -60,7 +49,7 @@ void warnOfManyClasses(const Signature& signature, int64_t examples, const DataP
   constexpr int64_t kFewClasses = 20;
   for (const OutputSignature& output : signature.outputs) {
     const int64_t classes = std::ssize(output.classes);
-    const bool oneEach = output.task == Task::Classification && !output.sequence;
+    const bool oneEach = output.task == Task::Classification && !output.sequence && output.maskColors.empty();
     if (!oneEach || classes <= std::max(kFewClasses, examples / 2)) continue;
     warnings.add("classes", source.warning("there are ", classes, " classes for ", examples,
                                            " training examples. If the labels are amounts, use loss: mse."));
@@ -96,7 +85,7 @@ class SplitsReader {
     if (options_.use != Use::Evaluate) splitter_.record(signature_.training.value());
 
     const auto compiled = compile(usable());
-    if (config_.augment) requireImages(compiled->signature, training.channelsFirst);
+    if (config_.augment) requireAugmentable(*config_.augment, compiled->signature, training.channelsFirst);
     const Batching& batching = options_.batching;
     const auto batches = [&](Role role) {
       const Batching inOrder{.batchSize = batching.batchSize, .rank = batching.rank, .ranks = batching.ranks};
@@ -159,6 +148,9 @@ class SplitsReader {
 
   LoadedSource loadTraining() {
     signature_ = options_.fitted->signature();
+    for (OutputSignature& output : signature_.outputs) {
+      if (options_.use == Use::Train) output.temperature.reset();  // It suited the parameters as they were.
+    }
     if (options_.use != Use::Resume) {
       const auto fit = [&] {
         const Batching batching{.seed = before_.splitSeed.value_or(options_.batching.seed)};

@@ -2,7 +2,10 @@
 #include <cmath>
 #include <span>
 
+#include "dl4cpp/nd/ops/math.h"
+#include "dl4cpp/nd/ops/reduce.h"
 #include "signature/compiled.h"
+#include "table/series/calendar.h"
 
 namespace dl4cpp::data {
 namespace {
@@ -23,6 +26,8 @@ class AnswerMaker {
  public:
   AnswerMaker(const CompiledSignature& compiled, size_t output, const OutputInfo& info, int64_t units)
       : info_(info),
+        output_(compiled.output(output)),
+        logUnits_(logUnitsOf(output_)),
         scaling_(compiled.outputScaling(output)),
         logits_(compiled.logits(output)),
         threshold_(compiled.output(output).threshold.value_or(kEvenOdds)) {
@@ -60,18 +65,11 @@ class AnswerMaker {
   }
 
   void fill(Answer& answer, std::vector<double> values) const {
-    for (size_t unit = 0; isScaled() && unit < values.size(); ++unit) {
-      const size_t pair = std::min(unit, scaling_.center.size() - 1);
-      values[unit] = (values[unit] + scaling_.center[pair] * scaling_.scale[pair]) * (1 / scaling_.scale[pair]);
-    }
-    if (info_.task == Task::Regression) {
-      answer.amount = values[0];
-      answer.amounts = std::move(values);
-      return;
-    }
-    if (logits_ && info_.task == Task::Classification && values.size() > 1) {
+    if (info_.task == Task::Regression) return fillAmounts(answer, std::move(values));
+    if (output_.temperature) temper(values);
+    if ((logits_ || output_.temperature) && competes(values)) {
       softmax(values);
-    } else if (logits_) {
+    } else if (logits_ || output_.temperature) {
       for (double& value : values) value = 1 / (1 + std::exp(-value));
     }
     answer.probabilities = std::move(values);
@@ -85,6 +83,44 @@ class AnswerMaker {
   }
 
  private:
+  bool competes(const std::vector<double>& values) const {
+    return info_.task == Task::Classification && values.size() > 1;
+  }
+
+  /// Leaves logits.
+  void temper(std::vector<double>& values) const {
+    for (double& value : values) {
+      if (!logits_) value = std::log(value) - (competes(values) ? 0 : std::log1p(-value));
+      value /= *output_.temperature;
+    }
+  }
+
+  void fillAmounts(Answer& answer, std::vector<double> values) const {
+    const size_t count = info_.names.size();
+    for (size_t i = 0; i < values.size(); ++i) {
+      const size_t unit = i % count;
+      double& value = values[i];
+      if (isScaled()) {
+        const size_t pair = std::min(unit, scaling_.center.size() - 1);
+        value = (value + scaling_.center[pair] * scaling_.scale[pair]) * (1 / scaling_.scale[pair]);
+      }
+      if (unit < logUnits_.size() && logUnits_[unit] > 0) value = std::sinh(value) * logUnits_[unit];
+      if (output_.nonNegative) value = std::max(0.0, value);
+    }
+
+    // Quantiles that cross are put in order.
+    answer.quantiles.resize(info_.quantiles.size());
+    for (size_t unit = 0; !info_.quantiles.empty() && unit < count; ++unit) {
+      std::vector<double> own;
+      for (size_t at = unit; at < values.size(); at += count) own.push_back(values[at]);
+      std::ranges::sort(own);
+      for (size_t k = 0; k < own.size(); ++k) answer.quantiles[k].push_back(own[k]);
+    }
+    const size_t median = std::ranges::find(info_.quantiles, 0.5) - info_.quantiles.begin();
+    answer.amounts = info_.quantiles.empty() ? std::move(values) : answer.quantiles[median];
+    answer.amount = answer.amounts[0];
+  }
+
   void chooseClass(Answer& answer) const {
     std::vector<double>& probabilities = answer.probabilities;
     if (probabilities.size() < info_.names.size()) probabilities.insert(probabilities.begin(), 1 - probabilities[0]);
@@ -95,6 +131,8 @@ class AnswerMaker {
   }
 
   const OutputInfo& info_;
+  const OutputSignature& output_;
+  std::vector<double> logUnits_;
   const Scaling& scaling_;
   bool logits_;
   double threshold_;
@@ -142,6 +180,29 @@ std::vector<Prediction> predictionsOf(const nd::Tensor& values, const MultiDataS
   return predictions;
 }
 
+/// `values` are [examples, units, height, width].
+std::vector<Prediction> masksOf(const nd::Tensor& values, const MultiDataSet& batch, bool logits) {
+  const nd::Tensor classes =
+      values.dim(1) > 1 ? nd::argMax(values, {1}) : nd::greater(values.select(1, 0), logits ? 0 : kEvenOdds);
+  std::vector<Prediction> predictions(values.dim(0));
+  for (int64_t example = 0; example < values.dim(0); ++example) {
+    predictions[example].mask = classes[example].castTo(nd::DataType::UInt8).dup();
+    if (!batch.metadata.empty()) predictions[example].origin = batch.metadata[example];
+  }
+  return predictions;
+}
+
+void addTimes(std::vector<Prediction>& predictions, const Signature& signature) {
+  if (!signature.window || !signature.calendar) return;
+  for (Prediction& prediction : predictions) {
+    std::optional<double> time = prediction.origin.time;
+    for (int64_t step = 0; time && step < signature.window->horizon; ++step) {
+      time = nextTime(*signature.calendar, *time);
+      prediction.times.push_back(timeText(*signature.calendar, *time));
+    }
+  }
+}
+
 }  // namespace
 
 Predictions Preprocessing::answers(const MultiDataSet& batch, const nd::Tensors& outputs) const {
@@ -151,16 +212,25 @@ Predictions Preprocessing::answers(const MultiDataSet& batch, const nd::Tensors&
         str("the signature has ", compiled_->outputs.size(), " outputs, but was given ", outputs.size(), "."));
   }
   Predictions predictions;
-  predictions.fromSequences_ = std::ranges::any_of(batch.features, [](const nd::Tensor& x) { return x.rank() == 3; });
+  for (size_t i = 0; i < batch.features.size(); ++i) {
+    if (batch.features[i].rank() == 3 && !compiled_->input(i).tokenizer) predictions.fromSequences_ = true;
+  }
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Task task = compiled_->task(i);
     nd::Tensor values = outputs[i].rank() == 1 ? outputs[i].expandDims(1) : outputs[i];
+    if (values.rank() == 4 && !compiled_->output(i).maskColors.empty()) {
+      if (compiled_->outputLayout(i) == Layout::ChannelsLast) values = values.moveAxis(-1, 1);
+      predictions.outputs_.push_back(
+          {.info = {compiled_, &compiled_->outputs[i]}, .examples = masksOf(values, batch, compiled_->logits(i))});
+      continue;
+    }
     if (values.rank() < 2 || values.rank() > 3) {
       throw UnsupportedError(
           str("an output of shape ", values.shape(), " has no answer for each example or step. Take it as a tensor."));
     }
     if (values.rank() == 3 && compiled_->outputLayout(i) == Layout::ChannelsFirst) values = values.transpose();
-    const int64_t units = values.dim(-1);
+    const int64_t each = std::max<int64_t>(1, std::ssize(compiled_->output(i).quantiles));
+    const int64_t units = values.dim(-1) % each == 0 ? values.dim(-1) / each : 0;
     if (units == 0) throw InputError(str("an output of shape ", outputs[i].shape(), " has no units."));
 
     std::shared_ptr<const OutputInfo> info(compiled_, &compiled_->outputs[i]);
@@ -175,6 +245,7 @@ Predictions Preprocessing::answers(const MultiDataSet& batch, const nd::Tensors&
                        : maker.isScaled()                      ? maker.scaledDigits()
                                                                : 0;
     predictions.outputs_.push_back({info, values.rank() == 3, digits, predictionsOf(values, batch, maker)});
+    addTimes(predictions.outputs_.back().examples, compiled_->signature);
   }
   return predictions;
 }
@@ -207,6 +278,13 @@ std::vector<Prediction>::const_iterator Predictions::begin() const {
 
 std::vector<Prediction>::const_iterator Predictions::end() const {
   return outputs_.empty() ? std::vector<Prediction>::const_iterator() : outputs_[0].examples.end();
+}
+
+void Predictions::keep(const std::function<std::vector<std::string>(const Provenance&)>& cellsAt) {
+  for (int64_t example = 0; example < size(); ++example) {
+    Prediction& prediction = outputs_[0].examples[example];
+    prediction.kept = cellsAt(prediction.origin);
+  }
 }
 
 void Predictions::append(Predictions next) {

@@ -1,61 +1,14 @@
 #include "pipeline/prepare.h"
 
 #include <algorithm>
-#include <cstring>
 #include <span>
 
 #include "normalize/scaling.h"
 #include "sets/arrays.h"
-#include "sets/random.h"
 #include "signature/layouts.h"
 
 namespace dl4cpp::data {
 namespace {
-
-struct Change {
-  bool mirrorX;
-  bool mirrorY;
-  int64_t right;
-  int64_t down;
-};
-
-/// `to` holds zeros, which stay where the shifted image does not reach. `Element` is any type of the right size.
-template <class Element>
-void changeImage(const Element* from, Element* to, const nd::Shape& shape, const Change& change) {
-  const int64_t height = shape[2];
-  const int64_t width = shape[3];
-  const int64_t count = width - std::abs(change.right);
-  const int64_t firstColumn = std::max<int64_t>(0, -change.right);
-  for (int64_t c = 0; c < shape[1] && count > 0; ++c) {
-    for (int64_t y = std::max<int64_t>(0, change.down); y < height + std::min<int64_t>(0, change.down); ++y) {
-      const Element* row =
-          from + (c * height + (change.mirrorY ? height - 1 - y + change.down : y - change.down)) * width;
-      Element* target = to + (c * height + y) * width + std::max<int64_t>(0, change.right);
-      if (change.mirrorX) {
-        std::reverse_copy(row + width - firstColumn - count, row + width - firstColumn, target);
-      } else {
-        std::copy_n(row + firstColumn, count, target);
-      }
-    }
-  }
-}
-
-template <class Element>
-nd::Tensor changeImages(const nd::Tensor& images, const std::vector<Change>& changes) {
-  const nd::Tensor source = images.castTo(nd::dataTypeOf<Element>()).contiguous();
-  const nd::Tensor result = nd::zeros(source.shape(), source.dtype());
-  const int64_t size = nd::elementCount(exampleShape(source));
-  for (size_t i = 0; i < changes.size(); ++i) {
-    changeImage(source.data<Element>() + i * size, result.data<Element>() + i * size, source.shape(), changes[i]);
-  }
-  return result;
-}
-
-nd::Tensor changeImages(const nd::Tensor& images, const std::vector<Change>& changes) {
-  if (images.dtype() == nd::DataType::UInt8) return changeImages<uint8_t>(images, changes);
-  if (images.dtype() == nd::DataType::Float32) return changeImages<float>(images, changes);
-  return changeImages<double>(images, changes);
-}
 
 /// Turns [examples, 1, ...] into [examples, classes, ...].
 nd::Tensor oneHot(const nd::Tensor& numbers, int64_t classes) {
@@ -120,30 +73,6 @@ void reshapeFeatures(MultiDataSet& batch, const CompiledSignature& compiled, boo
     nd::Shape shape = adaptShape(exampleShape(features), wanted);
     shape.insert(shape.begin(), features.dim(0));
     features = features.reshape(shape);
-  }
-}
-
-void augmentImages(MultiDataSet& batch, const Augment& augment, uint64_t seed, int64_t epoch, int64_t firstPosition) {
-  std::vector<Change> changes;
-  for (int64_t i = 0; i < batch.features[0].dim(0); ++i) {
-    Generator random(seed, Generator::Use::Augment, epoch, firstPosition + i);
-    const auto shift = [&] { return random.below(2 * augment.crop + 1) - augment.crop; };
-    changes.push_back(
-        {random.below(2) == 1 && augment.flip, random.below(2) == 1 && augment.flipVertical, shift(), shift()});
-  }
-  // Labels that are images of the same size, as in segmentation, move with their features.
-  nd::Shape plane;
-  for (nd::Tensor& features : batch.features) {
-    if (features.rank() != 4) continue;
-    features = changeImages(features, changes);
-    plane = {features.dim(2), features.dim(3)};
-  }
-  for (nd::Tensors* arrays : {&batch.labels, &batch.labelsMasks}) {
-    for (nd::Tensor& array : *arrays) {
-      if (array.defined() && array.rank() == 4 && plane == nd::Shape{array.dim(2), array.dim(3)}) {
-        array = changeImages(array, changes);
-      }
-    }
   }
 }
 

@@ -8,9 +8,6 @@ namespace dl4cpp::data {
 /// Gives each features array the shape that the signature has for it.
 void reshapeFeatures(MultiDataSet& batch, const CompiledSignature& compiled, bool channelsFirst);
 
-/// Flips and shifts each image by draws that depend only on the seed, the epoch and its position in the epoch.
-void augmentImages(MultiDataSet& batch, const Augment& augment, uint64_t seed, int64_t epoch, int64_t firstPosition);
-
 /// Scales, turns class numbers into one-hot rows, casts everything to `dtype`, and gives it the model's layouts.
 void encodeForModel(MultiDataSet& batch, const CompiledSignature& compiled, bool channelsFirst, nd::DataType dtype);
 

@@ -2,10 +2,7 @@
 
 #include <algorithm>
 
-#include "dl4cpp/nd/ops/math.h"
-#include "dl4cpp/nd/ops/neural.h"
 #include "pipeline/imported.h"
-#include "pipeline/prepare.h"
 #include "pipeline/sources.h"
 #include "pipeline/splitter.h"
 #include "pipeline/subset.h"
@@ -92,6 +89,10 @@ Part openWith(const std::shared_ptr<const CompiledSignature>& compiled, const Da
   Warnings warnings(options.warn);
   ReadContext context{compiled, options.labels ? Purpose::Evaluate : Purpose::Predict, &warnings};
   context.dtype = options.dtype;
+  context.keep = options.keep;
+  context.future = options.future;
+  if (options.future && !compiled->signature.window)
+    throw InputError("only a model that forecasts has a future to give.");
   if (options.labels && compiled->outputs.empty()) {
     context = context.with(withOutputs(compiled->stated, impliedOutputs(data, context)));
   }
@@ -102,7 +103,11 @@ Part openWith(const std::shared_ptr<const CompiledSignature>& compiled, const Da
   LoadedSource source = load(data, context);
   checkInputs(source, *context.compiled);
   requirePixelScaling(*context.compiled, source, formatOf(data));
+  if (!options.keep.empty() && !source.keptCells) {
+    throw source.inputs.at(0).from.error("only a table in a file has columns to keep.");
+  }
   Part part = batchesFor(source, context.compiled, options, warnings);
+  part.keptCells = source.keptCells;
   if (options.labels && context.compiled != compiled) part.signature = context.compiled->stated;
   return part;
 }
@@ -158,39 +163,6 @@ Part Preprocessing::open(const Source& source, const Options& options) const {
   std::unique_ptr<Source> encoded = withEncoding<CsvSource>(source, options.encoding);
   if (!encoded) encoded = withEncoding<TextSource>(source, options.encoding);
   return openWith(compiled_, encoded ? *encoded : source, options);
-}
-
-BatchOutputs Preprocessing::forEvaluation(MultiDataSet batch, nd::Tensors outputs) const {
-  restoreChannelsFirst(batch, *compiled_);
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    nd::Tensor& output = outputs[i];
-    if (output.rank() == 1) output = output.expandDims(1);
-    if (output.rank() > 2 && compiled_->outputLayout(i) == Layout::ChannelsLast) output = output.moveAxis(-1, 1);
-    if (i >= compiled_->outputs.size()) continue;
-    const bool classification = compiled_->task(i) == Task::Classification;
-    if (compiled_->logits(i))
-      output = classification && output.dim(1) > 1 ? nd::softmax(output, 1) : nd::sigmoid(output);
-    // A stated signature need not say that two classes share a unit, and then the labels have a column for each.
-    const bool twoColumns = i < batch.labels.size() && batch.labels[i].rank() > 1 && batch.labels[i].dim(1) == 2;
-    if (classification && output.dim(1) == 1 && twoColumns) batch.labels[i] = batch.labels[i].slice(1, 1);
-  }
-  return {std::move(batch), std::move(outputs)};
-}
-
-nd::Tensor Preprocessing::revertLabels(const nd::Tensor& values, size_t output) const {
-  return compiled_->outputScaling(output).revert(values);
-}
-
-nd::Tensor Preprocessing::revertFeatures(const nd::Tensor& values, size_t input) const {
-  const Scaling& scaling = compiled_->inputScaling(input);
-  nd::Tensor features = scaling.empty() ? values : scaling.revert(asScaled(values, scaling)).reshape(values.shape());
-  if (compiled_->input(input).image.order != ChannelOrder::Bgr || features.rank() != 4 || features.dim(1) < 3) {
-    return features;
-  }
-  nd::Tensor rgb = features.dup();
-  rgb.select(1, 0).assign(features.select(1, 2));
-  rgb.select(1, 2).assign(features.select(1, 0));
-  return rgb;
 }
 
 }  // namespace dl4cpp::data

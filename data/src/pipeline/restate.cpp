@@ -34,7 +34,7 @@ class TableRestater {
  public:
   TableRestater(Signature& model, const CsvSource& source, const ReadContext& context)
       : model_(model), source_(source) {
-    const std::filesystem::path path = listTables(source.path)[0];
+    const std::filesystem::path path = listTables(source)[0];
     CsvDialect dialect = static_cast<const CsvDialect&>(source);
     dialect.encoding = context.encodingOf(path, source.encoding);
     file_ = inspectTableFile(path, dialect, Expected::of(model));
@@ -90,12 +90,17 @@ class TableRestater {
         const auto feature = features_.find(position);
         if (feature == features_.end() || !contradicts(*feature->second)) continue;
         refuse(source_, key, "Take the column out of that list, or train a new model.", "takes column ",
-               quote(feature->second->name), " as ", feature->second->isCategory() ? "a category" : "a number");
+               quote(feature->second->name), " as ", "a ", toNode(feature->second->kind).asString());
       }
     };
     refuseAny("ignore", source_.ignore, [](const Column&) { return true; });
-    refuseAny("categorical", source_.categorical, [](const Column& column) { return !column.isCategory(); });
-    refuseAny("numeric", source_.numeric, [](const Column& column) { return column.isCategory(); });
+    const auto isNot = [](ColumnKind kind) { return [kind](const Column& column) { return column.kind != kind; }; };
+    refuseAny("categorical", source_.categorical, isNot(ColumnKind::Category));
+    refuseAny("numeric", source_.numeric, isNot(ColumnKind::Number));
+    refuseAny("dates", source_.dates, isNot(ColumnKind::Date));
+    refuseAny("text", source_.text, isNot(ColumnKind::Text));
+    refuseAny("images", source_.images, isNot(ColumnKind::Image));
+    refuseAny("log", source_.log, [](const Column& column) { return !column.logUnit; });
     requireColumns(source_.features, model_.inputs[0], "features");
     for (size_t i = 0; i < source_.inputs.size(); ++i) {
       const auto& [name, keys] = source_.inputs[i];
@@ -117,6 +122,9 @@ class TableRestater {
       model_.window = window;
     }
     if (source_.time && model_.window) pointAt(model_.time ? *model_.time : model_.time.emplace(), *source_.time);
+    if (source_.weight && (model_.window || model_.sequence)) refuse(source_, "weight", kNewModel, "takes sequences");
+    if (!source_.weight) model_.weight.reset();
+    if (source_.weight) pointAt(model_.weight ? *model_.weight : model_.weight.emplace(), *source_.weight);
     if (source_.dateFormat) model_.dateFormat = source_.dateFormat;
     if (!source_.missingValues.empty()) model_.missingValues = source_.missingValues;
   }
@@ -134,6 +142,7 @@ class TableRestater {
 
   void restateOutput(const Target& target, OutputSignature& output) const {
     requireOutput(source_, target.task, target.classes, output);
+    output.nonNegative = output.nonNegative || target.nonNegative;
     if (target.labelSeparator) {
       if (output.label.size() != 1 || !output.label[0].separator) {
         refuse(source_, "label_separator", kNewOutputs, "does not read several classes from one cell");

@@ -7,6 +7,7 @@
 #include "io/memory.h"
 #include "io/text_file.h"
 #include "signature/layouts.h"
+#include "table/formats/converted.h"
 
 namespace dl4cpp::data {
 namespace {
@@ -31,6 +32,7 @@ std::vector<fs::path> splitAtCommas(const fs::path& data) {
 std::optional<std::string> ReadContext::encodingOf(const fs::path& file,
                                                    const std::optional<std::string>& stated) const {
   if (stated || !signature().training) return stated;
+  if (signature().training->encoding && isBinaryTable(file)) return std::nullopt;
   std::optional<std::string> inherited = inheritedEncoding(file, signature().training->encoding);
   // A config's held-out files were named beside the encoding, but a later file may come from anywhere.
   if (inherited && hints == nullptr) {

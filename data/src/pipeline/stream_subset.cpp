@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "pipeline/subset.h"
 #include "sets/arrays.h"
@@ -150,10 +151,44 @@ class StreamSubset : public Subset {
   std::unique_ptr<Epoch> epoch_;
 };
 
+/// Cuts a whole stream into batches as it comes.
+class OrderedSubset : public Subset {
+ public:
+  explicit OrderedSubset(std::shared_ptr<const Stream> stream) : stream_(std::move(stream)) {}
+
+  int64_t size() const override { return stream_->size; }
+  bool isSlow() const override { return stream_->mayPrefetch; }
+
+  MultiDataSet take(const Batching& /*batching*/, int64_t /*epoch*/, int64_t start, int64_t count) override {
+    if (!pass_ || start < first_) {
+      pass_ = stream_->checkedPass();
+      first_ = end_ = 0;
+    }
+    std::vector<MultiDataSet> parts;
+    for (int64_t at = start; at < start + count; at = std::max(at, end_)) {
+      while (at >= end_) {
+        chunk_ = pass_();
+        if (chunk_.features.empty()) throw IoError("a streamed file has become shorter since it was opened.");
+        first_ = std::exchange(end_, end_ + chunk_.numExamples());
+      }
+      parts.push_back(chunk_.getRange(at - first_, std::min(start + count, end_) - first_));
+    }
+    return parts.size() == 1 ? parts[0] : MultiDataSet::merge(parts);
+  }
+
+ private:
+  std::shared_ptr<const Stream> stream_;
+  Stream::Pass pass_;
+  MultiDataSet chunk_;  ///< This has the examples from `first_` to before `end_`.
+  int64_t first_ = 0;
+  int64_t end_ = 0;
+};
+
 }  // namespace
 
 std::unique_ptr<Subset> subsetOf(std::shared_ptr<const Stream> stream, std::vector<bool> included,
                                  std::shared_ptr<const Blocks> blocks) {
+  if (stream->inOrder) return std::make_unique<OrderedSubset>(std::move(stream));
   return std::make_unique<StreamSubset>(std::move(stream), std::move(included), std::move(blocks));
 }
 

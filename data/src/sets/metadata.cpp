@@ -17,7 +17,7 @@ Metadata::Metadata(const std::vector<Provenance>& origins) {
     if (names.empty() || names.back().file != origin.file || names.back().sequence != origin.sequence) {
       names.push_back({origin.file, origin.sequence});
     }
-    places_.push_back({std::ssize(names) - 1, origin.line, origin.index});
+    places_.push_back({std::ssize(names) - 1, origin.line, origin.index, origin.time});
   }
   names_ = std::make_shared<std::vector<Name>>(std::move(names));
 }
@@ -48,7 +48,7 @@ const Metadata::Place& Metadata::placeOf(int64_t example) const {
 Provenance Metadata::operator[](int64_t example) const {
   const Place& place = placeOf(example);
   const Name& name = (*names_)[place.name];
-  return {name.file, place.line, place.index, name.sequence};
+  return {name.file, place.line, place.index, name.sequence, place.time};
 }
 
 Metadata Metadata::get(std::span<const int64_t> examples) const {

@@ -33,9 +33,27 @@ Signature completed(Signature signature) {
     }
     completeLabel(output);
   }
+  for (InputSignature& input : signature.inputs) {
+    const auto isText = [](const Column& column) { return column.kind == ColumnKind::Text; };
+    const int64_t texts = std::ranges::count_if(input.columns, isText);
+    const bool alone = input.columns.size() == 1;
+    if (texts != (input.tokenizer ? std::ssize(input.columns) : 0) ||
+        (!alone && std::ranges::count(input.columns, ColumnKind::Image, &Column::kind) > 0)) {
+      throw InputError({.name = "inputs.columns"},
+                       "columns of text need an input of their own with a `tokenizer`, and each of images needs one.");
+    }
+  }
+  if (signature.weight) signature.weight->kind = ColumnKind::Number;
   if (signature.sequence) signature.sequence->kind = ColumnKind::Category;
   if (signature.time) signature.time->kind = ColumnKind::Category;  // Its cells are kept as text until all are seen.
   return signature;
+}
+
+int64_t indicesOf(const InputSignature& input) {
+  if (input.tokenizer) return Vocabulary::kFirstIndex + (input.tokens ? input.tokens->size() : 0);
+  int64_t count = 0;
+  for (const Column& column : input.columns) count += column.indexed ? 1 + std::ssize(column.categories) : 0;
+  return count;
 }
 
 bool describesInput(const InputSignature& input) {
@@ -91,6 +109,7 @@ Slots::Slots(const Signature& signature, bool labels) {
   };
   addKey(signature.sequence, sequence);
   if (signature.window) addKey(signature.time, time);
+  if (labels) addKey(signature.weight, weight);
 }
 
 CompiledSignature::CompiledSignature(Signature facts)
@@ -100,16 +119,20 @@ CompiledSignature::CompiledSignature(Signature facts)
       withLabels_(signature, true),
       withoutLabels_(signature, false) {
   if (std::ranges::any_of(signature.inputs, describesInput)) {
-    for (const InputSignature& own : signature.inputs) inputs.push_back({own.name, own.shape, own.vocabulary});
+    for (const InputSignature& own : signature.inputs) {
+      inputs.push_back({own.name, own.shape, own.vocabulary, indicesOf(own)});
+    }
   }
   if (std::ranges::any_of(signature.outputs, describesOutput)) {
     for (const OutputSignature& own : signature.outputs) {
-      outputs.push_back(
-          {own.name, own.task.value_or(Task::Regression), own.size, own.classes, own.sequence, own.classNumbers});
+      outputs.push_back({own.name, own.task.value_or(Task::Regression), own.size, own.classes, own.sequence,
+                         own.classNumbers, own.quantiles,
+                         signature.window && own.task == Task::Regression ? signature.window->horizon : 0});
     }
   }
   for (size_t slot = 0; slot < withLabels_.firstLabel; ++slot) categories.emplace_back(withLabels_[slot].categories);
   for (const OutputSignature& own : signature.outputs) classes.emplace_back(own.classes);
+  for (const InputSignature& own : signature.inputs) tokens.emplace_back(own.tokens.value_or(TokenCounts()));
   int32_t number = 0;
   for (const std::string& character : input(0).vocabulary) characters.emplace(character, number++);
 }
@@ -234,6 +257,13 @@ const std::shared_ptr<const CompiledSignature>& CompiledSignature::positional() 
     positional_ = compile(std::move(table));
   });
   return positional_;
+}
+
+std::vector<double> logUnitsOf(const OutputSignature& output) {
+  std::vector<double> units;
+  const int64_t steps = output.label.empty() ? 0 : output.size / std::ssize(output.label);
+  for (const Column& column : output.label) units.insert(units.end(), steps, column.logUnit.value_or(0));
+  return units;
 }
 
 void setScalings(Signature& signature, const Normalizer& normalizer) {

@@ -5,16 +5,19 @@
 
 #include "dl4cpp/data/preprocessing.h"
 #include "signature/names.h"
+#include "text/tokens.h"
 
 namespace dl4cpp::data {
 
 /// The columns that a signature reads, in slots: those of each input, of each output if labels are read, the
-/// sequence and the time. It points into the signature.
+/// sequence, the time and the weight. It points into the signature.
 struct Slots {
   Slots(const Signature& signature, bool labels);
 
   size_t size() const { return columns.size(); }
   const Column& operator[](size_t slot) const { return *columns[slot]; }
+  /// Returns whether a later table may lack the column.
+  bool isOptional(size_t slot) const { return slot == time || slot == weight; }
 
   std::vector<const Column*> columns;
   std::vector<size_t> inputs;   ///< Each input starts at this slot, and the last entry is `firstLabel`.
@@ -23,6 +26,7 @@ struct Slots {
   size_t endOfLabels = 0;
   std::optional<size_t> sequence;
   std::optional<size_t> time;
+  std::optional<size_t> weight;
 };
 
 /// A signature with what follows from its facts worked out, and with its lookup tables. It never changes, so readers
@@ -73,6 +77,7 @@ struct CompiledSignature {
   std::vector<NameIndex> categories;                    ///< Each slot of a feature has one.
   std::vector<NameIndex> classes;                       ///< Each output has one.
   std::unordered_map<std::string, int32_t> characters;  ///< These are the numbers of the first input's vocabulary.
+  std::vector<Vocabulary> tokens;  ///< Each input has one, which is empty unless it has columns of text.
 
  private:
   Slots withLabels_;
@@ -84,6 +89,14 @@ struct CompiledSignature {
 inline std::shared_ptr<const CompiledSignature> compile(Signature signature) {
   return std::make_shared<const CompiledSignature>(std::move(signature));
 }
+
+/// Returns whether the input is a column of images.
+inline bool holdsImages(const InputSignature& input) {
+  return !input.columns.empty() && input.columns[0].kind == ColumnKind::Image;
+}
+
+/// Returns the `logUnit` of each of an output's amounts, or 0 where one has none.
+std::vector<double> logUnitsOf(const OutputSignature& output);
 
 /// Gives the inputs and outputs the scalings of `normalizer`, and adds any that only it knows of.
 void setScalings(Signature& signature, const Normalizer& normalizer);

@@ -30,6 +30,8 @@ std::string shown(const std::vector<Column>& columns) {
   std::vector<std::string> names;
   for (const Column& column : columns) {
     names.push_back(column.source == ColumnSource::Cell ? column.name : str('(', toNode(column.source), ')'));
+    if (!column.isNumber() && !column.isCategory()) names.back() += str(" (", toNode(column.kind), ')');
+    if (column.logUnit) names.back() += " (log)";
     if (!column.categories.empty()) names.back() += str(" (", column.categories.size(), " categories)");
   }
   return someOf(names);
@@ -78,6 +80,7 @@ void describeInput(const Signature& signature, const InputSignature& input, Desc
   } else if (!image && input.shape.size() <= 1) {
     out.add("columns", signature.columnsByPosition ? "by position" : kUnknown);
   }
+  if (input.tokens) out.add("tokens", grouped(input.tokens->size()));
   if (image) describeImage(input, out);
   const bool asTheyAre = !input.scaling && input.unscaledNumbers && !image;
   out.add("scaling",
@@ -90,6 +93,7 @@ void describeOutput(const OutputSignature& output, Description& out) {
   if (output.sequence || output.layout == Layout::ChannelsLast) out.add("layout", shown(output.layout));
   if (output.task == Task::Regression) {
     if (output.classes.size() > 1) out.add("amounts", someOf(output.classes));
+    if (!output.quantiles.empty()) out.add("quantiles", str(output.quantiles));
     out.add("scaling", shown(output.scaling));
     return;
   }
@@ -102,6 +106,7 @@ void describeOutput(const OutputSignature& output, Description& out) {
   out.add("classes", classes.empty() ? std::string(unnamed) : someOf(classes));
   out.add("logits", shown(output.logits));
   if (output.task == Task::Classification && classes.size() == 2) out.add("positive", shown(output.positive));
+  if (output.temperature) out.add("temperature", significant(*output.temperature, 3));
   if (output.threshold) out.add("threshold", str(*output.threshold));
 }
 

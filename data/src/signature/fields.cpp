@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "dl4cpp/data/signature.h"
+#include "table/encode/date_parts.h"
 
 namespace dl4cpp::data {
 namespace {
@@ -66,7 +67,7 @@ Node withoutDefaults(const Node& written, const Node& defaults) {
 
 std::vector<std::string> enumNames(Layout) { return {"channels_first", "channels_last"}; }
 std::vector<std::string> enumNames(SplitRule) { return {"content", "shuffled", "spread"}; }
-std::vector<std::string> enumNames(ColumnKind) { return {"number", "category"}; }
+std::vector<std::string> enumNames(ColumnKind) { return {"number", "category", "date", "text", "image"}; }
 std::vector<std::string> enumNames(ColumnSource) { return {"cell", "folder_name", "file_name"}; }
 std::vector<std::string> enumNames(ChannelOrder) { return {"rgb", "bgr"}; }
 std::vector<std::string> enumNames(ImageLoader) { return {"dl4cpp", "tensorflow", "opencv"}; }
@@ -83,6 +84,20 @@ void Column::fields(Fields& f) {
   f("position", position, "Where the training file had the column, from 0.").atLeast(0);
   f("source", source, "Whether the value is a cell, or the name of the file or of its folder.");
   f("missing_share", missingShare, "The share of the training rows that had no value.").atLeast(0).atMost(1);
+  f("missing_indicator", missingIndicator, "Whether a last feature is 1 where the value is missing.");
+  f("indexed", indexed, "Whether a category is one index instead of a one-hot row.");
+  f("log_unit", logUnit, "A number x becomes asinh(x / log_unit).").above(0);
+  f("date_parts", dateParts, "What a date gives, in order.");
+  f("date_format", dateFormat, "How the dates are written.");
+  f("date_range", dateRange, "The first and the last date of training, in seconds since 1970.");
+}
+
+int64_t Column::width() const {
+  if (isCategory()) return indexed ? 1 : std::ssize(categories);
+  if (holdsText()) return 0;
+  int64_t count = (isNumber() ? 1 : 0) + (missingIndicator ? 1 : 0);
+  for (const DatePart part : dateParts) count += isNumber() ? 0 : widthOf(part);
+  return count;
 }
 
 void Calendar::fields(Fields& f) {
@@ -115,6 +130,9 @@ void InputSignature::fields(Fields& f) {
   f("vocabulary", vocabulary, "The characters of a text, in the order of their features.");
   f("scales_itself", scalesItself, "Whether the model's first layers scale this input.");
   f("unscaled_numbers", unscaledNumbers, "Whether numbers other than pixels need no `scaling`.");
+  f("tokenizer", tokenizer, "How its columns of text become indices.");
+  f("tokens", tokens, "The hashes of the tokens that it knows.");
+  f("known", known, "Whether it spans a window and its horizon.");
 }
 
 void OutputSignature::fields(Fields& f) {
@@ -132,9 +150,20 @@ void OutputSignature::fields(Fields& f) {
   f("label", label, "The columns of a table that hold the labels.");
   f("classes_from_folders", classesFromFolders, "Whether folders of images, sorted as text, give the classes.");
   f("signed_labels", signedLabels, "Whether the first of two classes may be labelled -1.");
+  f("temperature", temperature, "Divides the logits, to calibrate the probabilities.").above(0);
+  f("quantiles", quantiles, "The model gives these quantiles of each amount. They include 0.5.").above(0).below(1);
+  f("non_negative", nonNegative, "Whether an amount below 0 is answered as 0.");
+  f("season", season, "The steps after which the series repeat.").atLeast(1);
+  f("mask_colors", maskColors, "For segmentation: the colour of each class in a mask.").atLeast(0).atMost(0xffffff);
 }
 
 void OutputSignature::check() const {
+  if (!quantiles.empty() && std::ranges::count(quantiles, 0.5) != 1) {
+    throw InputError({.name = "quantiles"}, "\"quantiles\" must include 0.5.");
+  }
+  if (std::ranges::any_of(label, [](const Column& column) { return !column.isNumber() && !column.isCategory(); })) {
+    throw InputError({.name = "label"}, "a label must be a column of numbers or of classes.");
+  }
   if (label.size() > 1 && std::ranges::any_of(label, &Column::isCategory)) {
     throw InputError({.name = "label"}, "\"label\" must be one column of classes, or columns of numbers.");
   }
@@ -171,6 +200,7 @@ void Signature::fields(Fields& f) {
   f("outputs", outputs, "What each output means.");
   f("sequence", sequence, "The column whose value says which sequence a row belongs to.");
   f("window", window, "The window that slides over a table's rows.");
+  f("weight", weight, "The column that weighs the rows in the loss.");
   f("time", time, "The column that puts the rows of a window in order.");
   f("date_format", dateFormat, "How ambiguous dates are read, such as `%d/%m/%Y`.");
   f("calendar", calendar, "When a series has its rows.");

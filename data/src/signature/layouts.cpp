@@ -56,4 +56,9 @@ nd::Shape adaptShape(const nd::Shape& actual, const nd::Shape& wanted) {
   return actual.size() == 1 || wanted.size() == 1 || withoutOnes(actual) == withoutOnes(wanted) ? wanted : actual;
 }
 
+bool ModelHints::holdsIndices(size_t index, const std::string& name) const {
+  const std::string known = inputs.empty() ? name : input(index, name).name;
+  return std::ranges::any_of(indexInputs, [&](const std::string& each) { return each.empty() || each == known; });
+}
+
 }  // namespace dl4cpp::data

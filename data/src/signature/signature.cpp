@@ -34,6 +34,9 @@ void takeFacts(InputSignature& own, const InputSignature& stated) {
   take(own.scaling, stated.scaling);
   take(own.columns, stated.columns);
   take(own.vocabulary, stated.vocabulary);
+  take(own.tokenizer, stated.tokenizer);
+  take(own.tokens, stated.tokens);
+  own.known = own.known || stated.known;
   take(own.image.height, stated.image.height);
   take(own.image.width, stated.image.width);
   take(own.image.channels, stated.image.channels);
@@ -71,6 +74,11 @@ void takeFacts(OutputSignature& own, const OutputSignature& stated) {
   take(own.layout, stated.layout);
   take(own.scaling, stated.scaling);
   take(own.label, stated.label);
+  take(own.temperature, stated.temperature);
+  take(own.quantiles, stated.quantiles);
+  take(own.season, stated.season);
+  take(own.maskColors, stated.maskColors);
+  own.nonNegative = own.nonNegative || stated.nonNegative;
 
   const int64_t classes = std::ssize(stated.classes);
   const bool shareOneUnit = own.task == Task::Classification && classes == 2 && own.size == 1;
@@ -143,6 +151,7 @@ Signature Signature::overriddenBy(const Signature& stated) const {
   take(result.sequence, stated.sequence);
   take(result.window, stated.window);
   take(result.time, stated.time);
+  take(result.weight, stated.weight);
   take(result.dateFormat, stated.dateFormat);
   take(result.calendar, stated.calendar);
   take(result.missing, stated.missing);
@@ -255,11 +264,15 @@ bool nearlyEqual(const Signature& first, const Signature& second) {
     roundScaling(input.scaling, reference.scaling);
     forEachPair(input.columns, reference.columns, [](Column& column, const Column& other) {
       if (column.fill && other.fill) roundTo(*column.fill, *other.fill);
+      if (column.logUnit && other.logUnit) roundTo(*column.logUnit, *other.logUnit);
       column.missingShare = other.missingShare;
     });
   });
   forEachPair(rounded.outputs, first.outputs, [](OutputSignature& output, const OutputSignature& reference) {
     roundScaling(output.scaling, reference.scaling);
+    forEachPair(output.label, reference.label, [](Column& column, const Column& other) {
+      if (column.logUnit && other.logUnit) roundTo(*column.logUnit, *other.logUnit);
+    });
   });
   if (rounded.training && first.training) {
     TrainingData& own = *rounded.training;

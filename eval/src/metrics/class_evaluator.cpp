@@ -91,4 +91,18 @@ void ClassEvaluator::keep(Mistake mistake) {
   pushTopK(mistakes_, std::move(mistake), options_.maxMistakes, mostConfident);
 }
 
+double ClassEvaluator::overlap(double weight, std::optional<int64_t> index) const {
+  double sum = 0;
+  int64_t classes = 0;
+  for (int64_t i = index.value_or(0); i < (index ? *index + 1 : std::ssize(names())); ++i) {
+    const Counts own = counts(i);
+    const double hits = weight * static_cast<double>(own.truePositives);
+    const double all = hits + static_cast<double>(own.falsePositives + own.falseNegatives);
+    if (all == 0) continue;
+    sum += hits / all;
+    ++classes;
+  }
+  return classes > 0 ? sum / static_cast<double>(classes) : kUndefined;
+}
+
 }  // namespace dl4cpp::eval

@@ -101,8 +101,16 @@ std::string Report::html() const {
     }
     const auto* regression = suite.find<RegressionEvaluation>();
     const Quotes quotes = namesColumns(signature) ? rows_ : sourceLines(shownMistakes(suite), signature);
-    page.add(headline(suite), regression ? regressionDetails(*regression) : classDetails(suite),
-             mistakesCard(suite, pictures_, quotes));
+    page.add(headline(suite));
+    if (forecasts_.contains(i)) {
+      page.add(card("Forecast errors",
+                    "The naive forecast repeats the last value, and the seasonal one the last season.",
+                    tableOf(forecastTable(forecasts_.at(i), kMaxTableRows))));
+    }
+    if (const Evaluation* pixels = segmentation(i)) {
+      page.add(card("Overlap", "Each pixel counts as an example.", tableOf(overlapTable(*pixels))));
+    }
+    page.add(regression ? regressionDetails(*regression) : classDetails(suite), mistakesCard(suite, pictures_, quotes));
   }
 
   if (const Html cards = trainingCards(curves); !cards.empty()) page.add("<h2>Training</h2>", columns(cards));

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "dl4cpp/core/fields.h"
+#include "dl4cpp/eval/forecast.h"
 #include "dl4cpp/eval/suite.h"
 #include "metrics/saving.h"
 #include "report/format.h"
@@ -132,6 +133,22 @@ Node RegressionEvaluation::metrics() const {
     column.set("mistakes", writeResiduals(withShortPaths(mistakes(i))));
     perColumn.push(std::move(column));
   }
+  return node;
+}
+
+Node ForecastEvaluation::metrics() const {
+  const auto nodeOf = [](const Figures& own) {
+    return Node::map({{"mae", orNull(own.error)},
+                      {"naive_mae", orNull(own.naiveError)},
+                      {"seasonal_naive_mae", orNull(own.seasonalError)},
+                      {"coverage", orNull(own.coverage)},
+                      {"interval_width", orNull(own.width)}});
+  };
+  Node node = nodeOf(figures());
+  node.set("season", season_);
+  node.set("nominal_coverage", orNull(nominalCoverage()));
+  Node& perColumn = node.set("per_column", Node::list());
+  for (int64_t i = 0; i < std::ssize(names()); ++i) perColumn.push(nodeOf(figures(i))).set("name", names()[i]);
   return node;
 }
 

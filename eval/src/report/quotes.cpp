@@ -19,11 +19,15 @@ int64_t lastStep(const data::MultiDataSet& batch, size_t input, int64_t example)
   return std::max<int64_t>(shown.rend() - std::find(shown.rbegin(), shown.rend(), true), 1) - 1;
 }
 
-/// `offset` is what scaling subtracted. A value that is as small as its rounding error was 0.
-std::string cellText(const data::Column& column, std::span<const double> values, double offset) {
-  if (!column.isCategory()) return amountText(std::abs(values[0]) < 1e-6 * std::abs(offset) ? 0 : values[0], kDigits);
-  const auto hot = std::ranges::find_if(values, [](double value) { return value > 0.5; });
-  return hot == values.end() ? "?" : column.categories[hot - values.begin()];
+/// `offset` is what scaling subtracted. A value that is as small as its rounding error was 0. The column's indices, if
+/// it has any, start at `firstIndex`.
+std::string cellText(const data::Column& column, std::span<const double> values, double offset, int64_t firstIndex) {
+  if (column.missingIndicator && values.back() > 0.5) return "?";
+  if (column.isNumber()) return amountText(std::abs(values[0]) < 1e-6 * std::abs(offset) ? 0 : values[0], kDigits);
+  const auto isHot = [](double value) { return value > 0.5; };
+  const int64_t category =
+      column.indexed ? std::llround(values[0]) - firstIndex - 1 : std::ranges::find_if(values, isHot) - values.begin();
+  return category >= 0 && category < std::ssize(column.categories) ? column.categories[category] : "?";
 }
 
 }  // namespace
@@ -37,6 +41,7 @@ std::string describeRow(const data::Preprocessing& preprocessing, const data::Mu
   std::vector<std::string> cells;
   const std::vector<data::InputSignature>& inputs = preprocessing.signature().inputs;
   for (size_t i = 0; i < std::min(inputs.size(), batch.features.size()); ++i) {
+    if (inputs[i].tokenizer) continue;
     const nd::Tensor scaled = batch.features[i].slice(0, example, example + 1).castTo(nd::DataType::Float64);
     const auto reverted = [&](const nd::Tensor& features) {
       const nd::Tensor all = preprocessing.revertFeatures(features, i);
@@ -47,12 +52,16 @@ std::string describeRow(const data::Preprocessing& preprocessing, const data::Mu
     const std::vector<double> values = reverted(scaled);
     const std::vector<double> offsets = reverted(nd::zerosLike(scaled));
     size_t at = 0;
+    int64_t firstIndex = 0;
     for (const data::Column& column : inputs[i].columns) {
       if (at + column.width() > values.size() || cells.size() == kMaxColumnsQuoted) break;
-      if (column.width() == 0) continue;
-      cells.push_back(
-          str(column.name, ": ", cellText(column, std::span(values).subspan(at, column.width()), offsets[at])));
+      // Dates, texts and images cannot be told from their features.
+      if (column.width() > 0 && (column.isNumber() || column.isCategory())) {
+        const std::span<const double> own = std::span(values).subspan(at, column.width());
+        cells.push_back(str(column.name, ": ", cellText(column, own, offsets[at], firstIndex)));
+      }
       at += column.width();
+      if (column.indexed) firstIndex += 1 + std::ssize(column.categories);
     }
   }
   return join(cells);

@@ -6,6 +6,7 @@
 #include "dl4cpp/core/file.h"
 #include "report/format.h"
 #include "report/quotes.h"
+#include "report/tables.h"
 
 namespace dl4cpp::eval {
 namespace {
@@ -57,9 +58,16 @@ Report::Report(data::Preprocessing preprocessing) : preprocessing_(std::move(pre
     outputs_.emplace_back(output.task, named ? output.names : std::vector<std::string>(),
                           decisionOf(preprocessing_.signature().outputs.at(outputs_.size()), output));
   }
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    if (auto forecast = ForecastEvaluation::of(preprocessing_, i)) forecasts_.emplace(i, std::move(*forecast));
+  }
 }
 
-void Report::eval(const data::MultiDataSet& batch, const nd::Tensors& outputs) {
+void Report::eval(const data::MultiDataSet& batch, const nd::Tensors& outputs) { eval({batch, outputs}); }
+
+void Report::eval(const data::BatchOutputs& evaluated) {
+  const data::MultiDataSet& batch = evaluated.batch;
+  const nd::Tensors& outputs = evaluated.outputs;
   if (batch.labels.size() != outputs_.size() || outputs.size() != outputs_.size()) {
     throw InputError(str("evaluation: the report is of ", outputs_.size(), " outputs, but was given ", outputs.size(),
                          " with ", batch.labels.size(), " arrays of labels"));
@@ -75,6 +83,7 @@ void Report::eval(const data::MultiDataSet& batch, const nd::Tensors& outputs) {
     };
     outputs_[i].eval(inUsersUnits(batch.labels[i]), inUsersUnits(outputs[i]), maskFor(batch, i, outputs[i]), metadata);
   }
+  for (auto& [output, forecast] : forecasts_) forecast.eval(evaluated);
   examples_ += count;
   keepExamples(batch, metadata);
 }
@@ -109,21 +118,46 @@ std::string Report::outputName(size_t output) const {
   return name.empty() ? str(output) : name;
 }
 
+const Evaluation* Report::segmentation(size_t output) const {
+  return preprocessing_.signature().outputs[output].maskColors.empty() ? nullptr : outputs_[output].find<Evaluation>();
+}
+
+std::string Report::statsOf(size_t output) const {
+  std::string text = outputs_[output].stats();
+  if (examples_ > 0 && forecasts_.contains(output)) text += '\n' + forecasts_.at(output).stats();
+  if (const Evaluation* pixels = segmentation(output)) text += '\n' + aligned(overlapTable(*pixels));
+  return text;
+}
+
+Node Report::metricsOf(size_t output) const {
+  Node node = outputs_[output].metrics();
+  if (forecasts_.contains(output)) node.set("forecast", forecasts_.at(output).metrics());
+  const Evaluation* pixels = segmentation(output);
+  if (pixels == nullptr) return node;
+  const auto overlapOf = [&](std::optional<int64_t> index) {
+    const bool occurs = !std::isnan(pixels->iou(index));
+    return Node::map({{"iou", occurs ? pixels->iou(index) : Node()}, {"dice", occurs ? pixels->dice(index) : Node()}});
+  };
+  Node& perClass = node.set("segmentation", overlapOf({})).set("per_class", Node::list());
+  for (int64_t i = 0; i < pixels->numClasses(); ++i) perClass.push(overlapOf(i)).set("name", pixels->names()[i]);
+  return node;
+}
+
 std::string Report::stats() const {
-  if (outputs_.size() == 1) return outputs_[0].stats();
+  if (outputs_.size() == 1) return statsOf(0);
   std::vector<std::string> parts;
   for (size_t i = 0; i < outputs_.size(); ++i) {
-    parts.push_back(str("== Output ", displayName(outputName(i)), " ==\n", outputs_[i].stats()));
+    parts.push_back(str("== Output ", displayName(outputName(i)), " ==\n", statsOf(i)));
   }
   return join(parts, "\n");
 }
 
 Node Report::metrics() const {
-  Node node = outputs_.empty() ? Node::map() : outputs_[0].metrics();
+  Node node = outputs_.empty() ? Node::map() : metricsOf(0);
   if (trainedOn > 0) node.set("trained_on", trainedOn);
   if (outputs_.size() > 1) {
     Node& all = node.set("outputs", Node::map());
-    for (size_t i = 0; i < outputs_.size(); ++i) all.set(outputName(i), outputs_[i].metrics());
+    for (size_t i = 0; i < outputs_.size(); ++i) all.set(outputName(i), metricsOf(i));
   }
   return node;
 }

@@ -33,7 +33,13 @@ std::string Report::counts() const {
   }
   Node rows = Node::map();
   for (const auto& [key, text] : rows_) rows.set(key, text);
-  return toJsonLine(Node::map({{"examples", examples_}, {"outputs", suites}, {"pictures", pictures}, {"rows", rows}}));
+  Node forecasts = Node::list();
+  for (const auto& [output, forecast] : forecasts_) forecasts.push(Node::listOf(forecast.sums()));
+  return toJsonLine(Node::map({{"examples", examples_},
+                               {"forecasts", forecasts},
+                               {"outputs", suites},
+                               {"pictures", pictures},
+                               {"rows", rows}}));
 }
 
 void Report::merge(std::string_view counts) {
@@ -41,6 +47,10 @@ void Report::merge(std::string_view counts) {
   const auto& suites = other.at("outputs").items();
   if (suites.size() != outputs_.size()) throw InputError("evaluation: the reports are of different outputs");
   for (size_t i = 0; i < suites.size(); ++i) outputs_[i].merge(*Evaluator::fromJson(suites[i].asString()));
+  size_t next = 0;
+  for (auto& [output, forecast] : forecasts_) {
+    forecast.merge(fromNode<std::vector<double>>(other.at("forecasts").items().at(next++)));
+  }
   examples_ += other.at("examples").asInt();
   for (const Node& row : other.at("rows").entries()) rows_[row.key()] = row.asString();
   for (const Node& picture : other.at("pictures").items()) {

@@ -25,26 +25,6 @@ std::string figure(std::string_view name, const std::string& value) {
   return str(name, padding(name, kFigureNameWidth), ' ', value, '\n');
 }
 
-std::string aligned(Table table) {
-  table.rows.insert(table.rows.begin(), table.header);
-  std::vector<size_t> widths(table.header.size());
-  for (auto& row : table.rows) {
-    for (size_t i = 0; i < row.size(); ++i) {
-      row[i] = printable(row[i], kWidestCell);
-      widths[i] = std::max(widths[i], characterCount(row[i]));
-    }
-  }
-  std::string text;
-  for (const auto& row : table.rows) {
-    for (size_t i = 0; i < row.size(); ++i) {
-      const std::string spaces = padding(row[i], widths[i]);
-      text += str(i == 0 ? "" : "  ", i < table.nameColumns ? row[i] + spaces : spaces + row[i]);
-    }
-    text += '\n';
-  }
-  return text;
-}
-
 std::string confusionText(const Evaluation& evaluation) {
   if (evaluation.numClasses() > kMaxMatrixClasses) {
     const Table table = confusionsTable(evaluation, kConfusionsListed);
@@ -76,6 +56,26 @@ std::string classTables(const ClassEvaluator& evaluation, const char* kind) {
 }
 
 }  // namespace
+
+std::string aligned(Table table) {
+  table.rows.insert(table.rows.begin(), table.header);
+  std::vector<size_t> widths(table.header.size());
+  for (auto& row : table.rows) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      row[i] = printable(row[i], kWidestCell);
+      widths[i] = std::max(widths[i], characterCount(row[i]));
+    }
+  }
+  std::string text;
+  for (const auto& row : table.rows) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      const std::string spaces = padding(row[i], widths[i]);
+      text += str(i == 0 ? "" : "  ", i < table.nameColumns ? row[i] + spaces : spaces + row[i]);
+    }
+    text += '\n';
+  }
+  return text;
+}
 
 std::string Evaluation::stats() const {
   std::string text = figure("Examples", str(numExamples()));
@@ -112,6 +112,8 @@ std::string RegressionEvaluation::stats() const {
   std::string text = figure("Examples", str(numExamples()));
   return numExamples() == 0 ? text : str(text, '\n', aligned(regressionTable(*this, kMaxRows)));
 }
+
+std::string ForecastEvaluation::stats() const { return aligned(forecastTable(*this, kMaxRows)); }
 
 std::string EvaluationSuite::stats() const {
   std::string text = parts_[0]->stats();

@@ -78,4 +78,39 @@ Table regressionTable(const RegressionEvaluation& evaluation, int64_t limit) {
   return table;
 }
 
+Table forecastTable(const ForecastEvaluation& evaluation, int64_t limit) {
+  const ForecastEvaluation::Figures all = evaluation.figures();
+  Table table{{"Column", "MAE"}};
+  if (!std::isnan(all.naiveError)) table.header.emplace_back("Naive");
+  if (!std::isnan(all.seasonalError)) table.header.push_back(str("Seasonal naive (", evaluation.season(), ')'));
+  if (!std::isnan(all.coverage)) {
+    table.header.push_back(str("In ", percent(evaluation.nominalCoverage(), 0), " interval"));
+    table.header.emplace_back("Its width");
+  }
+  const auto addRow = [&](std::string name, const ForecastEvaluation::Figures& own) {
+    std::vector<std::string>& row = table.rows.emplace_back(std::vector{std::move(name), amountText(own.error)});
+    if (!std::isnan(all.naiveError)) row.push_back(amountText(own.naiveError));
+    if (!std::isnan(all.seasonalError)) row.push_back(amountText(own.seasonalError));
+    if (!std::isnan(all.coverage)) row.insert(row.end(), {percent(own.coverage), amountText(own.width)});
+  };
+  const int64_t count = std::ssize(evaluation.names());
+  const int64_t shown = std::min(count, limit);
+  for (int64_t row = 0; row < shown; ++row) {
+    const int64_t column = row * (count - 1) / std::max<int64_t>(1, shown - 1);
+    addRow(displayName(evaluation.names()[column]), evaluation.figures(column));
+  }
+  if (count > 1) addRow(str("(mean of ", count, " columns)"), all);
+  return table;
+}
+
+Table overlapTable(const Evaluation& evaluation) {
+  Table table{{"Class", "IoU", "Dice"}};
+  for (int64_t i = 0; i < evaluation.numClasses(); ++i) {
+    table.rows.push_back(
+        {displayName(evaluation.names()[i]), scoreText(evaluation.iou(i)), scoreText(evaluation.dice(i))});
+  }
+  table.rows.push_back({"(mean)", scoreText(evaluation.iou()), scoreText(evaluation.dice())});
+  return table;
+}
+
 }  // namespace dl4cpp::eval

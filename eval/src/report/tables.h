@@ -1,5 +1,6 @@
 #pragma once
 
+#include "dl4cpp/eval/forecast.h"
 #include "dl4cpp/eval/suite.h"
 
 // The tables that both the text and the HTML page show.
@@ -27,5 +28,13 @@ Table averagesTable(const ClassEvaluator& evaluation);
 Table confusionsTable(const Evaluation& evaluation, int64_t limit);
 /// A row for each of the first `limit` columns.
 Table regressionTable(const RegressionEvaluation& evaluation, int64_t limit);
+
+/// A row for each of at most `limit` amounts, spread over all.
+Table forecastTable(const ForecastEvaluation& evaluation, int64_t limit);
+/// A row for each class of pixel.
+Table overlapTable(const Evaluation& evaluation);
+
+/// Returns a table with its columns aligned, for a terminal.
+std::string aligned(Table table);
 
 }  // namespace dl4cpp::eval

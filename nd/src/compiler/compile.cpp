@@ -24,7 +24,7 @@ Plan compile(Trace& trace, std::vector<int> inputs, std::vector<int> outputs, co
 
   compiler::Schedule schedule = assignLayouts(flow, backend);
   if (options.optimize) {
-    updateInPlace(schedule);
+    updateInPlace(schedule, backend);
     reuseInputs(schedule);
     backend.optimizeSchedule(schedule);
     overwriteInputs(schedule, backend);

@@ -15,6 +15,12 @@ bool coincide(const Argument& a, const Argument& b) {
   return std::ranges::all_of(allAxes(a.rank()), [&](int64_t i) { return a.dim(i) == 1 || a.stride(i) == b.stride(i); });
 }
 
+/// Whether the step's kernel can write that output over `buffer`, which it reads.
+bool overwrites(const Step& step, size_t output, int buffer, const Backend& backend) {
+  const std::optional<Overwrite> overwrite = step.kernel.run ? std::nullopt : backend.inPlace(step.call);
+  return overwrite && overwrite->output == output && step.buffers[overwrite->input] == buffer;
+}
+
 /// Sends an output of a step to `buffer`, unless the step reads that buffer in another order.
 bool redirect(Schedule& schedule, Uses& uses, int index, size_t output, int buffer) {
   Step& step = schedule.steps[index];
@@ -85,7 +91,7 @@ Uses Schedule::uses() const {
   return found;
 }
 
-void updateInPlace(Schedule& schedule) {
+void updateInPlace(Schedule& schedule, const Backend& backend) {
   Uses uses = schedule.uses();
   std::vector<bool> early(schedule.steps.size());
   int lastTap = 0;
@@ -102,8 +108,9 @@ void updateInPlace(Schedule& schedule) {
     const Step& step = schedule.steps[producer];
     const bool oldIsDead =
         std::ranges::all_of(uses[state], [&](int user) { return user <= producer || user == index; });
-    if (!isElementwise(step) || step.call.outputs[0].isConstant || !oldIsDead || producer < lastTap) continue;
+    if (step.call.outputs[0].isConstant || !oldIsDead || producer < lastTap) continue;
     const size_t output = std::ranges::find(step.buffers, value) - step.buffers.begin() - step.inputCount();
+    if (!isElementwise(step) && !overwrites(step, output, state, backend)) continue;
     const Argument& result = step.call.outputs[output];
     if (!coincide(result, copy.call.inputs[0]) || !coincide(result, copy.call.outputs[0])) continue;
     if (redirect(schedule, uses, producer, output, state)) {

@@ -127,7 +127,7 @@ struct Schedule {
 Schedule assignLayouts(const Dataflow& flow, const Backend& backend);
 
 /// Has elementwise steps write new state over the old, and runs them as soon as nothing else needs the old.
-void updateInPlace(Schedule& schedule);
+void updateInPlace(Schedule& schedule, const Backend& backend);
 
 /// Has elementwise steps write over an intermediate that they are the last to read.
 void reuseInputs(Schedule& schedule);

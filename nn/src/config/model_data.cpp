@@ -66,6 +66,8 @@ data::ModelHints::Output meaningOf(const GraphConfig& config, const std::string&
   if (output.form == LabelForm::Any) return output;
   const Loss& loss = *layer.lossFunction();
   const Activation activation = finalActivation(config, name);
+  output.quantiles = loss->quantiles();
+  output.season = layer.forecastSeason();
   output.logits = loss->takesLogits(activation);
   if (isAmount(output.form)) output.form = activation.isSoftmax() ? LabelForm::RawValues : loss->labelForm(activation);
   return output;
@@ -170,10 +172,11 @@ GraphConfig sizedFor(const GraphConfig& config, const data::Preprocessing& prepr
     setLabelScales(output, preprocessing, i);
   }
   for (size_t i = 0; i < std::min(model.inputs.size(), inputs.size()); ++i) {
-    if (inputs[i].vocabulary.empty()) continue;
+    const int64_t size = inputs[i].vocabulary.empty() ? inputs[i].indices : std::ssize(inputs[i].vocabulary);
+    if (size == 0) continue;
     for (Vertex& vertex : model.layers) {
       if (!reads(vertex, model.inputs[i].first) || vertex.layer->vocabularySize() != kUnknown) continue;
-      vertex.layer->setVocabularySize(std::ssize(inputs[i].vocabulary));
+      vertex.layer->setVocabularySize(size);
     }
   }
   return sized;

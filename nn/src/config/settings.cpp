@@ -133,7 +133,7 @@ void Settings::inherit(const Settings& defaults) {
   fill(&S::activation, &S::convolutionMode, &S::weightInit, &S::biasInit, &S::updater, &S::biasUpdater, &S::l1, &S::l2,
        &S::weightDecay, &S::l1Bias, &S::l2Bias, &S::weightDecayBias, &S::weightDecayAppliesRate,
        &S::gradientNormalization, &S::gradientNormalizationThreshold, &S::constraints, &S::weightDropRate,
-       &S::weightNoiseStddev, &S::penalties, &S::decoupledWeightDecay);
+       &S::weightNoiseStddev, &S::penalties, &S::decoupledWeightDecay, &S::emaDecay);
   if (!dropout.isSet()) dropout = defaults.dropout;
 }
 
@@ -161,6 +161,9 @@ void Settings::trainingFields(Fields& f) {
   f("decoupled_weight_decay", decoupledWeightDecay,
     "Each step shrinks every trained parameter by this times the learning rate. It is no part of the score.")
       .atLeast(0);
+  f("ema_decay", emaDecay, "A run validates and saves a moving average of the parameters, with this decay a step.")
+      .above(0)
+      .below(1);
   f("gradient_normalization", gradientNormalization, "How the layer's gradient is limited.");
   f("gradient_normalization_threshold", gradientNormalizationThreshold, "Its limit; 1 by default.").above(0);
   f("constraints", constraints, "Rules that are enforced after every update.");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "layers/indices.h"
 #include "layers/inputs.h"
@@ -15,6 +16,8 @@ const bool kRegistered =
     Layer::registry().add<Embedding>("embedding", "Looks up a vector for one index among n_in.") &&
     Layer::registry().add<EmbeddingSequence>("embedding_sequence",
                                              "Looks up a vector for each of a sequence of indices among n_in.") &&
+    Layer::registry().add<EmbeddingBag>("embedding_bag", "Sums the vectors of an example's indices, as of a text.") &&
+    Layer::registry().add<PeriodicEmbedding>("periodic_embedding", "Gives each number of a row a small embedding.") &&
     Layer::registry().add<PositionalEmbedding>("positional_embedding", "Adds to each step a vector for its position.");
 
 /// Gives [steps, size], from position `first` on.
@@ -31,6 +34,11 @@ Tensor sinusoids(int64_t first, int64_t steps, int64_t size) {
 
 }  // namespace
 
+void detail::BaseEmbedding::fields(Fields& f) {
+  f("sparse", sparse_, "Whether a step updates only the rows that its batch looks up.");
+  FeedForwardLayer::fields(f);
+}
+
 void detail::BaseEmbedding::inherit(const Settings& defaults) {
   if (!settings().activation) settings().activation = Activation::Identity;
   TrainableLayer::inherit(defaults);  // NOLINT(bugprone-parent-virtual-call): indices take no dropout.
@@ -40,16 +48,21 @@ int64_t detail::BaseEmbedding::declare(Setup& setup) {
   if (!nIn_) setup.fail("n_in", "n_in is missing. Give the number of different indices.");
   const auto [nIn, nOut] = sizes(setup, InputType::feedForward(*nIn_));
   setup.takesIndices();
-  setup.weight("W", {nIn, nOut}, Fans::of(nIn, nOut), nd::Order::F);
+  setup.weight("W", {nIn, nOut}, Fans::of(nIn, nOut), sparse_ ? nd::Order::C : nd::Order::F).sparse = sparse_;
   if (hasBias_) setup.bias("b", {nOut});
   return nOut;
 }
 
-Tensor detail::BaseEmbedding::lookUp(Pass& pass, const Tensor& indices) const {
+Lookup detail::BaseEmbedding::rowsFor(Pass& pass, const Tensor& indices) const {
   const int64_t count = std::min(*nIn_, exactIndices(indices.dtype()));
   std::string place = str("layer ", quote(pass.name()));
   if (count < *nIn_) place += str(", which needs int64 or float64 for indices that ", indices.dtype(), " would round");
-  Tensor rows = nd::gather(pass.parameter("W"), nd::toIndices(indices, count, place));
+  return pass.lookUp("W", nd::toIndices(indices, count, place));
+}
+
+Tensor detail::BaseEmbedding::lookUp(Pass& pass, const Tensor& indices) const {
+  const Lookup found = rowsFor(pass, indices);
+  Tensor rows = nd::gather(found.rows, found.indices);
   if (hasBias_) rows = rows + pass.parameter("b");
   return activate(pass, rows.moveAxis(-1, 1));
 }
@@ -92,6 +105,58 @@ Tensor EmbeddingSequence::forward(Pass& pass) const {
   const Tensor indices = applyMask(x.reshape(shape), mask);
   pass.setMask(maskZero_ ? nd::notEqual(indices, 0) : mask);
   return applyMask(lookUp(pass, indices), mask);
+}
+
+void EmbeddingBag::fields(Fields& f) {
+  f("index_drop_rate", indexDropRate_, "The share of the indices that a training step leaves out.").atLeast(0).below(1);
+  BaseEmbedding::fields(f);
+}
+
+InputType EmbeddingBag::setUp(Setup& setup) {
+  const InputType input = setup.input();
+  if (!input.extent.empty() && !(input.isSequence() && input.size <= 2)) {
+    setup.fail("inputs",
+               str("it needs indices, with or without weights, but its input is ", describeInput(setup), '.'));
+  }
+  return InputType::feedForward(declare(setup));
+}
+
+Tensor EmbeddingBag::forward(Pass& pass) const {
+  const Tensor x = pass.input().rank() == 2 ? pass.input().expandDims(1) : pass.input();
+  const Tensor indices = applyMask(x.select(1, 0), pass.mask());
+  Tensor weights = x.dim(1) == 2 ? x.select(1, 1).castTo(pass.dataType()) : nd::ones(indices.shape(), pass.dataType());
+  weights = applyMask(weights, pass.mask());
+  if (pass.training() && indexDropRate_ > 0) weights = Dropout{.dropRate = indexDropRate_}(weights, pass.random());
+  pass.setMask({});
+
+  const Lookup found = rowsFor(pass, indices);
+  const Tensor sums = nd::embeddingBag(found.rows, found.indices, weights);
+  return activate(pass, hasBias_ ? sums + pass.parameter("b") : sums);
+}
+
+void PeriodicEmbedding::fields(Fields& f) {
+  f("size", size_, "The values that each feature gains.").atLeast(1).atMost(1 << 16);
+  f("frequencies", frequencies_, "The cosines that those are made from.").atLeast(1).atMost(1 << 16);
+  f("frequency_stddev", frequencyStddev_, "Of the first frequencies, in cycles a unit.").above(0);
+  TrainableLayer::fields(f);
+}
+
+InputType PeriodicEmbedding::setUp(Setup& setup) {
+  const int64_t features = setup.inputAs({InputType::Kind::FeedForward}).size;
+  if (features == kUnknown) setup.fail("inputs", str("the size of its input, ", describeInput(setup), ", is unknown."));
+  setup.parameter("F", {features, frequencies_, 1}, 0).init = WeightInit::gaussian(0, frequencyStddev_);
+  setup.parameter("P", {features, frequencies_, 1}, 0).init = WeightInit::between(0, 1);
+  setup.weight("W", {features, size_, frequencies_}, Fans::of(frequencies_, size_));
+  setup.bias("b", {features, size_, 1});
+  return InputType::feedForward(features * (1 + size_));
+}
+
+Tensor PeriodicEmbedding::forward(Pass& pass) const {
+  // With the examples along the last axis, each feature is one small product with long rows.
+  const Tensor x = pass.input().transpose().expandDims(1);  // [features, 1, B]
+  const Tensor waves = nd::cos((x * pass.parameter("F") + pass.parameter("P")) * (2 * std::numbers::pi));
+  const Tensor embedded = nd::matmul(pass.parameter("W"), waves) + pass.parameter("b");  // [features, size, B]
+  return applyMask(nd::concat({pass.input(), embedded.reshape({-1, x.dim(2)}).transpose()}, 1), pass.mask());
 }
 
 std::vector<std::string> enumNames(PositionalEmbedding::Encoding /*encoding*/) { return {"learned", "sinusoidal"}; }

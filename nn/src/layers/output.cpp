@@ -49,12 +49,15 @@ nd::Tensor shapedLabels(const nd::Tensor& labels, const Loss& loss, const nd::Te
 /// Gives the labels' own mask, or else that of the features.
 const nd::Tensor& lossMask(const Pass& pass) { return pass.labels().mask.defined() ? pass.labels().mask : pass.mask(); }
 
-/// Gives the layer's output, and adds its loss if there are labels.
-nd::Tensor predict(Pass& pass, const nd::Tensor& z, const Activation& activation, const Loss& loss) {
-  if (const nd::Tensor& labels = pass.labels().value; labels.defined()) {
-    const nd::Tensor mask = lossMask(pass).defined() ? alignMask(lossMask(pass), z) : nd::Tensor();
-    pass.addLoss(loss->score(shapedLabels(labels, loss, z), z, activation, mask));
-  }
+void addLossOf(Pass& pass, const nd::Tensor& z, const Activation& activation, const Loss& loss, double weight = 1) {
+  const nd::Tensor& labels = pass.labels().value;
+  if (!labels.defined()) return;
+  const nd::Tensor mask = lossMask(pass).defined() ? alignMask(lossMask(pass), z) : nd::Tensor();
+  const nd::Tensor terms = loss->score(shapedLabels(labels, loss, z), z, activation, mask);
+  pass.addLoss(weight == 1 ? terms : terms * weight);
+}
+
+nd::Tensor maskedOutput(Pass& pass, const nd::Tensor& z, const Activation& activation) {
   return applyMask(pass.activate(activation, z), pass.labels().mask);
 }
 
@@ -70,15 +73,27 @@ void detail::BaseOutputLayer::inherit(const Settings& defaults) {
   FeedForwardLayer::inherit(defaults);
 }
 
-InputType detail::BaseOutputLayer::setUp(Setup& setup) {
-  const InputType input = setup.inputAs(acceptedInputs());
-  const auto [nIn, nOut] = sizes(setup, input);
+void detail::BaseOutputLayer::requireUnits(Setup& setup, int64_t nOut) const {
   checkLoss(setup, loss_, nOut);
   if (nOut == 1 && settings().activation.value_or(Activation()).isSoftmax()) {
     setup.fail("n_out",
                "a softmax over one unit is always 1. For two classes use n_out: 2 or loss: xent, and for "
                "regression loss: mse.");
   }
+}
+
+void detail::BaseOutputLayer::addLoss(Pass& pass, const nd::Tensor& z, double weight) const {
+  addLossOf(pass, z, settings().activation.value_or(Activation()), loss_, weight);
+}
+
+nd::Tensor detail::BaseOutputLayer::outputOf(Pass& pass, const nd::Tensor& z) const {
+  return maskedOutput(pass, z, settings().activation.value_or(Activation()));
+}
+
+InputType detail::BaseOutputLayer::setUp(Setup& setup) {
+  const InputType input = setup.inputAs(acceptedInputs());
+  const auto [nIn, nOut] = sizes(setup, input);
+  requireUnits(setup, nOut);
   setup.weight("W", {nIn, nOut}, Fans::of(nIn, nOut), nd::Order::F);
   if (hasBias_) setup.bias("b", {nOut});
   return input.withSize(nOut);
@@ -86,14 +101,13 @@ InputType detail::BaseOutputLayer::setUp(Setup& setup) {
 
 nd::Tensor detail::BaseOutputLayer::forward(Pass& pass) const {
   const nd::Tensor z = nd::linear(pass.input(), pass.parameter("W"), pass.parameter("b"));
-  return predict(pass, z, settings().activation.value_or(Activation()), loss_);
+  addLoss(pass, z);
+  return outputOf(pass, z);
 }
 
 std::vector<Kind> Output::acceptedInputs() const { return {Kind::FeedForward, Kind::Recurrent}; }
 
 std::vector<Kind> RnnOutput::acceptedInputs() const { return {Kind::Recurrent}; }
-
-std::vector<Kind> CenterLossOutput::acceptedInputs() const { return {Kind::FeedForward}; }
 
 void CenterLossOutput::fields(Fields& f) {
   f("alpha", alpha_, "How fast the centres of the classes move.").atLeast(0).atMost(1);
@@ -134,7 +148,9 @@ InputType detail::BaseLossLayer::setUp(Setup& setup) {
 }
 
 nd::Tensor detail::BaseLossLayer::forward(Pass& pass) const {
-  return predict(pass, pass.input(), activation_.value_or(Activation()), loss_);
+  const Activation activation = activation_.value_or(Activation());
+  addLossOf(pass, pass.input(), activation, loss_);
+  return maskedOutput(pass, pass.input(), activation);
 }
 
 }  // namespace dl4cpp::nn

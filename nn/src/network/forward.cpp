@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dl4cpp/nd/internal/rows.h"
 #include "dl4cpp/nn/model_data.h"
 #include "layers/mask.h"
 #include "network/argument_layout.h"
@@ -83,6 +84,21 @@ class LayerPass final : public Pass {
     nd::Tensor& value = seen_[index];
     if (!value.defined()) value = withNoise(run_.topology.slots[index], run_.variables.read(run_.parameters[index]));
     return value;
+  }
+
+  Lookup lookUp(const std::string& name, const nd::Tensor& indices) override {
+    const size_t index = declared(bindings_.parameters, name);
+    const Slot& slot = run_.topology.slots[index];
+    // A shared layer looks up other rows each time, so its gradient is gathered in the whole table.
+    const bool isShared = std::ranges::any_of(run_.topology.stages, &Stage::isShared);
+    if (!run_.mode.sparse || !slot.parameter.sparse || !slot.isTrained() || isShared) return {parameter(name), indices};
+
+    nd::Tensor& rows = run_.result.rows[index];
+    if (rows.defined()) throw InputError(str("it looks up its sparse parameter ", quote(name), " twice."));
+    const auto [numbers, inverse] = nd::uniqueRows(indices, slot.parameter.shape.at(0));
+    run_.result.rowNumbers[index] = numbers;
+    rows = nd::gather(run_.variables.read(run_.parameters[index]), numbers);
+    return {withNoise(slot, rows), inverse};
   }
 
   void update(const std::string& name, const nd::Tensor& value) override {
@@ -219,6 +235,8 @@ Forward runForward(const Topology& topology, const nd::Tensors& parameters, cons
   Run run{topology, parameters, key, variables, arguments, mode};
   run.result.values.resize(topology.numInputs() + topology.stages.size());
   run.result.statistics.resize(topology.slots.size());
+  run.result.rowNumbers.resize(topology.slots.size());
+  run.result.rows.resize(topology.slots.size());
   run.result.states.resize(topology.states.size());
 
   prepareInputs(run);

@@ -14,6 +14,7 @@ struct ForwardMode {
   bool training = false;
   bool scoring = false;  ///< Labels must be there, and give losses.
   bool carriesState = false;
+  bool sparse = false;                ///< Of a sparse parameter, layers get only the rows that they look up.
   bool takesKey = false;              ///< The key of the random draws is one more argument, after those of the layout.
   const Stage* pretrained = nullptr;  ///< The pass trains only this stage, stops there and takes its own loss.
 };
@@ -25,6 +26,8 @@ struct Forward {
   nd::Tensors losses;
   nd::Tensors statistics;  ///< Each slot has its next value here, or an absent tensor.
   nd::Tensors states;
+  nd::Tensors rowNumbers;  ///< Each slot of which only some rows were read has their numbers here.
+  nd::Tensors rows;        ///< It has those rows here.
 };
 
 /// Traces the layers on the arguments of an `ArgumentLayout`. `key` is the storage of (seed, iteration), which is read

@@ -63,6 +63,8 @@ OptimizedParameter optimized(const Topology& topology, const Slot& slot, const n
     parameter.l2 = penalty.l2;
   }
   parameter.decoupledWeightDecay = settings.decoupledWeightDecay;
+  parameter.emaDecay = settings.emaDecay;
+  parameter.sparse = slot.parameter.sparse;
   parameter.continuesPrevious = slot.parameter.continuesPrevious;
   if (settings.constraints) {
     parameter.constrain = [&topology, &slot](const nd::Tensor& value) {
@@ -120,6 +122,13 @@ void Network::reconfigure(const GraphConfig& config) {
   topology = Topology(config);
   optimizer.reconfigure(optimized(topology, parameters));
   syncClock();
+}
+
+Clock Network::clock() const {
+  const double inEpoch = fitLength.batches > 0 ? static_cast<double>(progress.batch) / fitLength.batches : 0;
+  const double epochs = static_cast<double>(progress.epoch) + inEpoch;
+  return {progress.iteration, progress.epoch,
+          fitLength.lastEpoch > 0 ? std::min(1.0, epochs / static_cast<double>(fitLength.lastEpoch)) : 0};
 }
 
 void Network::syncClock() {

@@ -17,6 +17,12 @@ enum class TrainingCall : uint8_t { FeedForward, Score, Gradients };
 /// Gives the seed of one of several passes at an iteration. Pass 0 has the network's own.
 int64_t seedOfPass(uint64_t seed, uint64_t pass);
 
+/// How long the `fit` that is under way runs. What is not known is 0.
+struct FitLength {
+  int64_t lastEpoch = 0;  ///< It ends once the network has had so many epochs.
+  double batches = 0;     ///< An epoch has so many.
+};
+
 /// A topology with all the tensors that its compiled functions read and write. Those functions and its own members
 /// refer to it, so it never moves.
 struct Network {
@@ -34,7 +40,7 @@ struct Network {
 
   /// Brings the random key and the scheduled numbers into line with `progress`. Call it whenever that changes.
   void syncClock();
-  Clock clock() const { return {progress.iteration, progress.epoch}; }
+  Clock clock() const;
 
   /// Appends a key that `call` has not had at this iteration. The first is the step's own.
   nd::Tensors withNewKey(nd::Tensors arguments, TrainingCall call) const;
@@ -47,6 +53,7 @@ struct Network {
   nd::Tensor key;  ///< Random draws depend on this pair of the seed and the iteration.
   Revision revision;
   Progress progress;
+  FitLength fitLength;
   mutable std::array<std::atomic<uint64_t>, 3> calls{};  ///< These count each TrainingCall since `syncClock`.
 };
 

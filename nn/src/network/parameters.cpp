@@ -47,7 +47,7 @@ std::vector<std::vector<size_t>> stateBlocks(const Network& net) {
   std::vector<std::vector<size_t>> blocks;
   for (size_t i = 0; i < slots.size(); ++i) {
     if (net.optimizer.state(i).empty()) continue;
-    const bool joins = i > 0 && !net.optimizer.state(i - 1).empty() &&
+    const bool joins = i > 0 && net.optimizer.state(i - 1).size() == net.optimizer.state(i).size() &&
                        equal(slots[i - 1].updater(), slots[i].updater()) &&
                        slots[i - 1].parameter.pretrainOnly == slots[i].parameter.pretrainOnly;
     if (!joins) blocks.emplace_back();
@@ -80,7 +80,9 @@ void requireShape(const std::string& name, const nd::Shape& shape, const nd::Ten
   }
 }
 
-void clearRemainder(const Network& net, size_t slot) {
+/// What is kept as a difference from a parameter means nothing once that is replaced.
+void clearOffsets(const Network& net, size_t slot) {
+  if (const nd::Tensor offset = net.optimizer.averageOffset(slot); offset.defined()) offset.assign(0);
   if (const nd::Tensor& remainder = net.optimizer.remainder(slot); remainder.defined()) remainder.assign(0);
 }
 
@@ -107,12 +109,25 @@ nd::Tensor ComputationGraph::params() const {
   return flatten(impl_->network, [&](size_t slot) { return impl_->network.parameters[slot]; });
 }
 
+bool ComputationGraph::hasAveragedParams() const {
+  const auto isAveraged = [](const Slot& slot) { return slot.isTrained() && slot.settings.emaDecay; };
+  return std::ranges::any_of(impl_->network.topology.slots, isAveraged);
+}
+
+nd::Tensor ComputationGraph::averagedParams() const {
+  return flatten(impl_->network, [&](size_t slot) {
+    const nd::Tensor offset = impl_->network.optimizer.averageOffset(slot);
+    const nd::Tensor& value = impl_->network.parameters[slot];
+    return offset.defined() ? offset + value : value;
+  });
+}
+
 void ComputationGraph::setParams(const nd::Tensor& flat) {
   Cursor cursor(flat, numParams(), "parameters");
   impl_->network.revision.advance();
   for (size_t i = 0; i < impl_->network.parameters.size(); ++i) {
     impl_->network.parameters[i].assign(cursor.next(impl_->network.topology.slots[i].parameter));
-    clearRemainder(impl_->network, i);
+    clearOffsets(impl_->network, i);
   }
 }
 
@@ -137,7 +152,7 @@ void ComputationGraph::setParam(const std::string& name, const nd::Tensor& value
   const nd::Tensor parameter = getParam(name);
   requireShape(name, parameter.shape(), value);
   parameter.assign(value.reshape(parameter.shape()));
-  clearRemainder(impl_->network, impl_->network.slotNamed(name));
+  clearOffsets(impl_->network, impl_->network.slotNamed(name));
 }
 
 nd::Tensor ComputationGraph::gradient() const {

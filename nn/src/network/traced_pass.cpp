@@ -63,7 +63,7 @@ Tensors TracedPass::step() {
   const Tensor total = loss();
   const Tensor penalties = penalty();
   const Tensor check = checkScore(addOptional(total, penalties));
-  net_.optimizer.apply(variables_, gradientsOf(total));
+  net_.optimizer.apply(variables_, gradientsOf(total), forward_.rowNumbers);
   for (size_t i = 0; i < forward_.statistics.size(); ++i) {
     if (forward_.statistics[i].defined()) net_.optimizer.store(variables_, i, forward_.statistics[i]);
   }
@@ -101,7 +101,9 @@ Tensors TracedPass::gradientsOf(const Tensor& total) {
   Tensors results(topology_.slots.size());
   if (trained_.empty()) return results;
   Tensors parameters;
-  for (const size_t slot : trained_) parameters.push_back(variables_.read(net_.parameters[slot]));
+  for (const size_t slot : trained_) {
+    parameters.push_back(forward_.rows[slot].defined() ? forward_.rows[slot] : variables_.read(net_.parameters[slot]));
+  }
   const Tensors found = nd::gradients(total, parameters);
   for (size_t i = 0; i < trained_.size(); ++i) results[trained_[i]] = found[i];
   return results;

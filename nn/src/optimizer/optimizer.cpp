@@ -1,11 +1,25 @@
 #include "optimizer/optimizer.h"
 
+#include <algorithm>
+
+#include "dl4cpp/nd/internal/rows.h"
 #include "loss/sum.h"
 #include "optimizer/clipping.h"
 
 namespace dl4cpp::nn {
 
 using nd::Tensor;
+
+namespace {
+
+Tensor readRows(Variables& variables, const Tensor& storage, const Tensor& rows) {
+  return rows.defined() ? nd::gather(variables.read(storage), rows) : variables.read(storage);
+}
+
+/// Tells for each row of a gradient whether the batch has reached it.
+Tensor isInUse(const Tensor& gradient) { return nd::any(nd::notEqual(gradient, 0), {1}, true); }
+
+}  // namespace
 
 nd::Operand Optimizer::Hyperparameter::read(Variables& variables) const {
   return storage.defined() ? nd::Operand(variables.read(storage)) : nd::Operand(constant);
@@ -22,6 +36,7 @@ Optimizer::Optimizer(std::vector<OptimizedParameter> parameters) {
     for (const Updater::State& state : parameter.updater->state()) {
       arrays.push_back({state.name, nd::full(shape, state.initial, dtype)});
     }
+    if (parameter.emaDecay) arrays.push_back({"ema_offset", nd::zeros(shape, dtype)});
   }
   reconfigure(std::move(parameters));
 }
@@ -53,6 +68,13 @@ void Optimizer::reconfigure(std::vector<OptimizedParameter> parameters) {
         return decay->at(clock) * rate.at(clock);
       };
       numbers.shrinkage.storage = track(shrinkage, dtype);
+    }
+    if (const std::optional<double> decay = parameter.emaDecay) {
+      // The average spans about the last tenth of the steps so far, until that is more than the decay allows.
+      const auto warmingUp = [limit = *decay](Clock clock) {
+        return std::min(limit, static_cast<double>(clock.iteration + 1) / static_cast<double>(clock.iteration + 10));
+      };
+      numbers.emaDecay.storage = track(warmingUp, dtype);
     }
   }
 }
@@ -89,9 +111,9 @@ Tensor Optimizer::penalty(Variables& variables, const std::vector<size_t>& indic
   return score;
 }
 
-Tensor Optimizer::regularized(Variables& variables, size_t index, Tensor gradient) const {
+Tensor Optimizer::regularized(Variables& variables, size_t index, Tensor gradient, const Tensor& rows) const {
   const Hyperparameters& numbers = hyperparameters_[index];
-  const Tensor w = variables.read(parameters_[index].storage);
+  const Tensor w = readRows(variables, parameters_[index].storage, rows);
   if (!numbers.l1.isZero()) gradient = addOptional(gradient, nd::sign(w) * numbers.l1.read(variables));
   if (!numbers.l2.isZero()) gradient = addOptional(gradient, w * numbers.l2.read(variables));
   return gradient;
@@ -103,34 +125,57 @@ Tensor Optimizer::penaltyGradient(Variables& variables, size_t index) const {
   return regularized(variables, index, decay.isZero() ? Tensor() : w * decay.read(variables));
 }
 
-void Optimizer::apply(Variables& variables, nd::Tensors gradients) const {
+void Optimizer::apply(Variables& variables, nd::Tensors gradients, nd::Tensors rows) const {
+  rows.resize(gradients.size());
   normalizeGradients(parameters_, gradients);
   for (size_t i = 0; i < gradients.size(); ++i) {
-    if (gradients[i].defined()) gradients[i] = regularized(variables, i, gradients[i]);
+    if (!gradients[i].defined()) continue;
+    const Tensor total = regularized(variables, i, gradients[i], rows[i]);
+    const bool isPenalized = !hyperparameters_[i].l1.isZero() || !hyperparameters_[i].l2.isZero();
+    gradients[i] = parameters_[i].sparse && isPenalized ? nd::where(isInUse(gradients[i]), total, 0) : total;
   }
   clipGradients(parameters_, gradients);
   for (size_t i = 0; i < gradients.size(); ++i) {
-    if (gradients[i].defined()) update(variables, i, gradients[i]);
+    if (gradients[i].defined()) update(variables, i, gradients[i], rows[i]);
   }
 }
 
-void Optimizer::update(Variables& variables, size_t index, const Tensor& gradient) const {
+void Optimizer::update(Variables& variables, size_t index, const Tensor& gradient, const Tensor& rows) const {
   const OptimizedParameter& parameter = parameters_[index];
   const Hyperparameters& numbers = hyperparameters_[index];
+  const auto whole = [&](const Tensor& storage, const Tensor& next) {
+    if (rows.defined()) return nd::putRows(variables.read(storage), rows, next);
+    return parameter.sparse ? nd::where(isInUse(gradient), next, variables.read(storage)) : next;
+  };
+
   nd::Tensors scalars;
   nd::Tensors state;
   for (const Tensor& scalar : numbers.scalars) scalars.push_back(variables.read(scalar));
-  for (const StateArray& array : state_[index]) state.push_back(variables.read(array.storage));
+  for (const StateArray& array : state_[index]) state.push_back(readRows(variables, array.storage, rows));
+  Tensor offset;
+  if (parameter.emaDecay) {
+    offset = state.back();
+    state.pop_back();
+  }
 
-  const Tensor w = variables.read(parameter.storage);
+  const Tensor w = readRows(variables, parameter.storage, rows);
   Tensor step = parameter.updater->update(gradient, state, scalars);
   if (!numbers.decay.isZero()) {
     const Tensor shrinkage = w * numbers.decay.read(variables);
     step = step + (numbers.decayRate ? shrinkage * numbers.decayRate->read(variables) : shrinkage);
   }
   if (!numbers.shrinkage.isZero()) step = step + w * numbers.shrinkage.read(variables);
-  for (size_t k = 0; k < state.size(); ++k) variables.write(state_[index][k].storage, state[k]);
-  store(variables, index, w - step);
+  // From average' = decay average + (1 - decay) w' follows average' - w' = decay (average - w + step).
+  if (offset.defined()) state.push_back((offset + step) * numbers.emaDecay.read(variables));
+
+  for (size_t k = 0; k < state.size(); ++k) {
+    variables.write(state_[index][k].storage, whole(state_[index][k].storage, state[k]));
+  }
+  store(variables, index, whole(parameter.storage, w - step));
+}
+
+Tensor Optimizer::averageOffset(size_t index) const {
+  return parameters_[index].emaDecay ? state_[index].back().storage : Tensor();
 }
 
 void Optimizer::store(Variables& variables, size_t index, const Tensor& value) const {

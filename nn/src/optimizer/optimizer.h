@@ -17,7 +17,9 @@ struct OptimizedParameter {
   bool weightDecayAppliesRate = true;
   std::optional<Schedule> decoupledWeightDecay;
 
-  size_t layer = 0;  ///< The gradients of parameters with the same number are normalised together.
+  std::optional<double> emaDecay;
+  bool sparse = false;  ///< Rows without a gradient stay as they are, and so does their state.
+  size_t layer = 0;     ///< The gradients of parameters with the same number are normalised together.
   GradientNormalization normalization = GradientNormalization::None;
   double normalizationThreshold = 1;
   bool continuesPrevious = false;  ///< `ClipNorm` takes it and the one before for one array.
@@ -51,14 +53,17 @@ class Optimizer {
   nd::Tensor penaltyGradient(Variables& variables, size_t index) const;
 
   /// Normalises and regularises the gradients of the losses, and calls `update` for each that is not absent.
-  void apply(Variables& variables, nd::Tensors gradients) const;
+  /// Where a parameter has an entry in `rows`, as `nd::uniqueRows` gives it, its gradient is that of those rows.
+  void apply(Variables& variables, nd::Tensors gradients, nd::Tensors rows = {}) const;
   /// Applies the updater, weight decay and constraints, given a gradient that includes those of l1 and l2.
-  void update(Variables& variables, size_t index, const nd::Tensor& gradient) const;
+  void update(Variables& variables, size_t index, const nd::Tensor& gradient, const nd::Tensor& rows = {}) const;
 
   /// Writes a parameter's next value, given in the compute dtype.
   void store(Variables& variables, size_t index, const nd::Tensor& value) const;
 
   const std::vector<StateArray>& state(size_t index) const { return state_[index]; }
+  /// Gives the moving average of the parameter minus the parameter, or an absent tensor. It is the last state array.
+  nd::Tensor averageOffset(size_t index) const;
   /// Gives what rounding to a half has left out of the parameter so far, or an absent tensor. Each update adds it back,
   /// as in Kahan's summation, so steps below the spacing of the halves add up.
   const nd::Tensor& remainder(size_t index) const { return remainders_[index]; }
@@ -81,12 +86,13 @@ class Optimizer {
     Hyperparameter decay;
     std::optional<Hyperparameter> decayRate;
     Hyperparameter shrinkage;  ///< This is the decoupled weight decay times the learning rate.
+    Hyperparameter emaDecay;
   };
 
   nd::Tensor track(Updater::Scalar scalar, nd::DataType dtype);
   Hyperparameter trackSchedule(const std::optional<Schedule>& schedule, nd::DataType dtype);
   /// Gives `gradient`, which may be absent, plus those of l1 and l2.
-  nd::Tensor regularized(Variables& variables, size_t index, nd::Tensor gradient) const;
+  nd::Tensor regularized(Variables& variables, size_t index, nd::Tensor gradient, const nd::Tensor& rows = {}) const;
 
   std::vector<OptimizedParameter> parameters_;
   nd::Tensors remainders_;

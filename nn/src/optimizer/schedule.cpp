@@ -175,6 +175,26 @@ struct Cosine {
   double max, length, warmUp = 0, min = 0;
 };
 
+struct OneCycle final : ScheduleFunction {
+  double at(Clock clock) const override {
+    constexpr double kFirstShare = 1.0 / 25;
+    const auto rise = [](double done) { return (1 - std::cos(std::numbers::pi * done)) / 2; };
+    const double done =
+        length ? std::min(1.0, static_cast<double>(clock.iteration) / static_cast<double>(*length)) : clock.share;
+    if (done < warmUp) return max * (kFirstShare + (1 - kFirstShare) * rise(done / warmUp));
+    return max * rise((1 - done) / (1 - warmUp));
+  }
+  void fields(Fields& f) override {
+    f("max", max, "The peak.").required().atLeast(0);
+    f("warm_up", warmUp, "The share of training in which it rises to the peak.").atLeast(0).below(1);
+    f("length", length, "The iterations that it spans. By default, those of all epochs.").atLeast(1);
+  }
+
+  double max = 0;
+  double warmUp = 0.25;
+  std::optional<int64_t> length;
+};
+
 struct Ramp final : ScheduleFunction {
   explicit Ramp(Schedule target = {}, int64_t length = 1) : base(std::move(target)), iterations(length) {}
   double at(Clock clock) const override {
@@ -226,6 +246,7 @@ Registry<ScheduleFunction>& ScheduleFunction::registry() {
     Registry<ScheduleFunction> r("schedule", "type",
                                  [](const Node& node) { return str(node.isNumber() ? "fixed" : ""); });
     r.add<Fixed>("fixed", "A number that does not change.");
+    r.add<OneCycle>("one_cycle", "Rises from max / 25 to max, and falls to 0 by the end of training.");
     r.add<Counted<Map>>("map", "The entry with the largest key that is at most i.");
     r.add<Counted<Exponential>>("exponential", "initial gamma^i");
     r.add<Counted<Inverse>>("inverse", "initial / (1 + gamma i)^power");
@@ -273,6 +294,15 @@ Schedule Schedule::ramp(Schedule base, int64_t iterations) { return Ramp(std::mo
 Schedule Schedule::cycle(double initial, double max, int64_t length, int64_t annealingLength, double annealingDecay,
                          Per per) {
   return checked(Cycle{initial, max, real(length), real(annealingLength), annealingDecay}, per);
+}
+
+Schedule Schedule::oneCycle(double max, double warmUp, std::optional<int64_t> length) {
+  OneCycle cycle;
+  cycle.max = max;
+  cycle.warmUp = warmUp;
+  cycle.length = length;
+  validate(cycle);
+  return cycle;
 }
 
 Schedule Schedule::cosine(double max, int64_t length, int64_t warmUp, double min, Per per) {

@@ -21,6 +21,24 @@ double withoutPenalty(double score, const nd::Tensor& penalty) {
   return penalty.defined() ? score - scalarOf(penalty) : score;
 }
 
+/// Tells a network's clock where training is to end, until the scope ends.
+class FitScope {
+ public:
+  FitScope(Network& net, FitLength length) : net_(net) {
+    net_.fitLength = length;
+    net_.syncClock();
+  }
+  ~FitScope() {
+    net_.fitLength = {};
+    net_.syncClock();
+  }
+  FitScope(const FitScope&) = delete;
+  FitScope& operator=(const FitScope&) = delete;
+
+ private:
+  Network& net_;
+};
+
 }  // namespace
 
 Trainer::Trainer(Network& net, const ProcessGroup& ranks) : net_(net), ranks_(ranks), arguments_(net.layout.empty()) {
@@ -31,7 +49,9 @@ void Trainer::recompile() {
   accumulatedSteps_.clear();
   steps_.clear();
   const auto add = [&](std::optional<size_t> pretrained) {
-    steps_.emplace(pretrained, TracedPass::compile(net_, &TracedPass::step, forwardMode(pretrained)));
+    ForwardMode mode = forwardMode(pretrained);
+    mode.sparse = true;
+    steps_.emplace(pretrained, TracedPass::compile(net_, &TracedPass::step, mode));
   };
   add(std::nullopt);
   for (const Stage& stage : net_.topology.stages) {
@@ -76,6 +96,8 @@ void Trainer::fit(ComputationGraph& graph, data::MultiDataSetIterator& batches, 
   const bool resumesStop = std::exchange(stoppedInEpoch_, false);
   const int64_t start = net_.progress.iteration;
   ranks_.guard([&] {
+    const double batchesEach = ranks_.broadcast(static_cast<double>(batches.numBatches().value_or(0)));
+    const FitScope scope(net_, {net_.progress.epoch + epochs, batchesEach});
     runEpochs(net_.progress, batches, epochs, hooks);
     // The stopped epoch had batches left. If there are none now, these data are others, and have not had their epoch.
     if (resumesStop && net_.progress.iteration == start) runEpochs(net_.progress, batches, epochs, hooks);

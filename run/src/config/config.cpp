@@ -40,6 +40,8 @@ void TrainConfig::fields(Fields& f) {
   f("shuffle", shuffle, "Whether each epoch has a new order.");
   f("precision", precision, "With `bf16`, matrix multiplications take bfloat16 operands and the weights stay float32.");
   f("early_stopping", earlyStopping, "Ends the run once validation stops improving, and keeps the best epoch.");
+  f("calibrate", calibrate, "Whether a temperature, fitted on the validation set, corrects the probabilities.");
+  f("refit", refit, "Whether the model, once it is scored, is trained anew on the rows that were split off too.");
   f("checkpoint", checkpoint, "When to save the state that a run resumes from.");
 }
 
@@ -56,6 +58,9 @@ void Config::check() const {
   if (dtype && !nd::isFloating(*dtype)) fail("dtype", str("a network's dtype must be floating, not ", *dtype, '.'));
   if (train.updater && model.architecture.defaults.updater) {
     fail("train.updater", "the updater is also given in model.defaults. Keep one of the two.");
+  }
+  if (train.calibrate && data && !data->validation) {
+    fail("train.calibrate", "calibration needs data to judge by. Add `validation: {split: 0.1}` to `data`.");
   }
   if (train.earlyStopping && data && !data->validation) {
     fail("train.early_stopping", "early stopping needs data to judge by. Add `validation: {split: 0.1}` to `data`.");

@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#include <algorithm>
 #include <fstream>
 #include <set>
 
@@ -56,15 +57,7 @@ void addFolder(uint32_t& checksum, const fs::path& folder, int64_t version) {
 std::vector<fs::path> filesOf(const std::vector<std::shared_ptr<const data::Source>>& sources) {
   std::vector<fs::path> paths;
   for (const auto& source : sources) {
-    const auto* arrays = dynamic_cast<const data::ArraySource*>(source.get());
-    if (arrays != nullptr && !arrays->isArchive()) {
-      const auto& files = arrays->files;
-      for (const auto* part : {&files.features, &files.labels, &files.featuresMask, &files.labelsMask}) {
-        paths.insert(paths.end(), part->begin(), part->end());
-      }
-    } else if (source && !source->location().empty()) {
-      paths.push_back(source->location());
-    }
+    if (source) std::ranges::copy(source->paths(), std::back_inserter(paths));
   }
   return paths;
 }

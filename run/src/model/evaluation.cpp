@@ -15,8 +15,7 @@ eval::Report reportOn(const Model& model, const data::Preprocessing& preprocessi
   if (examples.trainedOn > 0) report.facts.emplace_back("Not held out", counted(examples.trainedOn, "example"));
   for (examples.batches->seek(0, 0); examples.batches->hasNext();) {
     const data::MultiDataSet batch = examples.batches->next();
-    const data::BatchOutputs evaluated = preprocessing.forEvaluation(batch, model.engine().forward(batch));
-    report.eval(evaluated.batch, evaluated.outputs);
+    report.eval(preprocessing.forEvaluation(batch, model.engine().forward(batch)));
   }
   return report;
 }

@@ -87,6 +87,12 @@ path Model::fileOf(const path& path) {
                    "this run has not finished. Resume it, or name one of its checkpoints.");
 }
 
+path Model::beforeRefit(const path& path) {
+  const auto file = fileOf(path);
+  const auto earlier = file.parent_path() / kBeforeRefitFile;
+  return file.filename() == kModelFile && std::filesystem::exists(earlier) ? earlier : path;
+}
+
 bool Model::isModel(const path& path) {
   const auto file = fileOf(path);
   if (std::filesystem::is_directory(file)) return true;

@@ -19,7 +19,9 @@ data::Preprocessing::Options readingOptions(const Model& model, Labels labels, c
   return {.labels = labels == Labels::Needed,
           .dtype = model.engine().batchType(),
           .warn = warningsTo(orSilent(options.observer)),
-          .encoding = options.encoding};
+          .encoding = options.encoding,
+          .keep = labels == Labels::Ignored ? options.keep : std::vector<std::string>(),
+          .future = labels == Labels::Ignored && options.future};
 }
 
 Dataset read(const data::Preprocessing& own, const data::Examples& examples,
@@ -39,10 +41,15 @@ Dataset read(const Model& model, const Config& config, Labels labels, const Read
   if (!heldOut) config.fail("data", "this config has no test or validation set. Give the path of the data instead.");
   data::Preprocessing::Options reading = readingOptions(model, labels, options);
   reading.heldOut = true;
+  const bool isSplit = dynamic_cast<const data::SplitSource*>(heldOut.get()) != nullptr;
+  if (isSplit && (!reading.keep.empty() || reading.future)) {
+    config.fail("data",
+                "columns can be kept, and the future given, only for a file. Give the path of the data instead.");
+  }
   Observer& observer = orSilent(options.observer);
   if (!model.signature().training) return readForImported(model.engine(), config, heldOut, reading, observer);
   const data::Preprocessing own(model.signature().withPositive(config.data->positive));
-  if (dynamic_cast<const data::SplitSource*>(heldOut.get()) == nullptr) return read(own, heldOut, reading);
+  if (!isSplit) return read(own, heldOut, reading);
   data::Splits splits = splitsFor(model, config, observer);
   return {own, std::move(config.data->test ? splits.test : splits.validation)};
 }
@@ -51,7 +58,9 @@ void answer(const Engine& engine, const Dataset& reading, const Model::Consumer&
   const auto& [preprocessing, examples] = reading;
   while (examples.batches->hasNext()) {
     const data::MultiDataSet batch = examples.batches->next();
-    consume(preprocessing.answers(batch, engine.forward(batch)));
+    data::Predictions predictions = preprocessing.answers(batch, engine.forward(batch));
+    if (examples.keptCells) predictions.keep(examples.keptCells);
+    consume(std::move(predictions));
   }
 }
 

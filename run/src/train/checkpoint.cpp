@@ -29,8 +29,9 @@ Checkpoint load(const fs::path& file) {
 
 /// The model of a finished run is its best one too, so it stands in for a file that was deleted to save room.
 nn::ComputationGraph loadBest(int64_t iteration, const RunFolder& folder) {
-  if (!fs::exists(folder.best(iteration)) && fs::exists(folder / kModelFile)) {
-    nn::ComputationGraph finished = nn::ComputationGraph::load(folder / kModelFile);
+  const fs::path model = folder / (fs::exists(folder / kBeforeRefitFile) ? kBeforeRefitFile : kModelFile);
+  if (!fs::exists(folder.best(iteration)) && fs::exists(model)) {
+    nn::ComputationGraph finished = nn::ComputationGraph::load(model);
     if (finished.progress().iteration == iteration) {
       finished.save(folder.best(iteration));
       return finished;

@@ -50,15 +50,20 @@ void Scorer::onEpochEnd(nn::ComputationGraph& net) {
   if (!data_.validation.batches) return;
 
   const nd::ExecutionScope scope(execution_);
+  if (net.hasAveragedParams()) {
+    if (!averaged_) averaged_ = net.clone();
+    averaged_->setParams(net.averagedParams());
+  }
+  const nn::ComputationGraph& scored = averaged_ ? *averaged_ : net;
   // The best score so far of a run of version 1 has the penalties in it.
-  const double score = net.score(*data_.validation.batches) + (run_.state.version == 1 ? net.penalty() : 0);
+  const double score = scored.score(*data_.validation.batches) + (run_.state.version == 1 ? net.penalty() : 0);
   if (std::isnan(score)) {
     throw NumericError(str("the validation score is NaN after iteration ", net.progress().iteration - 1,
                            ". Lower the learning rate, normalize the data, or look for NaN in it."));
   }
   result.validationScore = score;
   if (data_.preprocessing.outputs().front().task == data::Task::Classification) {
-    result.validationAccuracy = net.evaluate(*data_.validation.batches).accuracy();
+    result.validationAccuracy = scored.evaluate(*data_.validation.batches).accuracy();
   }
 }
 
@@ -90,7 +95,7 @@ void Checkpointer::iterationDone(nn::ComputationGraph& net, const nn::Step& step
 void Checkpointer::onEpochEnd(nn::ComputationGraph& net) {
   const EpochResult& last = run_.state.epochs.back();
   const double score = last.validationScore.value_or(last.score);
-  if (!run_.earlyStopping && (!best_ || score < best_->score)) best_ = {score, net.params(), net.progress()};
+  if (!run_.earlyStopping && (!best_ || score < best_->score)) best_ = {score, net.averagedParams(), net.progress()};
   if (config_.everyEpochs && std::ssize(run_.state.epochs) % *config_.everyEpochs == 0) save();
 }
 
@@ -111,7 +116,9 @@ std::optional<int64_t> Checkpointer::saveBest() {
   const std::filesystem::path file = folder_ / kModelFile;
   const nn::ComputationGraph* best = run_.best();
   if (best != nullptr) {
-    best->save(file);
+    nn::ComputationGraph averaged = best->clone();
+    if (averaged.hasAveragedParams()) averaged.setParams(averaged.averagedParams());
+    averaged.save(file);
   } else if (best_ && !std::filesystem::exists(file)) {
     best = &run_.network;
     run_.network.setParams(best_->parameters);

@@ -22,6 +22,7 @@ class Scorer : public nn::TrainingListener {
  private:
   Run& run_;
   const data::Splits& data_;
+  std::optional<nn::ComputationGraph> averaged_;  ///< This is kept, so that it is compiled once.
   nd::ExecutionConfig execution_ = nd::executionConfig();
 };
 

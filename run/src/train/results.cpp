@@ -42,17 +42,24 @@ void mergeRanks(eval::Report& report) {
 
 }  // namespace
 
-TrainResult finish(Run& run, const data::Splits& data, const Heading& heading, const RunFolder* folder,
-                   Observer& observer) {
-  const bool keptBest = run.best() != nullptr;
-  const Model model(std::move(keptBest ? *run.best() : run.network));
-  if (folder != nullptr) model.save(*folder / kModelFile);
+Model takeModel(Run& run, const data::Splits& data, const Temperatures& temperatures) {
+  nn::ComputationGraph network = std::move(run.best() != nullptr ? *run.best() : run.network);
+  if (network.hasAveragedParams()) network.setParams(network.averagedParams());
+  if (run.config.calibrate || !temperatures.empty()) {
+    network.setPreprocessing(withTemperatures(
+        data.preprocessing,
+        temperatures.empty() ? fitTemperatures(network, data.preprocessing, data.validation) : temperatures));
+  }
+  return Model(std::move(network));
+}
 
+TrainResult resultOf(const Model& model, const Run& run, const data::Splits& data, const Heading& heading,
+                     Observer& observer) {
   const data::Part& heldOut = data.test.batches ? data.test : data.validation;
   TrainResult result{.finished = true,
                      .model = model,
                      .epochs = run.state.epochs,
-                     .report = reportOn(model, data.preprocessing, heldOut)};
+                     .report = reportOn(model, model.network()->preprocessing().value(), heldOut)};
   eval::Report& report = result.report;
   mergeRanks(report);
   report.title = heading.title;
@@ -60,21 +67,24 @@ TrainResult finish(Run& run, const data::Splits& data, const Heading& heading, c
   report.curves = curvesOf(run);
   report.facts.emplace_back("Trained on", counted(data.train.examples, "example"));
   report.facts.emplace_back("Epochs", grouped(std::ssize(result.epochs)));
-  if (keptBest) {
+  if (run.best() != nullptr) {
     const int64_t epoch = run.earlyStopping->state().bestEpoch - result.epochs.front().epoch + 1;
     report.facts.emplace_back("Best epoch", grouped(epoch));
     observer.onNote(str("The model is that of epoch ", epoch, ", the best on the validation set."));
   }
   if (!heldOut.batches) {
-    if (folder != nullptr) writeFile(*folder / kReportFile, report.html());
     observer.onNote("Nothing was held out to evaluate on. To do so, add `test: {split: 0.2}` to `data`.");
     return result;
   }
   result.evaluatedOn = data.test.batches ? HeldOut::Test : HeldOut::Validation;
   const char* noun = data.test.batches ? "test example" : "validation example";
   report.facts.emplace_back("Evaluated on", counted(heldOut.examples, noun));
-  if (folder != nullptr) report.write(folder->path());
   return result;
+}
+
+void writeReport(const TrainResult& result, const RunFolder& folder) {
+  if (result.evaluatedOn != HeldOut::None) return result.report.write(folder.path());
+  writeFile(folder / kReportFile, result.report.html());
 }
 
 }  // namespace dl4cpp::run

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dl4cpp/run/train.h"
+#include "train/calibration.h"
 #include "train/run.h"
 
 namespace dl4cpp::run {
@@ -11,8 +12,14 @@ struct Heading {
   std::vector<std::string> warnings;
 };
 
-/// Takes the model out of a finished run and evaluates it. Both go into `folder`, unless that is null.
-TrainResult finish(Run& run, const data::Splits& data, const Heading& heading, const RunFolder* folder,
-                   Observer& observer);
+/// Takes the model out of a finished run, with averaged parameters and calibrated if the run says so. It takes
+/// `temperatures` instead of fitting its own if there are any.
+Model takeModel(Run& run, const data::Splits& data, const Temperatures& temperatures);
+
+/// Evaluates the model of a finished run.
+TrainResult resultOf(const Model& model, const Run& run, const data::Splits& data, const Heading& heading,
+                     Observer& observer);
+
+void writeReport(const TrainResult& result, const RunFolder& folder);
 
 }  // namespace dl4cpp::run

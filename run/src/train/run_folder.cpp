@@ -23,8 +23,10 @@ constexpr const char* kCheckpoints = "checkpoints";
 constexpr const char* kMarker = ".dl4cpp-run";
 constexpr std::string_view kLatest = "iteration-";
 constexpr std::string_view kBest = "best-";
+constexpr std::string_view kRefit = "refit-";
 constexpr size_t kDigits = 9;
-constexpr std::array kFiles = {kModelFile, kConfigFile, kHistoryFile, kEpochsFile, kEvaluationFile, kReportFile};
+constexpr std::array kFiles = {kModelFile,  kBeforeRefitFile, kConfigFile, kHistoryFile,
+                               kEpochsFile, kEvaluationFile,  kReportFile};
 
 /// The number that follows `prefix` in a file's name, or -1.
 int64_t numberIn(const fs::path& file, std::string_view prefix) {
@@ -177,7 +179,20 @@ void RunFolder::prune(int64_t iteration, int64_t keep) const {
   }
 }
 
+void RunFolder::removeRefits(const fs::path& except) const {
+  for (const fs::path& folder : std::vector<fs::path>(fs::directory_iterator(path_ / kCheckpoints), {})) {
+    if (folder != except && numberIn(folder, kRefit) >= 0 && holdsRun(folder)) fs::remove_all(folder);
+  }
+}
+
+fs::path RunFolder::refit(int64_t iteration) const {
+  fs::path folder = path_ / kCheckpoints / str(kRefit, iteration);
+  removeRefits(folder);
+  return folder;
+}
+
 void RunFolder::clear() const {
+  removeRefits({});
   prune(-1, 0);
   for (const char* name : kFiles) removeFile(path_ / name);
 }

@@ -32,12 +32,15 @@ class RunFolder {
   /// The model that early stopping kept, by the iterations it had made.
   std::filesystem::path best(int64_t iteration) const;
 
+  /// The folder of the refit that follows so many iterations. Those after any other number are removed.
+  std::filesystem::path refit(int64_t iteration) const;
   /// Leaves the newest checkpoints up to `iteration`, and the best models that they may refer to.
   void prune(int64_t iteration, int64_t keep) const;
   /// Removes what an earlier run wrote, and nothing else.
   void clear() const;
 
  private:
+  void removeRefits(const std::filesystem::path& except) const;
   std::filesystem::path numbered(std::string_view kind, int64_t number) const;
   std::set<int64_t, std::greater<>> numbersOf(std::string_view kind) const;
 

@@ -13,6 +13,7 @@
 #include "train/learning_rate.h"
 #include "train/listeners.h"
 #include "train/ranks.h"
+#include "train/refit.h"
 #include "train/results.h"
 
 namespace dl4cpp::run {
@@ -120,7 +121,28 @@ void fit(Run& run, const nn::Progress& start, const data::Splits& data, const Ru
   }
 }
 
-TrainResult trainOnThisRank(const Config& config, const TrainOptions& options) {
+TrainResult trainOnThisRank(const Config& config, const TrainOptions& options, const Temperatures& temperatures = {});
+
+/// The refit has a run folder of its own among the checkpoints, and so resumes like any run. `folder` may be null.
+TrainResult refit(TrainResult first, const Config& config, const TrainOptions& options, const RunFolder* folder,
+                  int64_t iteration) {
+  Observer& observer = orSilent(options.observer);
+  observer.onNote(
+      str("Refitting on the rows that were held out too, for ", counted(config.train.epochs, "epoch"), '.'));
+  RefitObserver progress(observer);
+  Temperatures temperatures;
+  for (const data::OutputSignature& output : first.model.signature().outputs)
+    temperatures.push_back(output.temperature);
+  const TrainOptions own{.folder = folder != nullptr ? folder->refit(iteration) : options.folder,
+                         .ifExists = options.folder.empty() ? IfExists::Fail : IfExists::Resume,
+                         .stop = options.stop,
+                         .observer = &progress};
+  TrainResult second = trainOnThisRank(config, own, temperatures);
+  if (!second.finished) return second;
+  return withRefit(std::move(first), std::move(second), progress.trainedOn);
+}
+
+TrainResult trainOnThisRank(const Config& config, const TrainOptions& options, const Temperatures& temperatures) {
   Observer& observer = orSilent(options.observer);
   if (options.folder.empty() && options.ifExists == IfExists::Resume) throw InputError("resuming needs a folder.");
   const bool usesFolder = !options.folder.empty() && ranks::isFirst();
@@ -166,8 +188,20 @@ TrainResult trainOnThisRank(const Config& config, const TrainOptions& options) {
     if (folder) run.save(*folder);
   }
   fit(run, run.state.version == 1 ? inherited : start, data, folder ? &*folder : nullptr, options);
-  return run.isFinished() ? finish(run, data, {config.name, log.warnings}, folder ? &*folder : nullptr, observer)
-                          : stopped();
+  if (!run.isFinished()) return stopped();
+
+  const int64_t iteration = run.network.progress().iteration;
+  const Model model = takeModel(run, data, temperatures);
+  if (folder) model.save(*folder / (refits(config) ? kBeforeRefitFile : kModelFile));
+  TrainResult result = resultOf(model, run, data, {config.name, log.warnings}, observer);
+  if (refits(config)) {
+    experiment.data = {data::Preprocessing()};  // The refit reads the data anew, and both need not fit in memory.
+    result = refit(std::move(result), refitConfig(config, run), options, folder ? &*folder : nullptr, iteration);
+    if (!result.finished) return result;
+    if (folder) result.model.save(*folder / kModelFile);
+  }
+  if (folder) writeReport(result, *folder);
+  return result;
 }
 
 }  // namespace

@@ -53,7 +53,7 @@ struct Image {
   /// These are grey, RGB or RGBA values in whole numbers from 0 to 255, of any dtype. Grey may be [height, width].
   nd::Tensor pixels;
   Layout layout = Layout::ChannelsFirst;  ///< This is the layout of `pixels`.
-  std::string encoded;                    ///< These are the bytes of a JPEG or PNG file.
+  std::string encoded;                    ///< These are the bytes of an image file.
   std::string label;                      ///< This is the name of the image's class, which only evaluation needs.
 };
 using Images = std::vector<Image>;

@@ -22,15 +22,19 @@ struct ImageOptions {
   std::optional<int64_t> whiteLevel;
 };
 
-/// Returns whether a file's name is that of a JPEG or PNG image that is not hidden, which is what an image source
-/// reads.
+/// Returns whether a file's name is that of an image that is not hidden, which is what an image source reads. The
+/// formats are JPEG, PNG, BMP, TIFF and WebP.
 bool isImageFile(const std::filesystem::path& file);
 
-/// Returns a JPEG or PNG file as [channels, height, width] from 0 to 255. In a floating-point dtype, a 16-bit file
+/// Returns an image file as [channels, height, width] from 0 to 255. In a floating-point dtype, a 16-bit file
 /// keeps its precision.
 [[nodiscard]] nd::Tensor loadImage(const std::filesystem::path& file, const ImageOptions& options = {});
 
 /// Returns the bytes of a PNG file of `image`, which is [1, 3 or 4 channels, height, width] from 0 to 255.
 std::string encodePng(const nd::Tensor& image);
+
+/// Returns a PNG file of the class numbers in `mask`, in the colours of the output's masks. It has the size of the
+/// image `file` that the model was given, and undoes the input's resizing.
+std::string encodeMask(const nd::Tensor& mask, const Signature& signature, const std::filesystem::path& file);
 
 }  // namespace dl4cpp::data

@@ -40,12 +40,31 @@ struct ColumnFindings : ColumnProfile {
   std::vector<std::string> missingMarkers;  ///< These spellings of a missing value occur, such as "NA" and "".
   /// These cells seem to mean a missing value, such as "-9999" or "unknown", and are safe to list as `missing_values`.
   std::vector<std::string> likelyMarkers;
-  int64_t numbers = 0;         ///< So many cells are numbers.
-  int64_t distinct = 0;        ///< So many different values occur, apart from missing ones.
-  bool wholeNumbers = false;   ///< Every value is a whole number.
-  bool dates = false;          ///< Its values are dates.
-  bool outliers = false;       ///< Apart from `likelyMarkers`, a few values are so large that they dwarf the others.
-  bool restatesLabel = false;  ///< It alone gives the source's label.
+  int64_t numbers = 0;          ///< So many cells are numbers.
+  int64_t distinct = 0;         ///< So many different values occur, apart from missing ones.
+  bool wholeNumbers = false;    ///< Every value is a whole number.
+  bool dates = false;           ///< Its values are dates.
+  bool outliers = false;        ///< Apart from `likelyMarkers`, a few values are so large that they dwarf the others.
+  bool ambiguousDates = false;  ///< Its dates do not show which part is the day.
+  bool nonNegative = false;     ///< None of its numbers is below 0.
+  bool skewed = false;          ///< Its numbers are not negative, and have a long tail.
+  double words = 0;             ///< A cell of text has so many words on average.
+  bool images = false;          ///< Its cells are the paths of images.
+  bool ignored = false;         ///< The source lists it under `ignore`.
+  bool known = false;           ///< The source lists it under `known`.
+  bool restatesLabel = false;   ///< It alone gives the source's label.
+};
+
+/// What the label shows as a series, or as several.
+struct SeriesFindings {
+  std::optional<size_t> sequence;    ///< This column tells the series apart.
+  std::optional<Calendar> calendar;  ///< The rows come at these steps.
+  bool irregular = false;            ///< Times repeat within a series.
+  double gaps = 0;                   ///< This share of the rows do not come one step after the row before.
+  int64_t count = 1;
+  int64_t length = 0;           ///< This is the median number of rows.
+  int64_t season = 1;           ///< The series repeat after so many steps.
+  bool multiplicative = false;  ///< The swings grow with the level.
 };
 
 struct TableFindings {
@@ -54,11 +73,12 @@ struct TableFindings {
   std::vector<ColumnFindings> columns;
   int64_t rows = 0;
   // These three are indexes of `columns`.
-  std::optional<size_t> label;       ///< This is the source's first label.
-  std::optional<size_t> group;       ///< Rows that share a value here seem to be of one person or thing.
-  std::optional<size_t> time;        ///< The rows are a series in this column.
-  bool ambiguousDates = false;       ///< The dates in `time` do not show which part is the day.
-  std::optional<Calendar> calendar;  ///< The values in `time` seldom repeat, and come at these steps.
+  std::optional<size_t> label;  ///< This is the source's first label.
+  std::optional<size_t> group;  ///< Rows that share a value here seem to be of one person or thing.
+  std::optional<size_t> time;   ///< The rows are a series in this column.
+  std::string rarestClass;      ///< If the label has few values, this one comes least often.
+  double rarestShare = 0;
+  std::optional<SeriesFindings> series;  ///< Only a source with a `window` has these.
 };
 
 struct ImageFindings {
@@ -69,6 +89,7 @@ struct ImageFindings {
   std::filesystem::path train;
   std::filesystem::path validation;  ///< This is empty unless the folder comes with such a part, as is `test`.
   std::filesystem::path test;
+  std::filesystem::path masks;  ///< If these lie beside the images, the classes are their colours.
 };
 
 struct Findings {

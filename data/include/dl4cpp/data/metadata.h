@@ -13,9 +13,10 @@ namespace dl4cpp::data {
 /// Where one example came from.
 struct Provenance {
   std::string file;
-  int64_t line = 0;      ///< This counts from 1 in a text file or among examples in memory, and is otherwise 0.
-  int64_t index = -1;    ///< This counts from 0 in a file of arrays, and is otherwise -1.
-  std::string sequence;  ///< A table's `sequence` column holds this, if there is one.
+  int64_t line = 0;            ///< This counts from 1 in a text file or among examples in memory, and is otherwise 0.
+  int64_t index = -1;          ///< This counts from 0 in a file of arrays, and is otherwise -1.
+  std::string sequence;        ///< A table's `sequence` column holds this, if there is one.
+  std::optional<double> time;  ///< A window ends at this number, or at this date in seconds since 1970.
 
   bool operator==(const Provenance&) const = default;
 };
@@ -60,6 +61,7 @@ class Metadata {
     int64_t name;
     int64_t line;
     int64_t index;
+    std::optional<double> time;
   };
 
   const Place& placeOf(int64_t example) const;

@@ -44,12 +44,17 @@ struct ModelHints {
     int64_t size = 0;  ///< This is n_out, or 0 where the data are to tell it.
     std::optional<bool> sequence;
     std::optional<Layout> layout;
-    bool logits = false;  ///< For classes, the output gives scores that are not yet probabilities.
+    bool logits = false;            ///< For classes, the output gives scores that are not yet probabilities.
+    std::vector<double> quantiles;  ///< The output gives these quantiles of each amount.
+    /// An output with a season continues the series in its input, so its labels must be scaled as those are.
+    std::optional<int64_t> season;
   };
 
   /// These find a hint by name where the model has that name, and otherwise by position. One that is absent is empty.
   Input input(size_t index, const std::string& name = {}) const;
   Output output(size_t index, const std::string& name = {}) const;
+  /// Returns whether the input that `input` finds is among `indexInputs`.
+  bool holdsIndices(size_t index, const std::string& name = {}) const;
 
   std::vector<Input> inputs;
   std::vector<Output> outputs;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -7,6 +8,7 @@
 
 #include "dl4cpp/data/config.h"
 #include "dl4cpp/data/metadata.h"
+#include "dl4cpp/nd/tensor.h"
 
 namespace dl4cpp::data {
 
@@ -18,6 +20,8 @@ struct OutputInfo {
   std::vector<std::string> names;  ///< These name the classes, or the columns of a regression.
   bool sequence = false;           ///< Each time step has a label.
   bool classNumbers = false;       ///< Axis 1 of the labels is one class number instead of a one-hot row.
+  std::vector<double> quantiles;   ///< Each amount comes with these quantiles.
+  int64_t horizon = 0;  ///< A forecast has so many amounts in a row for each of its columns. Other outputs have 0.
 };
 
 /// What one output says of one example or one step. The members that its task has no use for stay empty.
@@ -28,6 +32,7 @@ struct Answer {
   std::vector<double> probabilities;  ///< Each of the output's `names` has one, even where two classes share a unit.
   double amount = 0;                  ///< This is the first of `amounts`.
   std::vector<double> amounts;        ///< Each of the output's `names` has one, in the label's units.
+  std::vector<std::vector<double>> quantiles;  ///< Each of the output's `quantiles` has all amounts here.
 };
 
 struct StepAnswer : Answer {
@@ -36,8 +41,11 @@ struct StepAnswer : Answer {
 
 /// The answer for one example. For an output at each time step, it is that of the last step that is not masked.
 struct Prediction : Answer {
-  std::vector<StepAnswer> steps;  ///< An output at each time step has an entry for each step that is not masked.
-  Provenance origin;              ///< This is empty if the batch had no metadata.
+  std::vector<StepAnswer> steps;   ///< An output at each time step has an entry for each step that is not masked.
+  Provenance origin;               ///< This is empty if the batch had no metadata.
+  std::vector<std::string> times;  ///< A forecast with a calendar has the date or number of each step here.
+  std::vector<std::string> kept;   ///< These are the example's cells in the columns that were asked to be kept.
+  nd::Tensor mask;                 ///< A segmentation has the number of each pixel's class here, as [height, width].
 };
 
 /// A model's answers for some examples, in the user's names and units. `Preprocessing::answers` makes them.
@@ -63,6 +71,9 @@ class Predictions {
   int digits(size_t output = 0) const { return outputAt(output).digits; }
   /// Returns whether the examples were sequences, so that they do not match the rows of a table one for one.
   bool fromSequences() const { return fromSequences_; }
+
+  /// Gives each example the `kept` cells of its origin.
+  void keep(const std::function<std::vector<std::string>(const Provenance&)>& cellsAt);
 
   /// Adds the examples of the same model's next batch.
   void append(Predictions next);

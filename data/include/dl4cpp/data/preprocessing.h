@@ -21,6 +21,7 @@ struct InputInfo {
   nd::Shape shape;
   /// The features of a text stand for these characters, as one-hot rows or, in a shape of {1, length}, as indexes.
   std::vector<std::string> vocabulary;
+  int64_t indices = 0;  ///< If the features are indices of categories or of tokens, there are so many.
 };
 
 /// This function hears of what was read in a way that the user may not expect, such as rows left out.
@@ -34,12 +35,16 @@ struct Part {
   int64_t trainedOn = 0;
   /// This is set where the examples have settled facts that the model's signature lacks, as folders do its classes.
   std::optional<Signature> signature;
+  /// This gives an example's cells in the columns that were asked to be kept, if any were.
+  std::function<std::vector<std::string>(const Provenance&)> keptCells;
 };
 
 /// A batch and a model's outputs for it.
 struct BatchOutputs {
   MultiDataSet batch;
   nd::Tensors outputs;
+  /// An output with quantiles has the first and the last here, as [examples, 2, amounts], and its median in `outputs`.
+  nd::Tensors intervals;
 };
 
 struct CompiledSignature;
@@ -76,6 +81,8 @@ class Preprocessing {
     std::optional<std::string> encoding;
     /// The examples are a test set, so those that the model has been trained on are left out, unless all are.
     bool heldOut = false;
+    std::vector<std::string> keep;  ///< The Part can tell the cells in these columns of a table.
+    bool future = false;            ///< Of each series, only the last window is taken.
   };
 
   /// Returns the examples in their order, prepared as in training and laid out as the model takes them. The batches
@@ -90,7 +97,7 @@ class Preprocessing {
   Predictions answers(const MultiDataSet& batch, const nd::Tensors& outputs) const;
 
   /// Returns a batch and the model's outputs for it as the evaluators take them: with channels first, and with logits
-  /// turned into probabilities. Amounts and features stay scaled.
+  /// turned into calibrated probabilities. Amounts and features stay scaled.
   BatchOutputs forEvaluation(MultiDataSet batch, nd::Tensors outputs) const;
 
   // These two take channels first, as `forEvaluation` gives them.

@@ -15,7 +15,7 @@
 // a person states it, and to use one that nobody stated is an InputError whose place names the key.
 namespace dl4cpp::data {
 
-enum class ColumnKind : uint8_t { Number, Category };
+enum class ColumnKind : uint8_t { Number, Category, Date, Text, Image };
 /// In a folder with a table for each sequence, the names of the file and of its folder are read like cells.
 enum class ColumnSource : uint8_t { Cell, FolderName, FileName };
 enum class ChannelOrder : uint8_t { Rgb, Bgr };
@@ -46,8 +46,11 @@ struct Column {
   bool operator==(const Column&) const = default;
 
   bool isCategory() const { return kind == ColumnKind::Category; }
-  /// Returns how many features the column gives.
-  int64_t width() const { return isCategory() ? std::ssize(categories) : 1; }
+  bool isNumber() const { return kind == ColumnKind::Number; }
+  /// Returns whether cells are kept as text, instead of being parsed to a number.
+  bool holdsText() const { return kind != ColumnKind::Number && kind != ColumnKind::Date; }
+  /// Returns how many features the column gives in a row. A text or an image is an input of another shape.
+  int64_t width() const;
 
   std::string name;
   ColumnKind kind = ColumnKind::Number;
@@ -57,7 +60,31 @@ struct Column {
   bool classNumbers = false;             ///< A label may be its class's number instead of its name.
   std::optional<int64_t> position;       ///< The training file had the column here, counted from 0.
   ColumnSource source = ColumnSource::Cell;
-  double missingShare = 0;  ///< This share of the training rows had no value.
+  double missingShare = 0;        ///< This share of the training rows had no value.
+  bool missingIndicator = false;  ///< A last feature is 1 where the value is missing.
+  /// A category is one index instead of a one-hot row. Each column of the input has a run of indices, of which the
+  /// first stands for any category that is not listed.
+  bool indexed = false;
+  /// With this, a number x becomes asinh(x / logUnit). That is a logarithm well above the unit, and is defined at 0.
+  std::optional<double> logUnit;
+  std::vector<DatePart> dateParts;
+  std::optional<std::string> dateFormat;
+  std::vector<double> dateRange;  ///< These are the first and the last date of training, in seconds since 1970.
+};
+
+/// The hashes of the tokens that a model knows, and how many training texts had each.
+struct TokenCounts {
+  struct Entry {
+    bool operator==(const Entry&) const = default;
+    uint32_t hash;
+    uint32_t texts;
+  };
+
+  bool operator==(const TokenCounts& other) const;
+  int64_t size() const { return entries ? std::ssize(*entries) : 0; }
+
+  int64_t texts = 0;
+  std::shared_ptr<const std::vector<Entry>> entries;
 };
 
 /// When a series has its rows.
@@ -107,6 +134,10 @@ struct InputSignature {
   std::vector<std::string> vocabulary;  ///< The features of a text stand for these characters.
   bool scalesItself = false;            ///< The model's first layers scale this input, so training adds no scaling.
   bool unscaledNumbers = false;         ///< Without a `scaling`, numbers go in as they are. Only pixels need one.
+  // These two are for columns of text.
+  std::optional<Tokenizer> tokenizer;
+  std::optional<TokenCounts> tokens;
+  bool known = false;  ///< The columns are known in advance, so the input spans a window and its horizon.
 };
 
 struct OutputSignature {
@@ -134,6 +165,14 @@ struct OutputSignature {
   /// Without `classes`, folders of images are the classes in the order of their names as text, so 10 comes before 2.
   bool classesFromFolders = false;
   bool signedLabels = false;  ///< Of two classes, the first may be labelled -1, as for a hinge loss.
+  /// This calibrates the probabilities: their logits are divided by it.
+  std::optional<double> temperature;
+  /// The model gives these quantiles of each amount, all amounts at the first and so on. `size` counts the amounts.
+  std::vector<double> quantiles;
+  bool nonNegative = false;       ///< An amount below 0 is answered as 0.
+  std::optional<int64_t> season;  ///< The series that are forecast repeat after so many steps.
+  /// Each pixel has a class. In a mask, the classes have these colours, as 0xRRGGBB.
+  std::vector<int64_t> maskColors;
 };
 
 /// The examples of one training set, as a Bloom filter of hashes of their features. It tells whether an example is
@@ -193,7 +232,9 @@ struct Signature {
   // These say how the rows of a table make examples.
   std::optional<Column> sequence;  ///< Rows with the same value in this column are one sequence.
   std::optional<Window> window;
-  std::optional<Column> time;              ///< This column puts the rows of a window in order.
+  std::optional<Column>
+      weight;                  ///< This column weighs the rows in the loss. Its `fill` is the mean, which counts as 1.
+  std::optional<Column> time;  ///< This column puts the rows of a window in order.
   std::optional<std::string> dateFormat;   ///< This decides about dates that are ambiguous.
   std::optional<Calendar> calendar;        ///< Without one, any distance between two times is one step.
   std::optional<Missing> missing;          ///< Without a policy, a missing value is an error.
@@ -225,6 +266,13 @@ template <>
 struct dl4cpp::Codec<dl4cpp::data::ExampleFilter> {
   static void read(const Node& node, data::ExampleFilter& filter);
   static Node write(const data::ExampleFilter& filter);
+  static Node schema();
+};
+
+template <>
+struct dl4cpp::Codec<dl4cpp::data::TokenCounts> {
+  static void read(const Node& node, data::TokenCounts& counts);
+  static Node write(const data::TokenCounts& counts);
   static Node schema();
 };
 

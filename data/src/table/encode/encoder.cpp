@@ -4,10 +4,12 @@
 #include <cmath>
 
 #include "pipeline/labels.h"
+#include "table/encode/date_parts.h"
 
 namespace dl4cpp::data {
 
-RowEncoder::RowEncoder(const Table& table, ReadContext& context) : table_(table), slots_(*table.slots) {
+RowEncoder::RowEncoder(const Table& table, ReadContext& context)
+    : table_(table), slots_(*table.slots), compiled_(context.compiled) {
   rules_.reserve(slots_.endOfLabels);
   while (rules_.size() < slots_.firstLabel) rules_.push_back(featureRule(rules_.size(), context));
   for (size_t i = 0; i < outputCount(); ++i) {
@@ -18,8 +20,22 @@ RowEncoder::RowEncoder(const Table& table, ReadContext& context) : table_(table)
 RowEncoder::Rule RowEncoder::featureRule(size_t slot, const ReadContext& context) const {
   // In training the table was read before its columns were fitted, so they come from the context.
   const Column& column = context.slots()[slot];
-  if (!column.isCategory()) return {.fill = context.signature().missing == Missing::Zero ? 0 : column.fill.value_or(0)};
-  Rule rule{.kind = Rule::Kind::Category, .width = column.width()};
+  const size_t first = *(std::ranges::upper_bound(slots_.inputs, slot) - 1);
+  Rule rule{.kind = Rule::Kind::Other, .width = column.width(), .column = &column};
+  if (!column.holdsText()) {
+    rule.kind = column.isNumber() ? Rule::Kind::Number : Rule::Kind::Date;
+    rule.fill = context.signature().missing == Missing::Zero ? 0 : column.fill.value_or(0);
+    for (size_t before = first; !column.isNumber() && before < slot; ++before) {
+      if (rules_[before].kind == Rule::Kind::Date) rule.earlier = before;
+    }
+  }
+  if (!column.isCategory()) return rule;
+
+  rule.kind = column.indexed ? Rule::Kind::Index : Rule::Kind::Category;
+  for (size_t before = first; column.indexed && before < slot; ++before) {
+    const Column& other = *rules_[before].column;
+    if (other.indexed) rule.fill += static_cast<double>(1 + other.categories.size());
+  }
   const Dictionary& dictionary = table_.dictionaries[slot];
   for (const std::string& text : dictionary.texts()) {
     const int64_t category = context.compiled->categories[slot].find(text);
@@ -37,7 +53,7 @@ RowEncoder::Rule RowEncoder::featureRule(size_t slot, const ReadContext& context
 
 RowEncoder::Rule RowEncoder::labelRule(size_t slot, size_t output, ReadContext& context) const {
   const Column& column = context.slots()[slot];
-  if (!column.isCategory()) return {};
+  if (!column.isCategory()) return {.column = &column};
   Rule rule{.kind = column.separator ? Rule::Kind::Classes : Rule::Kind::Class,
             .width = column.separator ? std::ssize(context.compiled->output(output).classes) : 1};
   const Dictionary& dictionary = table_.dictionaries[slot];
@@ -68,27 +84,48 @@ int64_t RowEncoder::widthOf(size_t firstSlot, size_t endSlot) const {
   return width;
 }
 
-void RowEncoder::write(size_t firstSlot, size_t endSlot, int64_t row, double* values, int64_t stride) const {
-  const double* cells = table_.row(row);
+void RowEncoder::writeDate(const Rule& rule, double time, const double* cells, double* values, int64_t stride) {
+  const std::vector<double>& range = rule.column->dateRange;
+  for (const DatePart part : rule.column->dateParts) {
+    if (part == DatePart::Trend) {
+      *values = range.empty() ? time : std::min(std::max(time, range.front()), range.back());
+    } else if (part != DatePart::Elapsed) {
+      writeCalendarPart(part, time, values, stride);
+    } else if (rule.earlier && !std::isnan(cells[*rule.earlier])) {
+      *values = time - cells[*rule.earlier];
+    }
+    values += data::widthOf(part) * stride;
+  }
+}
+
+void RowEncoder::write(size_t firstSlot, size_t endSlot, const double* cells, double* values, int64_t stride) const {
   for (size_t slot = firstSlot; slot < endSlot; ++slot) {
     const Rule& rule = rules_[slot];
     const double cell = cells[slot];
-    if (rule.kind == Rule::Kind::Number) {
-      *values = std::isnan(cell) ? rule.fill : cell;
+    if (rule.kind == Rule::Kind::Number || rule.kind == Rule::Kind::Date) {
+      const double value = std::isnan(cell) ? rule.fill : cell;
+      if (rule.kind == Rule::Kind::Date) {
+        writeDate(rule, value, cells, values, stride);
+      } else {
+        *values = rule.column->logUnit ? std::asinh(value / *rule.column->logUnit) : value;
+      }
+      if (std::isnan(cell) && rule.column->missingIndicator) values[(rule.width - 1) * stride] = 1;
+    } else if (rule.kind == Rule::Kind::Index) {
+      *values = rule.fill + (std::isnan(cell) ? 0 : static_cast<double>(1 + rule.numbers[static_cast<size_t>(cell)]));
     } else if (rule.kind == Rule::Kind::Class) {
       *values = static_cast<double>(rule.numbers[static_cast<size_t>(cell)]);
     } else if (rule.kind == Rule::Kind::Category) {
       const int64_t category = std::isnan(cell) ? -1 : rule.numbers[static_cast<size_t>(cell)];
       if (category >= 0) values[category * stride] = 1;
-    } else if (!std::isnan(cell)) {
+    } else if (rule.kind == Rule::Kind::Classes && !std::isnan(cell)) {
       for (const int64_t number : rule.sets[static_cast<size_t>(cell)]) values[number * stride] = 1;
     }
     values += rule.width * stride;
   }
 }
 
-void RowEncoder::writeFeatures(size_t input, int64_t row, double* values, int64_t stride) const {
-  write(slots_.inputs[input], slots_.inputs[input + 1], row, values, stride);
+void RowEncoder::writeCells(size_t input, const double* cells, double* values, int64_t stride) const {
+  write(slots_.inputs[input], slots_.inputs[input + 1], cells, values, stride);
 }
 
 bool RowEncoder::writeLabels(size_t output, int64_t row, double* values, int64_t stride) const {
@@ -96,7 +133,7 @@ bool RowEncoder::writeLabels(size_t output, int64_t row, double* values, int64_t
   const size_t end = slots_.outputs[output + 1];
   const double* cells = table_.row(row);
   if (std::any_of(cells + first, cells + end, [](double x) { return std::isnan(x); })) return false;
-  write(first, end, row, values, stride);
+  write(first, end, cells, values, stride);
   return true;
 }
 

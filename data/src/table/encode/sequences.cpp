@@ -1,17 +1,10 @@
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 #include "table/encode/table_examples.h"
 
 namespace dl4cpp::data {
 namespace {
-
-/// Rounds up to one of four lengths in each doubling, so that a network compiles few shapes and pads under a quarter.
-int64_t bucketed(int64_t length) {
-  const auto step = std::max<int64_t>(4, static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(length)) / 4));
-  return (length + step - 1) / step * step;
-}
 
 /// An example for each group of rows, padded at the end.
 class SequenceExamples : public TableExamples {

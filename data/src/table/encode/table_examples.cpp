@@ -1,8 +1,13 @@
 #include "table/encode/table_examples.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <map>
 #include <utility>
+
+#include "table/encode/image_input.h"
+#include "table/encode/text_input.h"
 
 namespace dl4cpp::data {
 namespace {
@@ -12,7 +17,20 @@ class RowExamples : public TableExamples {
  public:
   explicit RowExamples(Table table) : TableExamples(std::move(table)) {}
 
+  void bind(ReadContext& context) override {
+    TableExamples::bind(context);
+    const Signature& signature = context.signature();
+    if (signature.weight) meanWeight_ = signature.weight->fill.value_or(1);
+    for (size_t i = 0; i < signature.inputs.size(); ++i) {
+      if (signature.inputs[i].tokenizer) texts_.try_emplace(i, table_, i, *context.compiled);
+      if (holdsImages(signature.inputs[i])) images_.try_emplace(i, table_, i, context);
+    }
+  }
+
   int64_t size() const override { return table_.size(); }
+  bool isSlow() const override {
+    return std::ranges::any_of(images_, [](const auto& entry) { return entry.second.isSlow(); });
+  }
 
   MultiDataSet get(std::span<const int64_t> rows) const override {
     const auto encode = [&](int64_t width, auto write) {
@@ -25,16 +43,31 @@ class RowExamples : public TableExamples {
     const RowEncoder& codes = encoder();
     MultiDataSet batch;
     for (size_t i = 0; i < codes.inputCount(); ++i) {
-      batch.features.push_back(
-          encode(codes.featureWidth(i), [&](int64_t row, double* values) { codes.writeFeatures(i, row, values, 1); }));
+      if (const auto text = texts_.find(i); text != texts_.end()) {
+        const auto [tokens, mask] = text->second.encode(rows);
+        batch.features.push_back(tokens);
+        if (!mask.defined()) continue;
+        batch.featuresMasks.resize(codes.inputCount());
+        batch.featuresMasks[i] = mask;
+      } else if (const auto image = images_.find(i); image != images_.end()) {
+        batch.features.push_back(image->second.encode(rows));
+      } else {
+        const auto write = [&](int64_t row, double* values) { codes.writeFeatures(i, row, values, 1); };
+        batch.features.push_back(encode(codes.featureWidth(i), write));
+      }
     }
     for (size_t i = 0; i < codes.outputCount(); ++i) {
       batch.labels.push_back(
           encode(codes.labelWidth(i), [&](int64_t row, double* values) { codes.writeLabels(i, row, values, 1); }));
     }
-    std::vector<int64_t> lines(rows.size());
-    for (size_t i = 0; i < rows.size(); ++i) lines[i] = table_.lines[rows[i]];
-    batch.metadata = Metadata::ofLines(table_.origins[0].file, lines);
+    if (slots_.weight) {
+      const auto weigh = [&](int64_t row, double* value) {
+        const double weight = table_.row(row)[*slots_.weight];
+        *value = std::isnan(weight) ? 1 : weight / meanWeight_;
+      };
+      batch.labelsMasks.assign(codes.outputCount(), encode(1, weigh));
+    }
+    batch.metadata = originsOf(rows);
     return batch;
   }
 
@@ -43,9 +76,31 @@ class RowExamples : public TableExamples {
   std::vector<int64_t> rowsOf(std::span<const int64_t> examples) const override {
     return {examples.begin(), examples.end()};
   }
+
+ private:
+  Metadata originsOf(std::span<const int64_t> rows) const {
+    if (table_.origins.size() > 1) {
+      std::vector<Provenance> origins;
+      for (const int64_t row : rows) origins.push_back(table_.provenance(row));
+      return origins;
+    }
+    std::vector<int64_t> lines(rows.size());
+    for (size_t i = 0; i < rows.size(); ++i) lines[i] = table_.lines[rows[i]];
+    return Metadata::ofLines(table_.origins[0].file, lines);
+  }
+
+  // These two go by input.
+  std::map<size_t, TextInput> texts_;
+  std::map<size_t, ImageInput> images_;
+  double meanWeight_ = 1;
 };
 
 }  // namespace
+
+int64_t bucketed(int64_t length) {
+  const auto step = std::max<int64_t>(4, static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(length)) / 4));
+  return (length + step - 1) / step * step;
+}
 
 std::shared_ptr<TableExamples> TableExamples::of(Table table, const DataPlace& source, const ReadContext& context) {
   if (context.signature().window) return windowExamples(std::move(table), source, context);

@@ -45,6 +45,9 @@ class TableExamples : public IndexedExamples {
   std::optional<RowEncoder> encoder_;
 };
 
+/// Rounds up to one of four lengths in each doubling, so that a network compiles few shapes and pads under a quarter.
+int64_t bucketed(int64_t length);
+
 std::shared_ptr<TableExamples> sequenceExamples(Table table);
 std::shared_ptr<TableExamples> windowExamples(Table table, const DataPlace& source, const ReadContext& context);
 

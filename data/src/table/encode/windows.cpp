@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <cmath>
 
 #include "table/encode/table_examples.h"
+#include "table/series/calendar.h"
 #include "table/series/timeline.h"
 
 namespace dl4cpp::data {
@@ -15,13 +17,21 @@ class WindowExamples : public TableExamples {
         window_(context.signature().window.value()),
         timeline_(timelineOf(table_, groupRows(), context)),
         span_(window_.length + (context.hasLabels() ? window_.horizon : 0)) {
+    for (const InputSignature& input : context.signature().inputs) {
+      known_.push_back(input.known);
+      if (!input.known || context.hasLabels()) continue;
+      const auto isTime = [&](const Column& column) { return slots_.time && column.name == slots_[*slots_.time].name; };
+      const bool hasCalendar = timeline_.calendar && std::ranges::all_of(input.columns, isTime);
+      if (!hasCalendar) ahead_ = window_.horizon;
+    }
     for (size_t slot = slots_.firstLabel; slot < slots_.endOfLabels && window_.horizon > 1; ++slot) {
       if (slots_[slot].isCategory()) throw source.error("only amounts have a horizon beyond 1.");
     }
     std::vector<int64_t> unused;  // This has the first row of each series without a window.
     for (int64_t series = 0; series < std::ssize(timeline_.series); ++series) {
       if (!context.hasLabels()) requireLastWindow(timeline_.series[series]);
-      if (!addWindows(series)) unused.push_back(timeline_.series[series].firstRow);
+      requireFuture(timeline_.series[series], context);
+      if (!addWindows(series, context.future)) unused.push_back(timeline_.series[series].firstRow);
     }
     if (starts_.empty()) {
       throw source.error("no series has the ", span_, " consecutive rows that a window needs.",
@@ -47,23 +57,40 @@ class WindowExamples : public TableExamples {
       nd::Tensor array = nd::zeros({std::ssize(examples), width, steps}, nd::DataType::Float64);
       auto* values = array.data<double>();
       for (const int64_t example : examples) {
-        for (int64_t step = 0; step < steps; ++step) write(rowAt(example, first + step), values + step, steps);
+        for (int64_t step = 0; step < steps; ++step) write(example, first + step, values + step, steps);
         values += width * steps;
       }
       return array;
     };
+    // Beyond the rows that were read, the calendar gives the dates. Steps come in order, so each follows from the last.
+    std::vector<double> dates(slots_.size());
+    const auto dateAt = [&](int64_t example, int64_t step) {
+      const double before = step == window_.length ? timeOf(rowAt(example, step - 1)).value() : dates[0];
+      std::ranges::fill(dates, nextTime(timeline_.calendar.value(), before));
+      return static_cast<const double*>(dates.data());
+    };
+
     MultiDataSet batch;
     for (size_t i = 0; i < encoder().inputCount(); ++i) {
-      const auto write = [&](auto... place) { encoder().writeFeatures(i, place...); };
-      batch.features.push_back(encode(encoder().featureWidth(i), 0, window_.length, write));
+      const auto write = [&](int64_t example, int64_t step, double* values, int64_t stride) {
+        const bool hasRow = step < std::max(span_, window_.length + ahead_);
+        encoder().writeCells(i, hasRow ? table_.row(rowAt(example, step)) : dateAt(example, step), values, stride);
+      };
+      const int64_t steps = window_.length + (known_[i] ? window_.horizon : 0);
+      batch.features.push_back(encode(encoder().featureWidth(i), 0, steps, write));
     }
     for (size_t i = 0; i < encoder().outputCount(); ++i) {
-      const auto write = [&](auto... place) { encoder().writeLabels(i, place...); };
+      const auto write = [&](int64_t example, int64_t step, double* values, int64_t stride) {
+        encoder().writeLabels(i, rowAt(example, step), values, stride);
+      };
       const nd::Tensor labels = encode(encoder().labelWidth(i), window_.length, window_.horizon, write);
       batch.labels.push_back(labels.reshape({labels.dim(0), -1}));
     }
     std::vector<Provenance> ends;
-    for (const int64_t example : examples) ends.push_back(originOf(rowAt(example, window_.length - 1)));
+    for (const int64_t example : examples) {
+      const int64_t row = rowAt(example, window_.length - 1);
+      ends.emplace_back(originOf(row)).time = timeOf(row);
+    }
     batch.metadata = ends;
     return batch;
   }
@@ -96,22 +123,41 @@ class WindowExamples : public TableExamples {
                       " from there on. Supply the others.");
   }
 
+  /// A forecast beyond the file needs rows that hold what is known in advance.
+  void requireFuture(const Series& series, const ReadContext& context) const {
+    if (std::ssize(series.future) >= ahead_ || std::ssize(series.rows) < span_) return;
+    const DataPlace place = table_.place(series.rows.back(), slots_.endOfLabels - 1);
+    const std::string message = str("a forecast from here needs the next ", ahead_, " rows, with the `known` columns ",
+                                    "filled in and the label left empty, but there are ", series.future.size(), '.');
+    if (context.future) throw place.error(message);
+    context.warn("future", place.warning(message));
+  }
+
   /// Returns false if there are none.
-  bool addWindows(int64_t series) {
+  bool addWindows(int64_t series, bool onlyLast) {
     const std::vector<int64_t>& rows = timeline_.series[series].rows;
     const std::vector<Break>& breaks = timeline_.series[series].breaks;
     const size_t before = starts_.size();
     // Windows are counted back from the end, so that the latest rows are always used.
     const int64_t last = std::ssize(rows) - span_;
-    for (int64_t start = last % window_.stride; last >= 0 && start <= last; start += window_.stride) {
+    const int64_t available = std::ssize(rows) + std::ssize(timeline_.series[series].future);
+    for (int64_t start = onlyLast ? last : last % window_.stride; last >= 0 && start <= last; start += window_.stride) {
+      const int64_t end = start + span_ + ahead_;
       const auto next = std::ranges::upper_bound(breaks, start, {}, &Break::step);
-      if (next == breaks.end() || next->step >= start + span_) starts_.push_back({series, start});
+      if (end <= available && (next == breaks.end() || next->step >= end)) starts_.push_back({series, start});
     }
     return starts_.size() > before;
   }
 
   int64_t rowAt(int64_t example, int64_t step) const {
-    return timeline_.series[starts_[example].series].rows[starts_[example].step + step];
+    const Series& series = timeline_.series[starts_[example].series];
+    const size_t at = starts_[example].step + step;
+    return at < series.rows.size() ? series.rows[at] : series.future[at - series.rows.size()];
+  }
+
+  std::optional<double> timeOf(int64_t row) const {
+    if (timeline_.times.empty()) return std::nullopt;
+    return timeline_.times[static_cast<size_t>(table_.row(row)[*slots_.time])];
   }
 
   std::vector<int64_t> rowsOf(std::span<const int64_t> examples) const override {
@@ -136,6 +182,8 @@ class WindowExamples : public TableExamples {
   Window window_;
   Timeline timeline_;
   int64_t span_;
+  int64_t ahead_ = 0;        ///< A prediction needs so many rows beyond its window, for what is known in advance.
+  std::vector<bool> known_;  ///< These inputs span the horizon too.
   std::vector<Start> starts_;
 };
 

@@ -2,9 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "images/fit_image.h"
 #include "io/files.h"
 #include "pipeline/labels.h"
+#include "signature/layouts.h"
+#include "table/encode/date_parts.h"
+#include "table/encode/image_input.h"
+#include "table/read/dates.h"
 
 namespace dl4cpp::data {
 namespace {
@@ -27,6 +33,20 @@ std::vector<std::string> commonest(const std::map<std::string, int64_t>& counts,
   std::vector<std::string> names(std::min(limit, sorted.size()));
   for (size_t i = 0; i < names.size(); ++i) names[i] = std::move(sorted[i].first);
   return names;
+}
+
+/// Returns in how many of the rows each text of a slot's dictionary is.
+std::vector<int64_t> countCodes(const Table& table, std::span<const int64_t> rows, size_t slot) {
+  std::vector<int64_t> counts(table.dictionaries[slot].texts().size());
+  for (const int64_t row : rows) {
+    if (const double code = table.row(row)[slot]; !std::isnan(code)) ++counts[static_cast<size_t>(code)];
+  }
+  return counts;
+}
+
+/// A tenth of the geometric mean lies below nearly all values, so that the logarithm holds for those.
+double logUnitOf(double sumOfLogs, int64_t count) {
+  return count == 0 ? 1 : std::exp(sumOfLogs / static_cast<double>(count)) / 10;
 }
 
 bool isUpper(char c) { return c >= 'A' && c <= 'Z'; }
@@ -54,6 +74,14 @@ void TableFitter::add(const Table& table, std::span<const int64_t> training) {
   if (source_.missing != Missing::Error) addNumbers(table, training);
   for (size_t slot = 0; slot < slots_.firstLabel; ++slot) {
     if (slots_[slot].isCategory()) addCategories(table, training, slot);
+  }
+  for (size_t slot = 0; slot < slots_.size(); ++slot) {
+    const bool isDate = slots_[slot].kind == ColumnKind::Date;
+    if (isDate || slots_[slot].logUnit || slot == slots_.weight) addRanges(table, training, slot);
+  }
+  for (size_t input = 0; input + 1 < slots_.inputs.size(); ++input) {
+    if (context_.compiled->input(input).tokenizer) addTexts(table, training, input);
+    if (holdsImages(context_.compiled->input(input))) addImages(table, input);
   }
   for (const size_t slot : std::span(slots_.outputs).first(slots_.outputs.size() - 1)) {
     if (slots_[slot].isCategory()) addClasses(table, slot);
@@ -94,12 +122,48 @@ void TableFitter::addNumbers(const Table& table, std::span<const int64_t> traini
   }
 }
 
+void TableFitter::addRanges(const Table& table, std::span<const int64_t> training, size_t slot) {
+  Tally& tally = tallies_[slot];
+  for (const int64_t row : training) {
+    const double value = table.row(row)[slot];
+    if (std::isnan(value)) continue;
+    if (slot == slots_.weight) {
+      tally.sum += value;
+    } else if (!slots_[slot].isNumber()) {
+      tally.min = std::min(tally.min, value);
+      tally.max = std::max(tally.max, value);
+      tally.hasTimesOfDay = tally.hasTimesOfDay || std::fmod(value - tally.min, kSecondsPerDay) != 0 ||
+                            std::fmod(tally.max - value, kSecondsPerDay) != 0;
+    } else if (value != 0) {
+      tally.sumOfLogs += std::log(std::abs(value));
+      ++tally.logs;
+    }
+  }
+}
+
+void TableFitter::addTexts(const Table& table, std::span<const int64_t> training, size_t input) {
+  const Tokenizer& tokenizer = context_.compiled->input(input).tokenizer.value();
+  for (size_t slot = slots_.inputs[input]; slot < slots_.inputs[input + 1]; ++slot) {
+    const std::vector<int64_t> counts = countCodes(table, training, slot);
+    for (size_t code = 0; code < counts.size(); ++code) {
+      if (counts[code] == 0) continue;
+      const std::string& text = table.dictionaries[slot].texts()[code];
+      tokens_[input].add(hashTokens(text, tokenizer, slot - slots_.inputs[input]), counts[code]);
+    }
+  }
+}
+
+void TableFitter::addImages(const Table& table, size_t input) {
+  const size_t slot = slots_.inputs[input];
+  const std::vector<std::filesystem::path> files = imagesIn(table, slot);
+  if (files.empty()) throw placeOf(slots_[slot]).error("no row names an image.");
+  const ModelHints::Input hint = context_.inputHint(input, context_.compiled->input(input).name);
+  images_[input] = fitImage(source_.imageSize, files, {}, toChannelsFirst(hint.shape, hint.layout));
+}
+
 void TableFitter::addCategories(const Table& table, std::span<const int64_t> training, size_t slot) {
   const std::vector<std::string>& texts = table.dictionaries[slot].texts();
-  std::vector<int64_t> counts(texts.size());
-  for (const int64_t row : training) {
-    if (const double code = table.row(row)[slot]; !std::isnan(code)) ++counts[static_cast<size_t>(code)];
-  }
+  const std::vector<int64_t> counts = countCodes(table, training, slot);
   std::map<std::string, int64_t>& total = tallies_[slot].texts;
   const size_t limit = std::max<size_t>(kMaxCounted, 4 * std::min<size_t>(source_.maxCategories, kMaxClasses));
   for (int64_t rare = 1; total.size() > limit; rare *= 2) {
@@ -130,6 +194,13 @@ void TableFitter::finishFeature(Column& column, Tally& tally) {
   if (source_.missing != Missing::Error && rows_ > 0) {
     column.missingShare = static_cast<double>(rows_ - tally.count) / static_cast<double>(rows_);
   }
+  column.missingIndicator = source_.missingIndicator && !column.holdsText() && column.missingShare > 0;
+  if (column.logUnit) column.logUnit = logUnitOf(tally.sumOfLogs, tally.logs);
+  if (column.kind == ColumnKind::Date && tally.min <= tally.max) {
+    column.dateRange = {tally.min, tally.max};
+    if (column.dateParts.empty()) column.dateParts = partsFor(tally.max - tally.min, tally.hasTimesOfDay);
+  }
+  if (column.holdsText() && !column.isCategory()) return;
   if (column.isCategory()) {
     mergeTwins(column, tally);
     column.categories = commonest(tally.texts, source_.maxCategories);
@@ -152,11 +223,28 @@ Signature TableFitter::finish() {
   suspicions_.report();
   Signature signature = context_.compiled->stated;
   size_t slot = 0;
-  for (InputSignature& input : signature.inputs) {
-    for (Column& column : input.columns) finishFeature(column, tallies_[slot++]);
+  for (size_t i = 0; i < signature.inputs.size(); ++i) {
+    InputSignature& input = signature.inputs[i];
+    bool followsDate = false;
+    for (Column& column : input.columns) {
+      finishFeature(column, tallies_[slot++]);
+      if (column.kind != ColumnKind::Date) continue;
+      if (std::exchange(followsDate, true) && source_.dateParts.empty()) column.dateParts.push_back(DatePart::Elapsed);
+    }
+    if (input.tokenizer) input.tokens = tokens_[i].finish(*input.tokenizer, rows_);
+    if (holdsImages(input)) input.image = images_.at(i);
+  }
+  if (slots_.weight) {
+    const double total = tallies_[*slots_.weight].sum;
+    if (total == 0) throw placeOf(*signature.weight).error("every training row has a weight of 0.");
+    signature.weight->fill = total / static_cast<double>(rows_);
   }
   for (size_t i = 0; i < signature.outputs.size(); ++i) {
     OutputSignature& output = signature.outputs[i];
+    for (Column& label : output.label) {
+      const Tally& tally = tallies_[slot++];
+      if (label.logUnit) label.logUnit = logUnitOf(tally.sumOfLogs, tally.logs);
+    }
     Column& column = output.label[0];
     if (!column.isCategory()) continue;
     if (output.classes.empty()) mergeTwins(column, tallies_[slots_.outputs[i]]);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <map>
 #include <span>
 
@@ -8,7 +9,7 @@
 
 namespace dl4cpp::data {
 
-/// Learns categories, fills and classes from one Table, or from many in turn with bounded memory.
+/// Learns categories, tokens, fills and classes from one Table, or from many in turn with bounded memory.
 class TableFitter {
  public:
   /// The context has the signature that `planTable` gave.
@@ -26,9 +27,19 @@ class TableFitter {
     int64_t count = 0;           ///< So many training rows have a value.
     std::vector<double> sample;  ///< Every `step`th number is kept for the median.
     int64_t step = 1;
+    // These two are of the numbers other than 0, for a logarithm's unit.
+    double sumOfLogs = 0;
+    int64_t logs = 0;
+    // These are for dates.
+    double min = HUGE_VAL;
+    double max = -HUGE_VAL;
+    bool hasTimesOfDay = false;
   };
 
   void addNumbers(const Table& table, std::span<const int64_t> training);
+  void addRanges(const Table& table, std::span<const int64_t> training, size_t slot);
+  void addTexts(const Table& table, std::span<const int64_t> training, size_t input);
+  void addImages(const Table& table, size_t input);
   void addCategories(const Table& table, std::span<const int64_t> training, size_t slot);
   void addClasses(const Table& table, size_t slot);
   DataPlace placeOf(const Column& column) const;
@@ -39,6 +50,9 @@ class TableFitter {
   const ReadContext& context_;
   const Slots& slots_;
   std::vector<Tally> tallies_;
+  // These two go by input.
+  std::map<size_t, TokenCounter> tokens_;
+  std::map<size_t, ImageSignature> images_;
   int64_t rows_ = 0;
   Suspicions suspicions_;
 };

@@ -78,6 +78,8 @@ class Planner {
         file_(withoutMarkers(file, source.missingValues)),
         context_(context),
         ignored_(resolveColumns(file, source.ignore)),
+        logs_(resolveColumns(file, source.log)),
+        known_(resolveColumns(file, source.known)),
         profiles_(profileColumns(file_, source)) {}
 
   Signature plan() && {
@@ -97,10 +99,13 @@ class Planner {
       signature_.sequence = Column{.kind = ColumnKind::Category, .source = ColumnSource::FileName};
     }
     for (const auto& [name, target] : targetsOf(source_, *context_.hints)) addOutput(name, target);
-    for (const auto* key : {&source_.group, &source_.time}) {
+    for (const auto* key : {&source_.group, &source_.time, &source_.weight}) {
       if (*key) usedOtherwise_.insert(resolveColumn(file_, **key));
     }
     if (source_.window) addTime();
+    if (source_.weight) addWeight();
+    if (!source_.known.empty() && !source_.window) refuse("`known` is for forecasts, so it needs a `window`.");
+    for (const int64_t date : resolveColumns(file_, source_.dates)) usedOtherwise_.erase(date);
 
     if (!source_.inputs.empty() && !source_.features.empty()) refuse("give `features` or `inputs`, not both.");
     if (source_.inputs.empty()) addInput("", source_.features);
@@ -115,6 +120,26 @@ class Planner {
 
   Column columnAt(int64_t position, ColumnKind kind) const {
     return {.name = file_.names[position], .kind = kind, .position = position};
+  }
+
+  /// A logarithm gets its unit, and a date its range, when they are fitted.
+  Column featureAt(int64_t position) const {
+    Column column = columnAt(position, profiles_[position].kind);
+    if (logs_.contains(position)) takeLog(column);
+    if (column.kind != ColumnKind::Date) return column;
+    column.dateFormat = source_.dateFormat ? *source_.dateFormat : timeFormatOf(file_, position);
+    column.dateParts = source_.dateParts;
+    return column;
+  }
+
+  void takeLog(Column& column) const {
+    if (!column.isNumber()) throw file_.placeOf(*column.position).error("it is under `log`, but holds no amounts.");
+    column.logUnit = 1;
+  }
+
+  void addWeight() {
+    if (signature_.sequence || signature_.window) refuse("only single rows take a `weight`, not sequences or windows.");
+    signature_.weight = columnAt(resolveColumn(file_, *source_.weight), ColumnKind::Number);
   }
 
   /// A forecast obeys its table's time column even if the config ignores it, since no window is right without it.
@@ -161,6 +186,10 @@ class Planner {
     } else {
       output.classes = namesOf(columns, *output.task, about);
     }
+    for (Column& column : columns) {
+      if (column.position && logs_.contains(*column.position)) takeLog(column);
+    }
+    output.nonNegative = target.nonNegative && output.task == Task::Regression;
     output.label = std::move(columns);
     signature_.outputs.push_back(std::move(output));
   }
@@ -208,7 +237,7 @@ class Planner {
                    "away. Take it out of `", source_.inputs.empty() ? "features" : "inputs",
                    "`, or set `window` to forecast it from its past. ", kAutoencoderAdvice));
       }
-      columns.push_back(columnAt(position, profiles_[position].kind));
+      columns.push_back(featureAt(position));
     }
     for (int64_t position = 0; keys.empty() && position < std::ssize(file_.names); ++position) {
       // The past of a series is the best guide to its future.
@@ -221,7 +250,7 @@ class Planner {
       if (profile.doubt != Doubt::None && !expected) {
         context_.warn(str("column ", position), file_.placeOf(position).warning(warningOf(profile.doubt)));
       }
-      if (!profile.isLeftOut()) columns.push_back(columnAt(position, profile.kind));
+      if (!profile.isLeftOut()) columns.push_back(featureAt(position));
     }
     if (columns.empty()) {
       refuse(str("no column is left to learn from. Check `features`, `ignore` and `delimiter`.",
@@ -231,7 +260,36 @@ class Planner {
     for (const Column& column : columns) {
       if (names.count(column.name) > 1) file_.find(column.name);  // This throws, and names both.
     }
-    signature_.inputs.push_back({.name = name, .columns = std::move(columns)});
+    signature_.inputs.push_back(inputOf(name, std::move(columns)));
+  }
+
+  /// The kinds of its columns, and the layers that read it, decide what an input holds.
+  InputSignature inputOf(const std::string& name, std::vector<Column> columns) const {
+    const auto count = [&](ColumnKind kind) { return std::ranges::count(columns, kind, &Column::kind); };
+    const int64_t size = std::ssize(columns);
+    const int64_t texts = count(ColumnKind::Text);
+    const int64_t images = count(ColumnKind::Image);
+    if ((texts > 0 && texts < size) || (images > 0 && size > 1)) {
+      refuse("text, and each column of images, need an input of their own. List the columns of each under `inputs`.");
+    }
+    if (texts + images > 0 && (signature_.sequence || signature_.window)) {
+      refuse("sequences and windows cannot have columns of text or images.");
+    }
+
+    InputSignature input{.name = name};
+    if (texts > 0) input.tokenizer = source_.tokenizer;
+    const bool embedded = context_.hints->holdsIndices(signature_.inputs.size(), name);
+    for (Column& column : columns) column.indexed = embedded && count(ColumnKind::Category) == size;
+    const auto isKnown = [&](const Column& column) { return known_.contains(*column.position); };
+    input.known = std::ranges::any_of(columns, isKnown);
+    if (input.known && !std::ranges::all_of(columns, isKnown)) {
+      refuse("the `known` columns span the horizon too, so they need an input of their own under `inputs`.");
+    }
+    for (const Column& column : columns) {
+      if (input.known && labels_.contains(*column.position)) refuse("a label cannot be `known` in advance.");
+    }
+    input.columns = std::move(columns);
+    return input;
   }
 
   const CsvSource& source_;
@@ -239,6 +297,8 @@ class Planner {
   const ReadContext& context_;
   Signature signature_;
   std::set<int64_t> ignored_;
+  std::set<int64_t> logs_;
+  std::set<int64_t> known_;
   std::vector<ColumnProfile> profiles_;
   std::set<int64_t> usedOtherwise_;  ///< These are features only where the source lists them.
   std::set<int64_t> labels_;

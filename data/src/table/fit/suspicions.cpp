@@ -14,7 +14,8 @@ Suspicions::Suspicions(const ReadContext& context)
     : context_(context), slots_(context.slots()), sample_(rowsToSample(slots_.size())) {
   for (size_t slot = 0; slot < slots_.endOfLabels; ++slot) {
     const Normalize method = normalizationOf(slot, context_);
-    if (slots_[slot].isCategory() || (method != Normalize::Standardize && method != Normalize::MinMax)) continue;
+    if (!slots_[slot].isNumber() || slots_[slot].logUnit) continue;
+    if (method != Normalize::Standardize && method != Normalize::MinMax) continue;
     scaled_.push_back({slot});
   }
 }
@@ -62,6 +63,7 @@ void Suspicions::report() const {
   }
   const bool embeds = context_.hints != nullptr && !context_.hints->indexInputs.empty();
   for (size_t slot = 0; slot < slots_.firstLabel; ++slot) {
+    if (!slots_[slot].isNumber() && !slots_[slot].isCategory()) continue;
     const SampledColumn column = columnAt(slot);
     if (!column.isCategory && !embeds && normalizationOf(slot, context_) == Normalize::None) reportOffset(slot, column);
     if (slots_.firstLabel > 1 && !context_.signature().window && !context_.signature().sequence)

@@ -24,6 +24,13 @@ bool isNines(double number) {
 
 std::string spelled(double number) { return number == std::floor(number) ? str(std::llround(number)) : str(number); }
 
+/// A script without spaces has about two characters to a word. These bytes start its characters.
+double wordsIn(std::string_view cell) {
+  const auto isUnspaced = [](uint8_t c) { return c == 0xe0 || (c >= 0xe3 && c <= 0xe9); };
+  return static_cast<double>(1 + std::ranges::count(cell, ' ')) +
+         0.5 * static_cast<double>(std::ranges::count_if(cell, isUnspaced));
+}
+
 size_t hashOfText(std::string_view cell) { return std::hash<std::string>()(folded(plainText(cell))); }
 
 }  // namespace
@@ -43,6 +50,7 @@ void ColumnCounter::add(std::string_view cell, char decimal) {
     addNumber(*number, cell);
   } else {
     ++texts_;
+    words_ += wordsIn(cell);
     if (firstTexts_.size() <= kMaxMarkerWords && std::ranges::count(firstTexts_, cell) == 0)
       firstTexts_.emplace_back(cell);
   }
@@ -74,6 +82,8 @@ ColumnFindings ColumnCounter::findings(ColumnKind kind) const {
   found.numbers = numbers_;
   found.distinct = std::ssize(hashes_);
   found.dates = holdsDates();
+  found.words = words_ / static_cast<double>(std::max<int64_t>(1, texts_));
+  found.nonNegative = numbers_ > 0 && min_ >= 0 && (nines_.empty() || nines_.begin()->first > 0);
   std::map<std::string, int64_t> markers = listed_;
   bool others = texts_ > 0;
   for (const auto& [cell, count] : missing_) {

@@ -47,6 +47,7 @@ class ColumnCounter {
   std::map<std::string, int64_t> missing_;
 
   int64_t texts_ = 0;
+  double words_ = 0;
   std::vector<std::string> firstTexts_;
   int64_t dateCount_ = 0;
   std::vector<std::string> notDates_;  ///< Once these are more than a few, no further cell is tried as a date.

@@ -23,7 +23,7 @@ constexpr size_t kMinSampleRows = 20;
 
 /// Rows with broken quotes are left out here, and reported when the table is read.
 Sample readRows(const TableFile& file, char delimiter, size_t count) {
-  CsvReader reader(file.path, file.encoding, delimiter, file.firstLine);
+  CsvReader reader(file, delimiter);
   Sample rows;
   size_t cells = 0;
   for (size_t tried = 0; tried < count; ++tried) {
@@ -146,6 +146,12 @@ bool fitsAbove(const SampleRow& row, std::span<const SampleRow> below, size_t wi
   return true;
 }
 
+/// A sheet may have a title above its header, as a CSV file may, but a schema leaves nothing to find out.
+CsvDialect dialectOf(const ConvertedTable& table, const CsvDialect& stated) {
+  if (table.hasSchema) return {.delimiter = ",", .header = true, .skipRows = -1};
+  return {.delimiter = ",", .header = stated.header, .skipRows = stated.skipRows};
+}
+
 }  // namespace
 
 char detectDecimal(const Sample& rows, const std::vector<int64_t>& columns) {
@@ -163,14 +169,17 @@ char detectDecimal(const Sample& rows, const std::vector<int64_t>& columns) {
   return points == commas ? '\0' : points ? '.' : ',';
 }
 
-TableFile inspectTableFile(const std::filesystem::path& path, const CsvDialect& dialect, const Expected& expected) {
-  requireDelimitedText(path);
-  TableFile file{.path = path, .encoding = dialect.encoding, .firstLine = dialect.skipRows.value_or(0) + 1};
+TableFile inspectTableFile(const std::filesystem::path& path, const CsvDialect& stated, const Expected& expected) {
+  TableFile file{.path = path, .converted = convertTable(path, stated)};
+  if (!file.converted) requireDelimitedText(path);
+  const CsvDialect dialect = file.converted ? dialectOf(*file.converted, stated) : stated;
+  file.encoding = dialect.encoding;
+  file.firstLine = dialect.skipRows.value_or(0) + 1;
   file.delimiter =
       dialect.delimiter ? statedCharacter(*dialect.delimiter, "delimiter", "") : detectDelimiter(file, expected);
   Sample rows = readRows(file, file.delimiter, kSampleRows);
   if (rows.empty()) {
-    CsvReader(path, file.encoding, file.delimiter, file.firstLine).next();  // This throws if a quote is to blame.
+    CsvReader(file, file.delimiter).next();  // This throws if a quote is to blame.
     throw InputError({path}, "the file has no rows.");
   }
 
@@ -186,10 +195,10 @@ TableFile inspectTableFile(const std::filesystem::path& path, const CsvDialect& 
 
   if (file.header) {
     file.names = rows[first].cells;
-    file.skippedLines = rows[first].line - 1;
+    file.skippedLines = std::max<int64_t>(0, rows[first].line - 1);
     if (file.names[0].starts_with("# ")) file.names[0].erase(0, 2);  // numpy.savetxt writes this mark.
     file.firstLine = rows[first].line + 1;
-    for (const std::string& name : file.names) file.firstLine += std::ranges::count(name, '\n');
+    for (const std::string& name : file.names) file.firstLine += file.converted ? 0 : std::ranges::count(name, '\n');
     ++first;
   } else {
     const auto body = std::span(rows).subspan(first, std::min(rows.size() - first, kRowsToDetect));
@@ -201,7 +210,7 @@ TableFile inspectTableFile(const std::filesystem::path& path, const CsvDialect& 
     }
   }
   rows.erase(rows.begin(), rows.begin() + static_cast<int64_t>(first));
-  if (rows.empty() && !CsvReader(path, file.encoding, file.delimiter, file.firstLine).next()) {
+  if (rows.empty() && !CsvReader(file, file.delimiter).next()) {
     throw InputError({path}, "the file has a header but no rows.");
   }
 

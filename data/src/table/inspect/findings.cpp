@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <limits>
 
+#include "dl4cpp/data/image.h"
 #include "normalize/sample.h"
 #include "table/inspect/column_counter.h"
 #include "table/inspect/names.h"
 #include "table/inspect/profile.h"
+#include "table/inspect/series.h"
 #include "table/inspect/structure.h"
 #include "table/read/match.h"
 #include "table/read/numbers.h"
@@ -91,13 +93,15 @@ class Survey {
     for (const SampleRow& row : sample_.items()) rows_.push_back(&row);
     std::ranges::sort(rows_, {}, &SampleRow::line);
     if (!labels_.empty()) table_.label = resolveColumn(first_, labelKeys(source_)[0]);
-    const std::set<int64_t> categorical = resolveColumns(first_, source_.categorical);
-    const std::set<int64_t> numeric = resolveColumns(first_, source_.numeric);
+    const std::set<int64_t> known = resolveColumns(first_, source_.known);
+    const std::map<int64_t, ColumnKind> kinds = statedKinds(first_, source_);
     for (int64_t column = 0; column < width_; ++column) {
-      const bool stated = categorical.contains(column) || numeric.contains(column);
+      const bool stated = kinds.contains(column) && kinds.at(column) <= ColumnKind::Category;
       const ColumnKind kind = stated ? profiles[column].kind : counters_[column].kind(!labels_.contains(column));
       ColumnFindings& found = table_.columns.emplace_back(counters_[column].findings(kind));
       found.name = first_.names[column];
+      found.ignored = ignored_.contains(column);
+      found.known = known.contains(column);
       if (!stated) found.doubt = doubtAbout(column, profiles[column]);
     }
     findMarkers();
@@ -109,9 +113,13 @@ class Survey {
       sample[column] = sampleOf(column);
       found.outliers = found.kind == ColumnKind::Number &&
                        isFlattenedByOutliers(sample[column], counters_[column].deviation(found.likelyMarkers));
+      found.skewed =
+          found.kind == ColumnKind::Number && found.nonNegative && !found.dates && hasLongTail(sample[column]);
+      found.ambiguousDates = found.dates && isAmbiguous(column);
+      found.images = namesImages(column);
     }
     findStructure(sample, table_);
-    table_.ambiguousDates = table_.time && table_.columns[*table_.time].dates && isAmbiguous(*table_.time);
+    if (table_.label) findRarestClass(*table_.label);
     return std::move(table_);
   }
 
@@ -160,6 +168,32 @@ class Survey {
     }
   }
 
+  bool namesImages(int64_t column) const {
+    int64_t cells = 0;
+    int64_t images = 0;
+    for (const SampleRow& row : first_.sample) {
+      const std::string& cell = row.cells[column];
+      if (isMissing(cell)) continue;
+      if (!isImageFile(cell)) return false;
+      std::error_code ignored;
+      ++cells;
+      images += is_regular_file(first_.path.parent_path() / cell, ignored) ? 1 : 0;
+    }
+    return 2 * images > cells;
+  }
+
+  void findRarestClass(size_t label) {
+    if (table_.columns[label].distinct > kMaxNumberedClasses) return;
+    std::map<std::string, int64_t> counts;
+    for (const SampleRow* row : rows_) {
+      if (!isMissing(row->cells[label])) ++counts[plainText(row->cells[label])];
+    }
+    const auto rarest = std::ranges::min_element(counts, {}, [](const auto& entry) { return entry.second; });
+    if (rarest == counts.end()) return;
+    table_.rarestClass = rarest->first;
+    table_.rarestShare = static_cast<double>(rarest->second) / static_cast<double>(rows_.size());
+  }
+
   bool isAmbiguous(size_t column) const { return !source_.dateFormat && !counters_[column].dates().isSettled(); }
 
   SampledColumn sampleOf(int64_t column) const {
@@ -199,7 +233,7 @@ class Survey {
 }  // namespace
 
 void inspectTable(const CsvSource& source, Findings& findings) {
-  const std::vector<std::filesystem::path> paths = listTables(source.path);
+  const std::vector<std::filesystem::path> paths = listTables(source);
   Expected expected = Expected::of(source);
   TableFile first = withoutMarkers(inspectTableFile(paths[0], source, expected), source.missingValues);
   expected.header = first.header;
@@ -219,9 +253,14 @@ void inspectTable(const CsvSource& source, Findings& findings) {
     first.totalLine = totalLine;
     survey.emplace(source, first).add(first);
   }
-  for (const std::filesystem::path& path : std::span(paths).subspan(1))
-    survey->add(inspectTableFile(path, source, expected));
-  findings.table = std::move(*survey).finish(profiles);
+  std::vector<TableFile> files{first};
+  for (const std::filesystem::path& path : std::span(paths).subspan(1)) {
+    const TableFile file = inspectTableFile(path, source, expected);
+    survey->add(file);
+    if (source.window) files.push_back(file);
+  }
+  TableFindings& table = findings.table.emplace(std::move(*survey).finish(profiles));
+  if (source.window && table.label) inspectSeries(files, source, table);
 }
 
 }  // namespace dl4cpp::data

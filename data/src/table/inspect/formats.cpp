@@ -20,8 +20,7 @@ struct Magic {
   const char* format;
 };
 
-constexpr std::array<Magic, 17> kMagics{{
-    {"PAR1\x15", "a Parquet file"},
+constexpr std::array<Magic, 16> kMagics{{
     {"ARROW1\0"sv, "an Arrow or Feather file"},
     {"FEA1\0"sv, "a Feather file"},
     {"Obj\1", "an Avro file"},
@@ -43,10 +42,7 @@ constexpr std::array<Magic, 17> kMagics{{
 /// Returns null for text that may be a table.
 const char* formatOfText(std::string_view text) {
   const std::string start = folded(text.substr(0, 64));
-  if (start.starts_with("{\""))
-    return text.find("}\n{") != std::string_view::npos || text.find("}\r\n{") != std::string_view::npos ? "JSON Lines"
-                                                                                                        : "JSON";
-  if (start.starts_with("[{\"") || start.starts_with("[[")) return "JSON";
+  if (start.starts_with("{\"") || start.starts_with("[{\"") || start.starts_with("[[")) return "JSON";
   if (start.starts_with("<?xml")) return "XML";
   if (start.starts_with("<!doctypehtml") || start.starts_with("<html") || start.starts_with("<table")) return "HTML";
   if (start.starts_with("versionhttps://git-lfs")) return "a Git LFS pointer in place of the data";
@@ -60,7 +56,8 @@ void requireDelimitedText(const std::filesystem::path& path) {
   const std::string start = InputFile(path).read(kBytesToTell);
   const auto* magic = std::ranges::find_if(kMagics, [&](const Magic& known) { return start.starts_with(known.start); });
   if (const char* format = magic != kMagics.end() ? magic->format : formatOfText(start)) {
-    throw UnsupportedError({path}, str("this is ", format, ", which dl4cpp does not read. Save the table as CSV."));
+    throw UnsupportedError(
+        {path}, str("this is ", format, ", which dl4cpp does not read. Save the table as CSV, JSON Lines or Parquet."));
   }
 }
 

@@ -12,7 +12,7 @@ namespace {
 using Words = std::vector<std::string>;
 
 /// Splits `orderId` and `ORDER_ID` alike.
-Words wordsOf(std::string_view name) {
+Words partsOf(std::string_view name) {
   const auto isLower = [](char c) { return c >= 'a' && c <= 'z'; };
   const auto isUpper = [](char c) { return c >= 'A' && c <= 'Z'; };
   Words words(1);
@@ -38,12 +38,12 @@ bool isIdWord(std::string_view word) {
 }  // namespace
 
 bool namesIdentifier(std::string_view name) {
-  const Words words = wordsOf(name);
+  const Words words = partsOf(name);
   return !words.empty() && (isIdWord(words.back()) || words.front() == "id");
 }
 
 bool namesSubject(std::string_view name) {
-  Words words = wordsOf(name);
+  Words words = partsOf(name);
   std::erase_if(words, [](const std::string& word) { return isIdWord(word) || word == "name"; });
   if (words.size() != 1) return false;
   std::string_view word = words[0];
@@ -55,7 +55,7 @@ bool namesSubject(std::string_view name) {
 }
 
 bool namesTime(std::string_view name) {
-  const Words words = wordsOf(name);
+  const Words words = partsOf(name);
   if (words.empty()) return false;
   return isOneOf(words.back(), {"date", "datetime", "timestamp"}) ||
          (words.size() <= 2 && isOneOf(words.front(), {"time", "timestamp", "unix"})) ||

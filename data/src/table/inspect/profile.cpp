@@ -126,18 +126,28 @@ Doubt doubtAboutTexts(int64_t texts, int64_t distinct, bool dates) {
   return distinct >= kRowsToSpotIdentifiers && texts < kRowsPerCategory * distinct ? Doubt::RareTexts : Doubt::None;
 }
 
+std::map<int64_t, ColumnKind> statedKinds(const TableFile& file, const CsvSource& source) {
+  std::map<int64_t, ColumnKind> kinds;
+  for (const auto& [keys, kind] : {std::pair(&source.numeric, ColumnKind::Number),
+                                   {&source.categorical, ColumnKind::Category},
+                                   {&source.dates, ColumnKind::Date},
+                                   {&source.text, ColumnKind::Text},
+                                   {&source.images, ColumnKind::Image}}) {
+    for (const int64_t column : resolveColumns(file, *keys)) kinds[column] = kind;
+  }
+  return kinds;
+}
+
 std::vector<ColumnProfile> profileColumns(const TableFile& file, const CsvSource& source) {
-  const std::set<int64_t> categorical = resolveColumns(file, source.categorical);
-  const std::set<int64_t> numeric = resolveColumns(file, source.numeric);
+  const std::map<int64_t, ColumnKind> stated = statedKinds(file, source);
   const std::set<int64_t> labels = resolveColumns(file, labelKeys(source));
   const std::set<int64_t> named = resolveColumns(file, Expected::of(source).names);
   std::vector<ColumnProfile> profiles;
   std::vector<int64_t> identifiers;
   for (int64_t column = 0; column < std::ssize(file.names); ++column) {
     // To state the kind of a column also ends any doubt about it.
-    profiles.push_back(categorical.contains(column) ? ColumnProfile{ColumnKind::Category}
-                       : numeric.contains(column)   ? ColumnProfile{ColumnKind::Number}
-                                                    : profileColumn(file, column, !labels.contains(column)));
+    profiles.push_back(stated.contains(column) ? ColumnProfile{stated.at(column)}
+                                               : profileColumn(file, column, !labels.contains(column)));
     if (profiles.back().doubt == Doubt::Identifier && !named.contains(column)) identifiers.push_back(column);
   }
   if (!identifiers.empty() && source.features.empty() && source.inputs.empty()) {
@@ -160,7 +170,8 @@ std::string warningOf(Doubt doubt) {
     case Doubt::Mixed:
       return "it has more text than numbers, so it is read as categories. List it under `categorical` to confirm.";
     case Doubt::Dates:
-      return str("it looks like a date or a time", kToConfirm);
+      return "it looks like a date or a time, and each one becomes a category of its own. List it under `dates` or "
+             "`ignore`, or under `categorical` to confirm.";
     case Doubt::RareTexts:
       return str("its texts seldom repeat, like identifiers", kToConfirm);
     case Doubt::RowCounter:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "table/inspect/table_file.h"
@@ -9,6 +10,9 @@ namespace dl4cpp::data {
 
 /// Returns the file with empty cells in its sample wherever a source's `missing_values` stand.
 TableFile withoutMarkers(TableFile file, const std::vector<std::string>& markers);
+
+/// Returns the kind of each column that the source lists under one.
+std::map<int64_t, ColumnKind> statedKinds(const TableFile& file, const CsvSource& source);
 
 /// Returns the profile of each column, as far as the source does not state it. A column is read further only to make
 /// sure that it is an identifier.

@@ -120,6 +120,14 @@ bool isFlattenedByOutliers(const SampledColumn& column, double deviation) {
   return dwarfs(0.1, 10) || dwarfs(0.25, 30);
 }
 
+bool hasLongTail(const SampledColumn& column) {
+  constexpr double kManyTimes = 8;
+  std::vector<double> positive = column.present();
+  std::erase_if(positive, [](double value) { return value <= 0; });
+  const Quantiles quantiles(std::move(positive));
+  return quantiles.at(0.99) > kManyTimes * quantiles.at(0.5);
+}
+
 bool restates(const SampledColumn& feature, const SampledColumn& label) {
   if (label.values.size() < kMinRows) return false;
   if (!label.isCategory) {

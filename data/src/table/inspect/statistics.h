@@ -42,6 +42,9 @@ class Moments {
 /// would make those all alike.
 bool isFlattenedByOutliers(const SampledColumn& column, double deviation);
 
+/// Returns whether the largest hundredth of a column's positive numbers are many times its median.
+bool hasLongTail(const SampledColumn& column);
+
 /// Returns whether a feature is the label in other words or units, or all but so.
 bool restates(const SampledColumn& feature, const SampledColumn& label);
 

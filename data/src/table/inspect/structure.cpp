@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "table/inspect/names.h"
-#include "table/series/calendar.h"
 
 namespace dl4cpp::data {
 namespace {
@@ -27,7 +26,6 @@ class Structure {
       const bool finer = !table_.time || table_.columns[i].distinct > table_.columns[*table_.time].distinct;
       if (finer && isTime(i)) table_.time = i;
     }
-    if (table_.time) findCalendar(*table_.time);
 
     // Of patients and their visits, the coarser grouping keeps both on one side.
     size_t tried = 0;
@@ -70,14 +68,6 @@ class Structure {
     // In a panel, the dates start again with each member.
     return 4 * std::min(rises, falls) <= std::max(rises, falls) || sample_.size() <= 2 ||
            (table_.label && driftsWith(sample_[*table_.label], sample_[i]));
-  }
-
-  void findCalendar(size_t i) {
-    std::vector<double> times = sample_[i].present();
-    const size_t rows = times.size();
-    std::ranges::sort(times);
-    times.erase(std::ranges::unique(times).begin(), times.end());
-    if (4 * times.size() >= 3 * rows) table_.calendar = data::findCalendar({times}, table_.columns[i].dates);
   }
 
   bool mayBeGroup(size_t i) const {

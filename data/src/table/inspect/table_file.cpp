@@ -47,9 +47,11 @@ std::vector<std::string> labelKeys(const CsvSource& source) {
 Expected Expected::of(const CsvSource& source) {
   std::vector<std::string> names = labelKeys(source);
   const auto add = [&](const std::vector<std::string>& keys) { names.insert(names.end(), keys.begin(), keys.end()); };
-  for (const auto* keys : {&source.features, &source.ignore, &source.categorical, &source.numeric}) add(*keys);
+  for (const auto* keys : {&source.features, &source.ignore, &source.categorical, &source.numeric, &source.dates,
+                           &source.text, &source.images, &source.log, &source.known})
+    add(*keys);
   for (const auto& input : source.inputs) add(input.second);
-  for (const auto* key : {&source.sequence, &source.group, &source.time}) {
+  for (const auto* key : {&source.sequence, &source.group, &source.time, &source.weight}) {
     if (*key) names.push_back(**key);
   }
   return {.names = names};
@@ -67,11 +69,21 @@ Expected Expected::of(const Signature& signature) {
   return {names, training->header, training->delimiter, training->width};
 }
 
-std::vector<std::filesystem::path> listTables(const std::filesystem::path& path) {
-  std::vector<std::filesystem::path> files = listFiles(path);
-  if (is_directory(path)) std::erase_if(files, std::not_fn(hasTableExtension));
-  if (files.empty()) throw InputError({path}, "the folder holds no .csv, .tsv, .txt or .dat file.");
-  return files;
+std::vector<std::filesystem::path> listTables(const CsvSource& source) {
+  std::vector<std::filesystem::path> named = source.morePaths;
+  named.insert(named.begin(), source.path);
+  std::vector<std::filesystem::path> all;
+  for (const std::filesystem::path& path : named) {
+    std::vector<std::filesystem::path> files = matchesOf(path);
+    if (files.empty()) files = listFiles(path);
+    if (is_directory(path)) std::erase_if(files, std::not_fn(hasTableExtension));
+    if (files.empty()) throw InputError({path}, "the folder holds no .csv, .tsv, .txt or .dat file.");
+    for (std::filesystem::path& file : files) {
+      // Two patterns may match one file, whose rows would then come twice.
+      if (named.size() == 1 || std::ranges::count(all, file) == 0) all.push_back(std::move(file));
+    }
+  }
+  return all;
 }
 
 }  // namespace dl4cpp::data

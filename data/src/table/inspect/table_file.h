@@ -6,6 +6,7 @@
 
 #include "dl4cpp/data/inspect.h"
 #include "io/place.h"
+#include "table/formats/converted.h"
 
 // These look at the start of a table and say what they find. They change nothing.
 namespace dl4cpp::data {
@@ -27,6 +28,7 @@ struct TableFile {
   std::string titleWarning() const;
 
   std::filesystem::path path;
+  std::shared_ptr<const ConvertedTable> converted;  ///< If there is one, it is read in place of the file.
   std::optional<std::string> encoding;
   char delimiter = ',';
   char decimal = 0;  ///< This is 0 if no mark is stated and the sample shows none.
@@ -53,11 +55,11 @@ struct Expected {
   int64_t width = 0;
 };
 
-/// Returns the file at `path`, or the tables in that folder. There is at least one.
-std::vector<std::filesystem::path> listTables(const std::filesystem::path& path);
+/// Returns the files that the source names or matches, or the tables in its folder. There is at least one.
+std::vector<std::filesystem::path> listTables(const CsvSource& source);
 
-/// Works out what `dialect` leaves open from the start of the file.
-TableFile inspectTableFile(const std::filesystem::path& path, const CsvDialect& dialect, const Expected& expected);
+/// Works out what is not `stated` from the start of the file.
+TableFile inspectTableFile(const std::filesystem::path& path, const CsvDialect& stated, const Expected& expected);
 
 /// Returns the decimal mark that the numbers in some columns show, or 0 if they show none or both.
 char detectDecimal(const std::vector<SampleRow>& rows, const std::vector<int64_t>& columns);

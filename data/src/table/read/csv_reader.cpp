@@ -27,10 +27,19 @@ std::string_view trimmed(std::string_view text) {
 
 }  // namespace
 
-CsvReader::CsvReader(const std::filesystem::path& path, std::optional<std::string> encoding, char delimiter,
-                     int64_t firstLine)
-    : path_(path), file_(path, std::move(encoding)), delimiter_(delimiter) {
-  while (nextLine_ < firstLine && !(ended_ && position_ >= buffer_.size())) passLine(endOfLine());
+CsvReader::CsvReader(const TableFile& file, char delimiter)
+    : path_(file.path),
+      file_(file.converted ? file.converted->csv.path() : file.path, file.encoding),
+      countsRows_(file.converted != nullptr),
+      delimiter_(delimiter),
+      nextLine_(file.converted && file.converted->hasSchema ? 0 : 1) {
+  while (nextLine_ < file.firstLine && !(ended_ && position_ >= buffer_.size())) {
+    if (!countsRows_) {
+      passLine(endOfLine());
+    } else if (!next(/*emptyToo=*/true)) {
+      break;
+    }
+  }
 }
 
 bool CsvReader::next(bool emptyToo) {
@@ -138,7 +147,7 @@ bool CsvReader::splitQuoted() {
     more = at < text.size() && text[at] != '\n';
     if (at < text.size() && !(runs && more)) ++at;
   }
-  nextLine_ += std::ranges::count(text.substr(0, at), '\n');
+  nextLine_ += countsRows_ ? 1 : std::ranges::count(text.substr(0, at), '\n');
   position_ += at;
   return true;
 }

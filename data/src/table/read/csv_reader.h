@@ -7,6 +7,7 @@
 
 #include "dl4cpp/core/error.h"
 #include "io/text_file.h"
+#include "table/inspect/table_file.h"
 
 namespace dl4cpp::data {
 
@@ -24,9 +25,8 @@ struct QuoteError : InputError {
 /// A delimiter of ' ' stands for any run of spaces and tabs.
 class CsvReader {
  public:
-  /// Lines before `firstLine` are passed over unread, so they may hold anything.
-  CsvReader(const std::filesystem::path& path, std::optional<std::string> encoding, char delimiter,
-            int64_t firstLine = 1);
+  /// Lines before the file's `firstLine` are passed over unread, so they may hold anything.
+  CsvReader(const TableFile& file, char delimiter);
 
   /// Returns false at the end. After a QuoteError, the next call goes on from the line after the row's first.
   /// Blank lines and rows of empty cells, such as `,,`, are skipped unless `emptyToo`.
@@ -52,6 +52,7 @@ class CsvReader {
 
   std::filesystem::path path_;
   TextFile file_;
+  bool countsRows_;  ///< A row is one line, whatever line ends its cells hold.
   char delimiter_;
   std::string buffer_;
   size_t position_ = 0;

@@ -17,7 +17,7 @@ DecimalMarks marksOf(const TableFile& file, const Slots& slots, const std::vecto
   // Only numbers that are read can overrule the training file. Another column may hold a version or a list.
   std::vector<int64_t> numeric;
   for (size_t slot = 0; slot < slots.size(); ++slot) {
-    if (!slots[slot].isCategory() && positions[slot] >= 0) numeric.push_back(positions[slot]);
+    if (slots[slot].isNumber() && positions[slot] >= 0) numeric.push_back(positions[slot]);
   }
   marks.found = detectDecimal(file.sample, numeric);
   return marks;

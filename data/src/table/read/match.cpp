@@ -30,7 +30,7 @@ std::vector<int64_t> positionsHeld(const ReadContext& context, int64_t width) {
   std::set<int64_t> used;
   const Slots& slots = context.slots();
   for (size_t slot = 0; slot < slots.size(); ++slot) {
-    if (slots[slot].position && slot != slots.time) used.insert(*slots[slot].position);
+    if (slots[slot].position && !slots.isOptional(slot)) used.insert(*slots[slot].position);
   }
   std::set<int64_t> unlabelled = all;
   for (const OutputSignature& output : context.signature().outputs) {
@@ -110,10 +110,10 @@ std::vector<int64_t> locateColumns(const TableFile& file, const ReadContext& con
     } else if (byPosition) {
       const auto found = std::ranges::lower_bound(held, *column.position);
       positions.push_back(found != held.end() && *found == *column.position ? found - held.begin() : -1);
-    } else if (stated && !(slot == slots.time && column.position)) {
+    } else if (stated && !(slots.isOptional(slot) && column.position)) {
       positions.push_back(resolveColumn(file, column.name));
     } else {
-      positions.push_back(slot == slots.time && !file.find(column.name) ? -1 : findByName(file, names, column));
+      positions.push_back(slots.isOptional(slot) && !file.find(column.name) ? -1 : findByName(file, names, column));
     }
   }
   return positions;

@@ -33,8 +33,9 @@ class MemoryRows : public RowSource {
     marks.trained = trainedDecimal(context.signature());
     // A model that knows no names takes the cells in order, unless they are named by the columns' numbers.
     const auto isAbsent = [&](const Column* column) {
-      const bool isTime = slots_.time && column == &slots_[*slots_.time];
-      return column->source == ColumnSource::Cell && !isTime && !findExactly(rows.at(0), column->name);
+      const bool isOptional =
+          (slots_.time && column == &slots_[*slots_.time]) || (slots_.weight && column == &slots_[*slots_.weight]);
+      return column->source == ColumnSource::Cell && !isOptional && !findExactly(rows.at(0), column->name);
     };
     byPosition_ = !knowsColumnNames(*context.compiled) && std::ranges::any_of(slots_.columns, isAbsent);
   }
@@ -70,11 +71,11 @@ class MemoryRows : public RowSource {
     return position >= 0 ? row[position].second : noCell();
   }
 
-  /// Only the time may be absent, and is then at -1.
+  /// An optional column that is absent is at -1.
   int64_t find(const Row& row, std::string_view name, size_t slot) const {
     if (const std::optional<size_t> exact = findExactly(row, name)) return static_cast<int64_t>(*exact);
     if (const std::optional<int64_t> alike = headerOf(row, number_).find(std::string(name))) return *alike;
-    if (slot == slots_.time) return -1;
+    if (slots_.isOptional(slot)) return -1;
     throw InputError({kFile, number_, 0, std::string(name)},
                      str("the row has no cell named ", quote(name), ", which the model reads. For a value that is ",
                          "missing, give std::nullopt."));
@@ -87,7 +88,7 @@ class MemoryRows : public RowSource {
     const auto* real = std::get_if<double>(&cell.value());
     const double number = whole != nullptr ? static_cast<double>(*whole) : real != nullptr ? *real : kNotNumber;
     if (std::isnan(number)) return {};
-    if (!slots_[slot].isCategory() && std::isfinite(number)) {
+    if (slots_[slot].isNumber() && std::isfinite(number)) {
       raw.numbers[slot] = number;
       return {};
     }

@@ -31,7 +31,7 @@ bool MissingPolicy::keepsRowWithout(size_t slot, const std::function<DataPlace()
     return false;
   }
   if (context_.purpose == Purpose::Train) return true;  // The fill is yet to be learnt.
-  if (!slots[slot].isCategory() && policy_ != Missing::Zero && !slots[slot].fill) {
+  if (!slots[slot].holdsText() && policy_ != Missing::Zero && !slots[slot].fill) {
     throw place().error("the value is missing, and the model's signature has no `fill` for the column.");
   }
   filled_.resize(slots.firstLabel);

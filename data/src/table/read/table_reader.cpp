@@ -6,6 +6,7 @@
 
 #include "dl4cpp/core/internal/display.h"
 #include "pipeline/labels.h"
+#include "table/read/dates.h"
 
 namespace dl4cpp::data {
 namespace {
@@ -24,6 +25,8 @@ constexpr double kLarge = 1e20;
 /// Returns a cell's value as the network gets it, as far as that is known yet.
 double scaledValue(double value, size_t slot, const ReadContext& context) {
   const Slots& slots = context.slots();
+  if (slot >= slots.endOfLabels) return value;
+  if (slots[slot].logUnit) return 0;
   const bool isLabel = slot >= slots.firstLabel;
   const std::vector<size_t>& starts = isLabel ? slots.outputs : slots.inputs;
   const size_t index = std::ranges::upper_bound(starts, slot) - starts.begin() - 1;
@@ -54,7 +57,7 @@ TableReader::TableReader(std::unique_ptr<RowSource> rows, const ReadContext& con
   if (!context.hasLabels() || !rows_->origin.isFile()) return;
   std::vector<size_t> numbers;
   for (size_t slot = 0; slot < slots_.endOfLabels; ++slot) {
-    if (!slots_[slot].isCategory()) numbers.push_back(slot);
+    if (slots_[slot].isNumber()) numbers.push_back(slot);
   }
   totals_ = Totals(numbers);
 }
@@ -122,9 +125,11 @@ bool TableReader::parseRow(Table& table, double* cells) {
   bool hasText = false;
   for (size_t slot = 0; slot < count; ++slot) {
     const std::string_view text = row_.texts[slot];
-    if (slots_[slot].isCategory()) {
+    if (slots_[slot].holdsText()) {
       hasText = true;
       cells[slot] = isMissingText(text, slot) ? kMissing : 0;
+    } else if (!slots_[slot].isNumber()) {
+      cells[slot] = parseDateCell(text, slot);
     } else if (typed && !std::isnan(row_.numbers[slot])) {
       cells[slot] = row_.numbers[slot];
       if (std::abs(cells[slot]) > kLarge) requireInRange(cells[slot], slot);
@@ -133,17 +138,27 @@ bool TableReader::parseRow(Table& table, double* cells) {
     } else if (text.size() > 1 && text[0] == '0') {
       table.padded.insert(slot);
     }
-    if (hasMarkers && !slots_[slot].isCategory() && markers_.has(cells[slot])) cells[slot] = kMissing;
+    if (hasMarkers && slots_[slot].isNumber() && markers_.has(cells[slot])) cells[slot] = kMissing;
     if (std::isnan(cells[slot]) && !keepsRowWithout(slot)) return false;
   }
+  if (slots_.weight && cells[*slots_.weight] < 0) throw place(*slots_.weight).error("a weight cannot be negative.");
   // Texts get their codes only now, so that a row that is left out adds no class.
   for (size_t slot = 0; hasText && slot < count; ++slot) {
-    if (!slots_[slot].isCategory() || std::isnan(cells[slot])) continue;
+    if (!slots_[slot].holdsText() || std::isnan(cells[slot])) continue;
     cells[slot] = static_cast<double>(table.dictionaries[slot].code(row_.texts[slot], table.size()));
     const bool isClass = slot >= slots_.firstLabel && slot < slots_.endOfLabels && !slots_[slot].separator;
     if (isClass && cells[slot] >= kMaxClasses) throw place(slot).error(tooManyClasses());
   }
   return true;
+}
+
+double TableReader::parseDateCell(std::string_view text, size_t slot) const {
+  if (isMissing(text) || markers_.has(text, decimal_)) return kMissing;
+  const std::string format = slots_[slot].dateFormat.value_or("");
+  if (const std::optional<double> time = parseTime(text, format)) return *time;
+  throw place(slot).error(
+      excerpt(text), " is not a date", format.empty() ? "" : " like " + format, ". Correct the cell",
+      context_.purpose == Purpose::Train ? ", list it under `missing_values`, or set `date_format`." : ".");
 }
 
 double TableReader::parseNumberCell(std::string_view text, size_t slot) {
@@ -191,6 +206,7 @@ bool TableReader::isMissingText(std::string_view text, size_t slot) const {
   if (slot == slots_.time) return isMissing(text);
   if (slot >= slots_.endOfLabels || slots_[slot].source != ColumnSource::Cell) return text.empty();
   if (slots_[slot].separator) return false;
+  if (slots_[slot].kind == ColumnKind::Text) return text.empty();
   if (text.empty() || markers_.has(text, decimal_)) return true;
   // With no policy to apply, "NA" in a feature is a category like any other. As a class it would be predicted.
   if (slot < slots_.firstLabel && context_.signature().missing.value_or(Missing::Error) == Missing::Error) return false;
@@ -202,6 +218,11 @@ bool TableReader::isMissingText(std::string_view text, size_t slot) const {
 
 bool TableReader::keepsRowWithout(size_t slot) {
   if (slot == slots_.sequence) throw place(slot).error("the row does not say which sequence it is in.");
+  if (slots_[slot].kind == ColumnKind::Text) return true;  // An empty text is a text like any other.
+  if (slot == slots_.weight) {
+    if (context_.role != Role::Train || rows_->origin.positions.at(slot) < 0) return true;
+    throw place(slot).error("the row has no weight. Give it one, or 0 to leave it out.");
+  }
   return context_.signature().window || missing_.keepsRowWithout(slot, [&] { return place(slot); });
 }
 

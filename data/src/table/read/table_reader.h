@@ -27,6 +27,7 @@ class TableReader {
   void warnOfTotals(int64_t line) const;
   /// Returns false if the row is to be left out.
   bool parseRow(Table& table, double* cells);
+  double parseDateCell(std::string_view text, size_t slot) const;
   double parseNumberCell(std::string_view text, size_t slot);
   void requireInRange(double value, size_t slot) const;
   char decimalOf(std::string_view text, size_t slot) const;

@@ -8,7 +8,7 @@
 namespace dl4cpp::data {
 
 TableRows::TableRows(const TableFile& file)
-    : CsvReader(file.path, file.encoding, file.delimiter, file.firstLine),
+    : CsvReader(file, file.delimiter),
       file_(file.path),
       names_(file.names),
       header_(file.header),

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cmath>
+#include <format>
 
 #include "dl4cpp/core/internal/display.h"
 #include "table/read/dates.h"
@@ -44,6 +46,22 @@ double openTime(const Calendar& calendar, double time) {
       std::ranges::count_if(calendar.closedDays, [&](int64_t day) { return day <= weekday; });
   const int64_t openDays = dayOf(time) - weeks * std::ssize(calendar.closedDays) - closedThisWeek;
   return (static_cast<double>(openDays) * openHours(calendar) + hourOf(time)) * kSecondsPerHour;
+}
+
+std::chrono::sys_seconds pointOf(double time) {
+  constexpr double kLimit = 2.5e11;  // This is in the year 9892.
+  return std::chrono::sys_seconds(std::chrono::seconds(std::llround(std::clamp(time, -kLimit, kLimit))));
+}
+
+/// The last day of a month is followed by last days.
+double monthsLater(double time, int64_t count) {
+  using namespace std::chrono;
+  const sys_days date = floor<days>(pointOf(time));
+  const year_month_day from(date);
+  const year_month month = from.year() / from.month() + months(count);
+  const bool isLast = from == from.year() / from.month() / last || !(month / from.day()).ok();
+  const sys_days to = isLast ? sys_days(month / last) : sys_days(month / from.day());
+  return time + static_cast<double>((to - date).count()) * kSecondsPerDay;
 }
 
 void findClosedTimes(const Times& series, Calendar& calendar) {
@@ -97,6 +115,42 @@ bool isNextStep(const Calendar& calendar, double earlier, double later) {
   if (calendar.unit != Calendar::Unit::Second || dayOf(earlier) == dayOf(later)) return false;
   const double holidays = calendar.closedDays.empty() ? 0 : kMaxHolidays * openHours(calendar) * kSecondsPerHour;
   return openTime(calendar, later) - openTime(calendar, earlier) <= 1.5 * step + holidays;
+}
+
+double nextTime(const Calendar& calendar, double time) {
+  if (calendar.unit == Calendar::Unit::Month) return monthsLater(time, std::llround(std::min(calendar.step, 1e4)));
+  double next = time + calendar.step;
+  if (calendar.unit == Calendar::Unit::Number) return next;
+  if (!calendar.hours.empty() && (dayOf(next) > dayOf(time) || hourOf(next) > calendar.hours.back() + 1e-6)) {
+    next = time + (24 - hourOf(time) + calendar.hours.front()) * kSecondsPerHour;
+  }
+  for (int day = 0; day < 7 && std::ranges::count(calendar.closedDays, weekdayOf(next) + 1) > 0; ++day) {
+    next += kSecondsPerDay;
+  }
+  return next;
+}
+
+std::string timeText(const Calendar& calendar, double time) {
+  if (calendar.unit == Calendar::Unit::Number) return significant(time, 15);
+  const bool wholeDays = hourOf(time) == 0 && std::fmod(lengthOfStep(calendar), kSecondsPerDay) == 0;
+  const std::string text = std::format("{:%F %T}", pointOf(time));
+  return wholeDays || (calendar.unit == Calendar::Unit::Month && hourOf(time) == 0) ? text.substr(0, text.find(' '))
+                                                                                    : text;
+}
+
+std::vector<int64_t> cyclesOf(const Calendar& calendar) {
+  if (calendar.unit == Calendar::Unit::Number) return {};
+  std::vector<double> lengths{12 * kSecondsPerMonth};
+  if (lengthOfStep(calendar) <= (1 + kJitter) * kSecondsPerDay) {
+    const double day = calendar.hours.empty() ? kSecondsPerDay : openHours(calendar) * kSecondsPerHour;
+    lengths = {day, day * static_cast<double>(7 - std::ssize(calendar.closedDays))};
+  }
+  std::vector<int64_t> cycles;
+  for (const double length : lengths) {
+    const int64_t steps = std::llround(std::min(length / lengthOfStep(calendar), 1e9));
+    if (steps > 1) cycles.push_back(steps);
+  }
+  return cycles;
 }
 
 std::string stepInWords(const Calendar& calendar) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "dl4cpp/core/internal/display.h"
 #include "table/read/dates.h"
@@ -49,13 +50,18 @@ class TimelineMaker {
     for (Indexes& rows : groups) {
       timeline_.series.push_back({.firstRow = rows.at(0)});
       if (hasTimes()) sort(rows);
-      while (!rows.empty() && isFuture(rows.back())) rows.pop_back();
+      const auto end = std::find_if_not(rows.rbegin(), rows.rend(), isFuture).base();
+      timeline_.series.back().future.assign(end, rows.end());
+      rows.erase(end, rows.end());
       kept += std::ssize(rows);
     }
     if (hasTimes() && regular_) {
       timeline_.calendar = context_.purpose == Purpose::Train ? calendarOf(groups) : context_.signature().calendar;
     }
-    for (size_t i = 0; i < groups.size(); ++i) addRows(groups[i], timeline_.series[i]);
+    for (size_t i = 0; i < groups.size(); ++i) {
+      addRows(groups[i], timeline_.series[i]);
+      endFutureAtGap(timeline_.series[i]);
+    }
     if (2 * repeatedRows_ > kept) refuseRepeats();
     if (table_.origins[0].isFile()) missing_.requireValues(kept);
     missing_.report();
@@ -64,8 +70,8 @@ class TimelineMaker {
   }
 
  private:
-  bool hasTimes() const { return !times_.empty(); }
-  double timeOf(int64_t row) const { return times_[static_cast<size_t>(table_.row(row)[*slots_.time])]; }
+  bool hasTimes() const { return !timeline_.times.empty(); }
+  double timeOf(int64_t row) const { return timeline_.times[static_cast<size_t>(table_.row(row)[*slots_.time])]; }
 
   void readTimes() {
     const size_t slot = *slots_.time;
@@ -83,11 +89,11 @@ class TimelineMaker {
     for (const std::string& text : dictionary.texts()) {
       const std::optional<double> time = parseTime(text, format);
       if (!time) {
-        throw table_.place(dictionary.firstRow(std::ssize(times_)), slot)
+        throw table_.place(dictionary.firstRow(std::ssize(timeline_.times)), slot)
             .error(quote(text), " is not a ", format.empty() ? "date or a number" : "date like " + format,
                    ". Correct the cell, or say how dates are written with `date_format`.");
       }
-      times_.push_back(*time);
+      timeline_.times.push_back(*time);
     }
   }
 
@@ -155,6 +161,15 @@ class TimelineMaker {
     }
   }
 
+  void endFutureAtGap(Series& series) const {
+    if (!hasTimes() || !timeline_.calendar || series.rows.empty()) return;
+    int64_t before = series.rows.back();
+    const auto follows = [&](int64_t row) {
+      return isNextStep(*timeline_.calendar, timeOf(std::exchange(before, row)), timeOf(row));
+    };
+    series.future.erase(std::ranges::find_if_not(series.future, follows), series.future.end());
+  }
+
   /// Returns the first break of a cause, or null, and how many there are.
   std::pair<const Break*, int64_t> breaksOf(Break::Cause cause) const {
     std::pair<const Break*, int64_t> found{nullptr, 0};
@@ -186,7 +201,6 @@ class TimelineMaker {
   const Slots& slots_;
   bool regular_;
   MissingPolicy missing_;
-  std::vector<double> times_;  ///< Each text in the time column's dictionary has its time here.
   int64_t repeatedRows_ = 0;
   Timeline timeline_;
 };

@@ -23,6 +23,7 @@ struct Series {
   int64_t firstRow;  ///< This is its first row in the file.
   std::vector<int64_t> rows;
   std::vector<Break> breaks;
+  std::vector<int64_t> future;  ///< These rows follow without a gap, and have no labels yet.
 };
 
 /// The series of a table, and what their times show.
@@ -31,6 +32,7 @@ struct Timeline {
   std::pair<DataPlace, std::string> explain(const Table& table, const Break& at) const;
 
   std::vector<Series> series;
+  std::vector<double> times;  ///< Each text in the time column's dictionary has its time here.
   std::optional<std::string> dateFormat;
   std::optional<Calendar> calendar;
 };

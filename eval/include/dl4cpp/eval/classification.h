@@ -78,6 +78,11 @@ class ClassEvaluator : public Evaluator {
   int64_t falseNegatives(int64_t index) const { return counts(index).falseNegatives; }
   int64_t trueNegatives(int64_t index) const { return counts(index).trueNegatives; }
 
+  /// These are TP / (TP + FP + FN) and 2 TP / (2 TP + FP + FN), as segmentation is judged by. Without an index, each
+  /// is the mean over the classes that occur or are predicted.
+  double iou(std::optional<int64_t> index = {}) const { return overlap(1, index); }
+  double dice(std::optional<int64_t> index = {}) const { return overlap(2, index); }
+
   double precision(int64_t index) const { return counts(index).precision(); }
   double recall(int64_t index) const { return counts(index).recall(); }
   double f1(int64_t index) const { return counts(index).f1(); }
@@ -100,6 +105,7 @@ class ClassEvaluator : public Evaluator {
   std::vector<Mistake> mistakes() const;
 
  private:
+  double overlap(double weight, std::optional<int64_t> index) const;
   friend class Evaluation;
   friend class EvaluationBinary;
 

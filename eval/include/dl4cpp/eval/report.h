@@ -5,6 +5,7 @@
 
 #include "dl4cpp/data/dataset.h"
 #include "dl4cpp/data/preprocessing.h"
+#include "dl4cpp/eval/forecast.h"
 #include "dl4cpp/eval/suite.h"
 
 namespace dl4cpp::eval {
@@ -36,11 +37,15 @@ class Report {
   /// Counts a batch as the network saw it, with the network's outputs in order. A sequence without a labels mask takes
   /// the first features mask of its length.
   void eval(const data::MultiDataSet& batch, const nd::Tensors& outputs);
+  /// Counts what `Preprocessing::forEvaluation` gives, which a model with logits, a temperature or quantiles needs.
+  void eval(const data::BatchOutputs& evaluated);
 
   /// Returns how many examples have been counted.
   int64_t examples() const { return examples_; }
   /// Has a suite of metrics for each output.
   const std::vector<EvaluationSuite>& outputs() const { return outputs_; }
+  /// Has an entry for each output that forecasts or has quantiles, by its index.
+  const std::map<size_t, ForecastEvaluation>& forecasts() const { return forecasts_; }
 
   /// Returns all that was counted, as JSON for `merge` in a process that has seen other examples.
   std::string counts() const;
@@ -68,10 +73,15 @@ class Report {
 
  private:
   std::string outputName(size_t output) const;
+  /// Returns the counts of an output that gives each pixel a class, or null.
+  const Evaluation* segmentation(size_t output) const;
+  std::string statsOf(size_t output) const;
+  Node metricsOf(size_t output) const;
   void keepExamples(const data::MultiDataSet& batch, const data::Metadata& metadata);
 
   data::Preprocessing preprocessing_;
   std::vector<EvaluationSuite> outputs_;
+  std::map<size_t, ForecastEvaluation> forecasts_;
   // These show the worst mistakes so far.
   std::map<std::string, nd::Tensor> pictures_;
   std::map<std::string, std::string> rows_;

@@ -165,6 +165,9 @@ class ComputationGraph {
   int64_t numParams() const;
   [[nodiscard]] nd::Tensor params() const;
   void setParams(const nd::Tensor& flat);
+  /// Gives `params()` with the moving averages of the layers that have an `emaDecay`. `setParams` starts those anew.
+  [[nodiscard]] nd::Tensor averagedParams() const;
+  bool hasAveragedParams() const;
   /// These give live views, as in DL4J: writing to one changes the network, and training changes what it shows. For a
   /// snapshot, call `dup` on it. Inference is slower while one is held, and a pointer into one lasts only that long.
   [[nodiscard]] NamedTensors paramTable();

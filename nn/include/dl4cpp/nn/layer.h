@@ -45,6 +45,7 @@ struct Parameter {
   std::function<void(const nd::Tensor&)> adjust;  ///< This may change the values that were drawn.
   bool pretrainOnly = false;                      ///< `pretrain` trains it, and `fit` does not.
   bool continuesPrevious = false;                 ///< `ClipNorm` takes it and the one declared before for one array.
+  bool sparse = false;  ///< It is a matrix, of which a step updates only the rows that `Pass::lookUp` gave.
 };
 
 /// What a layer is told and may declare while a network is put together. An InputError thrown meanwhile gains the
@@ -98,6 +99,12 @@ struct Signal {
   nd::Tensor mask;
 };
 
+/// Rows of a parameter, and where some indices find theirs among them.
+struct Lookup {
+  nd::Tensor rows;
+  nd::Tensor indices;
+};
+
 /// How the pass of a nested layer differs from that of the layer around it.
 struct Nesting {
   bool inference = false;  ///< It is told that it is not training.
@@ -129,6 +136,8 @@ class Pass {
 
   /// The result is absent if `setUp` did not declare it, as with a bias that is turned off.
   virtual nd::Tensor parameter(const std::string& name) = 0;
+  /// Gives the rows of a parameter that int64 `indices` need. A sparse one is read through this alone, once a pass.
+  virtual Lookup lookUp(const std::string& name, const nd::Tensor& indices) = 0;
   /// Gives a statistic its value for the next step. Only a training step stores it.
   virtual void update(const std::string& name, const nd::Tensor& value) = 0;
 
@@ -180,6 +189,8 @@ class Layer {
   virtual void setLossFunction(const Loss& loss);
   /// Tells whether the layer takes a label for every time step, whatever its input is.
   virtual bool labelsEachStep() const { return false; }
+  /// A layer that continues the series in its first input gives their season, which is 1 if they have none.
+  virtual std::optional<int64_t> forecastSeason() const { return std::nullopt; }
   /// Gives the activation that the layer applies last. Before `setUp`, that is only one that the layer itself names.
   virtual std::optional<Activation> outputActivation() const { return std::nullopt; }
 
@@ -291,6 +302,7 @@ class WrapperLayer : public Layer {
 
   const Loss* lossFunction() const override { return layer_ ? layer_->lossFunction() : nullptr; }
   bool labelsEachStep() const override { return layer_ && layer_->labelsEachStep(); }
+  std::optional<int64_t> forecastSeason() const override { return layer_ ? layer_->forecastSeason() : std::nullopt; }
   std::optional<Activation> outputActivation() const override {
     return layer_ ? layer_->outputActivation() : std::nullopt;
   }

@@ -34,6 +34,9 @@ class LossFunction {
   virtual int64_t unitsFor(int64_t labelSize) const { return labelSize; }
   /// Gives the labels that an output [B, nOut, ...] predicts, for answers and evaluations.
   virtual nd::Tensor expectedLabels(const nd::Tensor& output) const { return output; }
+  /// A loss whose outputs are quantiles of the labels gives their probabilities, which rise and include 0.5. The units
+  /// are then all labels at the first, all at the second, and so on.
+  virtual std::vector<double> quantiles() const { return {}; }
   /// Tells whether a softmax or a sigmoid is still needed to make the outputs of `activation` probabilities.
   virtual bool takesLogits(const Activation& /*activation*/) const { return false; }
   /// Gives the bounds of the amounts that can be learnt through `activation`.
@@ -87,6 +90,8 @@ class Loss : public Handle<LossFunction> {
   static Loss fMeasure(double beta);
   /// The layer needs `mixtures` (label size + 2) units: the mixing logits, the log deviations, then the means.
   static Loss mixtureDensity(int64_t mixtures);
+  /// The pinball loss. The layer needs a unit for each label at each of the `quantiles`, which must include 0.5.
+  static Loss quantile(std::vector<double> quantiles = {0.1, 0.5, 0.9});
 };
 
 }  // namespace dl4cpp::nn

@@ -26,6 +26,7 @@ class MeanLoss : public LossFunction {
   int64_t labelSize(int64_t nOut) const override { return loss_->labelSize(nOut); }
   int64_t unitsFor(int64_t labelSize) const override { return loss_->unitsFor(labelSize); }
   nd::Tensor expectedLabels(const nd::Tensor& output) const override { return loss_->expectedLabels(output); }
+  std::vector<double> quantiles() const override { return loss_->quantiles(); }
   bool takesLogits(const Activation& activation) const override;
   Interval labelRange(const Activation& activation) const override;
   std::shared_ptr<const LossFunction> forScaledLabels(const std::vector<double>& scales) const override;

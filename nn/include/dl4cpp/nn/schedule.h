@@ -7,10 +7,12 @@
 
 namespace dl4cpp::nn {
 
-/// How far training has come. Both count from 0.
+/// How far training has come. Iterations and epochs count from 0.
 struct Clock {
   int64_t iteration = 0;
   int64_t epoch = 0;
+  double share =
+      0;  ///< In `fit` over epochs, this share of the way to its last epoch's end is done. Otherwise it is 0.
 };
 
 /// The base of schedules. To write your own, implement `at` and `fields`, and add it to the registry.
@@ -54,6 +56,9 @@ class Schedule : public Handle<ScheduleFunction> {
                         Per per = Per::Iteration);
   /// Rises linearly to `max` over `warmUp` steps, then falls along half a cosine to `min` at step `length`.
   static Schedule cosine(double max, int64_t length, int64_t warmUp = 0, double min = 0, Per per = Per::Iteration);
+  /// Rises from max / 25 to `max` in the share `warmUp` of training, and falls to 0 in the rest, each along half a
+  /// cosine. Training lasts `length` iterations, or by default until the last epoch of the call of `fit`.
+  static Schedule oneCycle(double max, double warmUp = 0.25, std::optional<int64_t> length = {});
   /// end + (initial - end) (1 - i / length)^power, and `end` from `length` on
   static Schedule polynomialDecay(double initial, double end, double power, int64_t length, Per per = Per::Iteration);
   /// Goes linearly from `initial` to the first value of `next`, which starts after `iterations`.

@@ -126,6 +126,7 @@ struct Settings {
   std::optional<double> weightNoiseStddev;
   std::optional<std::vector<Penalty>> penalties;
   std::optional<Schedule> decoupledWeightDecay;
+  std::optional<double> emaDecay;
 };
 
 /// Chainable setters for a class that has `Settings& settings()`.
@@ -154,6 +155,8 @@ class SettingsSetters {
   Self& penalties(std::vector<Penalty> value) { return put(&Settings::penalties, std::move(value)); }
   /// Sets AdamW's decay, which shrinks every trained parameter and is no part of the score.
   Self& decoupledWeightDecay(Schedule value) { return put(&Settings::decoupledWeightDecay, std::move(value)); }
+  /// Keeps an exponential moving average of the trained parameters, for `ComputationGraph::averagedParams`.
+  Self& emaDecay(double value) { return put(&Settings::emaDecay, value); }
   Self& dropout(Dropout value) { return put(&Settings::dropout, value); }
   Self& dropRate(double value) { return dropout({.dropRate = value}); }
   Self& keepProbability(double value) { return dropout({.keepProbability = value}); }

@@ -62,6 +62,8 @@ struct TrainConfig {
   nd::Precision precision = nd::Precision::Float32;
   std::optional<EarlyStoppingConfig> earlyStopping;
   CheckpointConfig checkpoint;
+  bool calibrate = false;
+  bool refit = false;
 };
 
 /// One change to a config as it is read: `KEY.PATH=VALUE`, such as `train.epochs=5`. The value is YAML, and an empty

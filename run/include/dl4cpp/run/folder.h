@@ -8,6 +8,7 @@
 namespace dl4cpp::run {
 
 inline constexpr const char* kModelFile = "model.h5";
+inline constexpr const char* kBeforeRefitFile = "before-refit.h5";
 inline constexpr const char* kConfigFile = "config.yaml";
 inline constexpr const char* kHistoryFile = "history.csv";
 inline constexpr const char* kEpochsFile = "epochs.csv";

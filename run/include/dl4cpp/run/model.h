@@ -19,6 +19,9 @@ namespace dl4cpp::run {
 struct ReadOptions {
   std::optional<std::string> encoding;  ///< A table or a text is in this encoding, by any name that iconv knows.
   Observer* observer = nullptr;
+  // These two are for predictions.
+  std::vector<std::string> keep;  ///< Each prediction has its cells in these columns of the table.
+  bool future = false;            ///< A forecast is made only from the end of each series.
 };
 
 class Engine;
@@ -37,6 +40,9 @@ class Model {
   static Model open(const std::filesystem::path& path, std::string_view dl4jRelease = {});
   /// Returns the file that `open` would read: the model of a run folder, or else `path` itself.
   static std::filesystem::path fileOf(const std::filesystem::path& path);
+  /// A run that was refitted has learnt from its config's held-out sets. This returns its model from before that if
+  /// `path` is such a run or its model, and otherwise `path` itself.
+  static std::filesystem::path beforeRefit(const std::filesystem::path& path);
   /// Tells a model, even a damaged one, from text such as a config.
   static bool isModel(const std::filesystem::path& path);
 

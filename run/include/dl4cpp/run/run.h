@@ -6,6 +6,6 @@
 #include "dl4cpp/run/error.h"
 #include "dl4cpp/run/folder.h"
 #include "dl4cpp/run/model.h"
-#include "dl4cpp/run/prediction_csv.h"
+#include "dl4cpp/run/prediction_writer.h"
 #include "dl4cpp/run/starter_config.h"
 #include "dl4cpp/run/train.h"

@@ -3,7 +3,9 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "dl4cpp/data/config.h"
 #include "dl4cpp/run/observer.h"
 
 namespace dl4cpp::run {
@@ -13,9 +15,14 @@ struct StarterOptions {
   std::optional<std::string> encoding;  ///< The table's encoding, by a name that iconv knows.
   std::filesystem::path configFile;     ///< Where the config is to be kept. If it is empty, paths are absolute.
   Observer* observer = nullptr;
+  std::vector<std::string> ignore;   ///< These columns are not learnt from.
+  std::vector<std::string> known;    ///< A forecast may use the future of these.
+  std::optional<data::Task> task;    ///< By default it is told from the label's values.
+  std::optional<int64_t> horizon;    ///< With this, the label is forecast so many steps ahead.
+  std::optional<std::string> sheet;  ///< By default, the first of a workbook is read.
 };
 
-/// The YAML of a first config, with comments, for a table or for a folder with a folder of images for each class.
+/// The YAML of a first config, with comments, for a table or a folder of images. docs/recipes.md says what it chooses.
 std::string starterConfig(const std::filesystem::path& data, const StarterOptions& options = {});
 
 }  // namespace dl4cpp::run

@@ -9,6 +9,10 @@ namespace dl4cpp::nd {
 /// Multiplies x [B, in, ...] by weights [in, out] along the channel axis and adds bias [out], giving [B, out, ...].
 [[nodiscard]] Tensor linear(const Tensor& x, const Tensor& weights, const Tensor& bias = {});
 
+/// Sums rows of table [V, n] for each example: those at indices [B, L], each times its entry of weights [B, L]. An
+/// entry whose weight is 0 is padding, and costs nothing. The result is [B, n].
+[[nodiscard]] Tensor embeddingBag(const Tensor& table, const Tensor& indices, const Tensor& weights);
+
 /// This says how a kernel slides over one to three spatial axes. Each field has a value per axis, or none for the
 /// default.
 struct Sliding {

@@ -9,6 +9,7 @@ class BaseEmbedding : public FeedForwardLayer {
  public:
   BaseEmbedding() { hasBias_ = false; }
 
+  void fields(Fields& f) override;
   void inherit(const Settings& defaults) override;
   std::optional<int64_t> vocabularySize() const override { return nIn_.value_or(kUnknown); }
   void setVocabularySize(int64_t size) override { nIn_ = size; }
@@ -18,6 +19,10 @@ class BaseEmbedding : public FeedForwardLayer {
   int64_t declare(Setup& setup);
   /// Maps indices [B] or [B, T] to [B, nOut] or [B, nOut, T].
   nd::Tensor lookUp(Pass& pass, const nd::Tensor& indices) const;
+  /// Checks the indices, and gives the rows of `W` that they need.
+  Lookup rowsFor(Pass& pass, const nd::Tensor& indices) const;
+
+  bool sparse_ = false;
 };
 
 }  // namespace detail
@@ -26,6 +31,9 @@ class BaseEmbedding : public FeedForwardLayer {
 /// the vocabulary, must be given. By default there is no bias, and the network's activation is not taken.
 class Embedding : public LayerOf<Embedding, detail::BaseEmbedding> {
  public:
+  /// A step then updates only the rows that its batch looks up, and so costs the same however many there are.
+  Embedding& sparse(bool value) { return set(sparse_, value); }
+
   InputType setUp(Setup& setup) override;
   nd::Tensor forward(Pass& pass) const override;
 };
@@ -35,6 +43,7 @@ class EmbeddingSequence : public LayerOf<EmbeddingSequence, detail::BaseEmbeddin
  public:
   /// Masks the steps whose index is 0 for the layers after this one.
   EmbeddingSequence& maskZero(bool value) { return set(maskZero_, value); }
+  EmbeddingSequence& sparse(bool value) { return set(sparse_, value); }
 
   void fields(Fields& f) override;
   InputType setUp(Setup& setup) override;
@@ -42,6 +51,44 @@ class EmbeddingSequence : public LayerOf<EmbeddingSequence, detail::BaseEmbeddin
 
  private:
   bool maskZero_ = false;
+};
+
+/// Sums the vectors of all of an example's indices, giving [B, nOut]. Its input is indices [B, T] or [B, 1, T], or
+/// [B, 2, T] with a weight under each index, as a column of text gives. It is sparse by default.
+class EmbeddingBag : public LayerOf<EmbeddingBag, detail::BaseEmbedding> {
+ public:
+  EmbeddingBag() { sparse_ = true; }
+
+  EmbeddingBag& sparse(bool value) { return set(sparse_, value); }
+  /// Sets the share of the indices that a training step leaves out.
+  EmbeddingBag& indexDropRate(double value) { return set(indexDropRate_, value); }
+
+  void fields(Fields& f) override;
+  InputType setUp(Setup& setup) override;
+  nd::Tensor forward(Pass& pass) const override;
+
+ private:
+  double indexDropRate_ = 0;
+};
+
+/// Gives each feature x of a row `size` more, cos(2 pi (x `F` + `P`)) `W` + `b`, with parameters of its own. With them,
+/// a network learns sharp turns in one feature (Gorishniy et al., 2022). The output is [B, features (1 + size)].
+class PeriodicEmbedding : public LayerOf<PeriodicEmbedding, TrainableLayer> {
+ public:
+  PeriodicEmbedding& size(int64_t value) { return set(size_, value); }
+  PeriodicEmbedding& frequencies(int64_t count) { return set(frequencies_, count); }
+  /// Sets the deviation of the first frequencies.
+  PeriodicEmbedding& frequencyStddev(double value) { return set(frequencyStddev_, value); }
+  PeriodicEmbedding& activation(Activation) = delete;  // NOLINT(bugprone-derived-method-shadowing-base-method)
+
+  void fields(Fields& f) override;
+  InputType setUp(Setup& setup) override;
+  nd::Tensor forward(Pass& pass) const override;
+
+ private:
+  int64_t size_ = 4;
+  int64_t frequencies_ = 16;
+  double frequencyStddev_ = 0.1;
 };
 
 /// Adds a vector to each step that tells its position t.

@@ -19,7 +19,12 @@ class BaseOutputLayer : public FeedForwardLayer {
   void setLossFunction(const Loss& loss) override { loss_ = loss; }
 
  protected:
-  virtual std::vector<InputType::Kind> acceptedInputs() const = 0;
+  virtual std::vector<InputType::Kind> acceptedInputs() const { return {InputType::Kind::FeedForward}; }
+  /// Fails if the loss or the activation cannot serve so many units.
+  void requireUnits(Setup& setup, int64_t nOut) const;
+  /// Adds `weight` times the loss of the pre-output `z`, if there are labels.
+  void addLoss(Pass& pass, const nd::Tensor& z, double weight = 1) const;
+  nd::Tensor outputOf(Pass& pass, const nd::Tensor& z) const;
 
   Loss loss_;
 };
@@ -92,10 +97,59 @@ class CenterLossOutput : public LayerOf<CenterLossOutput, detail::BaseOutputLaye
   nd::Tensor forward(Pass& pass) const override;
 
  private:
-  std::vector<InputType::Kind> acceptedInputs() const override;
-
   double alpha_ = 0.05;
   double lambda_ = 2e-4;
+};
+
+/// Several small networks side by side, which share all layers before this one. Each is dense `hidden` layers and an
+/// Output, and learns from its own loss. Outside training, their pre-outputs are averaged.
+class EnsembleOutput : public LayerOf<EnsembleOutput, detail::BaseOutputLayer> {
+ public:
+  explicit EnsembleOutput(Loss function = {}) { loss(std::move(function)); }
+
+  EnsembleOutput& loss(Loss function) { return set(loss_, std::move(function)); }
+  EnsembleOutput& members(int64_t count) { return set(members_, count); }
+  EnsembleOutput& hidden(std::vector<int64_t> sizes) { return set(hidden_, std::move(sizes)); }
+  EnsembleOutput& hiddenActivation(Activation function) { return set(hiddenActivation_, function); }
+  EnsembleOutput& hiddenDropRate(double value) { return set(hiddenDropRate_, value); }
+
+  void fields(Fields& f) override;
+  InputType setUp(Setup& setup) override;
+  nd::Tensor forward(Pass& pass) const override;
+
+ private:
+  nd::Tensor preOutputOf(Pass& pass, int64_t member) const;
+
+  int64_t members_ = 4;
+  std::vector<int64_t> hidden_;
+  Activation hiddenActivation_ = Activation::Relu;
+  double hiddenDropRate_ = 0;
+};
+
+/// Continues the series in its first input, [B, series, length], for as many steps as `nOut` has room for. It takes
+/// each window's level and seasonal profile out, maps what is left linearly, and puts them back. Further inputs are
+/// covariates: sequences as long as the window, sequences that span the horizon too, or rows.
+/// docs/forecasts.md has the formulas.
+class ForecastOutput : public LayerOf<ForecastOutput, detail::BaseOutputLayer> {
+ public:
+  explicit ForecastOutput(Loss function = Loss::MAE) { loss(std::move(function)); }
+
+  ForecastOutput& loss(Loss function) { return set(loss_, std::move(function)); }
+  /// Sets the steps after which the series repeat.
+  ForecastOutput& season(int64_t steps) { return set(season_, steps); }
+  /// Sets the drop rate of the linear map's inputs. Near 1, the forecast is little more than the level and the profile.
+  ForecastOutput& shrinkage(double value) { return set(shrinkage_, value); }
+
+  void fields(Fields& f) override;
+  InputType setUp(Setup& setup) override;
+  nd::Tensor forward(Pass& pass) const override;
+  std::optional<int64_t> forecastSeason() const override { return season_; }
+
+ private:
+  int64_t horizonFor(int64_t series) const { return loss_->labelSize(outputSize()) / series; }
+
+  int64_t season_ = 1;
+  double shrinkage_ = 0;
 };
 
 /// An activation and a loss without parameters, on rows, sequences, images and volumes. Each has the setters `loss`

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
-/// A filter has a multiple of three bytes, so its Base64 needs no padding.
+/// Filters and counts have a multiple of three bytes, so their Base64 needs no padding.
 std::string toBase64(const std::vector<uint8_t>& bytes) {
   std::string text(bytes.size() / 3 * 4, '\0');
   for (size_t from = 0, to = 0; to < text.size(); from += 3) {
@@ -50,7 +50,23 @@ struct StoredFilter {
   std::string bits;
 };
 
+struct StoredCounts {
+  static constexpr size_t kEntryBytes = 6;
+
+  void fields(Fields& f) {
+    f("texts", texts, "How many texts were counted.").atLeast(0);
+    f("entries", entries, "Three bytes of hash and three of count for each token, the high ones first, in Base64.");
+  }
+
+  int64_t texts = 0;
+  std::string entries;
+};
+
 }  // namespace
+
+bool TokenCounts::operator==(const TokenCounts& other) const {
+  return texts == other.texts && size() == other.size() && (size() == 0 || *entries == *other.entries);
+}
 
 bool ExampleFilter::operator==(const ExampleFilter& other) const {
   return examples == other.examples && byPosition == other.byPosition && split == other.split &&
@@ -75,5 +91,31 @@ Node Codec<data::ExampleFilter>::write(const data::ExampleFilter& filter) {
 }
 
 Node Codec<data::ExampleFilter>::schema() { return schemaOf<data::StoredFilter>(); }
+
+void Codec<data::TokenCounts>::read(const Node& node, data::TokenCounts& counts) {
+  const auto stored = fromNode<data::StoredCounts>(node);
+  const std::optional<std::vector<uint8_t>> bytes = data::fromBase64(stored.entries);
+  if (!bytes || bytes->size() % data::StoredCounts::kEntryBytes != 0) node.expected("`entries` in Base64");
+  const auto numberAt = [&](size_t at) -> uint32_t {
+    return (*bytes)[at] << 16 | (*bytes)[at + 1] << 8 | (*bytes)[at + 2];
+  };
+  std::vector<data::TokenCounts::Entry> entries;
+  for (size_t at = 0; at < bytes->size(); at += data::StoredCounts::kEntryBytes) {
+    entries.push_back({numberAt(at), numberAt(at + 3)});
+  }
+  counts = {stored.texts, std::make_shared<const decltype(entries)>(std::move(entries))};
+}
+
+Node Codec<data::TokenCounts>::write(const data::TokenCounts& counts) {
+  std::vector<uint8_t> bytes;
+  for (int64_t i = 0; i < counts.size(); ++i) {
+    for (const uint32_t number : {(*counts.entries)[i].hash, (*counts.entries)[i].texts}) {
+      for (int shift = 16; shift >= 0; shift -= 8) bytes.push_back(static_cast<uint8_t>(number >> shift));
+    }
+  }
+  return toNode(data::StoredCounts{counts.texts, data::toBase64(bytes)});
+}
+
+Node Codec<data::TokenCounts>::schema() { return schemaOf<data::StoredCounts>(); }
 
 }  // namespace dl4cpp

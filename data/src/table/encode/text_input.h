@@ -1,0 +1,25 @@
+#pragma once
+
+#include "table/read/table.h"
+
+namespace dl4cpp::data {
+
+/// Gives the rows of a Table as the tokens in one input's columns of text. Each text is tokenized once.
+class TextInput {
+ public:
+  /// The table must outlive this.
+  TextInput(const Table& table, size_t input, const CompiledSignature& compiled);
+
+  /// Returns bags as [rows, 2, length], with a weight under each index, or sequences as [rows, 1, length] with a mask.
+  std::pair<nd::Tensor, nd::Tensor> encode(std::span<const int64_t> rows) const;
+
+ private:
+  std::vector<WeightedIndex> tokensOf(int64_t row) const;
+
+  const Table& table_;
+  size_t firstSlot_;
+  Tokenizer tokenizer_;
+  std::vector<std::vector<std::vector<WeightedIndex>>> tokens_;  ///< These go by column, and by code in its dictionary.
+};
+
+}  // namespace dl4cpp::data
