@@ -20,7 +20,7 @@ int64_t windowLengthFor(const data::SeriesFindings& series, int64_t horizon) {
   const auto length =
       static_cast<int64_t>(std::min(static_cast<double>(series.length), series.irregular ? HUGE_VAL : unbroken));
   const int64_t wanted = std::min(kLongestWindow, std::max({4 * horizon, 8 * series.season, int64_t{28}}));
-  const int64_t fitting = std::clamp<int64_t>((length - horizon) / 3, 1, wanted);
+  const int64_t fitting = std::clamp<int64_t>((length - horizon) / 2, 1, wanted);
   return std::max<int64_t>(1, fitting / series.season) * series.season;
 }
 

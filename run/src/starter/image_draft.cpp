@@ -16,8 +16,10 @@ constexpr int64_t kMinPooledSide = 8;
 /// A U-Net halves its images three times.
 constexpr int64_t kUNetMultiple = 8;
 /// A run sees about so many pixels at most.
-constexpr double kPixelBudget = 8e8;
+constexpr double kPixelBudget = 9e8;
 constexpr int64_t kManyImages = 5000;
+/// The first convolution has so many channels, and each halving of the image doubles them.
+constexpr int64_t kWidth = 16;
 
 std::string convolution(int64_t channels, const std::string& keys = "") {
   return str("    - {type: conv2d, n_out: ", channels, ", kernel: 3, has_bias: false", keys, "}\n");
@@ -30,7 +32,6 @@ std::string normalization(const std::string& name = "") {
 constexpr const char* kHalving = "    - {type: max_pool2d, kernel: 2, stride: 2}\n";
 
 std::string uNetLayers(int64_t classes) {
-  constexpr int64_t kWidth = 16;
   constexpr int64_t kLevels = 3;
   std::string yaml;
   for (int64_t level = 0; level < kLevels; ++level) {
@@ -55,7 +56,7 @@ Recipe recipeForImages(const data::ImageFindings& images, int64_t height, int64_
   const int64_t side = std::min(height, width);
   const std::string layers =
       segments ? uNetLayers(std::ssize(images.classes))
-               : residualLayers("", "", side, many ? 32 : 16) + "    - {type: global_pool, pooling: avg}\n" +
+               : residualLayers("", "", side) + "    - {type: global_pool, pooling: avg}\n" +
                      "    - {type: output, loss: {type: mean, loss: mcxent, label_smoothing: 0.1}}\n";
 
   // Colour images are taken for photographs. Grey ones are often signs or scans, which a mirror or a cut may change.
@@ -77,8 +78,8 @@ Recipe recipeForImages(const data::ImageFindings& images, int64_t height, int64_
 
 }  // namespace
 
-std::string residualLayers(const std::string& prefix, const std::string& input, int64_t side, int64_t width) {
-  std::string yaml = convolution(width, input.empty() ? "" : str(", inputs: [", input, ']'));
+std::string residualLayers(const std::string& prefix, const std::string& input, int64_t side) {
+  std::string yaml = convolution(kWidth, input.empty() ? "" : str(", inputs: [", input, ']'));
   // Large images are halved at once, since the first layers cost the most.
   if (side >= 4 * kMinPooledSide + kMinPooledSide) {
     yaml += kHalving;
@@ -86,7 +87,7 @@ std::string residualLayers(const std::string& prefix, const std::string& input, 
   }
   yaml += normalization();
   for (int64_t block = 1; block == 1 || side >= kMinPooledSide; ++block) {
-    const int64_t channels = std::min<int64_t>(width << block, 128);
+    const int64_t channels = std::min<int64_t>(kWidth << block, 128);
     const std::string name = str(prefix, "block_", block);
     yaml += convolution(channels) + (side >= kMinPooledSide ? kHalving : "") + normalization(name + "_in");
     yaml += convolution(channels) + normalization(name + "_out");

@@ -25,6 +25,7 @@ struct Recipe {
 struct TableInput {
   enum class Kind : uint8_t {
     Numbers,
+    Discrete,  ///< Each value of these numbers comes so often that it may have a meaning of its own.
     OneHot,
     Embedded,
     Text,
@@ -38,6 +39,7 @@ struct TableInput {
   std::string name;
   int64_t width = 0;   ///< It has about so many features, or so many columns if they are embedded.
   int64_t values = 0;  ///< Its columns have so many categories in all, or its texts about so many words each.
+  bool hasOutliers = false;
 };
 
 struct TableTask {
@@ -63,6 +65,6 @@ Recipe recipeForForecast(const TableTask& table, const data::SeriesFindings& ser
 
 /// Returns the layers of a small residual network that ends in a row of features, for images whose shorter side has so
 /// many pixels. Their names start with `prefix`.
-std::string residualLayers(const std::string& prefix, const std::string& input, int64_t side, int64_t width);
+std::string residualLayers(const std::string& prefix, const std::string& input, int64_t side);
 
 }  // namespace dl4cpp::run

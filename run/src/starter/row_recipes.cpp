@@ -75,8 +75,8 @@ struct Stems {
     const std::string name = input.name + "_features";
     const std::string head = str("    - {name: ", name, ", type: ");
     const size_t before = yaml.size();
-    if (input.kind == Kind::Numbers && input.width <= kMaxEmbeddedNumbers) {
-      yaml += str(head, "periodic_embedding, inputs: [", input.name, "]}\n");
+    if ((input.kind == Kind::Numbers || input.kind == Kind::Discrete) && input.width <= kMaxEmbeddedNumbers) {
+      yaml += str(head, "periodic_embedding, inputs: [", input.name, ']', input.kind == Kind::Discrete ? ", frequencies: 48, frequency_stddev: 10}\n" : "}\n");
       width += 5 * input.width;
     } else if (input.kind == Kind::Embedded) {
       yaml += str("    - {type: embedding_sequence, inputs: [", input.name,
@@ -88,7 +88,7 @@ struct Stems {
       width += 32;
       cost += 32 * 20 * 30 * static_cast<double>(input.values);
     } else if (input.kind == Kind::Image) {
-      yaml += residualLayers(input.name + '_', input.name, kImageSide, 16) + head + "global_pool, pooling: avg}\n";
+      yaml += residualLayers(input.name + '_', input.name, kImageSide) + head + "global_pool, pooling: avg}\n";
       width += 128;
       cost += 1e7;
     } else {
@@ -105,9 +105,10 @@ struct Stems {
 
 std::string normalizeYaml(const std::vector<TableInput>& inputs) {
   std::vector<std::string> methods;
-  for (const TableInput& input : inputs) methods.emplace_back(input.kind == Kind::Image ? "standardize" : "robust");
+  for (const TableInput& input : inputs) methods.emplace_back(input.hasOutliers ? "robust" : "standardize");
   const bool same = std::ranges::count(methods, methods[0]) == std::ssize(methods);
-  return str("  normalize: ", same ? methods[0] : str('[', join(methods), ']'), '\n');
+  return str("  normalize: ", same ? methods[0] : str('[', join(methods), ']'),
+ std::ranges::count(methods, "robust") > 0 ? "  # robust, where there are outliers\n" : "\n");
 }
 
 }  // namespace
@@ -123,7 +124,7 @@ Recipe recipeForRows(const TableTask& table, HeldOutSets heldOut) {
   const auto rows = static_cast<double>(table.rows);
   const bool refits = table.rows <= kMaxRowsToRefit || table.isTimed;
   const int64_t width = table.rows < 1000 ? 64 : 128;
-  const int64_t members = table.rows > 1'000'000 ? 1 : 4;
+  const int64_t members = table.rows > 1'000'000 ? 1 : table.rows > 5000 ? 4 : 8;
   const int64_t batch = table.rows < 1000 ? 32 : table.rows < 10'000 ? 128 : table.rows < 1'000'000 ? 256 : 1024;
   const double cost = stems.cost + static_cast<double>(members * width * (stems.width + 2 * width + table.classes));
   const double affordable = kBudget / (cost * rows * (refits ? 2 : 1));
@@ -131,9 +132,9 @@ Recipe recipeForRows(const TableTask& table, HeldOutSets heldOut) {
   const int64_t epochs =
       std::clamp<int64_t>(std::llround(affordable), least, heldOut == HeldOutSets::ValidationAndTest ? 200 : 60);
 
-  return {.model = str("  defaults: {ema_decay: 0.999}\n  layers:\n", stems.yaml,
+  return {.model = str("  defaults: {ema_decay: 0.999, weight_decay: 0.3}\n  layers:\n", stems.yaml,
                        "    - {type: ensemble_output, members: ", members, ", hidden: [", width, ", ", width, ", ",
-                       width, "], hidden_drop_rate: 0.1, loss: ", lossFor(table), '}',
+                       width, "], hidden_drop_rate: ", table.task == Task::Regression ? 0 : 0.2, ", loss: ", lossFor(table), '}',
                        table.hasOutliers ? "  # mse would follow the label's outliers\n" : "\n"),
           .preparation = normalizeYaml(table.inputs) + imbalanceYaml(table),
           .training = str("  updater: {type: adam, learning_rate: 0.003, beta2: 0.99}\n  batch_size: ", batch,

@@ -18,6 +18,8 @@ using InputKind = TableInput::Kind;
 
 /// A column with more categories gets an embedding in place of one-hot features.
 constexpr int64_t kMaxOneHot = 16;
+/// With so many rows for each value of a number, a network can learn what single values mean.
+constexpr int64_t kRowsPerValue = 200;
 /// A table with more cells is streamed, so that it trains in the memory of any laptop.
 constexpr int64_t kMaxHeldCells = 30'000'000;
 /// In texts of more words, runs of letters add little to the words and take most of the time.
@@ -237,11 +239,14 @@ class TableDrafter {
     if (source_.window) return table_.columns[column].known ? InputKind::Known : InputKind::Past;
     if (use == Use::Category)
       return table_.columns[column].distinct > kMaxOneHot ? InputKind::Embedded : InputKind::OneHot;
+    const int64_t distinct = table_.columns[column].distinct;
+    const bool repeats = distinct > kMaxOneHot && distinct < ColumnFindings::kMaxDistinct && table_.rows >= kRowsPerValue * distinct;
+    if (use == Use::Number && repeats && column != table_.time) return InputKind::Discrete;
     return use == Use::Text ? InputKind::Text : use == Use::Image ? InputKind::Image : InputKind::Numbers;
   }
 
   void addToInput(size_t column, InputKind kind, int64_t width, int64_t values) {
-    static const std::vector<std::string> kNames{"numbers", "categories", "codes", "text",
+    static const std::vector<std::string> kNames{"numbers", "discrete", "categories", "codes", "text",
                                                  "image",   "series",     "past",  "known"};
     auto input = std::ranges::find(task_.inputs, kind, &TableInput::kind);
     if (input == task_.inputs.end() || kind == InputKind::Image) {
@@ -251,6 +256,7 @@ class TableDrafter {
     }
     input->width += width;
     input->values += values;
+    input->hasOutliers = input->hasOutliers || table_.columns[column].outliers;
     columnsOf_[input->name].push_back(keyOf(column));
   }
 
@@ -331,7 +337,7 @@ class TableDrafter {
     double words = 0;
     for (const size_t i : featureColumns()) {
       const ColumnFindings& column = table_.columns[i];
-      if (uses_.at(i).kind == Use::Number && column.skewed) logs.push_back({keyOf(i), "it has a long tail"});
+      if (uses_.at(i).kind == Use::Number && column.skewed && inputKindOf(i, Use::Number) != InputKind::Discrete) logs.push_back({keyOf(i), "it has a long tail"});
       if (uses_.at(i).kind == Use::Category) categories = std::max(categories, column.distinct);
       if (uses_.at(i).kind == Use::Text) words += column.words;
     }

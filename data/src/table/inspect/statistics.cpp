@@ -7,6 +7,7 @@
 #include <set>
 
 #include "normalize/sample.h"
+#include "sets/random.h"
 
 namespace dl4cpp::data {
 namespace {
@@ -121,7 +122,7 @@ bool isFlattenedByOutliers(const SampledColumn& column, double deviation) {
 }
 
 bool hasLongTail(const SampledColumn& column) {
-  constexpr double kManyTimes = 8;
+  constexpr double kManyTimes = 4;
   std::vector<double> positive = column.present();
   std::erase_if(positive, [](double value) { return value <= 0; });
   const Quantiles quantiles(std::move(positive));
@@ -147,7 +148,10 @@ bool restates(const SampledColumn& feature, const SampledColumn& label) {
 }
 
 bool isClusteredBy(const SampledColumn& column, const SampledColumn& key) {
-  const Pairs pairs = inOrderOf(key, column);
+  // Rows that are neighbours in the file may be alike for that reason alone, as those of a series are.
+  Pairs pairs = pairsOf(key.values, column.values);
+  Generator(0, Generator::Use::Shuffle).shuffle(pairs);
+  std::ranges::stable_sort(pairs, {}, &std::pair<double, double>::first);
   struct Distances {
     double sum = 0;
     double count = 0;
