@@ -25,9 +25,14 @@ dependencies:
   - zlib
   - libjpeg-turbo
   - libpng
+  - libtiff
+  - libwebp-base
   - fast_float
   - libiconv
   - libutf8proc
+  # Each is loaded only for a Parquet file or an Excel workbook.
+  - libduckdb
+  - freexl
   # Training across machines
   - openmpi
   # Tests

@@ -137,9 +137,9 @@ TEST_F(Signatures, TrainingGivesSequencesTheModelsLayout) {
   EXPECT_TRUE(same(all(reopen(last, folder / "t.csv")), all(last.train)));
   EXPECT_EQ(first.preprocessing.signature().withLayouts(options.model), last.preprocessing.signature());
 
-  const auto [batch, outputs] = last.preprocessing.forEvaluation(all(last.train), all(last.train).labels);
-  EXPECT_TRUE(same(batch, all(first.train)));
-  EXPECT_THAT(outputs[0].toVector(), ElementsAre(1, 0, 0, 0, 1, 1));
+  const BatchOutputs evaluated = last.preprocessing.forEvaluation(all(last.train), all(last.train).labels);
+  EXPECT_TRUE(same(evaluated.batch, all(first.train)));
+  EXPECT_THAT(evaluated.outputs[0].toVector(), ElementsAre(1, 0, 0, 0, 1, 1));
 }
 
 TEST_F(Signatures, ArraysForAChannelsLastModelStayAsTheyAre) {

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <functional>
 #include <random>
 
@@ -16,7 +17,7 @@ using testing::HasSubstr;
 
 class FirstConfig : public testing::Test {
  protected:
-  /// Returns the keys that the config for a table has beyond its path, format and label, and checks that it is read.
+  /// Returns the keys that the config for a table has beyond those that any has, and checks that it is read.
   Node choices(std::string content, int rows, const std::function<std::string(int)>& row, bool readable = true) {
     for (int i = 0; i < rows; ++i) content += '\n' + row(i);
     yaml = starterConfig(folder.write("t.csv", content));
@@ -25,7 +26,7 @@ class FirstConfig : public testing::Test {
       EXPECT_GT(data::open(fromNode<data::DataConfig>(config.at("data"))).test.examples, 0);
     }
     Node source = config.at("data").at("train");
-    for (const char* key : {"path", "format", "label"}) source.erase(key);
+    for (const char* key : {"path", "format", "label", "inputs", "non_negative"}) source.erase(key);
     return source;
   }
 
@@ -57,7 +58,8 @@ TEST_F(FirstConfig, MarkersAreListedUnlessAnotherColumnMeansThem) {
   const auto row = [&](int i) {
     return str(i % 50 == 0 ? -9999 : noise(), ',', i == 1100 ? "unknown" : str(noise()), ',', coin());
   };
-  EXPECT_EQ(choices("a,b,y", 1200, row), parseYaml("{ignore: [], missing_values: [-9999, unknown], missing: median}"));
+  EXPECT_EQ(choices("a,b,y", 1200, row),
+            parseYaml("{ignore: [], missing_values: [-9999, unknown], missing: median, missing_indicator: true}"));
   EXPECT_THAT(yaml, HasSubstr("normalize: standardize"));
   const auto clash = [&](int i) { return str(i % 50 == 0 ? 999 : noise(), ',', 990 + random() % 20, ',', coin()); };
   EXPECT_EQ(choices("a,price,y", 400, clash), parseYaml("{ignore: []}"));
@@ -83,22 +85,44 @@ TEST_F(FirstConfig, RowsOfOneSubjectAreAGroup) {
   EXPECT_EQ(choices("PatientID,a,y", 120, visit), parseYaml("{ignore: [], group: PatientID}"));
 }
 
+TEST_F(FirstConfig, AFeatureOfASmoothSeriesIsNoGroup) {
+  const auto row = [&](int i) {
+    return str(i / 4 * 37 % 50, ',', std::sin(i / 40.0), ',', std::cos(i / 50.0), ',', noise());
+  };
+  EXPECT_EQ(choices("humidity,a,b,y", 2000, row), parseYaml("{ignore: []}"));
+}
+
+TEST_F(FirstConfig, AFewBlanksHideNeitherAGroupNorATime) {
+  const auto visit = [&](int i) { return str(i == 7 ? "" : str('p', i / 3), ',', noise(), ',', coin()); };
+  EXPECT_EQ(choices("PatientID,a,y", 120, visit).at("group"), "PatientID");
+  const auto sale = [&](int i) { return str(i == 7 ? "" : i == 9 ? "unknown" : date(i), ',', noise(), ',', noise()); };
+  EXPECT_EQ(choices("sold,a,y", 200, sale).at("time"), "sold");
+}
+
+TEST_F(FirstConfig, TextAndARareClassGetKeys) {
+  const auto row = [&](int i) {
+    return str("it went ", coin(), " on day ", i, ',', noise(), i % 10 == 0 ? ",fraud" : ",ok");
+  };
+  EXPECT_EQ(choices("note,a,y", 200, row), parseYaml("{ignore: [], text: [note]}"));
+  EXPECT_THAT(yaml, HasSubstr("positive: fraud"));
+}
+
 TEST_F(FirstConfig, ADatedSeriesIsSplitByTime) {
   const auto row = [&](int i) {
     return str(date(i), ',', date(static_cast<int>(random() % 999)), ',', noise(), ',', noise());
   };
-  EXPECT_EQ(choices("sold,born,a,y", 200, row), parseYaml("{ignore: [born], time: sold}"));
+  EXPECT_EQ(choices("sold,born,a,y", 200, row), parseYaml("{ignore: [], dates: [sold, born], time: sold}"));
   const auto shuffled = [&](int i) { return str(date(i * 77 % 200), ',', noise(), ',', i * 77 % 200 + noise()); };
-  EXPECT_EQ(choices("sold,a,y", 200, shuffled), parseYaml("{ignore: [], time: sold}"));
+  EXPECT_EQ(choices("sold,a,y", 200, shuffled), parseYaml("{ignore: [], dates: [sold], time: sold}"));
 
   const auto ambiguous = [&](int i) { return str("01/", 1 + i % 12, '/', 2020 + i / 12, ',', noise(), ',', noise()); };
-  EXPECT_EQ(choices("sold,a,y", 48, ambiguous, false), parseYaml("{ignore: [], time: sold}"));
+  EXPECT_EQ(choices("sold,a,y", 48, ambiguous, false), parseYaml("{ignore: [], dates: [sold], time: sold}"));
   EXPECT_THAT(yaml, HasSubstr("# date_format:"));
 }
 
 TEST_F(FirstConfig, ADateAndAValueAreForecast) {
   const auto row = [&](int i) { return str(2020 + i / 12, '-', 1 + i % 12, ',', 100 + i + noise()); };
-  EXPECT_EQ(choices("month,y", 60, row), parseYaml("{ignore: [], time: month, window: {length: 12, horizon: 1}}"));
+  EXPECT_EQ(choices("month,y", 60, row), parseYaml("{ignore: [], time: month, window: {length: 28, horizon: 1}}"));
 }
 
 TEST_F(FirstConfig, AColumnThatRestatesTheLabelIsNamed) {

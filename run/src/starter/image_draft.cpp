@@ -54,10 +54,10 @@ Recipe recipeForImages(const data::ImageFindings& images, int64_t height, int64_
   const double pixels = static_cast<double>(images.count * height * width);
   const int64_t epochs = std::clamp<int64_t>(std::llround(kPixelBudget / pixels / (segments ? 4 : 1)), 5, 60);
   const int64_t side = std::min(height, width);
-  const std::string layers =
-      segments ? uNetLayers(std::ssize(images.classes))
-               : residualLayers("", "", side) + "    - {type: global_pool, pooling: avg}\n" +
-                     "    - {type: output, loss: {type: mean, loss: mcxent, label_smoothing: 0.1}}\n";
+  const std::string layers = segments
+                                 ? uNetLayers(std::ssize(images.classes))
+                                 : residualLayers("", "", side) + "    - {type: global_pool, pooling: avg}\n" +
+                                       "    - {type: output, loss: {type: mean, loss: mcxent, label_smoothing: 0.1}}\n";
 
   // Colour images are taken for photographs. Grey ones are often signs or scans, which a mirror or a cut may change.
   const std::string augment =
@@ -65,7 +65,8 @@ Recipe recipeForImages(const data::ImageFindings& images, int64_t height, int64_
              : str("{crop: ", side / 16, ", erasing: ", segments ? 0 : 0.25,
                    ", flip: false}  # flip, if a mirror image is of the same class");
   const bool calibrates = !segments && heldOut == HeldOutSets::ValidationAndTest;
-  return {.model = "  defaults: {convolution_mode: same, weight_decay: 0.05, ema_decay: 0.99}\n  layers:\n" + layers,
+  return {.model = "  defaults: {convolution_mode: same, decoupled_weight_decay: 0.05, ema_decay: 0.99}\n  layers:\n" +
+                   layers,
           .preparation = str("  normalize: standardize\n  augment: ", augment, '\n'),
           .training = str("  updater: {type: adam, learning_rate: {type: one_cycle, max: 0.005}}\n  batch_size: ",
                           segments ? 8

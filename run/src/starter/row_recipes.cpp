@@ -76,7 +76,8 @@ struct Stems {
     const std::string head = str("    - {name: ", name, ", type: ");
     const size_t before = yaml.size();
     if ((input.kind == Kind::Numbers || input.kind == Kind::Discrete) && input.width <= kMaxEmbeddedNumbers) {
-      yaml += str(head, "periodic_embedding, inputs: [", input.name, ']', input.kind == Kind::Discrete ? ", frequencies: 48, frequency_stddev: 10}\n" : "}\n");
+      yaml += str(head, "periodic_embedding, inputs: [", input.name, ']',
+                  input.kind == Kind::Discrete ? ", frequencies: 48, frequency_stddev: 10}\n" : "}\n");
       width += 5 * input.width;
     } else if (input.kind == Kind::Embedded) {
       yaml += str("    - {type: embedding_sequence, inputs: [", input.name,
@@ -108,7 +109,7 @@ std::string normalizeYaml(const std::vector<TableInput>& inputs) {
   for (const TableInput& input : inputs) methods.emplace_back(input.hasOutliers ? "robust" : "standardize");
   const bool same = std::ranges::count(methods, methods[0]) == std::ssize(methods);
   return str("  normalize: ", same ? methods[0] : str('[', join(methods), ']'),
- std::ranges::count(methods, "robust") > 0 ? "  # robust, where there are outliers\n" : "\n");
+             std::ranges::count(methods, "robust") > 0 ? "  # robust, where there are outliers\n" : "\n");
 }
 
 }  // namespace
@@ -132,10 +133,10 @@ Recipe recipeForRows(const TableTask& table, HeldOutSets heldOut) {
   const int64_t epochs =
       std::clamp<int64_t>(std::llround(affordable), least, heldOut == HeldOutSets::ValidationAndTest ? 200 : 60);
 
-  return {.model = str("  defaults: {ema_decay: 0.999, weight_decay: 0.3}\n  layers:\n", stems.yaml,
+  return {.model = str("  defaults: {ema_decay: 0.999, decoupled_weight_decay: 0.3}\n  layers:\n", stems.yaml,
                        "    - {type: ensemble_output, members: ", members, ", hidden: [", width, ", ", width, ", ",
-                       width, "], hidden_drop_rate: ", table.task == Task::Regression ? 0 : 0.2, ", loss: ", lossFor(table), '}',
-                       table.hasOutliers ? "  # mse would follow the label's outliers\n" : "\n"),
+                       width, "], hidden_drop_rate: ", table.task == Task::Regression ? 0 : 0.2, ", loss: ",
+                       lossFor(table), '}', table.hasOutliers ? "  # mse would follow the label's outliers\n" : "\n"),
           .preparation = normalizeYaml(table.inputs) + imbalanceYaml(table),
           .training = str("  updater: {type: adam, learning_rate: 0.003, beta2: 0.99}\n  batch_size: ", batch,
                           "\n  epochs: ", epochs, '\n', selectionYaml(table, heldOut, 20, refits)),

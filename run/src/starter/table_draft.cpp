@@ -240,14 +240,15 @@ class TableDrafter {
     if (use == Use::Category)
       return table_.columns[column].distinct > kMaxOneHot ? InputKind::Embedded : InputKind::OneHot;
     const int64_t distinct = table_.columns[column].distinct;
-    const bool repeats = distinct > kMaxOneHot && distinct < ColumnFindings::kMaxDistinct && table_.rows >= kRowsPerValue * distinct;
+    const bool repeats =
+        distinct > kMaxOneHot && distinct < ColumnFindings::kMaxDistinct && table_.rows >= kRowsPerValue * distinct;
     if (use == Use::Number && repeats && column != table_.time) return InputKind::Discrete;
     return use == Use::Text ? InputKind::Text : use == Use::Image ? InputKind::Image : InputKind::Numbers;
   }
 
   void addToInput(size_t column, InputKind kind, int64_t width, int64_t values) {
     static const std::vector<std::string> kNames{"numbers", "discrete", "categories", "codes", "text",
-                                                 "image",   "series",     "past",  "known"};
+                                                 "image",   "series",   "past",       "known"};
     auto input = std::ranges::find(task_.inputs, kind, &TableInput::kind);
     if (input == task_.inputs.end() || kind == InputKind::Image) {
       const int64_t earlier = std::ranges::count(task_.inputs, kind, &TableInput::kind);
@@ -337,7 +338,8 @@ class TableDrafter {
     double words = 0;
     for (const size_t i : featureColumns()) {
       const ColumnFindings& column = table_.columns[i];
-      if (uses_.at(i).kind == Use::Number && column.skewed && inputKindOf(i, Use::Number) != InputKind::Discrete) logs.push_back({keyOf(i), "it has a long tail"});
+      if (uses_.at(i).kind == Use::Number && column.skewed && inputKindOf(i, Use::Number) != InputKind::Discrete)
+        logs.push_back({keyOf(i), "it has a long tail"});
       if (uses_.at(i).kind == Use::Category) categories = std::max(categories, column.distinct);
       if (uses_.at(i).kind == Use::Text) words += column.words;
     }

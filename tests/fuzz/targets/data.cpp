@@ -1,4 +1,5 @@
 #include "dl4cpp/core/file.h"
+#include "dl4cpp/data/image.h"
 #include "dl4cpp/nd/npy.h"
 #include "dl4cpp/nd/ops.h"
 #include "fuzz/target.h"
@@ -51,12 +52,34 @@ Inputs csvSeeds() {
       "{label: sunspots, ignore: year, window: {length: 3, horizon: 2, stride: 1}}\n" + sampleOf("sunspots.csv", 25),
       "{label: y, sequence: id}\nid,x,y\n1,0.5,a\n1,0.25,a\n2,1e3,b\n",
       european,
+      "{label: y, dates: [d], text: [t], log: [y], weight: w, inputs: {a: [d], b: [t]}}\nd,t,w,y\n2024-02-29,a "
+      "b,1,2.5\n1 Mar 2024 9:30,b c,2,9\n",
+      "{label: y, window: 1, dates: [d], known: [d], inputs: {a: [y], b: "
+      "[d]}}\nd,y\n2024-01,1.5\n2024-02,2\n2024-03,4\n",
       "{label: c, label_separator: /, delimiter: space, encoding: latin1}\nx  c\n1 a/b\n2\t\"\xE9\"\n",
       "{label: 1, classes: [a, b]}\n" + std::string("\xFF\xFE"
                                                     "1\0\t\0a\0\n\0"
                                                     "2\0\t\0b\0\n\0",
                                                     18),
   };
+}
+
+void readJsonLines(std::string_view input) {
+  const auto file = scratchFile("table.jsonl", input);
+  open(Node::map({{"path", file.string()}, {"label", -1}, {"missing", "zero"}}), file);
+}
+
+Inputs jsonLinesSeeds() {
+  return {readFile("tests/data/fixtures/formats/sales.jsonl"),
+          "{\"a\": {\"b\": 1}, \"c\": [1, 2]}\n\n{\"a\": {\"b\": 2}, \"c\": [\"x\"]}"};
+}
+
+void readBmp(std::string_view input) { data::loadImage(scratchFile("image.bmp", input), {.height = 8, .width = 8}); }
+
+Inputs bmpSeeds() {
+  Inputs seeds;
+  for (const auto& file : filesIn("tests/data/fixtures/formats", ".bmp")) seeds.push_back(readFile(file));
+  return seeds;
 }
 
 /// Reads the file as features and as labels.
@@ -102,7 +125,9 @@ Inputs npySeeds() {
 }
 
 const bool kAdded = addTarget("csv", {readCsv, csvSeeds, false}) && addTarget("idx", {readIdx, idxSeeds, false}) &&
-                    addTarget("npy", {readNpy, npySeeds, false});
+                    addTarget("npy", {readNpy, npySeeds, false}) &&
+                    addTarget("json_lines", {readJsonLines, jsonLinesSeeds, false}) &&
+                    addTarget("bmp", {readBmp, bmpSeeds, false});
 
 }  // namespace
 }  // namespace dl4cpp::fuzz

@@ -1,3 +1,4 @@
+#include "dl4cpp/nd/internal/rows.h"
 #include "nd/ops/op_cases.h"
 
 namespace dl4cpp::nd::test {
@@ -85,7 +86,21 @@ void addNormalizations(OpCases& cases) {
   cases.push_back({ND(softmax(a)), "F.softmax(a, -1)", {real({3, 5}, 900, 904)}});
 }
 
+/// Doubles the rows that `indices` name, the way that a sparse update does.
+Tensor withRowsDoubled(const Tensor& table, const Tensor& indices) {
+  const Tensor rows = uniqueRows(indices.castTo(DataType::Int64), table.dim(0)).rows;
+  return putRows(table, rows, gather(table, rows) * 2);
+}
+
 void addLinear(OpCases& cases) {
+  cases.push_back(
+      {ND(embeddingBag(a, b, c)), "(a[b] * c[..., None]).sum(1)", {real({7, 19}), whole({3, 5}, 0, 7), real({3, 5})}});
+  for (const int64_t count : {4, 30}) {
+    cases.push_back({ND(withRowsDoubled(a, b)),
+                     "a * (1 + isin(arange(9), b))[:, None]",
+                     {real({9, 5}), whole({count}, 0, 9)},
+                     Gradient::Skipped});
+  }
   for (const Shape& shape : std::vector<Shape>{{1, 7}, {37, 65}, {0, 3}, {3, 17, 5}, {2, 3, 4, 5}}) {
     const std::string product = "einsum('bi...,io->b...o', a, b)";
     const Input weights = real({shape[1], 19}, -0.5, 0.5);

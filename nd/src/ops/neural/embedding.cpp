@@ -172,7 +172,7 @@ const Op kPutRows({
           copyIntoRows(table, in[0].dim(0), rowBytes, elementsOf<const int64_t>(in[1]),
                        static_cast<const std::byte*>(in[2].rawData()));
         },
-    .gradient = [](const Backward&) -> Tensors { throw UnsupportedError("an update of rows has no gradient"); },
+    .gradient = zeroGradient,
 });
 
 }  // namespace

@@ -16,7 +16,7 @@ struct UniqueRows {
 [[nodiscard]] UniqueRows uniqueRows(const Tensor& indices, int64_t size);
 
 /// Returns table [V, n] with values [U, n] in the `rows` that `uniqueRows` gave, apart from their repeats. In a
-/// compiled function, a state that is updated so is changed in place.
+/// compiled function, a state that is updated so is changed in place. No gradient flows through it.
 [[nodiscard]] Tensor putRows(const Tensor& table, const Tensor& rows, const Tensor& values);
 
 }  // namespace dl4cpp::nd
