@@ -19,12 +19,10 @@ endforeach()
 set_target_properties(dl4cpp PROPERTIES ${relative} "$ORIGIN/../${libraries};$ORIGIN/../lib")
 install(TARGETS dl4cpp DESTINATION bin)
 
-foreach(reader IN ITEMS dl4cpp_parquet dl4cpp_excel)
-  if(TARGET ${reader})
-    set_target_properties(${reader} PROPERTIES ${relative} $ORIGIN)
-    install(TARGETS ${reader} RUNTIME_DEPENDENCY_SET needed DESTINATION ${libraries})
-  endif()
-endforeach()
+if(TARGET dl4cpp_parquet)
+  set_target_properties(dl4cpp_parquet PROPERTIES ${relative} $ORIGIN)
+  install(TARGETS dl4cpp_parquet RUNTIME_DEPENDENCY_SET needed DESTINATION ${libraries})
+endif()
 
 # MPI itself is never bundled: it has to be the one that launches the ranks.
 if(TARGET dl4cpp_mpi)

@@ -1,5 +1,6 @@
 #include <array>
 #include <cstdint>
+#include <string_view>
 
 #include "table/formats/plugin.h"
 
@@ -38,7 +39,7 @@ std::string literalOf(std::string_view path) {
 
 extern "C" dl4cpp::data::ConvertTable dl4cppConvertTable;
 
-void dl4cppConvertTable(const char* path, const char* /*sheet*/, const char* csv, std::string& error) {
+void dl4cppConvertTable(const char* path, const char* csv, std::string& error) {
   // It fetches nothing, spills nothing, and with one thread holds a row group at a time.
   const std::string query =
       "SET autoinstall_known_extensions = false; SET autoload_known_extensions = false; SET temp_directory = '';"

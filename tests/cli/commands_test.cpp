@@ -32,7 +32,11 @@ TEST_F(Commands, EveryShippedConfigLearnsOrAtLeastLoads) {
     Arguments shorter;
   };
   const std::map<std::string, Goal> goals{{"characters", {"accuracy", 0.22, {"--set", "train.epochs=1"}}},
+                                          {"co2", {"r2", 0.9}},
                                           {"digit-images", {"accuracy", 0.85}},
+                                          {"digit-scenes", {"accuracy", 0.97}},
+                                          {"digit-sums", {"r2", 0.95}},
+                                          {"sentences", {"accuracy", 0.75}},
                                           {"digit-sequences", {"accuracy", 0.6, {"--set", "train.epochs=4"}}},
                                           {"digits", {"accuracy", 0.96}},
                                           {"iris", {"accuracy", 0.9}},
@@ -496,7 +500,7 @@ TEST_F(Commands, InitDecidesAboutDatesAndIdentifiersThatRepeat) {
     std::string rows = "c,x,y\n";
     for (int i = 0; i < 60; ++i) rows += str('"', before, 1 + i % distinct, after, "\",", i % 7, ',', i % 2, '\n');
     const auto result = succeed({"init", folder.write("t.csv", rows), "--label", "y"});
-    return result.err + (result.out.find("categorical") != std::string::npos ? result.out : "");
+    return result.err + (result.out.find("- c  #") != std::string::npos ? result.out : "");
   };
   using Around = std::vector<std::pair<std::string, std::string>>;
   for (const auto& [before, after] : Around{{"2024-03-0", ""},
@@ -506,7 +510,8 @@ TEST_F(Commands, InitDecidesAboutDatesAndIdentifiersThatRepeat) {
                                             {"", " Mar 2024"},
                                             {"March ", ", 2024"},
                                             {"0", ":30"}}) {
-    EXPECT_THAT(warningsFor(before, 5, after), testing::ContainsRegex("it holds dates|categorical:\n +- c "))
+    EXPECT_THAT(warningsFor(before, 5, after),
+                testing::ContainsRegex("holds dates|which part is the day|categorical:\n +- c "))
         << before << 1 << after;
   }
   EXPECT_THAT(warningsFor("C", 30, ""), HasSubstr("- c  # it has 30 values"));

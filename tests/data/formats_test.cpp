@@ -1,6 +1,7 @@
 #include "data/files.h"
 #include "dl4cpp/data/image.h"
 #include "dl4cpp/nd/ops.h"
+#include "table/formats/converted.h"
 
 // pandas and Pillow wrote the fixtures.
 namespace dl4cpp::data::test {
@@ -35,6 +36,12 @@ TEST_F(Formats, ABadCellIsNamedByItsRow) {
   EXPECT_THAT(refusal("train: {path: t.jsonl, label: y, numeric: [size]}"), HasSubstr("t.jsonl:3" + cause));
   folder.write("t.jsonl", "{\"y\": 1, \"size\": 2}\n{\"y\": 0, \"size\n");
   EXPECT_THAT(refusal("train: {path: t.jsonl, label: y}"), HasSubstr("t.jsonl:2"));
+}
+
+TEST_F(Formats, AWorkbooksCellsAreWhatASpreadsheetShows) {
+  EXPECT_EQ(readFile(convertTable(kFormats / "kinds.xlsx", {})->csv.path()),
+            ",,,,,,,\n,day,clock,code,flag,sum,text,money\n,2024-02-29,09:30:00,01067,TRUE,0.3,a b & c,2.5\n");
+  EXPECT_THAT(refusal(configFor("kinds.xlsx", ", sheet: Sheet1")), HasSubstr("kinds.xlsx:1:1: this formula"));
 }
 
 TEST_F(Formats, AFileThatIsCutShortIsRefused) {

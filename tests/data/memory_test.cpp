@@ -99,7 +99,7 @@ TEST_F(InMemory, PixelsAndEncodedImagesGiveWhatFilesGive) {
   }
 
   const auto refused = [&](const Image& image) { return errorOf([&] { model.open(Images{dog, image}); }); };
-  EXPECT_THAT(refused({.encoded = "GIF89a", .label = "cat"}), HasSubstr("<images>:2: this is not a JPEG or PNG"));
+  EXPECT_THAT(refused({.encoded = "GIF89a", .label = "cat"}), HasSubstr("<images>:2: this is not a JPEG, PNG"));
   EXPECT_THAT(refused({.pixels = nd::full({2, 2}, 0.5), .label = "cat"}), HasSubstr("<images>:2: a pixel holds 0.5"));
   EXPECT_THAT(refused({.pixels = nd::zeros({8, 8, 3}), .label = "cat"}), HasSubstr("`layout` says where"));
   EXPECT_THAT(refused({.label = "cat"}), HasSubstr("either `pixels` or `encoded`"));

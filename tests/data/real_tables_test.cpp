@@ -163,7 +163,7 @@ TEST_F(RealTables, AColumnThatRestatesTheLabelIsNamed) {
 
 TEST_F(RealTables, OtherFormatsAreNamed) {
   for (const auto& file : Named<std::string>{{"Parquet", "PAR1\x15\x04"},
-                                             {"JSON Lines", "{\"a\": 1}\n{\"a\": 2}\n"},
+                                             {"Save it as xlsx", "\xd0\xcf\x11\xe0"},
                                              {"JSON,", "[\n  {\"a\": 1}\n]\n"},
                                              {"ARFF", "% About\n\n@RELATION r\n"},
                                              {"HTML", "<!DOCTYPE html>\n<html>"}}) {

@@ -120,7 +120,7 @@ TEST_F(ImageFiles, DamagedAndAbsurdFilesAreRefused) {
       {jpegOfSide(60'000), "the image of 60000x60000 has more than"},
       {pngOfSide(11'000), "the PNG image is damaged: it is too short"},
       {jpegOfSide(11'000), "the JPEG image is damaged: Premature end of input"},
-      {"GIF89a", "this is not a JPEG or PNG image"},
+      {"GIF89a", "this is not a JPEG, PNG, BMP, TIFF or WebP image"},
   };
   for (const auto& fault : cases) {
     EXPECT_THAT(errorOf([&] { loadImage(folder.write("bad.png", fault.first)); }),

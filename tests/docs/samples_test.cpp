@@ -67,6 +67,7 @@ std::optional<Words> argumentsOf(const Words& command) {
   auto word = std::ranges::find_if(command, [](const std::string& text) { return text.find('=') == text.npos; });
   if (command.end() - word > 1 && word[0] == "./dev") {
     if (word[1] == "run") return Words(word + 2, command.end());
+    if (word[1] != "exec") return std::nullopt;
     word += 2;
   }
   if (word != command.end() && (*word == "mpirun" || *word == "srun")) {

@@ -121,8 +121,11 @@ TEST_F(FirstConfig, ADatedSeriesIsSplitByTime) {
 }
 
 TEST_F(FirstConfig, ADateAndAValueAreForecast) {
-  const auto row = [&](int i) { return str(2020 + i / 12, '-', 1 + i % 12, ',', 100 + i + noise()); };
-  EXPECT_EQ(choices("month,y", 60, row), parseYaml("{ignore: [], time: month, window: {length: 28, horizon: 1}}"));
+  const auto row = [&](int i) {
+    return str(2020 + i / 12, '-', 1 + i % 12, ',', 100 + i + (i % 12 == 11 ? 9 : 0) + noise());
+  };
+  EXPECT_EQ(choices("month,y", 60, row), parseYaml("{ignore: [], time: month, window: {length: 24, horizon: 1}}"));
+  EXPECT_THAT(yaml, HasSubstr("season: 12"));
 }
 
 TEST_F(FirstConfig, AColumnThatRestatesTheLabelIsNamed) {

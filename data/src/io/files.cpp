@@ -63,7 +63,7 @@ bool isWorkbook(const fs::path& path) {
   if (start == "\xd0\xcf\x11\xe0") return true;
   if (start != "PK\3\4") return false;
   const ZipReader archive(path);
-  return archive.contains("xl/workbook.xml") || archive.contains("content.xml");
+  return archive.contains("xl/workbook.xml") || archive.contains("xl/workbook.bin") || archive.contains("content.xml");
 }
 
 std::string formatOf(const fs::path& path) {

@@ -19,7 +19,7 @@ std::vector<std::filesystem::path> listFiles(const std::filesystem::path& folder
 /// Returns the files that a pattern of the shell matches, in natural order. A path that exists is no pattern.
 std::vector<std::filesystem::path> matchesOf(const std::filesystem::path& pattern);
 
-/// Returns whether the content is that of an xlsx, xls or ods file.
+/// Returns whether the content is that of an xlsx, xlsb, xls or ods file.
 bool isWorkbook(const std::filesystem::path& path);
 
 /// Returns the folder directly under `root` that holds `file`, or else the one that `file` is in.

@@ -46,13 +46,15 @@ nd::Tensor shapedLabels(const nd::Tensor& labels, const Loss& loss, const nd::Te
                        shapeDifference(labels.shape(), shape), '.', hint));
 }
 
-/// Gives the labels' own mask, or else that of the features.
-const nd::Tensor& lossMask(const Pass& pass) { return pass.labels().mask.defined() ? pass.labels().mask : pass.mask(); }
+/// Gives the labels' own mask, or else that of the features, unless the layer has made one row of their steps.
+const nd::Tensor& lossMask(const Pass& pass, const nd::Tensor& z) {
+  return pass.labels().mask.defined() || pass.input().rank() != z.rank() ? pass.labels().mask : pass.mask();
+}
 
 void addLossOf(Pass& pass, const nd::Tensor& z, const Activation& activation, const Loss& loss, double weight = 1) {
   const nd::Tensor& labels = pass.labels().value;
   if (!labels.defined()) return;
-  const nd::Tensor mask = lossMask(pass).defined() ? alignMask(lossMask(pass), z) : nd::Tensor();
+  const nd::Tensor mask = lossMask(pass, z).defined() ? alignMask(lossMask(pass, z), z) : nd::Tensor();
   const nd::Tensor terms = loss->score(shapedLabels(labels, loss, z), z, activation, mask);
   pass.addLoss(weight == 1 ? terms : terms * weight);
 }
@@ -126,9 +128,10 @@ nd::Tensor CenterLossOutput::forward(Pass& pass) const {
   nd::Tensor output = BaseOutputLayer::forward(pass);
   if (!pass.labels().value.defined()) return output;
 
-  const nd::Tensor members = applyMask(shapedLabels(pass.labels().value, loss_, output), lossMask(pass));  // [B, n]
+  const nd::Tensor& mask = lossMask(pass, output);
+  const nd::Tensor members = applyMask(shapedLabels(pass.labels().value, loss_, output), mask);  // [B, n]
   const nd::Tensor centres = pass.parameter("cL");
-  const nd::Tensor offsets = applyMask(pass.input() - nd::matmul(members, centres), lossMask(pass));
+  const nd::Tensor offsets = applyMask(pass.input() - nd::matmul(members, centres), mask);
   pass.addLoss(nd::square(offsets) * (lambda_ / 2));
   const nd::Tensor counts = nd::sum(members, {0}).expandDims(1);
   pass.update("cL", centres + nd::matmul(members.transpose(), offsets) * alpha_ / (counts + 1));

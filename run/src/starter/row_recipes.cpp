@@ -90,6 +90,7 @@ struct Stems {
       cost += 32 * 20 * 30 * static_cast<double>(input.values);
     } else if (input.kind == Kind::Image) {
       yaml += residualLayers(input.name + '_', input.name, kImageSide) + head + "global_pool, pooling: avg}\n";
+      defaults = ", convolution_mode: same";
       width += 128;
       cost += 1e7;
     } else {
@@ -99,6 +100,7 @@ struct Stems {
   }
 
   std::string yaml;
+  std::string defaults;
   std::vector<std::string> names;
   int64_t width = 0;
   double cost = 0;  ///< An example takes about as long here as so many multiplications.
@@ -133,10 +135,11 @@ Recipe recipeForRows(const TableTask& table, HeldOutSets heldOut) {
   const int64_t epochs =
       std::clamp<int64_t>(std::llround(affordable), least, heldOut == HeldOutSets::ValidationAndTest ? 200 : 60);
 
-  return {.model = str("  defaults: {ema_decay: 0.999, decoupled_weight_decay: 0.3}\n  layers:\n", stems.yaml,
-                       "    - {type: ensemble_output, members: ", members, ", hidden: [", width, ", ", width, ", ",
-                       width, "], hidden_drop_rate: ", table.task == Task::Regression ? 0 : 0.2, ", loss: ",
-                       lossFor(table), '}', table.hasOutliers ? "  # mse would follow the label's outliers\n" : "\n"),
+  return {.model = str("  defaults: {ema_decay: 0.999, decoupled_weight_decay: 0.3", stems.defaults, "}\n  layers:\n",
+                       stems.yaml, "    - {type: ensemble_output, members: ", members, ", hidden: [", width, ", ",
+                       width, ", ", width, "], hidden_drop_rate: ", table.task == Task::Regression ? 0 : 0.2,
+                       ", loss: ", lossFor(table), '}',
+                       table.hasOutliers ? "  # mse would follow the label's outliers\n" : "\n"),
           .preparation = normalizeYaml(table.inputs) + imbalanceYaml(table),
           .training = str("  updater: {type: adam, learning_rate: 0.003, beta2: 0.99}\n  batch_size: ", batch,
                           "\n  epochs: ", epochs, '\n', selectionYaml(table, heldOut, 20, refits)),

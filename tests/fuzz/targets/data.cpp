@@ -1,4 +1,5 @@
 #include "dl4cpp/core/file.h"
+#include "dl4cpp/core/internal/zip.h"
 #include "dl4cpp/data/image.h"
 #include "dl4cpp/nd/npy.h"
 #include "dl4cpp/nd/ops.h"
@@ -71,7 +72,30 @@ void readJsonLines(std::string_view input) {
 
 Inputs jsonLinesSeeds() {
   return {readFile("tests/data/fixtures/formats/sales.jsonl"),
-          "{\"a\": {\"b\": 1}, \"c\": [1, 2]}\n\n{\"a\": {\"b\": 2}, \"c\": [\"x\"]}"};
+          "{\"a\": {\"b\": 1}, \"c\": [1, 2]}\n\n{\"a\": {\"b\": 2}, \"c\": [\"x\"]}",
+          "\xEF\xBB\xBF{\"a\": null, \"y\": true}\r\n{\"a\": 1e3, \"y\": false}\r\n", R"({"a": "\u00e9,\"", "y": 0.5})",
+          "{\"a\": 1, \"y\": 2.5}\n{\"y\": 3.5}\n{\"a\": 2, \"y\": 1.5}\n"};
+}
+
+/// The input is a sheet, which is put in a workbook, since a change to a zip file would only fail its checksum.
+void readSheet(std::string_view input) {
+  static const ZipReader kWorkbook("tests/data/fixtures/formats/kinds.xlsx");
+  std::vector<std::pair<std::string, std::string>> parts;
+  for (const std::string& name : kWorkbook.names()) {
+    parts.emplace_back(name, name.starts_with("xl/worksheets/") ? std::string(input) : kWorkbook.read(name));
+  }
+  const auto file = scratchFile("table.xlsx", "");
+  writeZip(file, parts);
+  open(Node::map({{"path", file.string()}, {"label", -1}, {"missing", "zero"}}), file);
+}
+
+Inputs sheetSeeds() {
+  const auto sheetOf = [](const char* cell) {
+    return str("<a><row>", cell, R"(<c><v>2.5</v></c></row><row r="3">)", cell, R"(<c r="B3"><v>1</v></c></row></a>)");
+  };
+  return {ZipReader("tests/data/fixtures/formats/sales.xlsx").read("xl/worksheets/sheet1.xml"),
+          ZipReader("tests/data/fixtures/formats/kinds.xlsx").read("xl/worksheets/sheet2.xml"),
+          sheetOf("<c><f>1+1</f><v>2</v></c>"), sheetOf(R"(<c s="3"><v>7</v></c>)"), sheetOf("<c><v>1E-3</v></c>")};
 }
 
 void readBmp(std::string_view input) { data::loadImage(scratchFile("image.bmp", input), {.height = 8, .width = 8}); }
@@ -127,7 +151,7 @@ Inputs npySeeds() {
 const bool kAdded = addTarget("csv", {readCsv, csvSeeds, false}) && addTarget("idx", {readIdx, idxSeeds, false}) &&
                     addTarget("npy", {readNpy, npySeeds, false}) &&
                     addTarget("json_lines", {readJsonLines, jsonLinesSeeds, false}) &&
-                    addTarget("bmp", {readBmp, bmpSeeds, false});
+                    addTarget("xlsx", {readSheet, sheetSeeds, false}) && addTarget("bmp", {readBmp, bmpSeeds, false});
 
 }  // namespace
 }  // namespace dl4cpp::fuzz

@@ -7,41 +7,44 @@
 #include "io/input_file.h"
 #include "table/formats/json_lines.h"
 #include "table/formats/plugin.h"
+#include "table/formats/workbook.h"
 
 namespace dl4cpp::data {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// A workbook is read into memory whole.
-constexpr size_t kMaxWorkbookBytes = size_t{512} << 20;
-
-/// The plug-ins lie beside this library, and stay loaded.
-ConvertTable* pluginFor(const fs::path& table, const std::string& name) {
+/// The plug-in lies beside this library, and stays loaded.
+ConvertTable* parquetPlugin(const fs::path& table) {
   Dl_info self{};
-  ::dladdr(reinterpret_cast<void*>(&pluginFor), &self);
-  const fs::path file = fs::path(self.dli_fname).replace_filename(str("libdl4cpp_", name, ".so"));
+  ::dladdr(reinterpret_cast<void*>(&parquetPlugin), &self);
+  const fs::path file = fs::path(self.dli_fname).replace_filename("libdl4cpp_parquet.so");
   void* plugin = ::dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (void* convert = plugin != nullptr ? ::dlsym(plugin, "dl4cppConvertTable") : nullptr) {
     return reinterpret_cast<ConvertTable*>(convert);
   }
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message for each thread.
-  throw UnsupportedError(
-      {table}, str("the plug-in for this format cannot be loaded (", ::dlerror(), "). Save the table as CSV."));
+  const char* cause = ::dlerror();  // NOLINT(concurrency-mt-unsafe): glibc keeps the message for each thread.
+  throw UnsupportedError({table},
+                         str("the plug-in for Parquet cannot be loaded (", cause, "). Save the table as CSV."));
 }
 
 bool isParquet(const fs::path& path) { return InputFile(path).read(5) == "PAR1\x15"; }
 
-/// This also verifies the checksums, so that the plug-in gets no damaged bytes.
-void requireSmallWorkbook(const fs::path& path) {
-  const ZipReader archive(path);
-  size_t left = kMaxWorkbookBytes;
-  for (const std::string& name : archive.names()) {
-    if (name.ends_with(".xml")) left -= archive.read(name, left).size();
-  }
+bool isXlsx(const fs::path& workbook) {
+  return InputFile(workbook).read(2) == "PK" && ZipReader(workbook).contains("xl/workbook.xml");
 }
 
 }  // namespace
+
+void appendCell(std::string& row, std::string_view text) {
+  if (text.find_first_of(",\"\r\n") == std::string_view::npos) {
+    row += text;
+    return;
+  }
+  row += '"';
+  for (const char c : text) row.append(c == '"' ? 2 : 1, c);
+  row += '"';
+}
 
 bool isBinaryTable(const fs::path& path) { return isParquet(path) || isWorkbook(path); }
 
@@ -53,15 +56,17 @@ std::shared_ptr<const ConvertedTable> convertTable(const fs::path& path, const C
 
   const auto table = std::make_shared<ConvertedTable>();
   table->hasSchema = !workbook;
-  if (!parquet && !workbook) {
+  if (parquet) {
+    std::string error;
+    parquetPlugin(path)(fs::absolute(path).c_str(), table->csv.path().c_str(), error);
+    if (!error.empty()) throw InputError({path}, error);
+  } else if (!workbook) {
     convertJsonLines(path, dialect.encoding, table->csv);
-    return table;
+  } else if (isXlsx(path)) {
+    convertWorkbook(path, dialect.sheet, table->csv);
+  } else {
+    throw UnsupportedError({path}, "this workbook is xls, xlsb or ods, or has a password. Save it as xlsx or CSV.");
   }
-  if (InputFile(path).read(2) == "PK") requireSmallWorkbook(path);
-  std::string error;
-  pluginFor(path, parquet ? "parquet" : "excel")(fs::absolute(path).c_str(), dialect.sheet.value_or("").c_str(),
-                                                 table->csv.path().c_str(), error);
-  if (!error.empty()) throw InputError({path}, error);
   return table;
 }
 

@@ -14,6 +14,9 @@ struct ConvertedTable {
   bool hasSchema = false;  ///< The format names its columns, and the header that was made of them is line 0.
 };
 
+/// Appends `text` as one cell of CSV.
+void appendCell(std::string& row, std::string_view text);
+
 /// Returns whether the file is Parquet or a workbook.
 bool isBinaryTable(const std::filesystem::path& path);
 

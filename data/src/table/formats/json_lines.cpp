@@ -7,7 +7,7 @@
 #include "dl4cpp/core/node.h"
 #include "io/text_file.h"
 #include "io/unicode.h"
-#include "table/formats/plugin.h"
+#include "table/formats/converted.h"
 #include "table/read/csv_reader.h"
 
 namespace dl4cpp::data {
