@@ -44,6 +44,15 @@ TEST_F(Formats, AWorkbooksCellsAreWhatASpreadsheetShows) {
   EXPECT_THAT(refusal(configFor("kinds.xlsx", ", sheet: Sheet1")), HasSubstr("kinds.xlsx:1:1: this formula"));
 }
 
+TEST_F(Formats, AugmentationDoesNotBlowUpAConstantChannel) {
+  for (const int value : {0, 200}) {
+    folder.write(str("pets/", value, "/a.png"), encodePng(tensor({1.0 * value, 100, 255}, {3, 1, 1})));
+  }
+  // Red has a deviation of 100, and jitter moves no channel by more than 255.
+  EXPECT_THAT(featuresOf(open("{train: pets, normalize: standardize, augment: {color_jitter: 0.5}}").train),
+              testing::Each(testing::DoubleNear(0, 2.55)));
+}
+
 TEST_F(Formats, AFileThatIsCutShortIsRefused) {
   for (const char* name : {"sales.parquet", "sales.xlsx", "colour.bmp", "colour.tiff", "colour.webp"}) {
     const std::string bytes = readFile(kFormats / name);

@@ -71,6 +71,13 @@ void spareCategories(const std::vector<Column>& columns, Scaling& scaling) {
   scaling = std::move(spared);
 }
 
+/// A constant channel is not scaled, so once augmentation moved it, it would drown the others. It takes their scale.
+void scaleConstantChannels(Scaling& scaling) {
+  if (scaling.empty()) return;
+  const double least = std::ranges::min(scaling.scale);
+  std::ranges::replace(scaling.scale, 1.0, least);
+}
+
 /// Returns the scaling of labels that continue the series in an input, whose own scaling then loses its clip.
 Scaling scalingOfForecast(const Signature& signature, const OutputSignature& output, std::vector<Scaling>& features) {
   const auto holdsLabels = [&](const InputSignature& input) {
@@ -124,7 +131,10 @@ Normalizer fitNormalizer(const DataConfig& config, Subset& training, const Signa
   std::ranges::transform(forFeatures, ofFeatures, features.begin(), scalingFor);
   std::ranges::transform(forLabels, ofLabels, labels.begin(), scalingFor);
   for (Scaling& scaling : labels) scaling.clip.clear();  // An answer must be able to take any size.
-  for (size_t i = 0; i < features.size(); ++i) spareCategories(signature.inputs[i].columns, features[i]);
+  for (size_t i = 0; i < features.size(); ++i) {
+    spareCategories(signature.inputs[i].columns, features[i]);
+    if (config.augment && signature.inputs[i].shape.size() == 3) scaleConstantChannels(features[i]);
+  }
   for (size_t i = 0; i < labels.size(); ++i) {
     const ModelHints::Output hint = model.output(i, signature.outputs[i].name);
     if (hint.form == LabelForm::Magnitudes) labels[i] = withoutShift(labels[i]);

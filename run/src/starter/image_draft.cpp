@@ -50,7 +50,7 @@ std::string uNetLayers(int64_t classes) {
 Recipe recipeForImages(const data::ImageFindings& images, int64_t height, int64_t width, HeldOutSets heldOut) {
   const bool many = images.count >= kManyImages;
   const bool segments = !images.masks.empty();
-  const bool colour = images.shape[0] > 1;
+  const bool colour = images.shape[0] == 3;
   const double pixels = static_cast<double>(images.count * height * width);
   const int64_t epochs = std::clamp<int64_t>(std::llround(kPixelBudget / pixels / (segments ? 4 : 1)), 5, 60);
   const int64_t side = std::min(height, width);
@@ -59,7 +59,7 @@ Recipe recipeForImages(const data::ImageFindings& images, int64_t height, int64_
                                  : residualLayers("", "", side) + "    - {type: global_pool, pooling: avg}\n" +
                                        "    - {type: output, loss: {type: mean, loss: mcxent, label_smoothing: 0.1}}\n";
 
-  // Colour images are taken for photographs. Grey ones are often signs or scans, which a mirror or a cut may change.
+  // Colour images are taken for photographs. Others are often signs or scans, which a mirror or a cut may change.
   const std::string augment =
       colour ? "{flip: true, resized_crop: 0.6, color_jitter: 0.2}  # no flip, if a mirror image is of another class"
              : str("{crop: ", side / 16, ", erasing: ", segments ? 0 : 0.25,

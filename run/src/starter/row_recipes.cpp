@@ -77,7 +77,8 @@ struct Stems {
     const size_t before = yaml.size();
     if ((input.kind == Kind::Numbers || input.kind == Kind::Discrete) && input.width <= kMaxEmbeddedNumbers) {
       yaml += str(head, "periodic_embedding, inputs: [", input.name, ']',
-                  input.kind == Kind::Discrete ? ", frequencies: 48, frequency_stddev: 10}\n" : "}\n");
+                  input.kind == Kind::Discrete ? ", frequencies: 48, frequency_stddev: 10" : "",
+                  ", decoupled_weight_decay: 0}\n");
       width += 5 * input.width;
     } else if (input.kind == Kind::Embedded) {
       yaml += str("    - {type: embedding_sequence, inputs: [", input.name,
