@@ -55,8 +55,8 @@ def ours(train: Frame, asked: Frame, *flags: str) -> Frame:
     import pandas as pd
 
     with tempfile.TemporaryDirectory() as folder:
-        train.to_csv(f"{folder}/train.csv", index=False)
-        asked.to_csv(f"{folder}/asked.csv", index=False)
+        train.to_csv(f"{folder}/train.csv", index=False, lineterminator="\r\n")
+        asked.to_csv(f"{folder}/asked.csv", index=False, lineterminator="\r\n")
         for command in (
             ["init", "train.csv", *flags, "--out", "config.yaml"],
             ["train", "config.yaml", "--out", "run"],

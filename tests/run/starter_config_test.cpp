@@ -103,7 +103,7 @@ TEST_F(FirstConfig, TextAndARareClassGetKeys) {
   const auto row = [&](int i) {
     return str("it went ", coin(), " on day ", i, ',', noise(), i % 10 == 0 ? ",fraud" : ",ok");
   };
-  EXPECT_EQ(choices("note,a,y", 200, row), parseYaml("{ignore: [], text: [note]}"));
+  EXPECT_EQ(choices("note,a,y", 200, row), parseYaml("{ignore: [], text: [note], tokenizer: {min_count: 1}}"));
   EXPECT_THAT(yaml, HasSubstr("positive: fraud"));
 }
 

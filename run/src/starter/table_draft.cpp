@@ -24,6 +24,7 @@ constexpr int64_t kRowsPerValue = 200;
 constexpr int64_t kMaxHeldCells = 30'000'000;
 /// In texts of more words, runs of letters add little to the words and take most of the time.
 constexpr double kMaxWordsForLetters = 100;
+constexpr double kFewWords = 50'000;
 /// A class with less than this share of the rows is worth pointing out.
 constexpr double kRareShare = 0.25;
 constexpr double kSecondsPerDay = 86'400;
@@ -353,7 +354,11 @@ class TableDrafter {
       yaml +=
           str("    max_categories: ", categories < ColumnFindings::kMaxDistinct ? categories : 4 * categories, '\n');
     }
-    if (words > kMaxWordsForLetters) yaml += "    tokenizer: {char_ngrams: 0}  # in long texts, words are enough\n";
+    if (words > kMaxWordsForLetters) {
+      yaml += "    tokenizer: {char_ngrams: 0}  # in long texts, words are enough\n";
+    } else if (words > 0 && words * static_cast<double>(table_.rows) < kFewWords) {
+      yaml += "    tokenizer: {min_count: 1}  # in so little text, even a word that comes once helps\n";
+    }
     if (!choicesOf(Use::Image).empty())
       yaml += str("    image_size: {height: ", kImageSide, ", width: ", kImageSide, "}\n");
     return yaml;
