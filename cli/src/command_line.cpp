@@ -30,7 +30,9 @@ class CommandLine {
     addThreads(app_);
     addInit();
     addTrain();
+    addTune();
     addEvaluate();
+    addCompare();
     addPredict();
     addRun();
     addSummary();
@@ -176,6 +178,25 @@ class CommandLine {
     CLI::App& app = add("train", train_, "Train a network, evaluate it and write a run folder",
                         {"configs/digits.yaml", "configs/digits.yaml --out runs/short --set train.epochs=5",
                          "configs/digits.yaml --out runs/short --resume"});
+    addRunOptions(app);
+  }
+
+  void addTune() {
+    CLI::App& app = add("tune", train_, "Search for a better config, and write a run folder with the best",
+                        {"houses.yaml --seconds 120", "houses.yaml --trials 50 --out runs/tuned --resume"});
+    addRunOptions(app);
+    CLI::App& limits = *app.add_option_group("Limits")->require_option();
+    limits.add_option("--seconds", train_.seconds, "How long all of it may take")->option_text("N");
+    limits.add_option("--trials", train_.trials, "How many configs to try; alone, it repeats exactly")->option_text("N");
+  }
+
+  void addCompare() {
+    CLI::App& app = add("compare", compare_, "Set runs side by side, and test their differences", {"runs/houses runs/tuned"});
+    app.add_option("RUN", compare_.runs, "Two or more folders of runs or of evaluations")->required()->option_text("...");
+    app.add_option("--out", compare_.out, "The page; by default in a new folder in runs/")->option_text("FILE.html");
+  }
+
+  void addRunOptions(CLI::App& app) {
     addPath(app, "CONFIG", train_.config, "A YAML file");
     app.add_option("--out", train_.out, "The run folder; by default a new one in runs/")->option_text("DIR");
     CLI::Option* resume = app.add_flag("--resume", train_.resume, "Go on from the folder's last checkpoint");
@@ -268,6 +289,7 @@ class CommandLine {
   InitCommand init_;
   TrainCommand train_;
   EvaluateCommand evaluate_;
+  CompareCommand compare_;
   PredictCommand predict_;
   RunCommand run_;
   SummaryCommand summary_;

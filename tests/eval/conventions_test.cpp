@@ -32,14 +32,12 @@ TEST(Conventions, AReportTakesThePositiveClassAndTheThresholdFromTheSignature) {
   for (const nd::Tensor& outputs : {sound, nd::concat({1 - sound, sound}, 1)}) {
     Report report(preprocessing);
     report.eval({.labels = {nd::array<int>({0, 1, 0, 1})}}, {outputs});
-    Report merged(preprocessing);
-    merged.merge(report.counts());
-    const Node metrics = merged.metrics();
+    const Node metrics = report.metrics();
     EXPECT_EQ(metrics.at("positive").asString(), "fraud");
     EXPECT_DOUBLE_EQ(metrics.at("precision").asDouble(), 2.0 / 3);
     EXPECT_DOUBLE_EQ(metrics.at("recall").asDouble(), 1);
     EXPECT_DOUBLE_EQ(metrics.at("roc").at("average_precision").asDouble(), (1 + 2.0 / 3) / 2);
-    EXPECT_THAT(merged.stats(), HasSubstr("Positive class      fraud"));
+    EXPECT_THAT(report.stats(), HasSubstr("Positive class      fraud"));
   }
 }
 

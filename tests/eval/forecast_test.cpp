@@ -15,7 +15,6 @@ TEST(Forecasts, AreSetBesideTheNaiveOnesAndTheirIntervalsCounted) {
   Report report(preprocessing);
   // The second step's quantiles cross.
   report.eval(preprocessing.forEvaluation(batch, {nd::array<double>({4, 7, 4.5, 6, 6, 8}, {1, 6})}));
-  report.merge(report.counts());
 
   const auto figuresOf = [&](int64_t step) {
     const auto [error, naive, seasonal, coverage, width] = report.forecasts().at(0).figures(step);

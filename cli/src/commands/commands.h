@@ -36,6 +36,16 @@ struct TrainCommand {
   std::vector<std::string> settings;
   bool resume = false;
   bool overwrite = false;
+  // With either of these, it tunes.
+  std::optional<double> seconds;
+  std::optional<int64_t> trials;
+};
+
+struct CompareCommand {
+  void run(Console& console) const;
+
+  std::vector<std::filesystem::path> runs;
+  std::filesystem::path out;
 };
 
 struct EvaluateCommand {

@@ -19,7 +19,7 @@ void EvaluateCommand::run(Console& console) const {
   const run::Model opened = model.open(config);
   const run::ReadOptions options{.encoding = data.encoding, .observer = &console};
   eval::Report report = config ? opened.evaluate(*config, options) : opened.evaluate(data.file(), options);
-  console.print(report.stats());
+  console.print(report.stats() + report.conclusion());
 
   const std::filesystem::path folder = out.empty() ? run::makeNextFolder(kRunsFolder, "evaluation") : out;
   report.title = nameOf(model.path);

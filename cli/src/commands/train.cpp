@@ -3,6 +3,7 @@
 #include "commands/commands.h"
 #include "dl4cpp/nn/cluster.h"
 #include "dl4cpp/run/folder.h"
+#include "dl4cpp/run/tune.h"
 #include "progress.h"
 #include "stop_signals.h"
 
@@ -15,7 +16,7 @@ class TrainingDisplay : public run::Observer {
   TrainingDisplay(Console& console, std::filesystem::path folder) : console_(console), folder_(std::move(folder)) {}
 
   std::stop_token stopToken() const { return stop_.get_token(); }
-  bool hasStarted() const { return display_.has_value(); }
+  bool hasStarted() const { return signals_.has_value(); }
 
   void onNote(const std::string& message) override { console_.onNote(message); }
   void onWarning(const std::string& message) override { console_.onWarning(message); }
@@ -33,6 +34,12 @@ class TrainingDisplay : public run::Observer {
   void onEpochEnd(const run::EpochResult& result, const run::Progress& progress, bool last) override {
     display_->epochDone(progress, result, last);
     if (StopSignals::received()) stop_.request_stop();
+  }
+  void onTuning(const run::TuningProgress& progress) override {
+    if (!signals_) signals_.emplace();
+    if (StopSignals::received()) stop_.request_stop();
+    if (!console_.isLive()) return;
+    console_.status(str(counted(progress.trials, "trial"), " in ", duration(progress.seconds), progress.refitting ? ", refitting the best" : ""));
   }
 
  private:
@@ -80,7 +87,8 @@ void TrainCommand::run(Console& console) const {
 
   const run::TrainResult result = [&] {
     try {
-      return run::train(given, options);
+      if (!seconds && !trials) return run::train(given, options);
+      return run::tune(given, {options.folder, options.ifExists, options.stop, &display, seconds, trials}).run;
     } catch (const IoError& error) {
       if (!display.hasStarted()) throw;
       throw IoError(
@@ -88,13 +96,14 @@ void TrainCommand::run(Console& console) const {
     }
   }();
   if (!result.finished) {
-    throw Error(str("stopped after ", counted(result.model.network()->progress().iteration, "iteration"),
+    throw Error(str("stopped after ", seconds || trials ? "the trials that had ended" : counted(result.model.network()->progress().iteration, "iteration"),
                     ", all saved in ", options.folder, ".\nTo go on, repeat the command with --resume."));
   }
   if (result.evaluatedOn != run::HeldOut::None) {
     const char* set = result.evaluatedOn == run::HeldOut::Test ? "test" : "validation";
     console.print(str("On the ", set, " set:\n", result.report.stats()));
   }
+  console.print(result.report.conclusion());
   console.note(str("Done in ", duration(clock.seconds()), ". The model is ", options.folder / run::kModelFile,
                    " and the report ", options.folder / run::kReportFile));
 }

@@ -13,6 +13,7 @@ class IndexedSubset : public Subset {
 
   int64_t size() const override { return std::ssize(chosen_); }
   bool isSlow() const override { return examples_->isSlow(); }
+  std::unique_ptr<Subset> clone() const override { return std::make_unique<IndexedSubset>(examples_, chosen_); }
 
   MultiDataSet take(const Batching& batching, int64_t epoch, int64_t start, int64_t count) override {
     if (!batching.shuffle) return examples_->get(std::span(chosen_).subspan(start, count));
@@ -111,6 +112,18 @@ Part batchesOf(std::unique_ptr<Subset> subset, std::shared_ptr<const CompiledSig
   Part part{.examples = subset->size(), .trainedOn = options.trainedOn};
   part.batches = std::make_unique<DataLoader>(std::move(subset), std::move(compiled), options);
   if (slow) part.batches = std::make_unique<PrefetchingIterator>(std::move(part.batches));
+  return part;
+}
+
+Part rebatchable(const std::shared_ptr<const Subset>& subset, const std::shared_ptr<const CompiledSignature>& compiled,
+                 const LoaderOptions& options) {
+  if (!subset) return {};
+  Part part = batchesOf(subset->clone(), compiled, options);
+  part.streamed = dynamic_cast<const IndexedSubset*>(subset.get()) == nullptr;
+  part.rebatch = [=](const Batching& batching, const std::optional<Augment>& augment) {
+    if (augment) requireAugmentable(*augment, compiled->signature, options.channelsFirst);
+    return rebatchable(subset, compiled, {batching, options.dtype, options.channelsFirst, augment, options.trainedOn});
+  };
   return part;
 }
 

@@ -71,7 +71,7 @@ class SplitsReader {
         source_{{config.train->location()}},
         before_(trainedBefore(options)),
         warnings_(options.warn),
-        splitter_(config, before_.splitSeed.value_or(options.batching.seed), before_.examples, warnings_) {}
+        splitter_(config, before_.splitSeed.value_or(options.batching.seed), before_.examples, options.fold, warnings_) {}
 
   Splits read() {
     LoadedSource training = fits_ ? fitTraining() : loadTraining();
@@ -89,7 +89,7 @@ class SplitsReader {
     const Batching& batching = options_.batching;
     const auto batches = [&](Role role) {
       const Batching inOrder{.batchSize = batching.batchSize, .rank = batching.rank, .ranks = batching.ranks};
-      return batchesOf(std::move(parts_[role].subset), compiled,
+      return rebatchable(std::move(parts_[role].subset), compiled,
                        {role == Role::Train ? batching : inOrder, options_.dtype, parts_[role].channelsFirst,
                         role == Role::Train ? config_.augment : std::nullopt, parts_[role].trainedOn});
     };
@@ -250,6 +250,9 @@ class SplitsReader {
 
 Splits open(const DataConfig& config, const OpenOptions& options) {
   validate(config);
+  if (options.fold && (*options.fold < 0 || *options.fold >= config.folds.value_or(0))) {
+    throw InputError({.name = "folds"}, str("there is no fold ", *options.fold, " among the config's `folds`."));
+  }
   const Signature* known = options.fitted ? &options.fitted->signature() : nullptr;
   if (known != nullptr && !known->training) return SplitsReader(withFactsOf(*known, config), options).read();
   if (known == nullptr || !known->outputs.empty()) return SplitsReader(config, options).read();
@@ -257,7 +260,8 @@ Splits open(const DataConfig& config, const OpenOptions& options) {
   // The model's outputs were replaced. A first reading finds the new ones, and the second gives the warnings.
   const Splits fresh = open(config, {.batching = {.seed = known->training->splitSeed.value_or(options.batching.seed)},
                                      .dtype = options.dtype,
-                                     .model = options.model});
+                                     .model = options.model,
+                                     .fold = options.fold});
   OpenOptions again = options;
   again.fitted = Preprocessing(known->withOutputsOf(fresh.preprocessing.signature()));
   return SplitsReader(config, again).read();

@@ -82,8 +82,10 @@ void warnOfTrained(int64_t trainedOn, int64_t examples, const DataPlace& source,
                               " scored here, or on copies of them, so this is not a held-out score."));
 }
 
-Splitter::Splitter(const DataConfig& config, uint64_t seed, std::vector<ExampleFilter> earlier, Warnings& warnings)
+Splitter::Splitter(const DataConfig& config, uint64_t seed, std::vector<ExampleFilter> earlier, std::optional<int64_t> fold, Warnings& warnings)
     : shares_{1, shareOf(config.validation), shareOf(config.test)},
+      folds_(config.folds.value_or(0)),
+      fold_(fold),
       seed_(seed),
       earlier_(std::move(earlier)),
       source_{{config.train->location()}},
@@ -99,6 +101,7 @@ std::vector<bool> Splitter::having(Role role) const {
 
 uint64_t Splitter::checksum() const {
   uint64_t sum = combine(combine(seed_, static_cast<uint64_t>(rule_)), hashOf(shares_));
+  if (fold_) sum = combine(combine(sum, folds_), *fold_);
   for (const uint64_t fingerprint : keys_.fingerprints.values()) sum = combine(sum, fingerprint);
   for (const int64_t stratum : keys_.strata.groups) sum = combine(sum, stratum);
   for (const uint64_t group : keys_.groups) sum = combine(sum, group);
@@ -109,7 +112,7 @@ uint64_t Splitter::checksum() const {
 bool Splitter::isFilled(double fraction) const {
   return std::ranges::all_of(kHeldOut, [&](Role role) {
     const double least = std::max(1.0, fraction * share(role) * static_cast<double>(roles_.size()));
-    return !splitsOff(role) || static_cast<double>(count(role)) >= least;
+    return share(role) == 0 || (fold_ && role == Role::Test) || static_cast<double>(count(role)) >= least;
   });
 }
 
@@ -117,11 +120,34 @@ void Splitter::draw(const Strata& strata, const Units& units, double scale) {
   roles_.assign(keys_.fingerprints.size(), Role::Train);
   double rest = 1;
   for (const Role role : kHeldOut) {
-    if (!splitsOff(role)) continue;
+    if (fold_ && role == Role::Validation) drawFold(strata, units);
+    if (share(role) == 0) continue;
     const Generator random(seed_, Generator::Use::Split, static_cast<int64_t>(role));
     data::holdOut(roles_, role, scale * share(role) / rest, strata, units, random);
     rest -= scale * share(role);
   }
+}
+
+/// Takes one fold after another from the training examples, until it has its own. In time they are taken from the end,
+/// and a first block is left that is never scored, so that each fold is foretold from its past alone.
+void Splitter::drawFold(const Strata& strata, const Units& units) {
+  const int64_t own = fold_.value();
+  const bool inTime = strata.chronological || !units.times.empty();
+  std::ranges::replace(roles_, Role::Test, Role::None);
+  for (int64_t fold = folds_ - 1; fold >= own; --fold) {
+    // An earlier draw is marked as validation, which is yet to be drawn.
+    std::ranges::replace(roles_, Role::Test, Role::Validation);
+    if (fold > 0 || inTime) {
+      const Generator random(seed_, Generator::Use::Split, static_cast<int64_t>(Role::None), fold);
+      data::holdOut(roles_, Role::Test, 1.0 / static_cast<double>(fold + (inTime ? 2 : 1)), strata, units, random);
+      continue;
+    }
+    for (size_t i = 0; i < roles_.size(); ++i) {
+      const bool pinned = !units.pinned.empty() && units.pinned[units.firsts.empty() ? i : units.firsts[i]];
+      if (roles_[i] == Role::Train && !pinned) roles_[i] = Role::Test;
+    }
+  }
+  std::ranges::replace(roles_, Role::Validation, inTime ? Role::None : Role::Train);
 }
 
 void Splitter::drawAround(const std::vector<bool>& trained, const Strata& strata, Units& units) {
@@ -248,6 +274,10 @@ Selection Splitter::holdOut(const ExampleKeys& keys, const DataPlace& source) {
 }
 
 Selection Splitter::select(Role role) const {
+  if (count(role) == 0 && fold_) {
+    throw InputError({.file = source_.place.file, .name = "folds"},
+                     str("there are too few ", keys_.groups.empty() ? "examples" : "values of `group` or `time`", " for ", folds_, " `folds`."));
+  }
   if (count(role) == 0 && !keys_.groups.empty()) {
     const bool byTime = !keys_.times.empty();
     throw InputError({.file = source_.place.file, .name = byTime ? "time" : "group"},

@@ -22,10 +22,10 @@ void warnOfTrained(int64_t trainedOn, int64_t examples, const DataPlace& source,
 /// Assigns the examples of the training source to the three roles, so that none that is trained on is held out.
 class Splitter {
  public:
-  /// `earlier` holds the examples that the model has been trained on before.
-  Splitter(const DataConfig& config, uint64_t seed, std::vector<ExampleFilter> earlier, Warnings& warnings);
+  /// `earlier` holds the examples that the model has been trained on before. `fold` is that of OpenOptions.
+  Splitter(const DataConfig& config, uint64_t seed, std::vector<ExampleFilter> earlier, std::optional<int64_t> fold, Warnings& warnings);
 
-  bool splitsOff(Role role) const { return share(role) > 0; }
+  bool splitsOff(Role role) const { return share(role) > 0 || (fold_ && role == Role::Test); }
   bool isAssigned() const { return !roles_.empty(); }
 
   /// Returns each example's role.
@@ -50,12 +50,15 @@ class Splitter {
   bool isFilled(double fraction) const;
   void assignByContent();
   void draw(const Strata& strata, const Units& units, double scale = 1);
+  void drawFold(const Strata& strata, const Units& units);
   void drawAround(const std::vector<bool>& trained, const Strata& strata, Units& units);
   /// Returns for each example whether it, or a copy of it, is in the training part.
   std::vector<bool> findCopies() const;
   void leaveOutCopies();
 
   std::array<double, 3> shares_;
+  int64_t folds_;
+  std::optional<int64_t> fold_;
   uint64_t seed_;
   std::vector<ExampleFilter> earlier_;
   DataPlace source_;

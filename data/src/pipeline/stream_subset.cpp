@@ -56,6 +56,7 @@ class StreamSubset : public Subset {
 
   int64_t size() const override { return size_; }
   bool isSlow() const override { return stream_->mayPrefetch; }
+  std::unique_ptr<Subset> clone() const override { return subsetOf(stream_, included_, blocks_); }
 
   MultiDataSet take(const Batching& batching, int64_t epoch, int64_t start, int64_t count) override {
     // The epoch is held here meanwhile, so that after an error the next call starts afresh.
@@ -158,6 +159,7 @@ class OrderedSubset : public Subset {
 
   int64_t size() const override { return stream_->size; }
   bool isSlow() const override { return stream_->mayPrefetch; }
+  std::unique_ptr<Subset> clone() const override { return std::make_unique<OrderedSubset>(stream_); }
 
   MultiDataSet take(const Batching& /*batching*/, int64_t /*epoch*/, int64_t start, int64_t count) override {
     if (!pass_ || start < first_) {

@@ -14,6 +14,8 @@ class Subset {
   virtual MultiDataSet take(const Batching& batching, int64_t epoch, int64_t start, int64_t count) = 0;
   /// Returns whether it is worth reading ahead on another thread.
   virtual bool isSlow() const = 0;
+  /// Returns the same examples, to be taken independently.
+  virtual std::unique_ptr<Subset> clone() const = 0;
 };
 
 /// With `blocks`, a stream is shuffled across all of its examples. Without them, only neighbours are mixed.
@@ -34,5 +36,8 @@ struct LoaderOptions {
 /// Returns batches that are ready for the model. A null subset gives an empty Part.
 Part batchesOf(std::unique_ptr<Subset> subset, std::shared_ptr<const CompiledSignature> compiled,
                const LoaderOptions& options);
+/// Returns the same, with `rebatch`.
+Part rebatchable(const std::shared_ptr<const Subset>& subset, const std::shared_ptr<const CompiledSignature>& compiled,
+                 const LoaderOptions& options);
 
 }  // namespace dl4cpp::data

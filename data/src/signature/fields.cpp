@@ -87,6 +87,7 @@ void Column::fields(Fields& f) {
   f("missing_indicator", missingIndicator, "Whether a last feature is 1 where the value is missing.");
   f("indexed", indexed, "Whether a category is one index instead of a one-hot row.");
   f("log_unit", logUnit, "A number x becomes asinh(x / log_unit).").above(0);
+  f("range", range, "The least and the greatest number of training.");
   f("date_parts", dateParts, "What a date gives, in order.");
   f("date_format", dateFormat, "How the dates are written.");
   f("date_range", dateRange, "The first and the last date of training, in seconds since 1970.");

@@ -266,6 +266,7 @@ bool nearlyEqual(const Signature& first, const Signature& second) {
       if (column.fill && other.fill) roundTo(*column.fill, *other.fill);
       if (column.logUnit && other.logUnit) roundTo(*column.logUnit, *other.logUnit);
       column.missingShare = other.missingShare;
+      column.range = other.range;
     });
   });
   forEachPair(rounded.outputs, first.outputs, [](OutputSignature& output, const OutputSignature& reference) {
@@ -284,7 +285,7 @@ bool nearlyEqual(const Signature& first, const Signature& second) {
       own.examples = other.examples;
     }
   }
-  // A model file of version 1 records neither these nor the shares above.
+  // A model file of version 1 records neither these nor the shares and ranges above.
   rounded.time = first.time;
   rounded.dateFormat = first.dateFormat;
   rounded.calendar = first.calendar;

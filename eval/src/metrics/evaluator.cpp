@@ -28,6 +28,22 @@ void checkNumbers(const Row& row, bool allowInfinity) {
   }
 }
 
+void checkYesOrNo(const Row& row) {
+  for (size_t i = 0; i < row.labels.size(); ++i) {
+    if (row.mask[i] != 0 && std::abs(row.labels[i]) > 1) {
+      throw InputError(str(prefix(row), "the label ", row.labels[i], " is neither 0 nor 1"));
+    }
+  }
+}
+
+std::vector<std::string> numbersAsNames(size_t count) {
+  std::vector<std::string> names;
+  for (size_t i = 0; i < count; ++i) names.push_back(str(i));
+  return names;
+}
+
+}  // namespace
+
 void checkClass(const Row& row) {
   if (std::ranges::count(row.mask, 0.0) > 0) {
     throw InputError(prefix(row) + "the mask leaves out only some of the classes. Mask whole examples or steps.");
@@ -38,25 +54,6 @@ void checkClass(const Row& row) {
     throw InputError(str(prefix(row), "the label ", label, " is not a class number from 0 to ", classes - 1));
   }
 }
-
-void checkYesOrNo(const Row& row) {
-  for (size_t i = 0; i < row.labels.size(); ++i) {
-    if (row.mask[i] != 0 && std::abs(row.labels[i]) > 1) {
-      throw InputError(str(prefix(row), "the label ", row.labels[i], " is neither 0 nor 1"));
-    }
-  }
-}
-
-/// Such a row adds nothing to a cross-entropy loss either, and is how padding looks without its mask.
-bool marksNoClass(const Row& row) { return row.labels.size() > 1 && row.labels[firstLargest(row.labels)] <= 0; }
-
-std::vector<std::string> numbersAsNames(size_t count) {
-  std::vector<std::string> names;
-  for (size_t i = 0; i < count; ++i) names.push_back(str(i));
-  return names;
-}
-
-}  // namespace
 
 void Evaluator::eval(const nd::Tensor& labels, const nd::Tensor& predictions, const nd::Tensor& mask,
                      const data::Metadata& metadata) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <functional>
 
+#include "dl4cpp/nd/ops.h"
 #include "metrics/arithmetic.h"
 
 namespace dl4cpp::eval {
@@ -53,6 +53,22 @@ std::optional<ForecastEvaluation> ForecastEvaluation::of(const data::Preprocessi
   return evaluation;
 }
 
+nd::Tensor ForecastEvaluation::history(const data::MultiDataSet& batch, size_t label) const {
+  const auto [input, feature] = pasts_.at(label);
+  return preprocessing_.revertFeatures(batch.features.at(input).castTo(nd::DataType::Float64), input).select(1, feature);
+}
+
+nd::Tensor ForecastEvaluation::repeated(const data::MultiDataSet& batch, int64_t steps) const {
+  nd::Tensors forecasts;
+  for (size_t label = 0; label < pasts_.size(); ++label) {
+    const nd::Tensor windows = history(batch, label);
+    std::vector<int64_t> places(names().size() / pasts_.size());
+    for (int64_t i = 0; i < std::ssize(places); ++i) places[i] = windows.dim(1) - steps + i % steps;
+    forecasts.push_back(nd::gather(windows, nd::array(places), 1));
+  }
+  return nd::concat(forecasts, 1);
+}
+
 void ForecastEvaluation::eval(const data::BatchOutputs& evaluated) {
   const auto amountsOf = [&](const nd::Tensor& values) {
     return preprocessing_.revertLabels(values.castTo(nd::DataType::Float64), output_).toVector();
@@ -63,25 +79,15 @@ void ForecastEvaluation::eval(const data::BatchOutputs& evaluated) {
   const std::vector<double> lows = interval.defined() ? amountsOf(interval.select(1, 0)) : answers;
   const std::vector<double> highs = interval.defined() ? amountsOf(interval.select(1, 1)) : answers;
 
-  std::vector<std::vector<double>> windows;
-  for (const auto [input, feature] : pasts_) {
-    const nd::Tensor features = evaluated.batch.features.at(input).castTo(nd::DataType::Float64);
-    windows.push_back(preprocessing_.revertFeatures(features, input).select(1, feature).toVector());
-  }
+  const std::vector<double> naive = hasHistory() ? repeated(evaluated.batch, 1).toVector() : labels;
+  const std::vector<double> seasonal = season_ > 1 ? repeated(evaluated.batch, season_).toVector() : labels;
 
   const size_t columns = names().size();
   const size_t examples = labels.size() / columns;
   for (size_t i = 0; i < labels.size(); ++i) {
     const double label = labels[i];
-    const auto errorOfRepeating = [&](size_t steps) {
-      if (windows.empty()) return 0.0;
-      const size_t horizon = columns / windows.size();
-      const std::vector<double>& window = windows[i % columns / horizon];
-      const size_t end = (i / columns + 1) * (window.size() / examples);
-      return std::abs(window[end - steps + i % horizon % steps] - label);
-    };
-    const std::array<double, kFigures> terms{std::abs(answers[i] - label), errorOfRepeating(1),
-                                             errorOfRepeating(season_),
+    const std::array<double, kFigures> terms{std::abs(answers[i] - label), std::abs(naive[i] - label),
+                                             std::abs(seasonal[i] - label),
                                              lows[i] <= label && label <= highs[i] ? 1.0 : 0.0, highs[i] - lows[i]};
     for (size_t k = 0; k < kFigures; ++k) sums_[i % columns * kFigures + k] += terms[k];
   }
@@ -103,11 +109,6 @@ ForecastEvaluation::Figures ForecastEvaluation::figures(std::optional<int64_t> c
 double ForecastEvaluation::nominalCoverage() const {
   const std::vector<double>& quantiles = preprocessing_.outputs()[output_].quantiles;
   return quantiles.size() > 1 ? quantiles.back() - quantiles.front() : kUndefined;
-}
-
-void ForecastEvaluation::merge(const std::vector<double>& sums) {
-  if (sums.size() != sums_.size()) throw InputError("evaluation: the forecasts are of different outputs");
-  std::ranges::transform(sums_, sums, sums_.begin(), std::plus());
 }
 
 }  // namespace dl4cpp::eval

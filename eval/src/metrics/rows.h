@@ -47,6 +47,12 @@ void forEachAnswer(const Row& row, bool multiLabel, Answer answer) {
   }
 }
 
+/// Such a row adds nothing to a cross-entropy loss either, and is how padding looks without its mask.
+inline bool marksNoClass(const Row& row) { return row.labels.size() > 1 && row.labels[firstLargest(row.labels)] <= 0; }
+
+/// Throws unless the row is of one class, and is masked wholly or not at all.
+void checkClass(const Row& row);
+
 inline data::Provenance sourceOf(const Row& row) { return (*row.metadata)[row.example]; }
 
 }  // namespace dl4cpp::eval

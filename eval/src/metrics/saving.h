@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cmath>
+
+#include "dl4cpp/core/fields.h"
 #include "dl4cpp/eval/classification.h"
 #include "dl4cpp/eval/regression.h"
 
@@ -9,6 +12,8 @@ namespace dl4cpp::eval {
 
 /// Larger counts are refused, so that sums over classes cannot overflow.
 inline constexpr int64_t kMaxCounted = int64_t{1} << 40;
+
+inline Node orNull(double value) { return std::isfinite(value) ? Node(value) : Node(); }
 
 template <class... Numbers>
 void pack(std::string& table, Numbers... numbers) {

@@ -19,6 +19,7 @@ inline constexpr const char* kStyle = R"css(
           --right: 84 140 240; --wrong: 238 112 66; }
 }
 * { box-sizing: border-box; }
+[hidden] { display: none !important; }
 body { margin: 0; background: var(--page); color: var(--ink); font: 14px/1.45 Inter, system-ui, sans-serif;
        print-color-adjust: exact; }
 main { max-width: 1240px; margin: auto; padding: 28px clamp(10px, 3vw, 32px) 48px; }
@@ -54,6 +55,19 @@ pre, code { font: 12px/1.5 ui-monospace, "DejaVu Sans Mono", monospace; }
 pre { overflow: auto; }
 summary { margin: 10px 0; color: rgb(var(--right)); cursor: pointer; }
 
+#verdict { border-left: 5px solid rgb(var(--right)); }
+#verdict.good { border-left-color: #2f9e62; } #verdict.mixed { border-left-color: #e8a02a; } #verdict.bad { border-left-color: #d8434e; }
+#verdict p { max-width: 100ch; margin: 0 0 4px; font-size: 16px; }
+#verdict .scroll { max-width: 860px; margin-top: 12px; }
+ul.bars { display: grid; grid-template-columns: fit-content(40%) 1fr auto; align-items: center; gap: 4px 10px; margin: 0; padding: 0;
+          font-size: 13px; font-variant-numeric: tabular-nums; }
+ul.bars li { display: contents; }
+ul.bars span { overflow: hidden; text-overflow: ellipsis; white-space: pre; }
+ul.bars b { display: block; height: 11px; border-radius: 3px; background: rgb(var(--right)); }
+.slider { display: block; max-width: 360px; margin: 14px auto 0; font-size: 13px; text-align: center; font-variant-numeric: tabular-nums; }
+.slider input { display: block; width: 100%; margin: 0 0 4px; accent-color: rgb(var(--right)); }
+.slider output { white-space: pre-line; }
+
 table { border-spacing: 0; font-variant-numeric: tabular-nums; }
 th { position: sticky; background: var(--card); }
 thead th { top: 0; }
@@ -75,6 +89,8 @@ thead th { top: 0; }
 .matrix td { width: 50px; min-width: 44px; height: 42px; border: 1px solid var(--card); border-radius: 5px;
              background: rgb(var(--hue) / var(--depth)); font-weight: 600; text-align: center; }
 .matrix td:empty { background: var(--page); }
+.matrix td[tabindex] { cursor: pointer; }
+.matrix td.chosen { outline: 2px solid var(--ink); outline-offset: -2px; }
 .matrix small { display: block; color: inherit; font-size: 10px; font-weight: 400; }
 .matrix :is(.s6, .s7, .s8) { color: #fff; }
 .matrix th { padding: 4px 6px; font-weight: 500; }
@@ -105,6 +121,7 @@ thead th { top: 0; }
 .plot g:hover .line { stroke-width: 3.5; }
 .plot .marks { stroke-width: 6; }
 .plot .dots { stroke-width: 4; opacity: .6; }
+.plot .band { fill: currentColor; fill-opacity: .22; stroke-opacity: .22; stroke-width: 3; }
 .plot .bars { fill: currentColor; stroke: none; opacity: .45; }
 .legend { display: flex; flex-wrap: wrap; justify-content: center; gap: 1px 14px; margin: 6px 0 0; padding: 0; font-size: 12px; }
 .legend li { display: flex; align-items: center; gap: 5px; }
@@ -116,13 +133,16 @@ thead th { top: 0; }
 .gallery img { display: block; width: 100%; aspect-ratio: 1; margin-bottom: 5px; border-radius: 6px;
                background: var(--page); object-fit: contain; image-rendering: pixelated; }
 .gallery :is(b, span) { display: block; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+.pairs { grid-template-columns: repeat(auto-fill, minmax(min(250px, 100%), 1fr)); }
+.pairs figure { display: grid; grid-template-columns: 1fr 1fr; gap: 0 4px; }
+.pairs figcaption { grid-column: span 2; }
 .gallery small { font-size: 10px; overflow-wrap: anywhere; }
 .listing { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(460px, 100%), 1fr)); gap: 0 28px;
            margin: 0; padding: 0; font-size: 13px; overflow-wrap: anywhere; }
 .listing li { display: flex; flex-wrap: wrap; align-items: baseline; align-content: start; gap: 0 16px; padding: 6px 0;
               border-top: 1px solid var(--rule); }
 .listing small { min-width: 120px; font-size: inherit; }
-.listing b:empty { display: none; }
+.listing :is(b, code):empty { display: none; }
 .listing code { flex-basis: 100%; white-space: pre-wrap; }
 :is(.gallery, .listing) i { color: var(--soft); font-style: normal; }
 .miss { color: rgb(var(--wrong)); }
@@ -133,6 +153,7 @@ thead th { top: 0; }
   .tiles div { padding: 7px 9px; }
   .tiles dt { font-size: 12px; }
   .tiles dd { font-size: 18px; }
+  #verdict p { font-size: 14px; }
   .figures, .listing { font-size: 12px; }
   .figures th, .figures td { padding: 5px; }
   .matrix:not(.few) { font-size: 10px; }
@@ -143,9 +164,9 @@ thead th { top: 0; }
 }
 )css";
 
-/// Sorts a table by the clicked column. The page is complete without it.
+/// Sorts tables, opens the examples of a cell and moves the threshold. The page is complete without it.
 inline constexpr const char* kScript = R"js(
-for (const heading of document.querySelectorAll(".figures th")) heading.onclick = () => {
+for (const heading of document.querySelectorAll(".figures th:has(button)")) heading.onclick = () => {
   const sign = heading.ariaSort === "ascending" ? -1 : 1;
   for (const other of heading.parentNode.cells) other.ariaSort = null;
   heading.ariaSort = sign > 0 ? "ascending" : "descending";
@@ -156,6 +177,59 @@ for (const heading of document.querySelectorAll(".figures th")) heading.onclick 
   const body = heading.closest("table").tBodies[0];
   body.append(...[...body.rows].sort((a, b) => sign * compare(a, b)));
 };
+
+const opened = document.querySelector("#cell");
+const openable = opened?.previousElementSibling.querySelector(".matrix");
+const examples = [...(opened?.querySelectorAll("[data-actual]") ?? [])];
+const showChosen = () => {
+  const cell = openable?.querySelector(".chosen");
+  if (opened) opened.hidden = !cell;
+  if (!cell) return;
+  const [actual, predicted] = [cell.parentNode.sectionRowIndex, cell.cellIndex - 1];
+  const name = index => openable.tBodies[0].rows[index].cells[0].title;
+  opened.querySelector("h3").textContent = `Examples of ${name(actual)} that were called ${name(predicted)}`;
+  for (const one of examples) one.hidden = +one.dataset.actual !== actual || +one.dataset.predicted !== predicted;
+};
+for (const cell of openable?.querySelectorAll("td") ?? []) {
+  cell.tabIndex = 0;
+  cell.onkeydown = event => event.key === "Enter" && cell.click();
+  cell.onclick = () => {
+    const before = openable.querySelector(".chosen");
+    before?.classList.remove("chosen");
+    cell.classList.toggle("chosen", cell !== before);
+    showChosen();
+    opened.scrollIntoView({block: "nearest"});
+  };
+}
+openable?.closest(".card").querySelector(".note").append(" Choose a cell to see some.");
+
+for (const slider of document.querySelectorAll(".slider input")) {
+  const matrix = slider.closest(".card").querySelector(".matrix");
+  const cell = (actual, predicted) => matrix.tBodies[0].rows[actual].cells[predicted + 1];
+  const count = (actual, predicted) => +(cell(actual, predicted).firstChild?.textContent ?? 0);
+  const totals = [0, 1].map(actual => count(actual, 0) + count(actual, 1));
+  const [stops, yes] = [JSON.parse(slider.dataset.stops), +slider.dataset.positive];
+  const fill = (actual, predicted, number) => {
+    const own = cell(actual, predicted), share = number / totals[actual], small = document.createElement("small");
+    small.textContent = `${(100 * share).toFixed(share < 1 ? 1 : 0)}%`;
+    own.replaceChildren(...(number ? [String(number), small] : []));
+    own.className = `${actual === predicted ? "right" : "wrong"} s${Math.ceil(Math.sqrt(share) * 8)}` +
+                    (own.classList.contains("chosen") ? " chosen" : "");
+    own.title = "";
+  };
+  (slider.oninput = () => {
+    const [threshold, right, wrong] = stops[slider.value];
+    for (const [actual, called] of [[yes, right], [1 - yes, wrong]]) {
+      fill(actual, yes, called);
+      fill(actual, 1 - yes, totals[actual] - called);
+    }
+    const ratio = (part, whole) => whole ? (part / whole).toFixed(3) : "n/a";
+    slider.nextSibling.value = `Threshold ${threshold.toFixed(3)}\nPrecision ${ratio(right, right + wrong)}, ` +
+        `recall ${ratio(right, totals[yes])}, F1 ${ratio(2 * right, right + wrong + totals[yes])}`;
+    if (matrix === openable) for (const one of examples) one.dataset.predicted = +one.dataset.score > threshold ? yes : 1 - yes;
+    showChosen();
+  })();
+}
 )js";
 
 }  // namespace dl4cpp::eval

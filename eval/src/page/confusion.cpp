@@ -8,10 +8,10 @@
 namespace dl4cpp::eval {
 namespace {
 
-constexpr int64_t kMaxClassesAtAGlance = 24;
 constexpr int64_t kMaxClassesInTable = 300;
 constexpr int64_t kMaxOverviewCells = 10'000;
 constexpr int64_t kShades = 8;
+constexpr int64_t kSliderSteps = 200;
 
 /// A cell that is not 0.
 struct Cell {
@@ -76,11 +76,33 @@ Html overview(const Evaluation& evaluation) {
   return svg.add("</svg>");
 }
 
+/// Lists a threshold, the true positives and the false positives for each of the slider's stops.
+Html slider(const Evaluation& evaluation, const ROC& roc) {
+  const double threshold = evaluation.options().threshold;
+  const int64_t positive = evaluation.options().positive;
+  const Counts own = evaluation.counts(positive);
+  const std::vector<OperatingPoint> curve = roc.curve(positive);
+  if (std::isnan(roc.auc()) || curve[1].threshold > 1 || curve.back().threshold < 0) return {};
+
+  std::map<double, std::pair<int64_t, int64_t>> stops{{threshold, {own.truePositives, own.falsePositives}}};
+  for (int64_t step = 0; step <= kSliderSteps; ++step) {
+    const double at = static_cast<double>(step) / kSliderSteps;
+    const OperatingPoint& point = *(std::ranges::partition_point(curve, [&](const auto& one) { return one.threshold > at; }) - 1);
+    stops.try_emplace(at, std::llround(point.recall * static_cast<double>(own.support())),
+                      std::llround(point.falsePositiveRate * static_cast<double>(own.falsePositives + own.trueNegatives)));
+  }
+  std::vector<std::string> items;
+  for (const auto& [at, counts] : stops) items.push_back(str('[', at, ',', counts.first, ',', counts.second, ']'));
+  return Html("<label class=slider><input type=range aria-label=Threshold max=", stops.size() - 1, " value=",
+              std::distance(stops.begin(), stops.find(threshold)), " data-positive=", positive, " data-stops='[", join(items, ","),
+              "]'><output></output></label>");
+}
+
 }  // namespace
 
-Html confusionCard(const Evaluation& evaluation) {
+Html confusionCard(const Evaluation& evaluation, const ROC* roc) {
   if (evaluation.numClasses() <= kMaxClassesAtAGlance) {
-    return card("Confusion matrix", "Examples, and their share of the actual class.", namedMatrix(evaluation));
+    return card("Confusion matrix", "Examples, and their share of the actual class.", Html(namedMatrix(evaluation), roc && evaluation.numClasses() == 2 ? slider(evaluation, *roc) : Html()));
   }
   Html body = overview(evaluation);
   if (evaluation.numClasses() <= kMaxClassesInTable) {

@@ -39,7 +39,13 @@ Html card(const std::string& title, const std::string& note, const Html& body);
 /// Cards side by side where there is room.
 Html columns(const Html& cards);
 
-/// Sorts by a column when its heading is clicked.
-Html tableOf(const Table& table);
+/// A table that `sorts` does so by a column when its heading is clicked.
+Html tableOf(const Table& table, bool sorts = true);
+
+/// `image` holds bytes, as [channels, height, width].
+Html imageOf(const nd::Tensor& image);
+
+/// Returns a whole page. One that `reloads` does so every few seconds.
+std::string pageOf(const std::string& title, const std::vector<std::pair<std::string, std::string>>& facts, const Html& body, bool reloads = false);
 
 }  // namespace dl4cpp::eval

@@ -1,26 +1,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "dl4cpp/data/image.h"
 #include "page/sections.h"
 #include "report/format.h"
 
 namespace dl4cpp::eval {
 namespace {
-
-constexpr size_t kLongestQuote = 300;
-
-std::string base64(std::string_view bytes) {
-  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (size_t i = 0; i < bytes.size(); i += 3) {
-    const size_t count = std::min<size_t>(3, bytes.size() - i);
-    uint32_t bits = 0;
-    for (size_t j = 0; j < count; ++j) bits |= static_cast<uint8_t>(bytes[i + j]) << (16 - 8 * j);
-    for (size_t j = 0; j < 4; ++j) text += j <= count ? kDigits[bits >> (18 - 6 * j) & 63] : '=';
-  }
-  return text;
-}
 
 std::vector<ShownMistake> classShownMistakes(const ClassEvaluator& evaluation) {
   std::vector<ShownMistake> shown;
@@ -52,8 +37,8 @@ std::vector<ShownMistake> regressionShownMistakes(const RegressionEvaluation& ev
   return shown;
 }
 
-std::string placeOf(const ShownMistake& entry) {
-  return printable(toString(withoutFolders(entry.source)), 200) + (entry.step < 0 ? "" : str(", step ", entry.step));
+std::string stepOf(const ShownMistake& entry) {
+  return placeOf(entry.source) + (entry.step < 0 ? "" : str(", step ", entry.step));
 }
 
 Html gallery(const std::vector<ShownMistake>& shown, const Pictures& pictures) {
@@ -61,11 +46,11 @@ Html gallery(const std::vector<ShownMistake>& shown, const Pictures& pictures) {
   for (const ShownMistake& entry : shown) {
     html.add("\n<figure>");
     if (const auto picture = pictures.find(entry.key()); picture != pictures.end()) {
-      html.add("<img alt='' src='data:image/png;base64,", base64(data::encodePng(picture->second)), "'>");
+      html.add(imageOf(picture->second));
     }
     html.add("<figcaption><b>", entry.subject, "</b><span title='Actual: ", entry.actual, "'><i>is</i> <bdi>",
              entry.actual, "</bdi></span><span class=miss title='Predicted: ", entry.predicted, "'><i>said</i> <bdi>",
-             entry.predicted, "</bdi></span><span>", entry.figure, "</span><small>", placeOf(entry),
+             entry.predicted, "</bdi></span><span>", entry.figure, "</span><small>", stepOf(entry),
              "</small></figcaption></figure>");
   }
   return html.add("</div>");
@@ -74,7 +59,7 @@ Html gallery(const std::vector<ShownMistake>& shown, const Pictures& pictures) {
 Html listing(const std::vector<ShownMistake>& shown, const char* figureName, const Quotes& quotes) {
   Html html("<ol class=listing>");
   for (const ShownMistake& entry : shown) {
-    html.add("\n<li><small>", placeOf(entry), "</small><b>", entry.subject, "</b><span><i>is</i> <bdi>", entry.actual,
+    html.add("\n<li><small>", stepOf(entry), "</small><b>", entry.subject, "</b><span><i>is</i> <bdi>", entry.actual,
              "</bdi></span><span class=miss><i>said</i> <bdi>", entry.predicted, "</bdi></span><span><i>", figureName,
              "</i> ", entry.figure, "</span>");
     if (const auto quote = quotes.find(entry.key()); quote != quotes.end()) {

@@ -1,5 +1,4 @@
 #include "metrics/arithmetic.h"
-#include "page/assets.h"
 #include "page/sections.h"
 #include "report/format.h"
 #include "report/quotes.h"
@@ -63,7 +62,7 @@ Html regressionDetails(const RegressionEvaluation& evaluation) {
   return html;
 }
 
-Html classDetails(const EvaluationSuite& suite) {
+Html classDetails(const EvaluationSuite& suite, const Html& cellExamples) {
   const auto& evaluation = *suite.find<ClassEvaluator>();
   const auto* classes = suite.find<Evaluation>();
   const auto* roc = suite.find<ROC>();
@@ -71,7 +70,7 @@ Html classDetails(const EvaluationSuite& suite) {
   Html html;
   if (classes) {
     beside.add(card("Most common confusions", "", tableOf(confusionsTable(*classes, kConfusionsListed))));
-    html.add("<div class=split>", confusionCard(*classes), "<div>", beside, "</div></div>");
+    html.add("<div class=split>", confusionCard(*classes, roc), "<div>", beside, "</div></div>", cellExamples);
   } else {
     html = beside;
   }
@@ -85,14 +84,11 @@ Html classDetails(const EvaluationSuite& suite) {
 }  // namespace
 
 std::string Report::html() const {
-  const std::string heading = title.empty() ? "Evaluation" : title;
-  Html page(kHead, "<title>", heading, "</title>\n<style>", kStyle,
-            "</style></head><body><main>\n<header><p>dl4cpp</p><h1>", heading, "</h1><dl class=facts>");
-  for (const auto& [name, value] : facts) page.add("<div><dt>", name, "</dt><dd>", value, "</dd></div>");
-  page.add("</dl></header>\n", warningsCard(warnings));
+  Html page(assessment ? verdictCard(*assessment) : Html(), warningsCard(warnings));
+  if (inProgress) page.add("<p class=note>Training has not ended. This page is written anew as it goes on.</p>");
 
   const data::Signature& signature = preprocessing_.signature();
-  for (size_t i = 0; i < outputs_.size(); ++i) {
+  for (size_t i = 0; !inProgress && i < outputs_.size(); ++i) {
     const EvaluationSuite& suite = outputs_[i];
     if (outputs_.size() > 1) page.add("<h2>Output ", outputName(i), "</h2>");
     if (suite.numExamples() == 0) {
@@ -110,12 +106,17 @@ std::string Report::html() const {
     if (const Evaluation* pixels = segmentation(i)) {
       page.add(card("Overlap", "Each pixel counts as an example.", tableOf(overlapTable(*pixels))));
     }
-    page.add(regression ? regressionDetails(*regression) : classDetails(suite), mistakesCard(suite, pictures_, quotes));
+    const bool assessed = assessment && i == 0;
+    if (assessed) page.add(assessmentCards(*assessment));
+    page.add(regression ? regressionDetails(*regression) : classDetails(suite, assessed ? cellExamplesCard(*assessment, suite.names()) : Html()),
+             mistakesCard(suite, pictures_, quotes));
   }
 
+  if (crossValidation) page.add("<h2>Cross-validation</h2><div class=card>", tableOf(crossValidation->table()), "</div>\n");
+  if (trials) page.add("<h2>Tuning</h2>", card("The best trials", "They were scored on the validation set.", tableOf(*trials)));
   if (const Html cards = trainingCards(curves); !cards.empty()) page.add("<h2>Training</h2>", columns(cards));
   if (!modelSummary.empty()) page.add("<h2>Model</h2><pre class=card>", modelSummary, "</pre>\n");
-  return page.add("</main><script>", kScript, "</script></body></html>\n").markup();
+  return pageOf(title.empty() ? "Evaluation" : title, facts, page.add(provenanceCard(provenance)), inProgress);
 }
 
 }  // namespace dl4cpp::eval

@@ -119,6 +119,8 @@ Html marks(const Series& series, const Axis& x, const Axis& y) {
   switch (series.style) {
     case Style::Guide:
       return path("guide", linePath(points));
+    case Style::Band:
+      return points.empty() ? Html() : path("band", linePath(points) + 'Z');
     case Style::Dots:
       return path("dots", dotsPath(points));
     case Style::Bars:
@@ -160,7 +162,7 @@ Html draw(Plot plot) {
     if (!series.name.empty()) {
       legend.add("<li><i class=c", colour, "></i><span>", series.name, "</span><b>", series.figure, "</b></li>");
     }
-    if (series.style != Style::Guide) colour = (colour + 1) % kMaxSeries;
+    if (series.style != Style::Guide && series.style != Style::Band) colour = (colour + 1) % kMaxSeries;
   }
   return svg.add("</svg><ul class=legend>", legend, "</ul>");
 }

@@ -13,6 +13,7 @@ struct Series {
     MarkedLine,
     Dots,
     Bars,   ///< At evenly spaced x.
+    Band,   ///< The points outline an area, which has the colour of the next series.
     Guide,  ///< A dashed line that shows the ideal, or chance.
   };
 

@@ -7,6 +7,8 @@
 namespace dl4cpp::eval {
 
 inline constexpr int64_t kMistakesShown = 24;
+inline constexpr int64_t kMaxClassesAtAGlance = 24;
+inline constexpr size_t kLongestQuote = 300;
 
 /// These hold images as [channels, height, width] from 0 to 255, and rows as text, by `ShownMistake::key`.
 using Pictures = std::map<std::string, nd::Tensor>;
@@ -28,7 +30,14 @@ struct ShownMistake {
 std::vector<ShownMistake> shownMistakes(const EvaluationSuite& suite);
 Html mistakesCard(const EvaluationSuite& suite, const Pictures& pictures, const Quotes& quotes);
 
-Html confusionCard(const Evaluation& evaluation);
+/// With the `roc` of two classes, a slider moves the threshold.
+Html confusionCard(const Evaluation& evaluation, const ROC* roc);
+/// This is hidden until a cell of the confusion matrix is chosen.
+Html cellExamplesCard(const Assessment& assessment, const std::vector<std::string>& names);
+
+Html verdictCard(const Assessment& assessment);
+Html assessmentCards(const Assessment& assessment);
+Html provenanceCard(const Node& provenance);
 
 Html trainingCards(const std::vector<Curves>& curves);
 Html rocCards(const ROC& roc, bool twoClasses);

@@ -47,6 +47,8 @@ data::Provenance withoutFolders(data::Provenance source) {
   return source;
 }
 
+std::string placeOf(const data::Provenance& source) { return printable(toString(withoutFolders(source)), 200); }
+
 std::string withoutFolders(const std::string& message) {
   return message.starts_with('/') ? message.substr(message.rfind('/', message.find(": ")) + 1) : message;
 }

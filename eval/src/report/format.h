@@ -21,6 +21,8 @@ std::string displayName(std::string_view name, size_t limit = 200);
 
 /// A report is handed on, and where the data lay is no business of its reader. An image keeps its class's folder.
 data::Provenance withoutFolders(data::Provenance source);
+/// Returns that as printable text.
+std::string placeOf(const data::Provenance& source);
 /// Does the same for a message that starts with the place in a file.
 std::string withoutFolders(const std::string& message);
 

@@ -13,8 +13,6 @@ namespace {
 
 constexpr int64_t kMaxMatrixClasses = 1000;
 
-Node orNull(double value) { return std::isfinite(value) ? Node(value) : Node(); }
-
 template <class Mistakes>
 Mistakes withShortPaths(Mistakes mistakes) {
   for (auto& mistake : mistakes) {

@@ -19,52 +19,104 @@ int64_t lastStep(const data::MultiDataSet& batch, size_t input, int64_t example)
   return std::max<int64_t>(shown.rend() - std::find(shown.rbegin(), shown.rend(), true), 1) - 1;
 }
 
-/// `offset` is what scaling subtracted. A value that is as small as its rounding error was 0. The column's indices, if
-/// it has any, start at `firstIndex`.
-std::string cellText(const data::Column& column, std::span<const double> values, double offset, int64_t firstIndex) {
-  if (column.missingIndicator && values.back() > 0.5) return "?";
-  if (column.isNumber()) return amountText(std::abs(values[0]) < 1e-6 * std::abs(offset) ? 0 : values[0], kDigits);
-  const auto isHot = [](double value) { return value > 0.5; };
-  const int64_t category =
-      column.indexed ? std::llround(values[0]) - firstIndex - 1 : std::ranges::find_if(values, isHot) - values.begin();
-  return category >= 0 && category < std::ssize(column.categories) ? column.categories[category] : "?";
-}
-
 }  // namespace
 
 bool namesColumns(const data::Signature& signature) {
   return std::ranges::any_of(signature.inputs, [](const auto& input) { return !input.columns.empty(); });
 }
 
+std::vector<FeatureColumn> featureColumns(const data::Signature& signature) {
+  std::vector<FeatureColumn> columns;
+  for (size_t input = 0; input < signature.inputs.size(); ++input) {
+    FeatureColumn next{.input = input};
+    for (const data::Column& column : signature.inputs[input].columns) next.features += column.width();
+    for (const data::Column& column : signature.inputs[input].columns) {
+      next.column = &column;
+      columns.push_back(next);
+      next.first += column.width();
+      if (column.indexed) next.firstIndex += 1 + std::ssize(column.categories);
+    }
+  }
+  return columns;
+}
+
+CellReader::CellReader(const data::Preprocessing& preprocessing, const nd::Tensor& features, size_t input) {
+  const nd::Tensor scaled = features.castTo(nd::DataType::Float64);
+  values_ = preprocessing.revertFeatures(scaled, input).toVector();
+  offsets_ = preprocessing.revertFeatures(nd::zerosLike(scaled.slice(0, 0, 1)), input).toVector();
+}
+
+std::span<const double> CellReader::valuesOf(const FeatureColumn& own, int64_t example) const {
+  return std::span(values_).subspan(example * offsets_.size() + own.first, own.column->width());
+}
+
+std::optional<double> CellReader::number(const FeatureColumn& own, int64_t example) const {
+  const std::span<const double> values = valuesOf(own, example);
+  if (!own.column->isNumber() || !std::isfinite(values[0]) || (own.column->missingIndicator && values.back() > 0.5)) return std::nullopt;
+  // A value that is as small as the rounding error of what scaling subtracted was 0.
+  return std::abs(values[0]) < 1e-6 * std::abs(offsets_[own.first]) ? 0 : values[0];
+}
+
+std::string CellReader::text(const FeatureColumn& own, int64_t example) const {
+  if (const std::optional<double> value = number(own, example)) return amountText(*value, kDigits);
+  const std::span<const double> values = valuesOf(own, example);
+  const data::Column& column = *own.column;
+  const auto isHot = [](double value) { return value > 0.5; };
+  const int64_t category =
+      column.indexed ? std::llround(values[0]) - own.firstIndex - 1 : std::ranges::find_if(values, isHot) - values.begin();
+  return category >= 0 && category < std::ssize(column.categories) ? column.categories[category] : "?";
+}
+
 std::string describeRow(const data::Preprocessing& preprocessing, const data::MultiDataSet& batch, int64_t example,
                         int64_t step) {
   std::vector<std::string> cells;
-  const std::vector<data::InputSignature>& inputs = preprocessing.signature().inputs;
-  for (size_t i = 0; i < std::min(inputs.size(), batch.features.size()); ++i) {
-    if (inputs[i].tokenizer) continue;
-    const nd::Tensor scaled = batch.features[i].slice(0, example, example + 1).castTo(nd::DataType::Float64);
-    const auto reverted = [&](const nd::Tensor& features) {
-      const nd::Tensor all = preprocessing.revertFeatures(features, i);
-      if (all.rank() != 3) return all.toVector();
-      const int64_t shown = step >= 0 && step < all.dim(2) ? step : lastStep(batch, i, example);
-      return all.slice(2, shown, shown + 1).toVector();
-    };
-    const std::vector<double> values = reverted(scaled);
-    const std::vector<double> offsets = reverted(nd::zerosLike(scaled));
-    size_t at = 0;
-    int64_t firstIndex = 0;
-    for (const data::Column& column : inputs[i].columns) {
-      if (at + column.width() > values.size() || cells.size() == kMaxColumnsQuoted) break;
-      // Dates, texts and images cannot be told from their features.
-      if (column.width() > 0 && (column.isNumber() || column.isCategory())) {
-        const std::span<const double> own = std::span(values).subspan(at, column.width());
-        cells.push_back(str(column.name, ": ", cellText(column, own, offsets[at], firstIndex)));
+  std::map<size_t, CellReader> readers;
+  for (const FeatureColumn& own : featureColumns(preprocessing.signature())) {
+    if (cells.size() == kMaxColumnsQuoted || own.input >= batch.features.size()) break;
+    // Dates, texts and images cannot be told from their features.
+    if (own.column->width() == 0 || !(own.column->isNumber() || own.column->isCategory())) continue;
+    if (!readers.contains(own.input)) {
+      nd::Tensor row = batch.features[own.input].slice(0, example, example + 1);
+      if (row.rank() == 3 && row.dim(1) == own.features) {
+        const int64_t shown = step >= 0 && step < row.dim(2) ? step : lastStep(batch, own.input, example);
+        row = row.slice(2, shown, shown + 1);
       }
-      at += column.width();
-      if (column.indexed) firstIndex += 1 + std::ssize(column.categories);
+      if (row.size() < own.features) continue;
+      readers.try_emplace(own.input, preprocessing, row, own.input);
     }
+    cells.push_back(str(own.column->name, ": ", readers.at(own.input).text(own, 0)));
   }
   return join(cells);
+}
+
+bool holdsImages(const nd::Tensor& features) {
+  return features.defined() && features.rank() == 4 && features.size() > 0 &&
+         (features.dim(1) == 1 || features.dim(1) == 3);
+}
+
+nd::Tensor shrunk(const nd::Tensor& image, int64_t side) {
+  const int64_t step = (std::max(image.dim(1), image.dim(2)) + side - 1) / side;
+  return image.slice(1, 0, nd::kEnd, step).slice(2, 0, nd::kEnd, step);
+}
+
+nd::Tensor thumbnailOf(const nd::Tensor& image, int64_t side) {
+  const nd::Tensor small = shrunk(image, side);
+  std::vector<double> values = small.toVector();
+  std::ranges::replace_if(values, [](double value) { return !std::isfinite(value); }, 0);
+  const auto [low, high] = std::ranges::minmax(values);
+  const bool bytes = low > -1 && high > 32 && high < 256;
+  std::vector<uint8_t> pixels;
+  for (const double value : values) {
+    const double level = bytes || low == high ? value : (value - low) / (high - low) * 255;
+    pixels.push_back(std::lround(std::clamp(level, 0.0, 255.0)));
+  }
+  return nd::array(pixels, small.shape());
+}
+
+nd::Tensor pictureOf(const data::Preprocessing& preprocessing, const data::MultiDataSet& batch, int64_t example, int64_t side) {
+  const auto images = std::ranges::find_if(batch.features, holdsImages);
+  if (images == batch.features.end()) return {};
+  return thumbnailOf(preprocessing.revertFeatures(images->slice(0, example, example + 1), images - batch.features.begin())[0], side);
 }
 
 Quotes sourceLines(const std::vector<ShownMistake>& shown, const data::Signature& signature) {

@@ -4,61 +4,16 @@
 #include <cmath>
 
 #include "dl4cpp/core/file.h"
+#include "dl4cpp/eval/internal/scoring.h"
 #include "report/format.h"
 #include "report/quotes.h"
 #include "report/tables.h"
 
 namespace dl4cpp::eval {
-namespace {
-
-constexpr int64_t kThumbnailSide = 160;
-
-bool holdsImages(const nd::Tensor& features) {
-  return features.defined() && features.rank() == 4 && features.size() > 0 &&
-         (features.dim(1) == 1 || features.dim(1) == 3);
-}
-
-/// Values that are not plainly bytes, such as 0 to 1 or 0 to 16, are stretched to be seen.
-nd::Tensor thumbnailOf(const nd::Tensor& image) {
-  const int64_t step = (std::max(image.dim(1), image.dim(2)) + kThumbnailSide - 1) / kThumbnailSide;
-  const nd::Tensor small = image.slice(1, 0, nd::kEnd, step).slice(2, 0, nd::kEnd, step);
-  std::vector<double> values = small.toVector();
-  std::ranges::replace_if(values, [](double value) { return !std::isfinite(value); }, 0);
-  const auto [low, high] = std::ranges::minmax(values);
-  const bool bytes = low > -1 && high > 32 && high < 256;
-  std::vector<uint8_t> pixels;
-  for (const double value : values) {
-    const double level = bytes || low == high ? value : (value - low) / (high - low) * 255;
-    pixels.push_back(std::lround(std::clamp(level, 0.0, 255.0)));
-  }
-  return nd::array(pixels, small.shape());
-}
-
-nd::Tensor maskFor(const data::MultiDataSet& batch, size_t output, const nd::Tensor& predictions) {
-  if (batch.labelsMask(output).defined() || predictions.rank() != 3) return batch.labelsMask(output);
-  for (const nd::Tensor& mask : batch.featuresMasks) {
-    if (mask.defined() && mask.shape() == nd::Shape{predictions.dim(0), predictions.dim(2)}) return mask;
-  }
-  return {};
-}
-
-Decision decisionOf(const data::OutputSignature& stated, const data::OutputInfo& output) {
-  Decision decision;
-  if (stated.threshold) decision.threshold = *stated.threshold;
-  if (!output.names.empty() && stated.positive == output.names[0]) decision.positive = 0;
-  return decision;
-}
-
-}  // namespace
 
 Report::Report(data::Preprocessing preprocessing) : preprocessing_(std::move(preprocessing)) {
-  for (const data::OutputInfo& output : preprocessing_.outputs()) {
-    // Two classes that share one unit have two names even so, and a lone name says nothing about the other class.
-    const bool named = output.task != data::Task::Classification || output.names.size() > 1;
-    outputs_.emplace_back(output.task, named ? output.names : std::vector<std::string>(),
-                          decisionOf(preprocessing_.signature().outputs.at(outputs_.size()), output));
-  }
-  for (size_t i = 0; i < outputs_.size(); ++i) {
+  for (size_t i = 0; i < preprocessing_.outputs().size(); ++i) {
+    outputs_.push_back(suiteFor(preprocessing_, i));
     if (auto forecast = ForecastEvaluation::of(preprocessing_, i)) forecasts_.emplace(i, std::move(*forecast));
   }
 }
@@ -76,12 +31,9 @@ void Report::eval(const data::BatchOutputs& evaluated) {
   const data::Metadata metadata =
       batch.metadata.empty() ? data::Metadata::ofIndices("example", count, examples_) : batch.metadata;
   for (size_t i = 0; i < outputs_.size(); ++i) {
-    const auto inUsersUnits = [&](const nd::Tensor& values) {
-      return outputs_[i].task() == data::Task::Regression
-                 ? preprocessing_.revertLabels(values.castTo(nd::DataType::Float64), i)
-                 : values;
-    };
-    outputs_[i].eval(inUsersUnits(batch.labels[i]), inUsersUnits(outputs[i]), maskFor(batch, i, outputs[i]), metadata);
+    Scored scored = Scored::of(preprocessing_, evaluated, i);
+    scored.metadata = metadata;
+    scored.addTo(outputs_[i]);
   }
   for (auto& [output, forecast] : forecasts_) forecast.eval(evaluated);
   examples_ += count;
@@ -89,8 +41,8 @@ void Report::eval(const data::BatchOutputs& evaluated) {
 }
 
 void Report::keepExamples(const data::MultiDataSet& batch, const data::Metadata& metadata) {
-  const auto images = std::ranges::find_if(batch.features, holdsImages);
-  if (images == batch.features.end() && !namesColumns(preprocessing_.signature())) return;
+  const bool images = std::ranges::any_of(batch.features, holdsImages);
+  if (!images && !namesColumns(preprocessing_.signature())) return;
   std::map<std::string, ShownMistake> wanted;
   for (const EvaluationSuite& suite : outputs_) {
     for (const ShownMistake& entry : shownMistakes(suite)) wanted.emplace(entry.key(), entry);
@@ -103,11 +55,10 @@ void Report::keepExamples(const data::MultiDataSet& batch, const data::Metadata&
     const data::Provenance source = metadata[i];
     for (const auto& [key, entry] : wanted) {
       if (entry.source != source) continue;
-      if (images == batch.features.end()) {
-        rows_[key] = describeRow(preprocessing_, batch, i, entry.step);
+      if (images) {
+        pictures_[key] = pictureOf(preprocessing_, batch, i);
       } else {
-        const size_t input = images - batch.features.begin();
-        pictures_[key] = thumbnailOf(preprocessing_.revertFeatures(images->slice(0, i, i + 1), input)[0]);
+        rows_[key] = describeRow(preprocessing_, batch, i, entry.step);
       }
     }
   }
@@ -152,6 +103,10 @@ std::string Report::stats() const {
   return join(parts, "\n");
 }
 
+std::string Report::conclusion() const {
+  return str(crossValidation ? '\n' + aligned(crossValidation->table()) : "", assessment ? str('\n', join(assessment->verdict, "\n"), '\n') : "");
+}
+
 Node Report::metrics() const {
   Node node = outputs_.empty() ? Node::map() : metricsOf(0);
   if (trainedOn > 0) node.set("trained_on", trainedOn);
@@ -163,7 +118,13 @@ Node Report::metrics() const {
 }
 
 void Report::write(const std::filesystem::path& folder) const {
-  writeFile(folder / "evaluation.json", toJson(metrics()));
+  Node all = metrics();
+  const Node assessed = assessment ? assessment->toNode() : Node::map();
+  for (const Node& entry : assessed.entries()) all.set(entry.key(), entry);
+  if (crossValidation) all.set("cross_validation", crossValidation->toNode());
+  if (!provenance.isNull()) all.set("provenance", provenance);
+  writeFile(folder / "evaluation.json", toJson(all));
+  if (assessment) writeFile(folder / "outcomes.json", assessment->outcomes.toJson());
   writeFile(folder / "report.html", html());
 }
 

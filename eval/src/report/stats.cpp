@@ -57,12 +57,12 @@ std::string classTables(const ClassEvaluator& evaluation, const char* kind) {
 
 }  // namespace
 
-std::string aligned(Table table) {
+std::string aligned(Table table, size_t widest) {
   table.rows.insert(table.rows.begin(), table.header);
   std::vector<size_t> widths(table.header.size());
   for (auto& row : table.rows) {
     for (size_t i = 0; i < row.size(); ++i) {
-      row[i] = printable(row[i], kWidestCell);
+      row[i] = printable(row[i], widest);
       widths[i] = std::max(widths[i], characterCount(row[i]));
     }
   }

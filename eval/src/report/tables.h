@@ -2,16 +2,10 @@
 
 #include "dl4cpp/eval/forecast.h"
 #include "dl4cpp/eval/suite.h"
+#include "dl4cpp/eval/table.h"
 
 // The tables that both the text and the HTML page show.
 namespace dl4cpp::eval {
-
-/// Cells are plain text.
-struct Table {
-  std::vector<std::string> header;
-  std::vector<std::vector<std::string>> rows;
-  size_t nameColumns = 1;  ///< The columns after these hold numbers.
-};
 
 struct Confusion {
   int64_t actual;
@@ -33,8 +27,5 @@ Table regressionTable(const RegressionEvaluation& evaluation, int64_t limit);
 Table forecastTable(const ForecastEvaluation& evaluation, int64_t limit);
 /// A row for each class of pixel.
 Table overlapTable(const Evaluation& evaluation);
-
-/// Returns a table with its columns aligned, for a terminal.
-std::string aligned(Table table);
 
 }  // namespace dl4cpp::eval

@@ -1,12 +1,12 @@
 #include "dl4cpp/run/config.h"
 
+#include <cmath>
+
 #include "config/files.h"
 #include "config/key_paths.h"
 #include "dl4cpp/run/model.h"
 
 namespace dl4cpp::run {
-
-std::vector<std::string> enumNames(Monitor /*monitor*/) { return {"score", "accuracy"}; }
 
 void Pretrained::fields(Fields& f) {
   f("from", from, "A model file of any readable format, or a run folder.").required();
@@ -41,8 +41,30 @@ void TrainConfig::fields(Fields& f) {
   f("precision", precision, "With `bf16`, matrix multiplications take bfloat16 operands and the weights stay float32.");
   f("early_stopping", earlyStopping, "Ends the run once validation stops improving, and keeps the best epoch.");
   f("calibrate", calibrate, "Whether a temperature, fitted on the validation set, corrects the probabilities.");
+  f("threshold", threshold, "What the threshold of two classes, or of several labels, is chosen for on the validation set.");
   f("refit", refit, "Whether the model, once it is scored, is trained anew on the rows that were split off too.");
   f("checkpoint", checkpoint, "When to save the state that a run resumes from.");
+  f("tensorboard", tensorboard, "Whether the scores are also written as TensorBoard's events.");
+}
+
+void Range::fields(Fields& f) {
+  f("choices", choices, "The values to choose among. A list in place of this map means the same.");
+  f("min", min, "The least number.");
+  f("max", max, "The greatest number.");
+  f("log", log, "Whether numbers are drawn evenly in their logarithm.");
+}
+
+void Range::check() const {
+  if (choices.empty() ? !min || !max : min || max) throw InputError("give either a list of choices, or `min` and `max`.");
+  if (!choices.empty()) return;
+  if (!std::isfinite(max.value_or(0) - min.value_or(0)) || min >= max) throw InputError({.name = "max"}, "`max` must be a number above `min`.");
+  if (log && min <= 0) throw InputError({.name = "min"}, "with `log`, `min` must be above 0.");
+}
+
+void TuneConfig::fields(Fields& f) {
+  f("space", space, "The values to try for each key, such as `train.batch_size`. By default, those near the config's.");
+  f("metric", metric, "What ranks the trials. By default that of early stopping, or else the log loss or the error.");
+  f("ensemble", ensemble, "The most trials that the model averages.").atLeast(1).atMost(64);
 }
 
 void Config::fields(Fields& f) {
@@ -51,6 +73,7 @@ void Config::fields(Fields& f) {
   f("model", model, "The layers, or a model file to go on from.").required();
   f("data", data, "Where the examples are, and how they are prepared.");
   f("train", train, "How the network is trained.");
+  f("tune", tune, "What `dl4cpp tune` tries. Training passes over it.");
   f.source(source);
 }
 
@@ -61,6 +84,9 @@ void Config::check() const {
   }
   if (train.calibrate && data && !data->validation) {
     fail("train.calibrate", "calibration needs data to judge by. Add `validation: {split: 0.1}` to `data`.");
+  }
+  if (train.threshold && data && !data->validation) {
+    fail("train.threshold", "a threshold needs data to be chosen on. Add `validation: {split: 0.1}` to `data`.");
   }
   if (train.earlyStopping && data && !data->validation) {
     fail("train.early_stopping", "early stopping needs data to judge by. Add `validation: {split: 0.1}` to `data`.");
@@ -103,6 +129,39 @@ Config Config::fromTree(Node tree, const std::vector<Override>& overrides) {
 }  // namespace dl4cpp::run
 
 namespace dl4cpp {
+namespace {
+
+std::vector<std::string> monitorNames() {
+  std::vector<std::string> names = enumNames(eval::Metric());
+  names.insert(names.begin(), "score");
+  return names;
+}
+
+}  // namespace
+
+void Codec<run::Monitor>::read(const Node& node, run::Monitor& monitor) {
+  const size_t index = detail::readEnum(node, monitorNames());
+  monitor.metric = index > 0 ? std::optional(static_cast<eval::Metric>(index - 1)) : std::nullopt;
+}
+
+Node Codec<run::Monitor>::write(const run::Monitor& monitor) { return monitor.metric ? toNode(monitor.metric) : "score"; }
+
+Node Codec<run::Monitor>::schema() { return detail::enumSchema(monitorNames()); }
+
+void Codec<run::Range>::read(const Node& node, run::Range& range) {
+  Node map = node.isMap() ? node : Node::map({{"choices", node}});
+  map.setLocation(node.location());
+  Fields::read(map, range);
+}
+
+Node Codec<run::Range>::write(const run::Range& range) {
+  if (!range.choices.empty()) return Node::list(range.choices);
+  return Node::map({{"min", toNode(range.min)}, {"max", toNode(range.max)}, {"log", range.log}});
+}
+
+Node Codec<run::Range>::schema() {
+  return Node::map({{"title", "range"}, {"oneOf", Node::list({detail::typeSchema("array"), Fields::of(run::Range()).schema()})}});
+}
 
 void Codec<run::ModelConfig>::read(const Node& node, run::ModelConfig& model) {
   if (node.find("from") != nullptr) {

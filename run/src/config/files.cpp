@@ -62,6 +62,13 @@ std::vector<fs::path> filesOf(const std::vector<std::shared_ptr<const data::Sour
   return paths;
 }
 
+uint32_t checksumOf(const fs::path& path) {
+  uint32_t checksum = 0;
+  if (fs::is_regular_file(path)) addFile(checksum, path);
+  if (fs::is_directory(path)) addFolder(checksum, path, 2);
+  return checksum;
+}
+
 uint32_t checksumOfFiles(const Config& config, int64_t version) {
   std::vector<fs::path> paths = filesOf({config.data->train, config.data->validation});
   if (config.model.pretrained) paths.push_back(Model::fileOf(config.model.pretrained->from));

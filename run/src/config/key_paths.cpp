@@ -85,6 +85,17 @@ void applyOverride(Node& config, const Override& change) {
   }
 }
 
+const Node* find(const Node& config, std::string_view path) {
+  const Node* node = &config;
+  for (const std::string& key : keysOf(path)) {
+    const Node* child = node->find(key);
+    for (size_t i = 0; node->isList() && i < node->size(); ++i) child = key == str(i) ? &node->items()[i] : child;
+    if (child == nullptr) return nullptr;
+    node = child;
+  }
+  return node;
+}
+
 const Node& nearest(const Node& config, std::string_view path) {
   const Node* node = &config;
   for (const std::string& key : keysOf(path)) {

@@ -11,6 +11,9 @@ namespace dl4cpp::run {
 
 void applyOverride(Node& config, const Override& change);
 
+/// The node at `path`, or null. An item of a list goes by its number.
+const Node* find(const Node& config, std::string_view path);
+
 /// The node at `path`, or the last one on the way there.
 const Node& nearest(const Node& config, std::string_view path);
 

@@ -11,7 +11,8 @@ void makeRelative(Node& node, const std::vector<fs::path>& files, const fs::path
   if (node.isString() && std::ranges::count(files, fs::path(node.asString())) > 0) {
     // A file that is a symbolic link keeps its own name.
     const fs::path file = fs::absolute(node.asString());
-    node = (fs::proximate(file.parent_path(), folder) / file.filename()).lexically_normal().string();
+    const fs::path parent = folder.empty() ? "" : fs::proximate(file.parent_path(), folder);
+    node = (parent / file.filename()).lexically_normal().string();
   } else if (node.isList()) {
     for (Node& item : node.items()) makeRelative(item, files, folder);
   } else if (node.isMap()) {

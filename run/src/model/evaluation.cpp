@@ -1,11 +1,27 @@
 #include "model/evaluation.h"
 
+#include <algorithm>
+
 #include "dl4cpp/core/internal/display.h"
+#include "dl4cpp/eval/internal/scoring.h"
 #include "model/engine.h"
 
 namespace dl4cpp::run {
+namespace {
 
-eval::Report reportOn(const Model& model, const data::Preprocessing& preprocessing, const data::Part& examples) {
+/// Shuffling the columns takes about so many multiplications with weights, and so many examples, at most.
+constexpr double kBudget = 2e10;
+constexpr double kMaxPasses = 1 << 16;
+
+int64_t affordablePasses(const Model& model, const data::Signature& signature) {
+  const int64_t weights = model.network() != nullptr ? model.network()->numParams() : 1 << 24;
+  const int64_t steps = signature.window ? signature.window->length : signature.sequence ? 100 : 1;
+  return static_cast<int64_t>(std::min(kMaxPasses, kBudget / static_cast<double>(1 + weights * steps)));
+}
+
+}  // namespace
+
+eval::Report reportOn(const Model& model, const data::Preprocessing& preprocessing, const data::Part& examples, eval::Assessor::Training training) {
   eval::Report report(preprocessing);
   const nn::ComputationGraph* network = model.network();
   report.modelSummary = network != nullptr ? network->summary() : model.graph()->summary();
@@ -13,11 +29,44 @@ eval::Report reportOn(const Model& model, const data::Preprocessing& preprocessi
   if (!examples.batches) return report;
   report.trainedOn = examples.trainedOn;
   if (examples.trainedOn > 0) report.facts.emplace_back("Not held out", counted(examples.trainedOn, "example"));
+
+  const auto forward = [&](const data::MultiDataSet& batch) { return model.engine().forward(batch); };
+  eval::Assessor assessor(preprocessing, forward, {examples.examples, affordablePasses(model, preprocessing.signature())}, std::move(training));
   for (examples.batches->seek(0, 0); examples.batches->hasNext();) {
     const data::MultiDataSet batch = examples.batches->next();
-    report.eval(preprocessing.forEvaluation(batch, model.engine().forward(batch)));
+    const data::BatchOutputs evaluated = preprocessing.forEvaluation(batch, forward(batch));
+    report.eval(evaluated);
+    assessor.eval(batch, evaluated);
   }
+  report.assessment = assessor.finish(report.outputs().at(0), examples.trainedOn);
   return report;
+}
+
+data::Part wholeOf(const data::Part& part, const TrainConfig& config) {
+  return part.batches ? part.rebatch({.batchSize = config.batchSize}, {}) : data::Part();
+}
+
+nd::Tensors outputsOf(const nn::ComputationGraph& network, const data::Signature& signature, const data::MultiDataSet& batch) {
+  const std::vector<data::OutputSignature>& outputs = signature.outputs;
+  const auto hasQuantiles = [](const data::OutputSignature& output) { return !output.quantiles.empty(); };
+  if (std::ranges::all_of(outputs, hasQuantiles) && !outputs.empty()) return network.output(batch.features, batch.featuresMasks);
+  nd::Tensors answers = network.expectedLabels(batch.features, batch.featuresMasks);
+  // The signature itself takes the median from among quantiles.
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (hasQuantiles(outputs[i])) answers.at(i) = network.output(batch.features, batch.featuresMasks)[i];
+  }
+  return answers;
+}
+
+eval::EvaluationSuite suiteOn(const nn::ComputationGraph& network, const data::Part& examples) {
+  const data::Preprocessing& preprocessing = network.preprocessing().value();
+  eval::EvaluationSuite suite = eval::suiteFor(preprocessing);
+  for (examples.batches->seek(0, 0); examples.batches->hasNext();) {
+    data::MultiDataSet batch = examples.batches->next();
+    const nd::Tensors outputs = outputsOf(network, preprocessing.signature(), batch);
+    eval::Scored::of(preprocessing, preprocessing.forEvaluation(std::move(batch), outputs)).addTo(suite);
+  }
+  return suite;
 }
 
 }  // namespace dl4cpp::run

@@ -1,11 +1,13 @@
 #include "dl4cpp/run/model.h"
 
+#include "config/files.h"
 #include "dl4cpp/nd/ops.h"
 #include "model/engine.h"
 #include "model/evaluation.h"
 #include "model/formats.h"
 #include "model/imported.h"
 #include "observing.h"
+#include "report/provenance.h"
 #include "train/experiment.h"
 
 namespace dl4cpp::run {
@@ -41,15 +43,14 @@ Dataset read(const Model& model, const Config& config, Labels labels, const Read
   if (!heldOut) config.fail("data", "this config has no test or validation set. Give the path of the data instead.");
   data::Preprocessing::Options reading = readingOptions(model, labels, options);
   reading.heldOut = true;
-  const bool isSplit = dynamic_cast<const data::SplitSource*>(heldOut.get()) != nullptr;
-  if (isSplit && (!reading.keep.empty() || reading.future)) {
+  if (isSplit(heldOut) && (!reading.keep.empty() || reading.future)) {
     config.fail("data",
                 "columns can be kept, and the future given, only for a file. Give the path of the data instead.");
   }
   Observer& observer = orSilent(options.observer);
   if (!model.signature().training) return readForImported(model.engine(), config, heldOut, reading, observer);
   const data::Preprocessing own(model.signature().withPositive(config.data->positive));
-  if (!isSplit) return read(own, heldOut, reading);
+  if (!isSplit(heldOut)) return read(own, heldOut, reading);
   data::Splits splits = splitsFor(model, config, observer);
   return {own, std::move(config.data->test ? splits.test : splits.validation)};
 }
@@ -64,6 +65,14 @@ void answer(const Engine& engine, const Dataset& reading, const Model::Consumer&
   }
 }
 
+std::vector<std::filesystem::path> filesIn(const Config& config) { return config.dataFiles(); }
+
+std::vector<std::filesystem::path> filesIn(const data::Examples& examples) {
+  if (const auto* path = std::get_if<std::filesystem::path>(&examples.value())) return {*path};
+  const auto* source = std::get_if<std::shared_ptr<const data::Source>>(&examples.value());
+  return source != nullptr ? (*source)->paths() : std::vector<std::filesystem::path>();
+}
+
 /// `data` is examples or a config.
 eval::Report evaluateOn(const Model& model, const auto& data, ReadOptions options) {
   WarningLog log(options.observer);
@@ -71,6 +80,7 @@ eval::Report evaluateOn(const Model& model, const auto& data, ReadOptions option
   const auto [preprocessing, examples] = read(model, data, Labels::Needed, options);
   eval::Report report = reportOn(model, preprocessing, examples);
   report.warnings = std::move(log.warnings);
+  report.provenance = provenanceOf(filesIn(data));
   return report;
 }
 

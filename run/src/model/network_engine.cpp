@@ -4,6 +4,7 @@
 #include "dl4cpp/nn/model_data.h"
 #include "dl4cpp/run/error.h"
 #include "model/engine.h"
+#include "model/evaluation.h"
 #include "model/signature.h"
 
 namespace dl4cpp::run {
@@ -31,16 +32,7 @@ class NetworkEngine : public Engine {
   nd::DataType batchType() const override { return nn::batchType(network_.config()); }
 
   nd::Tensors forward(const data::MultiDataSet& batch) const override {
-    const std::vector<data::OutputSignature>& outputs = preprocessing().signature().outputs;
-    const auto hasQuantiles = [](const data::OutputSignature& output) { return !output.quantiles.empty(); };
-    if (std::ranges::all_of(outputs, hasQuantiles) && !outputs.empty())
-      return network_.output(batch.features, batch.featuresMasks);
-    nd::Tensors answers = network_.expectedLabels(batch.features, batch.featuresMasks);
-    // The signature itself takes the median from among quantiles.
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      if (hasQuantiles(outputs[i])) answers.at(i) = network_.output(batch.features, batch.featuresMasks)[i];
-    }
-    return answers;
+    return outputsOf(network_, preprocessing().signature(), batch);
   }
 
   Names inputs() const override { return keysOf(network_.config().model.inputs); }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <ostream>
 
+#include "csv.h"
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/core/internal/display.h"
 #include "dl4cpp/core/node.h"
@@ -15,18 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using data::Task;
-
-/// Returns `text` as a cell that a spreadsheet shows as it is, and never runs as a formula.
-std::string csvCell(std::string text) {
-  const bool formula = text.size() > 1 && std::string_view("=+-@\t\r").find(text[0]) != std::string_view::npos;
-  if (formula && !Node::scalar(text).isNumber()) text.insert(0, "'");
-  if (text.find_first_of(",;\"\n\r\t") == std::string::npos && !text.starts_with(' ') && !text.ends_with(' ')) {
-    return text;
-  }
-  std::string cell = "\"";
-  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
-  return cell + '"';
-}
 
 /// The steps that get a row: those of the output that has the most. One with a single answer is repeated on each.
 const std::vector<data::StepAnswer>& stepsOf(const data::Predictions& predictions, int64_t example) {
@@ -116,7 +105,7 @@ void PredictionWriter::chooseColumns(const data::Predictions& predictions) {
   // The rows of a table or an array come back one for one, and need no source.
   const bool oneForOne = first.index >= 0 || (first.line > 0 && !predictions.fromSequences());
   withSequence_ = !first.sequence.empty();
-  withSource_ = (withStep_ || !oneForOne) && !options_.rowPerStep;
+  withSource_ = (options_.withSource || withStep_ || !oneForOne) && !options_.rowPerStep;
 }
 
 void PredictionWriter::addOrigin(Row& row, const data::Prediction& prediction) const {

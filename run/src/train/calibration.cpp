@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "dl4cpp/core/internal/saved_json.h"
+#include "dl4cpp/core/internal/display.h"
+#include "dl4cpp/eval/internal/scoring.h"
 #include "dl4cpp/nd/ops.h"
-#include "dl4cpp/nn/cluster.h"
-#include "train/ranks.h"
+#include "model/evaluation.h"
 
 namespace dl4cpp::run {
 namespace {
@@ -37,18 +37,7 @@ void addLosses(const Tensor& probabilities, Tensor labels, const Tensor& weights
   }
 }
 
-std::vector<double> sumOverRanks(const std::vector<double>& own) {
-  if (ranks::count() == 1) return own;
-  std::vector<double> sums(own.size());
-  for (const std::string& text : nn::Cluster::world().gather(toJsonLine(Node::listOf(own)))) {
-    std::ranges::transform(sums, fromNode<std::vector<double>>(parseSavedJson(text)), sums.begin(), std::plus());
-  }
-  return sums;
-}
-
-}  // namespace
-
-Temperatures fitTemperatures(const nn::ComputationGraph& network, const data::Preprocessing& preprocessing,
+std::vector<std::optional<double>> fitTemperatures(const nn::ComputationGraph& network, const data::Preprocessing& preprocessing,
                              const data::Part& examples) {
   const std::vector<data::OutputSignature>& outputs = preprocessing.signature().outputs;
   std::vector<std::vector<double>> losses(outputs.size(), std::vector<double>(kCandidates));
@@ -64,9 +53,9 @@ Temperatures fitTemperatures(const nn::ComputationGraph& network, const data::Pr
     }
   }
 
-  Temperatures temperatures(outputs.size());
+  std::vector<std::optional<double>> temperatures(outputs.size());
   for (size_t i = 0; i < outputs.size(); ++i) {
-    std::vector<double> costs = sumOverRanks(losses[i]);
+    std::vector<double>& costs = losses[i];
     if (std::ranges::max(costs) == 0) continue;
     for (int64_t k = 0; k < kCandidates; ++k) costs[k] += std::pow(logTemperature(k) / kPriorStddev, 2) / 2;
     temperatures[i] = std::exp(logTemperature(std::ranges::min_element(costs) - costs.begin()));
@@ -74,10 +63,69 @@ Temperatures fitTemperatures(const nn::ComputationGraph& network, const data::Pr
   return temperatures;
 }
 
-data::Preprocessing withTemperatures(const data::Preprocessing& preprocessing, const Temperatures& temperatures) {
+/// Gathers each answer of two classes, or of every label.
+class Answers : public eval::Evaluator {
+ public:
+  Answers(bool classes, int64_t positive) : Evaluator(classes ? Reading::Classes : Reading::Labels, {}), positive_(positive) {}
+
+  std::string stats() const override { return {}; }
+  Node metrics() const override { return {}; }
+
+  std::vector<eval::ScoredAnswer> all;
+
+ private:
+  void add(const eval::Row& row) override {
+    for (size_t i = 0; reading() == Reading::Labels && i < row.labels.size(); ++i) {
+      if (row.mask[i] != 0) all.push_back({row.predictions[i], row.labels[i] > 0.5});
+    }
+    if (reading() == Reading::Labels) return;
+    // The last column, or the only one, is that of the second class.
+    const bool second = row.labels.back() > 0.5;
+    all.push_back(positive_ == 1 ? eval::ScoredAnswer{row.predictions.back(), second} : eval::ScoredAnswer{1 - row.predictions.back(), !second});
+  }
+  void resize(size_t /*count*/) override {}
+  void addAll(const Evaluator& /*other*/) override {}
+  Node settings() const override { return {}; }
+  Node save() const override { return {}; }
+
+  int64_t positive_;
+};
+
+std::optional<double> fitThreshold(const nn::ComputationGraph& network, const data::Preprocessing& preprocessing, const data::Part& examples, const eval::ThresholdRule& rule) {
+  const int64_t positive = eval::decisionOf(preprocessing).positive;
+  Answers answers(preprocessing.outputs()[0].task == data::Task::Classification, positive);
+  for (examples.batches->seek(0, 0); examples.batches->hasNext();) {
+    const data::MultiDataSet batch = examples.batches->next();
+    eval::Scored::of(preprocessing, preprocessing.forEvaluation(batch, outputsOf(network, preprocessing.signature(), batch))).addTo(answers);
+  }
+  return eval::chooseThreshold(std::move(answers.all), rule, positive);
+}
+
+data::Preprocessing calibrated(const data::Preprocessing& preprocessing, const Calibration& calibration) {
   data::Signature signature = preprocessing.signature();
-  for (size_t i = 0; i < temperatures.size(); ++i) signature.outputs.at(i).temperature = temperatures[i];
+  for (size_t i = 0; i < calibration.temperatures.size(); ++i) signature.outputs.at(i).temperature = calibration.temperatures[i];
+  if (calibration.threshold) signature.outputs.at(0).threshold = calibration.threshold;
   return data::Preprocessing(std::move(signature));
+}
+
+}  // namespace
+
+Calibration Calibration::fit(const nn::ComputationGraph& network, const data::Splits& data, const TrainConfig& config, Observer& observer) {
+  Calibration calibration;
+  if (config.calibrate) calibration.temperatures = fitTemperatures(network, data.preprocessing, wholeOf(data.validation, config));
+  if (!config.threshold) return calibration;
+  calibration.threshold = fitThreshold(network, calibrated(data.preprocessing, calibration), wholeOf(data.validation, config), *config.threshold);
+  if (calibration.threshold) {
+    observer.onNote(str("The threshold is ", significant(*calibration.threshold, 3), ", as chosen on the validation set."));
+  } else {
+    observer.onWarning("the validation set lacks a class, or no threshold meets `train.threshold` on it, so none was chosen.");
+  }
+  return calibration;
+}
+
+Model Calibration::applyTo(nn::ComputationGraph network) const {
+  network.setPreprocessing(calibrated(network.preprocessing().value(), *this));
+  return Model(std::move(network));
 }
 
 }  // namespace dl4cpp::run

@@ -1,17 +1,21 @@
 #pragma once
 
-#include "dl4cpp/nn/computation_graph.h"
+#include "dl4cpp/run/config.h"
+#include "dl4cpp/run/model.h"
 
 namespace dl4cpp::run {
 
-/// Each output has one if it gives a class or several to each example.
-using Temperatures = std::vector<std::optional<double>>;
+/// What the validation set decides about a trained network's answers.
+struct Calibration {
+  /// Fits what the config asks for. Each rank goes through all of the validation set.
+  static Calibration fit(const nn::ComputationGraph& network, const data::Splits& data, const TrainConfig& config, Observer& observer);
 
-/// Returns the temperatures under which the network's log loss on `examples` is least (Guo et al., 2017). With few
-/// examples, they stay near 1.
-Temperatures fitTemperatures(const nn::ComputationGraph& network, const data::Preprocessing& preprocessing,
-                             const data::Part& examples);
+  /// Returns the model, with these facts in its signature.
+  Model applyTo(nn::ComputationGraph network) const;
 
-data::Preprocessing withTemperatures(const data::Preprocessing& preprocessing, const Temperatures& temperatures);
+  /// Each output of one class or a few for an example has the divisor of its logits that gives the least log loss.
+  std::vector<std::optional<double>> temperatures;
+  std::optional<double> threshold;  ///< This is for the first output.
+};
 
 }  // namespace dl4cpp::run

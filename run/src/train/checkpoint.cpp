@@ -1,5 +1,8 @@
 #include "train/checkpoint.h"
 
+#include <algorithm>
+#include <array>
+
 #include "config/key_paths.h"
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/core/internal/display.h"
@@ -46,7 +49,9 @@ bool isAllowed(const Difference& change) {
   const bool namesFile = change.path.starts_with("data.") || change.path == "model.from";
   if (namesFile && isPath(change.before) && isPath(change.after)) return true;
   if (change.path == "train.epochs") return change.after.asInt() > change.before.asInt();
-  return change.path == "train.accumulate" || change.path.starts_with("train.checkpoint.");
+  // These leave the parameters as they would be.
+  static constexpr std::array kFree{"train.accumulate", "train.checkpoint.", "train.tensorboard", "train.threshold", "tune"};
+  return std::ranges::any_of(kFree, [&](const char* start) { return change.path.starts_with(start); });
 }
 
 /// Sets `skipped` if it passes over a checkpoint.
@@ -81,7 +86,7 @@ void requireResumable(const Node& before, const Node& after) {
   }
   if (changes.size() > kMaxDifferencesShown) message += str("\n  and ", changes.size() - kMaxDifferencesShown, " more");
   throw InputError(
-      message + "\nOnly more epochs, `accumulate` and `checkpoint` may differ. Undo the change, or start a new run.");
+      message + "\nOnly more epochs, `accumulate`, `checkpoint`, `tensorboard` and `threshold` may differ. Undo the change, or start a new run.");
 }
 
 void requireSameStart(const Checkpoint& before, const Checkpoint& after) {
@@ -100,6 +105,7 @@ void EpochResult::fields(Fields& f) {
   f("score", score, "The mean over its steps, weighted by their examples.");
   f("validation_score", validationScore, "At its end.");
   f("validation_accuracy", validationAccuracy, "Of the first output, if that is a class.");
+  f("validation_metric", validationMetric, "Any other metric that early stopping follows.");
 }
 
 void RunState::fields(Fields& f) {
@@ -116,6 +122,18 @@ void RunState::fields(Fields& f) {
 
 bool isRunState(const Node& extras) {
   return extras.find("config") != nullptr && extras.find("checksum") != nullptr && extras.find("score_sum") != nullptr;
+}
+
+void Version1Data::fields(Fields& f) {
+  f("signature", signature, "That of the run's latest checkpoint.");
+  f("examples", examples, "In the training set.");
+}
+
+data::Splits Version1Data::operator()(const data::DataConfig& config, data::OpenOptions options) const {
+  options.fitted.emplace(signature);
+  options.use = data::OpenOptions::Use::Resume;
+  options.trainingExamples = examples;
+  return data::open(config, options);
 }
 
 std::optional<Version1Data> version1Data(const RunFolder& folder) {

@@ -35,6 +35,16 @@ struct Checkpoint {
   std::optional<nn::ComputationGraph> best;
 };
 
+/// How a run that version 0.1 began has read its data. Its config alone would now give another split.
+struct Version1Data {
+  void fields(Fields& f);
+  /// This is an `Experiment::Opener`.
+  data::Splits operator()(const data::DataConfig& config, data::OpenOptions options) const;
+
+  data::Signature signature;
+  int64_t examples = 0;
+};
+
 /// Returns how the run in a folder has read its data, if its state has version 1.
 std::optional<Version1Data> version1Data(const RunFolder& folder);
 

@@ -16,9 +16,10 @@ namespace dl4cpp::run {
 namespace {
 
 using Data = Experiment::Data;
+using Opener = Experiment::Opener;
 
 data::Splits openData(const Config& config, const nn::GraphConfig& graph, Data which, data::OpenOptions options,
-                      const std::optional<Version1Data>& resumed = {}) {
+                      const Opener& opener = {}) {
   if (!config.data) {
     config.fail("data",
                 "the key \"data\" is missing. It names the examples, as in\n"
@@ -33,12 +34,7 @@ data::Splits openData(const Config& config, const nn::GraphConfig& graph, Data w
     options.batching.rank = nn::Cluster::world().rank();
     options.batching.ranks = nn::Cluster::world().size();
   }
-  if (resumed) {
-    options.fitted.emplace(resumed->signature);
-    options.use = data::OpenOptions::Use::Resume;
-    options.trainingExamples = resumed->examples;
-  }
-  return data::open(*config.data, options);
+  return opener ? opener(*config.data, options) : data::open(*config.data, options);
 }
 
 /// A model of version 0.1 does not record the seed of its split, but its network has the same one.
@@ -53,7 +49,7 @@ nn::GraphConfig graphOf(const Config& config) {
   return graph;
 }
 
-Experiment fromLayers(Config config, Data which, Observer& observer, const std::optional<Version1Data>& resumed) {
+Experiment fromLayers(Config config, Data which, Observer& observer, const Opener& opener) {
   const nn::Settings& defaults = config.model.architecture.defaults;
   if (!config.train.updater) config.train.updater = defaults.updater ? defaults.updater : nn::Adam();
   const nn::GraphConfig graph = graphOf(config);
@@ -65,7 +61,7 @@ Experiment fromLayers(Config config, Data which, Observer& observer, const std::
     return {std::move(config), nn::ComputationGraph(graph), {data::Preprocessing()}};
   }
   data::Splits splits =
-      openData(config, graph, which, {.model = nn::modelHints(graph), .warn = warningsTo(observer)}, resumed);
+      openData(config, graph, which, {.model = nn::modelHints(graph), .warn = warningsTo(observer)}, opener);
   nn::ComputationGraph network(nn::sizedFor(graph, splits.preprocessing));
   network.setPreprocessing(splits.preprocessing);
   return {std::move(config), std::move(network), std::move(splits)};
@@ -73,7 +69,7 @@ Experiment fromLayers(Config config, Data which, Observer& observer, const std::
 
 /// Opens the data for a network that has been trained before, and so has learnt how its features are prepared.
 data::Splits openDataFor(const Config& config, const nn::ComputationGraph& network, Data which, Observer& observer,
-                         const std::optional<Version1Data>& resumed) {
+                         const Opener& opener) {
   data::OpenOptions options{.model = nn::modelHints(network.config())};
   const bool newOutputs = config.model.pretrained->newOutputs;
   for (data::ModelHints::Output& output : options.model.outputs) {
@@ -90,16 +86,16 @@ data::Splits openDataFor(const Config& config, const nn::ComputationGraph& netwo
   }
   options.fitted.emplace(std::move(signature));
   options.warn = warningsTo(observer);
-  return openData(config, network.config(), which, options, resumed);
+  return openData(config, network.config(), which, options, opener);
 }
 
-Experiment fromFile(const Config& config, Data which, Observer& observer, const std::optional<Version1Data>& resumed) {
+Experiment fromFile(const Config& config, Data which, Observer& observer, const Opener& opener) {
   const Pretrained& pretrained = *config.model.pretrained;
   nn::ComputationGraph network = openNetwork(pretrained.from, pretrained.dl4jRelease.value_or(""));
   if (config.dtype && config.dtype != network.dataType()) network = network.convertDataType(*config.dtype);
   const bool withData = which != Data::IfNeeded || pretrained.newOutputs;
   data::Splits splits =
-      withData ? openDataFor(config, network, which, observer, resumed) : data::Splits{data::Preprocessing()};
+      withData ? openDataFor(config, network, which, observer, opener) : data::Splits{data::Preprocessing()};
 
   if (config.train.updater || pretrained.freezeThrough || pretrained.newOutputs) {
     nn::TransferLearning changes(network);
@@ -155,15 +151,10 @@ Node spelledOut(Config config, const nn::GraphConfig& graph) {
 
 }  // namespace
 
-void Version1Data::fields(Fields& f) {
-  f("signature", signature, "That of the run's latest checkpoint.");
-  f("examples", examples, "In the training set.");
-}
-
 Experiment Experiment::open(const Config& config, Data data, Observer& observer,
-                            const std::optional<Version1Data>& resumed) {
-  return config.model.pretrained ? fromFile(config, data, observer, resumed)
-                                 : fromLayers(config, data, observer, resumed);
+                            const Opener& opener) {
+  return config.model.pretrained ? fromFile(config, data, observer, opener)
+                                 : fromLayers(config, data, observer, opener);
 }
 
 void Experiment::requireTrainable() const {
@@ -174,10 +165,12 @@ void Experiment::requireTrainable() const {
   if (config.train.pretrainEpochs && ranks::count() > 1) {
     config.fail("train.pretrain_epochs", "pretraining takes one process. Run this config without mpirun.");
   }
-  if (config.train.earlyStopping && config.train.earlyStopping->monitor == Monitor::Accuracy &&
-      data.preprocessing.outputs().front().task != data::Task::Classification) {
-    config.fail("train.early_stopping.monitor",
-                "accuracy needs a first output that is one class. Use `monitor: score`.");
+  if (config.train.earlyStopping) requireMetric(config.train.earlyStopping->monitor.metric, "train.early_stopping.monitor");
+  if (config.train.threshold) {
+    const data::OutputInfo& output = data.preprocessing.outputs().front();
+    if (output.task == data::Task::Regression || (output.task == data::Task::Classification && output.names.size() != 2)) {
+      config.fail("train.threshold", "a threshold needs a first output of two classes, or of several labels.");
+    }
   }
   data.train.batches->seek(0, 0);
   if (!data.train.batches->hasNext()) return;
@@ -187,6 +180,12 @@ void Experiment::requireTrainable() const {
   } catch (const InputError& error) {
     config.fail("model", error.what());
   }
+}
+
+void Experiment::requireMetric(std::optional<eval::Metric> metric, std::string_view key) const {
+  const data::Task task = data.preprocessing.outputs().front().task;
+  if (!metric || suits(*metric, task)) return;
+  config.fail(key, str(titleOf(*metric), " needs a first output that is ", task == data::Task::Regression ? "one class. Use rmse, mae or r2." : "an amount. Use a metric of classes, such as f1."));
 }
 
 Node Experiment::fullConfig() const { return spelledOut(config, network.config()); }

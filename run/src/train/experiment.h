@@ -7,14 +7,6 @@
 
 namespace dl4cpp::run {
 
-/// How a run that version 0.1 began has read its data. Its config alone would now give another split.
-struct Version1Data {
-  void fields(Fields& f);
-
-  data::Signature signature;
-  int64_t examples = 0;
-};
-
 /// The network and the data that a config describes, ready to train.
 struct Experiment {
   enum class Data : uint8_t {
@@ -23,11 +15,15 @@ struct Experiment {
     IfNeeded,     ///< The data are read only if sizes were left for them to tell.
   };
 
-  static Experiment open(const Config& config, Data data, Observer& observer,
-                         const std::optional<Version1Data>& resumed = {});
+  /// This stands in for `data::open`, if it is given.
+  using Opener = std::function<data::Splits(const data::DataConfig&, data::OpenOptions)>;
+
+  static Experiment open(const Config& config, Data data, Observer& observer, const Opener& opener = {});
 
   /// Throws if the network does not suit its data or the config, so that a run fails before it touches a folder.
   void requireTrainable() const;
+  /// Throws at the config's `key` if the first output has no such metric.
+  void requireMetric(std::optional<eval::Metric> metric, std::string_view key) const;
 
   /// Returns the config with every default and every inferred size filled in.
   Node fullConfig() const;

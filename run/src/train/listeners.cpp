@@ -6,21 +6,12 @@
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/core/internal/display.h"
 #include "dl4cpp/nd/ops.h"
+#include "model/evaluation.h"
 
 namespace dl4cpp::run {
 namespace {
 
 constexpr double kSecondsBetweenFlushes = 1;
-
-std::string epochsCsv(const std::vector<EpochResult>& epochs) {
-  const auto cell = [](std::optional<double> value) { return value ? significant(*value, kScoreDigits) : ""; };
-  std::string csv = "epoch,score,validation_score,validation_accuracy\n";
-  for (const EpochResult& row : epochs) {
-    csv +=
-        str(row.epoch, ',', cell(row.score), ',', cell(row.validationScore), ',', cell(row.validationAccuracy), '\n');
-  }
-  return csv;
-}
 
 /// A step checks its score before the update, so the last update is not checked by any.
 void requireFiniteParameters(const nn::ComputationGraph& net) {
@@ -64,6 +55,12 @@ void Scorer::onEpochEnd(nn::ComputationGraph& net) {
   result.validationScore = score;
   if (data_.preprocessing.outputs().front().task == data::Task::Classification) {
     result.validationAccuracy = scored.evaluate(*data_.validation.batches).accuracy();
+  }
+  if (const std::optional<eval::Metric> metric = run_.monitored()) {
+    result.validationMetric = suiteOn(scored, wholeOf(data_.validation, run_.config)).value(*metric);
+    if (!std::isnan(*result.validationMetric)) return;
+    throw InputError({.name = "train.early_stopping.monitor"},
+                     str("the validation set has no ", titleOf(*metric), ", as when it lacks a class or its labels are all alike. Monitor another metric."));
   }
 }
 
@@ -116,9 +113,7 @@ std::optional<int64_t> Checkpointer::saveBest() {
   const std::filesystem::path file = folder_ / kModelFile;
   const nn::ComputationGraph* best = run_.best();
   if (best != nullptr) {
-    nn::ComputationGraph averaged = best->clone();
-    if (averaged.hasAveragedParams()) averaged.setParams(averaged.averagedParams());
-    averaged.save(file);
+    run_.result().save(file);
   } else if (best_ && !std::filesystem::exists(file)) {
     best = &run_.network;
     run_.network.setParams(best_->parameters);
@@ -130,7 +125,18 @@ std::optional<int64_t> Checkpointer::saveBest() {
 
 void Checkpointer::writeHistory() {
   history_.sync();
-  writeFile(folder_ / kEpochsFile, epochsCsv(run_.state.epochs));
+  writeFile(folder_ / kEpochsFile, Course{run_.state.epochs, run_.monitored()}.csv());
+}
+
+void LiveReport::onEpochEnd(nn::ComputationGraph& /*net*/) {
+  constexpr double kMaxShareOfTime = 0.02;
+  if (kMaxShareOfTime * sinceWritten_.seconds() < cost_ || run_.isFinished()) return;
+  sinceWritten_.restart();
+  page_.facts = {{"Epochs so far", str(run_.state.epochs.size(), " of ", run_.config.epochs)}};
+  page_.curves = run_.course().curves();
+  page_.inProgress = true;
+  writeFile(file_, page_.html());
+  cost_ = sinceWritten_.seconds();
 }
 
 Reporter::Reporter(const Run& run, const data::Part& examples, Observer& observer, std::stop_token stop)

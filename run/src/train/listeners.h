@@ -60,6 +60,22 @@ class Checkpointer : public nn::TrainingListener {
   Stopwatch sinceFlushed_;
 };
 
+/// Writes the report anew after each epoch, or after every few if they are so quick that this would slow them.
+class LiveReport : public nn::TrainingListener {
+ public:
+  /// `page` has all but the curves.
+  LiveReport(const Run& run, eval::Report page, std::filesystem::path file) : run_(run), page_(std::move(page)), file_(std::move(file)) {}
+
+  void onEpochEnd(nn::ComputationGraph& net) override;
+
+ private:
+  const Run& run_;
+  eval::Report page_;
+  std::filesystem::path file_;
+  Stopwatch sinceWritten_;
+  double cost_ = 0;  ///< The last writing took so many seconds.
+};
+
 /// Tells the observer how the run goes, and stops it on request.
 class Reporter : public nn::TrainingListener {
  public:

@@ -2,7 +2,6 @@
 
 #include "dl4cpp/run/train.h"
 #include "observing.h"
-#include "train/run.h"
 
 // A refit is a second run, from the start, on all rows of the training source. It keeps to what validation chose.
 namespace dl4cpp::run {
@@ -10,13 +9,13 @@ namespace dl4cpp::run {
 /// Returns whether the config asks for a refit, and has split off rows that it would add.
 bool refits(const Config& config);
 
-/// Returns the config of the refit after a finished run.
-Config refitConfig(Config config, const Run& run);
+/// Returns the config of a refit of so many epochs.
+Config refitConfig(Config config, int64_t epochs);
 
-/// Passes on a refit's progress, and not what its data were already said to hold.
-class RefitObserver : public Observer {
+/// Passes on the progress of a refit or of a fold, and not what its data were already said to hold.
+class InnerObserver : public Observer {
  public:
-  explicit RefitObserver(Observer& next) : next_(next) {}
+  explicit InnerObserver(Observer& next) : next_(next) {}
 
   void onTrainingStart(const nn::ComputationGraph& network, int64_t examples, const Progress& progress) override {
     trainedOn = examples;

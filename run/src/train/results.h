@@ -1,25 +1,15 @@
 #pragma once
 
 #include "dl4cpp/run/train.h"
-#include "train/calibration.h"
-#include "train/run.h"
+#include "train/course.h"
+#include "train/run_folder.h"
 
 namespace dl4cpp::run {
 
-/// What a report says before its metrics.
-struct Heading {
-  std::string title;
-  std::vector<std::string> warnings;
-};
+/// Evaluates and assesses the model of a finished run. Each rank goes through all of the held-out set.
+TrainResult resultOf(const Model& model, const Config& config, const Course& course, const data::Splits& data, Observer& observer);
 
-/// Takes the model out of a finished run, with averaged parameters and calibrated if the run says so. It takes
-/// `temperatures` instead of fitting its own if there are any.
-Model takeModel(Run& run, const data::Splits& data, const Temperatures& temperatures);
-
-/// Evaluates the model of a finished run.
-TrainResult resultOf(const Model& model, const Run& run, const data::Splits& data, const Heading& heading,
-                     Observer& observer);
-
-void writeReport(const TrainResult& result, const RunFolder& folder);
+/// The run took so many `seconds`, which the report then says.
+void writeReport(TrainResult& result, double seconds, const RunFolder* folder);
 
 }  // namespace dl4cpp::run

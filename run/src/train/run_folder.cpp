@@ -12,6 +12,7 @@
 #include "dl4cpp/core/error.h"
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/core/text.h"
+#include "dl4cpp/run/error.h"
 
 namespace dl4cpp::run {
 namespace {
@@ -24,9 +25,10 @@ constexpr const char* kMarker = ".dl4cpp-run";
 constexpr std::string_view kLatest = "iteration-";
 constexpr std::string_view kBest = "best-";
 constexpr std::string_view kRefit = "refit-";
+constexpr std::string_view kFold = "fold-";
 constexpr size_t kDigits = 9;
 constexpr std::array kFiles = {kModelFile,  kBeforeRefitFile, kConfigFile, kHistoryFile,
-                               kEpochsFile, kEvaluationFile,  kReportFile};
+                               kEpochsFile, kEvaluationFile,  kReportFile, kOutcomesFile, kOutOfFoldFile, kTrialsFile};
 
 /// The number that follows `prefix` in a file's name, or -1.
 int64_t numberIn(const fs::path& file, std::string_view prefix) {
@@ -110,6 +112,19 @@ bool RunFolder::isTaken(const fs::path& folder) {
          std::ranges::any_of(kFiles, [&](const char* name) { return fs::exists(folder / name); });
 }
 
+void RunFolder::requireUsable(const fs::path& folder, IfExists ifExists, const Config& config) {
+  if (isTaken(folder) && !holdsRun(folder)) {
+    throw InputError({folder}, "this is not a run folder, and has files that a run would replace. Choose another.");
+  }
+  if (isTaken(folder) && ifExists == IfExists::Fail) {
+    throw UsageError(UsageError::Remedy::ResumeOrOverwrite, {folder}, "this folder already holds a run.");
+  }
+  if (ifExists == IfExists::Overwrite && config.model.pretrained && fs::exists(folder) &&
+      *fs::relative(config.model.pretrained->from, folder).begin() != "..") {
+    config.fail("model.from", "overwriting the run would remove this model. Choose another folder.");
+  }
+}
+
 bool holdsRun(const fs::path& folder) { return fs::exists(folder / kMarker) || hasCheckpoints(folder); }
 
 bool isRunFile(const fs::path& file) {
@@ -179,20 +194,32 @@ void RunFolder::prune(int64_t iteration, int64_t keep) const {
   }
 }
 
-void RunFolder::removeRefits(const fs::path& except) const {
+void RunFolder::removeInnerRuns(std::string_view kind, const fs::path& except) const {
   for (const fs::path& folder : std::vector<fs::path>(fs::directory_iterator(path_ / kCheckpoints), {})) {
-    if (folder != except && numberIn(folder, kRefit) >= 0 && holdsRun(folder)) fs::remove_all(folder);
+    if (folder != except && numberIn(folder, kind) >= 0 && holdsRun(folder)) fs::remove_all(folder);
   }
 }
 
 fs::path RunFolder::refit(int64_t iteration) const {
   fs::path folder = path_ / kCheckpoints / str(kRefit, iteration);
-  removeRefits(folder);
+  removeInnerRuns(kRefit, folder);
   return folder;
 }
 
+fs::path RunFolder::fold(int64_t number) const { return path_ / kCheckpoints / str(kFold, number); }
+
+fs::path RunFolder::trials() const { return path_ / kCheckpoints / "dl4cpp-trials"; }
+
+fs::path RunFolder::events() const { return path_ / "tensorboard"; }
+
 void RunFolder::clear() const {
-  removeRefits({});
+  removeInnerRuns(kRefit);
+  removeInnerRuns(kFold);
+  fs::remove_all(trials());
+  std::error_code absent;
+  for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(events(), absent), {})) {
+    if (file.extension() == ".dl4cpp") removeFile(file);
+  }
   prune(-1, 0);
   for (const char* name : kFiles) removeFile(path_ / name);
 }

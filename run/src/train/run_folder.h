@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "dl4cpp/run/folder.h"
+#include "dl4cpp/run/train.h"
 
 namespace dl4cpp::run {
 
@@ -13,6 +14,9 @@ class RunFolder {
  public:
   /// Whether a run here would replace anything.
   static bool isTaken(const std::filesystem::path& folder);
+
+  /// Throws unless a run may use the folder as `ifExists` says.
+  static void requireUsable(const std::filesystem::path& folder, IfExists ifExists, const Config& config);
 
   /// Makes the folder if need be.
   explicit RunFolder(std::filesystem::path path);
@@ -34,13 +38,19 @@ class RunFolder {
 
   /// The folder of the refit that follows so many iterations. Those after any other number are removed.
   std::filesystem::path refit(int64_t iteration) const;
+  std::filesystem::path fold(int64_t number) const;
+  /// The folder in which tuning keeps its state and the best trials.
+  std::filesystem::path trials() const;
+  /// The folder of TensorBoard's events.
+  std::filesystem::path events() const;
+
   /// Leaves the newest checkpoints up to `iteration`, and the best models that they may refer to.
   void prune(int64_t iteration, int64_t keep) const;
   /// Removes what an earlier run wrote, and nothing else.
   void clear() const;
 
  private:
-  void removeRefits(const std::filesystem::path& except) const;
+  void removeInnerRuns(std::string_view kind, const std::filesystem::path& except = {}) const;
   std::filesystem::path numbered(std::string_view kind, int64_t number) const;
   std::set<int64_t, std::greater<>> numbersOf(std::string_view kind) const;
 

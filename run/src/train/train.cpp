@@ -7,9 +7,13 @@
 #include "dl4cpp/core/internal/saved_json.h"
 #include "dl4cpp/nn/cluster.h"
 #include "dl4cpp/nn/model_data.h"
-#include "dl4cpp/run/error.h"
+#include "model/evaluation.h"
 #include "observing.h"
+#include "report/provenance.h"
+#include "report/tensorboard.h"
+#include "train/calibration.h"
 #include "train/experiment.h"
+#include "train/folds.h"
 #include "train/learning_rate.h"
 #include "train/listeners.h"
 #include "train/ranks.h"
@@ -19,21 +23,11 @@
 namespace dl4cpp::run {
 namespace {
 
-namespace fs = std::filesystem;
-
-void requireUsable(const Config& config, const TrainOptions& options) {
-  const fs::path& folder = options.folder;
-  if (RunFolder::isTaken(folder) && !holdsRun(folder)) {
-    throw InputError({folder}, "this is not a run folder, and has files that a run would replace. Choose another.");
-  }
-  if (RunFolder::isTaken(folder) && options.ifExists == IfExists::Fail) {
-    throw UsageError(UsageError::Remedy::ResumeOrOverwrite, {folder}, "this folder already holds a run.");
-  }
-  if (options.ifExists == IfExists::Overwrite && config.model.pretrained && fs::exists(folder) &&
-      *fs::relative(config.model.pretrained->from, folder).begin() != "..") {
-    config.fail("model.from", "overwriting the run would remove this model. Choose another folder.");
-  }
-}
+/// What sets a fold or a refit apart from the run that it serves.
+struct Inner {
+  std::optional<Calibration> calibration;  ///< A refit keeps this, having nothing to fit it on.
+  Folds* folds = nullptr;                  ///< The run is the next fold of these.
+};
 
 void requireSameOnAllRanks(const Experiment& experiment) {
   if (ranks::count() == 1) return;
@@ -65,35 +59,10 @@ void broadcast(Checkpoint& checkpoint) {
   checkpoint.best->distribute(nn::Cluster::world());
 }
 
-/// Pretrains each autoencoder. Training then counts its iterations and fills its updater state as if it came first.
-/// Returns false if it was stopped.
-bool pretrain(nn::ComputationGraph& network, const data::Part& examples, int64_t epochs, const TrainOptions& options) {
-  struct Stopper : nn::TrainingListener {
-    void iterationDone(nn::ComputationGraph& net, const nn::Step& /*step*/) override {
-      if (stop.stop_requested()) net.stopFitting();
-    }
-    std::stop_token stop;
-  };
-  const auto stopper = std::make_shared<Stopper>();
-  stopper->stop = options.stop;
-
-  Observer& observer = orSilent(options.observer);
-  observer.onNote(str("Pretraining each autoencoder for ", counted(epochs, "epoch")));
-  const nn::Progress progress = network.progress();
-  const nn::NamedTensors updaterState = network.updaterStateTable();
-  network.addListener(stopper);
-  network.pretrain(*examples.batches, epochs);
-  network.clearListeners();
-  network.setProgress(progress);
-  network.setUpdaterStateTable(updaterState);
-  if (options.stop.stop_requested()) return false;
-  observer.onNote(str("The score of its last batch was ", significant(network.score(), 4), '.'));
-  return true;
-}
-
 /// Trains until the run is finished or stopped, and leaves a checkpoint of all that was done. `folder` may be null.
+/// With a `page`, the report there follows the run.
 void fit(Run& run, const nn::Progress& start, const data::Splits& data, const RunFolder* folder,
-         const TrainOptions& options) {
+         const TrainOptions& options, std::optional<eval::Report> page) {
   Observer& observer = orSilent(options.observer);
   nn::ComputationGraph& network = run.network;
   const auto reporter = std::make_shared<Reporter>(run, data.train, observer, options.stop);
@@ -101,6 +70,8 @@ void fit(Run& run, const nn::Progress& start, const data::Splits& data, const Ru
   network.addListener(std::make_shared<Scorer>(run, data));
   if (run.earlyStopping) network.addListener(run.earlyStopping);
   if (checkpointer) network.addListener(checkpointer);
+  if (folder != nullptr && run.config.tensorboard && !run.isFinished()) network.addListener(std::make_shared<EventWriter>(run, folder->events()));
+  if (folder != nullptr && page) network.addListener(std::make_shared<LiveReport>(run, std::move(*page), *folder / kReportFile));
   network.addListener(reporter);
   network.setAccumulation(run.config.accumulate);
 
@@ -121,36 +92,59 @@ void fit(Run& run, const nn::Progress& start, const data::Splits& data, const Ru
   }
 }
 
-TrainResult trainOnThisRank(const Config& config, const TrainOptions& options, const Temperatures& temperatures = {});
+TrainResult trainOnThisRank(const Config& config, const TrainOptions& options, const Inner& inner = {});
 
-/// The refit has a run folder of its own among the checkpoints, and so resumes like any run. `folder` may be null.
-TrainResult refit(TrainResult first, const Config& config, const TrainOptions& options, const RunFolder* folder,
-                  int64_t iteration) {
+/// A fold or a refit has a run folder of its own among the checkpoints, and so resumes like any run. Only rank 0 is
+/// given that `folder`.
+TrainOptions innerOptions(const TrainOptions& outer, const std::optional<std::filesystem::path>& folder, Observer& observer) {
+  return {folder.value_or(outer.folder), outer.folder.empty() ? IfExists::Fail : IfExists::Resume, outer.stop, &observer};
+}
+
+TrainResult crossValidate(TrainResult result, Config config, const TrainOptions& options, const RunFolder* folder) {
+  Observer& observer = orSilent(options.observer);
+  InnerObserver progress(observer);
+  config.train.refit = false;
+  config.train.tensorboard = false;
+  const int64_t count = config.data.value().folds.value();
+  Folds folds;
+  for (int64_t number = 1; number <= count; ++number) {
+    observer.onNote(str("Fold ", number, " of ", count));
+    const auto own = folder != nullptr ? std::optional(folder->fold(number)) : std::nullopt;
+    if (TrainResult fold = trainOnThisRank(config, innerOptions(options, own, progress), {.folds = &folds}); !fold.finished) return fold;
+  }
+  folds.moveTo(result, config, folder);
+  return result;
+}
+
+TrainResult refit(TrainResult first, const Config& config, const TrainOptions& options, const Calibration& calibration,
+                  const std::optional<std::filesystem::path>& folder) {
   Observer& observer = orSilent(options.observer);
   observer.onNote(
       str("Refitting on the rows that were held out too, for ", counted(config.train.epochs, "epoch"), '.'));
-  RefitObserver progress(observer);
-  Temperatures temperatures;
-  for (const data::OutputSignature& output : first.model.signature().outputs)
-    temperatures.push_back(output.temperature);
-  const TrainOptions own{.folder = folder != nullptr ? folder->refit(iteration) : options.folder,
-                         .ifExists = options.folder.empty() ? IfExists::Fail : IfExists::Resume,
-                         .stop = options.stop,
-                         .observer = &progress};
-  TrainResult second = trainOnThisRank(config, own, temperatures);
+  InnerObserver progress(observer);
+  TrainResult second = trainOnThisRank(config, innerOptions(options, folder, progress), {calibration});
   if (!second.finished) return second;
   return withRefit(std::move(first), std::move(second), progress.trainedOn);
 }
 
-TrainResult trainOnThisRank(const Config& config, const TrainOptions& options, const Temperatures& temperatures) {
-  Observer& observer = orSilent(options.observer);
+Experiment::Opener openerFor(const Inner& inner, const std::optional<Version1Data>& earlier) {
+  if (earlier) return *earlier;
+  return [&](const data::DataConfig& data, data::OpenOptions options) {
+    if (inner.folds != nullptr) options.fold = std::ssize(inner.folds->scores.examples);
+    return data::open(data, options);
+  };
+}
+
+TrainResult trainOnThisRank(const Config& config, const TrainOptions& options, const Inner& inner) {
+  const Stopwatch clock;
   if (options.folder.empty() && options.ifExists == IfExists::Resume) throw InputError("resuming needs a folder.");
   const bool usesFolder = !options.folder.empty() && ranks::isFirst();
-  if (usesFolder) requireUsable(config, options);
+  if (usesFolder) RunFolder::requireUsable(options.folder, options.ifExists, config);
 
+  Observer& observer = orSilent(options.observer);
   WarningLog log(&observer);
   const std::optional<Version1Data> earlier = version1DataOnAllRanks(options);
-  Experiment experiment = Experiment::open(config, Experiment::Data::ShardOfRank, log, earlier);
+  Experiment experiment = Experiment::open(config, Experiment::Data::ShardOfRank, log, openerFor(inner, earlier));
   const data::Splits& data = experiment.data;
   requireSameOnAllRanks(experiment);
   experiment.requireTrainable();
@@ -160,12 +154,13 @@ TrainResult trainOnThisRank(const Config& config, const TrainOptions& options, c
   const nn::Progress start = experiment.network.progress();
   RunState state{.version = earlier ? 1 : RunState::kVersion, .examples = data.train.examples};
 
+  const Node fullConfig = experiment.fullConfig();
   std::optional<RunFolder> folder;
   if (usesFolder) {
     state.checksum = checksumOfFiles(config, state.version);
-    requireUsable(config, options);  // Reading the data may have taken long.
+    RunFolder::requireUsable(options.folder, options.ifExists, config);  // Reading the data may have taken long.
     folder.emplace(options.folder);
-    state.config = withPathsFrom(options.folder, experiment.fullConfig(), config);
+    state.config = withPathsFrom(options.folder, fullConfig, config);
     if (options.ifExists == IfExists::Overwrite) folder->clear();
   }
   Checkpoint fresh{std::move(experiment.network), std::move(state)};
@@ -184,23 +179,44 @@ TrainResult trainOnThisRank(const Config& config, const TrainOptions& options, c
   };
 
   if (config.train.pretrainEpochs && !latest) {
-    if (!pretrain(run.network, data.train, *config.train.pretrainEpochs, options)) return stopped();
+    observer.onNote(str("Pretraining each autoencoder for ", counted(*config.train.pretrainEpochs, "epoch")));
+    pretrain(run.network, data.train, *config.train.pretrainEpochs, options.stop);
+    if (options.stop.stop_requested()) return stopped();
+    observer.onNote(str("The score of its last batch was ", significant(run.network.score(), 4), '.'));
     if (folder) run.save(*folder);
   }
-  fit(run, run.state.version == 1 ? inherited : start, data, folder ? &*folder : nullptr, options);
+  const bool outermost = !inner.calibration && inner.folds == nullptr;
+  const RunFolder* own = folder ? &*folder : nullptr;
+  eval::Report page(data.preprocessing);
+  page.title = config.name;
+  page.warnings = log.warnings;
+  fit(run, run.state.version == 1 ? inherited : start, data, own, options, outermost ? std::optional(std::move(page)) : std::nullopt);
   if (!run.isFinished()) return stopped();
 
-  const int64_t iteration = run.network.progress().iteration;
-  const Model model = takeModel(run, data, temperatures);
-  if (folder) model.save(*folder / (refits(config) ? kBeforeRefitFile : kModelFile));
-  TrainResult result = resultOf(model, run, data, {config.name, log.warnings}, observer);
-  if (refits(config)) {
-    experiment.data = {data::Preprocessing()};  // The refit reads the data anew, and both need not fit in memory.
-    result = refit(std::move(result), refitConfig(config, run), options, folder ? &*folder : nullptr, iteration);
-    if (!result.finished) return result;
-    if (folder) result.model.save(*folder / kModelFile);
+  const Course course = run.course();
+  if (course.bestEpoch) observer.onNote(str("The model is that of epoch ", *course.bestEpoch, ", the best on the validation set."));
+  nn::ComputationGraph network = run.result();
+  const Calibration calibration = inner.calibration ? *inner.calibration : Calibration::fit(network, data, config.train, log);
+  const Model model = calibration.applyTo(std::move(network));
+  if (inner.folds != nullptr) {
+    inner.folds->add(model, wholeOf(data.test, config.train));
+    return {.finished = true, .model = model, .report = eval::Report(data.preprocessing)};
   }
-  if (folder) writeReport(result, *folder);
+  if (folder && outermost) model.save(*folder / (refits(config) ? kBeforeRefitFile : kModelFile));
+  TrainResult result = resultOf(model, config, course, data, observer);
+  if (!outermost) return result;
+  result.report.warnings = log.warnings;
+  result.report.provenance = provenanceOf(config, fullConfig, data);
+  if (latest) result.report.provenance.set("resumed", true);
+
+  experiment.data = {data::Preprocessing()};  // What follows reads the data anew, and both need not fit in memory.
+  if (config.data.value().folds) result = crossValidate(std::move(result), config, options, own);
+  if (result.finished && refits(config)) {
+    result = refit(std::move(result), refitConfig(config, course.bestEpoch.value_or(config.train.epochs)), options, calibration,
+                   folder ? std::optional(folder->refit(run.network.progress().iteration)) : std::nullopt);
+    if (result.finished && folder) result.model.save(*folder / kModelFile);
+  }
+  if (result.finished) writeReport(result, clock.seconds(), own);
   return result;
 }
 

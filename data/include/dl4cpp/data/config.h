@@ -257,6 +257,7 @@ struct DataConfig {
   std::optional<Augment> augment;
   /// Precision, recall and ROC are of this class of two. By default it is the second.
   std::optional<std::string> positive;
+  std::optional<int64_t> folds;  ///< A run first cross-validates over so many folds of what is not in the test set.
 };
 
 }  // namespace dl4cpp::data

@@ -37,6 +37,10 @@ struct Part {
   std::optional<Signature> signature;
   /// This gives an example's cells in the columns that were asked to be kept, if any were.
   std::function<std::vector<std::string>(const Provenance&)> keptCells;
+  /// A part of a config's data has this, which gives the same examples in other batches without reading them anew.
+  /// Unless they are `streamed`, each part that it gives may be used on a thread of its own.
+  std::function<Part(const Batching&, const std::optional<Augment>&)> rebatch;
+  bool streamed = false;
 };
 
 /// A batch and a model's outputs for it.
@@ -130,6 +134,8 @@ struct OpenOptions {
   Use use = Use::Train;
   /// The run that is resumed had so many training examples. That helps to tell how version 0.1 split them.
   std::optional<int64_t> trainingExamples;
+  /// With this, the test set is that one of the config's `folds`, counted from 0, and the config's own is left out.
+  std::optional<int64_t> fold;
 };
 
 /// The examples of a config's `data` section, and what was learnt from them.

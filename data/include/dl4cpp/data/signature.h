@@ -67,6 +67,7 @@ struct Column {
   bool indexed = false;
   /// With this, a number x becomes asinh(x / logUnit). That is a logarithm well above the unit, and is defined at 0.
   std::optional<double> logUnit;
+  std::vector<double> range;  ///< These are the least and the greatest number of training.
   std::vector<DatePart> dateParts;
   std::optional<std::string> dateFormat;
   std::vector<double> dateRange;  ///< These are the first and the last date of training, in seconds since 1970.

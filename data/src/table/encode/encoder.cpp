@@ -5,11 +5,13 @@
 
 #include "pipeline/labels.h"
 #include "table/encode/date_parts.h"
+#include "table/encode/drift.h"
 
 namespace dl4cpp::data {
 
 RowEncoder::RowEncoder(const Table& table, ReadContext& context)
     : table_(table), slots_(*table.slots), compiled_(context.compiled) {
+  if (context.purpose == Purpose::Predict) warnOfDrift(table, context);
   rules_.reserve(slots_.endOfLabels);
   while (rules_.size() < slots_.firstLabel) rules_.push_back(featureRule(rules_.size(), context));
   for (size_t i = 0; i < outputCount(); ++i) {

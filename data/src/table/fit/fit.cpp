@@ -18,6 +18,8 @@ namespace {
 /// These bound what each column carries from one streamed Table to the next.
 constexpr size_t kMaxSampled = 1 << 16;
 constexpr size_t kMaxCounted = 1 << 16;
+/// The ranges of more columns would swell the model file.
+constexpr size_t kMaxRanges = 4096;
 
 double median(std::vector<double>& values) {
   if (values.empty()) return 0;
@@ -76,8 +78,9 @@ void TableFitter::add(const Table& table, std::span<const int64_t> training) {
     if (slots_[slot].isCategory()) addCategories(table, training, slot);
   }
   for (size_t slot = 0; slot < slots_.size(); ++slot) {
+    const bool hasRange = slot < slots_.firstLabel && slots_[slot].isNumber() && slots_.size() <= kMaxRanges;
     const bool isDate = slots_[slot].kind == ColumnKind::Date;
-    if (isDate || slots_[slot].logUnit || slot == slots_.weight) addRanges(table, training, slot);
+    if (hasRange || isDate || slots_[slot].logUnit || slot == slots_.weight) addRanges(table, training, slot);
   }
   for (size_t input = 0; input + 1 < slots_.inputs.size(); ++input) {
     if (context_.compiled->input(input).tokenizer) addTexts(table, training, input);
@@ -127,14 +130,14 @@ void TableFitter::addRanges(const Table& table, std::span<const int64_t> trainin
   for (const int64_t row : training) {
     const double value = table.row(row)[slot];
     if (std::isnan(value)) continue;
+    tally.min = std::min(tally.min, value);
+    tally.max = std::max(tally.max, value);
     if (slot == slots_.weight) {
       tally.sum += value;
     } else if (!slots_[slot].isNumber()) {
-      tally.min = std::min(tally.min, value);
-      tally.max = std::max(tally.max, value);
       tally.hasTimesOfDay = tally.hasTimesOfDay || std::fmod(value - tally.min, kSecondsPerDay) != 0 ||
                             std::fmod(tally.max - value, kSecondsPerDay) != 0;
-    } else if (value != 0) {
+    } else if (slots_[slot].logUnit && value != 0) {
       tally.sumOfLogs += std::log(std::abs(value));
       ++tally.logs;
     }
@@ -200,6 +203,7 @@ void TableFitter::finishFeature(Column& column, Tally& tally) {
     column.dateRange = {tally.min, tally.max};
     if (column.dateParts.empty()) column.dateParts = partsFor(tally.max - tally.min, tally.hasTimesOfDay);
   }
+  if (column.isNumber() && tally.min <= tally.max) column.range = {tally.min, tally.max};
   if (column.holdsText() && !column.isCategory()) return;
   if (column.isCategory()) {
     mergeTwins(column, tally);

@@ -30,10 +30,9 @@ class TableFitter {
     // These two are of the numbers other than 0, for a logarithm's unit.
     double sumOfLogs = 0;
     int64_t logs = 0;
-    // These are for dates.
     double min = HUGE_VAL;
     double max = -HUGE_VAL;
-    bool hasTimesOfDay = false;
+    bool hasTimesOfDay = false;  ///< This is for dates.
   };
 
   void addNumbers(const Table& table, std::span<const int64_t> training);

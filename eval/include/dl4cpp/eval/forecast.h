@@ -37,9 +37,12 @@ class ForecastEvaluation {
   std::string stats() const;
   Node metrics() const;
 
-  /// Returns all that was counted, for `merge` in a process that has seen other examples.
-  const std::vector<double>& sums() const { return sums_; }
-  void merge(const std::vector<double>& sums);
+  /// Returns whether the windows hold the past of the labels, as the next two need.
+  bool hasHistory() const { return !pasts_.empty(); }
+  /// Returns the windows of one label column in the user's units, as [examples, length].
+  nd::Tensor history(const data::MultiDataSet& batch, size_t label) const;
+  /// Returns the forecast that repeats the last so many steps of each window, as [examples, amounts].
+  nd::Tensor repeated(const data::MultiDataSet& batch, int64_t steps) const;
 
  private:
   /// Where the windows hold a label's past.

@@ -5,8 +5,10 @@
 
 #include "dl4cpp/data/dataset.h"
 #include "dl4cpp/data/preprocessing.h"
+#include "dl4cpp/eval/assessment.h"
+#include "dl4cpp/eval/cross_validation.h"
 #include "dl4cpp/eval/forecast.h"
-#include "dl4cpp/eval/suite.h"
+#include "dl4cpp/eval/table.h"
 
 namespace dl4cpp::eval {
 
@@ -47,21 +49,25 @@ class Report {
   /// Has an entry for each output that forecasts or has quantiles, by its index.
   const std::map<size_t, ForecastEvaluation>& forecasts() const { return forecasts_; }
 
-  /// Returns all that was counted, as JSON for `merge` in a process that has seen other examples.
-  std::string counts() const;
-  void merge(std::string_view counts);
-
   std::string stats() const;
+  /// Returns the cross-validation and the verdict, each after a blank line, as far as there are any.
+  std::string conclusion() const;
   /// Returns the first output's metrics. Where there are several, "outputs" also has each one's by name.
   Node metrics() const;
   /// Quotes the worst mistakes. Where the signature lists columns it quotes those alone, and otherwise it reads whole
   /// lines from the files, if it still can.
   std::string html() const;
-  /// Writes evaluation.json and report.html, each atomically.
+  /// Writes evaluation.json, report.html and, with an assessment, outcomes.json, each atomically.
   void write(const std::filesystem::path& folder) const;
 
   /// The model was trained on so many of the examples, or on copies of them. Unless it is 0, `metrics` has it too.
   int64_t trainedOn = 0;
+
+  // The page and evaluation.json have these too.
+
+  std::optional<Assessment> assessment;
+  std::optional<CrossValidation> crossValidation;
+  Node provenance;  ///< This says what the result came from, such as the data's checksums and the config.
 
   // The page also shows these, any of which may be left empty.
 
@@ -70,6 +76,8 @@ class Report {
   std::vector<std::string> warnings;
   std::vector<Curves> curves;
   std::string modelSummary;
+  std::optional<Table> trials;  ///< These are the best of the trials that tuning ran.
+  bool inProgress = false;      ///< The page then shows no metrics, and reloads itself.
 
  private:
   std::string outputName(size_t output) const;

@@ -3,6 +3,7 @@
 #include "dl4cpp/data/config.h"
 #include "dl4cpp/eval/calibration.h"
 #include "dl4cpp/eval/classification.h"
+#include "dl4cpp/eval/metric.h"
 #include "dl4cpp/eval/regression.h"
 #include "dl4cpp/eval/roc.h"
 
@@ -30,6 +31,9 @@ class EvaluationSuite final : public Evaluator {
     }
     return nullptr;
   }
+
+  /// Returns NaN if the task has no such metric, or it is undefined.
+  double value(Metric metric) const;
 
   std::string stats() const override;
   /// Returns the first part's metrics, with the others' under "roc" and "calibration".

@@ -7,6 +7,8 @@
 
 #include "dl4cpp/data/config.h"
 #include "dl4cpp/data/signature.h"
+#include "dl4cpp/eval/metric.h"
+#include "dl4cpp/eval/threshold.h"
 #include "dl4cpp/nd/execution.h"
 #include "dl4cpp/nn/config.h"
 
@@ -38,15 +40,17 @@ struct CheckpointConfig {
   int64_t keep = 2;
 };
 
-enum class Monitor : uint8_t { Score, Accuracy };
-std::vector<std::string> enumNames(Monitor monitor);
+/// What early stopping follows on the validation set.
+struct Monitor {
+  std::optional<eval::Metric> metric;  ///< This is of the first output. Without one, it is the score.
+};
 
 struct EarlyStoppingConfig {
   void fields(Fields& f);
 
   int64_t patience = 5;
   double minImprovement = 0;
-  Monitor monitor = Monitor::Score;
+  Monitor monitor;
 };
 
 /// The `train` section.
@@ -63,7 +67,29 @@ struct TrainConfig {
   std::optional<EarlyStoppingConfig> earlyStopping;
   CheckpointConfig checkpoint;
   bool calibrate = false;
+  std::optional<eval::ThresholdRule> threshold;
   bool refit = false;
+  bool tensorboard = false;
+};
+
+/// The values that tuning may give a key: `choices`, or else numbers from `min` to `max`. In YAML a list gives choices.
+struct Range {
+  void fields(Fields& f);
+  void check() const;
+
+  std::vector<Node> choices;
+  std::optional<double> min;
+  std::optional<double> max;
+  bool log = false;  ///< Each doubling is as likely as any other.
+};
+
+/// The `tune` section.
+struct TuneConfig {
+  void fields(Fields& f);
+
+  Named<Range> space;  ///< These go by dotted keys, as overrides do. If there are none, they follow from the config.
+  std::optional<eval::Metric> metric;
+  int64_t ensemble = 8;
 };
 
 /// One change to a config as it is read: `KEY.PATH=VALUE`, such as `train.epochs=5`. The value is YAML, and an empty
@@ -100,6 +126,7 @@ struct Config {
   ModelConfig model;
   std::optional<data::DataConfig> data;
   TrainConfig train;
+  std::optional<TuneConfig> tune;
   Node source;  ///< The tree that was read, for the places of errors.
 };
 
@@ -109,5 +136,20 @@ template <>
 struct dl4cpp::Codec<dl4cpp::run::ModelConfig> {
   static void read(const Node& node, run::ModelConfig& model);
   static Node write(const run::ModelConfig& model);
+  static Node schema();
+};
+
+template <>
+struct dl4cpp::Codec<dl4cpp::run::Monitor> {
+  static void read(const Node& node, run::Monitor& monitor);
+  static Node write(const run::Monitor& monitor);
+  static Node schema();
+};
+
+template <>
+struct dl4cpp::Codec<dl4cpp::run::Range> {
+  static void read(const Node& node, run::Range& range);
+  static Node write(const run::Range& range);
+  static void validate(const run::Range& range) { Fields::of(range).validate(); }
   static Node schema();
 };

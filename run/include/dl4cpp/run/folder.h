@@ -13,6 +13,9 @@ inline constexpr const char* kConfigFile = "config.yaml";
 inline constexpr const char* kHistoryFile = "history.csv";
 inline constexpr const char* kEpochsFile = "epochs.csv";
 inline constexpr const char* kEvaluationFile = "evaluation.json";
+inline constexpr const char* kOutcomesFile = "outcomes.json";
+inline constexpr const char* kOutOfFoldFile = "out-of-fold.csv";
+inline constexpr const char* kTrialsFile = "trials.csv";
 inline constexpr const char* kReportFile = "report.html";
 
 /// Whether `train` has used the folder, whether or not it finished.

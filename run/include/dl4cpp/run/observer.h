@@ -17,6 +17,7 @@ struct EpochResult {
   double score = 0;   ///< The mean over the epoch's steps, weighted by their examples.
   std::optional<double> validationScore;
   std::optional<double> validationAccuracy;  ///< Of the first output, if that is a class.
+  std::optional<double> validationMetric;    ///< This is any other metric that early stopping follows.
 };
 
 /// How far a run has come.
@@ -24,6 +25,13 @@ struct Progress {
   double epochsDone = 0;  ///< Includes the finished fraction of the present epoch.
   int64_t epochs = 0;     ///< Early stopping may end the run before this many.
   double score = 0;       ///< The mean so far in the present epoch.
+};
+
+/// How far tuning has come.
+struct TuningProgress {
+  int64_t trials = 0;  ///< So many have ended.
+  double seconds = 0;
+  bool refitting = false;  ///< The search is over, and the best trials are learning from all rows.
 };
 
 /// Hears what the library has to say, since the library prints nothing. It is called on the calling thread, and under
@@ -43,6 +51,9 @@ class Observer {
   virtual void onStep(const nn::Step& /*step*/, const Progress& /*progress*/) {}
   /// `last` says whether the run ends with this epoch.
   virtual void onEpochEnd(const EpochResult& /*result*/, const Progress& /*progress*/, bool /*last*/) {}
+
+  /// Is called several times a second while trials run, in place of the three above.
+  virtual void onTuning(const TuningProgress& /*progress*/) {}
 };
 
 }  // namespace dl4cpp::run

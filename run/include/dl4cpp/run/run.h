@@ -2,6 +2,7 @@
 
 // All of the run module: training from a config, and using the model.
 #include "dl4cpp/run/benchmark.h"
+#include "dl4cpp/run/compare.h"
 #include "dl4cpp/run/config.h"
 #include "dl4cpp/run/error.h"
 #include "dl4cpp/run/folder.h"
@@ -9,3 +10,4 @@
 #include "dl4cpp/run/prediction_writer.h"
 #include "dl4cpp/run/starter_config.h"
 #include "dl4cpp/run/train.h"
+#include "dl4cpp/run/tune.h"

@@ -39,6 +39,8 @@ struct TrainResult {
   std::vector<EpochResult> epochs;
   HeldOut evaluatedOn = HeldOut::None;
   eval::Report report;
+  /// With `data.folds`, each example has its answer here from the model that did not see it. The fold's number is `kept`.
+  data::Predictions outOfFold;
 };
 
 /// Reads the config's data, trains its model and evaluates it on the test set, or else the validation set.
