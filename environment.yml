@@ -22,6 +22,7 @@ dependencies:
   - cli11
   - libprotobuf
   - libzip
+  - expat
   - zlib
   - libjpeg-turbo
   - libpng
@@ -30,9 +31,8 @@ dependencies:
   - fast_float
   - libiconv
   - libutf8proc
-  # Each is loaded only for a Parquet file or an Excel workbook.
+  # It is loaded only for a Parquet file.
   - libduckdb
-  - freexl
   # Training across machines
   - openmpi
   # Tests

@@ -59,6 +59,12 @@ add_subdirectory(fuzz)
 
 add_subdirectory(docs)
 
+find_program(PYTHON_PROGRAM python3)
+if(PYTHON_PROGRAM)
+  add_test(NAME browser COMMAND ${PYTHON_PROGRAM} ${CMAKE_CURRENT_SOURCE_DIR}/browser/pages_test.py $<TARGET_FILE:dl4cpp>)
+  set_tests_properties(browser PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+endif()
+
 if(TARGET dl4cpp_mpi AND MPIEXEC_EXECUTABLE)
   add_executable(mpi_tests mpi/launch_test.cpp mpi/ranks_test.cpp)
   target_include_directories(mpi_tests PRIVATE .)

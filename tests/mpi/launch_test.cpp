@@ -74,9 +74,9 @@ train: {updater: {type: nesterovs, learning_rate: 0.02}, batch_size: 11, epochs:
     }
   }
 
-  Outcome train(int ranks, const std::string& arguments, const std::string& between = "sm") const {
+  Outcome train(int ranks, const std::string& arguments, const std::string& between = "sm", const char* command = "train") const {
     return shell(str(ranks > 1 ? mpirun(ranks, between) : "", "sh -c 'cd \"", folder.path(),
-                     "/${OMPI_COMM_WORLD_RANK:-0}\" && echo $$ >pid && exec \"" DL4CPP_PROGRAM "\" train run.yaml ",
+                     "/${OMPI_COMM_WORLD_RANK:-0}\" && echo $$ >pid && exec \"" DL4CPP_PROGRAM "\" ", command, " run.yaml ",
                      arguments, '\''));
   }
 
@@ -106,6 +106,22 @@ train: {updater: {type: nesterovs, learning_rate: 0.02}, batch_size: 11, epochs:
 
   test::Scratch folder;
 };
+
+TEST_F(Command, RanksShareOutTrialsAndFolds) {
+  const std::string options = " --threads 1 --set train.refit=true --set data.folds=2";
+  for (const int ranks : {1, 2}) {
+    const Outcome tuned = train(ranks, str("--trials 10 --out tuned", ranks, options), "sm", "tune");
+    ASSERT_EQ(tuned.status, 0) << tuned.text;
+    const Outcome folded = train(ranks, str("--out folded", ranks, options));
+    ASSERT_EQ(folded.status, 0) << folded.text;
+  }
+  expectSameRuns("tuned1", "tuned2");
+  const auto foldsOf = [&](const char* run) {
+    return readJson(folder / "0" / run / "evaluation.json").at("cross_validation").at("accuracy");
+  };
+  EXPECT_EQ(foldsOf("folded1"), foldsOf("folded2"));
+  EXPECT_FALSE(fs::exists(folder / "1" / "tuned2"));
+}
 
 TEST_F(Command, RanksAndAccumulationMatchOneProcess) {
   const std::string stopping =

@@ -21,6 +21,8 @@ constexpr int64_t kMaxWeights = 1 << 23;
 constexpr int64_t kMaxSteps = 800;
 /// Fitting takes about so many multiplications at most, unless one pass over the sample needs more.
 constexpr double kBudget = 2e9;
+/// Looking up a row and updating it takes about as long as so many multiplications.
+constexpr int64_t kCostOfIndex = 100;
 
 /// Makes the inputs of the linear model: one row of all numbers, and then each input of indices.
 class Features {
@@ -144,7 +146,10 @@ std::function<Tensor(const MultiDataSet&)> linearBaseline(const data::Preprocess
   for (MultiDataSet& batch : sample) {
     batch = {features(batch), {labelsOf(batch, output)}, {}, {batch.labelsMask(0)}};
     examples += batch.numExamples();
-    for (const Tensor& x : batch.features) cost += static_cast<double>(x.size() * batch.labels[0].dim(1));
+    for (size_t i = 0; i < batch.features.size(); ++i) {
+      const bool indexed = i + features.indexed.size() >= batch.features.size();
+      cost += static_cast<double>(batch.features[i].size() * (batch.labels[0].dim(1) + (indexed ? kCostOfIndex : 0)));
+    }
   }
 
   // Whole passes weigh every example alike.
