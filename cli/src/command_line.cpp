@@ -187,12 +187,16 @@ class CommandLine {
     addRunOptions(app);
     CLI::App& limits = *app.add_option_group("Limits")->require_option();
     limits.add_option("--seconds", train_.seconds, "How long all of it may take")->option_text("N");
-    limits.add_option("--trials", train_.trials, "How many configs to try; alone, it repeats exactly")->option_text("N");
+    limits.add_option("--trials", train_.trials, "How many configs to try; alone, it repeats exactly")
+        ->option_text("N");
   }
 
   void addCompare() {
-    CLI::App& app = add("compare", compare_, "Set runs side by side, and test their differences", {"runs/houses runs/tuned"});
-    app.add_option("RUN", compare_.runs, "Two or more folders of runs or of evaluations")->required()->option_text("...");
+    CLI::App& app =
+        add("compare", compare_, "Set runs side by side, and test their differences", {"runs/houses runs/tuned"});
+    app.add_option("RUN", compare_.runs, "Two or more folders of runs or of evaluations")
+        ->required()
+        ->option_text("...");
     app.add_option("--out", compare_.out, "The page; by default in a new folder in runs/")->option_text("FILE.html");
   }
 

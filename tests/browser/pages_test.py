@@ -106,7 +106,9 @@ def make_pages(program, folder):
         rows.writerow(["a", COLUMN, "y"])
         for _ in range(1500):
             a, noisy = draw.gauss(0, 1), draw.random() < 0.3
-            rows.writerow([a, VALUE if noisy else "plain", CLASS if draw.gauss(0, 1) < (0 if noisy else 4 * a) else "no"])
+            rows.writerow(
+                [a, VALUE if noisy else "plain", CLASS if draw.gauss(0, 1) < (0 if noisy else 4 * a) else "no"]
+            )
     call("init", "t.csv", "--out", "t.yaml")
     short = ["--set", "train.epochs=3", "--set", "train.refit=false"]
     call("train", "t.yaml", "--out", "table", *short, "--set", "data.folds=2", "--set", "train.threshold=f1")

@@ -3,6 +3,7 @@
 
 #include "cli/program.h"
 #include "dl4cpp/nn/computation_graph.h"
+#include "support/untimed.h"
 
 namespace dl4cpp::test {
 namespace {
@@ -88,7 +89,7 @@ class Resume : public testing::Test {
     std::string said = succeed(resume()).err;
     const fs::path whole = *shared / "whole";
     for (const char* name : {"history.csv", "epochs.csv", "evaluation.json", "config.yaml"}) {
-      EXPECT_TRUE(readFile(run / name) == readFile(whole / name)) << name;
+      EXPECT_TRUE(untimed(readFile(run / name)) == untimed(readFile(whole / name))) << name;
     }
     EXPECT_TRUE(bitsOf(run / "model.h5") == bitsOf(whole / "model.h5"));
     EXPECT_TRUE(bitsOf(checkpointsIn(run).back()) == bitsOf(checkpointsIn(whole).back()));

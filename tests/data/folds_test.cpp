@@ -54,7 +54,8 @@ TEST_F(Folds, FitTheirOwnScaling) {
   for (int number = 0; number < 3; ++number) {
     const std::set<int> rows = rowsOf(fold(number, "").train);
     const Splits scaled = fold(number, "", "folds: 3, normalize: standardize");
-    EXPECT_NEAR(scaled.preprocessing.normalizer().features()[0].center[0], std::reduce(rows.begin(), rows.end()) / 40.0 + 0.5, 1e-9);
+    EXPECT_NEAR(scaled.preprocessing.normalizer().features()[0].center[0],
+                std::reduce(rows.begin(), rows.end()) / 40.0 + 0.5, 1e-9);
   }
 }
 
@@ -65,7 +66,9 @@ TEST_F(Folds, KeepGroupsWhole) {
     EXPECT_EQ(rows.size(), 20);
     for (const int row : rows) EXPECT_TRUE(rows.contains(row / 10 * 10));
   }
-  EXPECT_THAT(errorOf([&] { for (int number = 0; number < 9; ++number) fold(number, ", group: who", "folds: 9"); }),
+  EXPECT_THAT(errorOf([&] {
+                for (int number = 0; number < 9; ++number) fold(number, ", group: who", "folds: 9");
+              }),
               HasSubstr("too few values of `group` or `time` for 9 `folds`"));
 }
 
@@ -92,8 +95,10 @@ TEST_F(Drift, APredictionNamesTheColumnsThatLieFarFromTraining) {
   reopen(splits, folder.write("near.csv", "mass,depth\n2500,24\n"), false);
   EXPECT_EQ(warnings, "");
   reopen(splits, folder.write("kg.csv", "mass,depth\n3500,12\n3.9,12\n"), false);
-  EXPECT_THAT(warnings, testing::AllOf(HasSubstr(R"(kg.csv:3:1: column "mass": 3.9 lies outside the training data's range, 3000 to 5000)"),
-                                       testing::Not(HasSubstr("depth"))));
+  EXPECT_THAT(warnings,
+              testing::AllOf(
+                  HasSubstr(R"(kg.csv:3:1: column "mass": 3.9 lies outside the training data's range, 3000 to 5000)"),
+                  testing::Not(HasSubstr("depth"))));
   std::string rows = "mass,depth\n";
   for (int i = 0; i < 20; ++i) rows += "4000,21\n";
   reopen(splits, folder.write("shifted.csv", rows), false);

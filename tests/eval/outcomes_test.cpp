@@ -39,7 +39,8 @@ class Intervals : public testing::Test {
     const Values truth = valuesOf("truth");
     std::vector<ScoredAnswer> answers;
     for (const double score : valuesOf("first")) answers.push_back({score, truth[answers.size()] == 1});
-    Evaluation evaluation({}, {.threshold = chooseThreshold(answers, fromNode<ThresholdRule>(parseYaml(rule))).value()});
+    Evaluation evaluation({},
+                          {.threshold = chooseThreshold(answers, fromNode<ThresholdRule>(parseYaml(rule))).value()});
     evaluation.eval(columnOf("truth"), columnOf("first"));
     return evaluation.counts(1);
   }
@@ -61,7 +62,9 @@ TEST_F(Intervals, AreSciPys) {
 }
 
 TEST_F(Intervals, ExamplesArePairedByTheirPlaceAndLabel) {
-  const auto from = [&](const char* file, int64_t first) { return classes("first", data::Metadata::ofIndices(file, 300, first)); };
+  const auto from = [&](const char* file, int64_t first) {
+    return classes("first", data::Metadata::ofIndices(file, 300, first));
+  };
   EXPECT_EQ(from("/a/x.npy", 0).minus(from("/b/x.npy", 0), Metric::Accuracy).value().examples, 300);
   EXPECT_FALSE(from("x.npy", 0).minus(from("y.npy", 0), Metric::Accuracy));
   EXPECT_FALSE(from("x.npy", 0).minus(from("x.npy", 1), Metric::Accuracy));
@@ -75,7 +78,8 @@ TEST_F(Intervals, ThresholdsReachWhatScikitLearnsCurveAllows) {
   EXPECT_EQ(5 * cheapest.falseNegatives + cheapest.falsePositives, expected.at("least_cost").asInt());
 
   EXPECT_FALSE(chooseThreshold({{0.9, false}, {0.1, true}}, {.minPrecision = 0.9}));
-  EXPECT_THAT(test::errorOf([] { fromNode<ThresholdRule>(parseYaml("costs: [[1, 0], [0, 1]]")); }), testing::HasSubstr("must cost more"));
+  EXPECT_THAT(test::errorOf([] { fromNode<ThresholdRule>(parseYaml("costs: [[1, 0], [0, 1]]")); }),
+              testing::HasSubstr("must cost more"));
 }
 
 TEST(Outcomes, AnswersThatErrTogetherCountAsOne) {

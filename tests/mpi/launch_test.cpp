@@ -74,10 +74,11 @@ train: {updater: {type: nesterovs, learning_rate: 0.02}, batch_size: 11, epochs:
     }
   }
 
-  Outcome train(int ranks, const std::string& arguments, const std::string& between = "sm", const char* command = "train") const {
+  Outcome train(int ranks, const std::string& arguments, const std::string& between = "sm",
+                const char* command = "train") const {
     return shell(str(ranks > 1 ? mpirun(ranks, between) : "", "sh -c 'cd \"", folder.path(),
-                     "/${OMPI_COMM_WORLD_RANK:-0}\" && echo $$ >pid && exec \"" DL4CPP_PROGRAM "\" ", command, " run.yaml ",
-                     arguments, '\''));
+                     "/${OMPI_COMM_WORLD_RANK:-0}\" && echo $$ >pid && exec \"" DL4CPP_PROGRAM "\" ", command,
+                     " run.yaml ", arguments, '\''));
   }
 
   void expectSameRuns(const fs::path& one, const fs::path& other) const {

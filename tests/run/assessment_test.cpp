@@ -45,7 +45,8 @@ TEST_F(Verdicts, ARuleThatNoLineFitsBeatsBothAndItsNoisyQuarterIsNamed) {
   EXPECT_THAT(found.verdict.at(1), HasSubstr("and than a linear model"));
   ASSERT_FALSE(found.slices.empty());
   EXPECT_EQ(found.slices[0].column, "c");
-  EXPECT_NEAR(found.slices[0].error, std::log(2), 0.08);
+  // On coin flips no model's log loss is below ln 2, and a confident one's is above.
+  EXPECT_THAT(found.slices[0].error, testing::AllOf(testing::Gt(std::log(2) - 0.02), testing::Lt(1)));
 }
 
 TEST_F(Verdicts, NoiseIsNoBetterThanTheBaselineAndMemorisingItIsOverfitting) {
@@ -78,14 +79,16 @@ TEST_F(Decisions, AThresholdIsChosenSavedAndUsed) {
   // The probability of a yes is (a + 1) / 2, so when a miss costs four false alarms, the best threshold is 1/5.
   write(6000, [&](double a, auto...) { return noise() < a ? "yes" : "no"; });
   for (const char* loss : {"mcxent", "xent"}) {
-    const Config config = configOf(loss, {"train.threshold.costs=[[0, 1], [4, 0]]", "train.epochs=4", "train.refit=true"});
+    const Config config =
+        configOf(loss, {"train.threshold.costs=[[0, 1], [4, 0]]", "train.epochs=4", "train.refit=true"});
     train(config, {.folder = scratch / loss});
     const Model model = Model::open(scratch / loss);
     EXPECT_NEAR(model.signature().outputs[0].threshold.value(), 0.2, 0.1);
     EXPECT_EQ(model.predict(data::Rows{{{"a", -0.25}, {"b", 0}, {"c", 0}}})[0].label, "yes");
   }
-  EXPECT_THAT(test::errorOf([] { train(Config::read("configs/digits.yaml", {"train.threshold=f1", "data.validation=0.1"})); }),
-              HasSubstr("two classes"));
+  EXPECT_THAT(
+      test::errorOf([] { train(Config::read("configs/digits.yaml", {"train.threshold=f1", "data.validation=0.1"})); }),
+      HasSubstr("two classes"));
 }
 
 TEST_F(Decisions, EarlyStoppingFollowsAnyMetric) {
@@ -95,7 +98,8 @@ TEST_F(Decisions, EarlyStoppingFollowsAnyMetric) {
   EXPECT_EQ(std::ranges::max(result.epochs, {}, &EpochResult::validationMetric).validationMetric,
             result.report.outputs()[0].value(eval::Metric::Auc));
   EXPECT_THAT(readFile(scratch / "run/epochs.csv"), HasSubstr("validation_accuracy,validation_auc\n"));
-  EXPECT_THAT(test::errorOf([&] { train(configOf("mcxent", {"train.early_stopping.monitor=rmse"})); }), HasSubstr("RMSE needs"));
+  EXPECT_THAT(test::errorOf([&] { train(configOf("mcxent", {"train.early_stopping.monitor=rmse"})); }),
+              HasSubstr("RMSE needs"));
 }
 
 using Reports = Tables;
@@ -119,7 +123,8 @@ TEST_F(Reports, CrossValidationScoresEachRowByAModelThatHasNotSeenIt) {
   double squares = 0;
   for (const double fold : folds) squares += std::pow(fold - right / 150, 2);
   EXPECT_NEAR(accuracy.at("deviation").asDouble(), std::sqrt(squares / 2), 1e-12);
-  EXPECT_THAT(readFile(scratch / "run/out-of-fold.csv"), testing::StartsWith("fold,source,prediction,probability_no,probability_yes\n1,t.csv:"));
+  EXPECT_THAT(readFile(scratch / "run/out-of-fold.csv"),
+              testing::StartsWith("fold,source,prediction,probability_no,probability_yes\n1,t.csv:"));
 }
 
 TEST_F(Reports, FollowTrainingAndSayWhatTheyCameFrom) {
@@ -131,7 +136,8 @@ TEST_F(Reports, FollowTrainingAndSayWhatTheyCameFrom) {
     std::string page;
   } reader;
   reader.file = scratch / "run/report.html";
-  train(Config::read("configs/iris.yaml", {"train.epochs=2", "train.tensorboard=true"}), {.folder = scratch / "run", .observer = &reader});
+  train(Config::read("configs/iris.yaml", {"train.epochs=2", "train.tensorboard=true"}),
+        {.folder = scratch / "run", .observer = &reader});
   EXPECT_THAT(reader.page, testing::AllOf(HasSubstr("1 of 2"), HasSubstr("http-equiv=refresh")));
   EXPECT_THAT(readFile(reader.file), testing::Not(HasSubstr("http-equiv=refresh")));
 
@@ -153,15 +159,17 @@ TEST_F(Reports, AComparisonTellsARealDifferenceFromNoiseAndFromOtherRows) {
     return scratch / name;
   };
   const eval::Comparison comparison =
-      compare({runOf("line", {"model.layers.0.activation=identity"}), runOf("curve", {}), runOf("twin", {"train.checkpoint.keep=3"}),
-               runOf("other", {"seed=5"})});
+      compare({runOf("line", {"model.layers.0.activation=identity"}), runOf("curve", {}),
+               runOf("twin", {"train.checkpoint.keep=3"}), runOf("other", {"seed=5"})});
   EXPECT_EQ(comparison.best(), 1);
   EXPECT_THAT(comparison.verdict(),
-              testing::ElementsAre(HasSubstr("curve has the best RMSE"), HasSubstr("line is worse than curve by more than noise"),
-                                   HasSubstr("may be noise"), HasSubstr("other was not scored on the same rows as curve")));
+              testing::ElementsAre(HasSubstr("curve has the best RMSE"),
+                                   HasSubstr("line is worse than curve by more than noise"), HasSubstr("may be noise"),
+                                   HasSubstr("other was not scored on the same rows as curve")));
   EXPECT_THAT(comparison.stats(), testing::ContainsRegex("model.layers.0.activation +identity +tanh +tanh +tanh"));
   EXPECT_THAT(comparison.html(), testing::Not(HasSubstr(scratch.path().string())));
-  EXPECT_THAT(test::errorOf([&] { compare({scratch / "line", scratch.path()}); }), HasSubstr("not the folder of a run"));
+  EXPECT_THAT(test::errorOf([&] { compare({scratch / "line", scratch.path()}); }),
+              HasSubstr("not the folder of a run"));
 }
 
 }  // namespace

@@ -29,8 +29,8 @@ class Tables : public testing::Test {
   }
 
   Config configOf(const char* loss, const std::vector<Override>& overrides = {}) const {
-    return Config::parse(str("{model: {layers: [{type: dense, n_out: 16, activation: tanh}, {type: output, loss: ", loss,
-                             "}]}, data: {train: {path: ", scratch / "t.csv",
+    return Config::parse(str("{model: {layers: [{type: dense, n_out: 16, activation: tanh}, {type: output, loss: ",
+                             loss, "}]}, data: {train: {path: ", scratch / "t.csv",
                              ", label: y}, validation: 0.2, test: 0.4, normalize: standardize},",
                              "train: {updater: {learning_rate: 0.02}, batch_size: 50, epochs: 16}}"),
                          overrides);

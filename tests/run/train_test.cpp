@@ -7,12 +7,14 @@
 #include "dl4cpp/run/run.h"
 #include "support/errors.h"
 #include "support/scratch.h"
+#include "support/untimed.h"
 
 namespace dl4cpp::run {
 namespace {
 
 namespace fs = std::filesystem;
 using test::errorOf;
+using test::untimed;
 using testing::HasSubstr;
 
 /// Has shuffling, dropout and early stopping, so each step depends on all before it. An epoch has 6 steps.
@@ -77,8 +79,10 @@ TEST_F(Train, GivesTheSameWithAndWithoutAFolder) {
   EXPECT_EQ(bare.evaluatedOn, HeldOut::Test);
   EXPECT_LT(bare.epochs.size(), 40);
   EXPECT_EQ(stateOf(bare.model), stateOf(Model::open(folder)));
-  EXPECT_EQ(bare.report.metrics(), readJson(folder / kEvaluationFile));
-  EXPECT_EQ(bare.report.html(), readFile(folder / kReportFile));
+  bare.report.write(empty.path());
+  for (const char* file : {kEvaluationFile, kReportFile}) {
+    EXPECT_EQ(untimed(readFile(empty / file)), untimed(readFile(folder / file))) << file;
+  }
   EXPECT_EQ(kept.model.evaluate(config).metrics(), kept.report.metrics());
 }
 
@@ -109,7 +113,7 @@ TEST_F(Train, ResumesToTheSameBitsFromAnyStop) {
   EXPECT_EQ(epochs, expected.epochs.size());
   EXPECT_EQ(stateOf(result.model), stateOf(expected.model));
   for (const char* file : {kHistoryFile, kEpochsFile, kEvaluationFile}) {
-    EXPECT_EQ(readFile(folder / file), readFile(scratch / "whole" / file)) << file;
+    EXPECT_EQ(untimed(readFile(folder / file)), untimed(readFile(scratch / "whole" / file))) << file;
   }
 }
 

@@ -19,7 +19,9 @@ class Tuning : public Tables {
     return toNode(trials);
   }
 
-  static int64_t count(const TuneResult& result, Trial::Status status) { return std::ranges::count(result.trials, status, &Trial::status); }
+  static int64_t count(const TuneResult& result, Trial::Status status) {
+    return std::ranges::count(result.trials, status, &Trial::status);
+  }
 };
 
 /// Calls a function whenever tuning reports.
@@ -31,7 +33,8 @@ struct Watcher : Observer {
 };
 
 TEST_F(Tuning, FindsTheRateThatLearnsAndWritesARunFolder) {
-  const Config config = configOf("mse", {"tune.space={train.updater.learning_rate: {min: 0.00001, max: 0.1, log: true}, model.layers.0.n_out: {min: 4, max: 20}}"});
+  const Config config = configOf("mse", {"tune.space={train.updater.learning_rate: {min: 0.00001, max: 0.1, log: "
+                                         "true}, model.layers.0.n_out: {min: 4, max: 20}}"});
   // The data are read once, so they are not missed.
   const std::string rows = readFile(scratch / "t.csv");
   Watcher remover([&](const TuningProgress&) { std::filesystem::remove(scratch / "t.csv"); });
@@ -39,14 +42,26 @@ TEST_F(Tuning, FindsTheRateThatLearnsAndWritesARunFolder) {
   scratch.write("t.csv", rows);
 
   EXPECT_EQ(result.trials.size(), 30);
-  EXPECT_GT(count(result, Pruned), 5);
   // The noise alone has an RMSE of 0.058, and a b one of 1/3.
   EXPECT_LT(result.run.report.outputs()[0].value(eval::Metric::Rmse), 0.12);
   EXPECT_EQ(Model::open(scratch / "run").evaluate(config).metrics().at("examples"), 200);
-  EXPECT_THAT(readFile(scratch / "run/trials.csv"), testing::StartsWith("trial,status,in_model,rmse,epochs,seconds,train.updater.learning_rate,"));
+  EXPECT_THAT(readFile(scratch / "run/trials.csv"),
+              testing::StartsWith("trial,status,in_model,rmse,epochs,seconds,train.updater.learning_rate,"));
 
   const TrainResult winner = train(Config::read(scratch / "run/config.yaml"));
   EXPECT_NEAR(winner.epochs.back().score, result.run.epochs.back().score, 1e-3);
+}
+
+TEST_F(Tuning, TrialsThatDoNotLearnStopEarly) {
+  write(500, [&](double a, double b, double /*c*/) { return str(a - b); });
+  const Config config = configOf("mse", {"tune.space={train.updater.learning_rate: [0.000001, 0.02], "
+                                         "model.layers.0.n_out: {min: 8, max: 19}}"});
+  const TuneResult result = tune(config, {.trials = 24});
+  int64_t idleEpochs = 0;
+  for (const Trial& trial : result.trials) idleEpochs += trial.settings[0].second.asDouble() < 0.001 ? trial.epochs : 0;
+  // Of the twelve that cannot learn, only the first few have no others to be held against.
+  EXPECT_LT(idleEpochs, 12 * 16 / 2);
+  EXPECT_GE(count(result, Pruned), 6);
 }
 
 TEST_F(Tuning, RepeatsExactlyWhateverIsStoppedAndResumed) {
@@ -73,18 +88,24 @@ TEST_F(Tuning, RepeatsExactlyWhateverIsStoppedAndResumed) {
 }
 
 TEST_F(Tuning, SurvivesTrialsThatDivergeOrCannotBeBuiltAndEndsWhenAllAreTried) {
-  const Config config = configOf("mse", {"train.updater=sgd", "tune.space={train.updater.learning_rate: [0.1, 1e9], model.layers.1.n_out: [1, 2]}"});
+  const Config config = configOf(
+      "mse",
+      {"train.updater=sgd", "tune.space={train.updater.learning_rate: [0.1, 1e9], model.layers.1.n_out: [1, 2]}"});
   const TuneResult result = tune(config, {.seconds = 1000});
   EXPECT_EQ(result.trials.size(), 4);
   EXPECT_EQ(count(result, Finished), 1);
   EXPECT_EQ(count(result, Diverged), 1);
   EXPECT_EQ(count(result, Failed), 2);
-  EXPECT_THAT(test::errorOf<NumericError>([&] { tune(configOf("mse", {"train.updater=sgd", "tune.space={train.updater.learning_rate: [1e9]}"}), {.trials = 3}); }),
+  EXPECT_THAT(test::errorOf<NumericError>([&] {
+                tune(configOf("mse", {"train.updater=sgd", "tune.space={train.updater.learning_rate: [1e9]}"}),
+                     {.trials = 3});
+              }),
               HasSubstr("no trial gave a model"));
 }
 
 TEST_F(Tuning, ReadsAnewForKeysOfTheData) {
-  const TuneResult result = tune(configOf("mse", {"tune.space={data.train.ignore: [[a], [c]]}", "train.epochs=40"}), {.trials = 2});
+  const TuneResult result =
+      tune(configOf("mse", {"tune.space={data.train.ignore: [[a], [c]]}", "train.epochs=40"}), {.trials = 2});
   EXPECT_EQ(result.members.size(), 1);
   EXPECT_EQ(result.run.model.signature().inputs[0].columns[0].name, "a");
 }
@@ -110,7 +131,9 @@ TEST(Ensembles, AnswerWithTheMeanOfTheirMembers) {
   for (const char* name : {"penguins", "co2", "digit-scenes", "sentences", "characters"}) {
     SCOPED_TRACE(name);
     std::vector<nn::ComputationGraph> members;
-    members.push_back(train(Config::read(str("configs/", name, ".yaml"), {"train.epochs=1", "train.refit=false"})).model.network()->clone());
+    members.push_back(train(Config::read(str("configs/", name, ".yaml"), {"train.epochs=1", "train.refit=false"}))
+                          .model.network()
+                          ->clone());
     members.push_back(members[0].clone());
     members[1].setParams(members[0].params() * 0.5);
     const nd::Tensors x = data::open(Config::read(str("configs/", name, ".yaml")).data.value(),
@@ -126,7 +149,9 @@ TEST(Ensembles, AnswerWithTheMeanOfTheirMembers) {
 
 TEST(Sampler, DrawsMoreNearTheGoodPoints) {
   std::mt19937_64 random(1);
-  const auto errorAt = [](const Point& point) { return std::abs(point[0] - 0.8) + (choiceAt(point[1], 4) == 1 ? 0 : 0.3); };
+  const auto errorAt = [](const Point& point) {
+    return std::abs(point[0] - 0.8) + (choiceAt(point[1], 4) == 1 ? 0 : 0.3);
+  };
   std::vector<Point> ranked;
   double lateErrors = 0;
   for (int i = 0; i < 60; ++i) {

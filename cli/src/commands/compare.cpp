@@ -12,7 +12,8 @@ void CompareCommand::run(Console& console) const {
   requireHarmless(out, runs);
   const eval::Comparison comparison = run::compare(runs);
   console.print(comparison.stats());
-  const std::filesystem::path page = out.empty() ? run::makeNextFolder(kRunsFolder, "comparison") / "comparison.html" : out;
+  const std::filesystem::path page =
+      out.empty() ? run::makeNextFolder(kRunsFolder, "comparison") / "comparison.html" : out;
   writeFile(page, comparison.html());
   console.note(str("The comparison is ", page));
 }

@@ -39,7 +39,8 @@ class TrainingDisplay : public run::Observer {
     if (!signals_) signals_.emplace();
     if (StopSignals::received()) stop_.request_stop();
     if (!console_.isLive()) return;
-    console_.status(str(counted(progress.trials, "trial"), " in ", duration(progress.seconds), progress.refitting ? ", refitting the best" : ""));
+    console_.status(str(counted(progress.trials, "trial"), " in ", duration(progress.seconds),
+                        progress.refitting ? ", refitting the best" : ""));
   }
 
  private:
@@ -96,7 +97,9 @@ void TrainCommand::run(Console& console) const {
     }
   }();
   if (!result.finished) {
-    throw Error(str("stopped after ", seconds || trials ? "the trials that had ended" : counted(result.model.network()->progress().iteration, "iteration"),
+    throw Error(str("stopped after ",
+                    seconds || trials ? "the trials that had ended"
+                                      : counted(result.model.network()->progress().iteration, "iteration"),
                     ", all saved in ", options.folder, ".\nTo go on, repeat the command with --resume."));
   }
   if (result.evaluatedOn != run::HeldOut::None) {

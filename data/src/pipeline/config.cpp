@@ -237,7 +237,9 @@ void DataConfig::fields(Fields& f) {
     "Scale regression labels too. By default, if features are and the loss allows.");
   f("augment", augment, "Random changes to training images.");
   f("positive", positive, "Of two classes, the one that precision, recall and ROC are about. By default the second.");
-  f("folds", folds, "Cross-validate over so many folds of the examples that are not in the test set.").atLeast(2).atMost(1000);
+  f("folds", folds, "Cross-validate over so many folds of the examples that are not in the test set.")
+      .atLeast(2)
+      .atMost(1000);
 }
 
 void DataConfig::check() const {

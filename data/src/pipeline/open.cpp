@@ -71,7 +71,8 @@ class SplitsReader {
         source_{{config.train->location()}},
         before_(trainedBefore(options)),
         warnings_(options.warn),
-        splitter_(config, before_.splitSeed.value_or(options.batching.seed), before_.examples, options.fold, warnings_) {}
+        splitter_(config, before_.splitSeed.value_or(options.batching.seed), before_.examples, options.fold,
+                  warnings_) {}
 
   Splits read() {
     LoadedSource training = fits_ ? fitTraining() : loadTraining();
@@ -90,8 +91,8 @@ class SplitsReader {
     const auto batches = [&](Role role) {
       const Batching inOrder{.batchSize = batching.batchSize, .rank = batching.rank, .ranks = batching.ranks};
       return rebatchable(std::move(parts_[role].subset), compiled,
-                       {role == Role::Train ? batching : inOrder, options_.dtype, parts_[role].channelsFirst,
-                        role == Role::Train ? config_.augment : std::nullopt, parts_[role].trainedOn});
+                         {role == Role::Train ? batching : inOrder, options_.dtype, parts_[role].channelsFirst,
+                          role == Role::Train ? config_.augment : std::nullopt, parts_[role].trainedOn});
     };
     return {Preprocessing(compiled->stated), batches(Role::Train), batches(Role::Validation), batches(Role::Test)};
   }

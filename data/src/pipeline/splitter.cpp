@@ -82,7 +82,8 @@ void warnOfTrained(int64_t trainedOn, int64_t examples, const DataPlace& source,
                               " scored here, or on copies of them, so this is not a held-out score."));
 }
 
-Splitter::Splitter(const DataConfig& config, uint64_t seed, std::vector<ExampleFilter> earlier, std::optional<int64_t> fold, Warnings& warnings)
+Splitter::Splitter(const DataConfig& config, uint64_t seed, std::vector<ExampleFilter> earlier,
+                   std::optional<int64_t> fold, Warnings& warnings)
     : shares_{1, shareOf(config.validation), shareOf(config.test)},
       folds_(config.folds.value_or(0)),
       fold_(fold),
@@ -276,7 +277,8 @@ Selection Splitter::holdOut(const ExampleKeys& keys, const DataPlace& source) {
 Selection Splitter::select(Role role) const {
   if (count(role) == 0 && fold_) {
     throw InputError({.file = source_.place.file, .name = "folds"},
-                     str("there are too few ", keys_.groups.empty() ? "examples" : "values of `group` or `time`", " for ", folds_, " `folds`."));
+                     str("there are too few ", keys_.groups.empty() ? "examples" : "values of `group` or `time`",
+                         " for ", folds_, " `folds`."));
   }
   if (count(role) == 0 && !keys_.groups.empty()) {
     const bool byTime = !keys_.times.empty();

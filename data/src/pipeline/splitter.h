@@ -23,7 +23,8 @@ void warnOfTrained(int64_t trainedOn, int64_t examples, const DataPlace& source,
 class Splitter {
  public:
   /// `earlier` holds the examples that the model has been trained on before. `fold` is that of OpenOptions.
-  Splitter(const DataConfig& config, uint64_t seed, std::vector<ExampleFilter> earlier, std::optional<int64_t> fold, Warnings& warnings);
+  Splitter(const DataConfig& config, uint64_t seed, std::vector<ExampleFilter> earlier, std::optional<int64_t> fold,
+           Warnings& warnings);
 
   bool splitsOff(Role role) const { return share(role) > 0 || (fold_ && role == Role::Test); }
   bool isAssigned() const { return !roles_.empty(); }

@@ -7,7 +7,8 @@
 namespace dl4cpp::eval {
 
 std::vector<std::string> enumNames(Assessment::Finding) {
-  return {"no_better_than_trivial", "no_better_than_linear", "overfitted", "unfinished", "few_examples", "not_held_out"};
+  return {"no_better_than_trivial", "no_better_than_linear", "overfitted", "unfinished",
+          "few_examples",           "not_held_out"};
 }
 
 std::vector<std::string> enumNames(Assessment::Baseline::Kind) {
@@ -21,7 +22,9 @@ Node Assessment::toNode() const {
   const auto nodeOf = [](const Estimate& own) {
     return Node::map({{"value", orNull(own.value)}, {"low", orNull(own.low)}, {"high", orNull(own.high)}});
   };
-  Node node = Node::map({{"verdict", Node::map({{"text", join(verdict, " ")}, {"metric", toNode(metrics.at(0))}, {"findings", toNode(findings)}})}});
+  Node node = Node::map(
+      {{"verdict",
+        Node::map({{"text", join(verdict, " ")}, {"metric", toNode(metrics.at(0))}, {"findings", toNode(findings)}})}});
   Node& intervals = node.set("intervals", Node::map());
   for (size_t i = 0; i < metrics.size(); ++i) intervals.set(toNode(metrics[i]).asString(), nodeOf(results[i]));
 
@@ -39,7 +42,10 @@ Node Assessment::toNode() const {
   node.set("importance", std::move(columns));
   Node& weakest = node.set("slices", Node::list());
   for (const Slice& slice : slices) {
-    weakest.push(Node::map({{"column", slice.column}, {"values", slice.values}, {"examples", slice.examples}, {error, orNull(slice.error)}}));
+    weakest.push(Node::map({{"column", slice.column},
+                            {"values", slice.values},
+                            {"examples", slice.examples},
+                            {error, orNull(slice.error)}}));
   }
   return node;
 }

@@ -95,7 +95,8 @@ Outcomes Subject::blank() const {
 Outcomes Subject::outcomesOn(const data::MultiDataSet& rows) const {
   const int64_t count = rows.numExamples();
   std::vector<data::MultiDataSet> batches;
-  for (int64_t start = 0; start < count; start += kRowsAtOnce) batches.push_back(rows.getRange(start, std::min(count, start + kRowsAtOnce)));
+  for (int64_t start = 0; start < count; start += kRowsAtOnce)
+    batches.push_back(rows.getRange(start, std::min(count, start + kRowsAtOnce)));
   return outcomesOn(batches);
 }
 
@@ -176,7 +177,8 @@ void Assessor::eval(const data::MultiDataSet& batch, const data::BatchOutputs& e
 
   const std::vector<int64_t> chosen = self.ofAnswers.choose(count, scored.predictions.size());
   if (chosen.empty()) return;
-  const data::DataSet kept = data::DataSet{scored.predictions, scored.labels, {}, scored.mask, scored.metadata}.get(chosen);
+  const data::DataSet kept =
+      data::DataSet{scored.predictions, scored.labels, {}, scored.mask, scored.metadata}.get(chosen);
   const data::MultiDataSet examples = evaluated.batch.get(chosen);
   Answers& answers = self.answers.emplace_back(Answers{{kept.labels, kept.features, kept.labelsMask, kept.metadata}});
   if (self.forecast && self.forecast->hasHistory()) {
@@ -185,7 +187,8 @@ void Assessor::eval(const data::MultiDataSet& batch, const data::BatchOutputs& e
     if (season > 1) answers.baselines[Kind::SeasonalNaive] = self.forecast->repeated(examples, season);
   }
   if (self.training.linear) {
-    answers.baselines[Kind::Linear] = Scored::of(preprocessing, {examples, {self.training.linear(examples)}}).predictions;
+    answers.baselines[Kind::Linear] =
+        Scored::of(preprocessing, {examples, {self.training.linear(examples)}}).predictions;
   }
 }
 

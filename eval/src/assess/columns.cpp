@@ -29,11 +29,13 @@ std::vector<FeatureColumn> columnsOf(const data::Signature& signature, const dat
     const bool last = features.rank() > 2 && signature.inputs[own.input].layout == data::Layout::ChannelsLast;
     return own.column->width() > 0 && (last || features.rank() < 2 || features.dim(1) != own.features);
   };
-  return columns.size() > kMaxColumns || std::ranges::any_of(columns, isHidden) ? std::vector<FeatureColumn>() : columns;
+  return columns.size() > kMaxColumns || std::ranges::any_of(columns, isHidden) ? std::vector<FeatureColumn>()
+                                                                                : columns;
 }
 
 /// The columns of text in one input, or an image, move as that whole input.
-data::MultiDataSet withShuffled(data::MultiDataSet sample, const data::MultiDataSet& shuffled, const FeatureColumn& own) {
+data::MultiDataSet withShuffled(data::MultiDataSet sample, const data::MultiDataSet& shuffled,
+                                const FeatureColumn& own) {
   nd::Tensor& features = sample.features[own.input];
   const int64_t end = own.first + own.column->width();
   if (end > own.first) {
@@ -54,7 +56,8 @@ struct Group {
 };
 
 /// A number with few values has a group for each, and any other has one for each quarter of its examples.
-void addGroupsOfNumbers(std::vector<Group>& groups, const std::string& name, const std::vector<std::pair<double, int64_t>>& sorted) {
+void addGroupsOfNumbers(std::vector<Group>& groups, const std::string& name,
+                        const std::vector<std::pair<double, int64_t>>& sorted) {
   const int64_t count = std::ssize(sorted);
   for (int64_t start = 0, end = 0; start < count; start = end) {
     end = std::min(count, start + (count + kBins - 1) / kBins);
@@ -81,7 +84,8 @@ std::vector<Group> groupsOf(const data::Preprocessing& preprocessing, const data
   std::map<size_t, CellReader> readers;
   for (const FeatureColumn& own : columnsOf(preprocessing.signature(), sample)) {
     if (sample.features[own.input].rank() != 2 || !(own.column->isNumber() || own.column->isCategory())) continue;
-    const CellReader& cells = readers.try_emplace(own.input, preprocessing, sample.features[own.input], own.input).first->second;
+    const CellReader& cells =
+        readers.try_emplace(own.input, preprocessing, sample.features[own.input], own.input).first->second;
     std::vector<std::pair<double, int64_t>> numbers;
     for (int64_t i = 0; i < sample.numExamples(); ++i) {
       if (const std::optional<double> number = cells.number(own, i)) {
@@ -117,21 +121,25 @@ void addImportance(Assessment& assessment, const Subject& subject, const data::M
   const int64_t count = std::min(each, sample.numExamples());
   const int64_t repeats = std::min(each / count, kMaxRepeats);
   const data::MultiDataSet chosen = sample.shuffled(0).getRange(0, count);
-  const auto errorOn = [&](const data::MultiDataSet& rows) { return subject.outcomesOn(rows).value(assessment.errorMetric); };
+  const auto errorOn = [&](const data::MultiDataSet& rows) {
+    return subject.outcomesOn(rows).value(assessment.errorMetric);
+  };
 
   const double before = errorOn(chosen);
   for (const std::string& name : names) assessment.importance.push_back({name, 0});
   for (int64_t repeat = 1; repeat <= repeats; ++repeat) {
     const data::MultiDataSet shuffled = chosen.shuffled(repeat);
     for (size_t i = 0; i < columns.size(); ++i) {
-      assessment.importance[i].increase += (errorOn(withShuffled(chosen, shuffled, columns[i])) - before) / static_cast<double>(repeats);
+      assessment.importance[i].increase +=
+          (errorOn(withShuffled(chosen, shuffled, columns[i])) - before) / static_cast<double>(repeats);
     }
   }
   std::erase_if(assessment.importance, [](const auto& entry) { return !std::isfinite(entry.increase); });
   std::ranges::stable_sort(assessment.importance, std::greater(), &Assessment::Importance::increase);
 }
 
-void addSlices(Assessment& assessment, const Subject& subject, const data::MultiDataSet& sample, const Outcomes& outcomes) {
+void addSlices(Assessment& assessment, const Subject& subject, const data::MultiDataSet& sample,
+               const Outcomes& outcomes) {
   const auto term = assessment.errorMetric == Metric::Mae ? &Outcomes::Example::right : &Outcomes::Example::loss;
   std::vector<double> errors;
   for (const Outcomes::Example& example : outcomes.examples()) errors.push_back(ratio(example.*term, example.answers));

@@ -22,26 +22,32 @@ constexpr size_t kOverlays = 8;
 /// Tints each pixel that is not of the first class. `classes` is [height, width].
 nd::Tensor overlaid(const nd::Tensor& image, const nd::Tensor& classes) {
   // These are the colours of the page's plots.
-  static const std::vector<double> kColours{47,  111, 214, 232, 128, 42,  47,  158, 98,  216, 67, 78, 139, 98,  204,
+  static const std::vector<double> kColours{47,  111, 214, 232, 128, 42,  47,  158, 98,  216, 67,  78, 139, 98,  204,
                                             150, 104, 76,  221, 111, 181, 124, 134, 152, 169, 168, 31, 31,  171, 192};
   const nd::Tensor picture = thumbnailOf(image);
   const std::vector<int64_t> shown = shrunk(classes.expandDims(0)).toVector<int64_t>();
   std::vector<uint8_t> pixels = picture.broadcastTo({3, picture.dim(1), picture.dim(2)}).toVector<uint8_t>();
   for (size_t i = 0; i < pixels.size(); ++i) {
     const auto own = static_cast<size_t>(shown[i % shown.size()]);
-    if (own > 0) pixels[i] = static_cast<uint8_t>(0.4 * pixels[i] + 0.6 * kColours[(3 * (own - 1) + i / shown.size()) % kColours.size()]);
+    if (own > 0)
+      pixels[i] =
+          static_cast<uint8_t>(0.4 * pixels[i] + 0.6 * kColours[(3 * (own - 1) + i / shown.size()) % kColours.size()]);
   }
   return nd::array(pixels, {3, picture.dim(1), picture.dim(2)});
 }
 
 /// `values` are [classes, height, width], or have one channel of class numbers or of the second class's probability.
-nd::Tensor classesOf(const nd::Tensor& values) { return values.dim(0) > 1 ? nd::argMax(values, {0}) : nd::round(values[0]); }
+nd::Tensor classesOf(const nd::Tensor& values) {
+  return values.dim(0) > 1 ? nd::argMax(values, {0}) : nd::round(values[0]);
+}
 
 }  // namespace
 
-void Exhibits::add(const data::BatchOutputs& evaluated, const Scored& scored, const std::optional<ForecastEvaluation>& forecast) {
+void Exhibits::add(const data::BatchOutputs& evaluated, const Scored& scored,
+                   const std::optional<ForecastEvaluation>& forecast) {
   const bool classes = preprocessing_.outputs()[0].task == data::Task::Classification;
-  if (classes && scored.predictions.rank() == 2 && scored.predictions.dim(1) <= kMaxClassesAtAGlance) addCells(evaluated.batch, scored);
+  if (classes && scored.predictions.rank() == 2 && scored.predictions.dim(1) <= kMaxClassesAtAGlance)
+    addCells(evaluated.batch, scored);
   if (classes && scored.predictions.rank() == 4) addOverlays(evaluated.batch, scored);
   if (forecast && forecast->hasHistory()) addForecasts(evaluated, scored, *forecast);
 }
@@ -64,7 +70,8 @@ void Exhibits::addCells(const data::MultiDataSet& batch, const Scored& scored) {
   }
 }
 
-void Exhibits::addForecasts(const data::BatchOutputs& evaluated, const Scored& scored, const ForecastEvaluation& forecast) {
+void Exhibits::addForecasts(const data::BatchOutputs& evaluated, const Scored& scored,
+                            const ForecastEvaluation& forecast) {
   if (forecasts_.size() >= kMaxForecastsKept) {
     std::erase_if(forecasts_, [odd = true](const Assessment::Forecast&) mutable { return odd = !odd; });
   }
@@ -73,12 +80,15 @@ void Exhibits::addForecasts(const data::BatchOutputs& evaluated, const Scored& s
   const int64_t start = std::max<int64_t>(0, history.dim(1) - std::max(kMinHistory, 3 * horizon));
   const auto boundOf = [&](int64_t side) {
     const nd::Tensor interval = evaluated.intervals.empty() ? nd::Tensor() : evaluated.intervals[0];
-    return interval.defined() ? preprocessing_.revertLabels(interval.select(1, side).castTo(nd::DataType::Float64)) : interval;
+    return interval.defined() ? preprocessing_.revertLabels(interval.select(1, side).castTo(nd::DataType::Float64))
+                              : interval;
   };
   const std::array bounds{boundOf(0), boundOf(1)};
   const int64_t count = history.dim(0);
   for (int64_t i = 0; i < count; i += (count + kForecasts - 1) / kForecasts) {
-    const auto ahead = [&](const nd::Tensor& all) { return all.defined() ? all[i].slice(0, 0, horizon).toVector() : std::vector<double>(); };
+    const auto ahead = [&](const nd::Tensor& all) {
+      return all.defined() ? all[i].slice(0, 0, horizon).toVector() : std::vector<double>();
+    };
     forecasts_.push_back({scored.metadata[i], history[i].slice(0, start).toVector(), ahead(scored.labels),
                           ahead(scored.predictions), ahead(bounds[0]), ahead(bounds[1])});
   }
@@ -86,7 +96,9 @@ void Exhibits::addForecasts(const data::BatchOutputs& evaluated, const Scored& s
 
 void Exhibits::addOverlays(const data::MultiDataSet& batch, const Scored& scored) {
   const nd::Tensor& images = batch.features.at(0);
-  if (!holdsImages(images) || scored.labels.rank() != 4 || images.dim(2) != scored.labels.dim(2) || images.dim(3) != scored.labels.dim(3)) return;
+  if (!holdsImages(images) || scored.labels.rank() != 4 || images.dim(2) != scored.labels.dim(2) ||
+      images.dim(3) != scored.labels.dim(3))
+    return;
   for (int64_t i = 0; i < images.dim(0) && overlays_.size() < kOverlays; ++i) {
     const nd::Tensor image = preprocessing_.revertFeatures(images.slice(0, i, i + 1))[0];
     overlays_.push_back({scored.metadata[i], overlaid(image, classesOf(scored.labels[i])),

@@ -27,7 +27,8 @@ struct Subject {
 /// These two do nothing unless the model reads named columns. `sample` is laid out as the model takes it.
 void addImportance(Assessment& assessment, const Subject& subject, const data::MultiDataSet& sample, int64_t passes);
 /// `outcomes` are the model's on the `sample`.
-void addSlices(Assessment& assessment, const Subject& subject, const data::MultiDataSet& sample, const Outcomes& outcomes);
+void addSlices(Assessment& assessment, const Subject& subject, const data::MultiDataSet& sample,
+               const Outcomes& outcomes);
 
 /// Adds the findings and the sentences, once all else is there. `examples` were scored in all.
 void addVerdict(Assessment& assessment, const Subject& subject, const Assessor::Training& training, int64_t examples,
@@ -41,7 +42,8 @@ class Exhibits {
  public:
   explicit Exhibits(const data::Preprocessing& preprocessing) : preprocessing_(preprocessing) {}
 
-  void add(const data::BatchOutputs& evaluated, const Scored& scored, const std::optional<ForecastEvaluation>& forecast);
+  void add(const data::BatchOutputs& evaluated, const Scored& scored,
+           const std::optional<ForecastEvaluation>& forecast);
   void addTo(Assessment& assessment) const;
 
  private:

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <span>
 
 #include "assess/parts.h"
 #include "report/format.h"
@@ -40,12 +41,14 @@ class Judge {
     }
     if (trivial_ == nullptr) return;
     if (!trivial_->beaten) {
-      return find(NoBetterThanTrivial, "That is no better than ", named(*trivial_), ", as far as these examples can tell.");
+      return find(NoBetterThanTrivial, "That is no better than ", named(*trivial_),
+                  ", as far as these examples can tell.");
     }
     const auto linear = std::ranges::find(assessment_.baselines, Baseline::Kind::Linear, &Baseline::kind);
     if (linear == assessment_.baselines.end()) return say("That is better than ", named(*trivial_), '.');
     if (linear->beaten) return say("That is better than ", named(*trivial_), " and than ", named(*linear), '.');
-    find(NoBetterThanLinear, "That is better than ", named(*trivial_), ", but not clearly better than ", named(*linear), '.');
+    find(NoBetterThanLinear, "That is better than ", named(*trivial_), ", but not clearly better than ", named(*linear),
+         '.');
   }
 
   void tellTraining(const Subject& subject, const Assessor::Training& training) {
@@ -54,25 +57,32 @@ class Judge {
     const auto exceeds = [&](double a, double b) {
       return a - b > std::max(kLevel * std::abs(b), kLevel / 5 * std::abs(scores[0]));
     };
+    // One bad epoch at the end is the jitter of training, and no trend.
+    const auto bestOfLastQuarter = [&] { return std::ranges::min(std::span(scores).subspan(scores.size() * 3 / 4)); };
     const double onTraining = subject.outcomesOn(training.examples).value(metric_);
     const Estimate& result = assessment_.results[0];
-    const double gap = std::min(errorOf(metric_, result.low), errorOf(metric_, result.high)) - errorOf(metric_, onTraining);
+    const double gap =
+        std::min(errorOf(metric_, result.low), errorOf(metric_, result.high)) - errorOf(metric_, onTraining);
 
     // A series may simply have changed since its training rows.
-    if (trivial_ != nullptr && !subject.preprocessing.signature().window && gap > kWideGap * errorOf(metric_, trivial_->values[0])) {
+    if (trivial_ != nullptr && !subject.preprocessing.signature().window &&
+        gap > kWideGap * errorOf(metric_, trivial_->values[0])) {
       find(Overfitted, "It has overfitted: on its training examples the ", titleOf(metric_), " is ", text(onTraining),
            ". Try more data, dropout or weight decay.");
-    } else if (training.validated && !training.keptBest && !scores.empty() && exceeds(scores.back(), (1 + kLevel) * scores[best])) {
+    } else if (training.validated && !training.keptBest && !scores.empty() &&
+               exceeds(bestOfLastQuarter(), (1 + kLevel) * scores[best])) {
       find(Overfitted, "It has overfitted: validation was best after epoch ", best + 1, " of ", scores.size(),
            ". Try `early_stopping`.");
-    } else if (const int64_t last = std::ssize(scores) - 1; last > 0 && best >= last - last / 10 && exceeds(scores[last * 3 / 4], scores[best])) {
+    } else if (const int64_t last = std::ssize(scores) - 1;
+               last > 0 && best >= last - last / 10 && exceeds(scores[last * 3 / 4], scores[best])) {
       find(Unfinished, "It had not finished learning: its score was still falling at the end. Try more epochs.");
     }
   }
 
   void tellSize(const Subject& subject, int64_t examples) {
     if (examples < kEnoughExamples) {
-      return find(FewExamples, "That is too few examples for a firm result. Hold out more, or cross-validate with `data.folds`.");
+      return find(FewExamples,
+                  "That is too few examples for a firm result. Hold out more, or cross-validate with `data.folds`.");
     }
     const std::vector<Outcomes::Example>& all = assessment_.outcomes.examples();
     if (std::ranges::count(assessment_.metrics, Metric::Auc) == 0 || std::ssize(all) < examples) return;

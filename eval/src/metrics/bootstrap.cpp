@@ -45,7 +45,8 @@ class Outcomes::Measure {
     using enum Metric;
     const bool single = own_.task_ == data::Task::Classification && own_.hasSingleAnswers();
     const bool sums = metric == Accuracy || metric == LogLoss || metric == Rmse || metric == Mae;
-    defined_ = suits(metric, own_.task_) && (sums || (single && (metric == F1 || (metric == Auc && own_.names_.size() == 2))));
+    defined_ =
+        suits(metric, own_.task_) && (sums || (single && (metric == F1 || (metric == Auc && own_.names_.size() == 2))));
     if (metric != Auc) return;
     byScore_.resize(examples_.size());
     std::iota(byScore_.begin(), byScore_.end(), 0);

@@ -55,7 +55,8 @@ std::optional<ForecastEvaluation> ForecastEvaluation::of(const data::Preprocessi
 
 nd::Tensor ForecastEvaluation::history(const data::MultiDataSet& batch, size_t label) const {
   const auto [input, feature] = pasts_.at(label);
-  return preprocessing_.revertFeatures(batch.features.at(input).castTo(nd::DataType::Float64), input).select(1, feature);
+  return preprocessing_.revertFeatures(batch.features.at(input).castTo(nd::DataType::Float64), input)
+      .select(1, feature);
 }
 
 nd::Tensor ForecastEvaluation::repeated(const data::MultiDataSet& batch, int64_t steps) const {

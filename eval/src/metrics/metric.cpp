@@ -26,7 +26,9 @@ std::string titleOf(Metric metric) {
 }
 
 std::string textOf(Metric metric, double value) {
-  return metric == Accuracy ? percent(value) : metric == Rmse || metric == Mae ? amountText(value, 4) : scoreText(value);
+  return metric == Accuracy                ? percent(value)
+         : metric == Rmse || metric == Mae ? amountText(value, 4)
+                                           : scoreText(value);
 }
 
 double EvaluationSuite::value(Metric metric) const {

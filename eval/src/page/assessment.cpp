@@ -24,7 +24,8 @@ Table baselinesTable(const Assessment& assessment) {
     table.header.push_back(capitalized(titleOf(assessment.metrics[i])));
     table.rows[0].push_back(text(assessment.results[i].value));
     table.rows[1].push_back(str(text(assessment.results[i].low), " to ", text(assessment.results[i].high)));
-    for (size_t k = 0; k < assessment.baselines.size(); ++k) table.rows[2 + k].push_back(text(assessment.baselines[k].values[i]));
+    for (size_t k = 0; k < assessment.baselines.size(); ++k)
+      table.rows[2 + k].push_back(text(assessment.baselines[k].values[i]));
   }
   return table;
 }
@@ -35,14 +36,15 @@ Html importanceCard(const Assessment& assessment) {
   Html bars;
   for (const auto& [column, increase] : std::span(all).first(std::min(kMaxBars, all.size()))) {
     const double width = increase > 0 ? increase / all[0].increase : 0;
-    bars.add("\n<li><span title='", displayName(column), "'>", displayName(column, 60), "</span><i><b style='width:",
-             percent(width), "'></b></i>", amountText(increase, 3), "</li>");
+    bars.add("\n<li><span title='", displayName(column), "'>", displayName(column, 60),
+             "</span><i><b style='width:", percent(width), "'></b></i>", amountText(increase, 3), "</li>");
   }
-  return card("What the model relies on",
-              str("How much the ", titleOf(assessment.errorMetric), " of ", textOf(assessment.errorMetric, assessment.error),
-                  " grows when one column is shuffled. Columns that say the same hide each other.",
-                  all.size() > kMaxBars ? str(" These are the first ", kMaxBars, " of ", all.size(), '.') : ""),
-              Html("<ul class=bars>", bars, "</ul>"));
+  return card(
+      "What the model relies on",
+      str("How much the ", titleOf(assessment.errorMetric), " of ", textOf(assessment.errorMetric, assessment.error),
+          " grows when one column is shuffled. Columns that say the same hide each other.",
+          all.size() > kMaxBars ? str(" These are the first ", kMaxBars, " of ", all.size(), '.') : ""),
+      Html("<ul class=bars>", bars, "</ul>"));
 }
 
 Html slicesCard(const Assessment& assessment) {
@@ -52,8 +54,10 @@ Html slicesCard(const Assessment& assessment) {
     table.rows.push_back({displayName(column), displayName(values), str(examples), textOf(metric, error)});
   }
   if (table.rows.empty() && assessment.importance.empty()) return {};
-  return card("Where it is weakest", str("Over all examples, the ", titleOf(metric), " is ", textOf(metric, assessment.error), '.'),
-              table.rows.empty() ? Html("<p>At no value of a column is it clearly weaker than at the others.</p>") : tableOf(table));
+  return card("Where it is weakest",
+              str("Over all examples, the ", titleOf(metric), " is ", textOf(metric, assessment.error), '.'),
+              table.rows.empty() ? Html("<p>At no value of a column is it clearly weaker than at the others.</p>")
+                                 : tableOf(table));
 }
 
 Html forecastCard(const Assessment::Forecast& forecast) {
@@ -77,10 +81,13 @@ Html forecastCard(const Assessment::Forecast& forecast) {
 Html overlaysCard(const std::vector<Assessment::Overlay>& overlays) {
   Html figures;
   for (const auto& [source, actual, predicted] : overlays) {
-    figures.add("\n<figure>", imageOf(actual), imageOf(predicted), "<figcaption><small>", placeOf(source), "</small></figcaption></figure>");
+    figures.add("\n<figure>", imageOf(actual), imageOf(predicted), "<figcaption><small>", placeOf(source),
+                "</small></figcaption></figure>");
   }
-  return card("Masks", "Each image is shown under its actual mask, and then under the predicted one. The first class is not tinted.",
-              figures.empty() ? figures : Html("<div class='gallery pairs'>", figures, "</div>"));
+  return card(
+      "Masks",
+      "Each image is shown under its actual mask, and then under the predicted one. The first class is not tinted.",
+      figures.empty() ? figures : Html("<div class='gallery pairs'>", figures, "</div>"));
 }
 
 }  // namespace
@@ -96,7 +103,8 @@ Html verdictCard(const Assessment& assessment) {
 Html assessmentCards(const Assessment& assessment) {
   Html forecasts;
   for (const Assessment::Forecast& forecast : assessment.forecasts) forecasts.add(forecastCard(forecast));
-  return Html(columns(forecasts), overlaysCard(assessment.overlays), columns(Html(importanceCard(assessment), slicesCard(assessment))));
+  return Html(columns(forecasts), overlaysCard(assessment.overlays),
+              columns(Html(importanceCard(assessment), slicesCard(assessment))));
 }
 
 Html cellExamplesCard(const Assessment& assessment, const std::vector<std::string>& names) {
@@ -104,14 +112,16 @@ Html cellExamplesCard(const Assessment& assessment, const std::vector<std::strin
   Html items;
   for (const Assessment::Example& example : assessment.examples) {
     items.add(pictures ? "\n<figure" : "\n<li", " data-actual=", example.actual, " data-predicted=", example.predicted,
-              " data-score='", str(example.score), "'>", pictures ? imageOf(example.picture) : Html(), "<small>", placeOf(example.source),
-              "</small><span><i>probability</i> ", percent(example.score), "</span>",
+              " data-score='", str(example.score), "'>", pictures ? imageOf(example.picture) : Html(), "<small>",
+              placeOf(example.source), "</small><span><i>probability</i> ", percent(example.score), "</span>",
               pictures ? Html("</figure>") : Html("<code>", printable(example.row, kLongestQuote), "</code></li>"));
   }
   if (items.empty()) return {};
-  const std::string note = names.size() == 2 ? "A few of them, with the probability of the positive class." : "A few of them.";
-  return Html("<section id=cell class=card hidden><h3></h3><p class=note>", note, "</p>", pictures ? "<div class=gallery>" : "<ol class=listing>",
-              items, pictures ? "</div>" : "</ol>", "</section>\n");
+  const std::string note =
+      names.size() == 2 ? "A few of them, with the probability of the positive class." : "A few of them.";
+  return Html("<section id=cell class=card hidden><h3></h3><p class=note>", note, "</p>",
+              pictures ? "<div class=gallery>" : "<ol class=listing>", items, pictures ? "</div>" : "</ol>",
+              "</section>\n");
 }
 
 Html provenanceCard(const Node& provenance) {
@@ -119,7 +129,8 @@ Html provenanceCard(const Node& provenance) {
   Node facts = provenance;
   facts.erase("config");
   Html html("<h2>What it came from</h2><section class=card><pre>", toYaml(facts), "</pre>");
-  if (const Node* config = provenance.find("config")) html.add("<details><summary>The config</summary><pre>", toYaml(*config), "</pre></details>");
+  if (const Node* config = provenance.find("config"))
+    html.add("<details><summary>The config</summary><pre>", toYaml(*config), "</pre></details>");
   return html.add("</section>\n");
 }
 

@@ -63,7 +63,8 @@ Html trainingCards(const std::vector<Curves>& curves) {
   for (const Curves& chart : curves) {
     Plot plot{chart.xLabel, chart.yLabel};
     for (const Curves::Line& line : chart.lines) {
-      plot.series.push_back({line.y.size() <= kMaxMarkedPoints ? MarkedLine : Line, averagedDown(line), line.y.empty() ? "" : line.name});
+      plot.series.push_back(
+          {line.y.size() <= kMaxMarkedPoints ? MarkedLine : Line, averagedDown(line), line.y.empty() ? "" : line.name});
     }
     cards.add(card(str(chart.yLabel, " by ", chart.xLabel), "", draw(std::move(plot))));
   }

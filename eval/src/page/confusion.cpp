@@ -87,22 +87,25 @@ Html slider(const Evaluation& evaluation, const ROC& roc) {
   std::map<double, std::pair<int64_t, int64_t>> stops{{threshold, {own.truePositives, own.falsePositives}}};
   for (int64_t step = 0; step <= kSliderSteps; ++step) {
     const double at = static_cast<double>(step) / kSliderSteps;
-    const OperatingPoint& point = *(std::ranges::partition_point(curve, [&](const auto& one) { return one.threshold > at; }) - 1);
-    stops.try_emplace(at, std::llround(point.recall * static_cast<double>(own.support())),
-                      std::llround(point.falsePositiveRate * static_cast<double>(own.falsePositives + own.trueNegatives)));
+    const OperatingPoint& point =
+        *(std::ranges::partition_point(curve, [&](const auto& one) { return one.threshold > at; }) - 1);
+    stops.try_emplace(
+        at, std::llround(point.recall * static_cast<double>(own.support())),
+        std::llround(point.falsePositiveRate * static_cast<double>(own.falsePositives + own.trueNegatives)));
   }
   std::vector<std::string> items;
   for (const auto& [at, counts] : stops) items.push_back(str('[', at, ',', counts.first, ',', counts.second, ']'));
-  return Html("<label class=slider><input type=range aria-label=Threshold max=", stops.size() - 1, " value=",
-              std::distance(stops.begin(), stops.find(threshold)), " data-positive=", positive, " data-stops='[", join(items, ","),
-              "]'><output></output></label>");
+  return Html("<label class=slider><input type=range aria-label=Threshold max=", stops.size() - 1,
+              " value=", std::distance(stops.begin(), stops.find(threshold)), " data-positive=", positive,
+              " data-stops='[", join(items, ","), "]'><output></output></label>");
 }
 
 }  // namespace
 
 Html confusionCard(const Evaluation& evaluation, const ROC* roc) {
   if (evaluation.numClasses() <= kMaxClassesAtAGlance) {
-    return card("Confusion matrix", "Examples, and their share of the actual class.", Html(namedMatrix(evaluation), roc && evaluation.numClasses() == 2 ? slider(evaluation, *roc) : Html()));
+    return card("Confusion matrix", "Examples, and their share of the actual class.",
+                Html(namedMatrix(evaluation), roc && evaluation.numClasses() == 2 ? slider(evaluation, *roc) : Html()));
   }
   Html body = overview(evaluation);
   if (evaluation.numClasses() <= kMaxClassesInTable) {

@@ -56,7 +56,8 @@ Html imageOf(const nd::Tensor& image) {
   return Html("<img alt='' src='data:image/png;base64,", base64(data::encodePng(image)), "'>");
 }
 
-std::string pageOf(const std::string& title, const std::vector<std::pair<std::string, std::string>>& facts, const Html& body, bool reloads) {
+std::string pageOf(const std::string& title, const std::vector<std::pair<std::string, std::string>>& facts,
+                   const Html& body, bool reloads) {
   Html page(kHead, reloads ? "<meta http-equiv=refresh content=5>" : "", "<title>", title, "</title>\n<style>", kStyle,
             "</style></head><body><main>\n<header><p>dl4cpp</p><h1>", title, "</h1><dl class=facts>");
   for (const auto& [name, value] : facts) page.add("<div><dt>", name, "</dt><dd>", value, "</dd></div>");

@@ -46,6 +46,7 @@ Html tableOf(const Table& table, bool sorts = true);
 Html imageOf(const nd::Tensor& image);
 
 /// Returns a whole page. One that `reloads` does so every few seconds.
-std::string pageOf(const std::string& title, const std::vector<std::pair<std::string, std::string>>& facts, const Html& body, bool reloads = false);
+std::string pageOf(const std::string& title, const std::vector<std::pair<std::string, std::string>>& facts,
+                   const Html& body, bool reloads = false);
 
 }  // namespace dl4cpp::eval

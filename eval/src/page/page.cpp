@@ -108,12 +108,15 @@ std::string Report::html() const {
     }
     const bool assessed = assessment && i == 0;
     if (assessed) page.add(assessmentCards(*assessment));
-    page.add(regression ? regressionDetails(*regression) : classDetails(suite, assessed ? cellExamplesCard(*assessment, suite.names()) : Html()),
+    page.add(regression ? regressionDetails(*regression)
+                        : classDetails(suite, assessed ? cellExamplesCard(*assessment, suite.names()) : Html()),
              mistakesCard(suite, pictures_, quotes));
   }
 
-  if (crossValidation) page.add("<h2>Cross-validation</h2><div class=card>", tableOf(crossValidation->table()), "</div>\n");
-  if (trials) page.add("<h2>Tuning</h2>", card("The best trials", "They were scored on the validation set.", tableOf(*trials)));
+  if (crossValidation)
+    page.add("<h2>Cross-validation</h2><div class=card>", tableOf(crossValidation->table()), "</div>\n");
+  if (trials)
+    page.add("<h2>Tuning</h2>", card("The best trials", "They were scored on the validation set.", tableOf(*trials)));
   if (const Html cards = trainingCards(curves); !cards.empty()) page.add("<h2>Training</h2>", columns(cards));
   if (!modelSummary.empty()) page.add("<h2>Model</h2><pre class=card>", modelSummary, "</pre>\n");
   return pageOf(title.empty() ? "Evaluation" : title, facts, page.add(provenanceCard(provenance)), inProgress);

@@ -17,7 +17,8 @@ constexpr int64_t kMinShared = 10;
 double valueIn(const Node& metrics, Metric metric) {
   const std::string key = toNode(metric).asString();
   for (const Node* part : {&metrics, metrics.find("roc"), metrics.find("calibration")}) {
-    if (const Node* value = part != nullptr ? part->find(key) : nullptr) return value->isNumber() ? value->asDouble() : kUndefined;
+    if (const Node* value = part != nullptr ? part->find(key) : nullptr)
+      return value->isNumber() ? value->asDouble() : kUndefined;
   }
   return kUndefined;
 }
@@ -49,7 +50,8 @@ std::vector<Curves> overlaid(const std::vector<Comparison::Entry>& entries) {
 
 Comparison::Comparison(std::vector<Entry> entries, Table settings)
     : entries_(std::move(entries)), settings_(std::move(settings)), differences_(entries_.size()) {
-  const auto first = std::ranges::find_if(entries_, [](const Entry& entry) { return entry.outcomes && !entry.outcomes->metrics().empty(); });
+  const auto first = std::ranges::find_if(
+      entries_, [](const Entry& entry) { return entry.outcomes && !entry.outcomes->metrics().empty(); });
   if (first == entries_.end()) return;
   const Outcomes& reference = first->outcomes.value();
   const Metric metric = reference.metrics()[0];
@@ -62,12 +64,14 @@ Comparison::Comparison(std::vector<Entry> entries, Table settings)
     if (isMaximized(metric) ? lead > 0 : lead < 0) best_ = i;
   }
   for (size_t i = 0; i < entries_.size(); ++i) {
-    if (const std::optional<Outcomes>& own = entries_[i].outcomes) differences_[i] = own->minus(entries_[best_].outcomes.value(), metric);
+    if (const std::optional<Outcomes>& own = entries_[i].outcomes)
+      differences_[i] = own->minus(entries_[best_].outcomes.value(), metric);
   }
 }
 
 bool Comparison::sharesExamples(size_t entry) const {
-  return differences_.at(entry) && pairsAll(differences_[entry], entries_[entry].outcomes.value(), entries_[best_].outcomes.value());
+  return differences_.at(entry) &&
+         pairsAll(differences_[entry], entries_[entry].outcomes.value(), entries_[best_].outcomes.value());
 }
 
 std::string Comparison::verdictOn(size_t entry) const {
@@ -84,8 +88,10 @@ std::string Comparison::verdictOn(size_t entry) const {
   }
   const Metric metric = metric_.value();
   const auto [value, low, high] = static_cast<const Estimate&>(difference.value());
-  const std::string figures = str(textOf(metric, value), " (95% interval ", textOf(metric, low), " to ", textOf(metric, high), ')');
-  if (difference->pValue >= kMaxPValue) return str(opening, name, " differs from ", best, " by ", figures, ", which may be noise.");
+  const std::string figures =
+      str(textOf(metric, value), " (95% interval ", textOf(metric, low), " to ", textOf(metric, high), ')');
+  if (difference->pValue >= kMaxPValue)
+    return str(opening, name, " differs from ", best, " by ", figures, ", which may be noise.");
   return str(opening, name, " is ", (value > 0) == isMaximized(metric) ? "better" : "worse", " than ", best,
              " by more than noise: the difference is ", figures, '.');
 }
@@ -109,7 +115,8 @@ Table Comparison::table() const {
   std::vector<Metric> shown{Accuracy, F1, Auc, LogLoss, Rmse, Mae, R2};
   std::ranges::stable_partition(shown, [&](Metric metric) { return metric == metric_; });
   std::erase_if(shown, [&](Metric metric) {
-    return std::ranges::all_of(entries_, [&](const Entry& entry) { return std::isnan(valueIn(entry.metrics, metric)); });
+    return std::ranges::all_of(entries_,
+                               [&](const Entry& entry) { return std::isnan(valueIn(entry.metrics, metric)); });
   });
 
   Table table{{"Run", "Examples"}};
@@ -130,14 +137,17 @@ std::string Comparison::stats() const {
     settings.rows.resize(kMaxRows);
     settings.rows.push_back({str("and ", settings_.rows.size() - kMaxRows, " more, on the page")});
   }
-  return str(aligned(table(), kWidest), '\n', settings.rows.empty() ? "" : aligned(settings, kWidest) + '\n', join(verdict(), "\n"), '\n');
+  return str(aligned(table(), kWidest), '\n', settings.rows.empty() ? "" : aligned(settings, kWidest) + '\n',
+             join(verdict(), "\n"), '\n');
 }
 
 std::string Comparison::html() const {
   Html body("<section id=verdict class=card><h3>Verdict</h3>");
   for (const std::string& sentence : verdict()) body.add("<p>", sentence, "</p>");
   body.add("</section>\n", card("Metrics", "", tableOf(table())),
-           card("What differs", "", settings_.rows.empty() ? Html("<p>No key differs between the configs that were found.</p>") : tableOf(settings_)),
+           card("What differs", "",
+                settings_.rows.empty() ? Html("<p>No key differs between the configs that were found.</p>")
+                                       : tableOf(settings_)),
            columns(trainingCards(overlaid(entries_))));
   return pageOf("Comparison", {}, body);
 }

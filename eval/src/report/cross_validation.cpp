@@ -14,7 +14,8 @@ double CrossValidation::Scores::mean() const {
 double CrossValidation::Scores::deviation() const {
   const auto count = static_cast<double>(std::ranges::count_if(folds, [](double value) { return !std::isnan(value); }));
   const double centre = mean();
-  return std::sqrt(ratio(count, count - 1) * meanOfDefined(std::ssize(folds), [&](int64_t i) { return std::pow(folds[i] - centre, 2); }));
+  return std::sqrt(ratio(count, count - 1) *
+                   meanOfDefined(std::ssize(folds), [&](int64_t i) { return std::pow(folds[i] - centre, 2); }));
 }
 
 void CrossValidation::add(const EvaluationSuite& fold) {

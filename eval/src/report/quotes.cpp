@@ -52,7 +52,8 @@ std::span<const double> CellReader::valuesOf(const FeatureColumn& own, int64_t e
 
 std::optional<double> CellReader::number(const FeatureColumn& own, int64_t example) const {
   const std::span<const double> values = valuesOf(own, example);
-  if (!own.column->isNumber() || !std::isfinite(values[0]) || (own.column->missingIndicator && values.back() > 0.5)) return std::nullopt;
+  if (!own.column->isNumber() || !std::isfinite(values[0]) || (own.column->missingIndicator && values.back() > 0.5))
+    return std::nullopt;
   // A value that is as small as the rounding error of what scaling subtracted was 0.
   return std::abs(values[0]) < 1e-6 * std::abs(offsets_[own.first]) ? 0 : values[0];
 }
@@ -62,8 +63,8 @@ std::string CellReader::text(const FeatureColumn& own, int64_t example) const {
   const std::span<const double> values = valuesOf(own, example);
   const data::Column& column = *own.column;
   const auto isHot = [](double value) { return value > 0.5; };
-  const int64_t category =
-      column.indexed ? std::llround(values[0]) - own.firstIndex - 1 : std::ranges::find_if(values, isHot) - values.begin();
+  const int64_t category = column.indexed ? std::llround(values[0]) - own.firstIndex - 1
+                                          : std::ranges::find_if(values, isHot) - values.begin();
   return category >= 0 && category < std::ssize(column.categories) ? column.categories[category] : "?";
 }
 
@@ -113,10 +114,12 @@ nd::Tensor thumbnailOf(const nd::Tensor& image, int64_t side) {
   return nd::array(pixels, small.shape());
 }
 
-nd::Tensor pictureOf(const data::Preprocessing& preprocessing, const data::MultiDataSet& batch, int64_t example, int64_t side) {
+nd::Tensor pictureOf(const data::Preprocessing& preprocessing, const data::MultiDataSet& batch, int64_t example,
+                     int64_t side) {
   const auto images = std::ranges::find_if(batch.features, holdsImages);
   if (images == batch.features.end()) return {};
-  return thumbnailOf(preprocessing.revertFeatures(images->slice(0, example, example + 1), images - batch.features.begin())[0], side);
+  return thumbnailOf(
+      preprocessing.revertFeatures(images->slice(0, example, example + 1), images - batch.features.begin())[0], side);
 }
 
 Quotes sourceLines(const std::vector<ShownMistake>& shown, const data::Signature& signature) {

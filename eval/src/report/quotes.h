@@ -48,7 +48,8 @@ nd::Tensor shrunk(const nd::Tensor& image, int64_t side = kThumbnailSide);
 /// Returns bytes. Values that are not plainly bytes, such as 0 to 1 or 0 to 16, are stretched to be seen.
 nd::Tensor thumbnailOf(const nd::Tensor& image, int64_t side = kThumbnailSide);
 /// Returns the thumbnail of an example's first image, or an absent tensor.
-nd::Tensor pictureOf(const data::Preprocessing& preprocessing, const data::MultiDataSet& batch, int64_t example, int64_t side = kThumbnailSide);
+nd::Tensor pictureOf(const data::Preprocessing& preprocessing, const data::MultiDataSet& batch, int64_t example,
+                     int64_t side = kThumbnailSide);
 
 /// Returns text such as `island: Dream, mass: 3800` for one example of a batch with channels first. Of a sequence it
 /// describes `step`, or the last step if that is -1.

@@ -104,7 +104,8 @@ std::string Report::stats() const {
 }
 
 std::string Report::conclusion() const {
-  return str(crossValidation ? '\n' + aligned(crossValidation->table()) : "", assessment ? str('\n', join(assessment->verdict, "\n"), '\n') : "");
+  return str(crossValidation ? '\n' + aligned(crossValidation->table()) : "",
+             assessment ? str('\n', join(assessment->verdict, "\n"), '\n') : "");
 }
 
 Node Report::metrics() const {

@@ -41,7 +41,8 @@ void TrainConfig::fields(Fields& f) {
   f("precision", precision, "With `bf16`, matrix multiplications take bfloat16 operands and the weights stay float32.");
   f("early_stopping", earlyStopping, "Ends the run once validation stops improving, and keeps the best epoch.");
   f("calibrate", calibrate, "Whether a temperature, fitted on the validation set, corrects the probabilities.");
-  f("threshold", threshold, "What the threshold of two classes, or of several labels, is chosen for on the validation set.");
+  f("threshold", threshold,
+    "What the threshold of two classes, or of several labels, is chosen for on the validation set.");
   f("refit", refit, "Whether the model, once it is scored, is trained anew on the rows that were split off too.");
   f("checkpoint", checkpoint, "When to save the state that a run resumes from.");
   f("tensorboard", tensorboard, "Whether the scores are also written as TensorBoard's events.");
@@ -55,9 +56,11 @@ void Range::fields(Fields& f) {
 }
 
 void Range::check() const {
-  if (choices.empty() ? !min || !max : min || max) throw InputError("give either a list of choices, or `min` and `max`.");
+  if (choices.empty() ? !min || !max : min || max)
+    throw InputError("give either a list of choices, or `min` and `max`.");
   if (!choices.empty()) return;
-  if (!std::isfinite(max.value_or(0) - min.value_or(0)) || min >= max) throw InputError({.name = "max"}, "`max` must be a number above `min`.");
+  if (!std::isfinite(max.value_or(0) - min.value_or(0)) || min >= max)
+    throw InputError({.name = "max"}, "`max` must be a number above `min`.");
   if (log && min <= 0) throw InputError({.name = "min"}, "with `log`, `min` must be above 0.");
 }
 
@@ -144,7 +147,9 @@ void Codec<run::Monitor>::read(const Node& node, run::Monitor& monitor) {
   monitor.metric = index > 0 ? std::optional(static_cast<eval::Metric>(index - 1)) : std::nullopt;
 }
 
-Node Codec<run::Monitor>::write(const run::Monitor& monitor) { return monitor.metric ? toNode(monitor.metric) : "score"; }
+Node Codec<run::Monitor>::write(const run::Monitor& monitor) {
+  return monitor.metric ? toNode(monitor.metric) : "score";
+}
 
 Node Codec<run::Monitor>::schema() { return detail::enumSchema(monitorNames()); }
 
@@ -160,7 +165,8 @@ Node Codec<run::Range>::write(const run::Range& range) {
 }
 
 Node Codec<run::Range>::schema() {
-  return Node::map({{"title", "range"}, {"oneOf", Node::list({detail::typeSchema("array"), Fields::of(run::Range()).schema()})}});
+  return Node::map(
+      {{"title", "range"}, {"oneOf", Node::list({detail::typeSchema("array"), Fields::of(run::Range()).schema()})}});
 }
 
 void Codec<run::ModelConfig>::read(const Node& node, run::ModelConfig& model) {

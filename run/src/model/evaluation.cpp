@@ -21,7 +21,8 @@ int64_t affordablePasses(const Model& model, const data::Signature& signature) {
 
 }  // namespace
 
-eval::Report reportOn(const Model& model, const data::Preprocessing& preprocessing, const data::Part& examples, eval::Assessor::Training training) {
+eval::Report reportOn(const Model& model, const data::Preprocessing& preprocessing, const data::Part& examples,
+                      eval::Assessor::Training training) {
   eval::Report report(preprocessing);
   const nn::ComputationGraph* network = model.network();
   report.modelSummary = network != nullptr ? network->summary() : model.graph()->summary();
@@ -31,7 +32,8 @@ eval::Report reportOn(const Model& model, const data::Preprocessing& preprocessi
   if (examples.trainedOn > 0) report.facts.emplace_back("Not held out", counted(examples.trainedOn, "example"));
 
   const auto forward = [&](const data::MultiDataSet& batch) { return model.engine().forward(batch); };
-  eval::Assessor assessor(preprocessing, forward, {examples.examples, affordablePasses(model, preprocessing.signature())}, std::move(training));
+  eval::Assessor assessor(preprocessing, forward,
+                          {examples.examples, affordablePasses(model, preprocessing.signature())}, std::move(training));
   for (examples.batches->seek(0, 0); examples.batches->hasNext();) {
     const data::MultiDataSet batch = examples.batches->next();
     const data::BatchOutputs evaluated = preprocessing.forEvaluation(batch, forward(batch));
@@ -46,10 +48,12 @@ data::Part wholeOf(const data::Part& part, const TrainConfig& config) {
   return part.batches ? part.rebatch({.batchSize = config.batchSize}, {}) : data::Part();
 }
 
-nd::Tensors outputsOf(const nn::ComputationGraph& network, const data::Signature& signature, const data::MultiDataSet& batch) {
+nd::Tensors outputsOf(const nn::ComputationGraph& network, const data::Signature& signature,
+                      const data::MultiDataSet& batch) {
   const std::vector<data::OutputSignature>& outputs = signature.outputs;
   const auto hasQuantiles = [](const data::OutputSignature& output) { return !output.quantiles.empty(); };
-  if (std::ranges::all_of(outputs, hasQuantiles) && !outputs.empty()) return network.output(batch.features, batch.featuresMasks);
+  if (std::ranges::all_of(outputs, hasQuantiles) && !outputs.empty())
+    return network.output(batch.features, batch.featuresMasks);
   nd::Tensors answers = network.expectedLabels(batch.features, batch.featuresMasks);
   // The signature itself takes the median from among quantiles.
   for (size_t i = 0; i < outputs.size(); ++i) {

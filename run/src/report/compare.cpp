@@ -31,7 +31,8 @@ std::string nameOf(const fs::path& folder, const std::vector<fs::path>& all) {
 
 eval::Comparison::Entry entryOf(const fs::path& folder, const std::vector<fs::path>& all) {
   const auto read = [&](const char* name) { return readFile(folder / name); };
-  eval::Comparison::Entry entry{nameOf(folder, all), parseSavedJson(read(kEvaluationFile), {(folder / kEvaluationFile).string()})};
+  eval::Comparison::Entry entry{nameOf(folder, all),
+                                parseSavedJson(read(kEvaluationFile), {(folder / kEvaluationFile).string()})};
   if (fs::exists(folder / kOutcomesFile)) {
     entry.outcomes = eval::Outcomes::fromJson(read(kOutcomesFile), (folder / kOutcomesFile).string());
   }
@@ -56,7 +57,8 @@ eval::Table settingsOf(const std::vector<eval::Comparison::Entry>& entries, cons
       // A list of numbers or names reads best whole.
       const std::string parent = change.path.substr(0, change.path.rfind('.'));
       const Node* list = find(config, parent);
-      const std::string& path = list != nullptr && list->isList() && !change.before.isMap() && !change.after.isMap() ? parent : change.path;
+      const std::string& path =
+          list != nullptr && list->isList() && !change.before.isMap() && !change.after.isMap() ? parent : change.path;
       if (std::ranges::count(paths, path) == 0 && paths.size() < kMaxSettings) paths.push_back(path);
     }
   }
@@ -76,8 +78,9 @@ eval::Comparison compare(const std::vector<fs::path>& folders) {
   if (folders.size() < 2) throw InputError("a comparison needs two runs or more.");
   for (const fs::path& folder : folders) {
     if (fs::exists(folder / kEvaluationFile)) continue;
-    throw InputError({folder}, holdsRun(folder) ? "this run has no evaluation: it has not ended, or it held nothing out."
-                                                : "this is not the folder of a run or of an evaluation.");
+    throw InputError({folder}, holdsRun(folder)
+                                   ? "this run has no evaluation: it has not ended, or it held nothing out."
+                                   : "this is not the folder of a run or of an evaluation.");
   }
   std::vector<eval::Comparison::Entry> entries;
   std::vector<Node> configs;

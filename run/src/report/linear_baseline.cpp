@@ -48,7 +48,8 @@ class Features {
     for (const MultiDataSet& batch : sample) rows.push_back(rowsOf(batch));
     const Tensor all = nd::concat(rows, 0);
     center_ = nd::mean(all, {0});
-    const Tensor spread = nd::maximum(nd::sqrt(nd::mean(nd::square(all - center_), {0})), (nd::max(all, {0}) - nd::min(all, {0})) / 4);
+    const Tensor spread =
+        nd::maximum(nd::sqrt(nd::mean(nd::square(all - center_), {0})), (nd::max(all, {0}) - nd::min(all, {0})) / 4);
     scale_ = nd::where(nd::greater(nd::max(all, {0}), nd::min(all, {0})), 1 / spread, 0);
   }
 
@@ -90,7 +91,8 @@ Tensor labelsOf(const MultiDataSet& batch, const data::OutputInfo& output) {
 }
 
 /// The penalty is that of scikit-learn's C = 1. Text has none, since its weights are small already.
-nn::GraphConfig configFor(const data::Preprocessing& preprocessing, const Features& features, const MultiDataSet& batch, int64_t examples, int64_t steps) {
+nn::GraphConfig configFor(const data::Preprocessing& preprocessing, const Features& features, const MultiDataSet& batch,
+                          int64_t examples, int64_t steps) {
   const int64_t units = batch.labels[0].dim(1);
   std::vector<std::string> inputs;
   std::vector<std::string> terms;
@@ -100,18 +102,23 @@ nn::GraphConfig configFor(const data::Preprocessing& preprocessing, const Featur
     terms.push_back(str("term_", inputs.size()));
     layers += str("{name: ", terms.back(), ", inputs: [in_", inputs.size(), "], ", keys, ", n_out: ", units,
                   ", has_bias: true, weight_init: zero, l2: ", penalized ? 1 / static_cast<double>(examples) : 0,
-                  ", updater: {type: adam, learning_rate: {type: one_cycle, warm_up: 0.1, max: ", rate, ", length: ", steps, "}}}, ");
-    inputs.push_back(str("in_", inputs.size(), ": {type: ", x.rank() == 2 ? "feed_forward" : "recurrent", ", size: ", x.dim(1), '}'));
+                  ", updater: {type: adam, learning_rate: {type: one_cycle, warm_up: 0.1, max: ", rate,
+                  ", length: ", steps, "}}}, ");
+    inputs.push_back(str("in_", inputs.size(), ": {type: ", x.rank() == 2 ? "feed_forward" : "recurrent",
+                         ", size: ", x.dim(1), '}'));
   };
   if (features.hasNumbers()) add("type: dense", std::min(0.1, 0.5 / std::sqrt(batch.features[0].dim(1))), true);
   for (const size_t input : features.indexed) {
     const bool text = preprocessing.signature().inputs[input].tokenizer.has_value();
-    add(str("type: embedding_bag, n_in: ", preprocessing.inputs()[input].indices, ", sparse: ", text ? "true" : "false"), text ? 0.1 : 0.02, !text);
+    add(str("type: embedding_bag, n_in: ", preprocessing.inputs()[input].indices,
+            ", sparse: ", text ? "true" : "false"),
+        text ? 0.1 : 0.02, !text);
   }
   if (terms.size() > 1) layers += str("{type: add, inputs: [", join(terms), "]}, ");
   const Task task = preprocessing.outputs()[0].task;
   const char* loss = task == Task::Regression ? "l2" : task == Task::Classification && units > 1 ? "mcxent" : "xent";
-  return nn::GraphConfig::fromYaml(str("model: {inputs: {", join(inputs), "}, layers: [", layers, "{type: loss, loss: ", loss, "}]}"));
+  return nn::GraphConfig::fromYaml(
+      str("model: {inputs: {", join(inputs), "}, layers: [", layers, "{type: loss, loss: ", loss, "}]}"));
 }
 
 }  // namespace
@@ -127,12 +134,14 @@ std::vector<MultiDataSet> sampleOf(const data::Part& part, int64_t batchSize, in
   return sample;
 }
 
-std::function<Tensor(const MultiDataSet&)> linearBaseline(const data::Preprocessing& preprocessing, const data::ModelHints& hints, const data::Part& training) {
+std::function<Tensor(const MultiDataSet&)> linearBaseline(const data::Preprocessing& preprocessing,
+                                                          const data::ModelHints& hints, const data::Part& training) {
   const data::OutputInfo& output = preprocessing.outputs().at(0);
   Features features(preprocessing, hints);
   int64_t width = 0;
   for (const data::InputInfo& input : preprocessing.inputs()) {
-    width += std::max(input.indices, std::abs(std::reduce(input.shape.begin(), input.shape.end(), int64_t{1}, std::multiplies())));
+    width += std::max(input.indices,
+                      std::abs(std::reduce(input.shape.begin(), input.shape.end(), int64_t{1}, std::multiplies())));
   }
   const bool perStep = output.sequence || !preprocessing.signature().outputs[0].maskColors.empty();
   if (perStep || width * output.size > kMaxWeights || (!features.hasNumbers() && features.indexed.empty())) return {};
@@ -153,8 +162,10 @@ std::function<Tensor(const MultiDataSet&)> linearBaseline(const data::Preprocess
   }
 
   // Whole passes weigh every example alike.
-  const int64_t passes = std::max<int64_t>(1, std::min<int64_t>(kMaxSteps / std::ssize(sample), std::llround(kBudget / cost)));
-  const auto network = std::make_shared<nn::ComputationGraph>(configFor(preprocessing, features, sample[0], examples, passes * std::ssize(sample)));
+  const int64_t passes =
+      std::max<int64_t>(1, std::min<int64_t>(kMaxSteps / std::ssize(sample), std::llround(kBudget / cost)));
+  const auto network = std::make_shared<nn::ComputationGraph>(
+      configFor(preprocessing, features, sample[0], examples, passes * std::ssize(sample)));
   if (sample.size() > 1 && 2 * sample.back().numExamples() < kBatch) sample.back() = sample.front();
   try {
     for (int64_t pass = 0; pass < passes; ++pass) {

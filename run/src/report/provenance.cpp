@@ -22,7 +22,8 @@ std::string hexadecimal(uint32_t checksum) {
 
 const char* ruleOf(const data::DataConfig& data) {
   const auto* table = dynamic_cast<const data::CsvSource*>(data.train.get());
-  if (table == nullptr) return dynamic_cast<const data::TextSource*>(data.train.get()) != nullptr ? "position" : "chance";
+  if (table == nullptr)
+    return dynamic_cast<const data::TextSource*>(data.train.get()) != nullptr ? "position" : "chance";
   return table->group ? (table->time ? "group and time" : "group") : table->time || table->window ? "time" : "chance";
 }
 
@@ -40,7 +41,9 @@ Node provenanceOf(const std::vector<fs::path>& files) {
 
 Node provenanceOf(const Config& config, const Node& fullConfig, const data::Splits& data) {
   Node node = provenanceOf(config.dataFiles());
-  Node& split = node.set("split", Node::map({{"train", data.train.examples}, {"validation", data.validation.examples}, {"test", data.test.examples}}));
+  Node& split = node.set("split", Node::map({{"train", data.train.examples},
+                                             {"validation", data.validation.examples},
+                                             {"test", data.test.examples}}));
   if (isSplit(config.data.value().validation) || isSplit(config.data.value().test)) {
     split.set("by", ruleOf(config.data.value()));
     split.set("seed", toNode(data.preprocessing.signature().training.value().splitSeed));

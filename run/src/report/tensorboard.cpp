@@ -38,7 +38,9 @@ std::string maskedChecksum(std::string_view bytes) {
   return bytesOf(std::rotr(~crc, 15) + 0xa282ead8);
 }
 
-double secondsNow() { return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count(); }
+double secondsNow() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
 
 }  // namespace
 
@@ -61,7 +63,8 @@ void EventWriter::onEpochEnd(nn::ComputationGraph& net) {
   writeScalar(step, "train/epoch_score", last.score);
   if (last.validationScore) writeScalar(step, "validation/score", *last.validationScore);
   if (last.validationAccuracy) writeScalar(step, "validation/accuracy", *last.validationAccuracy);
-  if (last.validationMetric) writeScalar(step, "validation/" + toNode(run_.monitored()).asString(), *last.validationMetric);
+  if (last.validationMetric)
+    writeScalar(step, "validation/" + toNode(run_.monitored()).asString(), *last.validationMetric);
   stream_.flush();
 }
 

@@ -37,8 +37,9 @@ void addLosses(const Tensor& probabilities, Tensor labels, const Tensor& weights
   }
 }
 
-std::vector<std::optional<double>> fitTemperatures(const nn::ComputationGraph& network, const data::Preprocessing& preprocessing,
-                             const data::Part& examples) {
+std::vector<std::optional<double>> fitTemperatures(const nn::ComputationGraph& network,
+                                                   const data::Preprocessing& preprocessing,
+                                                   const data::Part& examples) {
   const std::vector<data::OutputSignature>& outputs = preprocessing.signature().outputs;
   std::vector<std::vector<double>> losses(outputs.size(), std::vector<double>(kCandidates));
   for (examples.batches->seek(0, 0); examples.batches->hasNext();) {
@@ -66,7 +67,8 @@ std::vector<std::optional<double>> fitTemperatures(const nn::ComputationGraph& n
 /// Gathers each answer of two classes, or of every label.
 class Answers : public eval::Evaluator {
  public:
-  Answers(bool classes, int64_t positive) : Evaluator(classes ? Reading::Classes : Reading::Labels, {}), positive_(positive) {}
+  Answers(bool classes, int64_t positive)
+      : Evaluator(classes ? Reading::Classes : Reading::Labels, {}), positive_(positive) {}
 
   std::string stats() const override { return {}; }
   Node metrics() const override { return {}; }
@@ -81,7 +83,8 @@ class Answers : public eval::Evaluator {
     if (reading() == Reading::Labels) return;
     // The last column, or the only one, is that of the second class.
     const bool second = row.labels.back() > 0.5;
-    all.push_back(positive_ == 1 ? eval::ScoredAnswer{row.predictions.back(), second} : eval::ScoredAnswer{1 - row.predictions.back(), !second});
+    all.push_back(positive_ == 1 ? eval::ScoredAnswer{row.predictions.back(), second}
+                                 : eval::ScoredAnswer{1 - row.predictions.back(), !second});
   }
   void resize(size_t /*count*/) override {}
   void addAll(const Evaluator& /*other*/) override {}
@@ -91,34 +94,43 @@ class Answers : public eval::Evaluator {
   int64_t positive_;
 };
 
-std::optional<double> fitThreshold(const nn::ComputationGraph& network, const data::Preprocessing& preprocessing, const data::Part& examples, const eval::ThresholdRule& rule) {
+std::optional<double> fitThreshold(const nn::ComputationGraph& network, const data::Preprocessing& preprocessing,
+                                   const data::Part& examples, const eval::ThresholdRule& rule) {
   const int64_t positive = eval::decisionOf(preprocessing).positive;
   Answers answers(preprocessing.outputs()[0].task == data::Task::Classification, positive);
   for (examples.batches->seek(0, 0); examples.batches->hasNext();) {
     const data::MultiDataSet batch = examples.batches->next();
-    eval::Scored::of(preprocessing, preprocessing.forEvaluation(batch, outputsOf(network, preprocessing.signature(), batch))).addTo(answers);
+    eval::Scored::of(preprocessing,
+                     preprocessing.forEvaluation(batch, outputsOf(network, preprocessing.signature(), batch)))
+        .addTo(answers);
   }
   return eval::chooseThreshold(std::move(answers.all), rule, positive);
 }
 
 data::Preprocessing calibrated(const data::Preprocessing& preprocessing, const Calibration& calibration) {
   data::Signature signature = preprocessing.signature();
-  for (size_t i = 0; i < calibration.temperatures.size(); ++i) signature.outputs.at(i).temperature = calibration.temperatures[i];
+  for (size_t i = 0; i < calibration.temperatures.size(); ++i)
+    signature.outputs.at(i).temperature = calibration.temperatures[i];
   if (calibration.threshold) signature.outputs.at(0).threshold = calibration.threshold;
   return data::Preprocessing(std::move(signature));
 }
 
 }  // namespace
 
-Calibration Calibration::fit(const nn::ComputationGraph& network, const data::Splits& data, const TrainConfig& config, Observer& observer) {
+Calibration Calibration::fit(const nn::ComputationGraph& network, const data::Splits& data, const TrainConfig& config,
+                             Observer& observer) {
   Calibration calibration;
-  if (config.calibrate) calibration.temperatures = fitTemperatures(network, data.preprocessing, wholeOf(data.validation, config));
+  if (config.calibrate)
+    calibration.temperatures = fitTemperatures(network, data.preprocessing, wholeOf(data.validation, config));
   if (!config.threshold) return calibration;
-  calibration.threshold = fitThreshold(network, calibrated(data.preprocessing, calibration), wholeOf(data.validation, config), *config.threshold);
+  calibration.threshold = fitThreshold(network, calibrated(data.preprocessing, calibration),
+                                       wholeOf(data.validation, config), *config.threshold);
   if (calibration.threshold) {
-    observer.onNote(str("The threshold is ", significant(*calibration.threshold, 3), ", as chosen on the validation set."));
+    observer.onNote(
+        str("The threshold is ", significant(*calibration.threshold, 3), ", as chosen on the validation set."));
   } else {
-    observer.onWarning("the validation set lacks a class, or no threshold meets `train.threshold` on it, so none was chosen.");
+    observer.onWarning(
+        "the validation set lacks a class, or no threshold meets `train.threshold` on it, so none was chosen.");
   }
   return calibration;
 }

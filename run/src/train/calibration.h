@@ -8,7 +8,8 @@ namespace dl4cpp::run {
 /// What the validation set decides about a trained network's answers.
 struct Calibration {
   /// Fits what the config asks for. Each rank goes through all of the validation set.
-  static Calibration fit(const nn::ComputationGraph& network, const data::Splits& data, const TrainConfig& config, Observer& observer);
+  static Calibration fit(const nn::ComputationGraph& network, const data::Splits& data, const TrainConfig& config,
+                         Observer& observer);
 
   /// Returns the model, with these facts in its signature.
   Model applyTo(nn::ComputationGraph network) const;

@@ -50,7 +50,8 @@ bool isAllowed(const Difference& change) {
   if (namesFile && isPath(change.before) && isPath(change.after)) return true;
   if (change.path == "train.epochs") return change.after.asInt() > change.before.asInt();
   // These leave the parameters as they would be.
-  static constexpr std::array kFree{"train.accumulate", "train.checkpoint.", "train.tensorboard", "train.threshold", "tune"};
+  static constexpr std::array kFree{"train.accumulate", "train.checkpoint.", "train.tensorboard", "train.threshold",
+                                    "tune"};
   return std::ranges::any_of(kFree, [&](const char* start) { return change.path.starts_with(start); });
 }
 
@@ -85,8 +86,9 @@ void requireResumable(const Node& before, const Node& after) {
     message += str("\n  ", changes[i].path, ": was ", shown(changes[i].before), ", now ", shown(changes[i].after));
   }
   if (changes.size() > kMaxDifferencesShown) message += str("\n  and ", changes.size() - kMaxDifferencesShown, " more");
-  throw InputError(
-      message + "\nOnly more epochs, `accumulate`, `checkpoint`, `tensorboard` and `threshold` may differ. Undo the change, or start a new run.");
+  throw InputError(message +
+                   "\nOnly more epochs, `accumulate`, `checkpoint`, `tensorboard` and `threshold` may differ. Undo the "
+                   "change, or start a new run.");
 }
 
 void requireSameStart(const Checkpoint& before, const Checkpoint& after) {

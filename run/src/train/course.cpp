@@ -26,9 +26,11 @@ Course Course::read(const std::filesystem::path& file) {
 
 std::string Course::csv() const {
   const auto cell = [](std::optional<double> value) { return ',' + (value ? significant(*value, kScoreDigits) : ""); };
-  std::string csv = str("epoch,score,validation_score,validation_accuracy", monitored ? ",validation_" + toNode(*monitored).asString() : "", '\n');
+  std::string csv = str("epoch,score,validation_score,validation_accuracy",
+                        monitored ? ",validation_" + toNode(*monitored).asString() : "", '\n');
   for (const EpochResult& row : epochs) {
-    csv += str(row.epoch, cell(row.score), cell(row.validationScore), cell(row.validationAccuracy), monitored ? cell(row.validationMetric) : "", '\n');
+    csv += str(row.epoch, cell(row.score), cell(row.validationScore), cell(row.validationAccuracy),
+               monitored ? cell(row.validationMetric) : "", '\n');
   }
   return csv;
 }

@@ -151,8 +151,7 @@ Node spelledOut(Config config, const nn::GraphConfig& graph) {
 
 }  // namespace
 
-Experiment Experiment::open(const Config& config, Data data, Observer& observer,
-                            const Opener& opener) {
+Experiment Experiment::open(const Config& config, Data data, Observer& observer, const Opener& opener) {
   return config.model.pretrained ? fromFile(config, data, observer, opener)
                                  : fromLayers(config, data, observer, opener);
 }
@@ -165,10 +164,12 @@ void Experiment::requireTrainable() const {
   if (config.train.pretrainEpochs && ranks::count() > 1) {
     config.fail("train.pretrain_epochs", "pretraining takes one process. Run this config without mpirun.");
   }
-  if (config.train.earlyStopping) requireMetric(config.train.earlyStopping->monitor.metric, "train.early_stopping.monitor");
+  if (config.train.earlyStopping)
+    requireMetric(config.train.earlyStopping->monitor.metric, "train.early_stopping.monitor");
   if (config.train.threshold) {
     const data::OutputInfo& output = data.preprocessing.outputs().front();
-    if (output.task == data::Task::Regression || (output.task == data::Task::Classification && output.names.size() != 2)) {
+    if (output.task == data::Task::Regression ||
+        (output.task == data::Task::Classification && output.names.size() != 2)) {
       config.fail("train.threshold", "a threshold needs a first output of two classes, or of several labels.");
     }
   }
@@ -185,7 +186,9 @@ void Experiment::requireTrainable() const {
 void Experiment::requireMetric(std::optional<eval::Metric> metric, std::string_view key) const {
   const data::Task task = data.preprocessing.outputs().front().task;
   if (!metric || suits(*metric, task)) return;
-  config.fail(key, str(titleOf(*metric), " needs a first output that is ", task == data::Task::Regression ? "one class. Use rmse, mae or r2." : "an amount. Use a metric of classes, such as f1."));
+  config.fail(key, str(titleOf(*metric), " needs a first output that is ",
+                       task == data::Task::Regression ? "one class. Use rmse, mae or r2."
+                                                      : "an amount. Use a metric of classes, such as f1."));
 }
 
 Node Experiment::fullConfig() const { return spelledOut(config, network.config()); }

@@ -29,7 +29,9 @@ void Folds::add(const Model& model, const data::Part& examples) {
 void Folds::moveTo(TrainResult& result, const Config& config, const RunFolder* folder) {
   if (folder != nullptr && !predictions.empty()) {
     std::ostringstream rows;
-    PredictionWriter(rows, {.keep = {"fold"}, .withSource = true, .root = config.data.value().train->location().parent_path()}).add(predictions);
+    PredictionWriter(
+        rows, {.keep = {"fold"}, .withSource = true, .root = config.data.value().train->location().parent_path()})
+        .add(predictions);
     writeFile(*folder / kOutOfFoldFile, rows.str());
   }
   result.report.crossValidation = std::move(scores);

@@ -60,7 +60,8 @@ void Scorer::onEpochEnd(nn::ComputationGraph& net) {
     result.validationMetric = suiteOn(scored, wholeOf(data_.validation, run_.config)).value(*metric);
     if (!std::isnan(*result.validationMetric)) return;
     throw InputError({.name = "train.early_stopping.monitor"},
-                     str("the validation set has no ", titleOf(*metric), ", as when it lacks a class or its labels are all alike. Monitor another metric."));
+                     str("the validation set has no ", titleOf(*metric),
+                         ", as when it lacks a class or its labels are all alike. Monitor another metric."));
   }
 }
 

@@ -64,7 +64,8 @@ class Checkpointer : public nn::TrainingListener {
 class LiveReport : public nn::TrainingListener {
  public:
   /// `page` has all but the curves.
-  LiveReport(const Run& run, eval::Report page, std::filesystem::path file) : run_(run), page_(std::move(page)), file_(std::move(file)) {}
+  LiveReport(const Run& run, eval::Report page, std::filesystem::path file)
+      : run_(run), page_(std::move(page)), file_(std::move(file)) {}
 
   void onEpochEnd(nn::ComputationGraph& net) override;
 

@@ -15,7 +15,8 @@ namespace {
 constexpr int64_t kTrainingExamples = 1024;
 constexpr int64_t kTrainingCells = 1 << 20;
 
-eval::Assessor::Training trainingOf(const nn::ComputationGraph& network, const Config& config, const Course& course, const data::Splits& data) {
+eval::Assessor::Training trainingOf(const nn::ComputationGraph& network, const Config& config, const Course& course,
+                                    const data::Splits& data) {
   eval::Assessor::Training training{
       .examples = sampleOf(data.train, config.train.batchSize, kTrainingExamples, kTrainingCells),
       .validated = !course.epochs.empty() && course.epochs[0].validationScore,
@@ -27,14 +28,16 @@ eval::Assessor::Training trainingOf(const nn::ComputationGraph& network, const C
 
 }  // namespace
 
-TrainResult resultOf(const Model& model, const Config& config, const Course& course, const data::Splits& data, Observer& observer) {
+TrainResult resultOf(const Model& model, const Config& config, const Course& course, const data::Splits& data,
+                     Observer& observer) {
   const nn::ComputationGraph& network = *model.network();
   const data::Part heldOut = wholeOf(data.test.batches ? data.test : data.validation, config.train);
-  TrainResult result{.finished = true,
-                     .model = model,
-                     .epochs = course.epochs,
-                     .report = reportOn(model, network.preprocessing().value(), heldOut,
-                                        heldOut.batches ? trainingOf(network, config, course, data) : eval::Assessor::Training())};
+  TrainResult result{
+      .finished = true,
+      .model = model,
+      .epochs = course.epochs,
+      .report = reportOn(model, network.preprocessing().value(), heldOut,
+                         heldOut.batches ? trainingOf(network, config, course, data) : eval::Assessor::Training())};
   eval::Report& report = result.report;
   report.title = config.name;
   report.curves = course.curves();
@@ -42,7 +45,8 @@ TrainResult resultOf(const Model& model, const Config& config, const Course& cou
   report.facts.emplace_back("Epochs", grouped(std::ssize(result.epochs)));
   if (course.bestEpoch) report.facts.emplace_back("Best epoch", grouped(*course.bestEpoch));
   if (!heldOut.batches) {
-    if (!config.data.value().folds) observer.onNote("Nothing was held out to evaluate on. To do so, add `test: {split: 0.2}` to `data`.");
+    if (!config.data.value().folds)
+      observer.onNote("Nothing was held out to evaluate on. To do so, add `test: {split: 0.2}` to `data`.");
     return result;
   }
   result.evaluatedOn = data.test.batches ? HeldOut::Test : HeldOut::Validation;

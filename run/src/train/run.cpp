@@ -6,14 +6,17 @@ namespace dl4cpp::run {
 namespace {
 
 nn::EarlyStopping ruleOf(const EarlyStoppingConfig& config) {
-  return {config.patience, config.minImprovement, /*maximize=*/config.monitor.metric && isMaximized(*config.monitor.metric)};
+  return {config.patience, config.minImprovement,
+          /*maximize=*/config.monitor.metric && isMaximized(*config.monitor.metric)};
 }
 
 }  // namespace
 
 std::optional<eval::Metric> monitoredBy(const TrainConfig& config, const data::Preprocessing& preprocessing) {
   const std::optional<eval::Metric> metric = config.earlyStopping ? config.earlyStopping->monitor.metric : std::nullopt;
-  return metric == eval::Metric::Accuracy && preprocessing.outputs().at(0).task == data::Task::Classification ? std::nullopt : metric;
+  return metric == eval::Metric::Accuracy && preprocessing.outputs().at(0).task == data::Task::Classification
+             ? std::nullopt
+             : metric;
 }
 
 void pretrain(nn::ComputationGraph& network, const data::Part& examples, int64_t epochs, const std::stop_token& stop) {

@@ -27,8 +27,8 @@ constexpr std::string_view kBest = "best-";
 constexpr std::string_view kRefit = "refit-";
 constexpr std::string_view kFold = "fold-";
 constexpr size_t kDigits = 9;
-constexpr std::array kFiles = {kModelFile,  kBeforeRefitFile, kConfigFile, kHistoryFile,
-                               kEpochsFile, kEvaluationFile,  kReportFile, kOutcomesFile, kOutOfFoldFile, kTrialsFile};
+constexpr std::array kFiles = {kModelFile,      kBeforeRefitFile, kConfigFile,   kHistoryFile,   kEpochsFile,
+                               kEvaluationFile, kReportFile,      kOutcomesFile, kOutOfFoldFile, kTrialsFile};
 
 /// The number that follows `prefix` in a file's name, or -1.
 int64_t numberIn(const fs::path& file, std::string_view prefix) {

@@ -70,8 +70,10 @@ void fit(Run& run, const nn::Progress& start, const data::Splits& data, const Ru
   network.addListener(std::make_shared<Scorer>(run, data));
   if (run.earlyStopping) network.addListener(run.earlyStopping);
   if (checkpointer) network.addListener(checkpointer);
-  if (folder != nullptr && run.config.tensorboard && !run.isFinished()) network.addListener(std::make_shared<EventWriter>(run, folder->events()));
-  if (folder != nullptr && page) network.addListener(std::make_shared<LiveReport>(run, std::move(*page), *folder / kReportFile));
+  if (folder != nullptr && run.config.tensorboard && !run.isFinished())
+    network.addListener(std::make_shared<EventWriter>(run, folder->events()));
+  if (folder != nullptr && page)
+    network.addListener(std::make_shared<LiveReport>(run, std::move(*page), *folder / kReportFile));
   network.addListener(reporter);
   network.setAccumulation(run.config.accumulate);
 
@@ -96,8 +98,10 @@ TrainResult trainOnThisRank(const Config& config, const TrainOptions& options, c
 
 /// A fold or a refit has a run folder of its own among the checkpoints, and so resumes like any run. Only rank 0 is
 /// given that `folder`.
-TrainOptions innerOptions(const TrainOptions& outer, const std::optional<std::filesystem::path>& folder, Observer& observer) {
-  return {folder.value_or(outer.folder), outer.folder.empty() ? IfExists::Fail : IfExists::Resume, outer.stop, &observer};
+TrainOptions innerOptions(const TrainOptions& outer, const std::optional<std::filesystem::path>& folder,
+                          Observer& observer) {
+  return {folder.value_or(outer.folder), outer.folder.empty() ? IfExists::Fail : IfExists::Resume, outer.stop,
+          &observer};
 }
 
 TrainResult crossValidate(TrainResult result, Config config, const TrainOptions& options, const RunFolder* folder) {
@@ -110,7 +114,9 @@ TrainResult crossValidate(TrainResult result, Config config, const TrainOptions&
   for (int64_t number = 1; number <= count; ++number) {
     observer.onNote(str("Fold ", number, " of ", count));
     const auto own = folder != nullptr ? std::optional(folder->fold(number)) : std::nullopt;
-    if (TrainResult fold = trainOnThisRank(config, innerOptions(options, own, progress), {.folds = &folds}); !fold.finished) return fold;
+    if (TrainResult fold = trainOnThisRank(config, innerOptions(options, own, progress), {.folds = &folds});
+        !fold.finished)
+      return fold;
   }
   folds.moveTo(result, config, folder);
   return result;
@@ -190,13 +196,16 @@ TrainResult trainOnThisRank(const Config& config, const TrainOptions& options, c
   eval::Report page(data.preprocessing);
   page.title = config.name;
   page.warnings = log.warnings;
-  fit(run, run.state.version == 1 ? inherited : start, data, own, options, outermost ? std::optional(std::move(page)) : std::nullopt);
+  fit(run, run.state.version == 1 ? inherited : start, data, own, options,
+      outermost ? std::optional(std::move(page)) : std::nullopt);
   if (!run.isFinished()) return stopped();
 
   const Course course = run.course();
-  if (course.bestEpoch) observer.onNote(str("The model is that of epoch ", *course.bestEpoch, ", the best on the validation set."));
+  if (course.bestEpoch)
+    observer.onNote(str("The model is that of epoch ", *course.bestEpoch, ", the best on the validation set."));
   nn::ComputationGraph network = run.result();
-  const Calibration calibration = inner.calibration ? *inner.calibration : Calibration::fit(network, data, config.train, log);
+  const Calibration calibration =
+      inner.calibration ? *inner.calibration : Calibration::fit(network, data, config.train, log);
   const Model model = calibration.applyTo(std::move(network));
   if (inner.folds != nullptr) {
     inner.folds->add(model, wholeOf(data.test, config.train));
@@ -207,13 +216,12 @@ TrainResult trainOnThisRank(const Config& config, const TrainOptions& options, c
   if (!outermost) return result;
   result.report.warnings = log.warnings;
   result.report.provenance = provenanceOf(config, fullConfig, data);
-  if (latest) result.report.provenance.set("resumed", true);
 
   experiment.data = {data::Preprocessing()};  // What follows reads the data anew, and both need not fit in memory.
   if (config.data.value().folds) result = crossValidate(std::move(result), config, options, own);
   if (result.finished && refits(config)) {
-    result = refit(std::move(result), refitConfig(config, course.bestEpoch.value_or(config.train.epochs)), options, calibration,
-                   folder ? std::optional(folder->refit(run.network.progress().iteration)) : std::nullopt);
+    result = refit(std::move(result), refitConfig(config, course.bestEpoch.value_or(config.train.epochs)), options,
+                   calibration, folder ? std::optional(folder->refit(run.network.progress().iteration)) : std::nullopt);
     if (result.finished && folder) result.model.save(*folder / kModelFile);
   }
   if (result.finished) writeReport(result, clock.seconds(), own);

@@ -44,7 +44,8 @@ class Pruner : public nn::TrainingListener {
 
   void onEpochEnd(nn::ComputationGraph& net) override {
     const TrainConfig& config = run_.config;
-    const int64_t length = std::min(config.epochs, config.earlyStopping ? kPatiences * config.earlyStopping->patience : config.epochs);
+    const int64_t length =
+        std::min(config.epochs, config.earlyStopping ? kPatiences * config.earlyStopping->patience : config.epochs);
     std::vector<double>& rungs = attempt_.rungs;
     std::optional<double> error;
     while (judging_.validation.batches && !run_.isFinished() && !pruned && rungs.size() < kRungs &&
@@ -85,7 +86,8 @@ void fit(Attempt& attempt, Experiment& experiment, const Judging& judging, const
   trial.status = pruner->pruned ? Status::Pruned : run.isFinished() ? Status::Finished : Status::OutOfTime;
   trial.epochs = std::ssize(run.state.epochs);
   if (judging.validation.batches) trial.value = pruner->measure();
-  if (trial.value && trial.status == Status::Finished) attempt.rungs.resize(kRungs, errorOf(judging.metric, *trial.value));
+  if (trial.value && trial.status == Status::Finished)
+    attempt.rungs.resize(kRungs, errorOf(judging.metric, *trial.value));
   attempt.bestEpoch = run.course().bestEpoch;
   attempt.epochs = run.state.epochs;
   attempt.parameters = (run.best() != nullptr ? *run.best() : run.network).averagedParams();
@@ -94,7 +96,9 @@ void fit(Attempt& attempt, Experiment& experiment, const Judging& judging, const
 
 }  // namespace
 
-std::vector<std::string> enumNames(Trial::Status) { return {"finished", "pruned", "out_of_time", "diverged", "failed"}; }
+std::vector<std::string> enumNames(Trial::Status) {
+  return {"finished", "pruned", "out_of_time", "diverged", "failed"};
+}
 
 void Trial::fields(Fields& f) {
   f("number", number, "From 0.").atLeast(0);

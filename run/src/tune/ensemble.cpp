@@ -48,7 +48,8 @@ bool canAverage(const nn::ComputationGraph& network) {
   return names.size() == outputs.size();
 }
 
-size_t ensembleSize(const std::vector<nn::ComputationGraph>& members, const data::Part& validation, eval::Metric metric) {
+size_t ensembleSize(const std::vector<nn::ComputationGraph>& members, const data::Part& validation,
+                    eval::Metric metric) {
   if (members.size() == 1) return 1;
   const data::Preprocessing& preprocessing = members[0].preprocessing().value();
   std::vector<eval::EvaluationSuite> suites;
@@ -58,9 +59,11 @@ size_t ensembleSize(const std::vector<nn::ComputationGraph>& members, const data
     batch.metadata = {};
     nd::Tensor sum;
     for (size_t i = 0; i < members.size(); ++i) {
-      const nd::Tensor output = outputsOf(members[i], preprocessing.signature(), batch)[0].castTo(nd::DataType::Float64);
+      const nd::Tensor output =
+          outputsOf(members[i], preprocessing.signature(), batch)[0].castTo(nd::DataType::Float64);
       sum = i == 0 ? output : sum + output;
-      eval::Scored::of(preprocessing, preprocessing.forEvaluation(batch, {sum / static_cast<double>(i + 1)})).addTo(suites[i]);
+      eval::Scored::of(preprocessing, preprocessing.forEvaluation(batch, {sum / static_cast<double>(i + 1)}))
+          .addTo(suites[i]);
     }
   }
   std::vector<double> errors;
@@ -89,11 +92,13 @@ nn::ComputationGraph averageOf(std::vector<nn::ComputationGraph> members) {
     for (nn::Vertex vertex : own.layers) {
       vertex.name = renamed(vertex.name);
       std::ranges::transform(vertex.inputs, vertex.inputs.begin(), renamed);
-      if (const auto* shared = dynamic_cast<const nn::Shared*>(&*vertex.layer)) vertex.layer = nn::Shared(renamed(shared->original()));
+      if (const auto* shared = dynamic_cast<const nn::Shared*>(&*vertex.layer))
+        vertex.layer = nn::Shared(renamed(shared->original()));
       model.layers.push_back(std::move(vertex));
     }
     for (size_t k = 0; k < outputs.size(); ++k) outputs[k].push_back(renamed(own.outputs.at(k)));
-    for (const auto& [name, values] : std::as_const(members[i]).paramTable()) parameters[str("member_", i, '_', name)] = values;
+    for (const auto& [name, values] : std::as_const(members[i]).paramTable())
+      parameters[str("member_", i, '_', name)] = values;
   }
   for (size_t k = 0; k < outputs.size(); ++k) {
     const std::string& name = model.outputs[k];

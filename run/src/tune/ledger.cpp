@@ -30,18 +30,22 @@ void Ledger::saveTo(const RunFolder& folder, Node start, bool resume) {
   if (!resume) return;
   if (!fs::exists(file)) {
     if (!fs::exists(folder / kModelFile) && folder.checkpoints().empty()) return;
-    throw UsageError(UsageError::Remedy::Overwrite, {folder.path()}, "this run has no trials to go on from, and tuning would replace its model.");
+    throw UsageError(UsageError::Remedy::Overwrite, {folder.path()},
+                     "this run has no trials to go on from, and tuning would replace its model.");
   }
   const Node state = parseSavedJson(readFile(file), {file.string()});
-  if (state.at("version").asInt() > kVersion) throw UnsupportedError({file}, "a newer dl4cpp began this search. Go on with that.");
+  if (state.at("version").asInt() > kVersion)
+    throw UnsupportedError({file}, "a newer dl4cpp began this search. Go on with that.");
   if (const std::vector<Difference> changes = differences(state.at("start"), start_); !changes.empty()) {
     const auto& [path, before, after] = changes[0];
-    throw InputError(str(path == "checksum" ? "the data are not those that this search began with."
-                                            : str(path, " was ", before, " when this search began, and is now ", after, '.'),
+    throw InputError(str(path == "checksum"
+                             ? "the data are not those that this search began with."
+                             : str(path, " was ", before, " when this search began, and is now ", after, '.'),
                          " Undo the change, or start a new run."));
   }
   earlierSeconds_ = state.at("seconds").asDouble();
-  for (Attempt& attempt : fromNode<std::vector<Attempt>>(state.at("trials"))) attempts_[attempt.trial.number] = std::move(attempt);
+  for (Attempt& attempt : fromNode<std::vector<Attempt>>(state.at("trials")))
+    attempts_[attempt.trial.number] = std::move(attempt);
   for (const int64_t number : fromNode<std::vector<int64_t>>(state.at("kept"))) {
     std::map<std::string, nd::Tensor> arrays = nd::readNpz(fileOf(number));
     attempts_[number].parameters = arrays["parameters"];
@@ -73,13 +77,17 @@ void Ledger::save(double seconds, bool due) {
   std::set<int64_t> kept;
   for (const Attempt* attempt : best()) {
     const int64_t number = *kept.insert(attempt->trial.number).first;
-    if (!onDisk_.contains(number)) nd::writeNpz(fileOf(number), {{"parameters", attempt->parameters}, {"steps", attempt->steps}});
+    if (!onDisk_.contains(number))
+      nd::writeNpz(fileOf(number), {{"parameters", attempt->parameters}, {"steps", attempt->steps}});
   }
   Node trials = Node::list();
   for (const auto& entry : attempts_) trials.push(toNode(entry.second));
   // The state comes after all that it refers to, and before what it no longer does is removed.
-  writeFile(folder_->trials() / kStateFile,
-            toJsonLine(Node::map({{"version", kVersion}, {"start", start_}, {"seconds", seconds}, {"kept", Node::listOf(kept)}, {"trials", trials}})));
+  writeFile(folder_->trials() / kStateFile, toJsonLine(Node::map({{"version", kVersion},
+                                                                  {"start", start_},
+                                                                  {"seconds", seconds},
+                                                                  {"kept", Node::listOf(kept)},
+                                                                  {"trials", trials}})));
   for (const int64_t number : std::exchange(onDisk_, kept)) {
     if (!kept.contains(number)) fs::remove(fileOf(number));
   }
@@ -106,16 +114,19 @@ std::vector<const Attempt*> Ledger::best() const {
   return order;
 }
 
-eval::Table Ledger::tableOf(const std::vector<const Attempt*>& attempts, const std::vector<int64_t>& members, int digits) const {
-  eval::Table table{.header = {"trial", "status", "in_model", toNode(metric_).asString(), "epochs", "seconds"}, .nameColumns = 3};
+eval::Table Ledger::tableOf(const std::vector<const Attempt*>& attempts, const std::vector<int64_t>& members,
+                            int digits) const {
+  eval::Table table{.header = {"trial", "status", "in_model", toNode(metric_).asString(), "epochs", "seconds"},
+                    .nameColumns = 3};
   const auto withKeys = std::ranges::find_if(attempts, [](const Attempt* own) { return !own->trial.settings.empty(); });
   for (size_t i = 0; withKeys != attempts.end() && i < (*withKeys)->trial.settings.size(); ++i) {
     table.header.push_back((*withKeys)->trial.settings[i].first);
   }
   for (const Attempt* attempt : attempts) {
     const Trial& trial = attempt->trial;
-    table.rows.push_back({str(trial.number), toNode(trial.status).asString(), std::ranges::count(members, trial.number) > 0 ? "yes" : "",
-                          trial.value ? significant(*trial.value, digits) : "", str(trial.epochs), fixed(trial.seconds, 2)});
+    table.rows.push_back(
+        {str(trial.number), toNode(trial.status).asString(), std::ranges::count(members, trial.number) > 0 ? "yes" : "",
+         trial.value ? significant(*trial.value, digits) : "", str(trial.epochs), fixed(trial.seconds, 2)});
     for (const auto& setting : trial.settings) table.rows.back().push_back(toString(setting.second));
     table.rows.back().resize(table.header.size());
   }

@@ -38,7 +38,8 @@ class Ledger {
 
  private:
   std::filesystem::path fileOf(int64_t number) const { return folder_->trials() / str(number, ".npz"); }
-  eval::Table tableOf(const std::vector<const Attempt*>& attempts, const std::vector<int64_t>& members, int digits) const;
+  eval::Table tableOf(const std::vector<const Attempt*>& attempts, const std::vector<int64_t>& members,
+                      int digits) const;
 
   eval::Metric metric_;
   int64_t kept_;

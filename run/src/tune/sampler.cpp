@@ -36,7 +36,9 @@ double densityAt(double at, std::span<const Point> points, size_t axis, size_t c
   double sum = 1;
   for (const Point& point : points) {
     if (choices > 0) {
-      sum += kStray + (choiceAt(at, choices) == choiceAt(point[axis], choices) ? (1 - kStray) * static_cast<double>(choices) : 0);
+      sum +=
+          kStray +
+          (choiceAt(at, choices) == choiceAt(point[axis], choices) ? (1 - kStray) * static_cast<double>(choices) : 0);
     } else {
       sum += std::exp(-std::pow((at - point[axis]) / kBandwidth, 2) / 2) / kBandwidth / std::sqrt(2 * std::numbers::pi);
     }

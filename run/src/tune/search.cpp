@@ -28,15 +28,23 @@ bool isOurs(int64_t number) { return number % ranks::count() == nn::Cluster::wor
 
 }  // namespace
 
-Search::Search(const Space& space, const Experiment& first, eval::Metric metric, const TuneOptions& options, const Stopwatch& clock,
-               SharedData& data, Ledger& ledger)
-    : space_(space), config_(first.config), metric_(metric), options_(options), clock_(clock), data_(data), ledger_(ledger),
-      workers_(Workers::suiting(first)), readingSeconds_(clock.seconds()) {
+Search::Search(const Space& space, const Experiment& first, eval::Metric metric, const TuneOptions& options,
+               const Stopwatch& clock, SharedData& data, Ledger& ledger)
+    : space_(space),
+      config_(first.config),
+      metric_(metric),
+      options_(options),
+      clock_(clock),
+      data_(data),
+      ledger_(ledger),
+      workers_(Workers::suiting(first)),
+      readingSeconds_(clock.seconds()) {
   const auto train = static_cast<double>(first.data.train.examples);
   const auto validation = static_cast<double>(first.data.validation.examples);
   const auto test = static_cast<double>(first.data.test.examples);
   const data::DataConfig& sources = config_.data.value();
-  if (refits(config_)) refitGrowth_ = 1 + ((isSplit(sources.validation) ? validation : 0) + (isSplit(sources.test) ? test : 0)) / train;
+  if (refits(config_))
+    refitGrowth_ = 1 + ((isSplit(sources.validation) ? validation : 0) + (isSplit(sources.test) ? test : 0)) / train;
   finalPasses_ = 3 + 2 * test / validation;
   for (const auto& [number, attempt] : ledger.all()) proposed_[number] = attempt.trial.settings;
   reserve_ = reserve();
@@ -127,8 +135,9 @@ void Search::record(Attempt attempt) {
   reserve_ = reserve();
   ledger_.save(elapsed(), /*due=*/false);
   if (!trial.value || ledger_.ranked()[0]->trial.number != trial.number) return;
-  orSilent(options_.observer).onNote(str("Trial ", trial.number, trial.settings.empty() ? ", the config as it is," : "", " has the best ", titleOf(metric_),
-                                         " so far: ", textOf(metric_, *trial.value)));
+  orSilent(options_.observer)
+      .onNote(str("Trial ", trial.number, trial.settings.empty() ? ", the config as it is," : "", " has the best ",
+                  titleOf(metric_), " so far: ", textOf(metric_, *trial.value)));
 }
 
 bool Search::run() {
@@ -156,16 +165,20 @@ bool Search::run() {
   return !ranks::any(options_.stop.stop_requested());
 }
 
-std::optional<std::vector<Attempt>> Search::refit(const std::vector<Config>& configs, const std::vector<double>& seconds) {
+std::optional<std::vector<Attempt>> Search::refit(const std::vector<Config>& configs,
+                                                  const std::vector<double>& seconds) {
   // An estimate may be a little off, and a refit that is cut short is lost.
   constexpr double kGrace = 1.06;
   const double budget = options_.seconds.value_or(HUGE_VAL);
   int64_t number = 0;
   const auto next = [&]() -> Workers::Job {
-    while (number < std::ssize(configs) && !(isOurs(number) && (number == 0 || elapsed() + seconds[number] < budget))) ++number;
+    while (number < std::ssize(configs) && !(isOurs(number) && (number == 0 || elapsed() + seconds[number] < budget)))
+      ++number;
     if (number == std::ssize(configs)) return {};
     const auto experiment = std::make_shared<Experiment>(data_.open(configs[number]));
-    return [=, this, attempt = Attempt{{number++}}](const std::stop_token& stop) { return runAttempt(attempt, *experiment, {metric_}, stop); };
+    return [=, this, attempt = Attempt{{number++}}](const std::stop_token& stop) {
+      return runAttempt(attempt, *experiment, {metric_}, stop);
+    };
   };
   std::vector<Attempt> ended;
   const auto done = [&](Attempt attempt) {

@@ -9,8 +9,8 @@ namespace dl4cpp::run {
 class Search {
  public:
   /// `first` is the experiment of the config itself, and `clock` has run since tuning began.
-  Search(const Space& space, const Experiment& first, eval::Metric metric, const TuneOptions& options, const Stopwatch& clock,
-         SharedData& data, Ledger& ledger);
+  Search(const Space& space, const Experiment& first, eval::Metric metric, const TuneOptions& options,
+         const Stopwatch& clock, SharedData& data, Ledger& ledger);
 
   /// Returns false if it was stopped.
   bool run();
@@ -42,8 +42,8 @@ class Search {
   SharedData& data_;
   Ledger& ledger_;
   Workers workers_;
-  double refitGrowth_ = 0;   ///< A refit has so many times the examples of a trial.
-  double finalPasses_ = 0;   ///< The examples that each member is run on at the end are so many validation sets.
+  double refitGrowth_ = 0;  ///< A refit has so many times the examples of a trial.
+  double finalPasses_ = 0;  ///< The examples that each member is run on at the end are so many validation sets.
   double readingSeconds_;
 
   int64_t next_ = 0;

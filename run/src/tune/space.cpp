@@ -25,7 +25,9 @@ class ImpliedRanges {
   Named<Range> ranges;
 
  private:
-  void choose(const std::string& key, std::vector<Node> choices) { ranges.emplace_back(key, Range{std::move(choices)}); }
+  void choose(const std::string& key, std::vector<Node> choices) {
+    ranges.emplace_back(key, Range{std::move(choices)});
+  }
 
   /// Returns false, and does nothing, unless the key is a number above 0.
   bool scale(const std::string& key, double down, double up) {
@@ -43,13 +45,16 @@ class ImpliedRanges {
     }
     // The model in `from` has an updater of its own, which the first trial keeps.
     if (find(tree_, "model.from") == nullptr || find(tree_, "train.updater") != nullptr) return;
-    choose("train.updater", {toNode(nn::AnyUpdater(nn::Adam(1e-4))), toNode(nn::AnyUpdater(nn::Adam(5e-4))), toNode(nn::AnyUpdater(nn::Adam(2e-3)))});
+    choose("train.updater", {toNode(nn::AnyUpdater(nn::Adam(1e-4))), toNode(nn::AnyUpdater(nn::Adam(5e-4))),
+                             toNode(nn::AnyUpdater(nn::Adam(2e-3)))});
   }
 
   void addModel(const Node& layers) {
     bool decays = false;
-    for (const char* key : {"decoupled_weight_decay", "weight_decay", "l2"}) decays = scale(str("model.defaults.", key), 8, 5) || decays;
-    if (!decays) ranges.emplace_back("model.defaults.decoupled_weight_decay", Range{.min = 1e-3, .max = 0.5, .log = true});
+    for (const char* key : {"decoupled_weight_decay", "weight_decay", "l2"})
+      decays = scale(str("model.defaults.", key), 8, 5) || decays;
+    if (!decays)
+      ranges.emplace_back("model.defaults.decoupled_weight_decay", Range{.min = 1e-3, .max = 0.5, .log = true});
 
     // Where layers are joined, their widths may have to agree.
     const bool chain = std::ranges::all_of(layers.items(), [](const Node& layer) {
@@ -76,7 +81,8 @@ class ImpliedRanges {
     if (const Node* hidden = layer.find("hidden"); hidden != nullptr && hidden->size() > 0) {
       const int64_t width = hidden->items()[0].asInt();
       const auto sizes = [](size_t depth, int64_t each) { return Node::listOf(std::vector(depth, each)); };
-      choose(prefix + "hidden", {sizes(2, width), sizes(3, (width + 1) / 2), sizes(3, width), sizes(2, 2 * width), sizes(3, 2 * width)});
+      choose(prefix + "hidden",
+             {sizes(2, width), sizes(3, (width + 1) / 2), sizes(3, width), sizes(2, 2 * width), sizes(3, 2 * width)});
       choose(prefix + "hidden_activation", {"relu", "gelu"});
       // The best trials are averaged in the end, so each can be smaller and there can be more.
       if (layer.at("members").asInt() > 2) choose(prefix + "members", {2});
@@ -91,7 +97,9 @@ Node numberAt(const Range& range, double at, bool whole) {
   const double low = range.min.value() - (whole && !range.log ? 0.5 : 0);
   const double high = range.max.value() + (whole && !range.log ? 0.5 : 0);
   const double value = range.log ? low * std::pow(high / low, at) : low + (high - low) * at;
-  if (whole) return std::clamp(std::llround(value), std::llround(std::ceil(range.min.value())), std::llround(std::floor(range.max.value())));
+  if (whole)
+    return std::clamp(std::llround(value), std::llround(std::ceil(range.min.value())),
+                      std::llround(std::floor(range.max.value())));
   const int digits = 3 + static_cast<int>(std::max(0.0, std::log10(std::abs(high) / (high - low))));
   return std::clamp(Node::scalar(significant(value, digits)).asDouble(), low, high);
 }
@@ -101,7 +109,8 @@ Node numberAt(const Range& range, double at, bool whole) {
 Space::Space(const Config& config) : name_(config.name), implied_(!config.tune || config.tune->space.empty()) {
   Config plain = config;
   plain.tune.reset();
-  if (!plain.train.updater && !plain.model.pretrained && !plain.model.architecture.defaults.updater) plain.train.updater = nn::Adam();
+  if (!plain.train.updater && !plain.model.pretrained && !plain.model.architecture.defaults.updater)
+    plain.train.updater = nn::Adam();
   tree_ = toNode(plain);
   if (!implied_) {
     for (const auto& [key, range] : config.tune.value().space) axes_.push_back(checked(key, range, config));
@@ -116,7 +125,8 @@ Space::Axis Space::checked(const std::string& key, const Range& range, const Con
     const Location& location = stated != nullptr ? stated->keyLocation() : config.source.location();
     throw InputError(location.place(key), str(quote(key), " cannot be tuned so: ", message));
   };
-  for (const char* fixed : {"seed", "tune", "data.test", "data.validation", "data.folds", "data.train.label", "data.train.path"}) {
+  for (const char* fixed :
+       {"seed", "tune", "data.test", "data.validation", "data.folds", "data.train.label", "data.train.path"}) {
     if (key == fixed || key.starts_with(str(fixed, '.')) || str(fixed).starts_with(key + '.')) {
       fail("all trials must be scored on the same examples.");
     }
@@ -131,9 +141,12 @@ Space::Axis Space::checked(const std::string& key, const Range& range, const Con
   };
   // A key that refuses a fraction takes whole numbers.
   const double least = range.min.value_or(0);
-  const bool whole = range.choices.empty() && !errorOf(least + std::min(0.37, (range.max.value_or(0) - least) / std::numbers::pi)).empty();
-  if (whole && errorOf(std::llround(std::ceil(least))).empty() && std::ceil(least) > range.max) fail("no whole number lies in its range.");
-  for (const Node& value : range.choices.empty() ? std::vector{numberAt(range, 0, whole), numberAt(range, 1, whole)} : range.choices) {
+  const bool whole = range.choices.empty() &&
+                     !errorOf(least + std::min(0.37, (range.max.value_or(0) - least) / std::numbers::pi)).empty();
+  if (whole && errorOf(std::llround(std::ceil(least))).empty() && std::ceil(least) > range.max)
+    fail("no whole number lies in its range.");
+  for (const Node& value :
+       range.choices.empty() ? std::vector{numberAt(range, 0, whole), numberAt(range, 1, whole)} : range.choices) {
     if (const std::string error = errorOf(value); !error.empty()) fail(error);
   }
   return {key, range, whole};
@@ -150,7 +163,8 @@ Named<Node> Space::settingsAt(const Point& point) const {
   for (size_t i = 0; i < point.size(); ++i) {
     const auto& [key, range, whole] = axes_.at(i);
     const size_t count = range.choices.size();
-    settings.emplace_back(key, count == 0 ? numberAt(range, point[i], whole) : range.choices[choiceAt(point[i], count)]);
+    settings.emplace_back(key,
+                          count == 0 ? numberAt(range, point[i], whole) : range.choices[choiceAt(point[i], count)]);
   }
   return settings;
 }

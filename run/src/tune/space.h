@@ -10,13 +10,15 @@ namespace dl4cpp::run {
 using Point = std::vector<double>;
 
 /// Returns which of `count` choices a coordinate stands for.
-inline size_t choiceAt(double at, size_t count) { return std::min(count - 1, static_cast<size_t>(std::max(0.0, at) * static_cast<double>(count))); }
+inline size_t choiceAt(double at, size_t count) {
+  return std::min(count - 1, static_cast<size_t>(std::max(0.0, at) * static_cast<double>(count)));
+}
 
 /// The configs that tuning chooses among.
 class Space {
  public:
-  /// Takes the ranges of the config's `tune` section, or else some around its own values. Throws if a range is of no key,
-  /// or holds values that its key cannot have.
+  /// Takes the ranges of the config's `tune` section, or else some around its own values. Throws if a range is of no
+  /// key, or holds values that its key cannot have.
   explicit Space(const Config& config);
 
   /// Returns how many choices each key has, or 0 for a range of numbers.

@@ -33,19 +33,23 @@ Config withHeldOutSets(Config config, Observer& observer) {
     if (*source) continue;
     *source = std::make_shared<data::SplitSource>(kHeldOutShare);
     config.train.refit = true;
-    observer.onNote(str("The config has no ", name, " set, so 15% of the training examples are one until the model is scored."));
+    observer.onNote(
+        str("The config has no ", name, " set, so 15% of the training examples are one until the model is scored."));
   }
-  if (std::exchange(config.data->folds, std::nullopt)) observer.onNote("Tuning goes by the validation set, and passes over `folds`.");
+  if (std::exchange(config.data->folds, std::nullopt))
+    observer.onNote("Tuning goes by the validation set, and passes over `folds`.");
   config.train.tensorboard = false;
   // A trial keeps the epoch that is best by the metric that ranks it.
-  if (config.tune && config.tune->metric && config.train.earlyStopping) config.train.earlyStopping->monitor.metric = config.tune->metric;
+  if (config.tune && config.tune->metric && config.train.earlyStopping)
+    config.train.earlyStopping->monitor.metric = config.tune->metric;
   return config;
 }
 
 /// Scores cannot rank trials, since those may differ in their loss.
 eval::Metric metricOf(const Config& config, const data::Preprocessing& preprocessing) {
   if (config.tune && config.tune->metric) return *config.tune->metric;
-  if (config.train.earlyStopping && config.train.earlyStopping->monitor.metric) return *config.train.earlyStopping->monitor.metric;
+  if (config.train.earlyStopping && config.train.earlyStopping->monitor.metric)
+    return *config.train.earlyStopping->monitor.metric;
   const data::OutputInfo& output = preprocessing.outputs().at(0);
   if (output.task != data::Task::Regression) return eval::Metric::LogLoss;
   return preprocessing.signature().window || !output.quantiles.empty() ? eval::Metric::Mae : eval::Metric::Rmse;
@@ -55,13 +59,17 @@ std::vector<nn::Step> stepsOf(const Attempt& attempt) {
   const std::vector<double> values = attempt.steps.toVector();
   std::vector<nn::Step> steps;
   for (size_t i = 0; i + 2 < values.size(); i += 3) {
-    steps.push_back({.iteration = std::llround(values[i]), .epoch = std::llround(values[i + 1]), .score = values[i + 2]});
+    steps.push_back(
+        {.iteration = std::llround(values[i]), .epoch = std::llround(values[i + 1]), .score = values[i + 2]});
   }
   return steps;
 }
 
 Course courseOf(const Attempt& attempt, const Experiment& experiment) {
-  Course course{attempt.epochs, monitoredBy(experiment.config.train, experiment.data.preprocessing), attempt.bestEpoch, {"training"}};
+  Course course{attempt.epochs,
+                monitoredBy(experiment.config.train, experiment.data.preprocessing),
+                attempt.bestEpoch,
+                {"training"}};
   for (const nn::Step& step : stepsOf(attempt)) {
     course.steps.x.push_back(static_cast<double>(step.iteration));
     course.steps.y.push_back(step.score);
@@ -72,7 +80,10 @@ Course courseOf(const Attempt& attempt, const Experiment& experiment) {
 class Tuner {
  public:
   Tuner(const Config& config, const TuneOptions& options)
-      : options_(options), observer_(orSilent(options.observer)), config_(withHeldOutSets(config, observer_)), space_(config_) {}
+      : options_(options),
+        observer_(orSilent(options.observer)),
+        config_(withHeldOutSets(config, observer_)),
+        space_(config_) {}
 
   TuneResult run() {
     const bool usesFolder = !options_.folder.empty() && ranks::isFirst();
@@ -87,9 +98,11 @@ class Tuner {
     Ledger ledger(metric, canAverage(first.network) ? ensembleLimit() : 1);
     if (usesFolder) openFolder(first, ledger);
     ledger.broadcast();
-    if (!ledger.all().empty()) observer_.onNote(str("Resuming after ", counted(std::ssize(ledger.all()), "trial"), '.'));
+    if (!ledger.all().empty())
+      observer_.onNote(str("Resuming after ", counted(std::ssize(ledger.all()), "trial"), '.'));
     Search search(space_, first, metric, options_, clock_, data_, ledger);
-    TuneResult result{{.model = Model(std::move(first.network)), .report = eval::Report(first.data.preprocessing)}, config_, metric};
+    TuneResult result{
+        {.model = Model(std::move(first.network)), .report = eval::Report(first.data.preprocessing)}, config_, metric};
     first.data = {data::Preprocessing()};
     if (search.run()) finish(result, search, ledger);
     for (const auto& entry : ledger.all()) result.trials.push_back(entry.second.trial);
@@ -125,15 +138,18 @@ class Tuner {
     for (const Attempt* attempt : std::exchange(attempts, {})) {
       nn::ComputationGraph network = networkOf(configOf(*attempt), *attempt);
       if (networks.empty()) reading = data_.lastReading();
-      if (data_.lastReading() != reading || (!networks.empty() && !(canAverage(network) && canAverage(networks[0])))) continue;
+      if (data_.lastReading() != reading || (!networks.empty() && !(canAverage(network) && canAverage(networks[0]))))
+        continue;
       networks.push_back(std::move(network));
       attempts.push_back(attempt);
     }
     return networks;
   }
 
-  /// Members take turns, each time with a new seed, until the ensemble is full. The list is empty if none had time to end.
-  std::optional<std::vector<nn::ComputationGraph>> refitted(const std::vector<const Attempt*>& members, Search& search, int64_t count) {
+  /// Members take turns, each time with a new seed, until the ensemble is full. The list is empty if none had time to
+  /// end.
+  std::optional<std::vector<nn::ComputationGraph>> refitted(const std::vector<const Attempt*>& members, Search& search,
+                                                            int64_t count) {
     std::vector<Config> configs;
     std::vector<double> seconds;
     for (int64_t i = 0; i < count; ++i) {
@@ -186,7 +202,8 @@ class Tuner {
       if (!refit) return;
       save(model, kBeforeRefitFile);
       if (refit->empty()) {
-        log_.onWarning("no time was left to refit on all rows, so the model has not learnt from those that were held out.");
+        log_.onWarning(
+            "no time was left to refit on all rows, so the model has not learnt from those that were held out.");
       } else {
         model = calibration.applyTo(averageOf(std::move(*refit)));
         best = data_.open(refitConfig(config, 1));
@@ -228,7 +245,8 @@ class Tuner {
 TuneResult tune(const Config& config, const TuneOptions& options) {
   validate(config);
   if (!options.seconds && !options.trials) throw InputError("tuning needs a limit: a number of seconds, or of trials.");
-  if (!(options.seconds.value_or(1) > 0) || options.trials.value_or(1) < 1) throw InputError("the limits of tuning must be above 0.");
+  if (!(options.seconds.value_or(1) > 0) || options.trials.value_or(1) < 1)
+    throw InputError("the limits of tuning must be above 0.");
   if (options.folder.empty() && options.ifExists == IfExists::Resume) throw InputError("resuming needs a folder.");
   std::optional<TuneResult> result;
   ranks::together([&] { result = Tuner(config, options).run(); });

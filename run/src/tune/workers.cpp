@@ -22,7 +22,8 @@ std::string describe(const data::ModelHints& hints) {
   std::string text = str(hints.indexInputs);
   for (const auto& [name, shape, layout] : hints.inputs) text += str(name, shape, toNode(layout));
   for (const data::ModelHints::Output& own : hints.outputs) {
-    text += str(own.name, ' ', static_cast<int>(own.form), ' ', own.size, toNode(own.sequence), toNode(own.layout), own.logits, own.quantiles, toNode(own.season));
+    text += str(own.name, ' ', static_cast<int>(own.form), ' ', own.size, toNode(own.sequence), toNode(own.layout),
+                own.logits, own.quantiles, toNode(own.season));
   }
   return text;
 }
@@ -31,7 +32,8 @@ std::string describe(const data::ModelHints& hints) {
 
 Experiment SharedData::open(const Config& config) {
   Observer& observer = last_.empty() ? observer_ : orSilent(nullptr);
-  Experiment experiment = Experiment::open(config, Experiment::Data::Whole, observer, std::bind_front(&SharedData::read, this));
+  Experiment experiment =
+      Experiment::open(config, Experiment::Data::Whole, observer, std::bind_front(&SharedData::read, this));
   startSchedule(experiment, observer);
   return experiment;
 }
@@ -64,7 +66,8 @@ Workers Workers::suiting(const Experiment& experiment) {
   return {threads > 0 ? threads : nd::threadCount()};
 }
 
-void Workers::run(const std::function<Job()>& next, const std::function<void(Attempt)>& done, const std::function<bool()>& tick) const {
+void Workers::run(const std::function<Job()>& next, const std::function<void(Attempt)>& done,
+                  const std::function<bool()>& tick) const {
   nd::ExecutionConfig execution = nd::executionConfig();
   if (count > 1) execution.threads = 1;
 

@@ -31,9 +31,10 @@ struct Workers {
   /// Chooses one for each thread if a step of the experiment is too small to use several well, and otherwise one.
   static Workers suiting(const Experiment& experiment);
 
-  /// The callbacks run on this thread. `next` gives a job, or none for now, and all is over once it gives none while none
-  /// is running. `tick` is called often, and stops the running jobs by returning false.
-  void run(const std::function<Job()>& next, const std::function<void(Attempt)>& done, const std::function<bool()>& tick) const;
+  /// The callbacks run on this thread. `next` gives a job, or none for now, and all is over once it gives none while
+  /// none is running. `tick` is called often, and stops the running jobs by returning false.
+  void run(const std::function<Job()>& next, const std::function<void(Attempt)>& done,
+           const std::function<bool()>& tick) const;
 
   int64_t count = 1;
 };

@@ -43,11 +43,12 @@ void warnOfDrift(const Table& table, const ReadContext& context) {
     const bool many = outside >= kMinOutside && 3 * outside > table.size();
     if ((!many && distance <= (high - low) / 2) || mayLeaveRange(column, context.signature())) continue;
     ++warnings;
-    context.warn(str("drift ", column.name),
-                 table.place(farthest, slot)
-                     .warning(significant(table.row(farthest)[slot], kDigits), " lies outside the training data's range, ",
-                              significant(low, kDigits), " to ", significant(high, kDigits), " (", grouped(outside), " of ",
-                              counted(table.size(), "row"), " here). Check its unit, and trust such answers less."));
+    context.warn(
+        str("drift ", column.name),
+        table.place(farthest, slot)
+            .warning(significant(table.row(farthest)[slot], kDigits), " lies outside the training data's range, ",
+                     significant(low, kDigits), " to ", significant(high, kDigits), " (", grouped(outside), " of ",
+                     counted(table.size(), "row"), " here). Check its unit, and trust such answers less."));
   }
 }
 

@@ -10,7 +10,14 @@ namespace dl4cpp::eval {
 
 /// Whether a model's first output is any good, and where it is weak. docs/reports.md has the methods.
 struct Assessment {
-  enum class Finding : uint8_t { NoBetterThanTrivial, NoBetterThanLinear, Overfitted, Unfinished, FewExamples, NotHeldOut };
+  enum class Finding : uint8_t {
+    NoBetterThanTrivial,
+    NoBetterThanLinear,
+    Overfitted,
+    Unfinished,
+    FewExamples,
+    NotHeldOut
+  };
 
   struct Baseline {
     enum class Kind : uint8_t { CommonestClass, Mean, Naive, SeasonalNaive, Linear };
@@ -91,7 +98,8 @@ class Assessor {
     std::vector<double> scores;                ///< These go by epoch, and are those of validation if there was any.
     bool validated = false;
     bool keptBest = false;  ///< The model is that of the best epoch, and not of the last.
-    /// This gives the first output of a linear model that was fitted to the same data, as probabilities or scaled amounts.
+    /// This gives the first output of a linear model that was fitted to the same data, as probabilities or scaled
+    /// amounts.
     std::function<nd::Tensor(const data::MultiDataSet&)> linear;
   };
 

@@ -36,7 +36,8 @@ class Outcomes {
     double score = 0;  ///< This is the probability of the positive class.
   };
 
-  /// With a `horizon`, the examples are forecasts in the order of time, and are drawn in runs, since neighbours err alike.
+  /// With a `horizon`, the examples are forecasts in the order of time, and are drawn in runs, since neighbours err
+  /// alike.
   Outcomes(data::Task task, std::vector<std::string> names, Decision decision = {}, int64_t horizon = 0);
 
   /// Takes what `Evaluator::eval` does. Without metadata, examples are told by their order.

@@ -27,7 +27,8 @@ struct ScoredAnswer {
 
 /// Returns the probability above which to answer yes, about halfway between two that occur. `positive` is the positive
 /// class's row in `costs`. Returns nothing if the answers lack a class, or if no threshold reaches `minPrecision`.
-std::optional<double> chooseThreshold(std::vector<ScoredAnswer> answers, const ThresholdRule& rule, size_t positive = 1);
+std::optional<double> chooseThreshold(std::vector<ScoredAnswer> answers, const ThresholdRule& rule,
+                                      size_t positive = 1);
 
 }  // namespace dl4cpp::eval
 

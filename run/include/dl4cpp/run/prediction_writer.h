@@ -17,7 +17,7 @@ class PredictionWriter {
     Format format = Format::Csv;
     std::vector<std::string> keep;     ///< These name the predictions' `kept` cells, which come first.
     bool rowPerStep = false;           ///< A forecast gets a row for each step of its horizon.
-    bool withSource = false;  ///< Rows that match those of their table one for one get a `source` too.
+    bool withSource = false;           ///< Rows that match those of their table one for one get a `source` too.
     std::filesystem::path root = ".";  ///< Absolute paths in the `source` column are written from here.
   };
 

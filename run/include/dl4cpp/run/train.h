@@ -39,7 +39,8 @@ struct TrainResult {
   std::vector<EpochResult> epochs;
   HeldOut evaluatedOn = HeldOut::None;
   eval::Report report;
-  /// With `data.folds`, each example has its answer here from the model that did not see it. The fold's number is `kept`.
+  /// With `data.folds`, each example has its answer here from the model that did not see it. The fold's number is
+  /// `kept`.
   data::Predictions outOfFold;
 };
 
