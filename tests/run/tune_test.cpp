@@ -57,10 +57,11 @@ TEST_F(Tuning, TrialsThatDoNotLearnStopEarly) {
   const Config config = configOf("mse", {"tune.space={train.updater.learning_rate: [0.000001, 0.02], "
                                          "model.layers.0.n_out: {min: 8, max: 19}}"});
   const TuneResult result = tune(config, {.trials = 24});
-  int64_t idleEpochs = 0;
-  for (const Trial& trial : result.trials) idleEpochs += trial.settings[0].second.asDouble() < 0.001 ? trial.epochs : 0;
-  // Of the twelve that cannot learn, only the first few have no others to be held against.
-  EXPECT_LT(idleEpochs, 12 * 16 / 2);
+  // The first few have no others to be held against.
+  for (const Trial& trial : std::span(result.trials).subspan(12)) {
+    const bool learns = trial.settings[0].second.asDouble() > 0.001;
+    EXPECT_TRUE(learns || trial.status == Pruned) << trial.number;
+  }
   EXPECT_GE(count(result, Pruned), 6);
 }
 
