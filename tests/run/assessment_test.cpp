@@ -162,14 +162,46 @@ TEST_F(Reports, AComparisonTellsARealDifferenceFromNoiseAndFromOtherRows) {
       compare({runOf("line", {"model.layers.0.activation=identity"}), runOf("curve", {}),
                runOf("twin", {"train.checkpoint.keep=3"}), runOf("other", {"seed=5"})});
   EXPECT_EQ(comparison.best(), 1);
-  EXPECT_THAT(comparison.verdict(),
-              testing::ElementsAre(HasSubstr("curve has the best RMSE"),
-                                   HasSubstr("line is worse than curve by more than noise"), HasSubstr("may be noise"),
-                                   HasSubstr("other was not scored on the same rows as curve")));
+  EXPECT_THAT(comparison.verdict(), testing::ElementsAre(HasSubstr("curve has the best RMSE"),
+                                                         HasSubstr("line is worse than curve by more than noise"),
+                                                         HasSubstr("has the same RMSE"),
+                                                         HasSubstr("other was not scored on the same rows as curve")));
   EXPECT_THAT(comparison.stats(), testing::ContainsRegex("model.layers.0.activation +identity +tanh +tanh +tanh"));
   EXPECT_THAT(comparison.html(), testing::Not(HasSubstr(scratch.path().string())));
   EXPECT_THAT(test::errorOf([&] { compare({scratch / "line", scratch.path()}); }),
               HasSubstr("not the folder of a run"));
+}
+
+TEST_F(Reports, AComparisonDependsOnNoOrderAndCrownsNoRunThatSawItsTest) {
+  write(600, [&](double a, double /*b*/, double /*c*/) { return a + noise() > 0 ? "yes" : "no"; });
+  const auto runOf = [&](const char* name, const std::vector<Override>& overrides) {
+    train(configOf("mcxent", overrides), {.folder = scratch / name});
+    return scratch / name;
+  };
+  const auto plain = runOf("plain", {});
+  const auto wary = runOf("wary", {"train.threshold={costs: [[0, 1], [5, 0]]}"});
+  EXPECT_EQ(compare({plain, wary}).verdict(), compare({wary, plain}).verdict());
+
+  const auto folded = runOf("folded", {"data.test=", "data.validation=", "data.folds=3"});
+  EXPECT_THAT(compare({plain, folded}).stats(), testing::ContainsRegex("folded +3 folds +[67][0-9.]+%"));
+
+  Model::open(plain).evaluate(scratch / "t.csv").write(scratch / "seen");
+  EXPECT_THAT(compare({scratch / "seen", wary}).verdict(),
+              testing::ElementsAre(HasSubstr("seen was trained on"), HasSubstr("do not show")));
+}
+
+TEST_F(Verdicts, TheLinearModelOfATextIsNotLedAstrayByRareWords) {
+  // One word tells the class nine times in ten, which no model can beat.
+  std::string text = "text,y\n";
+  for (int i = 0; i < 4000; ++i) {
+    for (int word = 0; word < 8; ++word) text += str('w', random() % 2000 * 7919, ' ');
+    text += str((i % 2 == 0) == (random() % 10 > 0) ? "good," : "poor,", i % 2 == 0 ? "yes\n" : "no\n");
+  }
+  scratch.write("t.csv", text);
+  const eval::Assessment found =
+      assess("mcxent", {"data.train.text=[text]", "data.train.inputs={text: [text]}",
+                        "data.normalize=", "model.layers.0={type: embedding_bag, n_out: 2}", "train.epochs=1"});
+  EXPECT_NEAR(valueOf(found, Kind::Linear), 0.9, 0.03);
 }
 
 }  // namespace

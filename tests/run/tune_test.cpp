@@ -86,6 +86,12 @@ TEST_F(Tuning, RepeatsExactlyWhateverIsStoppedAndResumed) {
   EXPECT_EQ(withoutTimes(resumed.trials), withoutTimes(whole.trials));
   EXPECT_TRUE(resumed.run.model.network()->params().equals(whole.run.model.network()->params()));
   EXPECT_THAT(test::errorOf([&] { tune(configOf("mae"), options); }), HasSubstr("when this search began"));
+
+  const std::string model = readFile(scratch / "run" / kModelFile);
+  EXPECT_THAT(test::errorOf([&] { tune(config, options); }), HasSubstr("this search has ended"));
+  EXPECT_TRUE(readFile(scratch / "run" / kModelFile) == model);
+  options.trials = 15;
+  EXPECT_EQ(tune(config, options).trials.size(), 15);
 }
 
 TEST_F(Tuning, SurvivesTrialsThatDivergeOrCannotBeBuiltAndEndsWhenAllAreTried) {
@@ -109,6 +115,26 @@ TEST_F(Tuning, ReadsAnewForKeysOfTheData) {
       tune(configOf("mse", {"tune.space={data.train.ignore: [[a], [c]]}", "train.epochs=40"}), {.trials = 2});
   EXPECT_EQ(result.members.size(), 1);
   EXPECT_EQ(result.run.model.signature().inputs[0].columns[0].name, "a");
+}
+
+TEST_F(Tuning, ATrialMayNotWinByDroppingHardRows) {
+  scratch.write(
+      "t.csv", readFile(scratch / "t.csv") + [&] {
+        std::string rows;
+        for (int i = 0; i < 100; ++i) rows += str(',', noise(), ',', noise(), ',', 5 * noise(), '\n');
+        return rows;
+      }());
+  const TuneResult result = tune(
+      configOf("mse", {"data.train.missing=median", "tune.space={data.train.missing: [drop, median]}"}), {.trials = 2});
+  EXPECT_EQ(count(result, Failed), 1);
+  EXPECT_EQ(result.run.report.metrics().at("examples"), 240);
+}
+
+TEST_F(Tuning, TrialsDecideByTheThresholdThatTheModelGets) {
+  // So few are positive that at a half the F1 would be near 0.
+  write(2000, [&](double a, double /*b*/, double /*c*/) { return a > 0.6 && noise() > 0.3 ? "yes" : "no"; });
+  const TuneResult result = tune(configOf("mcxent", {"tune.metric=f1", "train.threshold=f1"}), {.trials = 2});
+  EXPECT_GT(result.trials[0].value, 0.4);
 }
 
 TEST_F(Tuning, ClaimsNothingOnNoiseEvenWithoutATestSet) {

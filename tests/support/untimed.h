@@ -7,7 +7,7 @@ namespace dl4cpp::test {
 
 /// Returns a report or an evaluation.json without the time that the run took, which no two runs share.
 inline std::string untimed(const std::string& text) {
-  static const std::regex kSeconds(R"(\b[Ss]econds("|</)[^0-9]{1,16}[0-9.]+)");
+  static const std::regex kSeconds(R"(\bseconds"?: [0-9.]+)");
   return std::regex_replace(text, kSeconds, "");
 }
 

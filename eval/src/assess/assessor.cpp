@@ -169,7 +169,7 @@ void Assessor::eval(const data::MultiDataSet& batch, const data::BatchOutputs& e
   self.exhibits.add(evaluated, scored, self.forecast);
 
   if (namesColumns(preprocessing.signature())) {
-    int64_t cells = 0;
+    int64_t cells = scored.predictions.size();
     for (const nd::Tensor& features : batch.features) cells += features.size();
     const std::vector<int64_t> chosen = self.ofTables.choose(count, cells);
     if (!chosen.empty()) self.tables.push_back(batch.get(chosen));

@@ -19,9 +19,6 @@ constexpr double kLevel = 0.05;
 /// A gap between training and held-out error matters from this share of the trivial baseline's error on.
 constexpr double kWideGap = 0.25;
 
-/// Returns how far a value is from a perfect one.
-double errorOf(Metric metric, double value) { return isMaximized(metric) ? 1 - value : value; }
-
 class Judge {
  public:
   explicit Judge(Assessment& assessment) : assessment_(assessment), metric_(assessment.metrics[0]) {}
@@ -41,8 +38,9 @@ class Judge {
     }
     if (trivial_ == nullptr) return;
     if (!trivial_->beaten) {
-      return find(NoBetterThanTrivial, "That is no better than ", named(*trivial_),
-                  ", as far as these examples can tell.");
+      const bool isAhead = errorOf(metric_, assessment_.results[0].value) < errorOf(metric_, trivial_->values[0]);
+      return find(NoBetterThanTrivial, isAhead ? "That is not clearly better than " : "That is no better than ",
+                  named(*trivial_), isAhead ? ": the lead may be luck." : ".");
     }
     const auto linear = std::ranges::find(assessment_.baselines, Baseline::Kind::Linear, &Baseline::kind);
     if (linear == assessment_.baselines.end()) return say("That is better than ", named(*trivial_), '.');
@@ -79,10 +77,10 @@ class Judge {
     }
   }
 
-  void tellSize(const Subject& subject, int64_t examples) {
+  void tellSize(const Subject& subject, int64_t examples, bool hasFolds) {
     if (examples < kEnoughExamples) {
-      return find(FewExamples,
-                  "That is too few examples for a firm result. Hold out more, or cross-validate with `data.folds`.");
+      return find(FewExamples, "That is too few examples for a firm result. ",
+                  hasFolds ? "Go by the cross-validation." : "Hold out more, or cross-validate with `data.folds`.");
     }
     const std::vector<Outcomes::Example>& all = assessment_.outcomes.examples();
     if (std::ranges::count(assessment_.metrics, Metric::Auc) == 0 || std::ssize(all) < examples) return;
@@ -122,7 +120,7 @@ void addVerdict(Assessment& assessment, const Subject& subject, const Assessor::
   Judge judge(assessment);
   judge.tellResult(examples, trainedOn);
   judge.tellBaselines();
-  judge.tellSize(subject, examples);
+  judge.tellSize(subject, examples, training.crossValidated);
   judge.tellTraining(subject, training);
 }
 

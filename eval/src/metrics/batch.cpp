@@ -53,7 +53,7 @@ Batch::Batch(const nd::Tensor& labels, nd::Tensor predictions, const nd::Tensor&
   labelColumns_ = alignedLabels.dim(1);
   sequence_ = shape.size() > 2;
   steps_ = nd::elementCount({shape.begin() + 2, shape.end()});
-  mask_ = mask.defined() ? columnsLast(spreadMask(mask, shape)) : std::vector<double>(predictions.size(), 1);
+  mask_ = mask.defined() ? columnsLast(spreadMask(mask, shape)) : std::vector<double>(columns_, 1);
   labels_ = columnsLast(alignedLabels);
   predictions_ = columnsLast(predictions);
 }
@@ -63,11 +63,11 @@ std::vector<Row> Batch::rows() const {
   for (int64_t i = 0; i < std::ssize(predictions_) / columns_; ++i) {
     const Row row{.labels = std::span(labels_).subspan(i * labelColumns_, labelColumns_),
                   .predictions = std::span(predictions_).subspan(i * columns_, columns_),
-                  .mask = std::span(mask_).subspan(i * columns_, columns_),
+                  .mask = std::span(mask_).subspan(i * columns_ % std::ssize(mask_), columns_),
                   .metadata = metadata_,
                   .example = i / steps_,
                   .step = sequence_ ? i % steps_ : -1};
-    if (std::ranges::count(row.mask, 0.0) < columns_) rows.push_back(row);
+    if (std::ranges::any_of(row.mask, [](double shown) { return shown != 0; })) rows.push_back(row);
   }
   return rows;
 }

@@ -23,7 +23,7 @@ class Batch {
   bool sequence_ = false;
   std::vector<double> labels_;
   std::vector<double> predictions_;
-  std::vector<double> mask_;
+  std::vector<double> mask_;  ///< Without a mask, all rows share one row of ones.
   const data::Metadata* metadata_;
 };
 

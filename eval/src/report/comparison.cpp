@@ -14,8 +14,25 @@ constexpr double kMaxPValue = 0.05;
 /// Fewer shared examples than this say nothing of a difference.
 constexpr int64_t kMinShared = 10;
 
+/// Returns the folds of a run that held nothing else out, or null.
+const Node* foldsAlone(const Node& metrics) {
+  const Node* examples = metrics.find("examples");
+  return examples == nullptr || examples->asInt() == 0 ? metrics.find("cross_validation") : nullptr;
+}
+
+std::string examplesIn(const Node& metrics) {
+  if (const Node* folds = foldsAlone(metrics))
+    return counted(static_cast<int64_t>(folds->at("examples").size()), "fold");
+  const Node* examples = metrics.find("examples");
+  return examples != nullptr ? str(examples->asInt()) : "n/a";
+}
+
 double valueIn(const Node& metrics, Metric metric) {
   const std::string key = toNode(metric).asString();
+  if (const Node* folds = foldsAlone(metrics)) {
+    const Node* scores = folds->find(key);
+    return scores != nullptr && scores->at("mean").isNumber() ? scores->at("mean").asDouble() : kUndefined;
+  }
   for (const Node* part : {&metrics, metrics.find("roc"), metrics.find("calibration")}) {
     if (const Node* value = part != nullptr ? part->find(key) : nullptr)
       return value->isNumber() ? value->asDouble() : kUndefined;
@@ -54,15 +71,24 @@ Comparison::Comparison(std::vector<Entry> entries, Table settings)
       entries_, [](const Entry& entry) { return entry.outcomes && !entry.outcomes->metrics().empty(); });
   if (first == entries_.end()) return;
   const Outcomes& reference = first->outcomes.value();
-  const Metric metric = reference.metrics()[0];
-  metric_ = metric;
-  best_ = first - entries_.begin();
-  for (size_t i = best_ + 1; i < entries_.size(); ++i) {
+  std::vector<Metric> metrics = reference.metrics();
+  std::vector<size_t> rivals{static_cast<size_t>(first - entries_.begin())};
+  for (size_t i = rivals[0] + 1; i < entries_.size(); ++i) {
     const std::optional<Outcomes>& own = entries_[i].outcomes;
-    if (!own || !pairsAll(own->minus(reference, metric), *own, reference)) continue;
-    const double lead = own->value(metric) - entries_[best_].outcomes.value().value(metric);
-    if (isMaximized(metric) ? lead > 0 : lead < 0) best_ = i;
+    if (!own || !pairsAll(own->minus(reference, metrics[0]), *own, reference)) continue;
+    rivals.push_back(i);
+    // A model with a threshold of its own is not judged by accuracy, and so none of them is.
+    if (metrics[0] == Metric::Accuracy && !own->metrics().empty() && own->metrics()[0] != Metric::Accuracy)
+      metrics = own->metrics();
   }
+  const Metric metric = metrics[0];
+  metric_ = metric;
+  // The other metrics break ties.
+  best_ = std::ranges::min(rivals, {}, [&](size_t rival) {
+    std::vector<double> errors;
+    for (const Metric each : metrics) errors.push_back(errorOf(each, entries_[rival].outcomes.value().value(each)));
+    return errors;
+  });
   for (size_t i = 0; i < entries_.size(); ++i) {
     if (const std::optional<Outcomes>& own = entries_[i].outcomes)
       differences_[i] = own->minus(entries_[best_].outcomes.value(), metric);
@@ -77,19 +103,23 @@ bool Comparison::sharesExamples(size_t entry) const {
 std::string Comparison::verdictOn(size_t entry) const {
   const std::string name = displayName(entries_[entry].name);
   const std::string best = displayName(entries_[best_].name);
+  if (foldsAlone(entries_[entry].metrics))
+    return str(name, " has only the means of its folds. For a paired test, give it a test set.");
   if (!entries_[entry].outcomes) return str(name, " has no outcomes.json, so it cannot be tested. Evaluate it anew.");
 
   const std::optional<Difference>& difference = differences_[entry];
   std::string opening;
   if (!sharesExamples(entry)) {
     opening = str(name, " was not scored on the same rows as ", best, ", so their scores cannot be compared. ");
-    if (!difference || difference->examples < kMinShared) return opening + "Evaluate both on one file.";
+    if (!difference || difference->examples < kMinShared)
+      return opening + "Evaluate both on a file that neither was trained on.";
     opening += str("On the ", grouped(difference->examples), " rows that they share, ");
   }
   const Metric metric = metric_.value();
   const auto [value, low, high] = static_cast<const Estimate&>(difference.value());
   const std::string figures =
       str(textOf(metric, value), " (95% interval ", textOf(metric, low), " to ", textOf(metric, high), ')');
+  if (low == 0 && high == 0) return str(opening, name, " has the same ", titleOf(metric), " as ", best, '.');
   if (difference->pValue >= kMaxPValue)
     return str(opening, name, " differs from ", best, " by ", figures, ", which may be noise.");
   return str(opening, name, " is ", (value > 0) == isMaximized(metric) ? "better" : "worse", " than ", best,
@@ -98,15 +128,29 @@ std::string Comparison::verdictOn(size_t entry) const {
 
 std::vector<std::string> Comparison::verdict() const {
   std::vector<std::string> sentences;
+  for (const Entry& entry : entries_) {
+    const Node* trainedOn = entry.metrics.find("trained_on");
+    if (trainedOn == nullptr) continue;
+    sentences.push_back(str(displayName(entry.name), " was trained on ", grouped(trainedOn->asInt()),
+                            " of the examples that it was scored on, which flatters it."));
+  }
+  if (!sentences.empty()) {
+    sentences.emplace_back(
+        "So these scores do not show which is best. Evaluate the runs on a file that none was trained on.");
+    return sentences;
+  }
   int64_t rivals = 0;
   for (size_t i = 0; i < entries_.size(); ++i) {
     if (metric_ && i == best_) continue;
     rivals += sharesExamples(i) ? 1 : 0;
     sentences.push_back(verdictOn(i));
   }
-  if (rivals == 0 || !metric_) return sentences;
-  sentences.insert(sentences.begin(), str(displayName(entries_[best_].name), " has the best ", titleOf(*metric_),
-                                          rivals + 1 < std::ssize(entries_) ? " of those with its rows." : "."));
+  if (rivals > 0 && metric_) {
+    sentences.insert(
+        sentences.begin(),
+        str(displayName(entries_[best_].name), " has the best ", titleOf(*metric_),
+            rivals + 1 < std::ssize(entries_) ? " among the runs that were scored on the same rows." : "."));
+  }
   return sentences;
 }
 
@@ -122,8 +166,7 @@ Table Comparison::table() const {
   Table table{{"Run", "Examples"}};
   for (const Metric metric : shown) table.header.push_back(titleOf(metric));
   for (const Entry& entry : entries_) {
-    const Node* examples = entry.metrics.find("examples");
-    table.rows.push_back({displayName(entry.name), examples != nullptr ? str(examples->asInt()) : "n/a"});
+    table.rows.push_back({displayName(entry.name), examplesIn(entry.metrics)});
     for (const Metric metric : shown) table.rows.back().push_back(textOf(metric, valueIn(entry.metrics, metric)));
   }
   return table;

@@ -12,11 +12,16 @@ namespace {
 /// Shuffling the columns takes about so many multiplications with weights, and so many examples, at most.
 constexpr double kBudget = 2e10;
 constexpr double kMaxPasses = 1 << 16;
+/// Scoring one output takes about as long as so many multiplications.
+constexpr int64_t kCostOfOutput = 500;
 
-int64_t affordablePasses(const Model& model, const data::Signature& signature) {
+int64_t affordablePasses(const Model& model, const data::Preprocessing& preprocessing) {
+  const data::Signature& signature = preprocessing.signature();
   const int64_t weights = model.network() != nullptr ? model.network()->numParams() : 1 << 24;
   const int64_t steps = signature.window ? signature.window->length : signature.sequence ? 100 : 1;
-  return static_cast<int64_t>(std::min(kMaxPasses, kBudget / static_cast<double>(1 + weights * steps)));
+  return static_cast<int64_t>(std::min(
+      kMaxPasses,
+      kBudget / static_cast<double>(1 + weights * steps + kCostOfOutput * preprocessing.outputs().at(0).size)));
 }
 
 }  // namespace
@@ -32,8 +37,8 @@ eval::Report reportOn(const Model& model, const data::Preprocessing& preprocessi
   if (examples.trainedOn > 0) report.facts.emplace_back("Not held out", counted(examples.trainedOn, "example"));
 
   const auto forward = [&](const data::MultiDataSet& batch) { return model.engine().forward(batch); };
-  eval::Assessor assessor(preprocessing, forward,
-                          {examples.examples, affordablePasses(model, preprocessing.signature())}, std::move(training));
+  eval::Assessor assessor(preprocessing, forward, {examples.examples, affordablePasses(model, preprocessing)},
+                          std::move(training));
   for (examples.batches->seek(0, 0); examples.batches->hasNext();) {
     const data::MultiDataSet batch = examples.batches->next();
     const data::BatchOutputs evaluated = preprocessing.forEvaluation(batch, forward(batch));

@@ -90,29 +90,29 @@ Tensor labelsOf(const MultiDataSet& batch, const data::OutputInfo& output) {
   return output.classNumbers && output.size > 1 ? nd::oneHot(labels.select(1, 0), output.size) : nd::maximum(labels, 0);
 }
 
-/// The penalty is that of scikit-learn's C = 1. Text has none, since its weights are small already.
+/// The penalty is that of scikit-learn's C = 1. A word pays it only in the batches that hold it.
 nn::GraphConfig configFor(const data::Preprocessing& preprocessing, const Features& features, const MultiDataSet& batch,
                           int64_t examples, int64_t steps) {
   const int64_t units = batch.labels[0].dim(1);
   std::vector<std::string> inputs;
   std::vector<std::string> terms;
   std::string layers;
-  const auto add = [&](const std::string& keys, double rate, bool penalized) {
+  const auto add = [&](const std::string& keys, double rate) {
     const Tensor& x = batch.features[inputs.size()];
     terms.push_back(str("term_", inputs.size()));
     layers += str("{name: ", terms.back(), ", inputs: [in_", inputs.size(), "], ", keys, ", n_out: ", units,
-                  ", has_bias: true, weight_init: zero, l2: ", penalized ? 1 / static_cast<double>(examples) : 0,
+                  ", has_bias: true, weight_init: zero, l2: ", 1 / static_cast<double>(examples),
                   ", updater: {type: adam, learning_rate: {type: one_cycle, warm_up: 0.1, max: ", rate,
                   ", length: ", steps, "}}}, ");
     inputs.push_back(str("in_", inputs.size(), ": {type: ", x.rank() == 2 ? "feed_forward" : "recurrent",
                          ", size: ", x.dim(1), '}'));
   };
-  if (features.hasNumbers()) add("type: dense", std::min(0.1, 0.5 / std::sqrt(batch.features[0].dim(1))), true);
+  if (features.hasNumbers()) add("type: dense", std::min(0.1, 0.5 / std::sqrt(batch.features[0].dim(1))));
   for (const size_t input : features.indexed) {
     const bool text = preprocessing.signature().inputs[input].tokenizer.has_value();
     add(str("type: embedding_bag, n_in: ", preprocessing.inputs()[input].indices,
             ", sparse: ", text ? "true" : "false"),
-        text ? 0.1 : 0.02, !text);
+        text ? 0.1 : 0.02);
   }
   if (terms.size() > 1) layers += str("{type: add, inputs: [", join(terms), "]}, ");
   const Task task = preprocessing.outputs()[0].task;

@@ -107,15 +107,14 @@ std::optional<double> fitThreshold(const nn::ComputationGraph& network, const da
   return eval::chooseThreshold(std::move(answers.all), rule, positive);
 }
 
-data::Preprocessing calibrated(const data::Preprocessing& preprocessing, const Calibration& calibration) {
+}  // namespace
+
+data::Preprocessing Calibration::applyTo(const data::Preprocessing& preprocessing) const {
   data::Signature signature = preprocessing.signature();
-  for (size_t i = 0; i < calibration.temperatures.size(); ++i)
-    signature.outputs.at(i).temperature = calibration.temperatures[i];
-  if (calibration.threshold) signature.outputs.at(0).threshold = calibration.threshold;
+  for (size_t i = 0; i < temperatures.size(); ++i) signature.outputs.at(i).temperature = temperatures[i];
+  if (threshold) signature.outputs.at(0).threshold = threshold;
   return data::Preprocessing(std::move(signature));
 }
-
-}  // namespace
 
 Calibration Calibration::fit(const nn::ComputationGraph& network, const data::Splits& data, const TrainConfig& config,
                              Observer& observer) {
@@ -123,7 +122,7 @@ Calibration Calibration::fit(const nn::ComputationGraph& network, const data::Sp
   if (config.calibrate)
     calibration.temperatures = fitTemperatures(network, data.preprocessing, wholeOf(data.validation, config));
   if (!config.threshold) return calibration;
-  calibration.threshold = fitThreshold(network, calibrated(data.preprocessing, calibration),
+  calibration.threshold = fitThreshold(network, calibration.applyTo(data.preprocessing),
                                        wholeOf(data.validation, config), *config.threshold);
   if (calibration.threshold) {
     observer.onNote(
@@ -136,7 +135,7 @@ Calibration Calibration::fit(const nn::ComputationGraph& network, const data::Sp
 }
 
 Model Calibration::applyTo(nn::ComputationGraph network) const {
-  network.setPreprocessing(calibrated(network.preprocessing().value(), *this));
+  network.setPreprocessing(applyTo(network.preprocessing().value()));
   return Model(std::move(network));
 }
 

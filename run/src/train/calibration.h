@@ -13,6 +13,7 @@ struct Calibration {
 
   /// Returns the model, with these facts in its signature.
   Model applyTo(nn::ComputationGraph network) const;
+  data::Preprocessing applyTo(const data::Preprocessing& preprocessing) const;
 
   /// Each output of one class or a few for an example has the divisor of its logits that gives the least log loss.
   std::vector<std::optional<double>> temperatures;

@@ -20,6 +20,7 @@ eval::Assessor::Training trainingOf(const nn::ComputationGraph& network, const C
   eval::Assessor::Training training{
       .examples = sampleOf(data.train, config.train.batchSize, kTrainingExamples, kTrainingCells),
       .validated = !course.epochs.empty() && course.epochs[0].validationScore,
+      .crossValidated = config.data.value().folds.has_value(),
       .keptBest = course.bestEpoch.has_value(),
       .linear = linearBaseline(data.preprocessing, nn::modelHints(network.config()), data.train)};
   for (const EpochResult& epoch : course.epochs) training.scores.push_back(epoch.validationScore.value_or(epoch.score));

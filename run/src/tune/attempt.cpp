@@ -8,6 +8,7 @@
 #include "dl4cpp/nn/cluster.h"
 #include "model/evaluation.h"
 #include "observing.h"
+#include "train/calibration.h"
 #include "train/listeners.h"
 #include "train/ranks.h"
 
@@ -22,8 +23,8 @@ constexpr int64_t kPatiences = 4;
 /// Stops a run that is in the worse half at a rung, or on request. It listens after early stopping.
 class Pruner : public nn::TrainingListener {
  public:
-  Pruner(const Run& run, const Judging& judging, std::stop_token stop, Attempt& attempt)
-      : run_(run), judging_(judging), stop_(std::move(stop)), attempt_(attempt) {}
+  Pruner(const Run& run, const data::Splits& data, const Objective& objective, std::stop_token stop, Attempt& attempt)
+      : run_(run), data_(data), objective_(objective), stop_(std::move(stop)), attempt_(attempt) {}
 
   /// Scores the model that the run would end with now.
   double measure() {
@@ -31,10 +32,14 @@ class Pruner : public nn::TrainingListener {
     const nn::ComputationGraph& kept = run_.best() != nullptr ? *run_.best() : run_.network;
     if (!scored_) scored_ = kept.clone();
     scored_->setParams(kept.averagedParams());
-    const double value = suiteOn(*scored_, judging_.validation).value(judging_.metric);
+    // The model that is shipped decides by its threshold, so a trial does too.
+    if (run_.config.threshold)
+      scored_->setPreprocessing(
+          Calibration::fit(*scored_, data_, run_.config, orSilent(nullptr)).applyTo(data_.preprocessing));
+    const double value = suiteOn(*scored_, objective_.validation).value(objective_.metric);
     attempt_.scoringSeconds = clock.seconds();
     if (std::isfinite(value)) return value;
-    throw InputError(str("the validation set has no ", titleOf(judging_.metric), ". Set `tune.metric` to another."));
+    throw InputError(str("the validation set has no ", titleOf(objective_.metric), ". Set `tune.metric` to another."));
   }
 
   void iterationDone(nn::ComputationGraph& net, const nn::Step& step) override {
@@ -48,10 +53,10 @@ class Pruner : public nn::TrainingListener {
         std::min(config.epochs, config.earlyStopping ? kPatiences * config.earlyStopping->patience : config.epochs);
     std::vector<double>& rungs = attempt_.rungs;
     std::optional<double> error;
-    while (judging_.validation.batches && !run_.isFinished() && !pruned && rungs.size() < kRungs &&
+    while (objective_.validation.batches && !run_.isFinished() && !pruned && rungs.size() < kRungs &&
            std::ssize(run_.state.epochs) << (kRungs - rungs.size()) >= length) {
-      if (!error) error = errorOf(judging_.metric, measure());
-      pruned = *error > judging_.bars.at(rungs.size()).value_or(HUGE_VAL);
+      if (!error) error = errorOf(objective_.metric, measure());
+      pruned = *error > objective_.bars.at(rungs.size()).value_or(HUGE_VAL);
       rungs.push_back(*error);
     }
     if (pruned) net.stopFitting();
@@ -62,17 +67,18 @@ class Pruner : public nn::TrainingListener {
 
  private:
   const Run& run_;
-  const Judging& judging_;
+  const data::Splits& data_;
+  const Objective& objective_;
   std::stop_token stop_;
   Attempt& attempt_;
   std::optional<nn::ComputationGraph> scored_;  ///< This is kept, so that it is compiled once.
 };
 
-void fit(Attempt& attempt, Experiment& experiment, const Judging& judging, const std::stop_token& stop) {
+void fit(Attempt& attempt, Experiment& experiment, const Objective& objective, const std::stop_token& stop) {
   const TrainConfig& config = experiment.config.train;
   Run run({std::move(experiment.network)}, config);
   if (config.pretrainEpochs) pretrain(run.network, experiment.data.train, *config.pretrainEpochs, stop);
-  const auto pruner = std::make_shared<Pruner>(run, judging, stop, attempt);
+  const auto pruner = std::make_shared<Pruner>(run, experiment.data, objective, stop, attempt);
   run.network.addListener(std::make_shared<Scorer>(run, experiment.data));
   if (run.earlyStopping) run.network.addListener(run.earlyStopping);
   run.network.addListener(pruner);
@@ -85,9 +91,9 @@ void fit(Attempt& attempt, Experiment& experiment, const Judging& judging, const
   Trial& trial = attempt.trial;
   trial.status = pruner->pruned ? Status::Pruned : run.isFinished() ? Status::Finished : Status::OutOfTime;
   trial.epochs = std::ssize(run.state.epochs);
-  if (judging.validation.batches) trial.value = pruner->measure();
+  if (objective.validation.batches) trial.value = pruner->measure();
   if (trial.value && trial.status == Status::Finished)
-    attempt.rungs.resize(kRungs, errorOf(judging.metric, *trial.value));
+    attempt.rungs.resize(kRungs, errorOf(objective.metric, *trial.value));
   attempt.bestEpoch = run.course().bestEpoch;
   attempt.epochs = run.state.epochs;
   attempt.parameters = (run.best() != nullptr ? *run.best() : run.network).averagedParams();
@@ -119,10 +125,10 @@ void Attempt::fields(Fields& f) {
   f("epochs", epochs, "Their scores.");
 }
 
-Attempt runAttempt(Attempt attempt, Experiment& experiment, const Judging& judging, const std::stop_token& stop) {
+Attempt runAttempt(Attempt attempt, Experiment& experiment, const Objective& objective, const std::stop_token& stop) {
   const Stopwatch clock;
   try {
-    fit(attempt, experiment, judging, stop);
+    fit(attempt, experiment, objective, stop);
   } catch (const NumericError& error) {
     attempt.trial.status = Status::Diverged;
     attempt.trial.error = error.message();

@@ -12,9 +12,6 @@ namespace dl4cpp::run {
 /// successive halving in its asynchronous form (Li et al., 2020).
 inline constexpr size_t kRungs = 3;
 
-/// Returns a value of a metric as a number of which less is better, and 0 perfect.
-inline double errorOf(eval::Metric metric, double value) { return isMaximized(metric) ? 1 - value : value; }
-
 /// A trial with all that a search needs of it.
 struct Attempt {
   /// These leave out the tensors.
@@ -35,14 +32,14 @@ struct Attempt {
 };
 
 /// What an attempt is measured by. A refit has no `validation`.
-struct Judging {
+struct Objective {
   eval::Metric metric;
   data::Part validation;
   std::array<std::optional<double>, kRungs> bars;  ///< A greater error at a rung ends the attempt.
 };
 
 /// Trains until the experiment is finished or pruned, or a stop is requested. It shares nothing with other threads.
-Attempt runAttempt(Attempt attempt, Experiment& experiment, const Judging& judging, const std::stop_token& stop);
+Attempt runAttempt(Attempt attempt, Experiment& experiment, const Objective& objective, const std::stop_token& stop);
 
 /// Gives every rank the attempts of all ranks.
 std::vector<Attempt> gathered(std::vector<Attempt> own);

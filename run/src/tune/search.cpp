@@ -26,17 +26,34 @@ constexpr double kReportSeconds = 0.3;
 
 bool isOurs(int64_t number) { return number % ranks::count() == nn::Cluster::world().rank(); }
 
+/// Returns a sum of hashes of where the held-out examples came from.
+size_t heldOutRowsOf(const Experiment& experiment) {
+  size_t sum = 0;
+  for (const data::Part* part : {&experiment.data.validation, &experiment.data.test}) {
+    const data::Part whole = wholeOf(*part, experiment.config.train);
+    for (sum = sum * 31 + whole.examples; whole.batches && whole.batches->hasNext();) {
+      const data::Metadata origins = whole.batches->next().metadata;
+      for (int64_t i = 0; i < origins.size(); ++i) sum += std::hash<std::string>()(toString(origins[i]));
+    }
+  }
+  return sum;
+}
+
+bool tunesData(const Named<Node>& settings) {
+  return std::ranges::any_of(settings, [](const auto& setting) { return setting.first.starts_with("data."); });
+}
+
 }  // namespace
 
 Search::Search(const Space& space, const Experiment& first, eval::Metric metric, const TuneOptions& options,
-               const Stopwatch& clock, SharedData& data, Ledger& ledger)
+               const Stopwatch& clock, SharedData& data, Study& study)
     : space_(space),
       config_(first.config),
       metric_(metric),
       options_(options),
       clock_(clock),
       data_(data),
-      ledger_(ledger),
+      study_(study),
       workers_(Workers::suiting(first)),
       readingSeconds_(clock.seconds()) {
   const auto train = static_cast<double>(first.data.train.examples);
@@ -45,8 +62,9 @@ Search::Search(const Space& space, const Experiment& first, eval::Metric metric,
   const data::DataConfig& sources = config_.data.value();
   if (refits(config_))
     refitGrowth_ = 1 + ((isSplit(sources.validation) ? validation : 0) + (isSplit(sources.test) ? test : 0)) / train;
+  if (tunesData(space.settingsAt(Point(space.choices().size())))) heldOutRows_ = heldOutRowsOf(first);
   finalPasses_ = 3 + 2 * test / validation;
-  for (const auto& [number, attempt] : ledger.all()) proposed_[number] = attempt.trial.settings;
+  for (const auto& [number, attempt] : study.all()) proposed_[number] = attempt.trial.settings;
   reserve_ = reserve();
 }
 
@@ -59,7 +77,7 @@ double Search::reserve() const {
   double refits = 0;
   double longest = 0;
   double scoring = kReportSeconds + (refitGrowth_ > 0 ? readingSeconds_ : 0);
-  for (const Attempt* attempt : ledger_.best()) {
+  for (const Attempt* attempt : study_.best()) {
     if (longest == 0) longest = refitSeconds(*attempt);
     refits += refitSeconds(*attempt) / static_cast<double>(workers_.count * ranks::count());
     scoring += finalPasses_ * attempt->scoringSeconds / static_cast<double>(workers_.count);
@@ -68,14 +86,14 @@ double Search::reserve() const {
 }
 
 bool Search::tick(bool refitting, double deadline) {
-  orSilent(options_.observer).onTuning({std::ssize(ledger_.all()), elapsed(), refitting});
+  orSilent(options_.observer).onTuning({std::ssize(study_.all()), elapsed(), refitting});
   return !options_.stop.stop_requested() && elapsed() < deadline;
 }
 
 std::optional<Attempt> Search::proposal(int64_t number, int64_t seen) const {
   if (number == 0 && space_.isImplied()) return Attempt();
   std::vector<Point> ranked;
-  for (const Attempt* attempt : ledger_.ranked(seen)) {
+  for (const Attempt* attempt : study_.ranked(seen)) {
     if (!attempt->point.empty()) ranked.push_back(attempt->point);
   }
   std::seed_seq seeds{config_.seed, config_.seed >> 32, static_cast<uint64_t>(number)};
@@ -91,19 +109,24 @@ std::optional<Attempt> Search::proposal(int64_t number, int64_t seen) const {
 }
 
 Workers::Job Search::jobFor(Attempt attempt, int64_t seen) {
-  const auto judging = std::make_shared<Judging>(Judging{metric_});
+  const auto objective = std::make_shared<Objective>(Objective{metric_});
   for (size_t rung = 0; rung < kRungs; ++rung) {
     std::vector<double> errors;
-    for (const auto& [number, earlier] : ledger_.all()) {
+    for (const auto& [number, earlier] : study_.all()) {
       if (number < seen && rung < earlier.rungs.size()) errors.push_back(earlier.rungs[rung]);
     }
     std::ranges::sort(errors);
-    if (errors.size() >= kMinAtRung) judging->bars.at(rung) = errors[errors.size() / 2];
+    if (errors.size() >= kMinAtRung) objective->bars.at(rung) = errors[errors.size() / 2];
   }
   try {
     const auto experiment = std::make_shared<Experiment>(data_.open(space_.configWith(attempt.trial.settings)));
-    judging->validation = wholeOf(experiment->data.validation, experiment->config.train);
-    return [=](const std::stop_token& stop) { return runAttempt(attempt, *experiment, *judging, stop); };
+    if (heldOutRows_ && heldOutRowsOf(*experiment) != *heldOutRows_) {
+      throw InputError(
+          "with these values other examples are held out than with the config's own, so the scores cannot be "
+          "compared.");
+    }
+    objective->validation = wholeOf(experiment->data.validation, experiment->config.train);
+    return [=](const std::stop_token& stop) { return runAttempt(attempt, *experiment, *objective, stop); };
   } catch (const InputError& error) {
     attempt.trial.status = Trial::Status::Failed;
     attempt.trial.error = error.message();
@@ -115,9 +138,9 @@ Workers::Job Search::nextJob(int64_t end) {
   // To repeat exactly, a trial goes by those that lie some way before it, whichever others have ended by then.
   const int64_t lag = std::max<int64_t>(4, 2 * workers_.count * ranks::count()) - 1;
   for (; next_ < end && !exhausted_; ++next_) {
-    if (ledger_.all().contains(next_)) continue;
+    if (study_.all().contains(next_)) continue;
     const int64_t seen = options_.seconds ? kAll : std::max<int64_t>(0, next_ - lag);
-    if (seen != kAll && std::distance(ledger_.all().begin(), ledger_.all().lower_bound(seen)) < seen) return {};
+    if (seen != kAll && std::distance(study_.all().begin(), study_.all().lower_bound(seen)) < seen) return {};
     std::optional<Attempt> attempt = proposal(next_, seen);
     exhausted_ = !attempt;
     if (!attempt) return {};
@@ -131,10 +154,10 @@ Workers::Job Search::nextJob(int64_t end) {
 
 void Search::record(Attempt attempt) {
   const Trial trial = attempt.trial;
-  ledger_.add(std::move(attempt));
+  study_.add(std::move(attempt));
   reserve_ = reserve();
-  ledger_.save(elapsed(), /*due=*/false);
-  if (!trial.value || ledger_.ranked()[0]->trial.number != trial.number) return;
+  study_.save(elapsed(), /*due=*/false);
+  if (!trial.value || study_.ranked()[0]->trial.number != trial.number) return;
   orSilent(options_.observer)
       .onNote(str("Trial ", trial.number, trial.settings.empty() ? ", the config as it is," : "", " has the best ",
                   titleOf(metric_), " so far: ", textOf(metric_, *trial.value)));
@@ -147,7 +170,7 @@ bool Search::run() {
   const auto goesOn = [&] {
     // There must be some model, so the first trial gets half of the time even if that leaves too little.
     const double seconds = options_.seconds.value_or(HUGE_VAL);
-    return tick(false, next_ == 0 && ledger_.all().empty() ? HUGE_VAL : std::max(seconds / 2, seconds - reserve_));
+    return tick(false, next_ == 0 && study_.all().empty() ? HUGE_VAL : std::max(seconds / 2, seconds - reserve_));
   };
   for (bool over = false; !over;) {
     const int64_t end = next_ + std::min(round, limit - next_);
@@ -161,7 +184,7 @@ bool Search::run() {
     next_ = end;
     over = ranks::any(end == limit || exhausted_ || !goesOn());
   }
-  ledger_.save(elapsed(), /*due=*/true);
+  if (!study_.isFinished()) study_.save(elapsed(), /*due=*/true);
   return !ranks::any(options_.stop.stop_requested());
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tune/ledger.h"
+#include "tune/study.h"
 #include "tune/workers.h"
 
 namespace dl4cpp::run {
@@ -10,7 +10,7 @@ class Search {
  public:
   /// `first` is the experiment of the config itself, and `clock` has run since tuning began.
   Search(const Space& space, const Experiment& first, eval::Metric metric, const TuneOptions& options,
-         const Stopwatch& clock, SharedData& data, Ledger& ledger);
+         const Stopwatch& clock, SharedData& data, Study& study);
 
   /// Returns false if it was stopped.
   bool run();
@@ -22,7 +22,7 @@ class Search {
   /// Returns about how long the refit of an attempt takes.
   double refitSeconds(const Attempt& attempt) const;
   /// Counts the search before a resume too.
-  double elapsed() const { return ledger_.earlierSeconds() + clock_.seconds(); }
+  double elapsed() const { return study_.earlierSeconds() + clock_.seconds(); }
 
  private:
   /// Returns the attempt with its values, or nothing if all have been tried. It goes by the trials below `seen`.
@@ -40,11 +40,12 @@ class Search {
   const TuneOptions& options_;
   const Stopwatch& clock_;
   SharedData& data_;
-  Ledger& ledger_;
+  Study& study_;
   Workers workers_;
   double refitGrowth_ = 0;  ///< A refit has so many times the examples of a trial.
   double finalPasses_ = 0;  ///< The examples that each member is run on at the end are so many validation sets.
   double readingSeconds_;
+  std::optional<size_t> heldOutRows_;  ///< This is set if trials read the data in ways of their own.
 
   int64_t next_ = 0;
   bool exhausted_ = false;

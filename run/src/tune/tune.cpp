@@ -95,32 +95,37 @@ class Tuner {
     first.requireMetric(metric, "tune.metric");
     ranks::requireSame(toNode(first.data.preprocessing), "data");
 
-    Ledger ledger(metric, canAverage(first.network) ? ensembleLimit() : 1);
-    if (usesFolder) openFolder(first, ledger);
-    ledger.broadcast();
-    if (!ledger.all().empty())
-      observer_.onNote(str("Resuming after ", counted(std::ssize(ledger.all()), "trial"), '.'));
-    Search search(space_, first, metric, options_, clock_, data_, ledger);
+    Study study(metric, canAverage(first.network) ? ensembleLimit() : 1);
+    if (usesFolder) openFolder(first, study);
+    study.broadcast();
+    if (!study.all().empty()) observer_.onNote(str("Resuming after ", counted(std::ssize(study.all()), "trial"), '.'));
+    Search search(space_, first, metric, options_, clock_, data_, study);
     TuneResult result{
         {.model = Model(std::move(first.network)), .report = eval::Report(first.data.preprocessing)}, config_, metric};
     first.data = {data::Preprocessing()};
-    if (search.run()) finish(result, search, ledger);
-    for (const auto& entry : ledger.all()) result.trials.push_back(entry.second.trial);
+    const bool ended = search.run();
+    if (ended && ranks::any(study.isFinished())) {
+      throw InputError(
+          {options_.folder},
+          "this search has ended, and its limit leaves no room for another trial. Raise the limit to extend it.");
+    }
+    if (ended) finish(result, search, study);
+    for (const auto& entry : study.all()) result.trials.push_back(entry.second.trial);
     return result;
   }
 
  private:
   int64_t ensembleLimit() const { return config_.tune.value_or(TuneConfig()).ensemble; }
 
-  void openFolder(const Experiment& first, Ledger& ledger) {
+  void openFolder(const Experiment& first, Study& study) {
     Node start = withPathsFrom({}, first.fullConfig(), config_);
     start.set("checksum", checksumOfFiles(config_, RunState::kVersion));
     RunFolder::requireUsable(options_.folder, options_.ifExists, config_);  // Reading the data may have taken long.
     const RunFolder& folder = folder_.emplace(options_.folder);
     if (options_.ifExists == IfExists::Overwrite) folder.clear();
-    ledger.saveTo(folder, std::move(start), options_.ifExists == IfExists::Resume);
+    study.saveTo(folder, std::move(start), options_.ifExists == IfExists::Resume);
     folder.markAs(config_.name);
-    ledger.save(ledger.earlierSeconds(), /*due=*/true);
+    study.save(study.earlierSeconds(), /*due=*/true);
   }
 
   nn::ComputationGraph networkOf(const Config& config, const Attempt& attempt) {
@@ -169,10 +174,10 @@ class Tuner {
     if (folder_) model.network()->save(*folder_ / name, /*withUpdaterState=*/false);
   }
 
-  void finish(TuneResult& result, Search& search, const Ledger& ledger) {
-    std::vector<const Attempt*> members = ledger.best();
+  void finish(TuneResult& result, Search& search, Study& study) {
+    std::vector<const Attempt*> members = study.best();
     if (members.empty()) {
-      const Trial& first = ledger.all().begin()->second.trial;
+      const Trial& first = study.all().begin()->second.trial;
       const std::string message = str("no trial gave a model. The first ended so: ", first.error);
       if (first.status == Trial::Status::Diverged) throw NumericError(message);
       throw InputError(message);
@@ -187,7 +192,7 @@ class Tuner {
     members.resize(ensembleSize(networks, wholeOf(best.data.validation, config.train), result.metric));
     networks.erase(networks.begin() + std::ssize(members), networks.end());
     for (const Attempt* member : members) result.members.push_back(member->trial.number);
-    observer_.onNote(str("Of ", counted(std::ssize(ledger.all()), "trial"), ", the model ",
+    observer_.onNote(str("Of ", counted(std::ssize(study.all()), "trial"), ", the model ",
                          members.size() == 1 ? "is the best" : str("averages the best ", members.size()), '.'));
     nn::ComputationGraph network = averageOf(std::move(networks));
     const Calibration calibration = Calibration::fit(network, best.data, config.train, log_);
@@ -217,17 +222,18 @@ class Tuner {
     eval::Report& report = result.run.report;
     report.warnings = log_.warnings;
     report.provenance = provenance;
-    report.trials = ledger.table(result.members, kTrialsShown);
-    report.facts.emplace_back("Trials", grouped(std::ssize(ledger.all())));
+    report.trials = study.table(result.members, kTrialsShown);
+    report.facts.emplace_back("Trials", grouped(std::ssize(study.all())));
     if (folder_) {
       writeFile(*folder_ / kConfigFile, toYaml(withPathsFrom(folder_->path(), fullConfig, config)));
-      writeFile(*folder_ / kTrialsFile, ledger.csv(result.members));
+      writeFile(*folder_ / kTrialsFile, study.csv(result.members));
       writeFile(*folder_ / kEpochsFile, course.csv());
       History history(*folder_ / kHistoryFile, 0);
       for (const nn::Step& step : stepsOf(*members[0])) history.add(step);
       history.sync();
     }
     writeReport(result.run, search.elapsed(), folder_ ? &*folder_ : nullptr);
+    study.finish(search.elapsed());
   }
 
   const Stopwatch clock_;

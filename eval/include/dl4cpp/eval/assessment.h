@@ -97,6 +97,7 @@ class Assessor {
     std::vector<data::MultiDataSet> examples;  ///< These are a few of the batches that it was trained on.
     std::vector<double> scores;                ///< These go by epoch, and are those of validation if there was any.
     bool validated = false;
+    bool crossValidated = false;
     bool keptBest = false;  ///< The model is that of the best epoch, and not of the last.
     /// This gives the first output of a linear model that was fitted to the same data, as probabilities or scaled
     /// amounts.

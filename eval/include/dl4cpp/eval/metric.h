@@ -27,6 +27,8 @@ std::vector<std::string> enumNames(Metric);
 
 /// Returns whether more of it is better.
 bool isMaximized(Metric metric);
+/// Returns how far a value is from a perfect one, so that less is better.
+inline double errorOf(Metric metric, double value) { return isMaximized(metric) ? 1 - value : value; }
 /// Returns whether an output with that task has it.
 bool suits(Metric metric, data::Task task);
 

@@ -1,4 +1,4 @@
-#include "tune/ledger.h"
+#include "tune/study.h"
 
 #include <algorithm>
 #include <cmath>
@@ -23,7 +23,7 @@ constexpr const char* kStateFile = "state.json";
 
 }  // namespace
 
-void Ledger::saveTo(const RunFolder& folder, Node start, bool resume) {
+void Study::saveTo(const RunFolder& folder, Node start, bool resume) {
   folder_ = &folder;
   start_ = parseSavedJson(toJsonLine(start));
   const fs::path file = folder.trials() / kStateFile;
@@ -44,6 +44,7 @@ void Ledger::saveTo(const RunFolder& folder, Node start, bool resume) {
                          " Undo the change, or start a new run."));
   }
   earlierSeconds_ = state.at("seconds").asDouble();
+  finished_ = state.at("finished").asBool();
   for (Attempt& attempt : fromNode<std::vector<Attempt>>(state.at("trials")))
     attempts_[attempt.trial.number] = std::move(attempt);
   for (const int64_t number : fromNode<std::vector<int64_t>>(state.at("kept"))) {
@@ -54,14 +55,20 @@ void Ledger::saveTo(const RunFolder& folder, Node start, bool resume) {
   }
 }
 
-void Ledger::broadcast() {
+void Study::broadcast() {
   std::vector<Attempt> own;
   for (const auto& entry : attempts_) own.push_back(entry.second);
   for (Attempt& attempt : gathered(std::move(own))) attempts_[attempt.trial.number] = std::move(attempt);
   earlierSeconds_ = Node::scalar(ranks::fromFirst(str(earlierSeconds_))).asDouble();
 }
 
-void Ledger::add(Attempt attempt) {
+void Study::finish(double seconds) {
+  finished_ = true;
+  save(seconds, /*due=*/true);
+}
+
+void Study::add(Attempt attempt) {
+  finished_ = false;
   attempts_[attempt.trial.number] = std::move(attempt);
   const std::vector<const Attempt*> order = best();
   for (size_t i = kept_; i < order.size(); ++i) {
@@ -71,7 +78,7 @@ void Ledger::add(Attempt attempt) {
   }
 }
 
-void Ledger::save(double seconds, bool due) {
+void Study::save(double seconds, bool due) {
   if (folder_ == nullptr || (!due && sinceSaved_.seconds() < 1)) return;
   fs::create_directories(folder_->trials());
   std::set<int64_t> kept;
@@ -86,16 +93,17 @@ void Ledger::save(double seconds, bool due) {
   writeFile(folder_->trials() / kStateFile, toJsonLine(Node::map({{"version", kVersion},
                                                                   {"start", start_},
                                                                   {"seconds", seconds},
+                                                                  {"finished", finished_},
                                                                   {"kept", Node::listOf(kept)},
                                                                   {"trials", trials}})));
   for (const int64_t number : std::exchange(onDisk_, kept)) {
     if (!kept.contains(number)) fs::remove(fileOf(number));
   }
-  writeFile(*folder_ / kTrialsFile, csv({}));
+  if (!finished_) writeFile(*folder_ / kTrialsFile, csv({}));
   sinceSaved_.restart();
 }
 
-std::vector<const Attempt*> Ledger::ranked(int64_t end) const {
+std::vector<const Attempt*> Study::ranked(int64_t end) const {
   std::vector<const Attempt*> order;
   for (const auto& [number, attempt] : attempts_) {
     if (number < end) order.push_back(&attempt);
@@ -108,14 +116,14 @@ std::vector<const Attempt*> Ledger::ranked(int64_t end) const {
   return order;
 }
 
-std::vector<const Attempt*> Ledger::best() const {
+std::vector<const Attempt*> Study::best() const {
   std::vector<const Attempt*> order = ranked();
   std::erase_if(order, [](const Attempt* own) { return !own->parameters.defined(); });
   return order;
 }
 
-eval::Table Ledger::tableOf(const std::vector<const Attempt*>& attempts, const std::vector<int64_t>& members,
-                            int digits) const {
+eval::Table Study::tableOf(const std::vector<const Attempt*>& attempts, const std::vector<int64_t>& members,
+                           int digits) const {
   eval::Table table{.header = {"trial", "status", "in_model", toNode(metric_).asString(), "epochs", "seconds"},
                     .nameColumns = 3};
   const auto withKeys = std::ranges::find_if(attempts, [](const Attempt* own) { return !own->trial.settings.empty(); });
@@ -133,13 +141,13 @@ eval::Table Ledger::tableOf(const std::vector<const Attempt*>& attempts, const s
   return table;
 }
 
-eval::Table Ledger::table(const std::vector<int64_t>& members, size_t limit) const {
+eval::Table Study::table(const std::vector<int64_t>& members, size_t limit) const {
   std::vector<const Attempt*> order = ranked();
   order.resize(std::min(limit, order.size()));
   return tableOf(order, members, 4);
 }
 
-std::string Ledger::csv(const std::vector<int64_t>& members) const {
+std::string Study::csv(const std::vector<int64_t>& members) const {
   std::vector<const Attempt*> order;
   for (const auto& entry : attempts_) order.push_back(&entry.second);
   eval::Table table = tableOf(order, members, kScoreDigits);

@@ -9,10 +9,10 @@
 namespace dl4cpp::run {
 
 /// The attempts of a search that have ended, and their files in a run folder.
-class Ledger {
+class Study {
  public:
   /// The `kept` best attempts keep their parameters.
-  Ledger(eval::Metric metric, int64_t kept) : metric_(metric), kept_(kept) {}
+  Study(eval::Metric metric, int64_t kept) : metric_(metric), kept_(kept) {}
 
   /// From now on it saves itself to `folder`. `start` stands for the config and the data. With `resume`, it first takes
   /// what is saved there, and throws if that had another start.
@@ -21,6 +21,9 @@ class Ledger {
   void broadcast();
 
   void add(Attempt attempt);
+  /// Notes that the folder has the model and the report of these trials.
+  void finish(double seconds);
+  bool isFinished() const { return finished_; }
   /// Unless it is `due`, this writes at most once a second.
   void save(double seconds, bool due);
 
@@ -45,6 +48,7 @@ class Ledger {
   int64_t kept_;
   std::map<int64_t, Attempt> attempts_;
   double earlierSeconds_ = 0;
+  bool finished_ = false;
 
   const RunFolder* folder_ = nullptr;
   Node start_;
