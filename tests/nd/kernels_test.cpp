@@ -3,6 +3,7 @@
 #include <limits>
 #include <random>
 
+#include "dl4cpp/nd/internal/cross_entropy.h"
 #include "nd/agreement.h"
 #include "nd/vector_widths.h"
 
@@ -69,6 +70,13 @@ TEST(Kernels, GemmsInRowPanelsAndInSlicesOfTheDepth) {
   }
 }
 
+TEST(Kernels, LargeGemms) {
+  for (const auto& [rows, in, out] : std::vector<std::array<int64_t, 3>>{{230, 790, 270}, {531, 400, 512}}) {
+    expectAgreement("large", {{rows, in}, {in, out}, {out}, {rows, out}},
+                    [](const Tensors& x) { return linear(x[0], x[1], x[2]) + x[3]; });
+  }
+}
+
 /// As `expectAgreement`, and on one thread `count` different kernels have to be sparse ones at each width.
 void expectSparseAgreement(int64_t count, const std::vector<Shape>& shapes, const Computation& computation) {
   const Agreement agreement(shapes, computation);
@@ -117,6 +125,23 @@ TEST(Kernels, TasksWithLargeScratch) {
   expectAgreement("long attention", {{2, 4, 530}}, [](const Tensors& x) { return attention(x[0], x[0], x[0], 1); });
 }
 
+TEST(Kernels, AttentionInBlocksOfQueries) {
+  for (const auto& [queries, keys] : {std::pair(150, 150), {70, 200}, {200, 70}}) {
+    for (const Tensor& mask : {Tensor(), Random(5).bernoulli({2, keys}, 0.7)}) {
+      for (const bool causal : {false, true}) {
+        expectAgreement("attention", {{2, 20, queries}, {2, 20, keys}, {2, 36, keys}},
+                        [&](const Tensors& x) { return attention(x[0], x[1], x[2], 2, mask, causal); });
+      }
+    }
+  }
+}
+
+TEST(Kernels, AttentionTakesMemoryInProportionToTheLength) {
+  const ExecutionScope scope({.threads = 1});
+  const Function step([](Tracer&, const Tensors& x) { return gradients(sum(attention(x[0], x[0], x[0], 2)), x); });
+  EXPECT_LE(step.arenaBytes({zeros({1, 16, 8192})}), 9 * step.arenaBytes({zeros({1, 16, 1024})}));
+}
+
 TEST(Kernels, Matmul) {
   expectAgreement("transposed", {{90, 61}, {75, 90}},
                   [](const Tensors& x) { return matmul(x[0].transpose(), x[1].transpose()); });
@@ -146,6 +171,77 @@ TEST(Kernels, Convolution) {
                   [](const Tensors& x) { return convolution(x[0], x[1], {}, {{}, {}, {2, 2}, {2, 1}}); });
   expectAgreement("depthwise", {{2, 19, 9, 8}, {19, 1, 3, 3}},
                   [&](const Tensors& x) { return convolution(x[0], x[1], {}, same, 19); });
+}
+
+/// As `expectAgreement`, and `count` different kernels have to have `method` in their names.
+void expectMethod(const std::string& method, int64_t count, const std::vector<Shape>& shapes,
+                  const Computation& computation) {
+  const Agreement agreement(shapes, computation);
+  const auto hasIt = [&](const std::string& kernel) { return kernel.find(method) != std::string::npos; };
+  atEachVectorWidth([&](int64_t) {
+    for (const int threads : {1, 3, 8})
+      EXPECT_EQ(std::ranges::count_if(agreement.check(threads), hasIt), count) << method << str(shapes);
+  });
+}
+
+TEST(Kernels, DepthwiseConvolution) {
+  Draw draw;
+  for (int trial = 0; trial < 24; ++trial) {
+    RandomWindow window(1 + trial % 2, draw);
+    window.size.back() += draw(0, 20);
+    const int64_t channels = draw(2, 70);
+    expectMethod("depthwise", 3, {window.input(draw(1, 9), channels), window.filters(channels, 1), {channels}},
+                 [&](const Tensors& x) { return relu(convolution(relu(x[0]), x[1], x[2], window.sliding, channels)); });
+  }
+}
+
+TEST(Kernels, PointwiseConvolutionIsAGemm) {
+  for (const auto& [in, out] : {std::pair(7, 90), {90, 7}, {70, 80}}) {
+    expectMethod("convolution", 0, {{3, in, 17, 19}, {out, in, 1, 1}, {out}},
+                 [](const Tensors& x) { return tanh(convolution(x[0], x[1], x[2])); });
+  }
+}
+
+TEST(Kernels, WinogradWithLargeWeights) {
+  const auto padded = [](const Tensors& x) {
+    const int64_t reach = x[1].dim(2) / 2;
+    return convolution(x[0], x[1] * 0.1, x[2], {{}, {}, {reach, reach}, {reach, reach}});
+  };
+  expectMethod("winograd by point", 3, {{12, 135, 7, 7}, {170, 135, 3, 3}, {170}}, padded);
+  expectMethod("winograd by point", 3, {{3, 256, 8, 8}, {81, 256, 5, 5}, {81}}, padded);
+  expectMethod("winograd by point", 3, {{1, 17, 80, 79}, {1200, 17, 3, 3}, {1200}},
+               padded);  // The tiles go in two parts.
+}
+
+TEST(Kernels, ConvolutionBehindAGlobalMaximum) {
+  Draw draw;
+  for (int trial = 0; trial < 8; ++trial) {
+    RandomWindow window(1 + trial % 2, draw);
+    window.size.back() += 80;
+    window.kernel.back() += 1;
+    const int64_t in = draw(1, 40);
+    const int64_t out = draw(1, 40);
+    const Axes positions = trial % 2 == 0 ? Axes{2} : Axes{2, 3};
+    expectMethod("nonzeros", 2, {window.input(draw(1, 9), in), window.filters(out, in), {out}}, [&](const Tensors& x) {
+      return max(relu(convolution(relu(x[0]), x[1], x[2], window.sliding)), positions);
+    });
+  }
+}
+
+TEST(Kernels, GradientOfALookup) {
+  for (const auto& [size, width] : {std::pair(3, 5), {900, 37}, {40, 5000}}) {
+    const Tensor rows = Random(2).integers({4, 50}, 0, size);
+    expectMethod("by tile", 1, {{size, width}}, [&](const Tensors& x) { return gather(tanh(x[0]), rows); });
+  }
+}
+
+TEST(Kernels, BernoulliDrawsWhatTheReferenceDoes) {
+  const auto draws = [](const ExecutionConfig& config) {
+    const ExecutionScope scope(config);
+    return Random(4).bernoulli({100'003}, 0.3).toVector<float>();
+  };
+  const std::vector<float> expected = draws({.referenceKernels = true});
+  atEachVectorWidth([&](int64_t) { EXPECT_TRUE(draws({.threads = 3}) == expected); });
 }
 
 TEST(Kernels, Epilogues) {
@@ -212,6 +308,16 @@ TEST(Kernels, Normalization) {
   for (const Shape& shape : std::vector<Shape>{{7, 3, 50, 61}, {33, 20, 9}, {300, 271}, {5, 16}}) {
     expectAgreement("batch norm", {shape, {shape[1]}, {shape[1]}},
                     [](const Tensors& x) { return relu(batchNorm(x[0], x[1], x[2]).output); });
+    const std::vector<Shape> withAddend{shape, {shape[1]}, {shape[1]}, shape};
+    const auto normalized = [](const Tensors& x) { return batchNorm(x[0], x[1] * 8, x[2]).output; };
+    expectMethod("relu", 0, withAddend, [&](const Tensors& x) { return relu6(normalized(x)); });
+    expectAgreement("residual", withAddend, [&](const Tensors& x) { return relu6(normalized(x) + x[3]); });
+    expectAgreement("two branches", withAddend,
+                    [&](const Tensors& x) { return relu(normalized(x) + batchNorm(x[3], {}, {}).output); });
+    expectMethod("channels last with", 1, withAddend, [&](const Tensors& x) { return swish(normalized(x)) * x[3]; });
+    const Tensor classes = Random(1).integers(zeros(shape).select(1, 0).shape(), 0, shape[1]);
+    expectAgreement("sparse cross entropy", {shape},
+                    [&](const Tensors& x) { return sparseSoftmaxCrossEntropy(x[0] * 8, classes); });
     expectAgreement("bare batch norm", {shape}, [](const Tensors& x) { return batchNorm(x[0] + 3, {}, {}).output; });
     expectAgreement("layer norm", {shape, {shape[1]}, {shape[1]}},
                     [](const Tensors& x) { return layerNorm(x[0], x[1], x[2], 1, 0.01); });

@@ -38,7 +38,7 @@ Argument argumentOf(const Spec& spec);
 /// What a kernel does to its first output y before it stores it, in the order of these fields. The two operands have
 /// y's shape. In a node of the compiler they are numbers of values, and in a `Call` they are indices of its inputs.
 ///
-/// On the gradient of batch normalisation, `relu` says that the forward pass had that epilogue.
+/// On the gradient of batch normalisation, `relu` and `clampMax` say that the forward pass had that epilogue.
 struct Epilogue {
   std::optional<int> addend;      ///< y + addend
   bool relu = false;              ///< max(y, 0)
@@ -54,7 +54,9 @@ struct Call {
   std::vector<Argument> inputs;  ///< The op's own come first, and then the operands of the epilogue.
   std::vector<Argument> outputs;
   Epilogue epilogue;
-  bool isSparse = false;  ///< The activations or gradients that it multiplies should be half zeros or more.
+  double density = 1;  ///< Of the activations or gradients that it multiplies, at most this share should not be zero.
+
+  bool isSparse() const { return density <= 0.5; }
 
   /// Whether it only changes the layout or dtype of its one input.
   bool isCopy() const { return op == &castOp() && program.instructions.size() <= 1; }

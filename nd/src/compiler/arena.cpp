@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <map>
+#include <set>
+#include <utility>
 
 #include "compiler/ir.h"
 #include "tensor/memory.h"
@@ -12,27 +14,50 @@ class Ranges {
  public:
   /// Takes the smallest gap that fits, or else grows the arena.
   int64_t take(int64_t bytes) {
-    int64_t best = kEnd;
-    int64_t bestGap = kEnd;
-    int64_t cursor = 0;
-    for (const auto& [begin, end] : taken_) {
-      if (const int64_t gap = begin - cursor; gap >= bytes && gap < bestGap) {
-        best = cursor;
-        bestGap = gap;
-      }
-      cursor = end;
+    int64_t begin = end_;
+    if (const auto fit = bySize_.lower_bound({bytes, 0}); fit != bySize_.end()) {
+      const int64_t size = fit->first;
+      begin = fit->second;
+      close(begin);
+      if (size > bytes) open(begin + bytes, size - bytes);
+    } else {
+      end_ += bytes;
+      peak_ = std::max(peak_, end_);
     }
-    if (best == kEnd) best = cursor;
-    taken_[best] = best + bytes;
-    peak_ = std::max(peak_, best + bytes);
-    return best;
+    return begin;
   }
 
-  void release(int64_t begin) { taken_.erase(begin); }
+  void release(int64_t begin, int64_t bytes) {
+    int64_t end = begin + bytes;
+    if (gaps_.contains(end)) end += close(end);
+    if (const auto after = gaps_.lower_bound(begin); after != gaps_.begin()) {
+      if (const auto [start, size] = *std::prev(after); start + size == begin) begin -= close(start);
+    }
+    if (end == end_) {
+      end_ = begin;
+    } else {
+      open(begin, end - begin);
+    }
+  }
+
   int64_t peak() const { return peak_; }
 
  private:
-  std::map<int64_t, int64_t> taken_;
+  void open(int64_t begin, int64_t bytes) {
+    gaps_.emplace(begin, bytes);
+    bySize_.emplace(bytes, begin);
+  }
+
+  /// Forgets the gap at `begin`, and returns its size.
+  int64_t close(int64_t begin) {
+    const int64_t bytes = gaps_.extract(begin).mapped();
+    bySize_.erase({bytes, begin});
+    return bytes;
+  }
+
+  std::map<int64_t, int64_t> gaps_;               ///< This gives the size of the gap at each offset.
+  std::set<std::pair<int64_t, int64_t>> bySize_;  ///< These are the same gaps, as size and offset.
+  int64_t end_ = 0;
   int64_t peak_ = 0;
 };
 
@@ -51,16 +76,24 @@ void planArena(Schedule& schedule, const Backend& backend) {
     }
   }
 
-  Ranges ranges;
-  std::vector<std::vector<int64_t>> freed(schedule.steps.size());
-  for (size_t index = 0; index < allocated.size(); ++index) {
-    for (const int number : allocated[index]) {
-      Buffer& buffer = schedule.buffers[number];
-      // Ranges are known by where they begin, so an empty buffer must not share its position.
-      buffer.position = ranges.take(aligned(std::max<int64_t>(buffer.bytes, 1)) + backend.properties().arenaPadding);
-      freed[lastUse[number]].push_back(buffer.position);
+  // What a loop's constant steps leave in the arena serves every later run of the others.
+  for (size_t index = 0; index < schedule.constantSteps; ++index) {
+    for (const int buffer : allocated[index]) {
+      if (std::cmp_greater_equal(lastUse[buffer], schedule.constantSteps)) lastUse[buffer] = std::ssize(allocated) - 1;
     }
-    for (const int64_t position : freed[index]) ranges.release(position);
+  }
+
+  Ranges ranges;
+  std::vector<std::vector<int>> freed(schedule.steps.size());
+  const auto bytesOf = [&](int buffer) {
+    return aligned(std::max<int64_t>(schedule.buffers[buffer].bytes, 1)) + backend.properties().arenaPadding;
+  };
+  for (size_t index = 0; index < allocated.size(); ++index) {
+    for (const int buffer : allocated[index]) {
+      schedule.buffers[buffer].position = ranges.take(bytesOf(buffer));
+      freed[lastUse[buffer]].push_back(buffer);
+    }
+    for (const int buffer : freed[index]) ranges.release(schedule.buffers[buffer].position, bytesOf(buffer));
   }
 
   int tasks = 0;

@@ -8,10 +8,15 @@ Plan compile(Trace& trace, std::vector<int> inputs, std::vector<int> outputs, co
                           .inputs = std::move(inputs),
                           .outputs = std::move(outputs),
                           .updates = trace.updates(),
-                          .stateIsConstant = options.stateIsConstant};
+                          .invariants = {options.invariants.begin(), options.invariants.end()}};
+  for (int value = 0; options.stateIsConstant && value < std::ssize(flow.values); ++value) {
+    if (flow.values[value].source == Trace::Source::State) flow.invariants.insert(value);
+  }
+  for (const Trace::Update& update : flow.updates) flow.invariants.erase(update.state);
   for (const Trace::Node& node : trace.nodes()) flow.nodes.push_back({node});
 
   prune(flow);
+  pruneScans(flow);
   expandUnsupported(flow, backend);
   if (options.optimize) {
     eliminateCommonSubexpressions(flow);
@@ -28,9 +33,11 @@ Plan compile(Trace& trace, std::vector<int> inputs, std::vector<int> outputs, co
     reuseInputs(schedule);
     backend.optimizeSchedule(schedule);
     overwriteInputs(schedule, backend);
+    writeOutputsInPlace(schedule);
   }
   prepareKernels(schedule, backend);
   if (options.optimize && options.cache) foldConstants(schedule, backend, *options.cache);
+  if (!options.invariants.empty()) hoistConstants(schedule);
   planArena(schedule, backend);
   return {std::move(schedule), backend, options.cache};
 }

@@ -20,11 +20,14 @@ bool isConstant(const Step& step) { return step.call.outputs[0].isConstant; }
 
 }  // namespace
 
+void hoistConstants(Schedule& schedule) {
+  schedule.constantSteps = schedule.steps.size() - std::ranges::stable_partition(schedule.steps, isConstant).size();
+}
+
 void foldConstants(Schedule& schedule, const Backend& backend, ConstantCache& cache) {
-  const auto others = std::ranges::stable_partition(schedule.steps, isConstant);
-  schedule.constantSteps = schedule.steps.size() - others.size();
+  hoistConstants(schedule);
   std::vector<bool> isNeeded(schedule.buffers.size());
-  for (const Step& step : others) {
+  for (const Step& step : std::span(schedule.steps).subspan(schedule.constantSteps)) {
     for (const int buffer : step.buffers) {
       if (buffer != kAbsent) isNeeded[buffer] = true;
     }

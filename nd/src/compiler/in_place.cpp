@@ -143,4 +143,19 @@ void overwriteInputs(Schedule& schedule, const Backend& backend) {
   }
 }
 
+void writeOutputsInPlace(Schedule& schedule) {
+  const Uses uses = schedule.uses();
+  for (Step& copy : schedule.steps) {
+    if (!copy.call.isCopy() || schedule.buffers[copy.buffers[1]].kind != Buffer::Kind::Output) continue;
+    Buffer& source = schedule.buffers[copy.buffers[0]];
+    const Argument& value = copy.call.inputs[0];
+    const bool isWhole = source.kind == Buffer::Kind::Arena && source.bytes == value.size() * sizeOf(value.dtype);
+    if (!isWhole || !coincide(value, copy.call.outputs[0])) continue;
+    if (schedule.steps[uses[copy.buffers[0]].front()].call.outputs[0].isConstant) continue;
+    source = schedule.buffers[copy.buffers[1]];
+    copy.call.outputs[0].present = false;
+  }
+  std::erase_if(schedule.steps, [](const Step& step) { return step.call.isCopy() && !step.call.outputs[0].present; });
+}
+
 }  // namespace dl4cpp::nd::compiler

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 
 #include "backend/backend.h"
@@ -17,7 +18,7 @@ inline constexpr int kAbsent = Trace::kAbsent;
 struct Node : Trace::Node {
   Program program;
   Epilogue epilogue;
-  bool isSparse = false;
+  double density = 1;
 };
 
 /// Calls `visit` on each value that a node reads: its inputs that are present, and the operands of its epilogue.
@@ -38,10 +39,11 @@ struct Dataflow {
   std::vector<int> inputs;
   std::vector<int> outputs;
   std::vector<Trace::Update> updates;
-  bool stateIsConstant = false;  ///< State that is not updated here counts as constant until its revision changes.
+  std::set<int> invariants;  ///< These inputs and state are the same from call to call, as a constant is.
 
-  /// Whether `value` is a constant or state that is the same from call to call.
-  bool isConstantSource(int value) const;
+  bool isConstantSource(int value) const {
+    return values[value].source == Trace::Source::Constant || invariants.contains(value);
+  }
 
   /// Lists for each value the nodes that read it, once per read. A result counts as the node past the last.
   std::vector<std::vector<int>> readers() const;
@@ -58,6 +60,9 @@ struct Dataflow {
 
 /// Drops the nodes that no output or update needs.
 void prune(Dataflow& flow);
+
+/// Has each scan give only the results that are read.
+void pruneScans(Dataflow& flow);
 
 /// Replaces each fused op that the backend does not support with its expansion.
 void expandUnsupported(Dataflow& flow, const Backend& backend);
@@ -113,7 +118,7 @@ struct Step {
 struct Schedule {
   std::vector<Buffer> buffers;
   std::vector<Step> steps;
-  size_t constantSteps = 0;  ///< This many steps, from the first, serve only to fill the cached buffers.
+  size_t constantSteps = 0;  ///< This many steps, from the first, need not run at every call.
   std::vector<std::optional<Spec>> outputs;
   int64_t arenaBytes = 0;
   int64_t taskScratch = 0;  ///< The tasks' own scratch memory starts at this offset in the arena.
@@ -135,10 +140,16 @@ void reuseInputs(Schedule& schedule);
 /// Does the same for the other kernels that allow it. It comes after the backend's passes, which it would hinder.
 void overwriteInputs(Schedule& schedule, const Backend& backend);
 
+/// Has steps write the outputs where they are wanted, and drops the copies that would deliver them.
+void writeOutputsInPlace(Schedule& schedule);
+
 /// Gives every step its kernel, and adds a step for each packing that a kernel asks for.
 void prepareKernels(Schedule& schedule, const Backend& backend);
 
-/// Moves the steps that read only constants to the front, and caches what the other steps need from them.
+/// Moves the steps that read only constants to the front.
+void hoistConstants(Schedule& schedule);
+
+/// Caches what the other steps need from those.
 void foldConstants(Schedule& schedule, const Backend& backend, ConstantCache& cache);
 
 /// Gives every intermediate an offset in one arena. Those that are never alive together share memory.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include "compiler/ir.h"
 #include "tensor/impl.h"
@@ -27,7 +28,10 @@ class Placement {
 
   Schedule run() && {
     for (size_t i = 0; i < flow_.inputs.size(); ++i) {
-      if (flow_.inputs[i] != kAbsent) places_[flow_.inputs[i]] = external(Buffer::Kind::Input, i, flow_.inputs[i]);
+      const int input = flow_.inputs[i];
+      if (input == kAbsent) continue;
+      places_[input] = external(Buffer::Kind::Input, i, input);
+      places_[input].argument.isConstant = flow_.isConstantSource(input);
     }
     for (const Node& node : flow_.nodes) {
       if (node.op->view) {
@@ -83,12 +87,12 @@ class Placement {
   Place inLayout(int value, const Argument& wanted) {
     Place from = placeOf(value);
     if (from.argument.layout == wanted.layout) return from;
-    for (const auto& [original, place] : copies_) {
-      if (original == value && place.argument.layout == wanted.layout) return place;
+    for (const Place& place : copies_[value]) {
+      if (place.argument.layout == wanted.layout) return place;
     }
     const Place to = inArena({true, wanted.dtype, wanted.layout, from.argument.isConstant});
     copy(from, to);
-    return copies_.emplace_back(value, to).second;
+    return copies_[value].emplace_back(to);
   }
 
   void placeView(const Node& node) {
@@ -106,7 +110,7 @@ class Placement {
               .attributes = node.attributes,
               .program = node.program,
               .epilogue = node.epilogue,
-              .isSparse = node.isSparse};
+              .density = node.density};
     for (const int input : node.inputs) call.inputs.push_back(call.inputs.empty() ? first : placeOf(input).argument);
     for (const int output : node.outputs) call.outputs.push_back(rowMajor(output));
     backend_.chooseLayouts(call);
@@ -118,8 +122,7 @@ class Placement {
     const Argument own = placeOf(node.inputs.at(0)).argument;
     Call call = callOf(node, own);
     if (call.inputs[0].layout == own.layout) return call;
-    for (const auto& [original, place] : copies_) {
-      if (original != node.inputs[0]) continue;
+    for (const Place& place : copies_[node.inputs[0]]) {
       Call other = callOf(node, place.argument);
       if (other.inputs[0].layout == place.argument.layout) return other;
     }
@@ -173,7 +176,7 @@ class Placement {
   const Backend& backend_;
   Schedule schedule_;
   std::vector<Place> places_;
-  std::vector<std::pair<int, Place>> copies_;
+  std::map<int, std::vector<Place>> copies_;  ///< These hold a value in other layouts.
 };
 
 }  // namespace

@@ -11,6 +11,13 @@ using compiler::Buffer;
 using compiler::kAbsent;
 using compiler::Step;
 
+namespace {
+
+std::byte* addressOf(const Tensor& array) { return static_cast<std::byte*>(array.rawData()); }
+std::byte* addressOf(std::byte* address) { return address; }
+
+}  // namespace
+
 std::byte* Arena::reserve(const Backend& backend, int64_t bytes) {
   if (bytes > bytes_) {
     *this = Arena(device());  // This frees the old memory first.
@@ -52,7 +59,8 @@ void Plan::provideOutputs(const Tensors& inputs, Tensors& outputs) const {
   }
 }
 
-void Plan::bind(const Tensors& inputs, const Tensors& outputs, std::byte* arena) {
+template <class Addresses>
+void Plan::bind(const Addresses& inputs, const Addresses& outputs, std::byte* arena) {
   for (size_t i = 0; i < bases_.size(); ++i) {
     const Buffer& buffer = schedule_.buffers[i];
     switch (buffer.kind) {
@@ -60,10 +68,10 @@ void Plan::bind(const Tensors& inputs, const Tensors& outputs, std::byte* arena)
         bases_[i] = arena + buffer.position;
         break;
       case Buffer::Kind::Input:
-        bases_[i] = static_cast<std::byte*>(inputs[buffer.position].rawData());
+        bases_[i] = addressOf(inputs[buffer.position]);
         break;
       case Buffer::Kind::Output:
-        bases_[i] = static_cast<std::byte*>(outputs[buffer.position].rawData());
+        bases_[i] = addressOf(outputs[buffer.position]);
         break;
       case Buffer::Kind::Array:
         bases_[i] = buffer.array.impl().storage.data;
@@ -121,6 +129,14 @@ void Plan::run(const Tensors& inputs, Tensors& outputs, Arena& arena, int64_t re
   if (schedule_.constantSteps > 0 && revision_ != revision) refreshConstants(revision);
   backend_->run(std::span(launches_).subspan(schedule_.constantSteps), usesFloat64_);
   backend_->synchronize();
+}
+
+void Plan::iterate(std::span<std::byte* const> inputs, std::span<std::byte* const> outputs, std::byte* arena,
+                   bool isFirst) {
+  bind(inputs, outputs, arena);
+  for (const Launch& launch : std::span(launches_).subspan(isFirst ? 0 : schedule_.constantSteps)) {
+    launch.kernel->run(launch.buffers);
+  }
 }
 
 }  // namespace dl4cpp::nd

@@ -29,6 +29,10 @@ class Plan {
   /// Runs the steps, after it has recomputed any constants that were cached from another `revision` of the state.
   void run(const Tensors& inputs, Tensors& outputs, Arena& arena, int64_t revision);
 
+  /// Runs the body of a loop from within a kernel. The steps on invariants run only in the first iteration, so the
+  /// arena must be left alone until the last.
+  void iterate(std::span<std::byte* const> inputs, std::span<std::byte* const> outputs, std::byte* arena, bool isFirst);
+
   int64_t stepCount() const { return std::ssize(schedule_.steps); }
   int64_t arenaBytes() const { return schedule_.arenaBytes; }
 
@@ -40,7 +44,8 @@ class Plan {
   };
 
   void provideOutputs(const Tensors& inputs, Tensors& outputs) const;
-  void bind(const Tensors& inputs, const Tensors& outputs, std::byte* arena);
+  template <class Addresses>
+  void bind(const Addresses& inputs, const Addresses& outputs, std::byte* arena);
   void bindScratch(std::byte* arena);
   void refreshConstants(int64_t revision);
 

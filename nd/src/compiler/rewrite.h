@@ -42,6 +42,8 @@ class Rewriter final : private pattern::Dag {
   /// Whether `value` is absent, or is computed from constants alone by elementwise ops and views.
   bool isConstant(int value) const { return value == kAbsent || facts_[value].isConstant; }
 
+  bool isRead(int value) const { return facts_[value].reads > 0; }
+
   /// Whether just one node or result reads `value`.
   bool isReadOnce(int value) const { return facts_[value].reads == 1; }
 

@@ -20,11 +20,6 @@ std::vector<std::vector<int>> Dataflow::readers() const {
   return found;
 }
 
-bool Dataflow::isConstantSource(int value) const {
-  if (values[value].source != Trace::Source::State) return values[value].source == Trace::Source::Constant;
-  return stateIsConstant && std::ranges::count(updates, value, &Trace::Update::state) == 0;
-}
-
 void prune(Dataflow& flow) {
   std::vector<bool> needed(flow.values.size());
   const auto need = [&](int value) { needed[value] = true; };

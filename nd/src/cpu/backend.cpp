@@ -45,6 +45,7 @@ class CpuBackend final : public HostBackend {
   }
 
   void optimizeDataflow(compiler::Dataflow& flow) const override {
+    lowerPointwiseConvolutions(flow);
     markSparse(flow);
     applyFusionRules(flow);
   }

@@ -21,7 +21,7 @@ struct TiledKernel {
 };
 
 /// A kernel that an outer one runs tile by tile, so that the intermediate array between them stays in cache. It is
-/// either the consumer of the outer kernel's one output, or the producer of one of its inputs. An empty one does
+/// either the consumer of the outer kernel's first output, or the producer of one of its inputs. An empty one does
 /// nothing.
 class ChainedKernel {
  public:
@@ -30,7 +30,10 @@ class ChainedKernel {
   /// Its inputs and outputs come after those of `outer`. A virtual intermediate array, to use cuDNN's word, has no
   /// memory but one tile for each task.
   ChainedKernel(const Call& outer, TiledKernel kernel, bool isVirtual)
-      : kernel_(std::move(kernel)), outerInputs_(outer.inputs.size()), isVirtual_(isVirtual) {}
+      : kernel_(std::move(kernel)),
+        outerInputs_(outer.inputs.size()),
+        outerOutputs_(outer.outputs.size()),
+        isVirtual_(isVirtual) {}
 
   explicit operator bool() const { return static_cast<bool>(kernel_.run); }
 
@@ -61,11 +64,12 @@ class ChainedKernel {
 
  private:
   Buffers innerBuffers(const Buffers& buffers, int task) const {
-    return {buffers.inputs + outerInputs_, buffers.outputs + 1, scratch_.in<std::byte>(buffers, task)};
+    return {buffers.inputs + outerInputs_, buffers.outputs + outerOutputs_, scratch_.in<std::byte>(buffers, task)};
   }
 
   TiledKernel kernel_;
   size_t outerInputs_ = 0;
+  size_t outerOutputs_ = 0;
   bool isVirtual_ = false;
   ScratchPlan::PerTask tile_;
   ScratchPlan::PerTask scratch_;

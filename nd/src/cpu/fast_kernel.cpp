@@ -32,7 +32,9 @@ const FastKernel* findFastKernel(const Op& op) {
 
 const FastKernel* fastKernelFor(const Call& call) {
   const FastKernel* kernel = findFastKernel(*call.op);
-  if (!kernel || call.inputs[0].dtype != DataType::Float32) return nullptr;
+  if (!kernel) return nullptr;
+  const DataType dtype = call.inputs[0].dtype;
+  if (kernel->takesAnyNumbers ? dtype == DataType::String : dtype != DataType::Float32) return nullptr;
   const auto isEmpty = [](const Argument& argument) { return argument.present && argument.size() == 0; };
   if (std::ranges::any_of(call.inputs, isEmpty) || std::ranges::any_of(call.outputs, isEmpty)) return nullptr;
   return !kernel->accepts || kernel->accepts(call) ? kernel : nullptr;
@@ -40,7 +42,8 @@ const FastKernel* fastKernelFor(const Call& call) {
 
 Kernel withScratchPlaced(Kernel kernel) {
   const Scratch scratch = kernel.scratch;
-  if (scratch.eachTask <= kMaxCachedScratch) return kernel;
+  const int64_t unused = std::max(availableThreads() - scratch.tasks, 1) * scratch.eachTask;
+  if (unused <= kMaxCachedScratch) return kernel;
   kernel.scratch = {.shared = scratch.total()};
   kernel.run = [scratch, run = std::move(kernel.run)](const Buffers& buffers) {
     run({buffers.inputs, buffers.outputs, buffers.scratch, buffers.scratch + scratch.shared, scratch.eachTask});

@@ -18,6 +18,7 @@ struct EpilogueSupport {
 /// A float32 implementation of an op. It is never given an empty input or output.
 struct FastKernelDefinition {
   std::string_view op;
+  bool takesAnyNumbers = false;  ///< It is not limited to float32.
   EpilogueSupport epilogue;
   std::optional<size_t> sparseInput;  ///< It can skip the zeros of this input, if the call is marked as sparse.
 
@@ -50,7 +51,8 @@ const FastKernel* findFastKernel(const Op& op);
 const FastKernel* fastKernelFor(const Call& call);
 
 /// A plan gives a task the same scratch memory in every kernel, so that it stays in that core's cache. This moves
-/// what is too large for that into the kernel's shared scratch memory, which other buffers can reuse.
+/// what is too large for that, or would be reserved for many threads that the kernel does not use, into its shared
+/// scratch memory, which other buffers can reuse.
 Kernel withScratchPlaced(Kernel kernel);
 
 /// Gives the order [batch, positions..., channels].

@@ -23,7 +23,7 @@ template <class T>
 std::string describe(const T& value) {
   if constexpr (std::is_same_v<T, Tensor>) {
     return value.defined() ? str(specOf(value)) : "absent";
-  } else if constexpr (std::is_same_v<T, std::shared_ptr<const Subgraph>>) {
+  } else if constexpr (requires { value.get(); }) {
     return "{...}";
   } else {
     return str(value);
@@ -57,6 +57,9 @@ DataType Attributes::dtype(std::string_view name) const { return get<DataType>(n
 const Tensor& Attributes::tensor(std::string_view name) const { return get<Tensor>(name); }
 const Subgraph& Attributes::subgraph(std::string_view name) const {
   return *get<std::shared_ptr<const Subgraph>>(name);
+}
+const ScanBody& Attributes::scanBody(std::string_view name) const {
+  return *get<std::shared_ptr<const ScanBody>>(name);
 }
 
 Attributes& Attributes::set(Attribute item) {

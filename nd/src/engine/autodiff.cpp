@@ -2,6 +2,7 @@
 
 #include "dl4cpp/nd/ops/math.h"
 #include "dl4cpp/nd/ops/reduce.h"
+#include "dl4cpp/nd/ops/shape.h"
 #include "engine/trace.h"
 #include "tensor/impl.h"
 
@@ -23,19 +24,60 @@ Tensor fitted(Tensor gradient, const Spec& spec) {
   return gradient.castTo(spec.dtype);
 }
 
+/// Returns the node that gives `gradient`, if that spreads the gradient of a slice without gaps over zeros.
+const Trace::Node* unsliceOf(Trace& trace, const Tensor& gradient) {
+  const int producer = gradient.isSymbolic() ? trace.values()[trace.valueOf(gradient)].node : -1;
+  const Trace::Node* node = producer < 0 ? nullptr : &trace.nodes()[producer];
+  return node && node->op->name == "unslice" && node->attributes.integer("step") == 1 ? node : nullptr;
+}
+
+/// Returns the sum of such nodes as one concatenation, if their slices cover an axis exactly once.
+Tensor concatenated(Trace& trace, std::vector<const Trace::Node*> pieces) {
+  const Shape& whole = trace.spec(pieces[0]->outputs[0]).shape;
+  const auto axisOf = [&](const Trace::Node* node) {
+    return checkedAxis(node->attributes.integer("axis"), std::ssize(whole));
+  };
+  const auto startOf = [&](const Trace::Node* node) {
+    const int64_t start = node->attributes.integer("start");
+    return start < 0 ? start + whole[axisOf(node)] : start;
+  };
+  std::ranges::sort(pieces, {}, startOf);
+  const int64_t axis = axisOf(pieces[0]);
+  int64_t covered = 0;
+  Tensors parts;
+  for (const Trace::Node* piece : pieces) {
+    if (axisOf(piece) != axis || startOf(piece) != covered) return {};
+    covered += parts.emplace_back(trace.tensorOf(piece->inputs[0])).dim(axis);
+  }
+  return covered == whole[axis] ? concat(parts, axis) : Tensor();
+}
+
 /// Carries gradients from the outputs of nodes to their inputs, and adds up those that arrive at each value.
 class Backpropagation {
  public:
   Backpropagation(Trace& trace, const std::vector<int>& sources) : trace_(trace), depends_(trace.values().size()) {
-    for (const int source : sources) depends_[source] = true;
+    for (const int source : sources) {
+      if (source != Trace::kAbsent) depends_[source] = true;
+    }
     markDependents(0);
   }
 
-  const Tensor& total(int value) const { return totals_[value]; }
+  Tensor total(int value) {
+    if (value == Trace::kAbsent) return {};
+    if (const auto found = pieces_.extract(value)) {
+      if (const Tensor whole = concatenated(trace_, found.mapped()); whole.defined()) {
+        accumulate(value, whole);
+      } else {
+        for (const Trace::Node* piece : found.mapped()) accumulate(value, trace_.tensorOf(piece->outputs[0]));
+      }
+    }
+    return totals_[value];
+  }
 
+  /// The gradients of slices wait for one another, since n of them would cost n passes over the whole.
   void add(int value, const Tensor& part) {
-    Tensor& total = totals_[value];
-    total = total.defined() ? total + part : part;
+    const Trace::Node* piece = unsliceOf(trace_, part);
+    piece ? pieces_[value].push_back(piece) : accumulate(value, part);
   }
 
   /// Goes backward through the nodes from `first` up to `end`.
@@ -44,6 +86,11 @@ class Backpropagation {
   }
 
  private:
+  void accumulate(int value, const Tensor& part) {
+    Tensor& total = totals_[value];
+    total = total.defined() ? total + part : part;
+  }
+
   bool depends(int value) const { return value != Trace::kAbsent && depends_[value]; }
 
   /// Notes which outputs of the nodes from `first` on change smoothly with any of the sources.
@@ -63,7 +110,7 @@ class Backpropagation {
   void through(const Trace::Node& node) {
     Tensors arriving;
     std::vector<bool> wanted;
-    for (const int output : node.outputs) arriving.push_back(output == Trace::kAbsent ? Tensor() : totals_[output]);
+    for (const int output : node.outputs) arriving.push_back(total(output));
     for (const int input : node.inputs) wanted.push_back(depends(input));
     if (std::ranges::none_of(arriving, &Tensor::defined) || std::ranges::count(wanted, true) == 0) return;
 
@@ -98,9 +145,20 @@ class Backpropagation {
   Trace& trace_;
   std::vector<bool> depends_;
   Tensors totals_;
+  std::map<int, std::vector<const Trace::Node*>> pieces_;
 };
 
 }  // namespace
+
+Tensors Trace::backpropagate(const std::vector<int>& ends, const Tensors& seeds, const std::vector<int>& sources) {
+  Backpropagation backward(*this, sources);
+  const size_t forward = nodes_.size();
+  for (size_t i = 0; i < ends.size(); ++i) backward.add(ends[i], seeds[i]);
+  backward.through(0, forward);
+  Tensors found;
+  for (const int source : sources) found.push_back(backward.total(source));
+  return found;
+}
 
 Tensors Trace::gradients(const Tensor& y, const Tensors& xs) {
   require(y.size() == 1 && isFloating(y.dtype()), "gradients: needs a floating scalar, but got ", specOf(y));
@@ -110,18 +168,9 @@ Tensors Trace::gradients(const Tensor& y, const Tensors& xs) {
     require(isFloating(x.dtype()), "gradients: cannot differentiate with respect to ", specOf(x));
     sources.push_back(valueOf(x));
   }
-  const int result = valueOf(y);
-  Backpropagation backward(*this, sources);
   // As an array, the seed would be broadcast into constants of the batch's size, which every plan would then hold.
-  backward.add(result, lift(ones(y.shape(), y.dtype())));
-  backward.through(0, nodes_.size());
-
-  Tensors found;
-  for (const int source : sources) {
-    const Spec& spec = values_[source].spec;
-    const Tensor& total = backward.total(source);
-    found.push_back(lift(total.defined() ? total : zeros({}, spec.dtype).broadcastTo(spec.shape)));
-  }
+  Tensors found = backpropagate({valueOf(y)}, {lift(ones(y.shape(), y.dtype()))}, sources);
+  for (size_t i = 0; i < xs.size(); ++i) found[i] = lift(found[i].defined() ? found[i] : zerosOf(specOf(xs[i])));
   return found;
 }
 

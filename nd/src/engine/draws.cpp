@@ -10,6 +10,7 @@ namespace dl4cpp::nd {
 namespace {
 
 thread_local DrawScope* innermost = nullptr;
+thread_local int64_t draws = 0;
 
 const Spec kSeed{DataType::Int64, {}};
 const Spec kKey{DataType::Int64, {2}};
@@ -47,12 +48,15 @@ void DrawScope::noteKey(const Tensor& key) {
 }
 
 Tensor DrawScope::keyOfDraw(const Tensor& key) {
+  ++draws;
   const auto isThisKey = [&](const Tensor& own) { return own.defined() && &own.impl() == &key.impl(); };
   if (innermost != nullptr && !key.isSymbolic() && std::ranges::none_of(innermost->ownKeys_, isThisKey)) {
     return nextKey(innermost->trace_.lift(key));
   }
   return key.rank() == 0 ? nextKey(key) : key;
 }
+
+int64_t DrawScope::drawCount() { return draws; }
 
 const Op& nextKeyOp() { return kNextKey; }
 

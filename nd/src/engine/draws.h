@@ -20,6 +20,8 @@ class DrawScope {
   static void noteKey(const Tensor& key);
   /// Returns the key that one draw uses, given that of its `Random`.
   static Tensor keyOfDraw(const Tensor& key);
+  /// Returns how many draws this thread has made.
+  static int64_t drawCount();
 
  private:
   Trace& trace_;

@@ -153,7 +153,9 @@ class Function::Cache {
 
   Plan compile(const Recording& recording, const Settings& settings) {
     return nd::compile(*recording.trace, recording.inputs, recording.outputs, *settings.backend,
-                       {settings.optimize, revision_ != nullptr, settings.cachesConstants ? &constants_ : nullptr});
+                       {.optimize = settings.optimize,
+                        .stateIsConstant = revision_ != nullptr,
+                        .cache = settings.cachesConstants ? &constants_ : nullptr});
   }
 
   int64_t traces() const { return traces_; }

@@ -60,6 +60,7 @@ std::optional<DataType> widenHalves(Tensors& inputs) {
 }  // namespace
 
 Spec specOf(const Tensor& tensor) { return {tensor.dtype(), tensor.shape()}; }
+Tensor zerosOf(const Spec& spec) { return zeros({}, spec.dtype).broadcastTo(spec.shape); }
 std::string toString(const Spec& spec) { return str(spec.dtype, spec.shape); }
 
 Op::Op(const OpDefinition& definition) : OpDefinition(definition) {

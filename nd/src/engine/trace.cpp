@@ -23,14 +23,13 @@ Tensor Trace::input(Spec spec, Tensor feed) {
 Tensor Trace::lift(const Tensor& tensor) { return tensorOf(valueOf(tensor)); }
 
 Variable Trace::state(const Tensor& storage) {
-  const Layout& layout = layoutOf(storage);
-  const auto known = std::ranges::find_if(states_, [&](int state) {
-    const Tensor& other = values_[state].array;
-    return other.impl().storage.data == storage.impl().storage.data && layoutOf(other) == layout;
-  });
-  if (known != states_.end()) return tensorOf(*known);
-  states_.push_back(add({.spec = specOf(storage), .source = Source::State, .array = storage}));
-  return tensorOf(states_.back());
+  const std::byte* start = storage.impl().storage.data;
+  for (auto [known, end] = states_.equal_range(start); known != end; ++known) {
+    if (layoutOf(values_[known->second].array) == layoutOf(storage)) return tensorOf(known->second);
+  }
+  const int state = add({.spec = specOf(storage), .source = Source::State, .array = storage});
+  states_.emplace(start, state);
+  return tensorOf(state);
 }
 
 void Trace::update(const Variable& state, const Variable& value) {
@@ -38,13 +37,22 @@ void Trace::update(const Variable& state, const Variable& value) {
   require(target != kAbsent && values_[target].source == Source::State, "update: the target must come from state()");
   require(value.shape() == state.shape(), "update: a value of shape ", value.shape(), " does not fit state of shape ",
           state.shape());
-  std::erase_if(updates_, [&](const Update& earlier) { return earlier.state == target; });
-  updates_.push_back({target, valueOf(value.castTo(state.dtype()))});
+  const auto [place, isNew] = updateOf_.try_emplace(target, updates_.size());
+  if (isNew) updates_.emplace_back();
+  updates_[place->second] = {target, valueOf(value.castTo(state.dtype()))};
+}
+
+int Trace::capture(const Tensor& outer) {
+  for (const auto& [value, known] : captures_) {
+    if (known.impl().recorder == outer.impl().recorder && known.impl().value == outer.impl().value) return value;
+  }
+  return captures_.emplace(add({.spec = specOf(outer), .source = Source::Input}), outer).first->first;
 }
 
 int Trace::valueOf(const Tensor& tensor) {
   if (!tensor.defined()) return kAbsent;
   if (!tensor.isSymbolic()) return add({.spec = specOf(tensor), .source = Source::Constant, .array = tensor});
+  if (tensor.impl().recorder->depth() < depth_) return capture(tensor);
   require(tensor.impl().recorder.get() == this, "a symbolic tensor belongs to another graph or function");
   return tensor.impl().value;
 }
@@ -93,6 +101,39 @@ Tensors Trace::addDynamicNode(const Op& op, const Tensors& inputs, const Attribu
   nodes_.push_back(std::move(node));
   needsInterpreter_ = true;
   return tensorsOf(nodes_.back().outputs);
+}
+
+std::vector<const Trace::Node*> Trace::nodesBetween(const std::vector<int>& from, const std::vector<int>& to) const {
+  std::set<int> seen(from.begin(), from.end());
+  std::set<int> needed;
+  for (std::vector<int> pending = to; !pending.empty();) {
+    const int value = pending.back();
+    pending.pop_back();
+    if (value == kAbsent || values_[value].source != Source::Node || !seen.insert(value).second) continue;
+    const std::vector<int>& inputs = nodes_[values_[value].node].inputs;
+    if (needed.insert(values_[value].node).second) pending.insert(pending.end(), inputs.begin(), inputs.end());
+  }
+  std::vector<const Node*> nodes;
+  for (const int index : needed) nodes.push_back(&nodes_[index]);
+  return nodes;
+}
+
+Tensors Trace::replay(const std::vector<int>& from, const Tensors& given, const std::vector<int>& to,
+                      const std::function<Attributes(const Node&)>& adjust) const {
+  std::map<int, Tensor> known{{kAbsent, {}}};
+  const auto learn = [&](const std::vector<int>& values, const Tensors& tensors) {
+    for (size_t i = 0; i < values.size(); ++i) known.emplace(values[i], tensors[i]);
+  };
+  const auto recall = [&](const std::vector<int>& values) {
+    Tensors tensors;
+    for (const int value : values) tensors.push_back(known.contains(value) ? known[value] : values_[value].array);
+    return tensors;
+  };
+  learn(from, given);
+  for (const Node* node : nodesBetween(from, to)) {
+    learn(node->outputs, nd::apply(*node->op, recall(node->inputs), adjust ? adjust(*node) : node->attributes));
+  }
+  return recall(to);
 }
 
 Tensor Trace::evaluate(int value) {

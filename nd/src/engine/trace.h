@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 
 #include "dl4cpp/nd/function.h"
 #include "engine/recorder.h"
@@ -34,6 +35,9 @@ class Trace final : public Recorder, public Tracer {
     int value;
   };
 
+  /// A trace of a `depth` above 0 is the body of a loop. A tensor from outside that it reads becomes an input.
+  explicit Trace(int depth = 0) : depth_(depth) {}
+
   /// Adds an input. Without a `feed` the trace can only work out shapes, and `evaluate` throws an InputError.
   Tensor input(Spec spec, Tensor feed = {});
 
@@ -47,6 +51,17 @@ class Trace final : public Recorder, public Tracer {
   const Spec& spec(int value) override { return values_[value].spec; }
   Tensor evaluate(int value) override;
   Tensors gradients(const Tensor& y, const Tensors& xs) override;
+  int depth() const override { return depth_; }
+
+  /// Sends `seeds` back from the values `ends`, and returns what reaches each of `sources`, which may be absent.
+  Tensors backpropagate(const std::vector<int>& ends, const Tensors& seeds, const std::vector<int>& sources);
+
+  /// Lists, in order, the nodes that compute the values `to` from the values `from`.
+  std::vector<const Node*> nodesBetween(const std::vector<int>& from, const std::vector<int>& to) const;
+
+  /// Applies those nodes to the tensors that are `given` for `from`. `adjust` may change a node's attributes.
+  Tensors replay(const std::vector<int>& from, const Tensors& given, const std::vector<int>& to,
+                 const std::function<Attributes(const Node&)>& adjust = {}) const;
 
   /// Gives the number of `tensor`'s value. An array becomes a constant.
   int valueOf(const Tensor& tensor);
@@ -60,15 +75,22 @@ class Trace final : public Recorder, public Tracer {
   const std::deque<Node>& nodes() const { return nodes_; }
   const std::vector<Update>& updates() const { return updates_; }
 
+  /// Gives the tensors from outside, by the numbers of the inputs that stand for them.
+  const std::map<int, Tensor>& captures() const { return captures_; }
+
  private:
   int add(Value value);
+  int capture(const Tensor& outer);
   Tensors addNode(const Op& op, const Tensors& inputs, const Attributes& attributes, const Specs& outputs);
   Tensors addDynamicNode(const Op& op, const Tensors& inputs, const Attributes& attributes);
 
   std::deque<Value> values_;
   std::deque<Node> nodes_;
-  std::vector<int> states_;
+  std::multimap<const std::byte*, int> states_;  ///< The key is the start of the state's storage.
   std::vector<Update> updates_;
+  std::map<int, size_t> updateOf_;  ///< This gives a state's place in `updates_`.
+  std::map<int, Tensor> captures_;
+  int depth_;
   bool needsInterpreter_ = false;
 };
 

@@ -73,6 +73,9 @@ class Writer {
   static Tagged tagged(DataType value) { return {"dtype", toString(value)}; }
   Tagged tagged(const Tensor& value) { return {"tensor", write(value)}; }
   Tagged tagged(const std::shared_ptr<const Subgraph>& value) { return {"subgraph", write(*value)}; }
+  static Tagged tagged(const std::shared_ptr<const ScanBody>& /*value*/) {
+    throw UnsupportedError("a scan cannot be saved");
+  }
 
   Node write(const Tensor& array) {
     if (!array.defined()) return {};

@@ -209,12 +209,11 @@ Tensors scatterGradient(const Backward& backward) {
   const Tensor& updates = backward.input(1);
   const Tensor& out = backward.output();
   const Tensor& gradient = backward.gradient();
-  const auto zerosOf = [](const Tensor& like) { return zeros({}, like.dtype()).broadcastTo(like.shape()); };
   const auto picked = [&](const Tensor& rows) { return kGatherRows({rows, indices}); };
   const auto results = [&](const Tensor& ofUpdates, const Tensor& ofTarget) {
     return Tensors{Tensor(), ofUpdates, backward.input(2).defined() ? ofTarget : Tensor()};
   };
-  const Tensor x = backward.input(2).defined() ? backward.input(2) : zerosOf(out);
+  const Tensor x = backward.input(2).defined() ? backward.input(2) : zerosOf(specOf(out));
 
   switch (const auto mode = backward.attributes.choice<ScatterMode>("mode")) {
     case ScatterMode::Add:
@@ -225,7 +224,7 @@ Tensors scatterGradient(const Backward& backward) {
       const Tensor turn = positionsAlong(1, 3, indices.size());
       const Tensor lastTurn = picked(kScatterRows({indices, turn, Tensor()}, backward.attributes));
       return results(where(equal(turn, lastTurn), picked(gradient), 0),
-                     scatterRows(gradient, indices, zerosOf(updates), mode));
+                     scatterRows(gradient, indices, zerosOf(specOf(updates)), mode));
     }
     case ScatterMode::Mul: {
       // This is the product of the other factors, without dividing by a zero.

@@ -5,30 +5,15 @@
 
 #include "engine/draws.h"
 #include "ops/common.h"
+#include "ops/split_mix.h"
 #include "threads/parallel.h"
 
 namespace dl4cpp::nd {
 namespace {
 
-/// This is SplitMix64. Its n-th word is a function of n alone, so any thread can start anywhere.
-class Words {
- public:
-  Words(const Tensor& key, const Attributes& attributes) {
-    const int64_t* parts = key.data<const int64_t>();
-    for (const int64_t part : {parts[0], parts[1], attributes.integer("draw")}) start_ = (*this)[1] ^ part;
-    start_ = (*this)[1];
-  }
-
-  uint64_t operator[](uint64_t n) const {
-    uint64_t word = start_ + n * 0x9e3779b97f4a7c15;
-    word = (word ^ (word >> 30)) * 0xbf58476d1ce4e5b9;
-    word = (word ^ (word >> 27)) * 0x94d049bb133111eb;
-    return word ^ (word >> 31);
-  }
-
- private:
-  uint64_t start_ = 0;
-};
+SplitMix wordsOf(const Tensor& key, const Attributes& attributes) {
+  return {key.data<const int64_t>(), attributes.integer("draw")};
+}
 
 /// Returns a number strictly between 0 and 1.
 double fraction(uint64_t word) { return (static_cast<double>(static_cast<int64_t>(word >> 12)) + 0.5) * 0x1p-52; }
@@ -59,7 +44,7 @@ double normalQuantile(double p) {
 
 /// Sets each element of `out` to `transform` of its own word.
 template <class T, class Transform>
-void fill(const Tensor& out, Words words, int64_t work, Transform transform) {
+void fill(const Tensor& out, SplitMix words, int64_t work, Transform transform) {
   T* values = out.data<T>();
   parallelFor(out.size(), work, [=](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) values[i] = static_cast<T>(transform(words[i]));
@@ -91,7 +76,7 @@ const Op kUniform({
           const double high = attributes.real("high");
           dispatch<float, double, Float16, BFloat16>(outputs[0].dtype(), [&]<class T>(std::type_identity<T>) {
             const double top = largestBelow<T>(high, low);
-            fill<T>(outputs[0], {inputs[0], attributes}, 4,
+            fill<T>(outputs[0], wordsOf(inputs[0], attributes), 4,
                     [=](uint64_t word) { return std::min(low + (high - low) * fraction(word), top); });
           });
         },
@@ -108,7 +93,7 @@ const Op kNormal({
           // This is the probability beyond two standard deviations, rounded up to cover the quantile's error.
           const double tail = attributes.flag("truncated") ? 0.022750133 : 0;
           dispatch<float, double>(outputs[0].dtype(), [&]<class T>(std::type_identity<T>) {
-            fill<T>(outputs[0], {inputs[0], attributes}, 16, [=](uint64_t word) {
+            fill<T>(outputs[0], wordsOf(inputs[0], attributes), 16, [=](uint64_t word) {
               return mean + stddev * normalQuantile(tail + (1 - 2 * tail) * fraction(word));
             });
           });
@@ -123,10 +108,10 @@ const Op kBernoulli({
         [](const Tensors& inputs, const Tensors& outputs, const Attributes& attributes) {
           const double probability = attributes.real("probability");
           require(probability >= 0 && probability <= 1, "probability ", probability, " is not between 0 and 1");
-          const auto threshold = static_cast<uint64_t>(probability * 0x1p53);
+          const auto threshold = SplitMix::thresholdFor(probability);
           dispatch<float, bool>(outputs[0].dtype(), [&]<class T>(std::type_identity<T>) {
             // This takes the borrow of a subtraction, since a branch on a random bit is mispredicted half of the time.
-            fill<T>(outputs[0], {inputs[0], attributes}, 3,
+            fill<T>(outputs[0], wordsOf(inputs[0], attributes), 3,
                     [=](uint64_t word) { return static_cast<int>(((word >> 11) - threshold) >> 63); });
           });
         },
@@ -140,7 +125,7 @@ const Op kIntegers({
         [](const Tensors& inputs, const Tensors& outputs, const Attributes& attributes) {
           const uint64_t low = attributes.integer("low");
           const uint64_t range = attributes.integer("high") - low;
-          fill<int64_t>(outputs[0], {inputs[0], attributes}, 3, [=](uint64_t word) {
+          fill<int64_t>(outputs[0], wordsOf(inputs[0], attributes), 3, [=](uint64_t word) {
             return low + static_cast<uint64_t>(static_cast<__uint128_t>(word) * range >> 64);
           });
         },

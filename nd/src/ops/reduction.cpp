@@ -6,6 +6,7 @@
 
 #include "dl4cpp/nd/ops/math.h"
 #include "dl4cpp/nd/ops/reduce.h"
+#include "ops/math/elementwise_op.h"
 
 namespace dl4cpp::nd {
 
@@ -165,15 +166,24 @@ Tensors productGradient(const Backward& backward) {
   return {backward.gradient() * reduction.fromRows(before * after)};
 }
 
+/// Gives 1 where the first input has the value of the second, which is its maximum or minimum, and 0 elsewhere.
+const Op kIsExtreme(onFloats("is_extreme", [](auto x, auto extreme) { return x == extreme ? 1 : 0; }, zeroGradient,
+                             {.sparsity = Sparsity::Selects}));
+
 Tensors extremeGradient(const Backward& backward) {
-  const Tensor isExtreme = equal(backward.input(), backward.output()).castTo(backward.input().dtype());
+  const Tensor isExtreme = kIsExtreme({backward.input(), backward.output()});
   return {isExtreme * (backward.gradient() / kReduceSum({isExtreme}, backward.attributes))};
 }
 
 }  // namespace
 
-const Op kReduceSum(
-    {.name = "reduce_sum", .infer = inferReduced, .kernel = reduceKernel<Sum>, .gradient = sumGradient});
+const Op kReduceSum({.name = "reduce_sum",
+                     .infer = inferReduced,
+                     .kernel = reduceKernel<Sum>,
+                     .gradient = sumGradient,
+                     .traits = {.sumsOverBatch = [](const Attributes& attributes) {
+                       return attributes.integers("axes")[0] == 0;
+                     }}});
 const Op kReduceProd(
     {.name = "reduce_prod", .infer = inferReduced, .kernel = reduceKernel<Product>, .gradient = productGradient});
 const Op kReduceMin(

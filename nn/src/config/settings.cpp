@@ -20,7 +20,11 @@ nd::Tensor drop(const nd::Tensor& x, Dropout::Kind kind, double keep, nd::Random
   if (kind == Dropout::Kind::Gaussian) return x * random.normal(x.shape(), 1, std::sqrt((1 - keep) / keep), x.dtype());
   nd::Shape shape = x.shape();
   if (kind == Dropout::Kind::Spatial && shape.size() > 2) std::fill(shape.begin() + 2, shape.end(), 1);
-  const nd::Tensor kept = random.bernoulli(shape, keep, x.dtype());
+  // The mask is drawn with its channels last, as kernels lay out sequences and images.
+  const bool hasPositions = shape.size() > 2;
+  if (hasPositions) std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
+  nd::Tensor kept = random.bernoulli(shape, keep, x.dtype());
+  if (hasPositions) kept = kept.moveAxis(-1, 1);
   return kind == Dropout::Kind::Alpha ? alphaDropout(x, kept, keep) : x * (kept * (1 / keep));
 }
 

@@ -1,5 +1,6 @@
 #include "dl4cpp/nn/layers/recurrent.h"
 
+#include "dl4cpp/nd/internal/scan.h"
 #include "layers/inputs.h"
 
 namespace dl4cpp::nn {
@@ -13,15 +14,6 @@ const bool kRegistered =
     Layer::registry().add<LSTM>("lstm", "A long short-term memory.") &&
     Layer::registry().add<GravesLSTM>("graves_lstm", "An LSTM whose gates also see the cell.") &&
     Layer::registry().add<GRU>("gru", "A gated recurrent unit.");
-
-/// Cuts by halves: the gradient of a slice has the size of what it was cut from, so T cuts of the whole would cost T^2.
-void appendSteps(const Tensor& sequence, Tensors& steps) {
-  const int64_t length = sequence.dim(2);
-  if (length == 1) steps.push_back(sequence.squeeze({2}));
-  if (length <= 1) return;
-  appendSteps(sequence.slice(2, 0, length / 2), steps);
-  appendSteps(sequence.slice(2, length / 2), steps);
-}
 
 /// Gives part `index` of the columns of `x`, in parts of `size`.
 Tensor columns(const Tensor& x, int64_t index, int64_t size) { return x.slice(1, index * size, (index + 1) * size); }
@@ -114,21 +106,23 @@ RecurrentLayer::Unrolled RecurrentLayer::unroll(Pass& pass, Tensors state) const
       drops ? Dropout{.dropRate = recurrentDropRate_}(nd::ones(drawn, pass.dataType()), pass.random()) : Tensor();
 
   const Tensor mask = heededMask(pass, maskedStep_);
-  Tensors steps;
-  const Tensors inputs = droppedInputs(pass, applyMask(pass.input(), mask), inputDropRate_, draws);
-  appendSteps(linearByGate(inputs, pass.parameter("W"), pass.parameter("b")), steps);
-  const Cell advance = cell(pass);
-  for (int64_t t = 0; t < std::ssize(steps); ++t) {
-    Tensors next = advance(steps[t], drops ? state[0] * kept : state[0], state);
+  Tensors inputs = droppedInputs(pass, applyMask(pass.input(), mask), inputDropRate_, draws);
+  // With the steps outermost, each step's x W + b is one run of memory.
+  for (Tensor& x : inputs) x = x.permute({2, 0, 1}).reshape({x.dim(2) * x.dim(0), x.dim(1)});
+  const Tensor driven = linearByGate(inputs, pass.parameter("W"), pass.parameter("b"));
+  Tensors sequences{driven.reshape({pass.input().dim(2), shape[0], driven.dim(1)})};
+  if (mask.defined()) sequences.push_back(mask.transpose().expandDims(2));
+
+  const auto step = [&, advance = cell(pass)](const Tensors& now, const Tensors& given) -> nd::ScanResult {
+    Tensors next = advance(given[0], drops ? now[0] * kept : now[0], now);
     for (size_t i = 0; mask.defined() && i < next.size(); ++i) {
-      const nd::Operand otherwise = maskedStep_ == MaskedStep::Keep ? nd::Operand(state[i]) : nd::Operand(0);
-      next[i] = nd::where(mask.slice(1, t, t + 1), next[i], otherwise);
+      next[i] = nd::where(given[1], next[i], maskedStep_ == MaskedStep::Keep ? nd::Operand(now[i]) : nd::Operand(0));
     }
-    state = std::move(next);
     const auto shown = static_cast<int64_t>(statesInOutput());
-    steps[t] = shown == 1 ? state[0] : nd::concat({state.begin(), state.begin() + shown}, 1);
-  }
-  return {applyMask(nd::stack(steps).permute({1, 2, 0}), mask), state};
+    return {next, {shown == 1 ? next[0] : nd::concat({next.begin(), next.begin() + shown}, 1)}};
+  };
+  const auto [last, outputs] = nd::scan(step, state, sequences);
+  return {applyMask(outputs[0].permute({1, 2, 0}), mask), last};
 }
 
 void SimpleRnn::declare(Setup& setup, int64_t nIn, int64_t nOut) {

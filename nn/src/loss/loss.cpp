@@ -5,6 +5,7 @@
 #include <numbers>
 #include <utility>
 
+#include "dl4cpp/nd/internal/cross_entropy.h"
 #include "dl4cpp/nd/ops.h"
 
 namespace dl4cpp::nn {
@@ -172,9 +173,13 @@ class StandardLoss : public LossFunction {
   Tensor sparseCrossEntropy(const Tensor& y, const Prediction& p) const {
     const int64_t classes = p.output.dim(1);
     const Tensor numbers = nd::toIndices(y.select(1, 0), classes, "the labels of sparse_mcxent");
+    const Tensor weights = weights_ ? nd::gather(nd::array(*weights_).castTo(y.dtype()), numbers) : Tensor();
+    if (p.activation.isSoftmax()) {
+      const Tensor losses = nd::sparseSoftmaxCrossEntropy(p.preOutput, numbers);
+      return weights_ ? losses * weights : losses;
+    }
     const Tensor hot = nd::oneHot(numbers, classes, 1, y.dtype());
-    if (!weights_) return crossEntropy(hot, p);
-    return crossEntropy(hot * nd::gather(nd::array(*weights_).castTo(y.dtype()), numbers).expandDims(1), p);
+    return crossEntropy(weights_ ? hot * weights.expandDims(1) : hot, p);
   }
 
   Tensor unweighted(const Tensor& y, const Prediction& prediction) const {

@@ -1,3 +1,4 @@
+#include "dl4cpp/nd/internal/cross_entropy.h"
 #include "dl4cpp/nd/internal/rows.h"
 #include "nd/ops/op_cases.h"
 
@@ -95,6 +96,9 @@ Tensor withRowsDoubled(const Tensor& table, const Tensor& indices) {
 void addLinear(OpCases& cases) {
   cases.push_back(
       {ND(embeddingBag(a, b, c)), "(a[b] * c[..., None]).sum(1)", {real({7, 19}), whole({3, 5}, 0, 7), real({3, 5})}});
+  cases.push_back({ND(sparseSoftmaxCrossEntropy(a, b.castTo(DataType::Int64))),
+                   "log(exp(a).sum(1)) - a[arange(6), b]",
+                   {real({6, 19}), whole({6}, 0, 19)}});
   for (const int64_t count : {4, 30}) {
     cases.push_back({ND(withRowsDoubled(a, b)),
                      "a * (1 + isin(arange(9), b))[:, None]",

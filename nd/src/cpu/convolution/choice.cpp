@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "cpu/convolution/methods.h"
 #include "cpu/convolution/padded_image.h"
 #include "cpu/cpu_features.h"
@@ -8,13 +10,16 @@
 namespace dl4cpp::nd::cpu::convolution {
 namespace {
 
-enum class Method : uint8_t { Direct, Winograd, Scatter, OneDnn };
+enum class Method : uint8_t { Direct, Winograd, Scatter, Sparse, Depthwise, OneDnn };
 
 /// Up to here, the weights stay in the second-level cache from one example to the next.
 constexpr int64_t kMaxCachedWeights = 80'000;
 
 /// Fewer channels than this fill oneDNN's blocks badly.
 constexpr int64_t kMinBlockedChannels = 16;
+
+/// A value of a gradient that is found and added by itself costs as much as many in a GEMM.
+constexpr double kMaxSparseDensity = 1.0 / 24;
 
 constexpr int64_t kOutAxis = 0;
 constexpr int64_t kInAxis = 1;
@@ -24,6 +29,16 @@ bool needsOneDnn(const Call& call, const Geometry& geometry) {
          (arithmetic() == Arithmetic::OneDnn && geometry.in >= kMinBlockedChannels);
 }
 
+bool isDepthwise(const Call& call, const Geometry& geometry) {
+  const int64_t groups = call.attributes.integer("groups");
+  return groups > 1 && groups == geometry.in && groups == geometry.out && geometry.window.axes.size() <= 2;
+}
+
+bool suitsSparse(const Call& call, const Geometry& geometry) {
+  return call.density <= kMaxSparseDensity && call.attributes.integer("groups") == 1 &&
+         std::in_range<int32_t>(geometry.outputSize());
+}
+
 /// For the methods that give each thread whole examples.
 bool suitsWholeExamples(const Geometry& geometry) {
   return geometry.weightCount() <= kMaxCachedWeights &&
@@ -31,11 +46,14 @@ bool suitsWholeExamples(const Geometry& geometry) {
 }
 
 Method forwardMethod(const Call& call, const Geometry& geometry) {
+  if (isDepthwise(call, geometry)) return Method::Depthwise;
   if (needsOneDnn(call, geometry)) return Method::OneDnn;
   return suitsWinograd(geometry) ? Method::Winograd : Method::Direct;
 }
 
 Method backwardDataMethod(const Call& call, const Geometry& geometry) {
+  if (suitsSparse(call, geometry)) return Method::Sparse;
+  if (isDepthwise(call, geometry)) return Method::Depthwise;
   if (needsOneDnn(call, geometry)) return Method::OneDnn;
   const auto turns = [](const WindowAxis& a) { return a.stride == 1 && std::max(a.before, a.after) < a.extent(); };
   if (std::ranges::all_of(geometry.window.axes, turns)) {
@@ -49,18 +67,21 @@ Method backwardDataMethod(const Call& call, const Geometry& geometry) {
 }
 
 Method weightGradientMethod(const Call& call, const Geometry& geometry) {
+  if (suitsSparse(call, geometry)) return Method::Sparse;
+  if (isDepthwise(call, geometry)) return Method::Depthwise;
   if (needsOneDnn(call, geometry)) return Method::OneDnn;
   if (suitsWinograd(geometry)) return Method::Winograd;
   return suitsWholeExamples(geometry) ? Method::Direct : Method::OneDnn;
 }
 
-/// Lays the weights out as [kernel..., summed, last `runAxes` of the kernel, other], where `summed` is the channel axis
-/// that the GEMM sums over.
+/// For a GEMM, lays the weights out as [kernel..., summed, last `runAxes` of the kernel, other], where `summed` is the
+/// channel axis that the GEMM sums over.
 void arrange(Call& call, Method method, int64_t summed, int64_t runAxes = 0) {
   Axes order = spatial(allAxes(call.inputs[1].rank()));
   order.insert(order.end() - runAxes, summed);
   order.push_back(summed == kInAxis ? kOutAxis : kInAxis);
-  call.inputs[1].makeDense(method == Method::OneDnn ? allAxes(std::ssize(order)) : order);
+  if (method == Method::OneDnn || method == Method::Winograd) order = allAxes(std::ssize(order));
+  call.inputs[1].makeDense(method == Method::Sparse ? channelsLast(std::ssize(order)) : order);
   call.inputs[0].makeDense(channelsLast(std::ssize(order)));
   call.outputs[0].makeDense(channelsLast(std::ssize(order)));
   EpilogueBinding::arrange(call);
@@ -81,6 +102,7 @@ const FastKernel kConvolution({
           const Geometry geometry(call.inputs[0], call.inputs[1], call.attributes);
           const Method method = forwardMethod(call, geometry);
           if (method == Method::OneDnn) return onednn::prepareConvolution(call);
+          if (method == Method::Depthwise) return depthwise(call, geometry, /*isBackward=*/false);
           if (method == Method::Winograd) return winograd(call, geometry, /*flipsKernel=*/false);
           return direct(call, geometry, /*flipsKernel=*/false);
         },
@@ -108,6 +130,8 @@ const FastKernel kBackwardData({
           const Geometry geometry(call.outputs[0], call.inputs[1], call.attributes);
           const Method method = backwardDataMethod(call, geometry);
           if (method == Method::OneDnn) return onednn::prepareConvolution(call);
+          if (method == Method::Sparse) return sparseBackwardData(call, geometry);
+          if (method == Method::Depthwise) return depthwise(call, geometry, /*isBackward=*/true);
           if (method == Method::Scatter) return scatteringBackwardData(call, geometry);
           if (method == Method::Winograd) return winograd(call, geometry.flipped(), /*flipsKernel=*/true);
           return direct(call, geometry.flipped(), /*flipsKernel=*/true);
@@ -116,13 +140,19 @@ const FastKernel kBackwardData({
 
 const FastKernel kWeightGradient({
     .op = "convolution_weight_gradient",
+    .sparseInput = 1,
     .accepts = accepts,
-    .arrange = [](Call& call) { arrangeChannelsLast(call, 2, 0); },
+    .arrange =
+        [](Call& call) {
+          arrangeChannelsLast(call, 2, suitsSparse(call, {call.inputs[0], call.outputs[0], call.attributes}) ? 1 : 0);
+        },
     .prepare =
         [](const Call& call) {
           const Geometry geometry(call.inputs[0], call.outputs[0], call.attributes);
           const Method method = weightGradientMethod(call, geometry);
           if (method == Method::OneDnn) return onednn::prepareConvolution(call);
+          if (method == Method::Sparse) return sparseWeightGradient(geometry);
+          if (method == Method::Depthwise) return depthwiseWeightGradient(geometry);
           return method == Method::Winograd ? winogradWeightGradient(geometry) : directWeightGradient(geometry);
         },
     .withProducer = [](const Call& call, size_t input, const ChainedKernel& producer) -> std::optional<Kernel> {

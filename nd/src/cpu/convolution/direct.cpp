@@ -85,7 +85,7 @@ Kernel scatteringBackwardData(const Call& call, const Geometry& geometry) {
   const PaddedImage image(geometry.window, geometry.in);
   const int64_t positions = geometry.window.positionCount();
   const int64_t width = geometry.cellsPerRun() * geometry.in;
-  const bool sparse = call.isSparse && suitsSparse({positions, depth, width, {}, {}, bf16});
+  const bool sparse = call.isSparse() && suitsSparse({positions, depth, width, {}, {}, bf16});
   ScratchPlan scratch;
   const int tasks = threadsFor(geometry.batch, geometry.work());
   const auto padded = scratch.floatsEach(image.hasPadding() ? image.size() : 0, tasks);

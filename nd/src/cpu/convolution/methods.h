@@ -3,7 +3,7 @@
 #include "cpu/chained_kernel.h"
 #include "ops/neural/window.h"
 
-// The ways to do a convolution without groups, and its backward-data and backward-weights passes, on channels-last
+// The ways to do a convolution without oneDNN, and its backward-data and backward-weights passes, on channels-last
 // activations.
 namespace dl4cpp::nd::cpu::convolution {
 
@@ -67,11 +67,21 @@ Kernel scatteringBackwardData(const Call& call, const Geometry& geometry);
 /// The producer gives the output's gradient.
 Kernel directWeightGradient(const Geometry& geometry, ChainedKernel producer = {});
 
+// Each channel by itself, in one or two dimensions. Weights are [kernel..., channels].
+
+Kernel depthwise(const Call& call, const Geometry& geometry, bool isBackward);
+Kernel depthwiseWeightGradient(const Geometry& geometry);
+
+// A sum over the few values of a gradient that are not zero, as behind a global maximum. Weights are channels-last.
+
+Kernel sparseBackwardData(const Call& call, const Geometry& geometry);
+Kernel sparseWeightGradient(const Geometry& geometry);
+
 // Winograd's method, which takes a quarter of the multiplications for 3x3 kernels and 36% for 5x5.
 
 bool suitsWinograd(const Geometry& geometry);
 
-/// Takes what `direct` does.
+/// Weights are row-major, and with `flipsKernel` their first two axes change places.
 Kernel winograd(const Call& call, const Geometry& geometry, bool flipsKernel);
 
 Kernel winogradWeightGradient(const Geometry& geometry);

@@ -11,6 +11,16 @@ constexpr int64_t kPartRows = 3 * kPanelRows;
 constexpr int64_t kPartColumns = 64;
 constexpr int64_t kMaxPartsEach = 8;
 
+// In a large GEMM, a passes through the cache one row panel at a time, which leaves room for more of b.
+constexpr int64_t kLargeDepthBlock = 384;
+constexpr int64_t kLargePartRows = 512;
+int64_t largeBlockColumns() { return 4 * simd::usualPanelWidth(); }
+
+bool isLarge(const GemmShape& shape) {
+  return shape.rows * std::min(shape.depth, kLargeDepthBlock) > 2 * kBlockFloats &&
+         shape.columns >= 2 * simd::usualPanelWidth();
+}
+
 /// Shares of c start on a cache line.
 constexpr int64_t kColumnUnit = 16;
 
@@ -42,15 +52,17 @@ struct BlockedGemm::Operands {
 };
 
 BlockedGemm::BlockedGemm(const GemmShape& shape, int tasks, Split split, int64_t parts, ScratchPlan& scratch)
-    : shape_(shape), tasks_(tasks), split_(split), parts_(parts) {
+    : shape_(shape), tasks_(tasks), split_(split), parts_(parts), isLarge_(isLarge(shape)) {
   const Block largest = partOf(0);
   packs_ = shape.bf16 || isWorthPacking(shape, largest.rows.size());
   const int64_t valuesPerFloat = shape.bf16 ? 2 : 1;
   // A transposed block of a is only worth fetching whole, so it should fit beside the block of b.
   const int64_t maxSize =
       shape.a.column == 1 ? kDepthBlock : std::clamp(kBlockFloats / largest.rows.size(), kMinDepthBlock, kDepthBlock);
-  depthBlock_ = evenBlock(largest.depth.size(), maxSize * valuesPerFloat, valuesPerFloat);
-  columnBlock_ = std::min(kBlockFloats * valuesPerFloat / depthBlock_, largest.columns.size());
+  depthBlock_ =
+      evenBlock(largest.depth.size(), (isLarge_ ? kLargeDepthBlock : maxSize) * valuesPerFloat, valuesPerFloat);
+  const int64_t blockFloats = isLarge_ ? kLargeDepthBlock * largeBlockColumns() : kBlockFloats;
+  columnBlock_ = std::min(blockFloats * valuesPerFloat / depthBlock_, largest.columns.size());
   packed_ = scratch.floatsEach(packs_ ? depthBlock_ * roundUp(columnBlock_, simd::usualPanelWidth()) : 0, tasks);
   rowPanel_ = scratch.floatsEach(depthBlock_ * kPanelRows, tasks);
   sums_ = scratch.floats(split == Split::Depth ? shape.rows * shape.columns : 0, parts);
@@ -74,6 +86,14 @@ BlockedGemm BlockedGemm::sharedBy(const GemmShape& shape, int tasks, ScratchPlan
   if (4 * slices * shape.rows * shape.columns <= shape.depth * reread)
     return {shape, tasks, Split::Depth, slices, scratch};
 
+  if (isLarge(shape)) {
+    const int64_t panels = ceilDiv(shape.columns, simd::usualPanelWidth());
+    if ((panels % tasks == 0 && panels >= 2 * tasks) || panels >= 8 * tasks) {
+      return {shape, tasks, Split::Columns, roundUp(ceilDiv(shape.columns, largeBlockColumns()), tasks), scratch};
+    }
+    return {shape, tasks, Split::Rows, partsOf(shape.rows, kLargePartRows), scratch};
+  }
+
   // Parts of the rows each pack all of b, so they are for tall GEMMs and those too narrow to split evenly.
   const int64_t units = ceilDiv(shape.columns, kColumnUnit);
   const bool splitsEvenly = units % tasks == 0 || units >= 8 * tasks;
@@ -86,7 +106,7 @@ BlockedGemm BlockedGemm::sharedBy(const GemmShape& shape, int tasks, ScratchPlan
 BlockedGemm::Block BlockedGemm::partOf(int64_t index) const {
   Block part{{0, shape_.rows}, {0, shape_.depth}, {0, shape_.columns}};
   Range& cut = split_ == Split::Rows ? part.rows : split_ == Split::Depth ? part.depth : part.columns;
-  const int64_t unit = split_ == Split::Columns ? kColumnUnit : 1;
+  const int64_t unit = split_ != Split::Columns ? 1 : isLarge_ ? simd::usualPanelWidth() : kColumnUnit;
   const Range range = chunkOf(ceilDiv(cut.size(), unit), index, parts_);
   cut = cut.from(range.begin * unit).first(range.size() * unit);
   return part;
@@ -111,15 +131,31 @@ void BlockedGemm::run(const Buffers& buffers, int task, int64_t index, const Ope
       block = firstBlockOf(endsDepth ? partOf(index + 1) : Block{rows, part.depth.from(depth.end), part.columns});
     }
     simd::PrefetchQueue ahead;
-    shape_.prefetchB(b, block.depth, block.columns, ahead);
-    if (endsColumns && rows.size() * depthBlock_ <= 2 * kBlockFloats)
-      shape_.prefetchA(a, block.rows, block.depth, ahead);
+    if (!isLarge_) {
+      shape_.prefetchB(b, block.depth, block.columns, ahead);
+      if (endsColumns && rows.size() * depthBlock_ <= 2 * kBlockFloats)
+        shape_.prefetchA(a, block.rows, block.depth, ahead);
+    }
 
     simd::Epilogue epilogue = endsDepth ? last : simd::Epilogue();
     epilogue.addend = depth.begin > part.depth.begin ? c : last.addend;
     const float* plain = b + depth.begin * shape_.b.row + columns.begin * shape_.b.column;
     if (packs_) simd::pack({plain, shape_.b.row, shape_.b.column, depth.size(), columns.size()}, packed, shape_.bf16);
     for (int64_t i = rows.begin; i < rows.end; i += kPanelRows) {
+      if (isLarge_) {
+        // Each row panel fetches the next, and its share of the next block of b.
+        ahead = {};
+        const Range next = rows.from(i + kPanelRows).first(kPanelRows);
+        next.size() > 0 ? shape_.prefetchA(a, next, depth, ahead)
+                        : shape_.prefetchA(a, block.rows.first(kPanelRows), block.depth, ahead);
+        const auto shareOf = [&](Range range) {
+          const Range share = chunkOf(range.size(), (i - rows.begin) / kPanelRows, ceilDiv(rows.size(), kPanelRows));
+          return range.from(range.begin + share.begin).first(share.size());
+        };
+        const bool isByRow = shape_.b.column == 1;
+        shape_.prefetchB(b, isByRow ? shareOf(block.depth) : block.depth,
+                         isByRow ? block.columns : shareOf(block.columns), ahead);
+      }
       simd::Gemm gemm =
           shape_.rowPanel(a + i * shape_.a.row + depth.begin * shape_.a.column, std::min(kPanelRows, rows.end - i),
                           depth.size(), columns.size(), rowPanel_.in(buffers, task));

@@ -32,6 +32,7 @@ class BlockedGemm {
   int tasks_;
   Split split_;
   int64_t parts_;
+  bool isLarge_;
   bool packs_;
   int64_t depthBlock_;
   int64_t columnBlock_;

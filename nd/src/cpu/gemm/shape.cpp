@@ -1,6 +1,7 @@
 #include "cpu/gemm/shape.h"
 
 #include "cpu/simd/bf16.h"
+#include "cpu/simd/transpose.h"
 
 namespace dl4cpp::nd::cpu {
 namespace {
@@ -35,6 +36,11 @@ simd::Gemm GemmShape::rowPanel(const float* from, int64_t panelRows, int64_t pan
     gemm.aStep = 1;
   } else if (bf16) {
     simd::packBf16Rows(from, a.column, panelDepth, panelRows, buffer);
+  } else if (a.row == 1 && a.column > 1 && panelColumns > kWide && panelDepth >= kWide) {
+    // A deep panel does not stay in the first-level cache. Row-major, each tile brings in only its own rows again.
+    simd::transpose(from, a.column, buffer, panelDepth, panelDepth, panelRows);
+    gemm.aRows = {panelDepth};
+    gemm.aStep = 1;
   } else if (a.row == 1 && a.column > 1 && panelColumns > kNarrow &&
              (a.column % kConflictingStride == 0 || panelColumns > kWide)) {
     simd::gatherRows(from, a.column, panelDepth, panelRows, buffer);

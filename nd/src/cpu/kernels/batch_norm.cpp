@@ -1,7 +1,9 @@
 #include <cmath>
+#include <limits>
 #include <numeric>
+#include <span>
 
-#include "cpu/fast_kernel.h"
+#include "cpu/chained_kernel.h"
 #include "cpu/simd/normalize.h"
 #include "cpu/simd/reduce.h"
 #include "threads/parallel.h"
@@ -16,23 +18,32 @@ constexpr int64_t kRowsPerBlock = 256;
 /// Rows whose mean stands in for the batch's while the deviations are summed, so that little cancels.
 constexpr int64_t kPilotRows = 16;
 
+/// A consumer gets tiles of about this many values, which stay in the first-level cache.
+constexpr int64_t kTile = 2048;
+
 constexpr int64_t kWidestVector = 16;
 constexpr int64_t kMinWidth = 64;
 
 class BatchNorm {
  public:
-  BatchNorm(const Call& call, const Argument& x)
+  BatchNorm(const Call& call, const Argument& x, ChainedKernel consumer = {})
       : channels_(x.dim(1)),
         count_(x.size()),
         width_(channels_ < 4 * kMinWidth ? roundUp(kMinWidth, std::lcm(channels_, kWidestVector)) : channels_),
         tasks_(threadsFor(ceilDiv(count_, width_), width_)),
         epsilon_(call.attributes.real("epsilon")),
-        relu_(call.epilogue.relu),
+        epilogue_(call.epilogue),
+        consumer_(std::move(consumer)),
         constants_(scratch_.floats(width_, ConstantCount)),
         blockSums_(scratch_.floatsEach(2 * width_, tasks_)),
-        sums_(chunkCount(tasks_, ceilDiv(count_, width_), width_), std::vector<double>(2 * width_)) {}
+        sums_(chunkCount(tasks_, ceilDiv(count_, width_), width_), std::vector<double>(2 * width_)) {
+    consumer_.reserve(scratch_, tasks_, roundUp(kTile, width_));
+  }
 
-  Scratch scratch() const { return scratch_.needs(); }
+  Kernel kernel(void (BatchNorm::*pass)(const Buffers&)) const {
+    return {"channels last" + consumer_.name(), scratch_.needs(),
+            [self = *this, pass](const Buffers& buffers) mutable { (self.*pass)(buffers); }};
+  }
 
   /// x, gamma, beta give y, mean, variance.
   void forward(const Buffers& buffers) {
@@ -52,8 +63,15 @@ class BatchNorm {
     }
 
     setAffine(buffers, mean, variance, buffers.in(1), buffers.in(2));
-    apply(buffers, x,
-          [&](const simd::ChannelRun& run, int64_t at) { simd::normalizeChannels(run, buffers.out(0) + at); });
+    const float* addend = epilogue_.addend ? buffers.in(*epilogue_.addend) : nullptr;
+    forChunks([&](int task, Range chunk) {
+      const int64_t size = consumer_ ? roundUp(kTile, width_) : chunk.size();
+      for (Range tile = chunk.first(size); tile.size() > 0; tile = chunk.from(tile.end).first(size)) {
+        simd::normalizeChannels(runOver(buffers, x, tile), addend ? addend + tile.begin : nullptr,
+                                consumer_.placeOf(buffers, task, tile));
+        consumer_.run(buffers, task, tile);
+      }
+    });
   }
 
   /// g, x, mean, variance, gamma, beta give dx = scale (g - mean(g) - (x - mean) mean(g (x - mean)) / (variance + eps))
@@ -73,9 +91,10 @@ class BatchNorm {
       buffers.out(1)[c] = static_cast<float>(total(1, c) / std::sqrt(variance[c] + epsilon_));
       buffers.out(2)[c] = static_cast<float>(total(0, c));
     }
-    apply(buffers, buffers.in(1), [&](const simd::ChannelRun& run, int64_t at) {
-      simd::channelGradient(run, gradient + at, constants_.in(buffers, Slope), constants_.in(buffers, Offset),
-                            buffers.out(0) + at);
+    forChunks([&](int, Range chunk) {
+      simd::channelGradient(runOver(buffers, buffers.in(1), chunk), gradient + chunk.begin,
+                            constants_.in(buffers, Slope), constants_.in(buffers, Offset),
+                            buffers.out(0) + chunk.begin);
     });
   }
 
@@ -107,14 +126,14 @@ class BatchNorm {
             constants_.in(buffers, Mean),
             constants_.in(buffers, Scale),
             constants_.in(buffers, Shift),
-            relu_};
+            epilogue_.relu,
+            epilogue_.clampMax.value_or(std::numeric_limits<float>::infinity())};
   }
 
   template <class Body>
-  void apply(const Buffers& buffers, const float* x, Body body) const {
-    parallelRanges(tasks_, ceilDiv(count_, width_), width_, [&](int, Range wideRows) {
-      body(runOver(buffers, x, elementsOf(wideRows)), wideRows.begin * width_);
-    });
+  void forChunks(Body body) const {
+    parallelRanges(tasks_, ceilDiv(count_, width_), width_,
+                   [&](int task, Range wideRows) { body(task, elementsOf(wideRows)); });
   }
 
   template <class Body>
@@ -130,14 +149,17 @@ class BatchNorm {
         for (int64_t i = 0; i < 2 * width_; ++i) sums[i] += block[i];
       }
     });
+    parallelFor(2 * width_, std::ssize(sums_), [&](int64_t begin, int64_t end) {
+      for (const std::vector<double>& sums : std::span(sums_).subspan(1)) {
+        for (int64_t i = begin; i < end; ++i) sums_[0][i] += sums[i];
+      }
+    });
   }
 
   /// The first or second sum of a channel.
   double total(int which, int64_t channel) const {
     double result = 0;
-    for (const std::vector<double>& sums : sums_) {
-      for (int64_t c = channel; c < width_; c += channels_) result += sums[which * width_ + c];
-    }
+    for (int64_t c = channel; c < width_; c += channels_) result += sums_[0][which * width_ + c];
     return result;
   }
 
@@ -148,27 +170,31 @@ class BatchNorm {
   int64_t width_;
   int tasks_;
   double epsilon_;
-  bool relu_;
+  Epilogue epilogue_;
+  ChainedKernel consumer_;
   ScratchPlan scratch_;
   ScratchPlan::Shared constants_;
   ScratchPlan::PerTask blockSums_;
   std::vector<std::vector<double>> sums_;
 };
 
-template <size_t kInput, void (BatchNorm::*kPass)(const Buffers&)>
-FastKernelDefinition pass(std::string_view op) {
-  return {.op = op,
-          .epilogue = {.relu = kPass == &BatchNorm::forward},
-          .arrange = [](Call& call) { arrangeAll(call, rowsAlong(call.inputs[kInput], 1)); },
-          .prepare = [](const Call& call) -> Kernel {
-            BatchNorm norm(call, call.inputs[kInput]);
-            return {"channels last", norm.scratch(),
-                    [norm](const Buffers& buffers) mutable { (norm.*kPass)(buffers); }};
-          }};
-}
+const FastKernel kBatchNorm({
+    .op = "batch_norm",
+    .epilogue = {.addend = true, .relu = true, .clampMax = true},
+    .arrange = [](Call& call) { arrangeAll(call, rowsAlong(call.inputs[0], 1)); },
+    .prepare = [](const Call& call) { return BatchNorm(call, call.inputs[0]).kernel(&BatchNorm::forward); },
+    .withConsumer = [](const Call& call, const ChainedKernel& consumer) -> std::optional<Kernel> {
+      if (!consumer.takes(call.inputs[0].dim(1))) return std::nullopt;
+      return BatchNorm(call, call.inputs[0], consumer).kernel(&BatchNorm::forward);
+    },
+});
 
-const FastKernel kBatchNorm(pass<0, &BatchNorm::forward>("batch_norm"));
-const FastKernel kBatchNormGradient(pass<1, &BatchNorm::backward>("batch_norm_gradient"));
+const FastKernel kBatchNormGradient({
+    .op = "batch_norm_gradient",
+    .arrange = [](Call& call) { arrangeAll(call, rowsAlong(call.inputs[1], 1)); },
+    .overwrite = [](const Call&) { return std::optional(Overwrite{.output = 0, .input = 0}); },
+    .prepare = [](const Call& call) { return BatchNorm(call, call.inputs[1]).kernel(&BatchNorm::backward); },
+});
 
 }  // namespace
 }  // namespace dl4cpp::nd::cpu

@@ -116,7 +116,7 @@ GemmShape weightGradientShape(const Call& call) {
 
 /// A constant b, such as the weights in inference, is left to the GEMMs that pack it once.
 bool maySkipZeros(const Call& call, const GemmShape& shape) {
-  return call.isSparse && !call.inputs[1].isConstant && arithmeticFor(shape) == Arithmetic::Float32;
+  return call.isSparse() && !call.inputs[1].isConstant && arithmeticFor(shape) == Arithmetic::Float32;
 }
 
 Kernel prepareLinear(const Call& call) {

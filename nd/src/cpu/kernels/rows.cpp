@@ -10,7 +10,10 @@ namespace {
 /// What an element costs, in the units of `threadsFor`.
 constexpr int64_t kElementWork = 4;
 
-int64_t axisOf(const Call& call) { return checkedAxis(call.attributes.integer("axis"), call.inputs[0].rank()); }
+/// An op without an axis runs along the channels.
+int64_t axisOf(const Call& call) {
+  return call.attributes.has("axis") ? checkedAxis(call.attributes.integer("axis"), call.inputs[0].rank()) : 1;
+}
 
 struct RowShape {
   explicit RowShape(const Call& call)
@@ -50,7 +53,35 @@ void arrangeCrossEntropy(Call& call) {
   arrangeAll(call, order);
   order.pop_back();
   for (int64_t& axis : order) axis -= axis > reduced ? 1 : 0;
-  call.outputs[0].makeDense(order);
+  for (std::vector<Argument>* arguments : {&call.inputs, &call.outputs}) {
+    for (Argument& argument : *arguments) {
+      if (argument.rank() == std::ssize(order)) argument.makeDense(order);
+    }
+  }
+}
+
+Kernel prepareSparseCrossEntropy(const Call& call) {
+  return {"rows", {}, [shape = RowShape(call)](const Buffers& buffers) {
+            shape.forEachChunk([&](int64_t, int64_t first, int64_t rows, int64_t at) {
+              for (int64_t row = first; row < first + rows; ++row, at += shape.length) {
+                buffers.out(0)[row] =
+                    simd::sparseCrossEntropy(buffers.in(0) + at, shape.length, buffers.in<int64_t>(1)[row]);
+              }
+            });
+          }};
+}
+
+Kernel prepareSparseCrossEntropyGradient(const Call& call) {
+  return {"rows", {}, [shape = RowShape(call)](const Buffers& buffers) {
+            shape.forEachChunk([&](int64_t, int64_t first, int64_t rows, int64_t at) {
+              for (int64_t row = first; row < first + rows; ++row, at += shape.length) {
+                const int64_t label = buffers.in<int64_t>(1)[row];
+                const float gradient = buffers.in(2)[row];
+                simd::softmaxRows(buffers.in(0) + at, 1, shape.length, 1, buffers.out(0) + at, gradient);
+                if (label >= 0 && label < shape.length) buffers.out(0)[at + label] -= gradient;
+              }
+            });
+          }};
 }
 
 Kernel prepareCrossEntropy(const Call& call) {
@@ -94,6 +125,17 @@ const FastKernel kSoftmax({.op = "softmax", .arrange = arrangeRows, .prepare = p
 const FastKernel kCrossEntropy({.op = "softmax_cross_entropy",
                                 .arrange = arrangeCrossEntropy,
                                 .prepare = prepareCrossEntropy});
+const FastKernel kSparseCrossEntropy({.op = "sparse_softmax_cross_entropy",
+                                      .arrange = arrangeCrossEntropy,
+                                      .prepare = prepareSparseCrossEntropy});
+
+const FastKernel kSparseCrossEntropyGradient({
+    .op = "sparse_softmax_cross_entropy_gradient",
+    .arrange = arrangeCrossEntropy,
+    .overwrite = [](const Call&) { return std::optional(Overwrite{.output = 0, .input = 0}); },
+    .prepare = prepareSparseCrossEntropyGradient,
+});
+
 const FastKernel kLayerNorm({.op = "layer_norm", .arrange = arrangeRows, .prepare = prepareLayerNorm});
 
 const FastKernel kLayerNormGradient({

@@ -21,13 +21,17 @@ bool writesAnyOf(const Step& step, std::span<const int> buffers) {
 
 bool commute(const Step& a, const Step& b) { return !writesAnyOf(a, b.buffers) && !writesAnyOf(b, a.buffers); }
 
-/// Whether the consumer can run on each tile of the producer's one output while the producer is still making the rest.
+/// Whether the consumer can run on each tile of the producer's first output while the producer is still making the
+/// rest.
 bool consumesByTile(const Step& producer, const Step& consumer) {
-  if (producer.call.outputs.size() != 1 || !writesAnyOf(producer, consumer.inputBuffers())) return false;
+  const int first = producer.outputBuffers()[0];
+  if (producer.kernel.run || std::ranges::count(consumer.inputBuffers(), first) == 0) return false;
   if (writesAnyOf(consumer, producer.inputBuffers())) return false;
+  const auto isRead = [&](int output) { return std::ranges::count(consumer.buffers, output) > 0; };
+  if (std::ranges::any_of(producer.outputBuffers().subspan(1), isRead)) return false;
   const Argument& result = consumer.call.outputs[0];
   for (size_t i = 0; i < consumer.buffers.size(); ++i) {
-    if (consumer.buffers[i] != producer.buffers.back()) continue;
+    if (consumer.buffers[i] != first) continue;
     const Argument& intermediate = consumer.argument(i);
     if (intermediate.size() != producer.call.outputs[0].size() || intermediate.layout.offset != 0) return false;
     const bool isInOrder = consumer.call.op->elementwise ? intermediate.shape() == result.shape() &&
@@ -79,7 +83,7 @@ Step merged(const Step& outer, const Step& inner, Kernel kernel, int virtualBuff
 
 /// `uses` counts each buffer's uses by all steps, and one more if it is seen outside the plan.
 std::optional<Step> chained(const Step& producer, const Step& consumer, const std::vector<int64_t>& uses) {
-  const int intermediate = producer.buffers.back();
+  const int intermediate = producer.outputBuffers()[0];
   const bool isVirtual = uses[intermediate] == 1 + std::ranges::count(consumer.inputBuffers(), intermediate);
   if (auto kernel = withConsumer(producer.call, consumer.call, isVirtual)) {
     return merged(producer, consumer, std::move(*kernel), isVirtual ? intermediate : kAbsent);
@@ -92,20 +96,32 @@ std::optional<Step> chained(const Step& producer, const Step& consumer, const st
   return std::nullopt;
 }
 
-/// Merges `consumer` with one of the last of `steps`, in the place of either. Returns false if it chains with none.
+/// Merges `consumer` with one of the last of `steps`. Returns false if it chains with none.
 bool chainToEarlier(std::vector<Step>& steps, const Step& consumer, const std::vector<int64_t>& uses) {
   for (ptrdiff_t back = 1; back <= std::min(kMaxDistance, std::ssize(steps)); ++back) {
     const auto producer = steps.end() - back;
     if (producer->isTap()) return false;
     if (!consumesByTile(*producer, consumer)) continue;
-    const auto canMove = [&](const Step& moved) {
-      return std::all_of(producer + 1, steps.end(), [&](const Step& other) { return commute(moved, other); });
+    // The steps between them go before the pair, but for those that have to follow the producer.
+    std::vector<const Step*> later{&*producer};
+    const auto follows = [&](const Step& step) {
+      return std::ranges::any_of(later, [&](const Step* other) { return !commute(step, *other); });
     };
-    const bool movesConsumer = canMove(consumer);
-    std::optional<Step> both = movesConsumer || canMove(*producer) ? chained(*producer, consumer, uses) : std::nullopt;
+    const auto passes = [&](const Step& step) { return commute(consumer, step); };
+    const bool movesConsumer = std::all_of(producer + 1, steps.end(), passes);
+    for (const Step& step : std::span(producer + 1, steps.end())) {
+      if (movesConsumer || follows(step)) later.push_back(&step);
+    }
+    if (!std::all_of(later.begin() + 1, later.end(), [&](const Step* step) { return passes(*step); })) continue;
+    std::optional<Step> both = chained(*producer, consumer, uses);
     if (!both) continue;
     *producer = std::move(*both);
-    if (!movesConsumer) std::rotate(producer, producer + 1, steps.end());
+    std::vector<Step> earlier;
+    std::vector<Step> rest;
+    for (Step& step : std::span(producer, steps.end())) {
+      (std::ranges::count(later, &step) > 0 ? rest : earlier).push_back(std::move(step));
+    }
+    std::ranges::move(rest, std::ranges::move(earlier, producer).out);
     return true;
   }
   return false;

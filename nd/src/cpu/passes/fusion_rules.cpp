@@ -37,14 +37,27 @@ bool fuseAddend(Rewriter& graph, const Match& match) {
   const bool isLater = graph.positionOf(addend) > graph.positionOf(match[Producer]);
   if (isLater && graph.isReadOnce(addend) && canTakeAddend(*graph.producerOf(addend))) return false;
   producer.epilogue.addend = addend;
-  graph.replaceRoot(std::move(producer));
+  if (producer.outputs.size() == 1) {
+    graph.replaceRoot(std::move(producer));
+    return true;
+  }
+  // Its other outputs may have been read already, so it stays where it is.
+  if (isLater) return false;
+  graph.setEpilogue(match[Producer], producer.epilogue);
+  graph.bypassRoot(match[Producer]);
   return true;
+}
+
+/// Says where the ReLU that is this op, or whose gradient it is, stops rising.
+std::optional<float> clampOf(const Node& node) {
+  return node.op->name.starts_with("relu6") ? std::optional(6.0F) : std::nullopt;
 }
 
 bool fuseRelu(Rewriter& graph, const Match& match) {
   Epilogue epilogue = graph.producerOf(match[Producer])->epilogue;
-  if (epilogue.reluMask) return false;
+  if (epilogue.relu || epilogue.reluMask) return false;
   epilogue.relu = true;
+  epilogue.clampMax = clampOf(graph.root());
   graph.setEpilogue(match[Producer], epilogue);
   graph.bypassRoot(match[Producer]);
   return true;
@@ -92,20 +105,23 @@ bool fuseFlattenedReluMask(Rewriter& graph, const Match& match) {
 /// Whether `mask` is the result of the ReLU in the epilogue of the normalisation that the root is the gradient of.
 bool isOwnRelu(const Rewriter& graph, const Match& match, std::optional<int> mask) {
   const Node* forward = graph.producerOf(match[Mean]);
-  return forward && forward->epilogue.relu && mask == forward->outputs[0];
+  return forward && forward->epilogue.relu && !forward->epilogue.addend && mask == forward->outputs[0] &&
+         !graph.root().epilogue.relu;
 }
 
-void recomputeMask(Rewriter& graph, int gradient) {
+void recomputeMask(Rewriter& graph, int gradient, std::optional<float> clampMax = {}) {
   Node node = graph.root();
   node.inputs[0] = gradient;
-  node.epilogue.relu = true;
+  node.epilogue = {.relu = true, .clampMax = clampMax};
   graph.replaceRoot(std::move(node));
 }
 
 bool dropMaskNode(Rewriter& graph, const Match& match) {
   const bool broadcasts = graph.specOf(match[Gradient]) != graph.specOf(match[Other]);
   if (broadcasts || !isOwnRelu(graph, match, match[Other])) return false;
-  recomputeMask(graph, match[Gradient]);
+  const std::optional<float> clampMax = clampOf(*graph.producerOf(graph.root().inputs[0]));
+  if (clampMax && clampMax != graph.producerOf(match[Mean])->epilogue.clampMax) return false;
+  recomputeMask(graph, match[Gradient], clampMax);
   return true;
 }
 
@@ -181,15 +197,18 @@ void applyFusionRules(compiler::Dataflow& flow) {
   constexpr Pattern kUnpooled = op("max_pool_gradient", kAny.as(Gradient), kAny.as(Winners)).as(Producer);
   constexpr Pattern kPadded = op("pad_constant", kAny.as(Input), kOther).as(Producer);
   constexpr Pattern kMasked = op("relu_gradient", kAny.as(Gradient), kOther);
+  constexpr Pattern kClamped = op("relu6_gradient", kAny.as(Gradient), kOther);
 
   static const compiler::Rule kRules[] = {
       {"fusing a residual", kTakesAddend + kOther, fuseAddend},
       {"fusing a ReLU", op("relu", kTakesRelu), fuseRelu},
+      {"fusing a ReLU6", op("relu6", kTakesClampMax), fuseRelu},
       {"fusing a clamp", op("minimum", kTakesClampMax, pattern::kScalar.as(Other)), fuseClampMax},
       {"fusing a ReLU mask", op("relu_gradient", kTakesMask, kOther), fuseReluMask},
       {"fusing a flattened ReLU mask", op("relu_gradient", op("reshape", kTakesMask).as(Reshaped), kOther),
        fuseFlattenedReluMask},
       {"recomputing a ReLU mask", op("batch_norm_gradient", kMasked, kAny, kAny.as(Mean)), dropMaskNode},
+      {"recomputing a ReLU6 mask", op("batch_norm_gradient", kClamped, kAny, kAny.as(Mean)), dropMaskNode},
       {"recomputing a fused ReLU mask", op("batch_norm_gradient", kTakesMask, kAny, kAny.as(Mean)),
        dropMaskFromEpilogue},
       {"fusing padding", op("convolution", kPadded), fusePadding},

@@ -5,8 +5,11 @@
 // The compiler passes of the CPU backend, in the order that they run.
 namespace dl4cpp::nd::cpu {
 
-/// Marks the GEMMs whose activations or gradients should be half zeros or more, since they come from a ReLU or from the
-/// gradient of a ReLU or of max pooling.
+/// Turns each convolution with a kernel of one cell, and its gradients, into the GEMM that it is.
+void lowerPointwiseConvolutions(compiler::Dataflow& flow);
+
+/// Marks the GEMMs and convolutions whose activations or gradients should be mostly zeros, since they come from a ReLU,
+/// or from the gradient of a ReLU, of max pooling or of a maximum over an axis.
 void markSparse(compiler::Dataflow& flow);
 
 /// Lets kernels take over the cheap ops around them, such as the ReLU after a convolution.

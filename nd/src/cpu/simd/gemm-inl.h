@@ -21,8 +21,8 @@ inline constexpr int kUsualVectors = kHas32Registers ? 4 : 2;
 /// A shallower tile is done before its part of c could arrive.
 inline constexpr int64_t kMinDepthToPrefetch = 24;
 
-/// How much of the depth a tile covers between two steps of the prefetch queue: about 200 cycles' worth.
-inline constexpr int64_t kDepthPerFetch = kHas32Registers ? 8 : 32;
+/// How much of the depth a tile covers between two steps of the prefetch queue: 200 to 300 cycles' worth.
+inline constexpr int64_t kDepthPerFetch = kHas32Registers ? 24 : 32;
 
 constexpr int tileRows(int vectors) { return HWY_MIN(8, (kHas32Registers ? 24 : 12) / vectors); }
 
@@ -80,6 +80,8 @@ HWY_INLINE void multiplyTile(const Gemm& gemm, const Panel& panel, int64_t first
     const float* b = panel.b + segment.b * panel.segmentUnit;
     const auto accumulate = [&](int64_t depth) DL4CPP_INLINED {
       for (; depth > 0; --depth, at += aStep, b += bStep) {
+        // This keeps one index for all rows. A pointer for each would take adders that Intel's cores multiply with.
+        asm("" : "+r"(at));
         Vec row[kVectors];
         unrolled<kVectors>([&](int v) DL4CPP_INLINED { row[v] = lanes.load(b + column(v)); });
         unrolled<kRows>([&](int r) DL4CPP_INLINED {

@@ -1,9 +1,12 @@
 #include "cpu/simd/loops.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <numbers>
+
+#include "ops/split_mix.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/loops.cpp"
@@ -26,7 +29,7 @@ HWY_INLINE void apply(const Function& function, const void* first, const void* s
   auto* out = static_cast<float*>(result);
   forVectors(count, [&](int64_t i, auto lanes) HWY_ATTR {
     const auto load = [&](const float* from) DL4CPP_INLINED {
-      __builtin_prefetch(from + i + 2 * kAhead, 0, 2);
+      fetchAhead(from + i);
       return lanes.load(from + i);
     };
     if constexpr (std::is_invocable_v<Function, Vec>) {
@@ -61,6 +64,8 @@ HWY_INLINE Vec equal(Vec a, Vec b) { return truth(hn::Eq(a, b)); }
 HWY_INLINE Vec notEqual(Vec a, Vec b) { return truth(hn::Not(hn::Eq(a, b))); }
 HWY_INLINE Vec less(Vec a, Vec b) { return truth(hn::Lt(a, b)); }
 HWY_INLINE Vec lessEqual(Vec a, Vec b) { return truth(hn::Le(a, b)); }
+HWY_INLINE Vec relu6(Vec x) { return reluUpTo(x, splat(6)); }
+HWY_INLINE Vec throughRelu6(Vec gradient, Vec y) { return throughReluUpTo(gradient, y, splat(6)); }
 HWY_INLINE Vec select(Vec condition, Vec a, Vec b) { return hn::IfThenElse(hn::Eq(condition, zero()), b, a); }
 
 /// Highway's sine and cosine lose accuracy on large angles, and those go to the standard library.
@@ -148,7 +153,8 @@ Loop lookUp(std::string_view op) {
       {"gelu", geluLoop},        {"gelu_gradient", geluGradientLoop},
       {"equal", loop<equal>},    {"not_equal", loop<notEqual>},
       {"less", loop<less>},      {"less_equal", loop<lessEqual>},
-      {"select", loop<select>},
+      {"select", loop<select>},  {"is_extreme", loop<equal>},
+      {"relu6", loop<relu6>},    {"relu6_gradient", loop<throughRelu6>},
   };
   for (const auto& [name, found] : kLoops) {
     if (name == op) return found;
@@ -158,6 +164,38 @@ Loop lookUp(std::string_view op) {
 
 void fill(float* to, int64_t count, float value) {
   forVectors(count, [&](int64_t i, auto lanes) HWY_ATTR { lanes.store(splat(value), to + i); });
+}
+
+void addScaled(const float* from, float factor, float* to, int64_t count) {
+  forVectors(count, [&](int64_t i, auto lanes) HWY_ATTR {
+    lanes.store(hn::MulAdd(lanes.load(from + i), splat(factor), lanes.load(to + i)), to + i);
+  });
+}
+
+int64_t findNonzeros(const float* x, int64_t count, int32_t* positions) {
+  int64_t found = 0;
+  forVectors(count, [&](int64_t i, auto lanes) HWY_ATTR {
+    uint64_t bits = hn::BitsFromMask(kFloats, hn::Not(hn::Eq(lanes.load(x + i), zero())));
+    for (; bits != 0; bits &= bits - 1) positions[found++] = static_cast<int32_t>(i + std::countr_zero(bits));
+  });
+  return found;
+}
+
+void bernoulli(uint64_t state, uint64_t threshold, float* to, int64_t count) {
+  const hn::ScalableTag<uint64_t> tag;
+  const hn::Rebind<float, decltype(tag)> floats;
+  const auto all = [&](uint64_t value) DL4CPP_INLINED { return hn::Set(tag, value); };
+  const auto lanes = static_cast<int64_t>(hn::Lanes(tag));
+  auto states = all(state) + hn::Iota(tag, 0) * all(SplitMix::kIncrement);
+  for (int64_t i = 0; i < count; i += lanes, states += all(lanes * SplitMix::kIncrement)) {
+    auto words = (states ^ hn::ShiftRight<30>(states)) * all(SplitMix::kFirstFactor);
+    words = (words ^ hn::ShiftRight<27>(words)) * all(SplitMix::kSecondFactor);
+    words = words ^ hn::ShiftRight<31>(words);
+    const auto borrows = hn::ShiftRight<63>(hn::ShiftRight<11>(words) - all(threshold));
+    const auto bits = hn::TruncateTo(hn::RebindToUnsigned<decltype(floats)>(), borrows);
+    hn::StoreN(hn::ConvertTo(floats, hn::BitCast(hn::RebindToSigned<decltype(floats)>(), bits)), floats, to + i,
+               count - i);
+  }
 }
 
 void toTruth(const float* from, bool* to, int64_t count) {
@@ -200,12 +238,24 @@ namespace dl4cpp::nd::cpu::simd {
 
 HWY_EXPORT(lookUp);
 HWY_EXPORT(fill);
+HWY_EXPORT(addScaled);
+HWY_EXPORT(findNonzeros);
+HWY_EXPORT(bernoulli);
 HWY_EXPORT(toTruth);
 HWY_EXPORT(narrow);
 HWY_EXPORT(widen);
 
 Loop findLoop(std::string_view op) { return HWY_DYNAMIC_DISPATCH(lookUp)(op); }
 void fill(float* to, int64_t count, float value) { HWY_DYNAMIC_DISPATCH(fill)(to, count, value); }
+void addScaled(const float* from, float factor, float* to, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(addScaled)(from, factor, to, count);
+}
+int64_t findNonzeros(const float* x, int64_t count, int32_t* positions) {
+  return HWY_DYNAMIC_DISPATCH(findNonzeros)(x, count, positions);
+}
+void bernoulli(uint64_t state, uint64_t threshold, float* to, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(bernoulli)(state, threshold, to, count);
+}
 void convert(const float* from, bool* to, int64_t count) { HWY_DYNAMIC_DISPATCH(toTruth)(from, to, count); }
 void convert(const float* from, Float16* to, int64_t count) { HWY_DYNAMIC_DISPATCH(narrow)(from, to, count); }
 void convert(const Float16* from, float* to, int64_t count) { HWY_DYNAMIC_DISPATCH(widen)(from, to, count); }

@@ -17,4 +17,13 @@ void convert(const Float16* from, float* to, int64_t count);
 
 void fill(float* to, int64_t count, float value);
 
+/// to += factor from
+void addScaled(const float* from, float factor, float* to, int64_t count);
+
+/// Lists the positions of the values that are not zero, and returns how many there are.
+int64_t findNonzeros(const float* x, int64_t count, int32_t* positions);
+
+/// Writes 1 where the top 53 bits of a word of `SplitMix` are below the threshold, and 0 elsewhere.
+void bernoulli(uint64_t state, uint64_t threshold, float* to, int64_t count);
+
 }  // namespace dl4cpp::nd::cpu::simd

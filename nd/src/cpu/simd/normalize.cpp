@@ -24,6 +24,7 @@ HWY_INLINE void forChannels(const ChannelRun& run, Body body) {
 
 template <class Lanes>
 HWY_INLINE Vec deviation(const ChannelRun& run, int64_t at, int64_t c, Lanes lanes) {
+  fetchAhead(run.x + at);
   return lanes.load(run.x + at) - lanes.load(run.mean + c);
 }
 
@@ -34,7 +35,9 @@ HWY_INLINE Vec normalized(const ChannelRun& run, Vec centred, int64_t c, Lanes l
 
 template <class Lanes>
 HWY_INLINE Vec arriving(const ChannelRun& run, const float* gradient, Vec centred, int64_t c, Lanes lanes) {
-  return run.relu ? throughRelu(lanes.load(gradient), normalized(run, centred, c, lanes)) : lanes.load(gradient);
+  fetchAhead(gradient);
+  const Vec given = lanes.load(gradient);
+  return run.relu ? throughReluUpTo(given, normalized(run, centred, c, lanes), splat(run.clampMax)) : given;
 }
 
 template <class Lanes>
@@ -50,10 +53,12 @@ void sumDeviations(const ChannelRun run, float* first, float* second) {
   });
 }
 
-void normalizeChannels(const ChannelRun run, float* y) {
+void normalizeChannels(const ChannelRun run, const float* addend, float* y) {
   forChannels(run, [&](int64_t at, int64_t c, auto lanes) HWY_ATTR {
-    const Vec value = normalized(run, deviation(run, at, c, lanes), c, lanes);
-    lanes.store(run.relu ? relu(value) : value, y + at);
+    Vec value = normalized(run, deviation(run, at, c, lanes), c, lanes);
+    if (addend) value += lanes.load(addend + at);
+    fetchAhead(y + at);
+    lanes.store(run.relu ? reluUpTo(value, splat(run.clampMax)) : value, y + at);
   });
 }
 
@@ -155,7 +160,9 @@ void sumDeviations(const ChannelRun& run, float* first, float* second) {
   HWY_DYNAMIC_DISPATCH(sumDeviations)(run, first, second);
 }
 
-void normalizeChannels(const ChannelRun& run, float* y) { HWY_DYNAMIC_DISPATCH(normalizeChannels)(run, y); }
+void normalizeChannels(const ChannelRun& run, const float* addend, float* y) {
+  HWY_DYNAMIC_DISPATCH(normalizeChannels)(run, addend, y);
+}
 
 void sumGradients(const ChannelRun& run, const float* gradient, float* first, float* second) {
   HWY_DYNAMIC_DISPATCH(sumGradients)(run, gradient, first, second);

@@ -13,13 +13,15 @@ struct ChannelRun {
   const float* mean;
   const float* scale;
   const float* shift;
-  bool relu;  ///< Whether a ReLU follows (x - mean) scale + shift.
+  bool relu;       ///< Whether a ReLU follows (x - mean) scale + shift.
+  float clampMax;  ///< The ReLU stops rising here.
 };
 
 /// Adds x - mean to `first` and its square to `second`, both of `width`.
 void sumDeviations(const ChannelRun& run, float* first, float* second);
 
-void normalizeChannels(const ChannelRun& run, float* y);
+/// `addend` comes before the ReLU, and may be null.
+void normalizeChannels(const ChannelRun& run, const float* addend, float* y);
 
 /// Adds the gradient g, behind the ReLU if there is one, to `first` and g (x - mean) to `second`.
 void sumGradients(const ChannelRun& run, const float* gradient, float* first, float* second);

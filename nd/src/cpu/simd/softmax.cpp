@@ -30,9 +30,9 @@ HWY_INLINE float exponentiate(const float* x, int64_t length, Vec top, Vec scale
   return total(sum);
 }
 
-void softmaxRows(const float* x, int64_t rows, int64_t length, float scale, float* y) {
+void softmaxRows(const float* x, int64_t rows, int64_t length, float scale, float* y, float factor) {
   for (; rows > 0; --rows, x += length, y += length) {
-    const Vec share = splat(1 / exponentiate(x, length, largest(x, length), splat(scale), y));
+    const Vec share = splat(factor / exponentiate(x, length, largest(x, length), splat(scale), y));
     forVectors(length, [&](int64_t i, auto lanes) HWY_ATTR { lanes.store(lanes.load(y + i) * share, y + i); });
   }
 }
@@ -70,6 +70,17 @@ void crossEntropyRows(const float* logits, const float* labels, int64_t rows, in
   }
 }
 
+float sparseCrossEntropy(const float* logits, int64_t length, int64_t label) {
+  if (label < 0 || label >= length) return 0;
+  const Vec top = largest(logits, length);
+  Vec sum = zero();
+  forVectors(length, [&](int64_t i, auto lanes) HWY_ATTR {
+    __builtin_prefetch(logits + length + i, 0, 2);  // The next row arrives while this one is in cache.
+    sum += lanes.padded(exp(lanes.load(logits + i) - top), zero());
+  });
+  return std::log(total(sum)) - (logits[label] - hn::GetLane(top));
+}
+
 }  // namespace
 }  // namespace dl4cpp::nd::cpu::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -80,9 +91,14 @@ namespace dl4cpp::nd::cpu::simd {
 HWY_EXPORT(softmaxRows);
 HWY_EXPORT(softmaxGradientRows);
 HWY_EXPORT(crossEntropyRows);
+HWY_EXPORT(sparseCrossEntropy);
 
-void softmaxRows(const float* x, int64_t rows, int64_t length, float scale, float* y) {
-  HWY_DYNAMIC_DISPATCH(softmaxRows)(x, rows, length, scale, y);
+float sparseCrossEntropy(const float* logits, int64_t length, int64_t label) {
+  return HWY_DYNAMIC_DISPATCH(sparseCrossEntropy)(logits, length, label);
+}
+
+void softmaxRows(const float* x, int64_t rows, int64_t length, float scale, float* y, float factor) {
+  HWY_DYNAMIC_DISPATCH(softmaxRows)(x, rows, length, scale, y, factor);
 }
 
 void softmaxGradientRows(const float* y, int64_t rows, int64_t length, float scale, float* gradient) {

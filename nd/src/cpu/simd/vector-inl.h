@@ -24,6 +24,9 @@ inline constexpr int64_t kLanes = hn::MaxLanes(kFloats);
 /// The processor loses a stream that is read in bursts, so loops ask for what they will read this many floats later.
 inline constexpr int64_t kAhead = 512;
 
+/// Asks for a stream in main memory to come to the second-level cache, which can wait for more lines than the first.
+HWY_INLINE void fetchAhead(const float* at) { __builtin_prefetch(at + 2 * kAhead, 0, 2); }
+
 HWY_INLINE Vec splat(float value) { return hn::Set(kFloats, value); }
 HWY_INLINE Vec zero() { return hn::Zero(kFloats); }
 HWY_INLINE float total(Vec v) { return hn::ReduceSum(kFloats, v); }
@@ -81,6 +84,10 @@ HWY_INLINE Vec reluUpTo(Vec x, Vec clampMax) { return hn::IfThenElse(hn::Gt(x, c
 
 /// `gradient` where the ReLU that gave `y` was open.
 HWY_INLINE Vec throughRelu(Vec gradient, Vec y) { return hn::IfThenElseZero(hn::Gt(y, zero()), gradient); }
+
+HWY_INLINE Vec throughReluUpTo(Vec gradient, Vec y, Vec clampMax) {
+  return hn::IfThenZeroElse(hn::Ge(y, clampMax), throughRelu(gradient, y));
+}
 
 /// `sum` after the epilogue, where it lies `at` floats into the result and at `column`.
 template <class Lanes>

@@ -118,7 +118,7 @@ HWY_INLINE void forTileVectors(const Tiles& tiles, Body body) {
   for (int64_t i = 0; i < std::ssize(tiles.tiles); ++i) {
     for (int64_t next = 0; next < tiles.channels; next += kLanes) {
       const int64_t channel = HWY_MIN(next, tiles.channels - kLanes);
-      body(i, channel, i * tiles.channels + channel);
+      body(i, channel, i * tiles.tileStride + channel);
     }
   }
 }

@@ -21,12 +21,14 @@ struct Tile {
   uint8_t columns;
 };
 
-/// Some tiles of a batch of images. Their points are [36, tiles, channels], with `pointStride` from one to the next.
+/// Some tiles of a batch of images. Their points are [36, tiles, channels], with the last two strides along the first
+/// two axes.
 struct Tiles {
   std::span<const Tile> tiles;
   int64_t side;
   int64_t channels;
   int64_t lineStride;
+  int64_t tileStride;
   int64_t pointStride;
 };
 

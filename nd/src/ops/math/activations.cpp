@@ -23,6 +23,14 @@ const Op kRelu(onNumbers("relu", [](auto x) { return x <= 0 ? 0 : x; },
     [](const Backward& b) -> Tensors { return {kReluGradient({b.gradient(), b.output()})}; },
     {.sparsity = Sparsity::Creates}));
 
+const Op kRelu6Gradient(onFloats("relu6_gradient", [](auto gradient, auto y) { return y > 0 && y < 6 ? gradient : 0; },
+    [](const Backward& b) -> Tensors { return {kRelu6Gradient({b.gradient(), b.input(1)})}; },
+    {.sparsity = Sparsity::Creates}));
+
+const Op kRelu6(onNumbers("relu6", [](auto x) { return x <= 0 ? 0 : x > 6 ? 6 : x; },
+    [](const Backward& b) -> Tensors { return {kRelu6Gradient({b.gradient(), b.output()})}; },
+    {.sparsity = Sparsity::Creates}));
+
 const Op kGeluGradient(onFloats("gelu_gradient",
     [](auto gradient, auto x) { return gradient * (normalDistribution(x) + x * normalDensity(x)); },
     [](const Backward& b) -> Tensors {
@@ -38,7 +46,7 @@ const Op kGelu(onFloats("gelu", [](auto x) { return x * normalDistribution(x); }
 }  // namespace
 
 Tensor relu(const Tensor& x) { return kRelu({x}); }
-Tensor relu6(const Tensor& x) { return minimum(relu(x), 6); }
+Tensor relu6(const Tensor& x) { return kRelu6({x}); }
 Tensor leakyRelu(const Tensor& x, const Operand& slope) { return where(less(x, 0), x * slope, x); }
 
 // The minimum keeps the side not taken from overflowing, which would put NaN in the gradient.

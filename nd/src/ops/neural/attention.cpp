@@ -16,10 +16,24 @@ Tensor byHead(const Tensor& x, const Attributes& attributes) {
   return x.reshape({x.dim(0), heads, x.dim(1) / heads, x.dim(2)});
 }
 
+/// Returns [B, heads, Tq, Tk].
+Tensor weightsOf(const Tensor& queries, const Tensor& keys, const Tensor& mask, const Attributes& attributes) {
+  Tensor visible = scalar(true, DataType::Bool);
+  if (mask.defined()) visible = mask.expandDims(1).expandDims(1);
+  if (attributes.flag("causal")) {
+    const auto steps = [](const Tensor& x) { return arange(0, static_cast<double>(x.dim(2)), 1, DataType::Int64); };
+    visible = logicalAnd(visible, lessEqual(steps(keys), steps(queries).expandDims(1)));
+  }
+  const Tensor heads = byHead(queries, attributes);
+  const Tensor scores =
+      matmul(heads.transpose(), byHead(keys, attributes)) / std::sqrt(static_cast<double>(heads.dim(2)));
+  return where(visible, softmax(where(visible, scores, kHiddenScore)), 0);
+}
+
 Tensors expandGradient(const Tensors& in, const Attributes& attributes) {
   const Tensor gradient = byHead(in[0], attributes);
   const Tensor queries = byHead(in[1], attributes);
-  const Tensor& weights = in[4];
+  const Tensor weights = weightsOf(in[1], in[2], in[4], attributes);
   const Tensor dWeights = matmul(gradient.transpose(), byHead(in[3], attributes));
   const Tensor dScores = weights * (dWeights - sum(dWeights * weights, {-1}, /*keepDims=*/true)) /
                          std::sqrt(static_cast<double>(queries.dim(2)));
@@ -27,10 +41,12 @@ Tensors expandGradient(const Tensors& in, const Attributes& attributes) {
           matmul(queries, dScores).reshape(in[2].shape()), matmul(gradient, weights).reshape(in[3].shape())};
 }
 
-/// The output's gradient, the queries, keys and values, and the saved weights give the gradients of the middle three.
+/// The output's gradient, the queries, keys and values, and the mask give the gradients of the middle three.
+/// The weights are computed again, since keeping them would take memory for each pair of steps.
 const Op kAttendGradient({
     .name = "attend_gradient",
     .inputs = 5,
+    .optionalInputs = 1,
     .outputs = 3,
     .expand = expandGradient,
     .infer = [](const Tensors& in, const Attributes&) -> Specs {
@@ -52,37 +68,23 @@ Specs infer(const Tensors& in, const Attributes& attributes) {
   }
   requireShape("the keys", in[1], {queries.dim(0), queries.dim(1), values.dim(2)});
   requireShape("the mask", in[3], {values.dim(0), values.dim(2)});
-  return {{queries.dtype(), {queries.dim(0), values.dim(1), queries.dim(2)}},
-          {queries.dtype(), {queries.dim(0), heads, queries.dim(2), values.dim(2)}}};
+  return {{queries.dtype(), {queries.dim(0), values.dim(1), queries.dim(2)}}};
 }
 
 Tensors expand(const Tensors& in, const Attributes& attributes) {
-  const Tensor queries = byHead(in[0], attributes);
-
-  Tensor visible = scalar(true, DataType::Bool);  // Broadcasts to [B, heads, Tq, Tk].
-  if (in[3].defined()) visible = in[3].expandDims(1).expandDims(1);
-  if (attributes.flag("causal")) {
-    const auto steps = [](const Tensor& x) { return arange(0, static_cast<double>(x.dim(2)), 1, DataType::Int64); };
-    visible = logicalAnd(visible, lessEqual(steps(in[1]), steps(in[0]).expandDims(1)));
-  }
-  const Tensor scores =
-      matmul(queries.transpose(), byHead(in[1], attributes)) / std::sqrt(static_cast<double>(queries.dim(2)));
-  const Tensor weights = where(visible, softmax(where(visible, scores, kHiddenScore)), 0);
-  return {matmul(byHead(in[2], attributes), weights.transpose()).reshape(infer(in, attributes)[0].shape), weights};
+  const Tensor weights = weightsOf(in[0], in[1], in[3], attributes);
+  return {matmul(byHead(in[2], attributes), weights.transpose()).reshape(infer(in, attributes)[0].shape)};
 }
 
-/// The second output saves the weights [B, heads, Tq, Tk].
 const Op kAttend({
     .name = "attend",
     .inputs = 4,
     .optionalInputs = 1,
-    .outputs = 2,
-    .savedOutputs = 1,
     .expand = expand,
     .infer = infer,
     .gradient =
         [](const Backward& b) {
-          return nd::apply(kAttendGradient, {b.gradient(), b.input(0), b.input(1), b.input(2), b.outputs[1]},
+          return nd::apply(kAttendGradient, {b.gradient(), b.input(0), b.input(1), b.input(2), b.input(3)},
                            b.attributes);
         },
 });

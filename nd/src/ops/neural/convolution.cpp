@@ -110,6 +110,7 @@ const Op kConvolutionWeightGradient({
       return {backwardData(b.input(1), b.gradient(), b.input(0).shape(), b.attributes),
               kConvolution({b.input(0), b.gradient(), {}}, b.attributes)};
     },
+    .traits = {.sumsOverBatch = [](const Attributes&) { return true; }},
 });
 
 Tensor backwardData(const Tensor& y, const Tensor& weights, const Shape& input, const Attributes& attributes) {

@@ -12,10 +12,6 @@
 namespace dl4cpp::nd {
 namespace {
 
-void requireRows(std::span<const int64_t> rows, int64_t size) {
-  for (const int64_t row : rows) require(row >= 0 && row < size, "there is no row ", row, " among ", size);
-}
-
 /// A bag's inputs are a matrix, indices [B, L] and weights of that shape.
 void requireBag(const Tensors& in) {
   require(in[0].rank() == 2 && isFloating(in[0].dtype()), "the table must be a floating matrix, not ", specOf(in[0]));
@@ -176,6 +172,10 @@ const Op kPutRows({
 });
 
 }  // namespace
+
+void requireRows(std::span<const int64_t> rows, int64_t size) {
+  for (const int64_t row : rows) require(row >= 0 && row < size, "there is no row ", row, " among ", size);
+}
 
 void copyIntoRows(std::byte* table, int64_t size, int64_t rowBytes, std::span<const int64_t> rows,
                   const std::byte* values) {

@@ -22,6 +22,7 @@ const Op kLinearWeightGradient({
     .gradient = [](const Backward& b) -> Tensors {
       return {linear(b.input(1), b.gradient().transpose()), linear(b.input(0), b.gradient())};
     },
+    .traits = {.sumsOverBatch = [](const Attributes&) { return true; }},
 });
 
 const Op kLinear({

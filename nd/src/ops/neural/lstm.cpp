@@ -49,9 +49,6 @@ const Op kLstmStepsGradient({
     },
 });
 
-/// Returns a view of one number, so that a plan holds no array of this size.
-Tensor zerosOf(const Spec& spec) { return zeros({}, spec.dtype).broadcastTo(spec.shape); }
-
 Tensors unroll(const Tensors& in, const Attributes& /*attributes*/) {
   Tensor hidden = in[2];
   Tensor cell = in[3];

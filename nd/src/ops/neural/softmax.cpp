@@ -1,3 +1,5 @@
+#include "dl4cpp/nd/internal/cross_entropy.h"
+#include "dl4cpp/nd/ops/index.h"
 #include "dl4cpp/nd/ops/neural.h"
 #include "ops/neural/channels.h"
 
@@ -70,7 +72,52 @@ const Op kSoftmaxCrossEntropy({
     .gradient = crossEntropyGradient,
 });
 
+/// Returns the spec of a value for each example and position of the logits, once `classes` is seen to have one.
+Spec checkedLosses(const Tensor& logits, const Tensor& classes) {
+  require(logits.rank() >= 2 && classes.dtype() == DataType::Int64,
+          "needs logits [batch, classes, ...] and int64 labels");
+  Shape shape = logits.shape();
+  shape.erase(shape.begin() + 1);
+  requireShape("the labels", classes, shape);
+  return {logits.dtype(), shape};
+}
+
+Tensor oneHotLike(const Tensor& logits, const Tensor& classes) {
+  return oneHot(classes, logits.dim(1), 1, logits.dtype());
+}
+
+/// The logits, the class numbers and the losses' gradient give that of the logits.
+const Op kSparseCrossEntropyGradient({
+    .name = "sparse_softmax_cross_entropy_gradient",
+    .inputs = 3,
+    .expand = [](const Tensors& in, const Attributes&) -> Tensors {
+      return {(softmax(in[0], 1) - oneHotLike(in[0], in[1])) * in[2].expandDims(1)};
+    },
+    .infer = [](const Tensors& in, const Attributes&) -> Specs {
+      require(specOf(in[2]) == checkedLosses(in[0], in[1]), "the gradient must be like the losses, not ",
+              specOf(in[2]));
+      return {specOf(in[0])};
+    },
+});
+
+const Op kSparseCrossEntropy({
+    .name = "sparse_softmax_cross_entropy",
+    .inputs = 2,
+    .widensHalves = true,
+    .expand = [](const Tensors& in, const Attributes&) -> Tensors {
+      return {-sum(where(oneHotLike(in[0], in[1]), logSoftmax(in[0], 1), 0), {1})};
+    },
+    .infer = [](const Tensors& in, const Attributes&) -> Specs { return {checkedLosses(in[0], in[1])}; },
+    .gradient = [](const Backward& b) -> Tensors {
+      return {kSparseCrossEntropyGradient({b.input(0), b.input(1), b.gradient()})};
+    },
+});
+
 }  // namespace
+
+Tensor sparseSoftmaxCrossEntropy(const Tensor& logits, const Tensor& classes) {
+  return kSparseCrossEntropy({logits, classes});
+}
 
 Tensor softmax(const Tensor& x, int64_t axis) { return kSoftmax({x}, {{"axis", axis}}); }
 Tensor logSoftmax(const Tensor& x, int64_t axis) { return kLogSoftmax({x}, {{"axis", axis}}); }

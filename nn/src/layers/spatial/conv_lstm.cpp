@@ -1,5 +1,6 @@
 #include "dl4cpp/nn/layers/conv_lstm.h"
 
+#include "dl4cpp/nd/internal/scan.h"
 #include "layers/inputs.h"
 #include "layers/spatial/filters.h"
 #include "layers/spatial/geometry.h"
@@ -75,21 +76,28 @@ Tensor ConvLSTMLayer::forward(Pass& pass) const {
   const Tensor driven =
       nd::convolution(frames, pass.parameter("W"), pass.parameter("b"), place(window_, Extent::of(frames)).sliding);
 
-  Tensor h = startingState(pass, "h", 1);
-  Tensor c = startingState(pass, "c", 2);
-  nd::Tensors steps = nd::split(driven, x.dim(0), 0);
-  for (Tensor& step : steps) {
-    if (h.defined()) step = step + nd::convolution(h, pass.parameter("RW"), {}, keepingSize(window_.kernel));
-    const nd::Tensors z = nd::split(step, Gates, 1);
+  // The loop carries its images with the channels last, as convolutions read and write them.
+  const Tensor images = driven.moveAxis(1, -1);
+  const nd::Shape extent(images.shape().begin() + 1, images.shape().end() - 1);
+  nd::Tensors state{startingState(pass, "h", 1), startingState(pass, "c", 2)};
+  for (Tensor& part : state) {
+    part = part.defined() ? part.moveAxis(1, -1)
+                          : nd::zeros(joined(joined({x.dim(1)}, extent), {images.dim(-1) / Gates}), images.dtype());
+  }
+  const auto step = [&](const nd::Tensors& now, const nd::Tensors& given) -> nd::ScanResult {
+    const Tensor fed = nd::convolution(now[0].moveAxis(-1, 1), pass.parameter("RW"), {}, keepingSize(window_.kernel));
+    const nd::Tensors z = nd::split(given[0].moveAxis(-1, 1) + fed, Gates, 1);
     const auto gate = [&](size_t which) { return pass.activate(gateActivation_, z[which]); };
     const Tensor added = gate(Input) * activate(pass, z[Candidate]);
-    c = c.defined() ? gate(Forget) * c + added : added;
-    h = gate(Output) * activate(pass, c);
-    step = outputsCell_ ? nd::concat({h, c}, 1) : h;
-  }
-  pass.setState("h", h);
-  pass.setState("c", c);
-  return nd::stack(steps).moveAxis(0, 2);
+    const Tensor c = gate(Forget) * now[1].moveAxis(-1, 1) + added;
+    const Tensor h = gate(Output) * activate(pass, c);
+    return {{h.moveAxis(1, -1), c.moveAxis(1, -1)}, {(outputsCell_ ? nd::concat({h, c}, 1) : h).moveAxis(1, -1)}};
+  };
+  const auto [last, outputs] =
+      nd::scan(step, state, {images.reshape(joined(joined({x.dim(0), x.dim(1)}, extent), {images.dim(-1)}))});
+  pass.setState("h", last[0].moveAxis(-1, 1));
+  pass.setState("c", last[1].moveAxis(-1, 1));
+  return outputs[0].moveAxis(-1, 2).moveAxis(0, 2);
 }
 
 }  // namespace detail

@@ -10,9 +10,13 @@ namespace dl4cpp::nd {
 /// A body of ops that a control-flow op runs.
 struct Subgraph;
 
+/// The ops of one step of a `scan`.
+struct ScanBody;
+
 /// One named setting of an op. Flags and enums are stored as integers.
 struct Attribute {
-  using Value = std::variant<int64_t, double, std::string, Shape, DataType, Tensor, std::shared_ptr<const Subgraph>>;
+  using Value = std::variant<int64_t, double, std::string, Shape, DataType, Tensor, std::shared_ptr<const Subgraph>,
+                             std::shared_ptr<const ScanBody>>;
 
   template <class T>
   Attribute(std::string_view name, T setting) : name(name) {
@@ -48,6 +52,7 @@ class Attributes {
   DataType dtype(std::string_view name) const;
   const Tensor& tensor(std::string_view name) const;
   const Subgraph& subgraph(std::string_view name) const;
+  const ScanBody& scanBody(std::string_view name) const;
 
   template <class Enum>
   Enum choice(std::string_view name) const {
@@ -60,7 +65,7 @@ class Attributes {
 
   const std::vector<Attribute>& items() const { return items_; }
 
-  /// Tensors and subgraphs are compared by identity.
+  /// Tensors and bodies are compared by identity.
   bool operator==(const Attributes& other) const;
 
  private:

@@ -17,6 +17,9 @@ using Specs = std::vector<Spec>;
 
 Spec specOf(const Tensor& tensor);
 
+/// Returns a view of one zero, so that a plan holds no array of this size.
+Tensor zerosOf(const Spec& spec);
+
 /// `float32[2, 3]`
 std::string toString(const Spec& spec);
 
@@ -44,6 +47,7 @@ enum class Promotion : uint8_t {
 enum class Sparsity : uint8_t {
   Dense,
   Creates,    ///< It is, whatever the inputs are.
+  Selects,    ///< It has about one value that is not zero for each value of the second input, which is broadcast.
   Preserves,  ///< It is if the first input is, or either input of a commutative op.
 };
 
@@ -55,6 +59,9 @@ struct OpTraits {
   /// An op that has this takes x, weights and a bias, and is linear in the last two. This axis of its weights runs
   /// over its output's channels.
   std::optional<int64_t> weightsOutputAxis;
+
+  /// Says whether the result is a sum with one term for each index along axis 0 of the inputs.
+  bool (*sumsOverBatch)(const Attributes&) = nullptr;
 };
 
 struct Elementwise;

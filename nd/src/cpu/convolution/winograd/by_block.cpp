@@ -1,21 +1,12 @@
-#include "cpu/simd/winograd.h"
-
 #include <array>
 
-#include "cpu/convolution/methods.h"
+#include "cpu/convolution/winograd/tiling.h"
 #include "cpu/epilogue.h"
-#include "cpu/simd/gemm.h"
 #include "cpu/simd/transpose.h"
 
 // A block of tiles at a time goes to the 36 points, through a GEMM at each, and back, all in cache.
 namespace dl4cpp::nd::cpu::convolution {
 namespace {
-
-using namespace simd::winograd;
-using simd::kLineFloats;
-
-/// The widest vector. With fewer channels, the transforms would cost more than they save anyway.
-constexpr int64_t kMinChannels = 16;
 
 /// With fewer tiles, the time goes on the weights, which the transform makes four times as many.
 constexpr int64_t kMinTiles = 48;
@@ -24,96 +15,44 @@ constexpr int64_t kMinTiles = 48;
 constexpr int64_t kMinTilesIfConstant = 16;
 constexpr int64_t kMaxCachedPoints = 64 * int64_t{1024};
 
-/// Tiles in a block: whole register tiles of any GEMM.
-constexpr int64_t kBlockTiles = 48;
+constexpr int64_t kMaxBlockTiles = 48;
 
-int64_t tilesAlong(const WindowAxis& axis) { return ceilDiv(axis.positions(), outputSide(axis.kernel)); }
+/// The points of a block leave room in the second-level cache for the weights. Its tiles are whole register tiles.
+int64_t blockTilesOf(const Geometry& geometry) {
+  return geometry.in + geometry.out > 96 ? kMaxBlockTiles / 2 : kMaxBlockTiles;
+}
 
-int64_t tileCount(const Geometry& geometry) { return geometry.batch * elementCount(geometry.window.each(tilesAlong)); }
+/// With more pairs of channels, each block would bring the weights in from memory again.
+constexpr int64_t kMaxByBlock = 12'000;
 
-/// An odd number of cache lines, so that the points fall in different sets of the cache.
-int64_t pointStrideFor(int64_t floats) { return (ceilDiv(floats, kLineFloats) | 1) * kLineFloats; }
-
-/// The tiles of the input or of the output, for all examples.
-class Tiling {
- public:
-  Tiling(const Geometry& geometry, bool ofInput)
-      : side_(outputSide(geometry.window.axes[0].kernel)),
-        reach_(ofInput ? kInputSide : side_),
-        channels_(ofInput ? geometry.in : geometry.out),
-        pointStride_(pointStrideFor(kBlockTiles * channels_)) {
-    const std::vector<WindowAxis>& axes = geometry.window.axes;
-    const Shape sizes =
-        ofInput ? geometry.window.each(&WindowAxis::size) : geometry.window.each(&WindowAxis::positions);
-    const auto start = [&](size_t axis, int64_t tile) { return tile * side_ - (ofInput ? axes[axis].before : 0); };
-    const auto inside = [&](size_t axis, int64_t tile) {
-      uint8_t bits = 0;
-      for (int64_t i = 0; i < kInputSide; ++i) {
-        if (const int64_t at = start(axis, tile) + i; at >= 0 && at < sizes[axis]) bits |= 1 << i;
-      }
-      return bits;
-    };
-    lineStride_ = sizes[1] * channels_;
-    size_ = geometry.batch * sizes[0] * lineStride_;
-    for (int64_t example = 0; example < geometry.batch; ++example) {
-      for (int64_t row = 0; row < tilesAlong(axes[0]); ++row) {
-        for (int64_t column = 0; column < tilesAlong(axes[1]); ++column) {
-          tiles_.push_back({(example * sizes[0] + start(0, row)) * lineStride_ + start(1, column) * channels_,
-                            inside(0, row), inside(1, column)});
-        }
-      }
-    }
-  }
-
-  Tiles operator[](Range range) const {
-    return {std::span(tiles_).subspan(range.begin, range.size()), side_, channels_, lineStride_, pointStride_};
-  }
-
-  /// Asks for one of 36 chunks of the memory under some tiles, so that it arrives during the GEMMs.
-  void prefetch(const float* images, Range range, int64_t point) const {
-    if (!images || range.size() <= 0) return;
-    const int64_t begin = std::max<int64_t>(tiles_[range.begin].offset, 0);
-    const int64_t end = std::min(tiles_[range.end - 1].offset + (reach_ - 1) * lineStride_ + reach_ * channels_, size_);
-    const int64_t share = roundUp(ceilDiv(end - begin, kPoints), kLineFloats);
-    if (share > 2 * range.size() * channels_) return;  // The tiles cover little of long lines.
-    const int64_t at = std::min(begin + point * share, end);
-    for (int64_t i = at; i < std::min(at + share, end); i += kLineFloats) __builtin_prefetch(images + i, 0, 2);
-  }
-
-  int64_t pointStride() const { return pointStride_; }
-
- private:
-  std::vector<Tile> tiles_;
-  int64_t side_;
-  int64_t reach_;
-  int64_t size_;
-  int64_t channels_;
-  int64_t lineStride_;
-  int64_t pointStride_;
-};
+bool goesByPoint(const Geometry& geometry) { return geometry.in * geometry.out > kMaxByBlock; }
 
 /// What both directions share: the tiles, who takes which, and scratch memory for their points.
 struct Blocks {
   explicit Blocks(const Geometry& geometry)
       : count(tileCount(geometry)),
+        size(blockTilesOf(geometry)),
         tasks(std::min(geometry.tasks(), threadsFor(ceilDiv(count, 8), geometry.batch * geometry.work() / count * 2))),
-        inputs(geometry, true),
-        outputs(geometry, false),
+        inputs(geometry, true, size),
+        outputs(geometry, false, size),
         inputPoints(scratch.floatsEach(kPoints * inputs.pointStride(), tasks)),
         outputPoints(scratch.floatsEach(kPoints * outputs.pointStride(), tasks)) {}
 
   /// Calls `body(block, next block)` for a share of the tiles.
   template <class Body>
   void forEach(Range chunk, Body body) const {
-    for (Range block = chunk.first(kBlockTiles); block.size() > 0; block = chunk.from(block.end).first(kBlockTiles)) {
-      body(block, Range{block.end, count}.first(kBlockTiles));
+    for (Range block = chunk.first(size); block.size() > 0; block = chunk.from(block.end).first(size)) {
+      body(block, Range{block.end, count}.first(size));
     }
   }
 
   /// Into how many chunks to cut the tiles, for chunks of at least `blocks` blocks.
-  int64_t chunksOf(int64_t blocks) const { return chunkCount(tasks, count / (blocks * kBlockTiles), kWorkPerThread); }
+  int64_t chunksOf(int64_t blocks) const {
+    return chunkCount(tasks, count / (blocks * kMaxBlockTiles), kWorkPerThread);
+  }
 
   int64_t count;
+  int64_t size;
   int tasks;
   Tiling inputs;
   Tiling outputs;
@@ -136,23 +75,24 @@ bool suitsWinograd(const Geometry& geometry) {
   const bool fillsTiles =
       2 * geometry.batch * geometry.window.positionCount() > tiles * outputSide(side) * outputSide(side);
   const bool isCached = geometry.hasConstantWeights && kPoints * geometry.in * geometry.out <= kMaxCachedPoints;
-  return std::min(geometry.in, geometry.out) >= kMinChannels && fillsTiles &&
+  return std::min(geometry.in, geometry.out) >= kMinWinogradChannels && fillsTiles &&
          tiles >= (isCached ? kMinTilesIfConstant : kMinTiles);
 }
 
 Kernel winograd(const Call& call, const Geometry& geometry, bool flipsKernel) {
+  if (goesByPoint(geometry)) return winogradByPoint(call, geometry, flipsKernel);
   const int64_t in = geometry.in;
   const int64_t out = geometry.out;
-  const int64_t side = geometry.window.axes[0].kernel;
   const int64_t weightStride = pointStrideFor(in * out);
   const Blocks blocks(geometry);
-  const auto convolve = [=, epilogue = EpilogueBinding(call)](const Buffers& buffers, int task, Range chunk) {
+  const auto convolve = [=, panels = panelsOf(out), epilogue = EpilogueBinding(call)](const Buffers& buffers, int task,
+                                                                                      Range chunk) {
     float* inputs = blocks.inputPoints.in(buffers, task);
     float* outputs = blocks.outputPoints.in(buffers, task);
     const simd::Epilogue then = epilogue.in(buffers);
     blocks.forEach(chunk, [&](Range block, Range next) {
       transformInputs(blocks.inputs[block], buffers.in(0), inputs);
-      std::array<OutputSet, kBlockTiles> blank{};
+      std::array<OutputSet, kMaxBlockTiles> blank{};
       // No ReLU opens or shuts on what the backward-data pass gives.
       if (!flipsKernel) findBlankWindows(blocks.inputs[block], buffers.in(0), blank.data());
       for (int64_t point = 0; point < kPoints; ++point) {
@@ -160,25 +100,20 @@ Kernel winograd(const Call& call, const Geometry& geometry, bool flipsKernel) {
         for (const float* image : {static_cast<const float*>(buffers.out(0)), then.addend, then.reluMask}) {
           blocks.outputs.prefetch(image, block, point);
         }
-        simd::multiply({.rows = block.size(),
-                        .columns = out,
-                        .depth = in,
-                        .a = inputs + point * blocks.inputs.pointStride(),
-                        .aRows = {in},
-                        .b = buffers.in(1) + point * weightStride,
-                        .bStep = out,
-                        .c = outputs + point * blocks.outputs.pointStride(),
-                        .cRows = {out}});
+        for (const Range panel : panels) {
+          const float* weights = buffers.in(1) + point * weightStride + panel.begin * in;
+          simd::multiply({.rows = block.size(),
+                          .columns = panel.size(),
+                          .depth = in,
+                          .a = inputs + point * blocks.inputs.pointStride(),
+                          .aRows = {blocks.inputs.tileStride()},
+                          .b = weights,
+                          .bStep = panel.size(),
+                          .c = outputs + point * blocks.outputs.pointStride() + panel.begin,
+                          .cRows = {blocks.outputs.tileStride()}});
+        }
       }
       transformOutputs(blocks.outputs[block], outputs, blank.data(), then, buffers.out(0));
-    });
-  };
-  const auto transform = [=, count = in * out](const Buffers& buffers) {
-    parallelFor(count / kMinChannels, kPoints * kMinChannels, [&](int64_t begin, int64_t end) {
-      begin *= kMinChannels;
-      end = end == count / kMinChannels ? count : end * kMinChannels;
-      transformWeights(side, buffers.in(0) + begin + (flipsKernel ? (side * side - 1) * count : 0),
-                       flipsKernel ? -count : count, end - begin, buffers.out(0) + begin, weightStride);
     });
   };
   return {geometry.nameOf("winograd"), blocks.scratch.needs(),
@@ -186,15 +121,12 @@ Kernel winograd(const Call& call, const Geometry& geometry, bool flipsKernel) {
             parallelItems(tasks, chunks,
                           [&](int task, int64_t index) { convolve(buffers, task, chunkOf(count, index, chunks)); });
           },
-          Packing{str(flipsKernel ? "flip and " : "", "transform ", in, 'x', out),
-                  {"winograd", {side, in, out, weightStride, flipsKernel}},
-                  1,
-                  kPoints * weightStride * int64_t{sizeof(float)},
-                  transform}};
+          transformedWeights(geometry, flipsKernel)};
 }
 
 /// Each share of the tiles has its own sum of the gradient of the transformed weights.
 Kernel winogradWeightGradient(const Geometry& geometry) {
+  if (goesByPoint(geometry)) return winogradWeightGradientByPoint(geometry);
   const int64_t in = geometry.in;
   const int64_t out = geometry.out;
   const int64_t side = geometry.window.axes[0].kernel;
@@ -220,9 +152,9 @@ Kernel winogradWeightGradient(const Geometry& geometry) {
                         .depth = block.size(),
                         .a = inputs + point * blocks.inputs.pointStride(),
                         .aRows = {1},
-                        .aStep = in,
+                        .aStep = blocks.inputs.tileStride(),
                         .b = gradients + point * blocks.outputs.pointStride(),
-                        .bStep = out,
+                        .bStep = blocks.outputs.tileStride(),
                         .c = sum,
                         .cRows = {out},
                         .epilogue = {.addend = isFirst ? nullptr : sum}});
