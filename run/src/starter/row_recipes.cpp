@@ -15,7 +15,7 @@ constexpr int64_t kMinForValidation = 60;
 /// More rows than this add little to the precision of a score.
 constexpr double kEnoughHeldOut = 3000;
 /// Beyond this, the rows that were held out add too little to be worth a second run.
-constexpr int64_t kMaxRowsToRefit = 20'000;
+constexpr int64_t kMaxRowsToRefit = 100'000;
 /// So many numbers are more likely pixels or a spectrum, which gain nothing from an embedding each.
 constexpr int64_t kMaxEmbeddedNumbers = 100;
 /// From so many categories on, a table costs more to update whole than row by row.
@@ -60,7 +60,7 @@ Recipe recipeForText(const TableTask& table, HeldOutSets heldOut) {
           .preparation = table.task == Task::Regression ? "  normalize_labels: true\n" : imbalanceYaml(table),
           .training = str("  updater: {type: adam, learning_rate: {type: one_cycle, max: 0.01}}\n  batch_size: ", batch,
                           "\n  epochs: ", epochs, '\n',
-                          selectionYaml(table, heldOut, epochs, table.rows <= 10 * kMaxRowsToRefit)),
+                          selectionYaml(table, heldOut, epochs, table.rows <= 2 * kMaxRowsToRefit)),
           .heldOutShare = heldOutShareFor(table.rows)};
 }
 

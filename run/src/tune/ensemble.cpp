@@ -1,6 +1,7 @@
 #include "tune/ensemble.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "dl4cpp/eval/internal/scoring.h"
 #include "dl4cpp/nn/layers/core.h"
@@ -12,8 +13,9 @@
 namespace dl4cpp::run {
 namespace {
 
-/// An error that is greater by this share is about as good.
-constexpr double kTolerance = 0.015;
+/// More members are safer than the validation set can show, so their mean may do worse there by this share over the
+/// root of its size: 1.5% on 400 examples.
+constexpr double kTolerance = 0.3;
 
 /// Gives the mean the members' loss, so that the network can be scored and trained further.
 nn::AnyLayer lossLayerFor(const nn::LayerInfo& output) {
@@ -69,7 +71,8 @@ size_t ensembleSize(const std::vector<nn::ComputationGraph>& members, const data
   std::vector<double> errors;
   for (const eval::EvaluationSuite& suite : suites) errors.push_back(errorOf(metric, suite.value(metric)));
   size_t size = errors.size();
-  while (size > 1 && errors[size - 1] > (1 + kTolerance) * std::ranges::min(errors)) --size;
+  const double tolerance = kTolerance / std::sqrt(static_cast<double>(validation.examples));
+  while (size > 1 && errors[size - 1] > (1 + tolerance) * std::ranges::min(errors)) --size;
   return size;
 }
 

@@ -19,6 +19,10 @@ constexpr int64_t kAll = std::numeric_limits<int64_t>::max();
 constexpr size_t kMinAtRung = 3;
 /// After so many draws of values that have been tried, there are taken to be no others.
 constexpr int kMaxDraws = 200;
+/// Each trial that is drawn near the best ones fits the noise of the validation set a little more, and the model gets
+/// worse for it. So there is one such trial for so many of its examples, and the rest are drawn evenly.
+constexpr int64_t kExamplesPerGuidedTrial = 25;
+constexpr int64_t kMinGuidedTrials = 32;
 /// At most this share of the time is left for refits.
 constexpr double kMaxRefitShare = 0.4;
 /// Writing the report takes about so long, apart from running the model.
@@ -55,7 +59,8 @@ Search::Search(const Space& space, const Experiment& first, eval::Metric metric,
       data_(data),
       study_(study),
       workers_(Workers::suiting(first)),
-      readingSeconds_(clock.seconds()) {
+      readingSeconds_(clock.seconds()),
+      guidedTrials_(std::max(kMinGuidedTrials, first.data.validation.examples / kExamplesPerGuidedTrial)) {
   const auto train = static_cast<double>(first.data.train.examples);
   const auto validation = static_cast<double>(first.data.validation.examples);
   const auto test = static_cast<double>(first.data.test.examples);
@@ -94,7 +99,7 @@ std::optional<Attempt> Search::proposal(int64_t number, int64_t seen) const {
   if (number == 0 && space_.isImplied()) return Attempt();
   std::vector<Point> ranked;
   for (const Attempt* attempt : study_.ranked(seen)) {
-    if (!attempt->point.empty()) ranked.push_back(attempt->point);
+    if (!attempt->point.empty() && number < guidedTrials_) ranked.push_back(attempt->point);
   }
   std::seed_seq seeds{config_.seed, config_.seed >> 32, static_cast<uint64_t>(number)};
   std::mt19937_64 random(seeds);

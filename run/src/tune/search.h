@@ -45,6 +45,7 @@ class Search {
   double refitGrowth_ = 0;  ///< A refit has so many times the examples of a trial.
   double finalPasses_ = 0;  ///< The examples that each member is run on at the end are so many validation sets.
   double readingSeconds_;
+  int64_t guidedTrials_;
   std::optional<size_t> heldOutRows_;  ///< This is set if trials read the data in ways of their own.
 
   int64_t next_ = 0;

@@ -73,7 +73,8 @@ class ImpliedRanges {
     for (const auto& [key, most] : kRates) {
       if (layer.find(key) != nullptr) ranges.emplace_back(prefix + key, Range{.min = 0, .max = most});
     }
-    scale(prefix + "frequency_stddev", 4, 10);
+    if (scale(prefix + "frequency_stddev", 4, 10))
+      choose(prefix + "size", {layer.at("size"), 3 * layer.at("size").asInt()});
     if (resizable && layer.at("type") == "dense" && layer.find("n_out") != nullptr) {
       const int64_t width = layer.at("n_out").asInt();
       choose(prefix + "n_out", {(width + 1) / 2, width, 2 * width, 4 * width});

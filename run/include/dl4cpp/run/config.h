@@ -89,7 +89,7 @@ struct TuneConfig {
 
   Named<Range> space;  ///< These go by dotted keys, as overrides do. If there are none, they follow from the config.
   std::optional<eval::Metric> metric;
-  int64_t ensemble = 8;
+  int64_t ensemble = 24;
 };
 
 /// One change to a config as it is read: `KEY.PATH=VALUE`, such as `train.epochs=5`. The value is YAML, and an empty
