@@ -67,7 +67,7 @@ TEST(KernelChoice, Convolutions) {
       {allThree("onednn"), {{2, 6, 9, 8}, {8, 3, 3, 3}}, convolving(same, /*groups=*/2)},
       {{"convolution_adjoint: scatter"}, {{3, 5, 9, 8}, {20, 5, 3, 3}}, convolving(strided)},
       {{"convolution_adjoint: sparse scatter"}, {{3, 21, 13, 12}, {70, 21, 5, 5}}, pooled},
-      {{"convolution_adjoint: onednn", "convolution_weight_gradient: onednn"},
+      {{"convolution_adjoint: onednn", "convolution_weight_gradient: im2col"},
        {{2, 100, 5, 5}, {110, 100, 3, 3}},
        convolving(strided)},
   });

@@ -213,6 +213,11 @@ TEST(Kernels, WinogradWithLargeWeights) {
                padded);  // The tiles go in two parts.
 }
 
+TEST(Kernels, GradientOfLargeStridedWeights) {
+  expectMethod("im2col", 1, {{5, 70, 9, 8}, {150, 70, 3, 3}},
+               [](const Tensors& x) { return convolution(x[0], x[1], {}, {{2, 2}, {1, 2}, {1, 1}, {0, 1}}); });
+}
+
 TEST(Kernels, ConvolutionBehindAGlobalMaximum) {
   Draw draw;
   for (int trial = 0; trial < 8; ++trial) {
@@ -324,6 +329,22 @@ TEST(Kernels, Normalization) {
     expectAgreement("softmax", {shape}, [](const Tensors& x) { return softmax(x[0] * 8, 1); });
     expectAgreement("cross entropy", {shape, shape},
                     [](const Tensors& x) { return softmaxCrossEntropy(x[0], x[1], 1); });
+  }
+}
+
+TEST(Kernels, BatchNormTakesItsSumsFromItsProducer) {
+  const auto normalized = [](const Tensor& x, const Tensor& gamma) { return batchNorm(x, gamma, {}).output; };
+  for (const int64_t channels : {20, 70}) {
+    // The bias puts the mean far from 0, where a plain sum of squares would cancel.
+    expectMethod("with batch_norm", 2, {{5, 30, 25, 27}, {channels, 30, 1, 1}, {channels}, {31, channels, 1, 1}},
+                 [&](const Tensors& x) {
+                   return convolution(normalized(convolution(x[0], x[1], full({channels}, 30, x[0].dtype())), x[2]),
+                                      x[3]);
+                 });
+    expectMethod("with batch_norm", 2, {{3, channels, 37, 21}, {channels, 1, 3, 3}, {channels}}, [&](const Tensors& x) {
+      const Tensor hidden = normalized(convolution(x[0], x[1], {}, {}, channels), x[2]);
+      return convolution(hidden, x[1], {}, {.stride = {2, 2}}, channels);
+    });
   }
 }
 

@@ -108,6 +108,17 @@ TEST(Scan, AStepMayIgnoreWhatItIsGiven) {
   kernelsOf(shapes, [](const Tensor&, const Tensor&, const Tensors& in) { return in[2]; });
 }
 
+TEST(Scan, ACarryOfIntegersDoesNotStopTheGradient) {
+  const Function slope([](Tracer&, const Tensors& in) {
+    const auto step = [](const Tensors& count, const Tensors& x) -> ScanResult {
+      return {{count[0] + 1}, {square(x[0])}};
+    };
+    return gradients(sum(scan(step, {zeros({}, DataType::Int64)}, in).outputs[0]), in);
+  });
+  const Tensors x = drawn({{5, 3}});
+  expectSame(slope(x), {2 * x[0]});
+}
+
 TEST(Scan, HasSecondDerivatives) {
   const auto slopeOf = [](const Computation& computation) -> Computation {
     return [=](const Tensors& in) { return gradients(sum(square(computation(in))), {in[2]})[0]; };

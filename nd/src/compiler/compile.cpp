@@ -33,11 +33,11 @@ Plan compile(Trace& trace, std::vector<int> inputs, std::vector<int> outputs, co
     reuseInputs(schedule);
     backend.optimizeSchedule(schedule);
     overwriteInputs(schedule, backend);
-    writeOutputsInPlace(schedule);
+    if (options.isLoopBody) writeOutputsInPlace(schedule);
   }
   prepareKernels(schedule, backend);
   if (options.optimize && options.cache) foldConstants(schedule, backend, *options.cache);
-  if (!options.invariants.empty()) hoistConstants(schedule);
+  if (options.isLoopBody) hoistConstants(schedule);
   planArena(schedule, backend);
   return {std::move(schedule), backend, options.cache};
 }

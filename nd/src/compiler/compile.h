@@ -7,6 +7,7 @@ namespace dl4cpp::nd {
 struct CompileOptions {
   bool optimize = true;
   bool stateIsConstant = false;  ///< State that is not updated counts as constant until its revision changes.
+  bool isLoopBody = false;       ///< The plan is for `Plan::iterate`, whose outputs overlap nothing that it reads.
   std::vector<int> invariants;   ///< These inputs of a loop's body stay the same, so work on them alone is done once.
   compiler::ConstantCache* cache = nullptr;  ///< Without a cache, every run does all the work.
 };

@@ -18,6 +18,16 @@ struct TiledKernel {
 
   /// Queues what else it reads and writes for a tile. It may be left empty.
   std::function<void(const Buffers&, Range tile, const float* values, simd::PrefetchQueue&)> prefetch;
+
+  /// A kernel that starts with a reduction over its whole input has this in place of `run`.
+  struct Reduction {
+    std::function<void(const Buffers&)> start;
+    /// Adds a tile to the sums of a chunk. One task takes a chunk's tiles in order, so the sums can be repeated.
+    std::function<void(const Buffers&, Range tile, int64_t chunk)> add;
+    /// Does all the rest, on any number of threads. Its first output may lie where its first input does.
+    std::function<void(const Buffers&)> finish;
+  };
+  std::optional<Reduction> reduction;
 };
 
 /// A kernel that an outer one runs tile by tile, so that the intermediate array between them stays in cache. It is
@@ -33,15 +43,33 @@ class ChainedKernel {
       : kernel_(std::move(kernel)),
         outerInputs_(outer.inputs.size()),
         outerOutputs_(outer.outputs.size()),
-        isVirtual_(isVirtual) {}
+        isVirtual_(isVirtual && !kernel_.reduction) {}
 
-  explicit operator bool() const { return static_cast<bool>(kernel_.run); }
+  explicit operator bool() const { return kernel_.run || kernel_.reduction; }
 
   /// Gives what to add to the outer kernel's name.
   std::string name() const { return *this ? " with " + kernel_.name : ""; }
 
   /// Whether a tile may be any multiple of this many elements.
-  bool takes(int64_t elements) const { return elements % kernel_.unit == 0; }
+  bool takes(int64_t elements) const { return takesInChunks(elements) && !kernel_.reduction; }
+  /// This also admits a reduction, so it is for outer kernels that tell `run` the chunk of each tile.
+  bool takesInChunks(int64_t elements) const { return elements % kernel_.unit == 0; }
+
+  /// Gives the number of chunks for so many tiles.
+  int64_t chunksOf(int tasks, int64_t tiles) const {
+    return kernel_.reduction ? chunkCount(tasks, tiles, kWorkPerThread) : tiles;
+  }
+
+  /// Completes the outer kernel with what a reduction does before and after it.
+  Kernel around(Kernel outer) const {
+    if (!kernel_.reduction) return outer;
+    outer.run = [self = *this, reduction = *kernel_.reduction, run = std::move(outer.run)](const Buffers& buffers) {
+      reduction.start(self.innerBuffers(buffers, 0));
+      run(buffers);
+      reduction.finish(self.innerBuffers(buffers, 0));
+    };
+    return outer;
+  }
 
   /// Reserves scratch memory for tiles of at most `maxTile` elements.
   void reserve(ScratchPlan& scratch, int tasks, int64_t maxTile) {
@@ -58,7 +86,8 @@ class ChainedKernel {
     if (kernel_.prefetch) kernel_.prefetch(innerBuffers(buffers, task), tile, placeOf(buffers, task, tile), ahead);
   }
 
-  void run(const Buffers& buffers, int task, Range tile) const {
+  void run(const Buffers& buffers, int task, Range tile, int64_t chunk = 0) const {
+    if (kernel_.reduction) kernel_.reduction->add(innerBuffers(buffers, task), tile, chunk);
     if (kernel_.run) kernel_.run(innerBuffers(buffers, task), tile, placeOf(buffers, task, tile));
   }
 

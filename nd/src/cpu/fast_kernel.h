@@ -15,7 +15,7 @@ struct EpilogueSupport {
   bool reluMask = false;
 };
 
-/// A float32 implementation of an op. It is never given an empty input or output.
+/// An implementation of an op, for float32 unless it says otherwise. It is never given an empty input or output.
 struct FastKernelDefinition {
   std::string_view op;
   bool takesAnyNumbers = false;  ///< It is not limited to float32.

@@ -5,16 +5,11 @@
 #include "dl4cpp/nd/internal/scan.h"
 #include "dl4cpp/nd/ops/shape.h"
 #include "engine/draws.h"
+#include "engine/joined.h"
 #include "tensor/impl.h"
 
 namespace dl4cpp::nd {
 namespace {
-
-template <class List>
-List joined(List first, const List& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
 
 ScanResult unrolled(const ScanStep& step, Tensors carry, const Tensors& sequences, int64_t steps, bool reverse) {
   std::vector<Tensors> results;
@@ -182,7 +177,10 @@ ScanResult scan(const ScanStep& step, const Tensors& initial, const Tensors& seq
             "scan: the sequences need one length of at least 1, but have shapes ", sequences[0].shape(), " and ",
             sequence.shape());
   }
-  const bool mayLoop = steps > 1 && std::ranges::any_of(joined(initial, sequences), isTraced);
+  // The backward scan carries the gradients of the floating part of the carry, so there has to be one.
+  const auto isReal = [](const Tensor& part) { return isFloating(part.dtype()); };
+  const bool mayLoop =
+      steps > 1 && std::ranges::any_of(initial, isReal) && std::ranges::any_of(joined(initial, sequences), isTraced);
   std::optional<ScanBuilder> loop = mayLoop ? recorded(step, initial, sequences) : std::nullopt;
   if (!loop) return unrolled(step, initial, sequences, steps, /*reverse=*/false);
 

@@ -37,7 +37,6 @@ class BackwardScan {
       const int value = trace_.valueOf(found[i]);
       gradients[i] = forward_.isSequence(i) ? stacked(value) : summed(value);
     }
-    if (scan_.carries.empty()) return {};
     scan_.saveForGradient();
     outputs_ = scan_.apply();
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "dl4cpp/nd/internal/lists.h"
+#include "engine/joined.h"
 #include "engine/trace.h"
 #include "graph/builder.h"
 #include "tensor/impl.h"
@@ -18,11 +19,6 @@ bool isTrue(const Tensor& predicate) {
   require(predicate.dtype() == DataType::Bool && predicate.size() == 1, "the condition must be a single bool, not ",
           specOf(predicate));
   return predicate.eval().item<bool>();
-}
-
-Tensors joined(Tensors first, const Tensors& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
 }
 
 /// This is one body of a node. The node's inputs are its own, and then what each of its bodies captured.

@@ -126,9 +126,8 @@ void runTasks(int tasks, void (*call)(const void* body, int task), const void* b
 }
 
 int64_t chunkCount(int tasks, int64_t count, int64_t work) {
-  constexpr double kMaxEach = 8;
   const double worthwhile = static_cast<double>(count) * static_cast<double>(work) / kWorkPerThread / tasks;
-  const auto each = static_cast<int64_t>(std::clamp(worthwhile, 1.0, kMaxEach));
+  const auto each = static_cast<int64_t>(std::clamp(worthwhile, 1.0, double{kMaxChunksEach}));
   return tasks == 1 ? 1 : tasks * std::clamp<int64_t>(count / tasks, 1, each);
 }
 

@@ -68,6 +68,8 @@ void parallelItems(int tasks, int64_t count, const Body& body) {
   runItems(tasks, count, call, &body);
 }
 
+inline constexpr int64_t kMaxChunksEach = 8;
+
 /// Returns into how many chunks to cut `count` items that cost `work` each.
 int64_t chunkCount(int tasks, int64_t count, int64_t work);
 

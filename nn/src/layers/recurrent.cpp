@@ -132,8 +132,9 @@ void SimpleRnn::declare(Setup& setup, int64_t nIn, int64_t nOut) {
 }
 
 RecurrentLayer::Cell SimpleRnn::cell(Pass& pass) const {
-  return [this, &pass](const Tensor& input, const Tensor& hidden, const Tensors& /*state*/) {
-    return Tensors{activate(pass, input + nd::linear(hidden, pass.parameter("RW")))};
+  return [this, &pass, recurrent = pass.parameter("RW")](const Tensor& input, const Tensor& hidden,
+                                                         const Tensors& /*state*/) {
+    return Tensors{activate(pass, input + nd::linear(hidden, recurrent))};
   };
 }
 
@@ -204,9 +205,10 @@ RecurrentLayer::Cell GRU::cell(Pass& pass) const {
   const int64_t n = outputSize();
   const Tensor all = pass.parameter("RW");
   const Tensor beforeReset = resetAfter_ ? all : all.slice(1, 0, 2 * n);
+  const Tensor bias = pass.parameter("rb");
   const Tensor afterReset = columns(all, Candidate, n);
   return [=, this, &pass](const Tensor& input, const Tensor& hidden, const Tensors& state) {
-    const Tensor fed = linearByGate(seenByGates(hidden, resetAfter_ ? 3 : 2), beforeReset, pass.parameter("rb"));
+    const Tensor fed = linearByGate(seenByGates(hidden, resetAfter_ ? 3 : 2), beforeReset, bias);
     const Tensor update = pass.activate(gateActivation_, columns(input, Update, n) + columns(fed, Update, n));
     const Tensor reset = pass.activate(gateActivation_, columns(input, Reset, n) + columns(fed, Reset, n));
     const Tensor recalled = resetAfter_ ? reset * columns(fed, Candidate, n)

@@ -10,10 +10,13 @@
 namespace dl4cpp::nd::cpu::convolution {
 namespace {
 
-enum class Method : uint8_t { Direct, Winograd, Scatter, Sparse, Depthwise, OneDnn };
+enum class Method : uint8_t { Direct, Winograd, Scatter, Sparse, Depthwise, Im2col, OneDnn };
 
 /// Up to here, the weights stay in the second-level cache from one example to the next.
 constexpr int64_t kMaxCachedWeights = 80'000;
+
+/// The copied windows of a batch may take this many floats.
+constexpr int64_t kMaxPatches = int64_t{1} << 23;
 
 /// Fewer channels than this fill oneDNN's blocks badly.
 constexpr int64_t kMinBlockedChannels = 16;
@@ -71,7 +74,9 @@ Method weightGradientMethod(const Call& call, const Geometry& geometry) {
   if (isDepthwise(call, geometry)) return Method::Depthwise;
   if (needsOneDnn(call, geometry)) return Method::OneDnn;
   if (suitsWinograd(geometry)) return Method::Winograd;
-  return suitsWholeExamples(geometry) ? Method::Direct : Method::OneDnn;
+  if (suitsWholeExamples(geometry)) return Method::Direct;
+  const int64_t patches = geometry.batch * geometry.window.positionCount() * geometry.weightCount() / geometry.out;
+  return geometry.weightCount() > kMaxCachedWeights && patches <= kMaxPatches ? Method::Im2col : Method::OneDnn;
 }
 
 /// For a GEMM, lays the weights out as [kernel..., summed, last `runAxes` of the kernel, other], where `summed` is the
@@ -108,7 +113,10 @@ const FastKernel kConvolution({
         },
     .withConsumer = [](const Call& call, const ChainedKernel& consumer) -> std::optional<Kernel> {
       const Geometry geometry(call.inputs[0], call.inputs[1], call.attributes);
-      if (forwardMethod(call, geometry) != Method::Direct || !geometry.splitsByExample()) return std::nullopt;
+      const Method method = forwardMethod(call, geometry);
+      if (method == Method::Depthwise && consumer.takesInChunks(geometry.out))
+        return depthwise(call, geometry, /*isBackward=*/false, consumer);
+      if (method != Method::Direct || !geometry.splitsByExample()) return std::nullopt;
       if (!consumer.takes(geometry.outputSize())) return std::nullopt;
       return direct(call, geometry, /*flipsKernel=*/false, consumer);
     },
@@ -136,6 +144,12 @@ const FastKernel kBackwardData({
           if (method == Method::Winograd) return winograd(call, geometry.flipped(), /*flipsKernel=*/true);
           return direct(call, geometry.flipped(), /*flipsKernel=*/true);
         },
+    .withConsumer = [](const Call& call, const ChainedKernel& consumer) -> std::optional<Kernel> {
+      const Geometry geometry(call.outputs[0], call.inputs[1], call.attributes);
+      if (backwardDataMethod(call, geometry) != Method::Depthwise || !consumer.takesInChunks(geometry.in))
+        return std::nullopt;
+      return depthwise(call, geometry, /*isBackward=*/true, consumer);
+    },
 });
 
 const FastKernel kWeightGradient({
@@ -144,7 +158,8 @@ const FastKernel kWeightGradient({
     .accepts = accepts,
     .arrange =
         [](Call& call) {
-          arrangeChannelsLast(call, 2, suitsSparse(call, {call.inputs[0], call.outputs[0], call.attributes}) ? 1 : 0);
+          const Method method = weightGradientMethod(call, {call.inputs[0], call.outputs[0], call.attributes});
+          arrangeChannelsLast(call, 2, method == Method::Sparse || method == Method::Im2col ? 1 : 0);
         },
     .prepare =
         [](const Call& call) {
@@ -153,6 +168,7 @@ const FastKernel kWeightGradient({
           if (method == Method::OneDnn) return onednn::prepareConvolution(call);
           if (method == Method::Sparse) return sparseWeightGradient(geometry);
           if (method == Method::Depthwise) return depthwiseWeightGradient(geometry);
+          if (method == Method::Im2col) return im2colWeightGradient(geometry);
           return method == Method::Winograd ? winogradWeightGradient(geometry) : directWeightGradient(geometry);
         },
     .withProducer = [](const Call& call, size_t input, const ChainedKernel& producer) -> std::optional<Kernel> {

@@ -73,34 +73,42 @@ class Lines {
                          (y * targetWidth + pixels.begin) * channels_, known->second});
       }
     }
-    tasks_ = threadsFor(count(), work(geometry) / std::ssize(runs_) + 1);
+    lines_ = lines;
+    bandLines_ = std::min(ceilDiv(kBand, targetSize_ / lines), lines);
+    tasks_ = threadsFor(count(), bandLines_ * targetSize_ / lines * (1 + geometry.window.cellCount() / 4));
   }
 
   int tasks() const { return tasks_; }
-  int64_t chunks() const { return chunkCount(tasks_, count(), batch_ * targetSize_ / count()); }
+  int64_t chunks() const { return chunkCount(tasks_, count(), maxBand()); }
+  int64_t maxBand() const { return bandLines_ * targetSize_ / lines_; }
 
-  /// Calls `body(runs, offset of the source's example, offset of the target's)` on a chunk of the batch's runs.
+  /// Calls `body(runs, offset of the source's example, offset of the target's, the target's elements)` on each band of
+  /// lines in a chunk of the batch.
   template <class Body>
   void forEach(int64_t chunk, int64_t chunks, Body body) const {
-    const int64_t each = std::ssize(runs_);
-    for (Range left = chunkOf(count(), chunk, chunks); left.size() > 0;) {
-      const int64_t example = left.begin / each;
-      const int64_t taken = std::min(left.size(), each - left.begin % each);
-      body(simd::depthwise::Runs{std::span(runs_).subspan(left.begin % each, taken), channels_, sourceStride_,
-                                 targetStride_},
-           example * sourceSize_, example * targetSize_);
-      left.begin += taken;
+    const int64_t runsInLine = std::ssize(runs_) / lines_;
+    const int64_t lineSize = targetSize_ / lines_;
+    const Range bands = chunkOf(count(), chunk, chunks);
+    for (int64_t band = bands.begin; band < bands.end; ++band) {
+      const int64_t example = band / (count() / batch_);
+      const Range lines = Range{band % (count() / batch_) * bandLines_, lines_}.first(bandLines_);
+      const auto runs = std::span(runs_).subspan(lines.begin * runsInLine, lines.size() * runsInLine);
+      const int64_t start = example * targetSize_;
+      body(simd::depthwise::Runs{runs, channels_, sourceStride_, targetStride_}, example * sourceSize_, start,
+           Range{start + lines.begin * lineSize, start + lines.end * lineSize});
     }
   }
 
  private:
-  static int64_t work(const Geometry& geometry) {
-    return geometry.outputSize() * (1 + geometry.window.cellCount() / 4);
-  }
-  int64_t count() const { return batch_ * std::ssize(runs_); }
+  /// A band of lines has about this many values, which stay in cache for a consumer.
+  static constexpr int64_t kBand = 8192;
+
+  int64_t count() const { return batch_ * ceilDiv(lines_, bandLines_); }
 
   int64_t channels_;
   int64_t batch_;
+  int64_t lines_;
+  int64_t bandLines_;
   int tasks_;
   int64_t sourceSize_;
   int64_t targetSize_;
@@ -112,16 +120,20 @@ class Lines {
 
 }  // namespace
 
-Kernel depthwise(const Call& call, const Geometry& geometry, bool isBackward) {
+Kernel depthwise(const Call& call, const Geometry& geometry, bool isBackward, ChainedKernel consumer) {
   const auto lines = std::make_shared<const Lines>(geometry, isBackward);
-  return {geometry.nameOf("depthwise"),
-          {},
-          [lines, chunks = lines->chunks(), epilogue = EpilogueBinding(call)](const Buffers& buffers) {
-            parallelItems(lines->tasks(), chunks, [&](int, int64_t chunk) {
-              lines->forEach(chunk, chunks, [&](const simd::depthwise::Runs& runs, int64_t from, int64_t to) {
-                simd::depthwise::convolve(runs, buffers.in(0) + from, buffers.in(1), epilogue.in(buffers).from(to),
-                                          buffers.out(0) + to);
-              });
+  ScratchPlan scratch;
+  consumer.reserve(scratch, lines->tasks(), lines->maxBand());
+  return {geometry.nameOf("depthwise") + consumer.name(), scratch.needs(),
+          [lines, consumer, chunks = lines->chunks(), epilogue = EpilogueBinding(call)](const Buffers& buffers) {
+            parallelItems(lines->tasks(), chunks, [&](int task, int64_t chunk) {
+              lines->forEach(chunk, chunks,
+                             [&](const simd::depthwise::Runs& runs, int64_t from, int64_t to, Range band) {
+                               float* example = consumer.placeOf(buffers, task, band) - (band.begin - to);
+                               simd::depthwise::convolve(runs, buffers.in(0) + from, buffers.in(1),
+                                                         epilogue.in(buffers).from(to), example);
+                               consumer.run(buffers, task, band, chunk);
+                             });
             });
           }};
 }
@@ -136,7 +148,7 @@ Kernel depthwiseWeightGradient(const Geometry& geometry) {
   return {geometry.nameOf("depthwise"), scratch.needs(), [=, channels = geometry.in](const Buffers& buffers) {
             parallelItems(lines->tasks(), chunks, [&](int, int64_t chunk) {
               simd::fill(sums.in(buffers, chunk), count, 0);
-              lines->forEach(chunk, chunks, [&](const simd::depthwise::Runs& runs, int64_t from, int64_t to) {
+              lines->forEach(chunk, chunks, [&](const simd::depthwise::Runs& runs, int64_t from, int64_t to, Range) {
                 simd::depthwise::addWeightGradient(runs, buffers.in(0) + from, buffers.in(1) + to,
                                                    sums.in(buffers, chunk));
               });

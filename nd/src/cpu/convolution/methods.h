@@ -67,9 +67,12 @@ Kernel scatteringBackwardData(const Call& call, const Geometry& geometry);
 /// The producer gives the output's gradient.
 Kernel directWeightGradient(const Geometry& geometry, ChainedKernel producer = {});
 
+/// Copies out every window, for one large GEMM. The weights are channels-last.
+Kernel im2colWeightGradient(const Geometry& geometry);
+
 // Each channel by itself, in one or two dimensions. Weights are [kernel..., channels].
 
-Kernel depthwise(const Call& call, const Geometry& geometry, bool isBackward);
+Kernel depthwise(const Call& call, const Geometry& geometry, bool isBackward, ChainedKernel consumer = {});
 Kernel depthwiseWeightGradient(const Geometry& geometry);
 
 // A sum over the few values of a gradient that are not zero, as behind a global maximum. Weights are channels-last.

@@ -32,7 +32,8 @@ Kernel rowPanelGemm(const Call& call, const GemmShape& shape, ChainedKernel cons
   const auto buffer = scratch.floatsEach(height * (shape.depth + 1), tasks);
   consumer.reserve(scratch, tasks, height * shape.columns);
 
-  const auto multiply = [=, epilogue = EpilogueBinding(call)](const Buffers& buffers, int task, int64_t rowPanel) {
+  const auto multiply = [=, epilogue = EpilogueBinding(call)](const Buffers& buffers, int task, int64_t rowPanel,
+                                                              int64_t chunk) {
     const Range all{0, shape.rows};
     const Range rows = all.from(rowPanel * height).first(height);
     const Range tile{rows.begin * shape.columns, rows.end * shape.columns};
@@ -47,11 +48,16 @@ Kernel rowPanelGemm(const Call& call, const GemmShape& shape, ChainedKernel cons
     gemm.epilogue = epilogue.in(buffers).from(tile.begin);
     gemm.prefetches = &ahead;
     simd::multiply(gemm);
-    consumer.run(buffers, task, tile);
+    consumer.run(buffers, task, tile, chunk);
   };
+  const int64_t rowPanels = ceilDiv(shape.rows, height);
   return {shape.nameOf("row panels") + consumer.name(), scratch.needs(),
-          [=, rowPanels = ceilDiv(shape.rows, height)](const Buffers& buffers) {
-            parallelItems(tasks, rowPanels, [&](int task, int64_t rowPanel) { multiply(buffers, task, rowPanel); });
+          [=, chunks = consumer.chunksOf(tasks, rowPanels)](const Buffers& buffers) {
+            parallelItems(tasks, chunks, [&](int task, int64_t chunk) {
+              const Range own = chunkOf(rowPanels, chunk, chunks);
+              for (int64_t rowPanel = own.begin; rowPanel < own.end; ++rowPanel)
+                multiply(buffers, task, rowPanel, chunk);
+            });
           },
           packingOf(shape.weights(), shape.bf16)};
 }

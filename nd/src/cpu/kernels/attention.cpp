@@ -46,7 +46,7 @@ struct Block {
 
 class Attention {
  public:
-  /// The queries, keys, values and mask are the inputs from `first` on.
+  /// The queries, keys, values and mask are the inputs from `first` on, which is 0 for the forward pass.
   Attention(const Call& call, size_t first)
       : first_(first),
         heads_(call.attributes.integer("heads")),
@@ -59,9 +59,9 @@ class Attention {
         scale_(1 / std::sqrt(static_cast<float>(query_.size))),
         tasks_(threadsFor(count_, query_.steps * key_.steps * (4 + query_.size / 8))),
         packedKeys_(scratch_.floatsEach(key_.steps * key_.size, tasks_)),
-        packedValues_(scratch_.floatsEach(value_.steps * value_.size, tasks_)),
+        packedValues_(scratch_.floatsEach(first == 0 ? 0 : value_.steps * value_.size, tasks_)),
         weights_(scratch_.floatsEach(kBlockQueries * key_.steps, tasks_)),
-        scores_(scratch_.floatsEach(kBlockQueries * key_.steps, tasks_)) {
+        scores_(scratch_.floatsEach(first == 0 ? 0 : kBlockQueries * key_.steps, tasks_)) {
     result_.steps = query_.steps;
   }
 

@@ -65,7 +65,8 @@ Kernel prepareOne(const Call& call, GemmShape shape) {
 std::optional<Kernel> prepareWithConsumer(const Call& call, GemmShape shape, const ChainedKernel& consumer) {
   const Arithmetic kind = arithmeticFor(shape);
   shape.bf16 = kind == Arithmetic::PackedBf16;
-  if (kind == Arithmetic::OneDnn || !suitsRowPanels(shape) || !consumer.takes(shape.columns)) return std::nullopt;
+  if (kind == Arithmetic::OneDnn || !suitsRowPanels(shape) || !consumer.takesInChunks(shape.columns))
+    return std::nullopt;
   return rowPanelGemm(call, shape, consumer);
 }
 

@@ -1,6 +1,7 @@
 #include "cpu/fast_kernel.h"
 #include "cpu/simd/normalize.h"
 #include "cpu/simd/softmax.h"
+#include "ops/neural/embedding.h"
 #include "threads/parallel.h"
 
 // Ops that treat each run along one axis by itself.
@@ -62,6 +63,7 @@ void arrangeCrossEntropy(Call& call) {
 
 Kernel prepareSparseCrossEntropy(const Call& call) {
   return {"rows", {}, [shape = RowShape(call)](const Buffers& buffers) {
+            requireRows({buffers.in<int64_t>(1), static_cast<size_t>(shape.rows)}, shape.length);
             shape.forEachChunk([&](int64_t, int64_t first, int64_t rows, int64_t at) {
               for (int64_t row = first; row < first + rows; ++row, at += shape.length) {
                 buffers.out(0)[row] =
@@ -73,12 +75,13 @@ Kernel prepareSparseCrossEntropy(const Call& call) {
 
 Kernel prepareSparseCrossEntropyGradient(const Call& call) {
   return {"rows", {}, [shape = RowShape(call)](const Buffers& buffers) {
+            requireRows({buffers.in<int64_t>(1), static_cast<size_t>(shape.rows)}, shape.length);
             shape.forEachChunk([&](int64_t, int64_t first, int64_t rows, int64_t at) {
               for (int64_t row = first; row < first + rows; ++row, at += shape.length) {
                 const int64_t label = buffers.in<int64_t>(1)[row];
                 const float gradient = buffers.in(2)[row];
                 simd::softmaxRows(buffers.in(0) + at, 1, shape.length, 1, buffers.out(0) + at, gradient);
-                if (label >= 0 && label < shape.length) buffers.out(0)[at + label] -= gradient;
+                buffers.out(0)[at + label] -= gradient;
               }
             });
           }};

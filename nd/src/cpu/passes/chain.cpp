@@ -42,17 +42,15 @@ bool consumesByTile(const Step& producer, const Step& consumer) {
   return true;
 }
 
-/// Gives the producer's kernel with the consumer chained to it, if both allow that.
-std::optional<Kernel> withConsumer(const Call& producer, const Call& consumer, bool isVirtual) {
-  const FastKernel* outer = fastKernelFor(producer);
-  if (!outer || !outer->withConsumer || consumer.isCopy()) return std::nullopt;
-  if (consumer.isProgram()) {
-    if (consumer.program.computeType != DataType::Float32) return std::nullopt;
-    return outer->withConsumer(producer, {producer, tiledProgram(consumer), isVirtual});
-  }
-  const FastKernel* inner = fastKernelFor(consumer);
-  if (!inner || !inner->asConsumer) return std::nullopt;
-  return outer->withConsumer(producer, {producer, inner->asConsumer(consumer), isVirtual});
+/// Prepares a step to run on tiles of the buffer `intermediate`, if it can.
+std::optional<TiledKernel> asConsumer(const Step& step, int intermediate) {
+  const Call& call = step.call;
+  if (call.isCopy()) return std::nullopt;
+  if (call.isProgram())
+    return call.program.computeType == DataType::Float32 ? std::optional(tiledProgram(call)) : std::nullopt;
+  const FastKernel* kernel = fastKernelFor(call);
+  const bool isFirstInput = step.buffers[0] == intermediate && std::ranges::count(step.buffers, intermediate) == 1;
+  return kernel && kernel->asConsumer && isFirstInput ? std::optional(kernel->asConsumer(call)) : std::nullopt;
 }
 
 /// Gives the consumer's kernel with the producer of its `input` chained to it, if both allow that.
@@ -85,8 +83,16 @@ Step merged(const Step& outer, const Step& inner, Kernel kernel, int virtualBuff
 std::optional<Step> chained(const Step& producer, const Step& consumer, const std::vector<int64_t>& uses) {
   const int intermediate = producer.outputBuffers()[0];
   const bool isVirtual = uses[intermediate] == 1 + std::ranges::count(consumer.inputBuffers(), intermediate);
-  if (auto kernel = withConsumer(producer.call, consumer.call, isVirtual)) {
-    return merged(producer, consumer, std::move(*kernel), isVirtual ? intermediate : kAbsent);
+  const FastKernel* outer = fastKernelFor(producer.call);
+  if (const auto tiled = outer && outer->withConsumer ? asConsumer(consumer, intermediate) : std::nullopt) {
+    const ChainedKernel inner(producer.call, *tiled, isVirtual);
+    if (const std::optional<Kernel> kernel = outer->withConsumer(producer.call, inner)) {
+      Step both =
+          merged(producer, consumer, inner.around(*kernel), isVirtual && !tiled->reduction ? intermediate : kAbsent);
+      // A reduction reads its input again. If nothing else does, that can wait in the memory of its output.
+      if (isVirtual && tiled->reduction) std::ranges::replace(both.buffers, intermediate, consumer.outputBuffers()[0]);
+      return both;
+    }
   }
   if (uses[intermediate] != 2) return std::nullopt;
   const size_t input = std::ranges::find(consumer.buffers, intermediate) - consumer.buffers.begin();
@@ -102,7 +108,7 @@ bool chainToEarlier(std::vector<Step>& steps, const Step& consumer, const std::v
     const auto producer = steps.end() - back;
     if (producer->isTap()) return false;
     if (!consumesByTile(*producer, consumer)) continue;
-    // The steps between them go before the pair, but for those that have to follow the producer.
+    // If the consumer cannot move up past the steps between, those that need not follow the producer go first.
     std::vector<const Step*> later{&*producer};
     const auto follows = [&](const Step& step) {
       return std::ranges::any_of(later, [&](const Step* other) { return !commute(step, *other); });

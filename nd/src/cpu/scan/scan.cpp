@@ -80,7 +80,7 @@ class StepLoop {
   static Plan planOf(const ScanBody& body) {
     const auto invariants = std::span(body.inputs).subspan(body.carries + body.sequences);
     return compile(*body.trace, body.inputs, body.outputs, backendFor(Device::Cpu),
-                   {.invariants = {invariants.begin(), invariants.end()}});
+                   {.isLoopBody = true, .invariants = {invariants.begin(), invariants.end()}});
   }
 
   int64_t steps_;

@@ -53,6 +53,16 @@ void sumDeviations(const ChannelRun run, float* first, float* second) {
   });
 }
 
+void addWidened(const float* x, double* sums, int64_t count) {
+  const hn::ScalableTag<double> wide;
+  const hn::Rebind<float, decltype(wide)> narrow;
+  const auto lanes = static_cast<int64_t>(hn::Lanes(wide));
+  int64_t i = 0;
+  for (; i + lanes <= count; i += lanes)
+    hn::StoreU(hn::LoadU(wide, sums + i) + hn::PromoteTo(wide, hn::LoadU(narrow, x + i)), wide, sums + i);
+  for (; i < count; ++i) sums[i] += x[i];
+}
+
 void normalizeChannels(const ChannelRun run, const float* addend, float* y) {
   forChannels(run, [&](int64_t at, int64_t c, auto lanes) HWY_ATTR {
     Vec value = normalized(run, deviation(run, at, c, lanes), c, lanes);
@@ -150,6 +160,7 @@ HWY_AFTER_NAMESPACE();
 namespace dl4cpp::nd::cpu::simd {
 
 HWY_EXPORT(sumDeviations);
+HWY_EXPORT(addWidened);
 HWY_EXPORT(normalizeChannels);
 HWY_EXPORT(sumGradients);
 HWY_EXPORT(channelGradient);
@@ -159,6 +170,8 @@ HWY_EXPORT(rowGradient);
 void sumDeviations(const ChannelRun& run, float* first, float* second) {
   HWY_DYNAMIC_DISPATCH(sumDeviations)(run, first, second);
 }
+
+void addWidened(const float* x, double* sums, int64_t count) { HWY_DYNAMIC_DISPATCH(addWidened)(x, sums, count); }
 
 void normalizeChannels(const ChannelRun& run, const float* addend, float* y) {
   HWY_DYNAMIC_DISPATCH(normalizeChannels)(run, addend, y);

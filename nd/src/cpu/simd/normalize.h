@@ -20,6 +20,9 @@ struct ChannelRun {
 /// Adds x - mean to `first` and its square to `second`, both of `width`.
 void sumDeviations(const ChannelRun& run, float* first, float* second);
 
+/// sums += x
+void addWidened(const float* x, double* sums, int64_t count);
+
 /// `addend` comes before the ReLU, and may be null.
 void normalizeChannels(const ChannelRun& run, const float* addend, float* y);
 

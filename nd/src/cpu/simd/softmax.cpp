@@ -71,7 +71,6 @@ void crossEntropyRows(const float* logits, const float* labels, int64_t rows, in
 }
 
 float sparseCrossEntropy(const float* logits, int64_t length, int64_t label) {
-  if (label < 0 || label >= length) return 0;
   const Vec top = largest(logits, length);
   Vec sum = zero();
   forVectors(length, [&](int64_t i, auto lanes) HWY_ATTR {

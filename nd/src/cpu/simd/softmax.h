@@ -15,7 +15,7 @@ void softmaxGradientRows(const float* y, int64_t rows, int64_t length, float sca
 void crossEntropyRows(const float* logits, const float* labels, int64_t rows, int64_t length, float* losses,
                       float* gradient);
 
-/// log(sum(exp(x))) - x[label] for one row. A label outside the row counts as none.
+/// log(sum(exp(x))) - x[label] for one row.
 float sparseCrossEntropy(const float* logits, int64_t length, int64_t label);
 
 }  // namespace dl4cpp::nd::cpu::simd

@@ -83,7 +83,7 @@ Spec checkedLosses(const Tensor& logits, const Tensor& classes) {
 }
 
 Tensor oneHotLike(const Tensor& logits, const Tensor& classes) {
-  return oneHot(classes, logits.dim(1), 1, logits.dtype());
+  return oneHot(toIndices(classes, logits.dim(1), "the labels"), logits.dim(1), 1, logits.dtype());
 }
 
 /// The logits, the class numbers and the losses' gradient give that of the logits.

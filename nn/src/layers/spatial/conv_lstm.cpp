@@ -84,8 +84,9 @@ Tensor ConvLSTMLayer::forward(Pass& pass) const {
     part = part.defined() ? part.moveAxis(1, -1)
                           : nd::zeros(joined(joined({x.dim(1)}, extent), {images.dim(-1) / Gates}), images.dtype());
   }
+  const Tensor recurrent = pass.parameter("RW");
   const auto step = [&](const nd::Tensors& now, const nd::Tensors& given) -> nd::ScanResult {
-    const Tensor fed = nd::convolution(now[0].moveAxis(-1, 1), pass.parameter("RW"), {}, keepingSize(window_.kernel));
+    const Tensor fed = nd::convolution(now[0].moveAxis(-1, 1), recurrent, {}, keepingSize(window_.kernel));
     const nd::Tensors z = nd::split(given[0].moveAxis(-1, 1) + fed, Gates, 1);
     const auto gate = [&](size_t which) { return pass.activate(gateActivation_, z[which]); };
     const Tensor added = gate(Input) * activate(pass, z[Candidate]);

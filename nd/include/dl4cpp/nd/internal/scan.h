@@ -18,7 +18,7 @@ using ScanStep = std::function<ScanResult(const Tensors& carry, const Tensors& i
 /// Runs `step` along axis 0 of the sequences, and returns the last carry and the outputs stacked along a new axis 0.
 ///
 /// In a `Function`, `step` is recorded once and becomes a loop, and so does its gradient. It is unrolled instead if it
-/// draws random numbers or needs a tensor's value, and on arrays or in a `Graph`.
+/// draws random numbers or needs a tensor's value, on arrays or in a `Graph`, and where plans are not optimised.
 ScanResult scan(const ScanStep& step, const Tensors& initial, const Tensors& sequences);
 
 }  // namespace dl4cpp::nd
