@@ -1,3 +1,4 @@
+#include "dl4cpp/nd/execution.h"
 #include "run/tables.h"
 #include "tune/ensemble.h"
 #include "tune/sampler.h"
@@ -22,6 +23,9 @@ class Tuning : public Tables {
   static int64_t count(const TuneResult& result, Trial::Status status) {
     return std::ranges::count(result.trials, status, &Trial::status);
   }
+
+  /// With more trials side by side, each knows less of the others.
+  const nd::ExecutionScope twoAtATime{{.threads = 2}};
 };
 
 /// Calls a function whenever tuning reports.
