@@ -1,5 +1,6 @@
 #include "dl4cpp/nn/settings.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 

@@ -53,10 +53,10 @@ Inputs csvSeeds() {
       "{label: sunspots, ignore: year, window: {length: 3, horizon: 2, stride: 1}}\n" + sampleOf("sunspots.csv", 25),
       "{label: y, sequence: id}\nid,x,y\n1,0.5,a\n1,0.25,a\n2,1e3,b\n",
       european,
-      "{label: y, dates: [d], text: [t], log: [y], weight: w, inputs: {a: [d], b: [t]}}\nd,t,w,y\n2024-02-29,a "
-      "b,1,2.5\n1 Mar 2024 9:30,b c,2,9\n",
-      "{label: y, window: 1, dates: [d], known: [d], inputs: {a: [y], b: "
-      "[d]}}\nd,y\n2024-01,1.5\n2024-02,2\n2024-03,4\n",
+      "{label: y, dates: [d], text: [t], log: [y], weight: w, inputs: {a: [d], b: [t]}}\n" +
+          std::string("d,t,w,y\n2024-02-29,a b,1,2.5\n1 Mar 2024 9:30,b c,2,9\n"),
+      "{label: y, window: 1, dates: [d], known: [d], inputs: {a: [y], b: [d]}}\n" +
+          std::string("d,y\n2024-01,1.5\n2024-02,2\n2024-03,4\n"),
       "{label: c, label_separator: /, delimiter: space, encoding: latin1}\nx  c\n1 a/b\n2\t\"\xE9\"\n",
       "{label: 1, classes: [a, b]}\n" + std::string("\xFF\xFE"
                                                     "1\0\t\0a\0\n\0"

@@ -1,3 +1,5 @@
+#include <span>
+
 #include "cpu/convolution/methods.h"
 #include "cpu/convolution/padded_image.h"
 #include "cpu/epilogue.h"
