@@ -209,7 +209,7 @@ TEST(Kernels, WinogradWithLargeWeights) {
   };
   expectMethod("winograd by point", 3, {{12, 135, 7, 7}, {170, 135, 3, 3}, {170}}, padded);
   expectMethod("winograd by point", 3, {{3, 256, 8, 8}, {81, 256, 5, 5}, {81}}, padded);
-  expectMethod("winograd by point", 3, {{1, 17, 80, 79}, {1200, 17, 3, 3}, {1200}},
+  expectMethod("winograd by point", 3, {{1, 110, 40, 39}, {112, 110, 5, 5}, {112}},
                padded);  // The tiles go in two parts.
 }
 
