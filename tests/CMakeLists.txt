@@ -7,6 +7,10 @@ add_compile_options(-O0)
 # A test of an error has no use for the result.
 add_compile_options(-Wno-unused-result)
 
+# The stand-in stack that finds use after return does not keep the alignment that GCC assumes for 512-bit vectors.
+# Protobuf's headers mark the spare room of its lists, and its library, built without the sanitizer, fills that unmarked.
+set(asan_options ASAN_OPTIONS=detect_stack_use_after_return=0:detect_container_overflow=0)
+
 # Builds tests/<module>/ as <module>_tests, which may include the module's private headers.
 function(dl4cpp_tests module)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${module}/*.cpp)
@@ -15,8 +19,7 @@ function(dl4cpp_tests module)
   target_link_libraries(${module}_tests PRIVATE dl4cpp::${module} GTest::gmock GTest::gtest_main rapidcheck ${ARGN})
   target_precompile_headers(${module}_tests PRIVATE ${dl4cpp_standard_headers} <gmock/gmock.h>)
   add_test(NAME ${module} COMMAND ${module}_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  # The stand-in stack that finds use after return does not keep the alignment that GCC assumes for 512-bit vectors.
-  set_tests_properties(${module} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1;ASAN_OPTIONS=detect_stack_use_after_return=0")
+  set_tests_properties(${module} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1;${asan_options}")
 endfunction()
 
 dl4cpp_tests(core)

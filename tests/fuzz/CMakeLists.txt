@@ -17,7 +17,7 @@ find_package(ZLIB REQUIRED)
 add_executable(fuzz_tests limits_test.cpp replay_test.cpp text_mutator.cpp)
 target_link_libraries(fuzz_tests PRIVATE fuzz_targets GTest::gmock GTest::gtest_main ZLIB::ZLIB)
 add_test(NAME fuzz COMMAND fuzz_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-set_tests_properties(fuzz PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_stack_use_after_return=0)
+set_tests_properties(fuzz PROPERTIES ENVIRONMENT ${asan_options})
 
 add_library(fuzzer_entry OBJECT fuzzer.cpp)
 target_link_libraries(fuzzer_entry PRIVATE fuzz_targets)
