@@ -186,7 +186,7 @@ TEST(Sampler, DrawsMoreNearTheGoodPoints) {
   std::vector<Point> ranked;
   double lateErrors = 0;
   for (int i = 0; i < 60; ++i) {
-    ranked.push_back(propose({0, 4}, ranked, random));
+    ranked.push_back(propose({{0}, {4}}, ranked, random));
     if (i >= 30) lateErrors += errorAt(ranked.back()) / 30;
     std::ranges::sort(ranked, {}, errorAt);
   }

@@ -18,6 +18,8 @@ constexpr double kEnoughHeldOut = 3000;
 constexpr int64_t kMaxRowsToRefit = 100'000;
 /// So many numbers are more likely pixels or a spectrum, which gain nothing from an embedding each.
 constexpr int64_t kMaxEmbeddedNumbers = 100;
+/// With fewer rows, what changes quickly with a number cannot be told from noise.
+constexpr int64_t kMinRowsForDetail = 5000;
 /// From so many categories on, a table costs more to update whole than row by row.
 constexpr int64_t kManyCategories = 10'000;
 /// A run takes about so many multiplications with weights at most, unless a few epochs already need more.
@@ -66,8 +68,12 @@ Recipe recipeForText(const TableTask& table, HeldOutSets heldOut) {
 
 /// The layers that turn each input into a row of features.
 struct Stems {
-  explicit Stems(const std::vector<TableInput>& inputs) {
-    for (const TableInput& input : inputs) add(input);
+  explicit Stems(const TableTask& table) {
+    for (const TableInput& input : table.inputs) {
+      add(input);
+      if (input.kind == Kind::Numbers && input.width <= kMaxEmbeddedNumbers && table.rows >= kMinRowsForDetail)
+        addDetail(input);
+    }
     if (names.size() > 1) yaml += str("    - {type: merge, inputs: [", join(names), "]}\n");
   }
 
@@ -100,6 +106,15 @@ struct Stems {
     names.push_back(yaml.size() > before ? name : input.name);
   }
 
+  /// High frequencies resolve what trees find by splitting, such as the places on a map. They would also fit noise, so
+  /// their weights start at zero and L1 keeps most of them there.
+  void addDetail(const TableInput& input) {
+    names.push_back(input.name + "_detail");
+    yaml += str("    - {name: ", names.back(), ", type: periodic_embedding, inputs: [", input.name,
+                "], frequencies: 48, frequency_stddev: 3, l1: 0.002, weight_init: zero, decoupled_weight_decay: 0}\n");
+    width += 5 * input.width;
+  }
+
   std::string yaml;
   std::string defaults;
   std::vector<std::string> names;
@@ -124,7 +139,7 @@ HeldOutSets heldOutFor(int64_t examples) {
 
 Recipe recipeForRows(const TableTask& table, HeldOutSets heldOut) {
   if (table.inputs.size() == 1 && table.inputs[0].kind == Kind::Text) return recipeForText(table, heldOut);
-  const Stems stems(table.inputs);
+  const Stems stems(table);
   const auto rows = static_cast<double>(table.rows);
   const bool refits = table.rows <= kMaxRowsToRefit || table.isTimed;
   const int64_t width = table.rows < 1000 ? 64 : 128;

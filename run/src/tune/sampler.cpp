@@ -16,6 +16,8 @@ constexpr int kCandidates = 12;
 constexpr double kBandwidth = 0.15;
 /// Around a choice, this share goes evenly to all choices.
 constexpr double kStray = 0.3;
+/// Most changes make a good config worse, so a first draw leaves each key as it is with this probability.
+constexpr double kKeep = 0.5;
 
 /// Unlike those of <random>, these draws are the same with every standard library.
 double uniform(std::mt19937_64& random) { return static_cast<double>(random() >> 11) * 0x1p-53; }
@@ -48,9 +50,9 @@ double densityAt(double at, std::span<const Point> points, size_t axis, size_t c
 
 }  // namespace
 
-Point propose(const std::vector<size_t>& choices, const std::vector<Point>& ranked, std::mt19937_64& random) {
-  Point best(choices.size());
-  for (double& at : best) at = uniform(random);
+Point propose(const std::vector<Dimension>& dimensions, const std::vector<Point>& ranked, std::mt19937_64& random) {
+  Point best;
+  for (const auto& [choices, own] : dimensions) best.push_back(own && uniform(random) < kKeep ? *own : uniform(random));
   if (ranked.size() < kEvenDraws) return best;
 
   const auto good = std::span(ranked).first(std::min(kMaxGood, ranked.size() / 4));
@@ -59,9 +61,10 @@ Point propose(const std::vector<size_t>& choices, const std::vector<Point>& rank
   for (int i = 0; i < kCandidates; ++i) {
     Point candidate = good[random() % good.size()];
     double gain = 0;
-    for (size_t axis = 0; axis < choices.size(); ++axis) {
-      const double at = candidate[axis] = drawNear(candidate[axis], choices[axis], random);
-      gain += std::log(densityAt(at, good, axis, choices[axis]) / densityAt(at, rest, axis, choices[axis]));
+    for (size_t axis = 0; axis < dimensions.size(); ++axis) {
+      const size_t choices = dimensions[axis].choices;
+      const double at = candidate[axis] = drawNear(candidate[axis], choices, random);
+      gain += std::log(densityAt(at, good, axis, choices) / densityAt(at, rest, axis, choices));
     }
     if (gain > bestGain) std::tie(best, bestGain) = std::pair(candidate, gain);
   }

@@ -20,7 +20,7 @@ constexpr size_t kMinAtRung = 3;
 /// After so many draws of values that have been tried, there are taken to be no others.
 constexpr int kMaxDraws = 200;
 /// Each trial that is drawn near the best ones fits the noise of the validation set a little more, and the model gets
-/// worse for it. So there is one such trial for so many of its examples, and the rest are drawn evenly.
+/// worse for it. So there is one such trial for so many of its examples, and the rest take no lead from it.
 constexpr int64_t kExamplesPerGuidedTrial = 25;
 constexpr int64_t kMinGuidedTrials = 32;
 /// At most this share of the time is left for refits.
@@ -67,7 +67,7 @@ Search::Search(const Space& space, const Experiment& first, eval::Metric metric,
   const data::DataConfig& sources = config_.data.value();
   if (refits(config_))
     refitGrowth_ = 1 + ((isSplit(sources.validation) ? validation : 0) + (isSplit(sources.test) ? test : 0)) / train;
-  if (tunesData(space.settingsAt(Point(space.choices().size())))) heldOutRows_ = heldOutRowsOf(first);
+  if (tunesData(space.settingsAt(Point(space.dimensions().size())))) heldOutRows_ = heldOutRowsOf(first);
   finalPasses_ = 3 + 2 * test / validation;
   for (const auto& [number, attempt] : study.all()) proposed_[number] = attempt.trial.settings;
   reserve_ = reserve();
@@ -105,7 +105,7 @@ std::optional<Attempt> Search::proposal(int64_t number, int64_t seen) const {
   std::mt19937_64 random(seeds);
   for (int draw = 0; draw < kMaxDraws; ++draw) {
     if (draw == kMaxDraws / 20) ranked.clear();  // The good regions are used up.
-    Point point = propose(space_.choices(), ranked, random);
+    Point point = propose(space_.dimensions(), ranked, random);
     Named<Node> settings = space_.settingsAt(point);
     const auto isSame = [&](const auto& earlier) { return earlier.first < number && earlier.second == settings; };
     if (std::ranges::none_of(proposed_, isSame)) return Attempt{{number, std::move(settings)}, std::move(point)};

@@ -1,7 +1,6 @@
 #include "tune/space.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -68,13 +67,13 @@ class ImpliedRanges {
   }
 
   void addLayer(const Node& layer, const std::string& prefix, bool resizable) {
-    static constexpr std::array<std::pair<const char*, double>, 4> kRates{
-        {{"drop_rate", 0.5}, {"hidden_drop_rate", 0.4}, {"index_drop_rate", 0.6}, {"shrinkage", 0.95}}};
-    for (const auto& [key, most] : kRates) {
-      if (layer.find(key) != nullptr) ranges.emplace_back(prefix + key, Range{.min = 0, .max = most});
+    for (const char* key : {"drop_rate", "hidden_drop_rate", "index_drop_rate"}) {
+      const Node* own = layer.find(key);
+      if (own != nullptr) ranges.emplace_back(prefix + key, Range{.min = 0, .max = 0.15 + 0.85 * own->asDouble()});
     }
-    if (scale(prefix + "frequency_stddev", 4, 10))
-      choose(prefix + "size", {layer.at("size"), 3 * layer.at("size").asInt()});
+    if (layer.find("shrinkage") != nullptr) ranges.emplace_back(prefix + "shrinkage", Range{.min = 0, .max = 0.95});
+    scale(prefix + "frequency_stddev", 3, 4);
+    const bool hasL1 = scale(prefix + "l1", 5, 5);
     if (resizable && layer.at("type") == "dense" && layer.find("n_out") != nullptr) {
       const int64_t width = layer.at("n_out").asInt();
       choose(prefix + "n_out", {(width + 1) / 2, width, 2 * width, 4 * width});
@@ -82,8 +81,8 @@ class ImpliedRanges {
     if (const Node* hidden = layer.find("hidden"); hidden != nullptr && hidden->size() > 0) {
       const int64_t width = hidden->items()[0].asInt();
       const auto sizes = [](size_t depth, int64_t each) { return Node::listOf(std::vector(depth, each)); };
-      choose(prefix + "hidden",
-             {sizes(2, width), sizes(3, (width + 1) / 2), sizes(3, width), sizes(2, 2 * width), sizes(3, 2 * width)});
+      choose(prefix + "hidden", {sizes(2, width), sizes(3, (width + 1) / 2), sizes(3, width), sizes(2, 2 * width)});
+      if (!hasL1) ranges.emplace_back(prefix + "l1", Range{.min = 1e-7, .max = 1e-4, .log = true});
       choose(prefix + "hidden_activation", {"relu", "gelu"});
       // The best trials are averaged in the end, so each can be smaller and there can be more.
       if (layer.at("members").asInt() > 2) choose(prefix + "members", {2});
@@ -105,6 +104,20 @@ Node numberAt(const Range& range, double at, bool whole) {
   return std::clamp(Node::scalar(significant(value, digits)).asDouble(), low, high);
 }
 
+/// This is the inverse of `numberAt` and `choiceAt`. It gives nothing for a value that the range does not hold.
+std::optional<double> coordinateOf(const Range& range, const Node* value) {
+  if (value == nullptr) return std::nullopt;
+  if (!range.choices.empty()) {
+    const auto index = static_cast<double>(std::ranges::find(range.choices, *value) - range.choices.begin());
+    const double at = (index + 0.5) / static_cast<double>(range.choices.size());
+    return at < 1 ? std::optional(at) : std::nullopt;
+  }
+  const auto warp = [&](double number) { return range.log ? std::log(number) : number; };
+  const double low = warp(range.min.value());
+  const double at = (warp(value->asDouble()) - low) / (warp(range.max.value()) - low);
+  return at >= 0 && at <= 1 ? std::optional(at) : std::nullopt;
+}
+
 }  // namespace
 
 Space::Space(const Config& config) : name_(config.name), implied_(!config.tune || config.tune->space.empty()) {
@@ -117,7 +130,8 @@ Space::Space(const Config& config) : name_(config.name), implied_(!config.tune |
     for (const auto& [key, range] : config.tune.value().space) axes_.push_back(checked(key, range, config));
     return;
   }
-  for (const auto& [key, range] : ImpliedRanges(tree_).ranges) axes_.push_back({key, range});
+  for (const auto& [key, range] : ImpliedRanges(tree_).ranges)
+    axes_.push_back({.key = key, .range = range, .own = coordinateOf(range, find(tree_, key))});
 }
 
 Space::Axis Space::checked(const std::string& key, const Range& range, const Config& config) const {
@@ -153,16 +167,16 @@ Space::Axis Space::checked(const std::string& key, const Range& range, const Con
   return {key, range, whole};
 }
 
-std::vector<size_t> Space::choices() const {
-  std::vector<size_t> counts;
-  for (const Axis& axis : axes_) counts.push_back(axis.range.choices.size());
-  return counts;
+std::vector<Dimension> Space::dimensions() const {
+  std::vector<Dimension> all;
+  for (const Axis& axis : axes_) all.push_back({axis.range.choices.size(), axis.own});
+  return all;
 }
 
 Named<Node> Space::settingsAt(const Point& point) const {
   Named<Node> settings;
   for (size_t i = 0; i < point.size(); ++i) {
-    const auto& [key, range, whole] = axes_.at(i);
+    const auto& [key, range, whole, own] = axes_.at(i);
     const size_t count = range.choices.size();
     settings.emplace_back(key,
                           count == 0 ? numberAt(range, point[i], whole) : range.choices[choiceAt(point[i], count)]);

@@ -14,6 +14,12 @@ inline size_t choiceAt(double at, size_t count) {
   return std::min(count - 1, static_cast<size_t>(std::max(0.0, at) * static_cast<double>(count)));
 }
 
+/// What a sampler knows of a key.
+struct Dimension {
+  size_t choices = 0;         ///< This is 0 for a range of numbers.
+  std::optional<double> own;  ///< The config's own value lies here, if the range was made around it.
+};
+
 /// The configs that tuning chooses among.
 class Space {
  public:
@@ -21,8 +27,7 @@ class Space {
   /// key, or holds values that its key cannot have.
   explicit Space(const Config& config);
 
-  /// Returns how many choices each key has, or 0 for a range of numbers.
-  std::vector<size_t> choices() const;
+  std::vector<Dimension> dimensions() const;
   Named<Node> settingsAt(const Point& point) const;
   Config configWith(const Named<Node>& settings) const;
 
@@ -34,6 +39,7 @@ class Space {
     std::string key;
     Range range;
     bool whole = false;
+    std::optional<double> own;
   };
 
   Axis checked(const std::string& key, const Range& range, const Config& config) const;
