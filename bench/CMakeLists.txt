@@ -13,3 +13,6 @@ target_link_libraries(growth_bench PRIVATE dl4cpp::nn)
 
 add_executable(predict_bench EXCLUDE_FROM_ALL speed/predict_bench.cpp)
 target_link_libraries(predict_bench PRIVATE dl4cpp::run)
+
+add_executable(pretrained_probe EXCLUDE_FROM_ALL pretrained/probe.cpp)
+target_link_libraries(pretrained_probe PRIVATE dl4cpp::interop)

@@ -15,7 +15,7 @@ dl4cpp_module(data PUBLIC dl4cpp::nd
 
 # Their loops over pixels are vectorised only at this level.
 dl4cpp_source_options($<$<NOT:$<CONFIG:Debug>>:-O3> src/normalize/scaling.cpp src/images/pixels.cpp
-                      src/images/resize.cpp src/images/image_encoder.cpp src/pipeline/augment.cpp)
+                      src/images/resize.cpp src/images/pillow.cpp src/images/image_encoder.cpp src/pipeline/augment.cpp)
 
 # Without DuckDB the plug-in is left out, and a Parquet file then says so.
 find_library(DUCKDB_LIBRARY duckdb)

@@ -2,7 +2,7 @@ find_package(HighFive CONFIG REQUIRED)
 
 dl4cpp_module(interop PUBLIC dl4cpp::nn PRIVATE HighFive::HighFive)
 
-# Whatever links this library registers TensorFlow's ops as it starts.
+# Whatever links this library registers ONNX's and TensorFlow's ops as it starts.
 target_sources(dl4cpp_interop INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/cmake/register_ops.cpp>
                                         $<INSTALL_INTERFACE:lib/cmake/dl4cpp/register_ops.cpp>)
 
@@ -17,7 +17,8 @@ add_custom_command(
   DEPENDS ${schema})
 target_sources(dl4cpp_interop PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/dl4cpp_graph_def.pb.cc)
 target_include_directories(dl4cpp_interop SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(dl4cpp_interop PRIVATE protobuf::libprotobuf)
+find_package(ONNX CONFIG REQUIRED)
+target_link_libraries(dl4cpp_interop PRIVATE protobuf::libprotobuf ONNX::onnx ONNX::onnx_proto)
 
 # The importers only say which layers and ops to apply, and compile much faster with less optimisation.
 target_compile_options(dl4cpp_interop PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -11,9 +11,16 @@ add_compile_options(-Wno-unused-result)
 # Protobuf's headers mark the spare room of its lists, and its library, built without the sanitizer, fills that unmarked.
 set(asan_options ASAN_OPTIONS=detect_stack_use_after_return=0:detect_container_overflow=0)
 
+# The table of layer cases serves the tests of nn, of ONNX's export and of the fuzzer.
+file(GLOB layer_cases CONFIGURE_DEPENDS nn/layers/*_cases.cpp)
+add_library(layer_cases OBJECT ${layer_cases})
+target_include_directories(layer_cases PRIVATE .)
+target_link_libraries(layer_cases PRIVATE dl4cpp::nn)
+
 # Builds tests/<module>/ as <module>_tests, which may include the module's private headers.
 function(dl4cpp_tests module)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${module}/*.cpp)
+  list(REMOVE_ITEM sources ${layer_cases})
   add_executable(${module}_tests ${sources})
   target_include_directories(${module}_tests PRIVATE . ${PROJECT_SOURCE_DIR}/${module}/src)
   target_link_libraries(${module}_tests PRIVATE dl4cpp::${module} GTest::gmock GTest::gtest_main rapidcheck ${ARGN})
@@ -49,11 +56,16 @@ add_test(NAME threads COMMAND threads_tests --gtest_brief=1 WORKING_DIRECTORY ${
 set_tests_properties(threads PROPERTIES ENVIRONMENT TSAN_OPTIONS=suppressions=tests/threads/tsan.supp)
 
 find_package(HighFive CONFIG REQUIRED)
-dl4cpp_tests(interop HighFive::HighFive)
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf REQUIRED)
+endif()
+find_package(ONNX CONFIG REQUIRED)
+dl4cpp_tests(interop HighFive::HighFive layer_cases ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
 
 find_package(ZLIB REQUIRED)
 dl4cpp_tests(data ZLIB::ZLIB)
-dl4cpp_tests(nn HighFive::HighFive)
+dl4cpp_tests(nn HighFive::HighFive layer_cases)
 dl4cpp_tests(run)
 dl4cpp_tests(cli)
 target_compile_definitions(cli_tests PRIVATE DL4CPP_PROGRAM="$<TARGET_FILE:dl4cpp>")

@@ -34,6 +34,7 @@ class CommandLine {
     addEvaluate();
     addCompare();
     addPredict();
+    addGenerate();
     addRun();
     addSummary();
     addConvert();
@@ -97,6 +98,7 @@ class CommandLine {
       // MPI is started only for the commands that are meant to run under it.
       const bool first = !(kOnAllRanks || kOnFirstRank) || nn::Cluster::world().rank() == 0;
       if (threads_) withContext([] { return "--threads"; }, [&] { nd::setThreadCount(*threads_); });
+      if constexpr (requires { command.model; }) fetch(command.model.path, console_);
       if (kOnAllRanks) return runOnAllRanks(command);
       if (first) command.run(console_);
     });
@@ -118,7 +120,7 @@ class CommandLine {
   }
 
   static void addModel(CLI::App& app, ModelArgument& model) {
-    addPath(app, "MODEL", model.path, "A model file or a run folder");
+    addPath(app, "MODEL", model.path, "A model, a run folder or hf:OWNER/NAME");
     addRelease(app, model);
     addSignature(app, model);
   }
@@ -171,6 +173,8 @@ class CommandLine {
     addList(app, "--known", init_.known, "Columns whose future a forecast may use, such as holidays or prices");
     app.add_option("--sheet", init_.sheet, "The sheet of a workbook; by default the first")->option_text("NAME");
     addEncoding(app, init_.encoding);
+    app.add_option("--from", init_.from, "A pretrained model to fine-tune, such as hf:timm/resnet18.a1_in1k")
+        ->option_text("MODEL");
     app.add_option("--out", init_.out, "Where to write; by default standard output")->option_text("FILE.yaml");
   }
 
@@ -239,11 +243,27 @@ class CommandLine {
         ->option_text("FILE");
   }
 
+  void addGenerate() {
+    CLI::App& app = add("generate", generate_, "Continue a text with a language model",
+                        {"hf:distilbert/distilgpt2 \"Once upon a time\" --top-p 0.9", "runs/char-lstm --tokens 500"});
+    addModel(app, generate_.model);
+    run::GenerateOptions& options = generate_.options;
+    app.add_option("PROMPT", generate_.prompt, "How the text starts")->option_text(" ");
+    app.add_option("--tokens", options.maxTokens, "The most tokens or characters to add; 200 by default")
+        ->option_text("N");
+    app.add_option("--temperature", options.temperature, "Lower is safer, and 0 takes the likeliest; 1 by default")
+        ->option_text("T");
+    app.add_option("--top-k", options.topK, "Draw only from the K likeliest")->option_text("K");
+    app.add_option("--top-p", options.topP, "Draw only from the likeliest that together have this probability")
+        ->option_text("P");
+    app.add_option("--seed", options.seed, "Another seed gives another text")->option_text("N");
+  }
+
   void addRun() {
     CLI::App& app = add(
         "run", run_, "Pass tensors through a model as they are",
         {"model.h5 --input x.npy --output y.npy", "graph.pb --input a=a.npy --input b=b.npy --output logits=y.npy"});
-    addPath(app, "MODEL", run_.model.path, "A model file or a run folder");
+    addPath(app, "MODEL", run_.model.path, "A model, a run folder or hf:OWNER/NAME");
     addRelease(app, run_.model);
     app.add_option("--input", run_.inputs, "One for each input, by name or in order")->option_text("[NAME=]X.npy");
     app.add_option("--output", run_.outputs, "One for each result wanted, by name or in order")
@@ -261,11 +281,12 @@ class CommandLine {
   }
 
   void addConvert() {
-    CLI::App& app = add("convert", convert_, "Save any readable model as a dl4cpp model",
-                        {"dl4j-model.zip model.h5", "runs/iris small.h5 --dtype float16"});
+    CLI::App& app = add("convert", convert_, "Save any readable model as a dl4cpp model, or as ONNX",
+                        {"dl4j-model.zip model.h5", "runs/iris iris.onnx", "runs/iris small.h5 --dtype float16"});
     addModel(app, convert_.model);
     addPath(app, "OUT", convert_.out, "The file to write");
     app.add_option("--dtype", convert_.dtype, "float16, bfloat16, float32 or float64")->option_text("TYPE");
+    app.add_flag("--bare", convert_.bare, "For ONNX: take and give the network's own tensors");
   }
 
   void addBench() {
@@ -295,6 +316,7 @@ class CommandLine {
   EvaluateCommand evaluate_;
   CompareCommand compare_;
   PredictCommand predict_;
+  GenerateCommand generate_;
   RunCommand run_;
   SummaryCommand summary_;
   ConvertCommand convert_;
@@ -318,6 +340,8 @@ std::string adviceFor(const run::UsageError& error) {
       return "Give its shape in that form with --input-shape.";
     case StateSignature:
       return "Put that in a YAML file and name it with --signature, or pass tensors as they are with `dl4cpp run`.";
+    case ExportBare:
+      return "Add --bare to export the network alone, which takes and gives tensors.";
     case RunTensors:
       return "Use `dl4cpp run`.";
   }

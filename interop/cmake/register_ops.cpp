@@ -3,11 +3,12 @@
 
 namespace dl4cpp::interop {
 
-// It is declared again here, since its header takes seconds to compile.
+// They are declared again here, since their headers take seconds to compile.
+void registerOnnxOps();
 void registerTensorFlowOps();
 
 namespace {
-[[maybe_unused]] const bool kRegistered = (registerTensorFlowOps(), true);
+[[maybe_unused]] const bool kRegistered = (registerOnnxOps(), registerTensorFlowOps(), true);
 }  // namespace
 
 }  // namespace dl4cpp::interop

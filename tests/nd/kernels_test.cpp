@@ -3,6 +3,7 @@
 #include <limits>
 #include <random>
 
+#include "dl4cpp/nd/internal/attention.h"
 #include "dl4cpp/nd/internal/cross_entropy.h"
 #include "nd/agreement.h"
 #include "nd/vector_widths.h"
@@ -77,6 +78,19 @@ TEST(Kernels, LargeGemms) {
   }
 }
 
+TEST(Kernels, LargePackedWeightsGoInBlocks) {
+  for (const auto& [rows, in, out] :
+       std::vector<std::array<int64_t, 3>>{{3, 790, 133}, {251, 400, 210}, {30, 90, 1030}}) {
+    const Tensor weights = Random(1).normal({in, out});
+    expectAgreement("constant", {{rows, in}, {out}, {rows, out}},
+                    [&](const Tensors& x) { return relu(linear(x[0], weights.castTo(x[0].dtype()), x[1]) + x[2]); });
+  }
+  for (const int64_t in : {50, 140}) {  // Several segments go in a block, or one is cut.
+    expectAgreement("direct", {{1, in, 5, 6}, {200, in, 3, 3}, {200}},
+                    [](const Tensors& x) { return relu(convolution(x[0], x[1], x[2])); });
+  }
+}
+
 /// As `expectAgreement`, and on one thread `count` different kernels have to be sparse ones at each width.
 void expectSparseAgreement(int64_t count, const std::vector<Shape>& shapes, const Computation& computation) {
   const Agreement agreement(shapes, computation);
@@ -133,6 +147,16 @@ TEST(Kernels, AttentionInBlocksOfQueries) {
                         [&](const Tensors& x) { return attention(x[0], x[1], x[2], 2, mask, causal); });
       }
     }
+  }
+}
+
+TEST(Kernels, AttentionWithABias) {
+  for (const Shape& shape : {Shape{2, 2, 70, 90}, {2, 1, 1, 90}, {70, 90}}) {
+    // Some keys are hidden, and the last row hides them all.
+    const Tensor hidden = where(Random(5).bernoulli(shape, 0.7), zeros(shape), -HUGE_VAL);
+    hidden.reshape({-1, 90})[-1].assign(-HUGE_VAL);
+    expectAgreement("attention", {{2, 20, 70}, {2, 20, 90}, {2, 36, 90}, shape},
+                    [&](const Tensors& x) { return biasedAttention(x[0], x[1], x[2], 2, x[3] + hidden); });
   }
 }
 

@@ -73,9 +73,10 @@ std::string textOf(const run::BenchmarkResult& result, int64_t batchSize) {
 }  // namespace
 
 void BenchCommand::run(Console& console) const {
+  fetch(config, console);
   const Node tree =
       run::Model::isModel(config) ? Node::map({{"model", Node::map({{"from", config.string()}})}}) : readYaml(config);
-  run::Config given = run::Config::fromTree(tree, overridesOf(settings));
+  run::Config given = withModelFetched(run::Config::fromTree(tree, overridesOf(settings)), console);
   if (!precision.empty()) given.train.precision = fromNode<nd::Precision>(Node().set("precision", precision));
   run::BenchmarkOptions options{.seconds = seconds, .inference = inference, .profile = profile, .observer = &console};
   std::ranges::transform(inputShapes, std::back_inserter(options.inputShapes), parseInputShape);

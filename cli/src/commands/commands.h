@@ -6,6 +6,8 @@
 
 #include "arguments.h"
 #include "console.h"
+#include "dl4cpp/run/generate.h"
+#include "download.h"
 
 // Each command's arguments, and the function that carries it out. What is empty was not given.
 namespace dl4cpp::cli {
@@ -23,6 +25,7 @@ struct InitCommand {
   std::string task;
   std::optional<int64_t> horizon;
   std::optional<std::string> sheet;
+  std::filesystem::path from;
   std::optional<std::string> encoding;
   std::filesystem::path out;
 };
@@ -68,6 +71,14 @@ struct PredictCommand {
   std::filesystem::path out;
 };
 
+struct GenerateCommand {
+  void run(Console& console) const;
+
+  ModelArgument model;
+  std::string prompt;
+  run::GenerateOptions options;
+};
+
 struct RunCommand {
   void run(Console& console) const;
 
@@ -89,6 +100,7 @@ struct ConvertCommand {
   ModelArgument model;
   std::filesystem::path out;
   std::string dtype;
+  bool bare = false;
 };
 
 struct BenchCommand {

@@ -6,7 +6,9 @@ namespace dl4cpp::cli {
 void ConvertCommand::run(Console& console) const {
   requireHarmless(out, model.files());
   const run::Model opened = model.open();
-  (dtype.empty() ? opened : opened.convertDataType(nd::parseDataType(dtype))).save(out);
+  const run::Model converted = dtype.empty() ? opened : opened.convertDataType(nd::parseDataType(dtype));
+  if (bare && out.extension() != ".onnx") throw InputError("--bare is for ONNX, so end the name in .onnx.");
+  bare ? converted.saveOnnx(out, {.bare = true}) : converted.save(out);
   console.note(str("Wrote ", out));
 }
 

@@ -10,7 +10,8 @@ void InitCommand::run(Console& console) const {
   if (std::filesystem::is_regular_file(file)) {
     throw InputError(str(file, " exists already. Remove it, or choose another --out."));
   }
-  run::StarterOptions options{label, encoding, file, &console, ignore, known, {}, horizon, sheet};
+  run::StarterOptions options{label, encoding, file, &console, ignore, known, {}, horizon, sheet, from};
+  fetch(from, console);
   if (!task.empty() && task != "forecast") options.task = fromNode<data::Task>(task);
   if (task == "forecast") options.horizon = horizon.value_or(1);
   const std::string yaml = run::starterConfig(data, options);

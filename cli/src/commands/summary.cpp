@@ -10,7 +10,8 @@ void SummaryCommand::run(Console& console) const {
   }
   if (model.statesFacts())
     throw InputError(str("--signature and its short forms are for a model, but ", model.path, " is a config."));
-  console.print(run::summary(run::Config::read(model.path, overridesOf(settings)), &console));
+  console.print(
+      run::summary(withModelFetched(run::Config::read(model.path, overridesOf(settings)), console), &console));
 }
 
 }  // namespace dl4cpp::cli

@@ -77,7 +77,7 @@ struct DefaultFolder {
 
 void TrainCommand::run(Console& console) const {
   const Stopwatch clock;
-  const run::Config given = run::Config::read(config, overridesOf(settings, encoding));
+  const run::Config given = withModelFetched(run::Config::read(config, overridesOf(settings, encoding)), console);
   const DefaultFolder defaultFolder(out.empty() ? given.name : "", resume || overwrite);
   run::TrainOptions options{.folder = out.empty() ? defaultFolder.path : out};
   if (resume) options.ifExists = run::IfExists::Resume;

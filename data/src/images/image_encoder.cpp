@@ -33,7 +33,8 @@ ImageOptions decodingOf(const ImageSignature& image) {
   return {.dtype = fractions ? nd::DataType::Float32 : nd::DataType::UInt8,
           .loader = image.loader.value_or(ImageLoader::Dl4cpp),
           .interpolation = image.interpolation.value_or(Interpolation::Bilinear),
-          .whiteLevel = image.whiteLevel};
+          .whiteLevel = image.whiteLevel,
+          .cropFraction = image.cropFraction};
 }
 
 ImageEncoder::ImageEncoder(const nd::Shape& shape, std::shared_ptr<const CompiledSignature> compiled, size_t input)
@@ -49,7 +50,8 @@ ImageEncoder::ImageEncoder(const nd::Shape& shape, std::shared_ptr<const Compile
 template <class Sample>
 void ImageEncoder::write(Pixels image, Sample* planes) const {
   ImageOptions options = options_;
-  if (const nd::Shape own = shapeOf(image); own[1] != options.height || own[2] != options.width) {
+  if (const nd::Shape own = shapeOf(image);
+      own[1] != options.height || own[2] != options.width || options.cropFraction) {
     options.resize = compiled_->resize(input_);
   }
   const auto separate = [this, planes](const auto& own) {

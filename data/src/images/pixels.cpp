@@ -107,7 +107,7 @@ Pixels converted(Pixels image, const ImageOptions& options) {
   if (wanted.channels != shape[0] || (shape[0] == 4 && options.loader == ImageLoader::OpenCv)) {
     image = std::visit([&](const auto& own) { return withChannels(own, wanted.channels, options.loader); }, image);
   }
-  if (wanted.height == shape[1] && wanted.width == shape[2]) return image;
+  if (wanted.height == shape[1] && wanted.width == shape[2] && !options.cropFraction) return image;
   return resized(image, wanted);
 }
 

@@ -42,6 +42,8 @@ nd::Shape shapeOf(const Pixels& image);
 Pixels upright(Pixels image, int64_t orientation);
 /// Returns the image with the size in `options`, which must be given.
 Pixels resized(const Pixels& image, const ImageOptions& options);
+/// This stretches or crops, bilinearly or bicubically.
+Raster<uint8_t> resizedAsPillow(const Raster<uint8_t>& image, const ImageOptions& options);
 /// Returns the image with the channels and the size in `options`.
 Pixels converted(Pixels image, const ImageOptions& options);
 

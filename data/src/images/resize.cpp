@@ -103,6 +103,14 @@ Pixels resample(const Raster<In>& image, const ImageOptions& options) {
 }  // namespace
 
 Pixels resized(const Pixels& image, const ImageOptions& options) {
+  const bool asPillow = options.loader >= ImageLoader::Pillow && options.resize != Resize::Pad &&
+                        options.interpolation != Interpolation::Nearest &&
+                        std::holds_alternative<Raster<uint8_t>>(image);
+  if (asPillow) return resizedAsPillow(std::get<Raster<uint8_t>>(image), options);
+  if (options.interpolation == Interpolation::Bicubic || options.cropFraction) {
+    throw InputError(
+        "`bicubic` and `crop_fraction` need the loader `pillow` or `torchvision`, 8 bits, and no padding.");
+  }
   if (const auto* floats = std::get_if<Raster<float>>(&image)) return resample<float>(*floats, options);
   const auto& bytes = std::get<Raster<uint8_t>>(image);
   return options.loader == ImageLoader::TensorFlow ? resample<float>(bytes, options)

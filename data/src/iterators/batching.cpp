@@ -46,4 +46,21 @@ std::vector<int64_t> epochOrder(const Batching& batching, std::vector<int64_t> e
   return examples;
 }
 
+void bucketByLength(std::vector<int64_t>& order, const Batching& batching, int64_t epoch,
+                    const std::function<int64_t(int64_t)>& lengthOf) {
+  // Only so many batches are sorted together, so that an example meets others in each epoch.
+  constexpr int64_t kBatchesSorted = 100;
+  if (std::ranges::none_of(order, lengthOf)) return;
+  const int64_t size = batching.batchSize;
+  std::vector<int64_t> batches = indexRange(0, std::ssize(order) / size);
+  std::vector<std::pair<int64_t, int64_t>> examples;
+  for (int64_t i = 0; i < std::ssize(batches) * size; ++i) examples.emplace_back(lengthOf(order[i]), order[i]);
+  for (auto first = examples.begin(), end = first; first != examples.end(); first = end) {
+    end += std::min(kBatchesSorted * size, examples.end() - first);
+    std::ranges::stable_sort(first, end, {}, &std::pair<int64_t, int64_t>::first);
+  }
+  Generator(batching.seed, Generator::Use::Bucket, epoch).shuffle(batches);
+  for (int64_t i = 0; i < std::ssize(examples); ++i) order[i] = examples[batches[i / size] * size + i % size].second;
+}
+
 }  // namespace dl4cpp::data

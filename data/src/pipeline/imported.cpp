@@ -39,6 +39,9 @@ void fillFeatures(CsvSource& table, const std::vector<InputSignature>& inputs) {
       if (column.isCategory()) table.categorical.push_back(column.name);
     }
   }
+  // Whatever a model with a tokenizer is given is text.
+  if (inputs.size() == 1 && inputs[0].subwords && table.text.empty())
+    table.text = table.features.empty() ? namesOf(inputs[0].columns) : table.features;
   if (!table.features.empty() || !table.inputs.empty()) return;
   if (inputs.size() == 1) table.features = namesOf(inputs[0].columns);
   const auto isSettled = [](const InputSignature& input) {
@@ -153,8 +156,11 @@ DataConfig withFactsOf(const Signature& known, DataConfig config) {
 }
 
 Signature readingOf(const Signature& known, const Source& source) {
-  if (dynamic_cast<const ImageSource*>(&source) == nullptr) return {};
   Signature reading;
+  if (dynamic_cast<const CsvSource*>(&source) != nullptr && !known.inputs.empty() && known.inputs[0].subwords) {
+    reading.inputs = {{.tokenizer = known.inputs[0].tokenizer, .subwords = known.inputs[0].subwords}};
+  }
+  if (dynamic_cast<const ImageSource*>(&source) == nullptr) return reading;
   if (!known.inputs.empty()) reading.inputs = {{.image = known.inputs[0].image}};
   for (const OutputSignature& output : known.outputs) {
     reading.outputs.push_back({.size = output.size, .classesFromFolders = output.classesFromFolders});

@@ -21,6 +21,8 @@ class IndexedExamples {
   virtual Strata strata() const { return {}; }
   /// Returns the strata, and fingerprints of the features that `get` gives.
   virtual ExampleKeys keys() const;
+  /// Returns the tokens of a text that is a sequence, by which training batches are bucketed, and otherwise 0.
+  virtual int64_t lengthOf(int64_t /*example*/) const { return 0; }
   /// Returns whether `get` is worth a thread of its own.
   virtual bool isSlow() const { return false; }
 };

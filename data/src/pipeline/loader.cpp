@@ -17,7 +17,10 @@ class IndexedSubset : public Subset {
 
   MultiDataSet take(const Batching& batching, int64_t epoch, int64_t start, int64_t count) override {
     if (!batching.shuffle) return examples_->get(std::span(chosen_).subspan(start, count));
-    if (std::exchange(orderedEpoch_, epoch) != epoch) order_ = epochOrder(batching, chosen_, epoch);
+    if (std::exchange(orderedEpoch_, epoch) != epoch) {
+      order_ = epochOrder(batching, chosen_, epoch);
+      bucketByLength(order_, batching, epoch, [&](int64_t example) { return examples_->lengthOf(example); });
+    }
     return examples_->get(std::span(order_).subspan(start, count));
   }
 

@@ -31,15 +31,6 @@ nd::Tensor scaledAs(nd::DataType dtype, const Scaling& scaling, const nd::Tensor
   return scaled.shape() == x.shape() ? scaled : scaled.reshape(x.shape());
 }
 
-/// Returns whether the scaling of a channels-last input goes along its channels. It does not if it was fitted on arrays
-/// that were read as they are, since statistics are always taken along axis 1.
-bool scalesChannels(const CompiledSignature& compiled, size_t index) {
-  const nd::Shape& shape = compiled.input(index).shape;
-  const int64_t pairs = std::ssize(compiled.inputScaling(index).center);
-  if (pairs <= 1 || shape.size() < 2 || trainedChannelsFirst(compiled.signature)) return true;
-  return pairs != shape.front() || (!compiled.signature.training && pairs == shape.back());
-}
-
 nd::Tensor encodeFeatures(nd::Tensor x, const nd::Tensor& mask, const CompiledSignature& compiled, size_t index,
                           bool channelsFirst, nd::DataType dtype) {
   const Scaling& scaling = compiled.inputScaling(index);
@@ -64,6 +55,13 @@ void moveLabels(MultiDataSet& batch, const CompiledSignature& compiled, Move mov
 }
 
 }  // namespace
+
+bool scalesChannels(const CompiledSignature& compiled, size_t index) {
+  const nd::Shape& shape = compiled.input(index).shape;
+  const int64_t pairs = std::ssize(compiled.inputScaling(index).center);
+  if (pairs <= 1 || shape.size() < 2 || trainedChannelsFirst(compiled.signature)) return true;
+  return pairs != shape.front() || (!compiled.signature.training && pairs == shape.back());
+}
 
 void reshapeFeatures(MultiDataSet& batch, const CompiledSignature& compiled, bool channelsFirst) {
   for (size_t i = 0; i < batch.features.size(); ++i) {

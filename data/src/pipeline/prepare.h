@@ -17,4 +17,8 @@ void restoreChannelsFirst(MultiDataSet& batch, const CompiledSignature& compiled
 /// Returns a view of `x` that has the scaling's features on axis 1, as they were before the input was reshaped.
 nd::Tensor asScaled(const nd::Tensor& x, const Scaling& scaling);
 
+/// Returns whether the scaling of a channels-last input goes along its channels. It does not if it was fitted on arrays
+/// that were read as they are, since statistics are always taken along axis 1.
+bool scalesChannels(const CompiledSignature& compiled, size_t index);
+
 }  // namespace dl4cpp::data

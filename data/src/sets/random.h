@@ -18,7 +18,7 @@ inline uint64_t mix(uint64_t z) {
 /// start, so each use can have a generator that depends only on its place in the run.
 class Generator {
  public:
-  enum class Use : uint8_t { Shuffle, Split, Augment, Distort, Mix };
+  enum class Use : uint8_t { Shuffle, Split, Augment, Distort, Mix, Bucket };
 
   Generator(uint64_t seed, Use use, int64_t epoch = 0, int64_t position = 0) : state_(seed) {
     for (const int64_t key : {static_cast<int64_t>(use), epoch, position}) state_ = next() ^ static_cast<uint64_t>(key);

@@ -1,40 +1,10 @@
 #include <algorithm>
-#include <array>
 
+#include "dl4cpp/core/internal/base64.h"
 #include "dl4cpp/data/signature.h"
 
 namespace dl4cpp::data {
 namespace {
-
-constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
-/// Filters and counts have a multiple of three bytes, so their Base64 needs no padding.
-std::string toBase64(const std::vector<uint8_t>& bytes) {
-  std::string text(bytes.size() / 3 * 4, '\0');
-  for (size_t from = 0, to = 0; to < text.size(); from += 3) {
-    const int group = bytes[from] << 16 | bytes[from + 1] << 8 | bytes[from + 2];
-    for (int shift = 18; shift >= 0; shift -= 6) text[to++] = kDigits[group >> shift & 63];
-  }
-  return text;
-}
-
-std::optional<std::vector<uint8_t>> fromBase64(std::string_view text) {
-  if (text.size() % 4 != 0) return std::nullopt;
-  std::array<int, 256> values{};
-  values.fill(-1);
-  for (int digit = 0; digit < 64; ++digit) values[static_cast<uint8_t>(kDigits[digit])] = digit;
-  std::vector<uint8_t> bytes(text.size() / 4 * 3);
-  for (size_t from = 0, to = 0; from < text.size();) {
-    int group = 0;
-    for (int shift = 18; shift >= 0; shift -= 6) {
-      const int value = values[static_cast<uint8_t>(text[from++])];
-      if (value < 0) return std::nullopt;
-      group |= value << shift;
-    }
-    for (int shift = 16; shift >= 0; shift -= 8) bytes[to++] = static_cast<uint8_t>(group >> shift);
-  }
-  return bytes;
-}
 
 struct StoredFilter {
   void fields(Fields& f) {
@@ -79,22 +49,22 @@ namespace dl4cpp {
 
 void Codec<data::ExampleFilter>::read(const Node& node, data::ExampleFilter& filter) {
   const auto stored = fromNode<data::StoredFilter>(node);
-  std::optional<std::vector<uint8_t>> bits = data::fromBase64(stored.bits);
+  std::optional<std::vector<uint8_t>> bits = fromBase64(stored.bits);
   if (!bits || bits->empty()) node.expected("`bits` in Base64");
   filter = {stored.examples, stored.byPosition, stored.split,
             std::make_shared<const std::vector<uint8_t>>(std::move(*bits))};
 }
 
 Node Codec<data::ExampleFilter>::write(const data::ExampleFilter& filter) {
-  return toNode(data::StoredFilter{filter.examples, filter.byPosition, filter.split,
-                                   filter.bits ? data::toBase64(*filter.bits) : ""});
+  return toNode(
+      data::StoredFilter{filter.examples, filter.byPosition, filter.split, filter.bits ? toBase64(*filter.bits) : ""});
 }
 
 Node Codec<data::ExampleFilter>::schema() { return schemaOf<data::StoredFilter>(); }
 
 void Codec<data::TokenCounts>::read(const Node& node, data::TokenCounts& counts) {
   const auto stored = fromNode<data::StoredCounts>(node);
-  const std::optional<std::vector<uint8_t>> bytes = data::fromBase64(stored.entries);
+  const std::optional<std::vector<uint8_t>> bytes = fromBase64(stored.entries);
   if (!bytes || bytes->size() % data::StoredCounts::kEntryBytes != 0) node.expected("`entries` in Base64");
   const auto numberAt = [&](size_t at) -> uint32_t {
     return (*bytes)[at] << 16 | (*bytes)[at + 1] << 8 | (*bytes)[at + 2];
@@ -113,7 +83,7 @@ Node Codec<data::TokenCounts>::write(const data::TokenCounts& counts) {
       for (int shift = 16; shift >= 0; shift -= 8) bytes.push_back(static_cast<uint8_t>(number >> shift));
     }
   }
-  return toNode(data::StoredCounts{counts.texts, data::toBase64(bytes)});
+  return toNode(data::StoredCounts{counts.texts, toBase64(bytes)});
 }
 
 Node Codec<data::TokenCounts>::schema() { return schemaOf<data::StoredCounts>(); }

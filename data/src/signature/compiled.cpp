@@ -20,6 +20,13 @@ void completeLabel(OutputSignature& output) {
   }
 }
 
+/// A pretrained tokenizer gives sequences, and takes whichever columns a person names as text.
+void completeText(InputSignature& input) {
+  if (!input.tokenizer) input.tokenizer.emplace();
+  input.tokenizer->sequence = true;
+  for (Column& column : input.columns) column.kind = ColumnKind::Text;
+}
+
 Signature completed(Signature signature) {
   for (OutputSignature& output : signature.outputs) {
     output.check();
@@ -34,6 +41,7 @@ Signature completed(Signature signature) {
     completeLabel(output);
   }
   for (InputSignature& input : signature.inputs) {
+    if (input.subwords) completeText(input);
     const auto isText = [](const Column& column) { return column.kind == ColumnKind::Text; };
     const int64_t texts = std::ranges::count_if(input.columns, isText);
     const bool alone = input.columns.size() == 1;
@@ -50,6 +58,7 @@ Signature completed(Signature signature) {
 }
 
 int64_t indicesOf(const InputSignature& input) {
+  if (input.subwords) return input.subwords->size();
   if (input.tokenizer) return Vocabulary::kFirstIndex + (input.tokens ? input.tokens->size() : 0);
   int64_t count = 0;
   for (const Column& column : input.columns) count += column.indexed ? 1 + std::ssize(column.categories) : 0;

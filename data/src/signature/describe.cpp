@@ -46,7 +46,7 @@ class Description {
   /// Facts go under their keys, so that a reader knows how to state one that is unknown.
   void add(std::string_view key, std::string_view value) {
     constexpr size_t kKeyWidth = 14;
-    text_ += str("  ", key, std::string(kKeyWidth - key.size(), ' '), value, '\n');
+    text_ += str("  ", key, std::string(std::max(kKeyWidth, key.size() + 1) - key.size(), ' '), value, '\n');
   }
 
   const std::string& text() const { return text_; }
@@ -65,7 +65,9 @@ void describeImage(const InputSignature& input, Description& out) {
                        ", channels ", size(input.image.channels, shape[0])));
   if (input.image.channels.value_or(shape[0]) != 1) out.add("image.order", shown(input.image.order));
   out.add("image.resize",
-          shown(input.image.resize) + (input.image.interpolation == Interpolation::Nearest ? ", nearest" : ""));
+          shown(input.image.resize) +
+              (input.image.interpolation > Interpolation::Bilinear ? ", " + shown(input.image.interpolation) : ""));
+  if (input.image.cropFraction) out.add("image.crop_fraction", str(*input.image.cropFraction));
   if (input.image.loader) out.add("image.loader", shown(input.image.loader));
 }
 
@@ -81,6 +83,7 @@ void describeInput(const Signature& signature, const InputSignature& input, Desc
     out.add("columns", signature.columnsByPosition ? "by position" : kUnknown);
   }
   if (input.tokens) out.add("tokens", grouped(input.tokens->size()));
+  if (input.subwords) out.add("subwords", grouped(input.subwords->size()));
   if (image) describeImage(input, out);
   const bool asTheyAre = !input.scaling && input.unscaledNumbers && !image;
   out.add("scaling",

@@ -70,8 +70,8 @@ std::vector<std::string> enumNames(SplitRule) { return {"content", "shuffled", "
 std::vector<std::string> enumNames(ColumnKind) { return {"number", "category", "date", "text", "image"}; }
 std::vector<std::string> enumNames(ColumnSource) { return {"cell", "folder_name", "file_name"}; }
 std::vector<std::string> enumNames(ChannelOrder) { return {"rgb", "bgr"}; }
-std::vector<std::string> enumNames(ImageLoader) { return {"dl4cpp", "tensorflow", "opencv"}; }
-std::vector<std::string> enumNames(Interpolation) { return {"bilinear", "nearest"}; }
+std::vector<std::string> enumNames(ImageLoader) { return {"dl4cpp", "tensorflow", "opencv", "pillow", "torchvision"}; }
+std::vector<std::string> enumNames(Interpolation) { return {"bilinear", "nearest", "bicubic"}; }
 std::vector<std::string> enumNames(Calendar::Unit) { return {"number", "second", "month"}; }
 
 void Column::fields(Fields& f) {
@@ -119,6 +119,10 @@ void ImageSignature::fields(Fields& f) {
   f("white_level", whiteLevel, "The value in a 16-bit file that becomes 255. Without it, only 8 bits are kept.")
       .atLeast(1)
       .atMost(65'535);
+  f("crop_fraction", cropFraction,
+    "Under Pillow's and torchvision's loaders, the share of the shorter side that a crop keeps.")
+      .atLeast(0.25)
+      .atMost(1);
 }
 
 void InputSignature::fields(Fields& f) {
@@ -133,6 +137,7 @@ void InputSignature::fields(Fields& f) {
   f("unscaled_numbers", unscaledNumbers, "Whether numbers other than pixels need no `scaling`.");
   f("tokenizer", tokenizer, "How its columns of text become indices.");
   f("tokens", tokens, "The hashes of the tokens that it knows.");
+  f("subwords", subwords, "The tokenizer of a pretrained model, as the text of its tokenizer.json.");
   f("known", known, "Whether it spans a window and its horizon.");
 }
 

@@ -36,6 +36,7 @@ void takeFacts(InputSignature& own, const InputSignature& stated) {
   take(own.vocabulary, stated.vocabulary);
   take(own.tokenizer, stated.tokenizer);
   take(own.tokens, stated.tokens);
+  take(own.subwords, stated.subwords);
   own.known = own.known || stated.known;
   take(own.image.height, stated.image.height);
   take(own.image.width, stated.image.width);
@@ -45,6 +46,7 @@ void takeFacts(InputSignature& own, const InputSignature& stated) {
   take(own.image.loader, stated.image.loader);
   take(own.image.interpolation, stated.image.interpolation);
   take(own.image.whiteLevel, stated.image.whiteLevel);
+  take(own.image.cropFraction, stated.image.cropFraction);
   own.scalesItself = own.scalesItself || stated.scalesItself;
   own.unscaledNumbers = own.unscaledNumbers || stated.unscaledNumbers;
 }
@@ -123,6 +125,7 @@ void keepConventions(InputSignature& fitted, const InputSignature& kept) {
   take(fitted.image.order, kept.image.order);
   take(fitted.image.loader, kept.image.loader);
   take(fitted.image.interpolation, kept.image.interpolation);
+  take(fitted.image.cropFraction, kept.image.cropFraction);
   if (kept.image.loader) fitted.image.whiteLevel = kept.image.whiteLevel;
 }
 

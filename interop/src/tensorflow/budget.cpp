@@ -8,7 +8,6 @@
 namespace dl4cpp::interop::tensorflow {
 namespace {
 
-constexpr int64_t kMaxNodes = 500'000;
 constexpr int64_t kMaxNodeBytes = int64_t{1} << 30;
 constexpr int64_t kMaxConstantBytes = int64_t{1} << 32;
 

@@ -11,8 +11,6 @@
 namespace dl4cpp::interop::tensorflow {
 namespace {
 
-constexpr const char* kSeedName = "random#seed";
-
 bool isOneOf(std::string_view op, std::initializer_list<std::string_view> ops) {
   return std::ranges::count(ops, op) > 0;
 }
@@ -166,13 +164,7 @@ Tensors Scope::addMapped(const Node& node) {
   } else {
     inputs = inputsOf(node);
   }
-  // Ops on constants alone are computed once, whereas those that read a variable run every time.
-  const bool draws = def.op.starts_with("Random") || def.op == "TruncatedNormal";
-  if (draws) {
-    Graph& graph = import_.graph;
-    inputs.push_back(graph.contains(kSeedName) ? graph[kSeedName]
-                                               : graph.variable(kSeedName, zeros({}, DataType::Int64)));
-  }
+  if (def.op.starts_with("Random") || def.op == "TruncatedNormal") inputs.push_back(seedOf(import_.graph));
   require(mapper->inputs < 0 ? !inputs.empty() : std::ssize(inputs) == mapper->inputs, def.op, " cannot take ",
           node.inputs.size(), " inputs");
   return emit(def.op, inputs, def.name, attributes);

@@ -10,8 +10,6 @@
 namespace dl4cpp::interop::tensorflow {
 namespace {
 
-constexpr size_t kMaxNamesShown = 3;
-
 /// The nodes come in any order, since loops make cycles.
 std::vector<int> reachedFrom(const NodeTable& table, const std::vector<int>& roots) {
   std::unordered_set<int> seen(roots.begin(), roots.end());
@@ -58,17 +56,8 @@ const std::vector<std::string_view>& structuralOps() {
 
 std::vector<int> SupportCheck::check(const std::vector<int>& roots) {
   visit(main_, roots, "", 0);
-  if (missing_.empty()) return reachedFrom(main_, roots);
-  std::string message = "this graph needs what dl4cpp does not support:";
-  bool hasVariables = false;
-  for (const auto& [thing, nodes] : missing_) {
-    const size_t shown = std::min(nodes.size(), kMaxNamesShown);
-    message += str("\n  ", thing, ", in ", join({nodes.begin(), nodes.begin() + shown}));
-    if (shown < nodes.size()) message += str(" and ", nodes.size() - shown, " more");
-    hasVariables |= thing.starts_with("op ") && isVariable(thing.substr(3));
-  }
-  if (hasVariables) message += "\nIt still has variables. Freeze it, so that their values are in the file.";
-  throw UnsupportedError(message);
+  missing_.throwIfAny(hasVariables_ ? "It still has variables. Freeze it, so that their values are in the file." : "");
+  return reachedFrom(main_, roots);
 }
 
 Cost SupportCheck::visit(const NodeTable& table, const std::vector<int>& roots, const std::string& prefix, int depth) {
@@ -78,10 +67,11 @@ Cost SupportCheck::visit(const NodeTable& table, const std::vector<int>& roots, 
     const bool isEnd = (node.op == NodeTable::kArgument || node.op == NodeTable::kResults) && depth > 0;
     if (!isEnd && !isFunction(node.op) && findMapper(node.op) == nullptr &&
         std::ranges::count(structuralOps(), node.op) == 0) {
-      missing_["op " + node.op].push_back(quote(node.name) + prefix);
+      missing_.add("op " + node.op, quote(node.name) + prefix);
+      hasVariables_ |= isVariable(node.op);
       continue;
     }
-    if (!node.unsupported.empty()) missing_[node.unsupported].push_back(quote(node.name) + prefix);
+    if (!node.unsupported.empty()) missing_.add(node.unsupported, quote(node.name) + prefix);
     budget.spend(costOf(node));
     const auto addCallOf = [&](const std::string& function) {
       Cost cost = visitFunction(function, depth + 1);

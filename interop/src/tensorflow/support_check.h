@@ -2,13 +2,11 @@
 
 #include <optional>
 
+#include "mapping/unsupported.h"
 #include "tensorflow/budget.h"
 #include "tensorflow/node_table.h"
 
 namespace dl4cpp::interop::tensorflow {
-
-/// This limits the nesting of loops, branches and calls together. A saved graph can hold no more.
-inline constexpr int kMaxBodyDepth = 16;
 
 /// Checks all that some nodes need, before any is imported.
 class SupportCheck {
@@ -37,7 +35,8 @@ class SupportCheck {
   const GraphDef& graph_;
   NodeTable main_;
   std::map<std::string, Function> functions_;
-  std::map<std::string, std::vector<std::string>> missing_;  ///< This lists the nodes that need each thing.
+  mapping::Unsupported missing_;
+  bool hasVariables_ = false;
 };
 
 /// Returns the ops that shape a graph rather than compute, and so have no mapper.

@@ -26,6 +26,8 @@ class Builder : public Recorder {
   Tensor tensorOf(int value);
   /// Returns the number of `tensor`'s value. An array becomes a constant.
   int valueOf(const Tensor& tensor);
+  /// Takes over a whole subgraph.
+  void reset(Subgraph graph);
 
  protected:
   explicit Builder(std::function<InferredValue(size_t)> argument = {}) : inference_(graph_, std::move(argument)) {}
@@ -36,8 +38,6 @@ class Builder : public Recorder {
   int addSource(Subgraph::Value value);
   void rename(int value, const std::string& name);
   void requireFree(const std::string& name) const;
-  /// Takes over a whole subgraph.
-  void reset(Subgraph graph);
 
   Subgraph graph_;
   std::unordered_map<std::string, int> names_;

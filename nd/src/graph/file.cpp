@@ -4,8 +4,10 @@
 
 #include <set>
 
+#include "dl4cpp/core/internal/base64.h"
 #include "dl4cpp/core/internal/zip.h"
 #include "dl4cpp/core/node.h"
+#include "dl4cpp/nd/internal/graph_parts.h"
 #include "dl4cpp/nd/internal/lists.h"
 #include "dl4cpp/nd/npy.h"
 #include "graph/graph_impl.h"
@@ -28,6 +30,14 @@ class Writer {
     // A graph past the reader's limits must fail now, and not when the file is all that is left of it.
     withContext([&] { return str("cannot save ", file); }, [&] { parseJson(entries_[0].second, {kIndexName}); });
     writeZip(file, entries_);
+  }
+
+  Node tree(const Subgraph& graph) {
+    Node index = Node::map({{"dl4cpp_graph", kFormatVersion}, {"graph", write(graph)}});
+    Node& arrays = index.set("arrays", Node::map());
+    for (const auto& [name, bytes] : entries_)
+      arrays.append(name, toBase64(std::vector<uint8_t>(bytes.begin(), bytes.end())));
+    return index;
   }
 
  private:
@@ -96,15 +106,13 @@ class Writer {
 
 class Reader {
  public:
-  explicit Reader(const std::filesystem::path& file) : archive_(file) {}
+  /// `bytesOf` gives the npy file of that name.
+  explicit Reader(std::function<std::string(const std::string&)> bytesOf) : bytesOf_(std::move(bytesOf)) {}
 
-  Subgraph load(Node& extras) {
-    require(archive_.contains(kIndexName), "is not a saved graph: it has no ", kIndexName);
-    const Node index = parseJson(archive_.read(kIndexName, kMaxJsonBytes), {kIndexName});
+  Subgraph load(const Node& index) {
     if (const int64_t version = index.at("dl4cpp_graph").asInt(); version != kFormatVersion) {
       throw UnsupportedError(str("has format version ", version, ", but this dl4cpp reads version ", kFormatVersion));
     }
-    if (const Node* saved = index.find("extras")) extras = *saved;
     return readGraph(index.at("graph"), /*isBody=*/false);
   }
 
@@ -162,7 +170,7 @@ class Reader {
     try {
       return findOp(name);
     } catch (const UnsupportedError&) {
-      if (!name.starts_with("tf.")) throw;
+      if (name.find('.') == std::string::npos) throw;
       throw UnsupportedError(
           str("the op ", quote(name), " needs dl4cpp::interop to be linked and its ops registered, or a later dl4cpp"));
     }
@@ -203,14 +211,14 @@ class Reader {
     // An entry that could be named again and again would let a small file fill the memory.
     const std::string& file = node.at("file").asString();
     if (!filesRead_.insert(file).second) node.fail(str(quote(file), " is used twice"));
-    Tensor array = decodeNpy(archive_.read(file), file).castTo(dtype).contiguous();
+    Tensor array = decodeNpy(bytesOf_(file), file).castTo(dtype).contiguous();
     if (node.find("literal") == nullptr || array.rank() != 0) return array;
     const auto literal = std::make_shared<Tensor::Impl>(array.impl());
     literal->literal = true;
     return Tensor(literal);
   }
 
-  ZipReader archive_;
+  std::function<std::string(const std::string&)> bytesOf_;
   std::set<std::string> filesRead_;
 };
 
@@ -219,9 +227,28 @@ class Reader {
 void Graph::save(const std::filesystem::path& file) const { Writer().save(impl_->graph(), extras(), file); }
 
 Graph Graph::load(const std::filesystem::path& file) {
-  Reader reader(file);
+  ZipReader archive(file);
   Graph graph;
-  inFile(file, [&] { graph.impl_->reset(reader.load(graph.extras())); });
+  inFile(file, [&] {
+    require(archive.contains(kIndexName), "is not a saved graph: it has no ", kIndexName);
+    const Node index = parseJson(archive.read(kIndexName, kMaxJsonBytes), {kIndexName});
+    graph.impl_->reset(Reader([&](const std::string& name) { return archive.read(name); }).load(index));
+    if (const Node* saved = index.find("extras")) graph.extras() = *saved;
+  });
+  return graph;
+}
+
+Node toTree(const Graph& graph) { return Writer().tree(graph.impl().graph()); }
+
+Graph graphFromTree(const Node& tree) {
+  const auto bytesOf = [&](const std::string& name) {
+    const Node& text = tree.at("arrays").at(name);
+    const std::optional<std::vector<uint8_t>> bytes = fromBase64(text.asString());
+    if (!bytes) text.expected("Base64");
+    return std::string(bytes->begin(), bytes->end());
+  };
+  Graph graph;
+  graph.impl().reset(Reader(bytesOf).load(tree));
   return graph;
 }
 

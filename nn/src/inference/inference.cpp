@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dl4cpp/nn/internal/tracing.h"
 #include "network/graph_impl.h"
 #include "network/traced_pass.h"
 
@@ -53,14 +54,7 @@ nd::Tensor ComputationGraph::outputSingle(const nd::Tensor& input, const nd::Ten
 }
 
 nd::Tensors ComputationGraph::expectedLabels(const nd::Tensors& inputs, const nd::Tensors& masks) const {
-  nd::Tensors outputs = output(inputs, masks);
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    const auto layer = std::ranges::find(layers(), config().model.outputs[i], &LayerInfo::name);
-    if (layer == layers().end() || !layer->loss) continue;
-    const int64_t channels = impl_->network.topology.isChannelsLast(i) ? -1 : 1;
-    outputs[i] = (*layer->loss)->expectedLabels(outputs[i].moveAxis(channels, 1)).moveAxis(1, channels);
-  }
-  return outputs;
+  return expectedLabelsOf(*this, output(inputs, masks));
 }
 
 NamedTensors ComputationGraph::feedForward(const nd::Tensors& inputs, const nd::Tensors& masks, bool training) const {

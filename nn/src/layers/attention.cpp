@@ -37,6 +37,7 @@ void SelfAttention::fields(Fields& f) {
   f("head_size", headSize_, "The size of a head's queries, keys and values; by default n_out / n_heads.").atLeast(1);
   f("project_input", projectInput_, "Without projections, the heads divide the input's features among them.");
   f("causal", causal_, "Whether a step sees only itself and the steps before it.");
+  f("lora", lora_, "With this, only a low-rank change of each projection is learnt.");
   FeedForwardLayer::fields(f);
 }
 
@@ -72,23 +73,29 @@ InputType SelfAttention::setUp(Setup& setup) {
     for (const char* name : {"bq", "bk", "bv"}) setup.bias(name, {width});
     setup.bias("bo", {nOut});
   }
+  if (lora_) {
+    setup.freeze();
+    for (const char* name : {"Wq", "Wk", "Wv"}) lora_->declare(setup, name, nIn, width);
+    lora_->declare(setup, "Wo", width, nOut);
+  }
   return input.withSize(nOut);
 }
 
 Tensor SelfAttention::forward(Pass& pass) const {
   const Tensor& x = pass.input();
-  const auto project = [&](char role) {
-    if (!projectInput_) return x;
-    return nd::linear(x, pass.parameter(str('W', role)).reshape({-1, x.dim(1)}).transpose(),
-                      pass.parameter(str('b', role)));
+  const auto project = [&](char role, const Tensor& given) {
+    if (!projectInput_) return given;
+    const Tensor weights = pass.parameter(str('W', role));
+    const Tensor y = nd::linear(given, role == 'o' ? weights : weights.reshape({-1, x.dim(1)}).transpose(),
+                                pass.parameter(str('b', role)));
+    return lora_ ? y + (*lora_)(pass, str('W', role), given) : y;
   };
-  const Tensor queries = project('q');
-  const Tensor keys = project('k');
-  const Tensor values = project('v');
-  Tensor y = causal_ && pass.carriesState() ? attendToHistory(pass, queries, keys, values, nHeads_)
-                                            : nd::attention(queries, keys, values, nHeads_, pass.mask(), causal_);
-  if (projectInput_) y = nd::linear(y, pass.parameter("Wo"), pass.parameter("bo"));
-  return applyMask(activate(pass, y), pass.mask());
+  const Tensor queries = project('q', x);
+  const Tensor keys = project('k', x);
+  const Tensor values = project('v', x);
+  const Tensor y = causal_ && pass.carriesState() ? attendToHistory(pass, queries, keys, values, nHeads_)
+                                                  : nd::attention(queries, keys, values, nHeads_, pass.mask(), causal_);
+  return applyMask(activate(pass, project('o', y)), pass.mask());
 }
 
 }  // namespace dl4cpp::nn

@@ -15,6 +15,7 @@ const bool kRegistered =
 void Dense::fields(Fields& f) {
   FeedForwardLayer::fields(f);
   f("has_layer_norm", hasLayerNorm_, "Whether x W is standardised and scaled by a gain before the bias is added.");
+  f("lora", lora_, "With this, only a low-rank change of W is learnt.");
 }
 
 InputType Dense::setUp(Setup& setup) {
@@ -23,6 +24,10 @@ InputType Dense::setUp(Setup& setup) {
   setup.weight("W", {nIn, nOut}, Fans::of(nIn, nOut), nd::Order::F);
   if (hasBias_) setup.bias("b", {nOut});
   if (hasLayerNorm_) setup.parameter("g", {nOut}, 1);
+  if (lora_) {
+    setup.freeze();
+    lora_->declare(setup, "W", nIn, nOut);
+  }
   return input.withSize(nOut);
 }
 
@@ -30,9 +35,9 @@ nd::Tensor Dense::forward(Pass& pass) const {
   constexpr double kMinVariance = 1e-12;  // DL4J adds none.
   const nd::Tensor weights = pass.parameter("W");
   const nd::Tensor bias = pass.parameter("b");
-  const nd::Tensor z =
-      hasLayerNorm_ ? nd::layerNorm(nd::linear(pass.input(), weights), pass.parameter("g"), bias, 1, kMinVariance)
-                    : nd::linear(pass.input(), weights, bias);
+  nd::Tensor z = nd::linear(pass.input(), weights, hasLayerNorm_ ? nd::Tensor() : bias);
+  if (lora_) z = z + (*lora_)(pass, "W", pass.input());
+  if (hasLayerNorm_) z = nd::layerNorm(z, pass.parameter("g"), bias, 1, kMinVariance);
   return applyMask(activate(pass, z), pass.mask());
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "dl4cpp/nd/internal/op.h"
 #include "layers/indices.h"
 #include "layers/inputs.h"
 
@@ -18,19 +19,30 @@ const bool kRegistered =
                                              "Looks up a vector for each of a sequence of indices among n_in.") &&
     Layer::registry().add<EmbeddingBag>("embedding_bag", "Sums the vectors of an example's indices, as of a text.") &&
     Layer::registry().add<PeriodicEmbedding>("periodic_embedding", "Gives each number of a row a small embedding.") &&
+    Layer::registry().add<ClassToken>("class_token",
+                                      "Puts a learnt step before a sequence, or before an image's pixels.") &&
     Layer::registry().add<PositionalEmbedding>("positional_embedding", "Adds to each step a vector for its position.");
 
-/// Gives [steps, size], from position `first` on.
-Tensor sinusoids(int64_t first, int64_t steps, int64_t size) {
-  std::vector<double> values;
-  for (int64_t t = first; t < first + steps; ++t) {
-    for (int64_t i = 0; i < size; ++i) {
-      const double angle = t / std::pow(10000.0, static_cast<double>(i - i % 2) / size);
-      values.push_back(i % 2 == 0 ? std::sin(angle) : std::cos(angle));
-    }
-  }
-  return nd::array(values, {steps, size});
-}
+/// Gives [steps, size] for x [B, size, steps], from the position "first" on. It is an op, and not just a constant, so
+/// that an exporter can give it for any length.
+const nd::Op kSinusoids({
+    .name = "sinusoids",
+    .expand = [](const nd::Tensors& in, const nd::Attributes& attributes) -> nd::Tensors {
+      const int64_t size = in[0].dim(1);
+      std::vector<double> values;
+      for (int64_t t = attributes.integer("first"), end = t + in[0].dim(2); t < end; ++t) {
+        for (int64_t i = 0; i < size; ++i) {
+          const double angle = t / std::pow(10000.0, static_cast<double>(i - i % 2) / size);
+          values.push_back(i % 2 == 0 ? std::sin(angle) : std::cos(angle));
+        }
+      }
+      return {nd::array(values, {in[0].dim(2), size}).castTo(in[0].dtype())};
+    },
+    .infer = [](const nd::Tensors& in, const nd::Attributes&) -> nd::Specs {
+      return {{in[0].dtype(), {in[0].dim(2), in[0].dim(1)}}};
+    },
+    .gradient = nd::zeroGradient,
+});
 
 }  // namespace
 
@@ -159,6 +171,19 @@ Tensor PeriodicEmbedding::forward(Pass& pass) const {
   return applyMask(nd::concat({pass.input(), embedded.reshape({-1, x.dim(2)}).transpose()}, 1), pass.mask());
 }
 
+InputType ClassToken::setUp(Setup& setup) {
+  const InputType input = setup.inputAs({InputType::Kind::Recurrent});
+  setup.parameter("token", {input.size}, 0);
+  return InputType::recurrent(input.size, input.extent[0] == kUnknown ? kUnknown : input.extent[0] + 1);
+}
+
+Tensor ClassToken::forward(Pass& pass) const {
+  const Tensor& x = pass.input();
+  if (pass.mask().defined())
+    pass.setMask(nd::pad(pass.mask().broadcastTo({x.dim(0), x.dim(2)}), {0, 1}, {0, 0}, nd::PadMode::Constant, 1));
+  return nd::concat({pass.parameter("token").expandDims(1).broadcastTo({x.dim(0), x.dim(1), 1}), x}, 2);
+}
+
 std::vector<std::string> enumNames(PositionalEmbedding::Encoding /*encoding*/) { return {"learned", "sinusoidal"}; }
 
 void PositionalEmbedding::fields(Fields& f) {
@@ -195,8 +220,7 @@ Tensor PositionalEmbedding::forward(Pass& pass) const {
   if (learned && end > *maxLength_) {
     throw InputError(str("the sequence has ", end, " steps, but max_length is ", *maxLength_, '.'));
   }
-  const Tensor positions =
-      learned ? pass.parameter("W").slice(0, first, end) : sinusoids(first, x.dim(2), x.dim(1)).castTo(x.dtype());
+  const Tensor positions = learned ? pass.parameter("W").slice(0, first, end) : kSinusoids({x}, {{"first", first}});
   return applyMask(x + positions.transpose(), pass.mask());
 }
 

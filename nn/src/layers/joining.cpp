@@ -179,7 +179,10 @@ Tensor Stack::forward(Pass& pass) const {
   for (const Signal& input : pass.inputs()) {
     const int64_t missing = steps(longest) - steps(input);
     values.push_back(missing == 0 ? input.value : nd::pad(input.value, {0, 0, 0}, {0, 0, missing}));
-    masks.push_back(nd::pad(maskOrOnes(input), {0, 0}, {0, missing}));
+    // Ones that are computed from the input follow its batch size in an exported graph.
+    const bool needsOnes = !input.mask.defined() && steps(shortest) < steps(longest);
+    const Tensor mask = needsOnes ? nd::where(input.value.select(1, 0), 1, maskOrOnes(input)) : maskOrOnes(input);
+    masks.push_back(nd::pad(mask, {0, 0}, {0, missing}));
   }
   if (hasMasks(pass) || steps(shortest) < steps(longest)) pass.setMask(nd::concat(masks, 0));
   return nd::concat(values, 0);

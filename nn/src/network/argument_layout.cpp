@@ -17,6 +17,9 @@ void fill(nd::Tensors& arguments, size_t first, size_t count, std::span<const nd
 
 void ArgumentLayout::putInputs(nd::Tensors& arguments, std::span<const nd::Tensor> values,
                                std::span<const nd::Tensor> masks) const {
+  const bool hasFrozen = topology_.frozenFeatures && values.size() == topology_.numInputs() + 1;
+  arguments[frozenFeatures()] = hasFrozen ? values.back() : nd::Tensor();
+  if (hasFrozen) values = values.first(topology_.numInputs());
   fill(arguments, features(0), topology_.numInputs(), values, "features", "input");
   fill(arguments, featuresMask(0), topology_.numInputs(), masks, "feature masks", "input");
 }

@@ -8,7 +8,7 @@
 namespace dl4cpp::nn {
 
 /// The order of the arguments of a network's compiled functions: the features and their masks, the labels and their
-/// masks, then the recurrent state. What is not there is an absent tensor.
+/// masks, the frozen body's features, then the recurrent state. What is not there is an absent tensor.
 class ArgumentLayout {
  public:
   explicit ArgumentLayout(const Topology& topology) : topology_(topology) {}
@@ -17,7 +17,8 @@ class ArgumentLayout {
   size_t featuresMask(size_t input) const { return topology_.numInputs() + input; }
   size_t labels(size_t output) const { return 2 * topology_.numInputs() + output; }
   size_t labelsMask(size_t output) const { return labels(topology_.outputs.size()) + output; }
-  size_t state(size_t index) const { return labelsMask(topology_.outputs.size()) + index; }
+  size_t frozenFeatures() const { return labelsMask(topology_.outputs.size()); }
+  size_t state(size_t index) const { return frozenFeatures() + 1 + index; }
 
   nd::Tensors empty() const { return nd::Tensors(state(topology_.states.size())); }
 

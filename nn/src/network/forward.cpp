@@ -221,7 +221,11 @@ void runStage(Run& run, const Stage& stage) {
     // A half network's activations are rounded to its dtype between layers.
     if (!stage.givesIndices)
       output.value = output.value.castTo(run.topology.config.dataType).castTo(run.topology.computeType());
-    run.result.values[run.topology.numInputs() + stage.vertex] = output;
+    const size_t value = run.topology.numInputs() + stage.vertex;
+    // The compiler then drops the layers before, since nothing reads them.
+    const nd::Tensor& given = run.arguments[ArgumentLayout(run.topology).frozenFeatures()];
+    if (given.defined() && value == run.topology.frozenFeatures) output.value = given.reshape(output.value.shape());
+    run.result.values[value] = output;
   }
   pass.finish();
 }

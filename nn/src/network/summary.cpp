@@ -44,7 +44,7 @@ std::vector<LayerInfo> describeLayers(const Topology& topology) {
     LayerInfo& layer = layers[positions[slot.vertex]];
     layer.parameters.push_back(slot.parameter);
     layer.numParams += nd::elementCount(slot.parameter.shape);
-    layer.frozen |= slot.frozen;
+    layer.frozen = slot.frozen && (layer.frozen || layer.parameters.size() == 1);
   }
   return layers;
 }

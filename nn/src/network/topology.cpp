@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <ranges>
+#include <set>
 
+#include "dl4cpp/nn/layers/core.h"
+#include "dl4cpp/nn/layers/training.h"
 #include "network/layer_error.h"
 #include "network/setup.h"
 
@@ -120,6 +123,25 @@ void markIndices(Topology& topology) {
   }
 }
 
+std::optional<size_t> findFrozenFeatures(const Topology& topology) {
+  std::vector<bool> isFixed(topology.numInputs(), true);
+  isFixed.resize(topology.numInputs() + topology.stages.size());
+  std::set<size_t> read;
+  for (const Stage& stage : topology.stages) {
+    const std::vector<size_t>& sources = topology.sources[stage.vertex];
+    const auto* frozen = dynamic_cast<const Frozen*>(&*stage.layer);
+    const bool isSteady = frozen != nullptr && !frozen->keepsMode() && frozen->lossFunction() == nullptr &&
+                          dynamic_cast<const FixedMode*>(&frozen->inner()) == nullptr;
+    const auto isFixedValue = [&](size_t source) -> bool { return isFixed[source]; };
+    isFixed[topology.numInputs() + stage.vertex] = isSteady && std::ranges::all_of(sources, isFixedValue);
+    if (!isFixed[topology.numInputs() + stage.vertex])
+      std::ranges::copy_if(sources, std::inserter(read, read.end()), isFixedValue);
+  }
+  if (read.size() != 1 || *read.begin() < topology.numInputs()) return std::nullopt;
+  const InputType& type = topology.stageNamed(topology.nameOf(*read.begin())).output;
+  return type.isSequence() || type.elements() == kUnknown ? std::nullopt : std::optional(*read.begin());
+}
+
 }  // namespace
 
 Topology::Topology(const GraphConfig& given) : config(given.named()) {
@@ -151,6 +173,7 @@ Topology::Topology(const GraphConfig& given) : config(given.named()) {
     types[numInputs() + vertex] = stages.back().output;
   }
   markIndices(*this);
+  frozenFeatures = findFrozenFeatures(*this);
   numParams();  // This throws unless they can be counted.
   if (given.model.outputs.empty()) refuseLooseEnds(*this);
 }

@@ -65,6 +65,8 @@ struct Topology {
   std::deque<Slot> slots;                     ///< These are in the order of the flat vectors.
   std::map<std::string, size_t> slotNumbers;  ///< This finds a slot by its name.
   std::vector<std::string> states;            ///< These name what is carried along a sequence.
+  /// This value is the output of a frozen body, if the other layers read nothing else of that body or of the inputs.
+  std::optional<size_t> frozenFeatures;
 };
 
 /// Gives the layer's name in the registry, or `layer`.

@@ -15,7 +15,10 @@ class TracedPass {
   /// Gives the function from the arguments of an `ArgumentLayout` to those results.
   static nd::Function compile(const Network& net, Results results, const ForwardMode& mode = {});
 
+  TracedPass(const Network& net, nd::Tracer& tracer, const nd::Tensors& arguments, const ForwardMode& mode);
+
   nd::Tensors outputs();
+  nd::Tensors frozenFeatures() { return {forward_.values[topology_.frozenFeatures.value()].value}; }
   nd::Tensors activations();
   nd::Tensors score();
   /// Gives the sum of all examples' losses.
@@ -28,8 +31,6 @@ class TracedPass {
   nd::Tensors gradients();
 
  private:
-  TracedPass(const Network& net, nd::Tracer& tracer, const nd::Tensors& arguments, const ForwardMode& mode);
-
   nd::Tensor stored(const nd::Tensor& x) const;
   nd::Tensors withState(nd::Tensors results) const;
   nd::Tensor loss() const;

@@ -4,8 +4,8 @@
 
 #include "config/output_sizing.h"
 #include "dl4cpp/nn/layers/core.h"
-#include "network/graph_impl.h"
 #include "network/layer_error.h"
+#include "network/topology.h"
 
 namespace dl4cpp::nn {
 namespace {
@@ -70,17 +70,43 @@ TransferLearning& TransferLearning::seed(uint64_t value) {
   return *this;
 }
 
-TransferLearning& TransferLearning::setFeatureExtractor(const std::string& layer) {
+std::set<std::string> TransferLearning::leadingTo(const std::string& layer) {
   std::vector<std::string> pending{vertex(layer).name};
-  std::set<std::string> seen;
-  for (const auto& input : config_.model.inputs) seen.insert(input.first);
+  std::set<std::string> found;
+  const auto isInput = [&](const std::string& name) {
+    return std::ranges::count(config_.model.inputs, name, &Named<InputType>::value_type::first) > 0;
+  };
   while (!pending.empty()) {
     const std::string name = std::move(pending.back());
     pending.pop_back();
-    if (!seen.insert(name).second) continue;
-    freeze(name);
+    if (isInput(name) || !found.insert(name).second) continue;
     pending.insert(pending.end(), vertex(name).inputs.begin(), vertex(name).inputs.end());
   }
+  return found;
+}
+
+TransferLearning& TransferLearning::setFeatureExtractor(const std::string& layer) {
+  for (const std::string& name : leadingTo(layer)) freeze(name);
+  return *this;
+}
+
+TransferLearning& TransferLearning::cutAt(const std::string& layer) {
+  std::set<std::string> kept = leadingTo(layer);
+  for (const std::string& name : std::set(kept)) kept.merge(leadingTo(ownerOf(vertex(name))));
+  std::erase_if(config_.model.layers, [&](const Vertex& candidate) { return !kept.contains(candidate.name); });
+  return setOutputs({layer});
+}
+
+TransferLearning& TransferLearning::lora(const Lora& settings) {
+  for (Vertex& kept : config_.model.layers) {
+    if (renewed_.contains(kept.name) || settingsOf(*kept.layer) == nullptr) continue;
+    if (kept.layer->setLora(settings)) {
+      adapted_.insert(kept.name);
+    } else {
+      freeze(kept.name);
+    }
+  }
+  if (adapted_.empty()) throw InputError("LoRA needs a dense or a self_attention layer that is kept, and not frozen.");
   return *this;
 }
 
@@ -183,19 +209,22 @@ ComputationGraph TransferLearning::build() const {
     if (overrides_.dropout.isSet()) settings->dropout = {};
   }
 
-  ComputationGraph net(config);
-  const Topology& topology = net.impl().network.topology;
+  const Topology topology(config);
   const auto original = [&](const Slot& slot) {
     const auto found = parameters_.find(slot.name);
     return found != parameters_.end() && found->second.shape() == slot.parameter.shape ? found->second : nd::Tensor();
   };
   std::set<std::string> renewed = renewed_;
   for (const Slot& slot : topology.slots) {
-    if (!original(slot).defined()) renewed.insert(config.model.layers[slot.vertex].name);
+    const std::string& layer = config.model.layers[slot.vertex].name;
+    if (!original(slot).defined() && (slot.frozen || !adapted_.contains(layer))) renewed.insert(layer);
   }
+  NamedTensors kept;
   for (const Slot& slot : topology.slots) {
-    if (!renewed.contains(config.model.layers[slot.vertex].name)) net.setParam(slot.name, original(slot));
+    if (original(slot).defined() && !renewed.contains(config.model.layers[slot.vertex].name))
+      kept[slot.name] = original(slot);
   }
+  ComputationGraph net(config, kept);
 
   if (preprocessing_) {
     // Class names and label scales belong to the old outputs.

@@ -4,14 +4,18 @@
 
 #include "config/files.h"
 #include "config/key_paths.h"
+#include "dl4cpp/run/hub.h"
 #include "dl4cpp/run/model.h"
 
 namespace dl4cpp::run {
 
 void Pretrained::fields(Fields& f) {
-  f("from", from, "A model file of any readable format, or a run folder.").required();
+  f("from", from, "A model of any readable format, a run folder, or hf:OWNER/NAME.").required();
   f("freeze_through", freezeThrough, "A layer that, with all that lead to it, is not trained further.");
   f("new_outputs", newOutputs, "Whether the output layers start afresh, sized for this data's labels.");
+  f("cut_at", cutAt, "A layer, or a value of a graph, after which the model is cut off.");
+  f("layers", layers, "Layers that are added after the cut, or after the model's output.");
+  f("lora", lora, "With this, the model's own layers learn only low-rank changes.");
   f("signature", signature, "Facts about the model's inputs and outputs that its file does not tell.");
   f("dl4j_release", dl4jRelease,
     "The release of DL4J that wrote the file, such as `beta7`, if its content does not tell.");
@@ -172,13 +176,19 @@ Node Codec<run::Range>::schema() {
 void Codec<run::ModelConfig>::read(const Node& node, run::ModelConfig& model) {
   if (node.find("from") != nullptr) {
     model.pretrained = fromNode<run::Pretrained>(node);
+    // A name on the hub does not start at the config's folder.
+    if (run::isHubName(node.at("from").asString())) model.pretrained->from = node.at("from").asString();
   } else {
     model.architecture = fromNode<nn::Architecture>(node);
   }
 }
 
 Node Codec<run::ModelConfig>::write(const run::ModelConfig& model) {
-  return model.pretrained ? toNode(model.pretrained) : toNode(model.architecture);
+  if (!model.pretrained) return toNode(model.architecture);
+  Node node = toNode(model.pretrained);
+  if (model.pretrained->layers.empty()) node.erase("layers");
+  if (run::isHubName(model.pretrained->from)) node.set("from", model.pretrained->from.string());
+  return node;
 }
 
 Node Codec<run::ModelConfig>::schema() {

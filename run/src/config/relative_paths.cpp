@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "dl4cpp/run/hub.h"
+
 namespace dl4cpp::run {
 namespace {
 
@@ -28,7 +30,8 @@ void makeRelative(Node& node, const std::vector<fs::path>& files, const fs::path
 
 Node withPathsFrom(const fs::path& folder, Node tree, const Config& config) {
   if (Node* data = tree.find("data")) makeRelative(*data, config.dataFiles(), folder);
-  if (config.model.pretrained) makeRelative(*tree.find("model"), {config.model.pretrained->from}, folder);
+  if (config.model.pretrained && !isHubName(config.model.pretrained->from))
+    makeRelative(*tree.find("model"), {config.model.pretrained->from}, folder);
   return tree;
 }
 

@@ -3,21 +3,22 @@
 #include <algorithm>
 #include <array>
 #include <set>
-#include <variant>
 
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/interop/dl4j.h"
+#include "dl4cpp/interop/hugging_face.h"
 #include "dl4cpp/interop/keras.h"
+#include "dl4cpp/interop/onnx.h"
 #include "dl4cpp/interop/tensorflow.h"
 #include "dl4cpp/run/error.h"
 #include "dl4cpp/run/folder.h"
+#include "dl4cpp/run/hub.h"
 #include "train/checkpoint.h"
 
 namespace dl4cpp::run {
 namespace {
 
 using std::filesystem::path;
-using Contents = std::variant<nn::ComputationGraph, nd::Graph>;
 
 struct Format {
   const char* name;
@@ -40,6 +41,9 @@ constexpr std::array kFormats = {
     Format{"DL4J", interop::isDl4jModel, [](const path& file) { return Contents(interop::importDl4j(file)); }},
     Format{"Keras", interop::isKerasModel, [](const path& file) { return Contents(interop::importKeras(file)); },
            /*mayBeFolder=*/true},
+    Format{"Hugging Face", interop::isHuggingFaceModel,
+           [](const path& file) { return Contents(interop::importHuggingFace(file)); }, /*mayBeFolder=*/true},
+    Format{"ONNX", interop::isOnnxModel, [](const path& file) { return Contents(interop::importOnnx(file)); }},
     Format{"TensorFlow", interop::isTensorFlowModel,
            [](const path& file) { return Contents(interop::importTensorFlow(file)); }, /*mayBeFolder=*/true},
 };
@@ -54,29 +58,24 @@ const Format* formatOf(const path& file) {
 /// What to do with a file that no format recognises, if it looks like a model in another wrapping.
 std::string adviceFor(const path& file) {
   if (!std::filesystem::is_directory(file)) {
-    if (readFileStart(file, 2) != "\x1F\x8B") return {};
+    const std::string start = readFileStart(file, 256);
+    if (start.starts_with('\x80') || (start.starts_with("PK") && start.find("data.pkl") != std::string::npos)) {
+      return "this is a pickle, which can run any code as it is read, so dl4cpp does not open it. Export the model to "
+             "ONNX.";
+    }
+    if (file.extension() == ".safetensors")
+      return "this holds only weights. Name the folder that also has its config.json.";
+    if (!start.starts_with("\x1F\x8B")) return {};
     return "this is a gzip file, not a model. If it holds one, unpack it with gunzip.";
   }
   if (!std::filesystem::exists(file / "configuration.json")) return {};
   return "this looks like a DL4J model that was unzipped. Name the zip, or put the files at the top of a new one.";
 }
 
-Contents read(const path& model, std::string_view dl4jRelease) {
-  const path file = Model::fileOf(model);
-  if (!dl4jRelease.empty()) {
-    if (!interop::isDl4jModel(file)) throw InputError({file}, "a DL4J release is stated, but this is no DL4J model.");
-    return interop::importDl4j(file, {}, dl4jRelease);
-  }
-  if (const Format* format = formatOf(file)) return format->open(file);
-  if (const std::string advice = adviceFor(file); !advice.empty()) throw UnsupportedError({file}, advice);
-  std::vector<std::string> names;
-  std::ranges::transform(kFormats, std::back_inserter(names), &Format::name);
-  throw InputError({file}, str("this is damaged, or is not a model in a known format (", join(names), ")."));
-}
-
 }  // namespace
 
 path Model::fileOf(const path& path) {
+  if (isHubName(path)) return cachedFolder(path);
   if (!std::filesystem::is_directory(path)) {
     requireFile(path);
     return path;
@@ -101,27 +100,38 @@ bool Model::isModel(const path& path) {
 }
 
 Model Model::open(const path& path, std::string_view dl4jRelease) {
-  return std::visit([](auto contents) { return Model(std::move(contents)); }, read(path, dl4jRelease));
+  return std::visit([](auto contents) { return Model(std::move(contents)); }, readModel(path, dl4jRelease));
+}
+
+std::string extensionOf(const path& file) {
+  std::string extension = file.extension().string();
+  std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
+  return extension;
 }
 
 void requireOwnExtension(const path& file, bool isNetwork) {
   static const std::set<std::string> kForeign{
-      ".ckpt",      ".csv", ".engine", ".fb",          ".gguf",   ".joblib", ".json",  ".keras", ".mlmodel",
-      ".mlpackage", ".npy", ".npz",    ".onnx",        ".ort",    ".pb",     ".pbtxt", ".pkl",   ".pmml",
-      ".pt",        ".pt2", ".pth",    ".safetensors", ".tflite", ".xml",    ".yaml",  ".yml"};
-  std::string extension = file.extension().string();
-  std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
+      ".ckpt",      ".csv", ".engine",      ".fb",     ".gguf", ".joblib", ".json", ".keras", ".mlmodel",
+      ".mlpackage", ".npy", ".npz",         ".ort",    ".pb",   ".pbtxt",  ".pkl",  ".pmml",  ".pt",
+      ".pt2",       ".pth", ".safetensors", ".tflite", ".xml",  ".yaml",   ".yml"};
+  const std::string extension = extensionOf(file);
   const bool otherKind = isNetwork ? extension == ".zip" : extension == ".h5" || extension == ".hdf5";
   if (!otherKind && !kForeign.contains(extension)) return;
   throw UnsupportedError({file}, str("dl4cpp cannot write this model as a ", extension, " file. Its own format is ",
                                      isNetwork ? "HDF5, so end the name in .h5." : "a zip, so end the name in .zip."));
 }
 
-nn::ComputationGraph openNetwork(const path& path, std::string_view dl4jRelease) {
-  Contents contents = read(path, dl4jRelease);
-  if (auto* network = std::get_if<nn::ComputationGraph>(&contents)) return std::move(*network);
-  throw UnsupportedError({path},
-                         "this is a graph of ops, without layers or a loss, so a config cannot train or time it.");
+Contents readModel(const path& model, std::string_view dl4jRelease) {
+  const path file = Model::fileOf(model);
+  if (!dl4jRelease.empty()) {
+    if (!interop::isDl4jModel(file)) throw InputError({file}, "a DL4J release is stated, but this is no DL4J model.");
+    return interop::importDl4j(file, {}, dl4jRelease);
+  }
+  if (const Format* format = formatOf(file)) return format->open(file);
+  if (const std::string advice = adviceFor(file); !advice.empty()) throw UnsupportedError({file}, advice);
+  std::vector<std::string> names;
+  std::ranges::transform(kFormats, std::back_inserter(names), &Format::name);
+  throw InputError({file}, str("this is damaged, or is not a model in a known format (", join(names), ")."));
 }
 
 }  // namespace dl4cpp::run

@@ -1,13 +1,19 @@
 #pragma once
 
+#include <variant>
+
 #include "dl4cpp/run/model.h"
 
 namespace dl4cpp::run {
 
-/// Opens a model as `Model::open` does, for work that needs layers and losses.
-nn::ComputationGraph openNetwork(const std::filesystem::path& path, std::string_view dl4jRelease = {});
+using Contents = std::variant<nn::ComputationGraph, nd::Graph>;
 
-/// Throws if the name of a file that is to hold a network, or else a graph of ops, promises another format.
+/// Opens what `Model::open` does, as something that may be changed.
+Contents readModel(const std::filesystem::path& model, std::string_view dl4jRelease = {});
+
+/// Returns it in lower case.
+std::string extensionOf(const std::filesystem::path& file);
+/// Throws if the name promises another format than the one that the model is saved in.
 void requireOwnExtension(const std::filesystem::path& file, bool isNetwork);
 
 }  // namespace dl4cpp::run

@@ -72,13 +72,13 @@ class GraphEngine : public Engine {
     const int64_t count = batch.features.at(0).dim(0);
     const nd::Shape first = graph_.shapeOf(stated_->inputs.at(0).name).value_or(nd::Shape());
     const int64_t size = first.empty() || first[0] <= 0 ? count : first[0];
-    if (size == count) return forward(batch.features);
+    if (size == count) return forward(batch.features, batch.featuresMasks);
 
     std::vector<nd::Tensors> parts(stated_->outputs.size());
     for (int64_t start = 0; start < count; start += size) {
       nd::Tensors features;
       for (const nd::Tensor& all : batch.features) features.push_back(paddedSlice(all, start, size));
-      const nd::Tensors outputs = forward(features);
+      const nd::Tensors outputs = forward(features, {});
       for (size_t i = 0; i < parts.size(); ++i) parts[i].push_back(outputs[i]);
     }
     nd::Tensors outputs;
@@ -123,13 +123,19 @@ class GraphEngine : public Engine {
  private:
   data::Signature signature() const override { return stated_ ? *stated_ : signatureOf(graph_, inputs(), outputs()); }
 
-  nd::Tensors forward(const nd::Tensors& features) const {
+  nd::Tensors forward(const nd::Tensors& features, const nd::Tensors& masks) const {
     nd::NamedTensors feeds;
     for (size_t i = 0; i < features.size(); ++i) {
       const std::string& name = stated_->inputs.at(i).name;
       const nd::Tensor feed = features[i].castTo(graph_.dtypeOf(name).value_or(features[i].dtype()));
       const bool scalars = graph_.shapeOf(name).value_or(nd::Shape()).size() == 1;
       feeds.emplace(name, scalars ? feed.reshape({-1}) : feed);
+      // An exported network that reads padded sequences takes their masks so.
+      if (const std::string mask = name + "_mask"; graph_.contains(mask) && feed.rank() == 3) {
+        const int64_t steps = feed.dim(stated_->inputs[i].layout == data::Layout::ChannelsLast ? 1 : 2);
+        const bool isGiven = i < masks.size() && masks[i].defined();
+        feeds.emplace(mask, graph_.castForFeed(mask, isGiven ? masks[i] : nd::ones({feed.dim(0), steps})));
+      }
     }
     const nd::ExecutionResult result = graph_.run(feeds, namesOf(stated_->outputs, {}, "outputs"));
     nd::Tensors outputs;

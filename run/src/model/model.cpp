@@ -1,7 +1,9 @@
 #include "dl4cpp/run/model.h"
 
 #include "config/files.h"
+#include "dl4cpp/core/file.h"
 #include "dl4cpp/nd/ops.h"
+#include "dl4cpp/run/error.h"
 #include "model/engine.h"
 #include "model/evaluation.h"
 #include "model/formats.h"
@@ -153,8 +155,19 @@ Model::Names Model::outputs() const { return engine_->outputs(); }
 std::string Model::summary() const { return str(engine_->summary(), '\n', signature()); }
 
 void Model::save(const std::filesystem::path& file) const {
+  if (extensionOf(file) == ".onnx") return saveOnnx(file);
   requireOwnExtension(file, network() != nullptr);
   engine_->save(file);
+}
+
+void Model::saveOnnx(const std::filesystem::path& file, const interop::OnnxOptions& options) const {
+  try {
+    writeFile(file, network() != nullptr ? interop::encodeOnnx(*network(), signature(), options)
+                                         : interop::encodeOnnx(*graph(), signature(), options));
+  } catch (const UnsupportedError& error) {
+    if (error.place().name != "bare") throw;
+    throw UsageError(UsageError::Remedy::ExportBare, {}, error.message());
+  }
 }
 
 const nn::ComputationGraph* Model::network() const { return engine_->network(); }

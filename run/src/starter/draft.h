@@ -18,6 +18,8 @@ struct Draft {
   std::filesystem::path masks;
   std::filesystem::path validation;
   std::filesystem::path test;
+  std::filesystem::path from;    ///< The recipe fine-tunes this model, if there is one.
+  TableTask task;                ///< For images, this has only their number.
   bool needsDateFormat = false;  ///< The config leaves it to a person to say which part of a date is the day.
 };
 

@@ -122,7 +122,8 @@ Draft draftForImages(const fs::path& folder, Observer& observer) {
           .train = images.train,
           .masks = images.masks,
           .validation = images.validation,
-          .test = images.test};
+          .test = images.test,
+          .task = {.task = data::Task::Classification, .rows = images.count}};
 }
 
 }  // namespace dl4cpp::run

@@ -56,6 +56,20 @@ struct TableTask {
 /// Returns the sets that so many examples can spare.
 HeldOutSets heldOutFor(int64_t examples);
 
+std::string lossFor(const TableTask& table);
+
+/// What a recipe needs to know of a model that is to be fine-tuned.
+struct PretrainedBody {
+  explicit PretrainedBody(const std::filesystem::path& from);
+
+  bool takesText = false;  ///< Otherwise it takes images.
+  std::string features;    ///< A new head reads this layer.
+  bool isSequence = false;
+  int64_t weights = 0;  ///< This leaves out the first layer, which for text is only looked up.
+};
+
+Recipe recipeForPretrained(const PretrainedBody& body, const TableTask& task, HeldOutSets heldOut);
+
 Recipe recipeForRows(const TableTask& table, HeldOutSets heldOut);
 
 /// Returns the rows that a forecast of these series should see.

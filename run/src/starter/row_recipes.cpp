@@ -25,12 +25,6 @@ constexpr int64_t kManyCategories = 10'000;
 /// A run takes about so many multiplications with weights at most, unless a few epochs already need more.
 constexpr double kBudget = 4e11;
 
-std::string lossFor(const TableTask& table) {
-  if (table.task == Task::Classification) return "mcxent";
-  if (table.task == Task::MultiLabel) return "xent";
-  return table.hasOutliers ? "huber" : "mse";
-}
-
 double heldOutShareFor(int64_t rows) {
   return std::clamp(std::round(1000 * kEnoughHeldOut / static_cast<double>(rows)) / 1000, 0.001, 0.15);
 }
@@ -131,6 +125,12 @@ std::string normalizeYaml(const std::vector<TableInput>& inputs) {
 }
 
 }  // namespace
+
+std::string lossFor(const TableTask& table) {
+  if (table.task == Task::Classification) return "mcxent";
+  if (table.task == Task::MultiLabel) return "xent";
+  return table.hasOutliers ? "huber" : "mse";
+}
 
 HeldOutSets heldOutFor(int64_t examples) {
   if (examples >= kMinForValidation) return HeldOutSets::ValidationAndTest;

@@ -1,5 +1,6 @@
 #include "dl4cpp/run/starter_config.h"
 
+#include "dl4cpp/run/hub.h"
 #include "observing.h"
 #include "starter/draft.h"
 #include "train/experiment.h"
@@ -18,7 +19,10 @@ Node pathIn(const fs::path& out, const fs::path& data) {
 }
 
 std::string yamlOf(const Draft& draft, HeldOutSets heldOut, const fs::path& out) {
-  const Recipe recipe = draft.recipe(heldOut);
+  Recipe recipe = draft.recipe(heldOut);
+  if (!draft.from.empty())
+    recipe.model.insert(
+        0, str("  from: ", isHubName(draft.from) ? Node(draft.from.string()) : pathIn(out, draft.from), '\n'));
   const auto setOf = [&](const char* key, const fs::path& given, HeldOutSets from) -> std::string {
     if (!given.empty()) return str("  ", key, ": {path: ", pathIn(out, given), "}\n");
     return heldOut >= from ? str("  ", key, ": {split: ", recipe.heldOutShare, "}\n") : "";
@@ -53,19 +57,32 @@ HeldOutSets heldOutOf(const Draft& draft, Observer& observer) {
   }
 }
 
+Draft withPretrained(Draft draft, const fs::path& from, bool isTable) {
+  if (from.empty()) return draft;
+  const PretrainedBody body(from);
+  if (body.takesText != isTable || !draft.masks.empty()) {
+    throw InputError({from}, body.takesText ? "this model reads text, so it needs a table."
+                                            : "this model reads images, so it needs a folder of them for each class.");
+  }
+  if (!isTable) draft.source = "    format: images\n";
+  draft.from = from;
+  draft.recipe = [body, task = draft.task](HeldOutSets heldOut) { return recipeForPretrained(body, task, heldOut); };
+  return draft;
+}
+
 }  // namespace
 
 std::string starterConfig(const fs::path& data, const StarterOptions& options) {
   Observer& observer = orSilent(options.observer);
   if (!fs::is_directory(data)) {
-    const Draft draft = draftForTable(data, options);
+    const Draft draft = withPretrained(draftForTable(data, options), options.from, /*isTable=*/true);
     return yamlOf(draft, heldOutOf(draft, observer), options.configFile);
   }
   if (!options.label.empty() || !options.ignore.empty() || options.horizon) {
     throw InputError({data},
                      "only a table has a label to name, or columns. An image's class is the name of its folder.");
   }
-  const Draft draft = draftForImages(data, observer);
+  const Draft draft = withPretrained(draftForImages(data, observer), options.from, /*isTable=*/false);
   return yamlOf(draft, draft.heldOut, options.configFile);
 }
 

@@ -85,6 +85,7 @@ class TableDrafter {
     if (options_.label.empty()) chooseLabel();
     chooseMarkers();
     chooseUses();
+    if (!options_.from.empty()) keepOnlyText();
     chooseTask();
     if (source_.window) chooseWindow();
     chooseInputs();
@@ -99,6 +100,7 @@ class TableDrafter {
             .recipe = [task = task_](HeldOutSets heldOut) { return recipeForRows(task, heldOut); },
             .heldOut = heldOutFor(task_.rows),
             .train = source_.path,
+            .task = task_,
             .needsDateFormat = needsDateFormat()};
   }
 
@@ -196,6 +198,25 @@ class TableDrafter {
     }
     if (featureColumns().empty())
       throw InputError({source_.path}, "no column is left to learn from, beside the label.");
+  }
+
+  /// A pretrained model reads the columns of text, or else the one with the most words.
+  void keepOnlyText() {
+    const auto isText = [](const auto& entry) { return entry.second.kind == Use::Text; };
+    const auto words = [&](const auto& entry) {
+      const ColumnFindings& column = table_.columns[entry.first];
+      return column.ignored || column.kind == ColumnKind::Number ? 0 : column.words;
+    };
+    if (std::ranges::none_of(uses_, isText)) {
+      const auto wordiest = std::ranges::max_element(uses_, {}, words);
+      if (source_.window || words(*wordiest) == 0)
+        throw InputError({source_.path}, "the model reads text, and no column holds any.");
+      wordiest->second = {Use::Text, "it has the most words"};
+    }
+    for (auto& entry : uses_) {
+      if (!isText(entry) && entry.second.kind != Use::Ignored)
+        entry.second = {Use::Ignored, "the model reads only text"};
+    }
   }
 
   void chooseTask() {
@@ -354,6 +375,7 @@ class TableDrafter {
       yaml +=
           str("    max_categories: ", categories < ColumnFindings::kMaxDistinct ? categories : 4 * categories, '\n');
     }
+    if (!options_.from.empty()) return yaml;
     if (words > kMaxWordsForLetters) {
       yaml += "    tokenizer: {char_ngrams: 0}  # in long texts, words are enough\n";
     } else if (words > 0 && words * static_cast<double>(table_.rows) < kFewWords) {

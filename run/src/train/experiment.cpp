@@ -2,14 +2,12 @@
 
 #include <algorithm>
 
-#include "dl4cpp/core/internal/display.h"
 #include "dl4cpp/nn/cluster.h"
 #include "dl4cpp/nn/model_data.h"
-#include "dl4cpp/nn/transfer_learning.h"
-#include "model/formats.h"
 #include "model/imported.h"
 #include "model/signature.h"
 #include "observing.h"
+#include "train/pretrained.h"
 #include "train/ranks.h"
 
 namespace dl4cpp::run {
@@ -90,27 +88,13 @@ data::Splits openDataFor(const Config& config, const nn::ComputationGraph& netwo
 }
 
 Experiment fromFile(const Config& config, Data which, Observer& observer, const Opener& opener) {
-  const Pretrained& pretrained = *config.model.pretrained;
-  nn::ComputationGraph network = openNetwork(pretrained.from, pretrained.dl4jRelease.value_or(""));
-  if (config.dtype && config.dtype != network.dataType()) network = network.convertDataType(*config.dtype);
-  const bool withData = which != Data::IfNeeded || pretrained.newOutputs;
+  Start start = openPretrained(config, /*toTrain=*/which != Data::IfNeeded || config.data);
+  Config settled = config;
+  settled.model.pretrained = start.settings;
+  const bool withData = which != Data::IfNeeded || start.settings.newOutputs;
   data::Splits splits =
-      withData ? openDataFor(config, network, which, observer, opener) : data::Splits{data::Preprocessing()};
-
-  if (config.train.updater || pretrained.freezeThrough || pretrained.newOutputs) {
-    nn::TransferLearning changes(network);
-    changes.seed(config.seed);
-    if (config.train.updater) changes.updater(config.train.updater).biasUpdater(config.train.updater);
-    if (pretrained.freezeThrough) changes.setFeatureExtractor(*pretrained.freezeThrough);
-    const std::vector<std::string>& outputs = network.config().model.outputs;
-    if (const size_t labelled = splits.preprocessing.outputs().size();
-        pretrained.newOutputs && labelled != outputs.size()) {
-      config.fail("model.new_outputs", str("the model has ", counted(std::ssize(outputs), "output"),
-                                           ", but the data have labels for ", labelled, '.'));
-    }
-    if (pretrained.newOutputs) changes.newOutputs(splits.preprocessing);
-    network = changes.build();
-  }
+      withData ? openDataFor(settled, start.network, which, observer, opener) : data::Splits{data::Preprocessing()};
+  nn::ComputationGraph network = adapted(std::move(start), config, splits.preprocessing);
   // The file may be a checkpoint from the middle of another run's epoch.
   network.setProgress({.iteration = network.progress().iteration, .epoch = network.progress().epoch});
   network.extras() = {};

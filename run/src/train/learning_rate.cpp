@@ -11,7 +11,8 @@ bool isSpent(const nn::ComputationGraph& network, int64_t epochs, int64_t exampl
 }
 
 bool isOwnModel(const std::filesystem::path& from) {
-  return std::filesystem::is_directory(from) || nn::ComputationGraph::isModelFile(from);
+  return std::filesystem::is_directory(Model::fileOf(from)) || std::filesystem::is_directory(from) ||
+         nn::ComputationGraph::isModelFile(from);
 }
 
 }  // namespace

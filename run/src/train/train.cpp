@@ -14,6 +14,7 @@
 #include "train/calibration.h"
 #include "train/experiment.h"
 #include "train/folds.h"
+#include "train/frozen_features.h"
 #include "train/learning_rate.h"
 #include "train/listeners.h"
 #include "train/ranks.h"
@@ -196,8 +197,11 @@ TrainResult trainOnThisRank(const Config& config, const TrainOptions& options, c
   eval::Report page(data.preprocessing);
   page.title = config.name;
   page.warnings = log.warnings;
-  fit(run, run.state.version == 1 ? inherited : start, data, own, options,
-      outermost ? std::optional(std::move(page)) : std::nullopt);
+  {
+    const std::optional<data::Splits> cached = withFrozenFeatures(run, data, config, observer, options.stop);
+    fit(run, run.state.version == 1 ? inherited : start, cached ? *cached : data, own, options,
+        outermost ? std::optional(std::move(page)) : std::nullopt);
+  }
   if (!run.isFinished()) return stopped();
 
   const Course course = run.course();

@@ -5,7 +5,7 @@
 #include "dl4cpp/core/internal/zip.h"
 #include "dl4cpp/nd/npy.h"
 #include "dl4cpp/nn/computation_graph.h"
-#include "support/scratch.h"
+#include "support/unpacked.h"
 
 // The fixtures, and Keras's results for them, come from fixtures/make.py.
 namespace dl4cpp::test::keras {
@@ -13,14 +13,7 @@ namespace dl4cpp::test::keras {
 using std::filesystem::path;
 
 /// The folder that a zip of fixtures is unpacked to.
-inline path fixtures(const std::string& name) {
-  static const Scratch kScratch;
-  if (!exists(kScratch / name)) {
-    const ZipReader zip(str("tests/interop/keras/fixtures/", name, ".zip"));
-    for (const std::string& entry : zip.names()) kScratch.write(path(name) / entry, zip.read(entry));
-  }
-  return kScratch / name;
-}
+inline path fixtures(const std::string& name) { return unpacked(str("tests/interop/keras/fixtures/", name, ".zip")); }
 
 inline nd::Tensors arrays(const path& folder, const char* prefix) {
   nd::Tensors found;

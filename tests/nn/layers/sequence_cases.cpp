@@ -60,7 +60,10 @@ const bool kAdded = addLayerCases({
      false},
     {"{type: positional_embedding, max_length: 7}", {kSequence}},
     {"{type: positional_embedding, encoding: sinusoidal}", {kSequence}},
+    {"{type: class_token}", {kSequence}},
+    {"{type: class_token}", {kImage}},
     {"{type: self_attention, n_heads: 2}", {kWide}},
+    {"{type: self_attention, n_heads: 2, lora: 2}, {type: dense, n_out: 3, lora: {rank: 1, alpha: 3}}", {kWide}},
     {"{type: self_attention, n_out: 2, n_heads: 3, head_size: 5, causal: true, has_bias: true}", {kSequence}},
     {"{type: self_attention, n_heads: 2, project_input: false}", {kWide}},
 

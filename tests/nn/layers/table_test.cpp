@@ -95,6 +95,10 @@ TEST(LayerTable, InfersTheShapesThatItGives) {
   });
 }
 
+bool isOfLora(const nn::Parameter& parameter) {
+  return parameter.name.ends_with("_A") || parameter.name.ends_with("_B");
+}
+
 TEST(LayerTable, GradientsMatchFiniteDifferences) {
   forEachTrial(Masks::Both, [](const LayerCase&, Trial& trial) {
     trial.net.computeGradientAndScore(trial.batch);
@@ -103,6 +107,8 @@ TEST(LayerTable, GradientsMatchFiniteDifferences) {
     for (const nn::LayerInfo& layer : trial.net.layers()) {
       for (const nn::Parameter& parameter : layer.parameters) {
         if (layer.frozen || parameter.role == nn::Parameter::Role::Statistic) continue;
+        // Beside LoRA's matrices, a layer's own parameters are frozen.
+        if (isOfLora(layer.parameters.back()) && !isOfLora(parameter)) continue;
         const std::string name = str(layer.name, '_', parameter.name);
         expectGradient(trial, name, gradients.at(name));
       }

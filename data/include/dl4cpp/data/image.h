@@ -20,6 +20,7 @@ struct ImageOptions {
   Interpolation interpolation = Interpolation::Bilinear;
   /// This value in a 16-bit file becomes 255, so 255 keeps the file's own numbers. By default it is 65535.
   std::optional<int64_t> whiteLevel;
+  std::optional<double> cropFraction;  ///< This means the same as in ImageSignature.
 };
 
 /// Returns whether a file's name is that of an image that is not hidden, which is what an image source reads. The

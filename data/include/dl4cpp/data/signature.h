@@ -8,6 +8,7 @@
 #include "dl4cpp/data/config.h"
 #include "dl4cpp/data/model_hints.h"
 #include "dl4cpp/data/normalizer.h"
+#include "dl4cpp/data/subwords.h"
 
 // A signature says what a model's inputs and outputs mean. docs/signatures.md explains each key.
 //
@@ -21,11 +22,13 @@ enum class ColumnSource : uint8_t { Cell, FolderName, FileName };
 enum class ChannelOrder : uint8_t { Rgb, Bgr };
 /// The programs that turn an image file into pixels do not all give the same ones.
 enum class ImageLoader : uint8_t {
-  Dl4cpp,      ///< It obeys EXIF, lays what is transparent over white, and antialiases when it shrinks.
-  TensorFlow,  ///< As in Keras, it ignores EXIF, drops alpha, and resizes without antialiasing or rounding.
-  OpenCv,      ///< As in DL4J, it obeys EXIF, drops alpha, and resizes without antialiasing.
+  Dl4cpp,       ///< It obeys EXIF, lays what is transparent over white, and antialiases when it shrinks.
+  TensorFlow,   ///< As in Keras, it ignores EXIF, drops alpha, and resizes without antialiasing or rounding.
+  OpenCv,       ///< As in DL4J, it obeys EXIF, drops alpha, and resizes without antialiasing.
+  Pillow,       ///< As in transformers, it obeys EXIF, drops alpha, and resizes the whole image before it crops.
+  Torchvision,  ///< As in timm, it is Pillow's, but a crop that cannot be centred starts at an even pixel.
 };
-enum class Interpolation : uint8_t { Bilinear, Nearest };
+enum class Interpolation : uint8_t { Bilinear, Nearest, Bicubic };
 /// How a source is split. Only a run that version 0.1 began has one of the last two rules.
 enum class SplitRule : uint8_t {
   Content,   ///< Copies stay on one side, and so do the examples that the model has been trained on.
@@ -118,6 +121,8 @@ struct ImageSignature {
   std::optional<Interpolation> interpolation;
   /// A 16-bit file keeps its precision, and this value in it becomes 255.
   std::optional<int64_t> whiteLevel;
+  /// Under Pillow's and torchvision's loaders, a crop keeps this share of the shorter side, whatever the image's size.
+  std::optional<double> cropFraction;
 };
 
 struct InputSignature {
@@ -135,9 +140,10 @@ struct InputSignature {
   std::vector<std::string> vocabulary;  ///< The features of a text stand for these characters.
   bool scalesItself = false;            ///< The model's first layers scale this input, so training adds no scaling.
   bool unscaledNumbers = false;         ///< Without a `scaling`, numbers go in as they are. Only pixels need one.
-  // These two are for columns of text.
+  // These are for columns of text. A pretrained model has `subwords` in place of `tokens`.
   std::optional<Tokenizer> tokenizer;
   std::optional<TokenCounts> tokens;
+  std::optional<Subwords> subwords;
   bool known = false;  ///< The columns are known in advance, so the input spans a window and its horizon.
 };
 

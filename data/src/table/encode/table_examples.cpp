@@ -32,6 +32,12 @@ class RowExamples : public TableExamples {
     return std::ranges::any_of(images_, [](const auto& entry) { return entry.second.isSlow(); });
   }
 
+  int64_t lengthOf(int64_t row) const override {
+    int64_t steps = 0;
+    for (const auto& [input, text] : texts_) steps += text.stepsOf(row);
+    return steps;
+  }
+
   MultiDataSet get(std::span<const int64_t> rows) const override {
     const auto encode = [&](int64_t width, auto write) {
       nd::Tensor array = nd::empty({std::ssize(rows), width}, nd::DataType::Float64);

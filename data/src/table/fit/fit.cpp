@@ -51,6 +51,8 @@ double logUnitOf(double sumOfLogs, int64_t count) {
   return count == 0 ? 1 : std::exp(sumOfLogs / static_cast<double>(count)) / 10;
 }
 
+bool countsTokens(const InputSignature& input) { return input.tokenizer && !input.subwords; }
+
 bool isUpper(char c) { return c >= 'A' && c <= 'Z'; }
 bool isLower(char c) { return c >= 'a' && c <= 'z'; }
 
@@ -83,7 +85,7 @@ void TableFitter::add(const Table& table, std::span<const int64_t> training) {
     if (hasRange || isDate || slots_[slot].logUnit || slot == slots_.weight) addRanges(table, training, slot);
   }
   for (size_t input = 0; input + 1 < slots_.inputs.size(); ++input) {
-    if (context_.compiled->input(input).tokenizer) addTexts(table, training, input);
+    if (countsTokens(context_.compiled->input(input))) addTexts(table, training, input);
     if (holdsImages(context_.compiled->input(input))) addImages(table, input);
   }
   for (const size_t slot : std::span(slots_.outputs).first(slots_.outputs.size() - 1)) {
@@ -235,7 +237,7 @@ Signature TableFitter::finish() {
       if (column.kind != ColumnKind::Date) continue;
       if (std::exchange(followsDate, true) && source_.dateParts.empty()) column.dateParts.push_back(DatePart::Elapsed);
     }
-    if (input.tokenizer) input.tokens = tokens_[i].finish(*input.tokenizer, rows_);
+    if (countsTokens(input)) input.tokens = tokens_[i].finish(input.tokenizer.value(), rows_);
     if (holdsImages(input)) input.image = images_.at(i);
   }
   if (slots_.weight) {

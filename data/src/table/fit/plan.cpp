@@ -278,6 +278,15 @@ class Planner {
 
     InputSignature input{.name = name};
     if (texts > 0) input.tokenizer = source_.tokenizer;
+    if (const InputSignature& known = context_.compiled->input(signature_.inputs.size()); known.subwords) {
+      if (texts < size) refuse("the model reads only text. List its columns under `features`, and under `text`.");
+      const std::optional<int64_t> limit = known.tokenizer.value().maxLength;
+      const std::optional<int64_t> stated = source_.tokenizer.maxLength;
+      if (limit && stated > limit)
+        refuse(str("the model takes at most ", *limit, " tokens, so `max_length` cannot be more."));
+      input.tokenizer = Tokenizer{.sequence = true, .maxLength = stated ? stated : limit};
+      input.subwords = known.subwords;
+    }
     const bool embedded = context_.hints->holdsIndices(signature_.inputs.size(), name);
     for (Column& column : columns) column.indexed = embedded && count(ColumnKind::Category) == size;
     const auto isKnown = [&](const Column& column) { return known_.contains(*column.position); };

@@ -13,6 +13,7 @@ bool lacksColumns(const InputSignature& input) { return input.columns.empty(); }
 
 /// Returns the number of columns that an input takes, or 0 if its shape does not tell.
 int64_t widthOf(const InputSignature& input, const Signature& signature) {
+  if (input.subwords) return 1;
   if (input.shape.size() == 2 && (signature.sequence || signature.window)) {
     return std::max<int64_t>(0, input.layout == Layout::ChannelsLast ? input.shape[1] : input.shape[0]);
   }
@@ -57,7 +58,8 @@ class ColumnAssigner {
       if (spare != 0 && (output == nullptr || spare != widthOf(*output) || !endsInLabels(*output))) refuse(width);
       // Positions are found much faster than thousands of names.
       const bool plain = free_.size() == file_.names.size() && (spare > 0 || !context_.hasLabels());
-      if (plain && !file_.sample.empty() && !signature_.window) return context_.compiled->positional();
+      if (plain && !file_.sample.empty() && !signature_.window && !input->subwords)
+        return context_.compiled->positional();
       input->columns = takeFirst(width);
     }
     const bool featuresKnown = std::ranges::none_of(signature_.inputs, lacksColumns);

@@ -1,73 +1,17 @@
 // These ops choose among bounding boxes, and draw them.
 #include <algorithm>
 #include <cmath>
-#include <queue>
 
+#include "mapping/shared_ops.h"
 #include "tensorflow/mapper.h"
 
 namespace dl4cpp::interop::tensorflow {
 namespace {
 
-constexpr int64_t kBytesPerBox = 256;
-
-/// Returns the intersection over the union. A box is two opposite corners.
-float overlap(const float* a, const float* b) {
-  float shared = 1;
-  float areaOfA = 1;
-  float areaOfB = 1;
-  for (const int axis : {0, 1}) {
-    const auto [lowA, highA] = std::minmax(a[axis], a[axis + 2]);
-    const auto [lowB, highB] = std::minmax(b[axis], b[axis + 2]);
-    shared *= std::max(std::min(highA, highB) - std::max(lowA, lowB), 0.0F);
-    areaOfA *= highA - lowA;
-    areaOfB *= highB - lowB;
-  }
-  return areaOfA <= 0 || areaOfB <= 0 ? 0 : shared / (areaOfA + areaOfB - shared);
-}
-
-struct Candidate {
-  float score;
-  int32_t index;
-  size_t compared = 0;  ///< It has been compared with this many of the chosen boxes.
-
-  bool operator<(const Candidate& other) const {
-    return score == other.score ? index > other.index : score < other.score;
-  }
-};
-
-/// Chooses boxes by score, dropping those that overlap a chosen one by more than `maxOverlap`. With a `sigma`, overlap
-/// lowers their scores instead. Gives the indices, their scores and how many there are.
+/// Gives the indices of the chosen boxes, their scores and how many there are.
 Tensors suppress(In c, double maxOverlap, double minScore = -HUGE_VAL, double sigma = 0) {
-  checkedForMemory(std::max(c[0].size() / 4, c[1].size()), kBytesPerBox, "boxes");
-  const std::vector<float> boxes = c[0].eval().contiguous().toVector<float>();
-  const std::vector<float> scores = c[1].eval().contiguous().toVector<float>();
   const int64_t maxCount = c.integerAt(2);
-  requireShape("the boxes", c[0], {c[1].size(), 4});
-  require(maxCount >= 0, "cannot choose ", maxCount, " boxes");
-  std::priority_queue<Candidate> queue;
-  for (size_t i = 0; i < scores.size(); ++i) {
-    if (scores[i] > minScore) queue.push({scores[i], static_cast<int32_t>(i)});
-  }
-  std::vector<int32_t> chosen;
-  std::vector<float> chosenScores;
-  while (std::ssize(chosen) < maxCount && !queue.empty()) {
-    Candidate next = queue.top();
-    queue.pop();
-    const float before = next.score;
-    bool isDropped = false;
-    for (; next.compared < chosen.size() && !isDropped; ++next.compared) {
-      const float share = overlap(&boxes[4L * next.index], &boxes[4L * chosen[next.compared]]);
-      if (sigma > 0) next.score *= static_cast<float>(std::exp(-0.5 * share * share / sigma));
-      isDropped = (sigma <= 0 && share > maxOverlap) || !(next.score > minScore);
-    }
-    if (isDropped) continue;
-    if (next.score != before) {
-      queue.push(next);
-      continue;
-    }
-    chosen.push_back(next.index);
-    chosenScores.push_back(next.score);
-  }
+  const auto [chosen, chosenScores] = nonMaxSuppression(c[0], c[1], {maxCount, maxOverlap, minScore, sigma});
   const int64_t padding = c.flag("pad_to_max_output_size") ? maxCount - std::ssize(chosen) : 0;
   return {pad(array(chosen), {0}, {padding}), pad(array(chosenScores), {0}, {padding}).castTo(c[1].dtype()),
           scalar(chosen.size(), DataType::Int32)};

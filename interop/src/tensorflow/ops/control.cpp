@@ -8,12 +8,6 @@ namespace {
 
 Tensor first(In c) { return c[0]; }
 
-bool isTrue(const Tensor& condition) {
-  require(condition.dtype() == DataType::Bool && condition.size() == 1, "the condition must be a single bool, not ",
-          specOf(condition));
-  return condition.eval().item<bool>();
-}
-
 /// Inputs past the first N are only waited for.
 Tensors merge(In c) {
   for (int64_t i = 0; i < c.attributes.integer("N"); ++i) {

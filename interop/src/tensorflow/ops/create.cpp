@@ -1,7 +1,4 @@
 // These ops make tensors from shapes and a few numbers.
-#include <atomic>
-
-#include "dl4cpp/nd/random.h"
 #include "tensorflow/mapper.h"
 
 namespace dl4cpp::interop::tensorflow {
@@ -39,25 +36,6 @@ Tensor oneHotOf(In c) {
   const DataType dtype = c.dtype("T", c[2].dtype());
   const Tensor isOn = oneHot(c[0], c.integerAt(1), c.integer("axis", -1), DataType::Bool);
   return gather(stack({c[3].castTo(dtype), c[2].castTo(dtype)}), isOn.castTo(DataType::Int64));
-}
-
-/// This joins the graph's seed and a number that is new every time that it runs.
-const Op kFreshKey({
-    .name = "tf_fresh_key",
-    .infer = [](const Tensors&, const Attributes&) { return Specs{{DataType::Int64, {2}}}; },
-    .kernel =
-        [](const Tensors& inputs, const Tensors& outputs, const Attributes&) {
-          static std::atomic<int64_t> draws = 0;
-          outputs[0].data<int64_t>()[0] = inputs[0].item<int64_t>();
-          outputs[0].data<int64_t>()[1] = draws++;
-        },
-    .gradient = zeroGradient,
-});
-
-/// The importer gives each random op the seed as a last input.
-Random randomOf(In c) {
-  static std::atomic<int64_t> uses = 0;  // Keeps the compiler from taking two draws for one.
-  return Random(kFreshKey({c.inputs.back()}, {{"use", uses++}}));
 }
 
 DataType drawnType(In c) { return c.dtype("dtype", DataType::Float32); }

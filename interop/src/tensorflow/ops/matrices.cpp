@@ -1,6 +1,7 @@
 // These ops multiply and decompose matrices, and work on their diagonals.
 #include <algorithm>
 
+#include "mapping/shared_ops.h"
 #include "tensorflow/mapper.h"
 
 namespace dl4cpp::interop::tensorflow {
@@ -166,6 +167,7 @@ Tensor leastSquares(In c) {
 
 Mappers matricesMappers() {
   return {
+      {"Einsum", kAnyInputs, kUse<einsum>},
       {"BatchMatMul", 2, kUse<batchMatmul>},
       {"BatchMatMulV2", 2, kUse<batchMatmul>},
       {"BatchMatMulV3", 2, kUse<batchMatmul>},

@@ -3,6 +3,63 @@
 #include "cpu/simd/bf16.h"
 
 namespace dl4cpp::nd::cpu {
+namespace {
+
+// A block of a, of this size, stays in the second-level cache while the blocks of b pass through it.
+constexpr int64_t kDepthBlock = 384;
+constexpr int64_t kBlockRows = 10 * kPanelRows;
+
+simd::Gemm rowsOf(simd::Gemm gemm, Range rows) {
+  gemm.rows = rows.size();
+  gemm.a += rows.begin * gemm.aRows.stride;
+  if (gemm.aRows.table) gemm.aRows.table += rows.begin;
+  gemm.c += gemm.cRows[rows.begin];
+  gemm.epilogue = gemm.epilogue.from(gemm.cRows[rows.begin]);
+  return gemm;
+}
+
+/// Takes a b that comes from memory one block at a time, each some of the depth of one panel, and prefetches the next.
+void multiplyByBlocks(const simd::Gemm& gemm) {
+  const auto panelAt = [&](int64_t start) { return Range{start, start + simd::panelWidth(gemm.columns - start)}; };
+  Range first = panelAt(0);
+  while (first.begin < gemm.firstColumn) first = panelAt(first.end);
+  if (first.begin >= gemm.endColumn) return;
+
+  // A step of the depth is a cut of one segment, or a group of shallow ones.
+  static constexpr simd::Segment kWhole;
+  const auto segments = gemm.segments.empty() ? std::span(&kWhole, 1) : gemm.segments;
+  const int64_t cuts = ceilDiv(gemm.depth, kDepthBlock);
+  const int64_t group = std::max<int64_t>(kDepthBlock / gemm.depth, 1);
+  const int64_t steps = cuts * ceilDiv(std::ssize(segments), group);
+  const auto blockOf = [&](int64_t step, Range panel) {
+    const Range depth = chunkOf(gemm.depth, step % cuts, cuts);
+    const Range own = Range{step / cuts * group, std::ssize(segments)}.first(group);
+    simd::Gemm block = gemm;
+    block.columns = block.endColumn = panel.size();
+    block.firstColumn = 0;
+    block.depth = depth.size();
+    block.a += depth.begin * gemm.aStep;
+    block.b += panel.begin * gemm.depth * std::ssize(segments) + depth.begin * panel.size();
+    block.c += panel.begin;
+    block.segments = segments.subspan(own.begin, own.size());
+    block.epilogue = step + 1 == steps ? gemm.epilogue.from(panel.begin, panel.begin) : simd::Epilogue();
+    block.epilogue.addend = step > 0 ? block.c : gemm.epilogue.from(panel.begin).addend;
+    return block;
+  };
+  Range panel = first;
+  for (int64_t step = 0; step < steps;) {
+    simd::Gemm block = blockOf(step, panel);
+    if (panel.end >= gemm.endColumn) ++step;
+    panel = panel.end >= gemm.endColumn ? first : panelAt(panel.end);
+    const simd::Gemm next = blockOf(step % steps, panel);
+    simd::PrefetchQueue ahead;
+    ahead.add(next.b + next.segments[0].b * next.columns, next.depth * std::ssize(next.segments) * next.columns);
+    block.prefetches = &ahead;
+    simd::multiply(block);
+  }
+}
+
+}  // namespace
 
 Packing packingOf(simd::Matrix b, bool bf16, size_t input) {
   const int64_t rows = bf16 ? simd::packedBf16Size(b.rows) : b.rows;
@@ -33,23 +90,16 @@ void multiplyChunk(const simd::Gemm& gemm, int part, int parts) {
   const bool splitsColumns = gemm.rows < 4 * parts || (splitsEvenly && isMostlyB);
   const Range rows = splitsColumns ? Range{0, gemm.rows} : chunkOf(gemm.rows, part, parts);
   const Range columns = splitsColumns ? chunkOf(panels, part, parts) : Range{0, panels};
+  if (rows.size() == 0 || columns.size() == 0) return;
 
-  // A b that does not fit the cache is fetched once for each row panel.
-  const int64_t floats = depth * columns.size() * width;
-  const int64_t panelRows = gemm.columns <= width        ? gemm.rows
-                            : floats <= 2 * kBlockFloats ? kPanelRows
-                                                         : 10 * kPanelRows;
-  simd::Gemm rowPanel = gemm;
-  rowPanel.firstColumn = columns.begin * width - width / 2;
-  rowPanel.endColumn = columns.end == panels ? gemm.columns : columns.end * width - width / 2;
-  for (int64_t i = rows.begin; i < rows.end && columns.size() > 0; i += panelRows) {
-    rowPanel.rows = std::min(panelRows, rows.end - i);
-    rowPanel.a = gemm.a + i * gemm.aRows.stride;
-    rowPanel.aRows.table = gemm.aRows.table ? gemm.aRows.table + i : nullptr;
-    rowPanel.c = gemm.c + gemm.cRows[i];
-    rowPanel.epilogue = gemm.epilogue.from(gemm.cRows[i]);
-    simd::multiply(rowPanel);
-  }
+  simd::Gemm share = gemm;
+  share.firstColumn = columns.begin * width - width / 2;
+  share.endColumn = columns.end == panels ? gemm.columns : columns.end * width - width / 2;
+  const bool isCached = depth * gemm.columns <= kMaxCachedFloats;
+  const int64_t evenHeight = roundUp(ceilDiv(rows.size(), ceilDiv(rows.size(), kBlockRows)), kPanelRows);
+  const int64_t height = !isCached ? evenHeight : gemm.columns <= width ? gemm.rows : kPanelRows;
+  for (int64_t i = rows.begin; i < rows.end; i += height)
+    (isCached ? simd::multiply : multiplyByBlocks)(rowsOf(share, rows.from(i).first(height)));
 }
 
 }  // namespace dl4cpp::nd::cpu

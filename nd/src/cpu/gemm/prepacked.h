@@ -6,6 +6,9 @@
 // GEMMs whose b is packed whole into panels of columns, by a step of its own that a plan may keep.
 namespace dl4cpp::nd::cpu {
 
+/// A larger b is taken in blocks.
+inline constexpr int64_t kMaxCachedFloats = 2 * kBlockFloats;
+
 /// Packs an input whole, read as the matrix `b`.
 Packing packingOf(simd::Matrix b, bool bf16, size_t input = 1);
 

@@ -63,6 +63,10 @@ class Attention {
         weights_(scratch_.floatsEach(kBlockQueries * key_.steps, tasks_)),
         scores_(scratch_.floatsEach(first == 0 ? 0 : kBlockQueries * key_.steps, tasks_)) {
     result_.steps = query_.steps;
+    if (const Argument& mask = call.inputs[first + 3]; mask.layout.shape.size() == 4) {
+      const Shape scores{call.inputs[first].dim(0), heads_, query_.steps, key_.steps};
+      biasStrides_ = broadcast(denseLayout(mask.layout.shape), scores).strides;
+    }
   }
 
   Kernel kernel(void (Attention::*pass)(const Buffers&, int task, int64_t head) const) const {
@@ -108,13 +112,19 @@ class Attention {
       if (first_ > 0) result_.prefetch(buffers.in(0), head + 1, ahead);
     }
     float* weights = weights_.in(buffers, task);
-    const bool* mask = buffers.inputs[first_ + 3] ? buffers.in<bool>(first_ + 3) + head / heads_ * key_.steps : nullptr;
+    const bool* mask = buffers.inputs[first_ + 3] && biasStrides_.empty()
+                           ? buffers.in<bool>(first_ + 3) + head / heads_ * key_.steps
+                           : nullptr;
     key_.packTransposed(buffers.in(first_ + 1), head, packedKeys_.in(buffers, task));
     for (int64_t start = 0; start < query_.steps; start += kBlockQueries) {
       const Range queries = Range{start, query_.steps}.first(kBlockQueries);
       const Block block{head, queries, keysSeenBy(queries.end - 1), &ahead};
       compare(block, query_, buffers.in(first_), packedKeys_.in(buffers, task), weights);
-      if (mask || causal_) {
+      if (!biasStrides_.empty()) {
+        const float* bias = buffers.in(first_ + 3) + head / heads_ * biasStrides_[0] + head % heads_ * biasStrides_[1];
+        for (int64_t i = 0; i < queries.size(); ++i)
+          simd::biasedSoftmax(weights + i * key_.steps, key_.steps, scale_, bias + (start + i) * biasStrides_[2]);
+      } else if (mask || causal_) {
         for (int64_t i = 0; i < queries.size(); ++i)
           maskedSoftmax(weights + i * key_.steps, start + i, block.keys, mask);
       } else {
@@ -191,6 +201,7 @@ class Attention {
   int64_t heads_;
   int64_t count_;
   bool causal_;
+  Strides biasStrides_;  ///< These are set if the mask is a bias.
   Head query_;
   Head key_;
   Head value_;

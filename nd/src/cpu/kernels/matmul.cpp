@@ -52,8 +52,10 @@ Kernel prepareOne(const Call& call, GemmShape shape) {
     if (auto kernel = onednn::prepareMatmul(call, a, b)) return *kernel;
   }
   shape.bf16 = kind == Arithmetic::PackedBf16;
-  if (suitsRowPanels(shape)) return rowPanelGemm(call, shape);
-  if (call.inputs[1].isConstant && shape.a.column == 1 && !shape.bf16) return prepackedGemm(call, shape);
+  const bool packsOnce = call.inputs[1].isConstant && shape.a.column == 1 && !shape.bf16;
+  if (suitsRowPanels(shape) && (!packsOnce || shape.depth * shape.columns <= kMaxCachedFloats))
+    return rowPanelGemm(call, shape);
+  if (packsOnce) return prepackedGemm(call, shape);
 
   ScratchPlan scratch;
   const auto gemm = BlockedGemm::sharedBy(shape, threadsFor(shape.work(), 1), scratch);

@@ -58,6 +58,7 @@ namespace dl4cpp::nd::cpu::simd {
 
 HWY_EXPORT(multiplyFloats);
 HWY_EXPORT(usualPanelWidth);
+HWY_EXPORT(panelWidth);
 HWY_EXPORT(packFloats);
 HWY_EXPORT(gatherRows);
 HWY_EXPORT(finish);
@@ -65,6 +66,8 @@ HWY_EXPORT(finish);
 void multiply(const Gemm& gemm) { gemm.bf16 ? multiplyBf16(gemm) : HWY_DYNAMIC_DISPATCH(multiplyFloats)(gemm); }
 
 int64_t usualPanelWidth() { return HWY_DYNAMIC_DISPATCH(usualPanelWidth)(); }
+
+int64_t panelWidth(int64_t columnsLeft) { return HWY_DYNAMIC_DISPATCH(panelWidth)(columnsLeft); }
 
 void gatherRows(const float* from, int64_t stride, int64_t rows, int64_t width, float* to) {
   HWY_DYNAMIC_DISPATCH(gatherRows)(from, stride, rows, width, to);

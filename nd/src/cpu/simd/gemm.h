@@ -62,6 +62,9 @@ void multiply(const Gemm& gemm);
 /// The width of all panels but the last two.
 int64_t usualPanelWidth();
 
+/// The width of the next panel.
+int64_t panelWidth(int64_t columnsLeft);
+
 /// Copies b into as many floats, in the order that `multiply` reads them. With `bf16`, each two rows become one.
 void pack(const Matrix& b, float* packed, bool bf16 = false);
 

@@ -1,5 +1,6 @@
 #include "cpu/simd/softmax.h"
 
+#include <algorithm>
 #include <cmath>
 
 #undef HWY_TARGET_INCLUDE
@@ -34,6 +35,17 @@ void softmaxRows(const float* x, int64_t rows, int64_t length, float scale, floa
   for (; rows > 0; --rows, x += length, y += length) {
     const Vec share = splat(factor / exponentiate(x, length, largest(x, length), splat(scale), y));
     forVectors(length, [&](int64_t i, auto lanes) HWY_ATTR { lanes.store(lanes.load(y + i) * share, y + i); });
+  }
+}
+
+void biasedSoftmax(float* x, int64_t length, float scale, const float* bias) {
+  forVectors(length, [&](int64_t i, auto lanes) HWY_ATTR {
+    lanes.store(hn::MulAdd(lanes.load(x + i), splat(scale), lanes.load(bias + i)), x + i);
+  });
+  if (std::all_of(x, x + length, [](float score) { return score == -HUGE_VALF; })) {
+    std::fill_n(x, length, 0.0F);
+  } else {
+    softmaxRows(x, 1, length, 1, x, 1);
   }
 }
 
@@ -88,6 +100,7 @@ HWY_AFTER_NAMESPACE();
 namespace dl4cpp::nd::cpu::simd {
 
 HWY_EXPORT(softmaxRows);
+HWY_EXPORT(biasedSoftmax);
 HWY_EXPORT(softmaxGradientRows);
 HWY_EXPORT(crossEntropyRows);
 HWY_EXPORT(sparseCrossEntropy);
@@ -98,6 +111,10 @@ float sparseCrossEntropy(const float* logits, int64_t length, int64_t label) {
 
 void softmaxRows(const float* x, int64_t rows, int64_t length, float scale, float* y, float factor) {
   HWY_DYNAMIC_DISPATCH(softmaxRows)(x, rows, length, scale, y, factor);
+}
+
+void biasedSoftmax(float* x, int64_t length, float scale, const float* bias) {
+  HWY_DYNAMIC_DISPATCH(biasedSoftmax)(x, length, scale, bias);
 }
 
 void softmaxGradientRows(const float* y, int64_t rows, int64_t length, float scale, float* gradient) {

@@ -1,3 +1,5 @@
+#include "dl4cpp/nd/internal/attention.h"
+
 #include <cmath>
 
 #include "dl4cpp/nd/ops/linalg.h"
@@ -16,10 +18,13 @@ Tensor byHead(const Tensor& x, const Attributes& attributes) {
   return x.reshape({x.dim(0), heads, x.dim(1) / heads, x.dim(2)});
 }
 
+/// A mask of floats is a bias of rank 4.
+bool isBias(const Tensor& mask) { return mask.defined() && isFloating(mask.dtype()) && mask.rank() == 4; }
+
 /// Returns [B, heads, Tq, Tk].
 Tensor weightsOf(const Tensor& queries, const Tensor& keys, const Tensor& mask, const Attributes& attributes) {
   Tensor visible = scalar(true, DataType::Bool);
-  if (mask.defined()) visible = mask.expandDims(1).expandDims(1);
+  if (mask.defined()) visible = isBias(mask) ? notEqual(mask, -HUGE_VAL) : mask.expandDims(1).expandDims(1);
   if (attributes.flag("causal")) {
     const auto steps = [](const Tensor& x) { return arange(0, static_cast<double>(x.dim(2)), 1, DataType::Int64); };
     visible = logicalAnd(visible, lessEqual(steps(keys), steps(queries).expandDims(1)));
@@ -27,16 +32,22 @@ Tensor weightsOf(const Tensor& queries, const Tensor& keys, const Tensor& mask, 
   const Tensor heads = byHead(queries, attributes);
   const Tensor scores =
       matmul(heads.transpose(), byHead(keys, attributes)) / std::sqrt(static_cast<double>(heads.dim(2)));
-  return where(visible, softmax(where(visible, scores, kHiddenScore)), 0);
+  return where(visible, softmax(where(visible, isBias(mask) ? scores + mask : scores, kHiddenScore)), 0);
+}
+
+/// Returns the gradient of the scaled scores.
+Tensor scoresGradient(const Tensor& weights, const Tensor& gradient, const Tensor& values,
+                      const Attributes& attributes) {
+  const Tensor dWeights = matmul(byHead(gradient, attributes).transpose(), byHead(values, attributes));
+  return weights * (dWeights - sum(dWeights * weights, {-1}, /*keepDims=*/true));
 }
 
 Tensors expandGradient(const Tensors& in, const Attributes& attributes) {
   const Tensor gradient = byHead(in[0], attributes);
   const Tensor queries = byHead(in[1], attributes);
   const Tensor weights = weightsOf(in[1], in[2], in[4], attributes);
-  const Tensor dWeights = matmul(gradient.transpose(), byHead(in[3], attributes));
-  const Tensor dScores = weights * (dWeights - sum(dWeights * weights, {-1}, /*keepDims=*/true)) /
-                         std::sqrt(static_cast<double>(queries.dim(2)));
+  const Tensor dScores =
+      scoresGradient(weights, in[0], in[3], attributes) / std::sqrt(static_cast<double>(queries.dim(2)));
   return {matmul(byHead(in[2], attributes), dScores.transpose()).reshape(in[1].shape()),
           matmul(queries, dScores).reshape(in[2].shape()), matmul(gradient, weights).reshape(in[3].shape())};
 }
@@ -67,7 +78,12 @@ Specs infer(const Tensors& in, const Attributes& attributes) {
             " on axis 1, which must be a multiple of the ", heads, " heads");
   }
   requireShape("the keys", in[1], {queries.dim(0), queries.dim(1), values.dim(2)});
-  requireShape("the mask", in[3], {values.dim(0), values.dim(2)});
+  if (isBias(in[3])) {
+    broadcast(denseLayout(in[3].shape()), {queries.dim(0), heads, queries.dim(2), values.dim(2)});
+    require(in[3].dtype() == queries.dtype() && in[3].dim(3) == values.dim(2), "the bias cannot be ", specOf(in[3]));
+  } else {
+    requireShape("the mask", in[3], {values.dim(0), values.dim(2)});
+  }
   return {{queries.dtype(), {queries.dim(0), values.dim(1), queries.dim(2)}}};
 }
 
@@ -76,17 +92,22 @@ Tensors expand(const Tensors& in, const Attributes& attributes) {
   return {matmul(byHead(in[2], attributes), weights.transpose()).reshape(infer(in, attributes)[0].shape)};
 }
 
+Tensors gradient(const Backward& b) {
+  Tensors gradients =
+      nd::apply(kAttendGradient, {b.gradient(), b.input(0), b.input(1), b.input(2), b.input(3)}, b.attributes);
+  if (!isBias(b.input(3)) || !b.wanted[3]) return gradients;
+  const Tensor weights = weightsOf(b.input(0), b.input(1), b.input(3), b.attributes);
+  gradients.push_back(scoresGradient(weights, b.gradient(), b.input(2), b.attributes));
+  return gradients;
+}
+
 const Op kAttend({
     .name = "attend",
     .inputs = 4,
     .optionalInputs = 1,
     .expand = expand,
     .infer = infer,
-    .gradient =
-        [](const Backward& b) {
-          return nd::apply(kAttendGradient, {b.gradient(), b.input(0), b.input(1), b.input(2), b.input(3)},
-                           b.attributes);
-        },
+    .gradient = gradient,
 });
 
 const Op kAttention({
@@ -96,7 +117,7 @@ const Op kAttention({
     .promotion = Promotion::Floating,
     .widensHalves = true,
     .expand = [](const Tensors& in, const Attributes& attributes) -> Tensors {
-      if (!in[3].defined()) return {kAttend(in, attributes)};
+      if (!in[3].defined() || isBias(in[3])) return {kAttend(in, attributes)};
       infer(in, attributes);
       const Tensor mask = in[3].castTo(DataType::Bool);
       const auto real = [&](const Tensor& x) { return where(mask.expandDims(1), x, 0); };  // Padding may hold NaN.
@@ -111,6 +132,16 @@ Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values
   // As bool, the mask has no say in the dtype of the rest.
   const Tensor mask = keyMask.defined() ? keyMask.castTo(DataType::Bool) : keyMask;
   return kAttention({queries, keys, values, mask}, {{"heads", heads}, {"causal", causal}});
+}
+
+Tensor biasedAttention(const Tensor& queries, const Tensor& keys, const Tensor& values, int64_t heads,
+                       const Tensor& bias) {
+  Tensor rows;
+  if (bias.defined()) {
+    const Shape shape = broadcastShapes(bias.shape(), {1, 1, 1, keys.dim(2)});
+    rows = bias.castTo(queries.dtype()).broadcastTo(shape);
+  }
+  return kAttention({queries, keys, values, rows}, {{"heads", heads}, {"causal", false}});
 }
 
 }  // namespace dl4cpp::nd

@@ -42,7 +42,7 @@ struct LayerInfo {
   std::optional<Loss> loss;
   std::vector<Parameter> parameters;  ///< A `Shared` layer has none.
   int64_t numParams = 0;
-  bool frozen = false;
+  bool frozen = false;  ///< It has parameters, and all of them are frozen.
 };
 
 /// All that defines a network but its parameters. As YAML it has the keys `seed`, `dtype` and `model`.

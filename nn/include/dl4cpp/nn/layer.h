@@ -9,6 +9,7 @@
 
 #include "dl4cpp/nd/ops.h"
 #include "dl4cpp/nn/input_type.h"
+#include "dl4cpp/nn/lora.h"
 #include "dl4cpp/nn/settings.h"
 
 /// A layer is a config. `setUp` infers its output type and declares its parameters, and `forward` composes nd ops; the
@@ -198,6 +199,9 @@ class Layer {
   virtual std::optional<int64_t> vocabularySize() const { return std::nullopt; }
   /// `sizedFor` calls this with the size of the data's vocabulary if `vocabularySize` is `kUnknown`.
   virtual void setVocabularySize(int64_t size);
+
+  /// A layer that can learn by LoRA takes these settings, and returns true.
+  virtual bool setLora(const Lora& /*lora*/) { return false; }
 
   /// Gives the size of the smallest batch that the layer can learn from.
   virtual int64_t minimumBatch() const { return 1; }

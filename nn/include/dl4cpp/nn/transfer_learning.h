@@ -35,12 +35,18 @@ class TransferLearning : public SettingsSetters<TransferLearning> {
   /// Adds a layer. Without inputs, it reads the last layer. An output that it reads hands that role on to it, and any
   /// other layer with a loss becomes one more output.
   TransferLearning& addLayer(std::string name, AnyLayer layer, std::vector<std::string> inputs = {});
+  /// Keeps only this layer and those that lead to it, and makes it the output.
+  TransferLearning& cutAt(const std::string& layer);
+  /// Has each kept layer that can learn by LoRA do so, unless it is frozen, and freezes the other kept ones.
+  TransferLearning& lora(const Lora& settings);
   TransferLearning& setOutputs(std::vector<std::string> names);
 
   [[nodiscard]] ComputationGraph build() const;
 
  private:
   Vertex& vertex(const std::string& name);
+  /// Names this layer and all that lead to it.
+  std::set<std::string> leadingTo(const std::string& layer);
 
   GraphConfig config_;
   std::vector<std::string> outputs_;  ///< These are the outputs of the original network.
@@ -48,6 +54,7 @@ class TransferLearning : public SettingsSetters<TransferLearning> {
   NamedTensors parameters_;
   std::optional<data::Preprocessing> preprocessing_;
   std::set<std::string> renewed_;  ///< These layers get new parameters.
+  std::set<std::string> adapted_;  ///< These keep their parameters, and gain those of LoRA.
   std::set<std::string> added_;    ///< These were given whole, so their own settings win over `overrides_`.
 };
 

@@ -21,6 +21,9 @@ struct Pretrained {
   std::filesystem::path from;
   std::optional<std::string> freezeThrough;
   bool newOutputs = false;
+  std::optional<std::string> cutAt;  ///< Only this layer or value, and what leads to it, is kept.
+  std::vector<nn::Vertex> layers;    ///< These are added after it.
+  std::optional<nn::Lora> lora;
   std::optional<data::Signature> signature;  ///< These facts take the place of the model's own.
   std::optional<std::string> dl4jRelease;
 };

@@ -15,6 +15,7 @@ class UsageError : public InputError {
     GiveInputShape,     ///< Set `BenchmarkOptions::inputShapes`.
     StateSignature,     ///< Call `Model::withSignature`.
     RunTensors,         ///< Only `Model::run` can give this result.
+    ExportBare,         ///< Set `interop::OnnxOptions::bare`.
   };
 
   UsageError(Remedy remedy, Place place, const std::string& message)

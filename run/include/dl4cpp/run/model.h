@@ -9,6 +9,7 @@
 
 #include "dl4cpp/data/preprocessing.h"
 #include "dl4cpp/eval/report.h"
+#include "dl4cpp/interop/onnx.h"
 #include "dl4cpp/nd/graph.h"
 #include "dl4cpp/nn/computation_graph.h"
 #include "dl4cpp/run/config.h"
@@ -35,8 +36,9 @@ class Model {
  public:
   using Names = std::vector<std::string>;
 
-  /// Opens a run folder, or a dl4cpp, DL4J, Keras or TensorFlow model. The format is told from the content.
-  /// `dl4jRelease`, such as `beta7`, is needed only for a DL4J model whose meaning depends on an unknown release.
+  /// Opens a run folder, or a dl4cpp, DL4J, Keras, TensorFlow, ONNX or Hugging Face model. The format is told from the
+  /// content. `dl4jRelease`, such as `beta7`, is needed only for a DL4J model whose meaning depends on an unknown
+  /// release.
   static Model open(const std::filesystem::path& path, std::string_view dl4jRelease = {});
   /// Returns the file that `open` would read: the model of a run folder, or else `path` itself.
   static std::filesystem::path fileOf(const std::filesystem::path& path);
@@ -84,9 +86,10 @@ class Model {
 
   /// Lists the layers or ops, and the signature.
   std::string summary() const;
-  /// Writes a dl4cpp model file, or a graph file for a graph of ops. Either holds the signature. A name
-  /// that promises another format, such as `.onnx`, is refused.
+  /// Writes a dl4cpp model file, a graph file for a graph of ops, or ONNX if the name ends in `.onnx`. Each holds the
+  /// signature. A name that promises another format is refused.
   void save(const std::filesystem::path& file) const;
+  void saveOnnx(const std::filesystem::path& file, const interop::OnnxOptions& options = {}) const;
 
   /// One of these is null.
   const nn::ComputationGraph* network() const;

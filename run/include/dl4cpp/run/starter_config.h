@@ -20,6 +20,7 @@ struct StarterOptions {
   std::optional<data::Task> task;    ///< By default it is told from the label's values.
   std::optional<int64_t> horizon;    ///< With this, the label is forecast so many steps ahead.
   std::optional<std::string> sheet;  ///< By default, the first of a workbook is read.
+  std::filesystem::path from;        ///< With this model, the config fine-tunes it.
 };
 
 /// The YAML of a first config, with comments, for a table or a folder of images. docs/recipes.md says what it chooses.

@@ -24,8 +24,13 @@ class SelfAttention : public LayerOf<SelfAttention, FeedForwardLayer> {
   void inherit(const Settings& defaults) override;
   InputType setUp(Setup& setup) override;
   nd::Tensor forward(Pass& pass) const override;
+  bool setLora(const Lora& lora) override {
+    lora_ = lora;
+    return true;
+  }
 
  private:
+  std::optional<Lora> lora_;
   int64_t nHeads_ = 1;
   std::optional<int64_t> headSize_;
   bool projectInput_ = true;

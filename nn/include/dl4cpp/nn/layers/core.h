@@ -13,9 +13,14 @@ class Dense : public LayerOf<Dense, FeedForwardLayer> {
   void fields(Fields& f) override;
   InputType setUp(Setup& setup) override;
   nd::Tensor forward(Pass& pass) const override;
+  bool setLora(const Lora& lora) override {
+    lora_ = lora;
+    return true;
+  }
 
  private:
   bool hasLayerNorm_ = false;
+  std::optional<Lora> lora_;
 };
 
 /// Applies an activation function. Given none, it takes the network's.
@@ -42,6 +47,7 @@ class Frozen : public LayerOf<Frozen, WrapperLayer> {
 
   /// With true, the layer is told when the network trains, so that its dropout still acts.
   Frozen& keepsMode(bool value) { return set(keepsMode_, value); }
+  bool keepsMode() const { return keepsMode_; }
 
   void fields(Fields& f) override;
   InputType setUp(Setup& setup) override;

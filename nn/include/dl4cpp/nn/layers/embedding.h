@@ -91,6 +91,15 @@ class PeriodicEmbedding : public LayerOf<PeriodicEmbedding, TrainableLayer> {
   double frequencyStddev_ = 0.1;
 };
 
+/// Puts a learnt step, `token` [size], before a sequence or an image's pixels. A vision transformer classifies by it.
+class ClassToken : public LayerOf<ClassToken, TrainableLayer> {
+ public:
+  ClassToken& activation(Activation) = delete;  // NOLINT(bugprone-derived-method-shadowing-base-method)
+
+  InputType setUp(Setup& setup) override;
+  nd::Tensor forward(Pass& pass) const override;
+};
+
 /// Adds a vector to each step that tells its position t.
 class PositionalEmbedding : public LayerOf<PositionalEmbedding, TrainableLayer> {
  public:

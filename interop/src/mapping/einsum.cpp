@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "tensorflow/mapper.h"
+#include "mapping/shared_ops.h"
 
-namespace dl4cpp::interop::tensorflow {
+namespace dl4cpp::interop::mapping {
 namespace {
 
 /// The axes that `...` stands for take the labels 1, 2, ..., counted from the last, which no letter has.
@@ -79,34 +79,48 @@ Term contracted(const Term& a, const Term& b, const std::string& result) {
   return {y.reshape(joined(joined(sizesOf(y, 0, -2), a.sizes(rows)), b.sizes(columns))), batch + rows + columns};
 }
 
+/// Without an arrow, the result has the unnamed axes and then, in alphabetical order, the labels that come once.
+std::string impliedResult(std::string operands) {
+  std::ranges::sort(operands);
+  std::string result = "...";
+  std::ranges::copy_if(operands, std::back_inserter(result),
+                       [&](char label) { return label != ',' && std::ranges::count(operands, label) == 1; });
+  return result;
+}
+
+}  // namespace
+
 Tensor einsum(In c) {
-  const std::string& equation = c.attributes.text("equation");
+  std::string equation = c.attributes.text("equation");
+  std::erase(equation, ' ');
   const size_t arrow = equation.find("->");
-  const size_t comma = std::min(equation.find(','), arrow);
-  require(arrow != std::string::npos, "the equation ", quote(equation), " has no \"->\"");
-  const size_t operands = comma < arrow ? 2 : 1;
-  require(c.inputs.size() == operands, "the equation ", quote(equation), " takes ", operands, " inputs, not ",
+  const std::string operands = equation.substr(0, arrow);
+  const int64_t count = std::ranges::count(operands, ',') + 1;
+  require(std::ssize(c.inputs) == count, "the equation ", quote(equation), " takes ", count, " inputs, not ",
           c.inputs.size());
   std::vector<Term> terms;
   int64_t maxUnnamed = 0;
-  for (const Tensor& input : c.inputs) {
-    const std::string labels =
-        terms.empty() ? equation.substr(0, comma) : equation.substr(comma + 1, arrow - comma - 1);
+  for (size_t start = 0; const Tensor& input : c.inputs) {
+    const std::string labels = operands.substr(start, operands.find(',', start) - start);
     const int64_t unnamed = labels.find("...") == std::string::npos ? 0 : input.rank() + 3 - std::ssize(labels);
     maxUnnamed = std::max(maxUnnamed, unnamed);
     terms.emplace_back(input, spelledOut(labels, unnamed));
+    start += labels.size() + 1;
   }
-  const std::string result = spelledOut(equation.substr(arrow + 2), maxUnnamed);
-  const Term last = terms.size() == 1 ? terms[0].keeping(result)
-                                      : contracted(terms[0].keeping(result + terms[1].labels),
-                                                   terms[1].keeping(result + terms[0].labels), result);
+  const std::string result =
+      spelledOut(arrow == std::string::npos ? impliedResult(operands) : equation.substr(arrow + 2), maxUnnamed);
+  const auto neededFrom = [&](size_t first) {
+    std::string labels = result;
+    for (size_t i = first; i < terms.size(); ++i) labels += terms[i].labels;
+    return labels;
+  };
+  Term last = terms[0].keeping(neededFrom(1));
+  for (size_t i = 1; i < terms.size(); ++i) {
+    last = contracted(last, terms[i].keeping(neededFrom(i + 1) + last.labels), neededFrom(i + 1));
+  }
   require(std::ranges::is_permutation(result, last.labels), "the result of ", quote(equation),
           " must have each label once, and only those of the inputs");
   return last.x.permute(last.axesOf(result));
 }
 
-}  // namespace
-
-Mappers einsumMappers() { return {{"Einsum", kAnyInputs, kUse<einsum>}}; }
-
-}  // namespace dl4cpp::interop::tensorflow
+}  // namespace dl4cpp::interop::mapping
