@@ -16,3 +16,8 @@ target_link_libraries(predict_bench PRIVATE dl4cpp::run)
 
 add_executable(pretrained_probe EXCLUDE_FROM_ALL pretrained/probe.cpp)
 target_link_libraries(pretrained_probe PRIVATE dl4cpp::interop)
+
+add_executable(serve_bench EXCLUDE_FROM_ALL speed/serve_bench.cpp)
+target_link_libraries(serve_bench PRIVATE dl4cpp::run)
+target_compile_definitions(serve_bench PRIVATE DL4CPP_PROGRAM="$<TARGET_FILE:dl4cpp>")
+add_dependencies(serve_bench dl4cpp)

@@ -77,6 +77,8 @@ add_subdirectory(docs)
 find_program(PYTHON_PROGRAM python3)
 if(PYTHON_PROGRAM)
   add_test(NAME browser COMMAND ${PYTHON_PROGRAM} ${CMAKE_CURRENT_SOURCE_DIR}/browser/pages_test.py $<TARGET_FILE:dl4cpp>)
+  add_test(NAME serve COMMAND ${PYTHON_PROGRAM} ${CMAKE_CURRENT_SOURCE_DIR}/serve/serve_test.py $<TARGET_FILE:dl4cpp>)
+  set_tests_properties(serve PROPERTIES TIMEOUT 300)
   set_tests_properties(browser PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 endif()
 

@@ -35,6 +35,7 @@ class CommandLine {
     addCompare();
     addPredict();
     addGenerate();
+    addServe();
     addRun();
     addSummary();
     addConvert();
@@ -259,6 +260,19 @@ class CommandLine {
     app.add_option("--seed", options.seed, "Another seed gives another text")->option_text("N");
   }
 
+  void addServe() {
+    CLI::App& app =
+        add("serve", serve_, "Answer over HTTP", {"runs/iris", "flowers=runs/iris runs/photos --port 8080"});
+    app.add_option("MODEL", serve_.models, "Models or run folders, each maybe as NAME=PATH")
+        ->required()
+        ->option_text("...");
+    app.add_option("--host", serve_.host, "By default localhost; any other address needs DL4CPP_TOKEN")
+        ->option_text("ADDRESS");
+    app.add_option("--port", serve_.port, "By default 8000; 0 takes any that is free")
+        ->check(CLI::Range(0, 65535))
+        ->option_text("N");
+  }
+
   void addRun() {
     CLI::App& app = add(
         "run", run_, "Pass tensors through a model as they are",
@@ -317,6 +331,7 @@ class CommandLine {
   CompareCommand compare_;
   PredictCommand predict_;
   GenerateCommand generate_;
+  ServeCommand serve_;
   RunCommand run_;
   SummaryCommand summary_;
   ConvertCommand convert_;

@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
-"""Drives the reports and a comparison in Chromium, in light and dark, at a desk's width and a phone's.
+"""Drives the reports, a comparison and the server's page in Chromium, in light and dark, at a desk's width and a phone's.
 
 Usage: pages_test.py PROGRAM [FOLDER]. A folder is left with the pages and their screenshots.
 It exits with 77, which means skipped, if no Chromium is on PATH.
 """
 
+import atexit
 import base64
 import csv
 import json
@@ -84,11 +85,15 @@ class Browser:
         for kind in ("mousePressed", "mouseReleased"):
             self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
 
-    def open(self, page, width, scheme):
+    def wait_for(self, selector):
+        while not self.texts(selector):
+            assert not self.complaints, self.complaints
+
+    def open(self, url, width, scheme):
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=900, deviceScaleFactor=1, mobile=False)
         self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
-        self.call("Page.navigate", url=page.as_uri())
-        while self.run("document.readyState + location.href") != "complete" + page.as_uri():
+        self.call("Page.navigate", url=url)
+        while self.run("document.readyState + location.href") != "complete" + url:
             pass
 
     def close(self):
@@ -117,6 +122,7 @@ def make_pages(program, folder):
         call("train", CONFIGS / f"{name}.yaml", "--out", name, *short)
     call("compare", "table", COLUMN, "--out", "comparison.html")
     call("predict", "table", "t.yaml", "--out", "answers.csv")
+    call("predict", "digit-images", min((CONFIGS / "data/digit-images/two").iterdir()), "--out", "picture.csv")
 
 
 def check_table(browser, folder):
@@ -155,6 +161,26 @@ def check_comparison(browser, _):
     assert browser.texts(".legend span")[:2] == ["table", COLUMN]
 
 
+def check_server(browser, folder):
+    browser.wait_for("form")
+    assert [text.strip() for text in browser.texts("form:first-child label")] == ["a", COLUMN]
+    for number, text in enumerate(["-2", VALUE], 1):
+        browser.click(f"form:first-child label:nth-child({number}) input", across=0.1)
+        browser.call("Input.insertText", text=text)
+    browser.click("form:first-child button")
+    browser.wait_for("form:first-child output h3")
+    assert sorted(browser.texts("form:first-child output div span:first-child")) == [CLASS, "no"]
+
+    picture = min((CONFIGS / "data/digit-images/two").iterdir())
+    field = browser.call("Runtime.evaluate", expression="document.querySelector('.drop input')")["result"]
+    browser.call("DOM.setFileInputFiles", files=[str(picture)], objectId=field["objectId"])
+    browser.wait_for("form:last-child output h3")
+    with open(folder / "picture.csv", newline="") as file:
+        assert browser.texts("form:last-child output h3") == [next(csv.DictReader(file))["prediction"]]
+    while not browser.run("document.images[0].complete"):
+        pass
+
+
 def shows(selector):
     def check(browser, _):
         assert browser.texts(selector), selector
@@ -178,14 +204,19 @@ def main():
         folder = Path(sys.argv[2] if sys.argv[2:] else scratch).resolve()
         folder.mkdir(exist_ok=True)
         make_pages(Path(sys.argv[1]).resolve(), folder)
+        command = [Path(sys.argv[1]).resolve(), "serve", "table", "digit-images", "--port", "0"]
+        server = subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+        atexit.register(server.kill)
+        pages = {(folder / page).as_uri(): check for page, check in pages.items()}
+        pages[server.stdout.readline().strip() + "/"] = check_server
         browser = Browser(chromium, f"{scratch}/profile")
         for width, scheme in [(1280, "light"), (1280, "dark"), (360, "light"), (360, "dark")]:
             for number, (page, check) in enumerate(pages.items()):
                 print(page, width, scheme, flush=True)
-                browser.open(folder / page, width, scheme)
-                assert browser.texts("main > section")[0].startswith("Verdict")
-                assert not browser.texts("#injected")
+                browser.open(page, width, scheme)
+                assert check is check_server or browser.texts("main > section")[0].startswith("Verdict")
                 check(browser, folder)
+                assert not browser.texts("#injected")
                 assert browser.run("document.documentElement.scrollWidth <= innerWidth"), "the page is too wide"
                 assert browser.run("[...document.images].every(image => image.naturalWidth > 0)")
                 red = browser.run("+getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0]")

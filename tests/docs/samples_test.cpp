@@ -9,7 +9,7 @@
 #include "dl4cpp/cli/cli.h"
 #include "dl4cpp/run/config.h"
 #include "docs/cpp_samples.h"
-#include "support/scratch.h"
+#include "support/unpacked.h"
 
 // The fenced samples of README.md and docs/*.md.
 namespace dl4cpp::test {
@@ -91,6 +91,7 @@ class Samples : public testing::Test {
     for (const fs::path folder : {"configs", "configs/data", "examples"}) {
       fs::copy(root_ / folder, folder.filename(), fs::copy_options::recursive);
     }
+    fs::copy(pretrained_ / "gpt2", "distilgpt2");
   }
 
   std::vector<Block> blocks(const std::string& language) const {
@@ -129,6 +130,7 @@ class Samples : public testing::Test {
 
  private:
   fs::path root_ = fs::current_path();
+  fs::path pretrained_ = pretrainedModels();
   Scratch scratch_;
 };
 

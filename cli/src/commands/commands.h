@@ -79,6 +79,14 @@ struct GenerateCommand {
   run::GenerateOptions options;
 };
 
+struct ServeCommand {
+  void run(Console& console) const;
+
+  std::vector<std::string> models;
+  std::string host = "localhost";
+  int port = 8000;
+};
+
 struct RunCommand {
   void run(Console& console) const;
 

@@ -29,6 +29,8 @@ Convert simdConverter(DataType from, DataType to) {
   if (from == DataType::Float32 && to == DataType::Float16) return convertMany<float, Float16>;
   if (to != DataType::Float32) return converter(from, to);
   switch (from) {
+    case DataType::Bool:
+      return convertMany<bool, float>;
     case DataType::Float16:
       return convertMany<Float16, float>;
     case DataType::Float32:

@@ -160,10 +160,10 @@ void PredictionWriter::writeExample(const data::Predictions& predictions, int64_
   }
 }
 
-void PredictionWriter::add(const data::Predictions& predictions) {
-  if (predictions.empty()) return;
+void PredictionWriter::add(const data::Predictions& predictions, int64_t first, int64_t count) {
+  if (count == 0) return;
   if (header_.empty()) chooseColumns(predictions);
-  for (int64_t example = 0; example < predictions.size(); ++example) writeExample(predictions, example);
+  for (int64_t example = first; example < first + count; ++example) writeExample(predictions, example);
 }
 
 void writeMasks(const data::Predictions& predictions, const data::Signature& signature, const fs::path& images,

@@ -25,7 +25,8 @@ class PredictionWriter {
   explicit PredictionWriter(std::ostream& out) : PredictionWriter(out, Options()) {}
 
   /// The first call also writes the header. All predictions must come from one model.
-  void add(const data::Predictions& predictions);
+  void add(const data::Predictions& predictions) { add(predictions, 0, predictions.size()); }
+  void add(const data::Predictions& predictions, int64_t first, int64_t count);
 
  private:
   class Row;

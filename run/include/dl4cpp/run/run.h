@@ -8,6 +8,7 @@
 #include "dl4cpp/run/folder.h"
 #include "dl4cpp/run/generate.h"
 #include "dl4cpp/run/hub.h"
+#include "dl4cpp/run/json.h"
 #include "dl4cpp/run/model.h"
 #include "dl4cpp/run/prediction_writer.h"
 #include "dl4cpp/run/starter_config.h"

@@ -1,0 +1,92 @@
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "dl4cpp/core/internal/display.h"
+#include "dl4cpp/core/internal/encoding.h"
+#include "dl4cpp/nd/npy.h"
+#include "dl4cpp/run/json.h"
+#include "serve/routes.h"
+
+namespace dl4cpp::cli {
+namespace {
+
+constexpr const char* kBody = "<body>";
+const std::string kSource = R"("source":")";
+
+void requireFewRows(int64_t count) {
+  if (count > kMaxRows) throw Refusal(413, str("a request may have ", grouped(kMaxRows), " rows."));
+}
+
+std::string replaced(std::string text, const std::string& from, const std::string& to) {
+  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
+    text.replace(at, from.size(), to);
+  return text;
+}
+
+/// Tables and arrays go through the readers of files, so that they mean what they do to `dl4cpp predict`.
+std::string predictFile(std::string_view bytes, Batcher& batcher) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(::fdopen(::memfd_create("body", MFD_CLOEXEC), "w"), std::fclose);
+  if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() || std::fflush(file.get()) != 0)
+    throw Refusal(503, "the server has no room for the body.");
+  const std::string path = str("/proc/self/fd/", ::fileno(file.get()));
+  try {
+    return replaced(batcher.predict(path), kSource + path.substr(1), kSource + kBody);
+  } catch (const Refusal&) {
+    throw;
+  } catch (const Error& error) {
+    throw InputError(replaced(error.what(), path, kBody));
+  }
+}
+
+std::string predictTable(std::string_view body, Batcher& batcher) {
+  // Only text goes on, since an archive could unpack to any size.
+  const std::string text = decodeText(body, kBody);
+  if (text.find('\0') != std::string::npos) throw InputError("the body is not text.");
+  requireFewRows(std::max(std::ranges::count(text, '\n'), std::ranges::count(text, '\r')) - 1);
+  return predictFile(text, batcher);
+}
+
+}  // namespace
+
+std::string predictWithinLimits(const data::Examples& examples, Batcher& batcher) {
+  if (const auto* rows = std::get_if<data::Rows>(&examples.value())) requireFewRows(std::ssize(*rows));
+  if (const auto* images = std::get_if<data::Images>(&examples.value())) requireFewRows(std::ssize(*images));
+  if (const auto* whole = std::get_if<data::Text>(&examples.value());
+      whole != nullptr && whole->text.size() > kMaxTextBytes)
+    throw Refusal(413, str("a text may have ", byteSize(kMaxTextBytes), '.'));
+  return batcher.predict(examples);
+}
+
+std::string predictArray(const nd::Tensor& array, Batcher& batcher) {
+  requireFewRows(array.rank() > 0 ? array.dim(0) : 1);
+  return predictFile(nd::encodeNpy(array), batcher);
+}
+
+Response predict(const Request& request, Batcher& batcher) {
+  const auto answers = [&]() -> std::string {
+    const std::string_view type = request.type;
+    const Interface::Takes takes = batcher.interface.takes;
+    if ((type == "text/csv" || type == "application/json") &&
+        (takes == Interface::Takes::Images || takes == Interface::Takes::Text))
+      throw Refusal(415, str("this model takes ", toNode(takes), ", and no table."));
+    if (type == "text/csv") return predictTable(request.body, batcher);
+    if (type == "application/x-npy") return predictArray(nd::decodeNpy(request.body, kBody), batcher);
+    if (type == "text/plain")
+      return predictWithinLimits(run::examplesFromText(batcher.model.signature(), decodeText(request.body, kBody)),
+                                 batcher);
+    // curl calls any body a form, unless it is told otherwise.
+    const bool isUnstated =
+        type.empty() || type == "application/x-www-form-urlencoded" || type == "application/octet-stream";
+    if (type.starts_with("image/") || (isUnstated && takes == Interface::Takes::Images))
+      return predictWithinLimits(data::Image{.encoded = std::string(request.body)}, batcher);
+    if (type == "application/json" || isUnstated)
+      return predictWithinLimits(run::rowsFromJson(parseJson(request.body, {kBody})), batcher);
+    throw Refusal(415, "the body must be application/json, text/csv, text/plain, application/x-npy or an image.");
+  };
+  return {str("{\"predictions\":", answers(), '}')};
+}
+
+}  // namespace dl4cpp::cli
