@@ -135,7 +135,7 @@ def main() -> int:
             parser.error(f"{place} is not in the project")
 
     files = source_files(places)
-    cpp = [file for file in files if file.suffix in (".cpp", ".h")]
+    cpp = [file for file in files if file.suffix in (".c", ".cpp", ".h")]
     python = [file for file in files if file.suffix == ".py"]
     if options.format:
         done = [

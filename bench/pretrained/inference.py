@@ -52,6 +52,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--exports", type=Path, required=True)
     parser.add_argument("--batches", type=int, nargs="+", default=[1, 32])
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("models", type=Path, nargs="+")
     options = parser.parse_args()
     options.exports.mkdir(parents=True, exist_ok=True)
@@ -71,8 +72,11 @@ def main() -> None:
             )
         length = ["--input-shape", f"1x{TOKENS}"] if reads else []
         for batch in options.batches:
-            peer = time_peer(file, x[:batch])
-            own = [time_own(folder, batch, *length), time_own(file, batch)]
+            rounds = [
+                (time_peer(file, x[:batch]), time_own(folder, batch, *length), time_own(file, batch))
+                for _ in range(options.rounds)
+            ]
+            peer, *own = map(statistics.median, zip(*rounds, strict=True))
             print(
                 f"{folder.name:24}{batch:6}{peer:11.1f} ms",
                 *(f"{ms:8.1f} ms {peer / ms:4.2f}x" for ms in own),

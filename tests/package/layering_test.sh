@@ -9,12 +9,12 @@ allowed=''
 for module in core nd data eval nn interop run cli; do
   [[ -d $module ]] || continue
   allowed+=${allowed:+|}$module
-  if grep -rnE '#include ["<]dl4cpp/' "$module" | grep -vE "[\"<]dl4cpp/($allowed)/"; then
+  if grep -rnE '#include ["<]dl4cpp/' "$module" | grep -vE "[\"<]dl4cpp/(($allowed)/|c_api)"; then
     fail "$module may use only $allowed"
   fi
 
-  # The standard library's headers have no dot. Eigen's is for those who ask for it by name.
-  if grep -rnE '#include ("|<.*[./])' "$module/include" | grep -v -e '"dl4cpp/' -e '/nd/eigen.h:'; then
+  # C++'s standard headers have no dot. Eigen's is for those who ask for it by name.
+  if grep -rnE '#include ("|<.*[./])' "$module/include" | grep -v -e '"dl4cpp/' -e '/nd/eigen.h:' -e '/c_api.h:.*<std'; then
     fail "a public header of $module includes something private or foreign"
   fi
 

@@ -4,6 +4,8 @@
 #include <arpa/inet.h>
 #include <httplib.h>
 
+#include <future>
+
 #include "dl4cpp/core/internal/display.h"
 #include "dl4cpp/core/node.h"
 
@@ -11,8 +13,6 @@ namespace dl4cpp::cli {
 namespace {
 
 constexpr int kMaxConnections = 256;
-/// These threads turn away the connections past the limit.
-constexpr int kSpareThreads = 4;
 constexpr size_t kMaxBodyBytes = 16'000'000;
 constexpr size_t kMaxBytesInFlight = 4 * kMaxBodyBytes;
 /// A request has so long to arrive whole, and a connection may be idle half as long.
@@ -78,6 +78,26 @@ class Share {
   size_t own_ = 0;
 };
 
+/// A connection holds its thread for as long as it stays open, so none may wait in a pool's queue.
+class ThreadForEach : public httplib::TaskQueue {
+ public:
+  bool enqueue(std::function<void()> task) override {
+    std::erase_if(running_,
+                  [](const auto& own) { return own.wait_for(std::chrono::seconds(0)) == std::future_status::ready; });
+    try {
+      running_.push_back(std::async(std::launch::async, std::move(task)));
+      return true;
+    } catch (const std::system_error&) {
+      return false;
+    }
+  }
+
+  void shutdown() override { running_.clear(); }
+
+ private:
+  std::vector<std::future<void>> running_;
+};
+
 /// After a failure, what follows on the connection may be the rest of a body, and must not be taken for a request.
 thread_local bool hasFailed = false;
 
@@ -102,7 +122,7 @@ class HttpServer::Listener : httplib::Server {
  public:
   Listener(const HttpOptions& options, std::function<Response(const Request&)> handle)
       : options_(options), handle_(std::move(handle)) {
-    new_task_queue = [] { return new httplib::ThreadPool(kMaxConnections + kSpareThreads); };
+    new_task_queue = [] { return new ThreadForEach; };
     set_tcp_nodelay(true);
     set_payload_max_length(kMaxBodyBytes);
     set_keep_alive_max_count(std::numeric_limits<int>::max());

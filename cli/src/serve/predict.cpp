@@ -1,43 +1,29 @@
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdio>
 
 #include "dl4cpp/core/internal/display.h"
 #include "dl4cpp/core/internal/encoding.h"
 #include "dl4cpp/nd/npy.h"
 #include "dl4cpp/run/json.h"
+#include "serve/memory_file.h"
 #include "serve/routes.h"
 
 namespace dl4cpp::cli {
 namespace {
 
 constexpr const char* kBody = "<body>";
-const std::string kSource = R"("source":")";
 
 void requireFewRows(int64_t count) {
   if (count > kMaxRows) throw Refusal(413, str("a request may have ", grouped(kMaxRows), " rows."));
 }
 
-std::string replaced(std::string text, const std::string& from, const std::string& to) {
-  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
-    text.replace(at, from.size(), to);
-  return text;
-}
-
 /// Tables and arrays go through the readers of files, so that they mean what they do to `dl4cpp predict`.
 std::string predictFile(std::string_view bytes, Batcher& batcher) {
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(::fdopen(::memfd_create("body", MFD_CLOEXEC), "w"), std::fclose);
-  if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() || std::fflush(file.get()) != 0)
-    throw Refusal(503, "the server has no room for the body.");
-  const std::string path = str("/proc/self/fd/", ::fileno(file.get()));
+  const MemoryFile file(bytes, kBody);
   try {
-    return replaced(batcher.predict(path), kSource + path.substr(1), kSource + kBody);
-  } catch (const Refusal&) {
-    throw;
+    return file.renamedIn(batcher.predict(file.path()));
   } catch (const Error& error) {
-    throw InputError(replaced(error.what(), path, kBody));
+    if (!error.place().file.empty()) throw InputError(file.renamedIn(error.what()));
+    throw;
   }
 }
 
