@@ -2,9 +2,9 @@
 
 Usage: ./dev build pretrained_probe && python bench/pretrained/agreement.py --pictures FOLDER --texts FILE MODEL...
 Each MODEL is a Hugging Face folder, named as on the hub. FILE has a text on each line. Needs timm and transformers.
-An error is relative to the largest value. The gradients are of the cross-entropy, in training mode without dropout, with
-a seeded head where the model has none. A ResNet's are taken in float64: in float32 a few ReLUs fall on the other side of
-zero, and PyTorch differs from its own float64 by 2e-3.
+An error is relative to the largest value. The gradients are of the cross-entropy, in training mode without dropout,
+with a seeded head where the model has none. A ResNet's are taken in float64: in float32 a few ReLUs fall on the other
+side of zero, and PyTorch differs from its own float64 by 2e-3.
 """
 
 import argparse
@@ -51,7 +51,7 @@ def save(model: torch.nn.Module, source: Path, folder: Path) -> None:
 def gradient_error(
     scratch: Path, source: Path, model: torch.nn.Module, logits: Callable[[], torch.Tensor], data: Path
 ) -> float:
-    """PyTorch's gradients are saved as a model's weights, so that the importer gives them dl4cpp's names and layouts."""
+    """PyTorch's gradients are saved as weights, so that the importer gives them dl4cpp's names and layouts."""
     save(model, source, scratch / "model")
     scores = first(logits())
     labels = torch.randint(scores.shape[-1], scores.shape[:-1])

@@ -1,8 +1,9 @@
 """Fine-tunes a sentence model on texts by `dl4cpp init --from`, and then by the same recipe in PyTorch.
 
 Usage: ./dev build && python bench/pretrained/fine_tuning.py MODEL TRAIN.csv TEST.csv
-The tables have a text and then a class. Each time is from raw text to a trained model; dl4cpp's includes its validation,
-its report and its files. PyTorch gets as many rows, batched by length too, and fused Adam. Needs transformers.
+The tables have a text and then a class. Each time is from raw text to a trained model; dl4cpp's includes its
+validation, its report and its files. PyTorch gets as many rows, batched by length too, and fused Adam.
+Needs transformers.
 """
 
 import argparse
@@ -14,7 +15,7 @@ from pathlib import Path
 
 import torch
 import transformers
-import yaml
+import yaml  # type: ignore[import-untyped]
 from models import THREADS, mean_of_tokens, run
 
 Rows = list[list[str]]
@@ -89,9 +90,8 @@ def main() -> None:
         }
     for name, (seconds, answers) in results.items():
         right = sum(answer == label for answer, (_, label) in zip(answers, test, strict=True))
-        print(
-            f"{name:8}{seconds:6.0f} s, {seconds / results['PyTorch'][0]:.2f} of PyTorch's time, {right / len(test):.2%} right"
-        )
+        share = seconds / results["PyTorch"][0]
+        print(f"{name:8}{seconds:6.0f} s, {share:.2f} of PyTorch's time, {right / len(test):.2%} right")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Times inference beside ONNX Runtime, which runs PyTorch's export of each model. dl4cpp runs the folder, and that file.
+"""Times inference beside ONNX Runtime, which runs PyTorch's export. dl4cpp runs the folder, and that file.
 
 Usage: ./dev build && python bench/pretrained/inference.py --exports FOLDER MODEL...
 Each MODEL is a Hugging Face folder. The exports are written into FOLDER unless they are there already.

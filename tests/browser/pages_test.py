@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Drives the reports, a comparison and the server's page in Chromium, in light and dark, at a desk's width and a phone's.
+"""Drives the reports, a comparison and the server's page in Chromium: light and dark, wide and on a phone.
 
 Usage: pages_test.py PROGRAM [FOLDER]. A folder is left with the pages and their screenshots.
 It exits with 77, which means skipped, if no Chromium is on PATH.

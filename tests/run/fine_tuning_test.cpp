@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "dl4cpp/data/image.h"
+#include "dl4cpp/interop/graph_network.h"
 #include "dl4cpp/nd/npy.h"
 #include "dl4cpp/run/run.h"
 #include "nd/tensors.h"
@@ -97,6 +98,42 @@ TEST_F(FineTuning, AGraphIsCutFrozenAndGivenANewHead) {
   EXPECT_THAT(moved(cut), ElementsAre("added_1_W", "added_1_b", "graph_W0", "graph_W1"));
   EXPECT_THAT(errorOf([] { train(graphConfig("pictures", "new_outputs: true, cut_at: /Relu_output")); }),
               HasSubstr("/Relu_output_0"));
+}
+
+TEST_F(FineTuning, AGraphsMasksAndTablesStayAndTheChoiceCanBeCorrected) {
+  nd::Graph graph;
+  const auto constant = [&](const char* name, const nd::Tensor& values) { return graph.constant(name, values); };
+  nd::Random random(1);
+  const nd::Tensor steps = nd::arange(0, 12, 1, nd::DataType::Float32);
+  nd::Tensor y = graph.placeholder("x", nd::DataType::Float32, {2, 4, 3});
+  y = nd::matmul(constant("mask", nd::greater(random.normal({4, 4}), 0).castTo(nd::DataType::Float32)), y);
+  y = nd::matmul(constant("sines", nd::sin(steps).reshape({3, 4})), y);
+  y = nd::matmul(y, constant("weights", random.normal({3, 1}))) * constant("gate", nd::full({1}, 0.5));
+  graph.setName(y.reshape({2, 3}), "y");
+  using testing::ElementsAre;
+  EXPECT_THAT(interop::parametersOf(graph, {"y"}), ElementsAre("weights"));
+  EXPECT_THAT(interop::parametersOf(graph, {.output = "y", .parameters = {"gate"}, .buffers = {"weights"}}),
+              ElementsAre("gate"));
+  EXPECT_THAT(errorOf([&] { interop::parametersOf(graph, {.output = "y", .buffers = {"masks"}}); }),
+              HasSubstr("\"mask\""));
+
+  // The export keeps the graph's batch size.
+  const nd::Tensor x = random.normal({2, 4, 3});
+  const nd::Graph exported =
+      interop::decodeOnnx(interop::encodeOnnx(interop::networkOf(graph, {"y"}), {}, {.bare = true}));
+  EXPECT_TRUE(areClose(exported.result({{"x", x}}), graph.result({{"x", x}}), 1e-6));
+}
+
+TEST_F(FineTuning, Gpt2LearnsAText) {
+  std::string text;
+  for (int i = 0; i < 200; ++i) text += "The cat sat on the mat. ";
+  train(
+      Config::parse(str("model: {from: ", pretrainedModels() / "gpt2",
+                        "}\ndata: {train: {format: text, length: 20, stride: 3, path: ", scratch.write("cat.txt", text),
+                        "}, test: {split: 0.1}}\ntrain: {updater: {type: adam, learning_rate: 0.03}, epochs: 12}")),
+      {.folder = scratch / "run"});
+  EXPECT_THAT(generate(Model::open(scratch / "run"), " The cat", {.maxTokens = 12, .temperature = 0}),
+              testing::StartsWith(" sat on the mat."));
 }
 
 TEST_F(FineTuning, ATensorFlowGraphLearns) {

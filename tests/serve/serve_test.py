@@ -211,7 +211,19 @@ class Serving(unittest.TestCase):
         ]:
             with self.subTest(str(arguments)[:80], **headers):
                 self.assertEqual(self.server.call(*arguments, **headers)[0], status)
-        self.assertEqual(self.server.call(path, b"island\nDream\n", "text/csv")[1]["error"][:6], "<body>")
+        table = (DATA / "penguins.csv").read_bytes().replace(b"39.5", b"long", 1)
+        answer = self.server.call(path, table, "text/csv")[1]
+        self.assertEqual((answer["error"][:6], answer["line"], answer["column"]), ("<body>", 3, "bill_length_mm"))
+
+    def test_a_pretrained_model_takes_text_and_its_answers_are_limited(self):
+        shutil.unpack_archive(CONFIGS.parent / "tests/interop/hugging_face/models.zip", FOLDER)
+        with Server("bert", "gpt2") as server:
+            self.assertEqual(
+                server.predict("bert", {"id": 17, "text": "a cat"}), server.predict("bert", b"a cat", "text/plain")
+            )
+            self.assertEqual(server.call("/models/bert/predict", {"id": 17})[0], 400)
+            # Each text may have 24 tokens, each with 330 probabilities.
+            self.assertEqual(server.call("/models/gpt2/predict", [{"text": "a"}] * 127)[0], 413)
 
     def test_a_refused_body_is_not_taken_for_a_request(self):
         inner = b"GET /models HTTP/1.1\r\nHost: localhost\r\n\r\n"

@@ -54,8 +54,8 @@ void send(Response response, httplib::Response& out) {
 
 Response failure(int status, const std::string& message, const Place& place = {}) {
   Node json = Node::map({{"error", message}});
-  if (place.file == "<rows>" && place.line > 0) json.set("row", place.line);
-  if (place.file == "<rows>" && !place.name.empty()) json.set("column", place.name);
+  if (place.line > 0) json.set(place.file == "<rows>" ? "row" : "line", place.line);
+  if (place.line > 0 && !place.name.empty()) json.set("column", place.name);
   return {.body = toJsonLine(json), .status = status};
 }
 

@@ -43,7 +43,7 @@ std::string_view take(std::string_view& bytes, uint64_t count) {
 nd::Tensor stringsFrom(std::string_view bytes) {
   std::vector<std::string> strings;
   for (uint32_t length = 0; !bytes.empty(); strings.emplace_back(take(bytes, length))) {
-    if (std::ssize(strings) == kMaxRows) throw Refusal(413, "an input has too many strings.");
+    if (strings.size() == kMaxNodes) throw Refusal(413, "an input has too many strings.");
     std::memcpy(&length, take(bytes, sizeof length).data(), sizeof length);
   }
   return nd::array(strings);
@@ -74,6 +74,15 @@ nd::Tensor valuesFrom(const Node& data, DataType dtype) {
       .castTo(dtype);
 }
 
+Node headOf(std::string_view text) {
+  try {
+    return parseJson(text, {"<body>"});
+  } catch (const InputError& error) {
+    if (text.find("NaN") == std::string_view::npos) throw;
+    throw InputError(error.place(), error.message() + " JSON has no NaN, so send null or binary data.");
+  }
+}
+
 /// The data of an input are in its JSON, or are the next of the bytes that follow that.
 nd::NamedTensors inputsOf(const Node& json, std::string_view binary) {
   nd::NamedTensors inputs;
@@ -98,9 +107,10 @@ nd::NamedTensors inputsOf(const Node& json, std::string_view binary) {
   return inputs;
 }
 
-data::Rows rowsOf(const nd::NamedTensors& columns) {
+data::Rows rowsOf(const nd::NamedTensors& columns, const Batcher& batcher) {
   const int64_t count = columns.begin()->second.size();
-  if (count * std::ssize(columns) > static_cast<int64_t>(kMaxNodes) || count > kMaxRows)
+  requireFewRows(count, batcher);
+  if (count * std::ssize(columns) > static_cast<int64_t>(kMaxNodes))
     throw Refusal(413, "the request has too many rows.");
   data::Rows rows(count);
   for (const auto& [name, given] : columns) {
@@ -131,7 +141,7 @@ data::Images imagesOf(const nd::Tensor& files) {
 
 std::string answersFor(const nd::NamedTensors& inputs, Batcher& batcher) {
   const Takes takes = batcher.interface.takes;
-  if (takes == Takes::Rows) return predictWithinLimits(rowsOf(inputs), batcher);
+  if (takes == Takes::Rows) return predictWithinLimits(rowsOf(inputs, batcher), batcher);
   const nd::Tensor& only = inputs.begin()->second;
   if (inputs.size() > 1 || (takes == Takes::Text && only.size() > 1)) throw InputError("this model takes one input.");
   if (only.dtype() != DataType::String) return predictArray(only, batcher);
@@ -213,13 +223,13 @@ Response infer(const Request& request, const std::string& name, Batcher& batcher
   uint64_t length = body.size();
   const std::string stated = request.header("Inference-Header-Content-Length");
   std::from_chars(stated.data(), stated.data() + stated.size(), length);
-  const Node json = parseJson(take(body, length), {"<body>"});
+  const Node json = headOf(take(body, length));
   const nd::NamedTensors inputs = inputsOf(json, body);
 
   std::vector<Node> outputs;
   if (takesTensors(batcher)) {
     for (const auto& [own, values] : inputs) {
-      if (values.rank() > 0 && values.dim(0) > kMaxRows) throw Refusal(413, "the request has too many rows.");
+      if (values.rank() > 0) requireFewRows(values.dim(0), batcher);
     }
     for (const auto& [own, values] : batcher.run(inputs, {})) outputs.push_back(outputOf(own, values));
   } else {

@@ -3,8 +3,35 @@
 #include <algorithm>
 
 namespace dl4cpp::cli {
+namespace {
+
+constexpr int64_t kMaxRows = 10'000;
+constexpr int64_t kMaxTextBytes = 100'000;
+/// Each takes about a hundred bytes on its way into JSON.
+constexpr int64_t kMaxNumbersAnswered = 1'000'000;
+
+/// Returns the most numbers that the answers for one row, image or character can have.
+int64_t numbersForEach(const data::Signature& signature) {
+  constexpr int64_t kUsualLength = 256;
+  int64_t numbers = 0;
+  for (const data::OutputSignature& output : signature.outputs) {
+    const data::InputSignature& input = signature.inputs.at(0);
+    const int64_t steps = output.sequence && input.tokenizer ? input.tokenizer->maxLength.value_or(kUsualLength) : 1;
+    numbers += output.maskColors.empty()
+                   ? steps * output.size * std::max<int64_t>(std::ssize(output.quantiles), 1)
+                   : std::min(input.image.height.value_or(1) * input.image.width.value_or(1), kMaxNumbersAnswered);
+  }
+  return std::max<int64_t>(numbers, 1);
+}
+
+}  // namespace
 
 Interface::Interface(const data::Signature& signature) {
+  const int64_t affordable = kMaxNumbersAnswered / numbersForEach(signature);
+  if (affordable == 0)
+    throw UnsupportedError("one answer of this model may have over a million numbers, so it cannot be served.");
+  maxRows = std::min(affordable, kMaxRows);
+  maxTextBytes = std::min(affordable, kMaxTextBytes);
   const auto add = [&](const data::Column& column) {
     if (column.kind == data::ColumnKind::Image) {
       throw UnsupportedError(

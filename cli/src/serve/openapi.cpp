@@ -14,7 +14,8 @@ components:
       description: The request is refused.
       content:
         application/json:
-          schema: {type: object, properties: {error: {type: string}, row: {type: integer}, column: {type: string}}}
+          schema: {type: object, properties: {error: {type: string}, row: {type: integer}, line: {type: integer},
+                                              column: {type: string}}}
 paths:
   /health: {get: {responses: {"200": {description: The server is ready.}}}}
   /metrics: {get: {responses: {"200": {description: Metrics in Prometheus's text format.}}}}

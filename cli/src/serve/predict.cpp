@@ -12,18 +12,16 @@ namespace {
 
 constexpr const char* kBody = "<body>";
 
-void requireFewRows(int64_t count) {
-  if (count > kMaxRows) throw Refusal(413, str("a request may have ", grouped(kMaxRows), " rows."));
-}
-
 /// Tables and arrays go through the readers of files, so that they mean what they do to `dl4cpp predict`.
 std::string predictFile(std::string_view bytes, Batcher& batcher) {
   const MemoryFile file(bytes, kBody);
   try {
     return file.renamedIn(batcher.predict(file.path()));
   } catch (const Error& error) {
-    if (!error.place().file.empty()) throw InputError(file.renamedIn(error.what()));
-    throw;
+    Place place = error.place();
+    if (place.file.empty()) throw;
+    place.file = kBody;
+    throw InputError(place, file.renamedIn(error.message()));
   }
 }
 
@@ -31,23 +29,39 @@ std::string predictTable(std::string_view body, Batcher& batcher) {
   // Only text goes on, since an archive could unpack to any size.
   const std::string text = decodeText(body, kBody);
   if (text.find('\0') != std::string::npos) throw InputError("the body is not text.");
-  requireFewRows(std::max(std::ranges::count(text, '\n'), std::ranges::count(text, '\r')) - 1);
+  requireFewRows(std::max(std::ranges::count(text, '\n'), std::ranges::count(text, '\r')) - 1, batcher);
   return predictFile(text, batcher);
 }
 
 }  // namespace
 
+void requireFewRows(int64_t count, const Batcher& batcher) {
+  if (count > batcher.interface.maxRows)
+    throw Refusal(413, str("a request to this model may have ", counted(batcher.interface.maxRows, "row"), '.'));
+}
+
 std::string predictWithinLimits(const data::Examples& examples, Batcher& batcher) {
-  if (const auto* rows = std::get_if<data::Rows>(&examples.value())) requireFewRows(std::ssize(*rows));
-  if (const auto* images = std::get_if<data::Images>(&examples.value())) requireFewRows(std::ssize(*images));
+  if (const auto* rows = std::get_if<data::Rows>(&examples.value())) requireFewRows(std::ssize(*rows), batcher);
+  if (const auto* images = std::get_if<data::Images>(&examples.value())) requireFewRows(std::ssize(*images), batcher);
   if (const auto* whole = std::get_if<data::Text>(&examples.value());
-      whole != nullptr && whole->text.size() > kMaxTextBytes)
-    throw Refusal(413, str("a text may have ", byteSize(kMaxTextBytes), '.'));
-  return batcher.predict(examples);
+      whole != nullptr && whole->text.size() > batcher.interface.maxTextBytes)
+    throw Refusal(413, str("a text may have ", byteSize(static_cast<double>(batcher.interface.maxTextBytes)), '.'));
+  // A pretrained model knows no name for its column, and would take any.
+  const data::Signature& signature = batcher.model.signature();
+  const auto* rows = std::get_if<data::Rows>(&examples.value());
+  if (rows == nullptr || batcher.interface.columns.empty() || !signature.inputs[0].columns.empty())
+    return batcher.predict(examples);
+  data::Rows texts = *rows;
+  for (int64_t number = 1; data::Row& row : texts) {
+    std::erase_if(row, [](const auto& cell) { return cell.first != "text"; });
+    if (row.empty()) throw InputError({"<rows>", number, 0, "text"}, "the row has no cell named \"text\".");
+    ++number;
+  }
+  return batcher.predict(texts);
 }
 
 std::string predictArray(const nd::Tensor& array, Batcher& batcher) {
-  requireFewRows(array.rank() > 0 ? array.dim(0) : 1);
+  requireFewRows(array.rank() > 0 ? array.dim(0) : 1, batcher);
   return predictFile(nd::encodeNpy(array), batcher);
 }
 

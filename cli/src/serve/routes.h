@@ -5,15 +5,13 @@
 
 namespace dl4cpp::cli {
 
-inline constexpr int64_t kMaxRows = 10'000;
-inline constexpr size_t kMaxTextBytes = 100'000;
-
 /// Answers any request. docs/serving.md lists the paths.
 Response route(const Request& request, std::list<ServedModel>& models);
 bool isPublicPath(std::string_view path);
 
 /// Answers for a body of rows, an image, a text or an array, as its media type says.
 Response predict(const Request& request, Batcher& batcher);
+void requireFewRows(int64_t count, const Batcher& batcher);
 /// Returns the answers as JSON, unless the examples are past a limit.
 std::string predictWithinLimits(const data::Examples& examples, Batcher& batcher);
 std::string predictArray(const nd::Tensor& array, Batcher& batcher);

@@ -157,8 +157,14 @@ DataConfig withFactsOf(const Signature& known, DataConfig config) {
 
 Signature readingOf(const Signature& known, const Source& source) {
   Signature reading;
-  if (dynamic_cast<const CsvSource*>(&source) != nullptr && !known.inputs.empty() && known.inputs[0].subwords) {
+  const bool isText = dynamic_cast<const TextSource*>(&source) != nullptr;
+  if ((isText || dynamic_cast<const CsvSource*>(&source) != nullptr) && !known.inputs.empty() &&
+      known.inputs[0].subwords) {
     reading.inputs = {{.tokenizer = known.inputs[0].tokenizer, .subwords = known.inputs[0].subwords}};
+    const int64_t units = known.outputs.empty() ? 0 : known.outputs[0].size;
+    if (isText)
+      reading.outputs = {
+          {.task = Task::Classification, .size = std::max(units, known.inputs[0].subwords->size()), .sequence = true}};
   }
   if (dynamic_cast<const ImageSource*>(&source) == nullptr) return reading;
   if (!known.inputs.empty()) reading.inputs = {{.image = known.inputs[0].image}};

@@ -38,7 +38,7 @@ bool isImage(const InputSignature& input) {
 Tensor encoded(const Column& column, const Tensor& cells, const Signature& signature, int64_t firstIndex) {
   const Tensor x = cells.expandDims(1);
   if (column.isCategory()) {
-    const Tensor isEach = nd::equal(x, nd::array(column.categories)).castTo(DataType::Float64);
+    Tensor isEach = nd::equal(x, nd::array(column.categories)).castTo(DataType::Float64);
     if (!column.indexed) return isEach;
     const Tensor numbers = nd::arange(1, static_cast<double>(column.categories.size() + 1), 1, DataType::Float64);
     return nd::sum(isEach * numbers, {1}, /*keepDims=*/true) + firstIndex;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 #include <unordered_map>
 
 #include "io/memory.h"
@@ -9,8 +10,16 @@
 namespace dl4cpp::data {
 namespace {
 
-/// A text with each character as an index into its distinct ones.
+/// A text with each character as an index into its distinct ones. For a pretrained model, its subwords are those.
 struct Characters {
+  void split(std::string_view whole, const Subwords& subwords) {
+    for (int32_t id = 0; id < subwords.size(); ++id) distinct.push_back(subwords.decode(id));
+    for (const int32_t id : subwords.encode(whole)) {
+      codes.push_back(id);
+      lineStarts.insert(lineStarts.end(), std::ranges::count(distinct[id], '\n'), std::ssize(codes));
+    }
+  }
+
   /// Appends a block of UTF-8 that ends with a whole character.
   void add(std::string_view block) {
     requireMemory(2 * static_cast<double>(codes.size() * sizeof(int32_t)), source, "Use a part of the text.");
@@ -31,10 +40,21 @@ struct Characters {
   std::vector<int64_t> lineStarts{0};
 };
 
+std::optional<Subwords> subwordsOf(const ReadContext& context) {
+  return context.signature().inputs.empty() ? std::nullopt : context.signature().inputs[0].subwords;
+}
+
 Characters readCharacters(const TextSource& source, const ReadContext& context) {
   Characters text{{{source.path}}};
   TextFile file(source.path, context.encodingOf(source.path, source.encoding));
-  for (std::string block; file.read(block); block.clear()) text.add(block);
+  std::string block;
+  if (const std::optional<Subwords> subwords = subwordsOf(context)) {
+    while (file.read(block))
+      requireMemory(8 * static_cast<double>(block.size()), text.source, "Use a part of the text.");
+    text.split(block, *subwords);
+    return text;
+  }
+  for (; file.read(block); block.clear()) text.add(block);
   return text;
 }
 
@@ -59,8 +79,9 @@ class TextExamples : public IndexedExamples {
         inputs_(std::ssize(text_.codes) - (labels_ ? 1 : 0)) {
     const bool training = context.role == Role::Train;
     if (inputs_ < (training ? length_ : 1)) {
-      throw text_.source.error("the text has only ", text_.codes.size(), " characters, too few for an example of ",
-                               length_, ".");
+      throw text_.source.error("the text has only ", text_.codes.size(),
+                               subwordsOf(context) ? " tokens" : " characters", ", too few for an example of ", length_,
+                               ".");
     }
     // Training runs are all whole. Otherwise the last is padded, so that every character counts.
     size_ = training ? (inputs_ - length_) / stride_ + 1 : (inputs_ + length_ - 1) / length_;
@@ -99,6 +120,11 @@ class TextExamples : public IndexedExamples {
 
   /// Numbers the characters by the signature's vocabulary, and returns what an example then is.
   LoadedSource::Input bind(const ReadContext& context) {
+    if (subwordsOf(context)) {
+      numbers_.resize(text_.distinct.size());
+      std::iota(numbers_.begin(), numbers_.end(), 0);
+      return {{1, length_}, text_.source};
+    }
     const auto& known = context.compiled->characters;
     vocabularySize_ = std::ssize(context.compiled->input(0).vocabulary);
     for (const std::string& character : text_.distinct) {
@@ -168,9 +194,11 @@ LoadedSource bound(const std::shared_ptr<TextExamples>& examples, const ReadCont
 }
 
 LoadedSource load(Characters text, std::optional<int64_t> stride, const ReadContext& context) {
-  const nd::Shape shape = context.compiled->readShape(0, true);
+  nd::Shape shape = context.compiled->readShape(0, true);
+  if (subwordsOf(context) && shape.back() < 1) shape.back() = TextSource().length;
   if (shape.empty() || shape.back() < 1) throw text.source.error("the model does not take text.");
-  if (context.compiled->input(0).vocabulary.empty()) throw text.source.error("the model was not trained on text.");
+  if (context.compiled->input(0).vocabulary.empty() && !subwordsOf(context))
+    throw text.source.error("the model was not trained on text.");
   const Runs runs{shape.back(), stride.value_or(shape.back()), shape.size() == 2 && shape[0] > 1};
   return bound(std::make_shared<TextExamples>(std::move(text), runs, context), context);
 }
@@ -185,12 +213,17 @@ FittedSource fitText(const TextSource& source, const ReadContext& context, const
   if (context.outputHint(0).sequence == false) {
     throw InputError({source.path}, "a text has a label at each step, so the network must end in rnn_output.");
   }
-  const Runs runs{source.length, source.stride.value_or(source.length), source.oneHot};
+  const bool hasSubwords = subwordsOf(context).has_value();
+  const Runs runs{source.length, source.stride.value_or(source.length), source.oneHot && !hasSubwords};
   const auto examples = std::make_shared<TextExamples>(readCharacters(source, context), runs, context);
   const std::vector<std::string> vocabulary = examples->vocabularyOf(split.choose(examples->keys()));
-  const Signature signature{.inputs = {{.vocabulary = vocabulary}},
-                            .outputs = outputsOfText(vocabulary),
-                            .training = TrainingData{.encoding = source.encoding}};
+  Signature signature{.inputs = {{.vocabulary = vocabulary}},
+                      .outputs = outputsOfText(vocabulary),
+                      .training = TrainingData{.encoding = source.encoding}};
+  if (hasSubwords) {
+    signature.inputs = context.signature().inputs;
+    signature.outputs = context.signature().outputs;
+  }
   return {signature, bound(examples, context.with(signature))};
 }
 
@@ -202,7 +235,8 @@ LoadedSource loadText(const Text& text, const ReadContext& context) {
   Characters characters{{{"<text>"}}};
   std::string decoded;
   TextDecoder(characters.source.place.file, std::nullopt).decode(text.text, decoded, true);
-  characters.add(decoded);
+  const std::optional<Subwords> subwords = subwordsOf(context);
+  subwords ? characters.split(decoded, *subwords) : characters.add(decoded);
   return load(std::move(characters), std::nullopt, context);
 }
 

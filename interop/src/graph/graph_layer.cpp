@@ -13,7 +13,20 @@ const bool kRegistered = nn::Layer::registry().addUnlisted<GraphLayer>("graph");
 
 bool has(const GraphLayer::Names& names, const std::string& name) { return std::ranges::count(names, name) > 0; }
 
+std::optional<int64_t> batchSizeOf(const nd::Graph& graph, const std::string& input) {
+  const int64_t stated = graph.shapeOf(input).value_or(nd::Shape{-1}).at(0);
+  return stated > 0 ? std::optional(stated) : std::nullopt;
+}
+
+nd::Graph graphOf(const GraphLayer::Description& description) {
+  return nd::graphFromTree(parseSavedJson(description.graph, {"graph"}));
+}
+
 }  // namespace
+
+std::optional<int64_t> GraphLayer::batchSize() const {
+  return batchSizeOf(graphOf(description_), description_.inputs.at(0));
+}
 
 void GraphLayer::Description::fields(Fields& f) {
   f("graph", graph, "The ops and their constants, as JSON.").required();
@@ -29,7 +42,7 @@ void GraphLayer::fields(Fields& f) {
 }
 
 nn::InputType GraphLayer::setUp(nn::Setup& setup) {
-  graph_ = nd::graphFromTree(parseSavedJson(description_.graph, {"graph"}));
+  graph_ = graphOf(description_);
   if (setup.inputs().size() != description_.inputs.size() || graph_.outputs().size() != 1) {
     setup.fail("inputs", str("the graph takes ", description_.inputs, " and must give one output."));
   }
@@ -75,10 +88,9 @@ nd::Shape GraphLayer::outputShape(const nn::InputTypes& inputs, int64_t standIn)
 
 nd::Tensor GraphLayer::apply(const nd::Tensors& inputs, nd::NamedTensors feeds) const {
   for (auto& [name, weight] : feeds) weight = weight.castTo(graph_.dtypeOf(name).value());
-  // A graph may take only the batch size that it was traced with. The last batch is then filled with its last example.
+  // The last batch of a fixed size is filled with its last example.
   const int64_t examples = inputs[0].dim(0);
-  const int64_t stated = graph_.shapeOf(description_.inputs[0]).value_or(nd::Shape{-1}).at(0);
-  const int64_t size = stated > 0 ? stated : examples;
+  const int64_t size = batchSizeOf(graph_, description_.inputs[0]).value_or(examples);
   nd::Tensors parts;
   for (int64_t first = 0; first < examples; first += size) {
     for (size_t i = 0; i < inputs.size(); ++i) {

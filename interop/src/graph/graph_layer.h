@@ -24,6 +24,9 @@ class GraphLayer : public nn::LayerOf<GraphLayer, nn::TrainableLayer> {
   GraphLayer() = default;
   explicit GraphLayer(Description description) : description_(std::move(description)) {}
 
+  /// A graph may take only the batch size that it was traced with.
+  std::optional<int64_t> batchSize() const;
+
   void fields(Fields& f) override;
   nn::InputType setUp(nn::Setup& setup) override;
   nd::Tensor forward(nn::Pass& pass) const override;

@@ -33,20 +33,48 @@ nn::InputType inputTypeOf(const nd::Graph& graph, const GraphPart& part, const s
   return {shape[1], {shape.begin() + 2, shape.end()}, last};
 }
 
+std::set<std::string> namesBehind(const nd::Graph& graph, const std::string& output) {
+  std::set<std::string> names;
+  for (const nd::GraphNode& node : nd::nodesBehind(graph, output)) names.insert(node.inputs.begin(), node.inputs.end());
+  return names;
+}
+
 }  // namespace
+
+std::vector<std::string> parametersOf(const nd::Graph& graph, const GraphPart& part) {
+  const std::string output = graph.nameOf(graph[part.output]);
+  std::set<std::string> chosen = weightsBehind(graph, output);
+  std::vector<std::string> known;
+  std::ranges::copy_if(namesBehind(graph, output), std::back_inserter(known),
+                       [&, arrays = graph.constants()](const std::string& name) {
+                         return chosen.contains(name) ||
+                                (std::ranges::count(arrays, name) > 0 && nd::isFloating(graph.dtypeOf(name).value()));
+                       });
+  for (const auto* names : {&part.parameters, &part.buffers}) {
+    for (const std::string& name : *names) {
+      if (std::ranges::count(known, name) == 0) throw InputError(unknownName("constant", name, known));
+    }
+  }
+  chosen.insert(part.parameters.begin(), part.parameters.end());
+  for (const std::string& name : part.buffers) chosen.erase(name);
+  return {chosen.begin(), chosen.end()};
+}
 
 nn::ComputationGraph networkOf(const nd::Graph& graph, const GraphPart& part) {
   const std::string output = graph.nameOf(graph[part.output]);
-  const std::set<std::string> weights = weightsBehind(graph, output);
-  GraphLayer::Description layer{.weights = {weights.begin(), weights.end()}};
+  GraphLayer::Description layer{.weights = parametersOf(graph, part)};
   if (part.freezeThrough)
-    std::ranges::set_intersection(weights, weightsBehind(graph, *part.freezeThrough), std::back_inserter(layer.frozen));
+    std::ranges::set_intersection(layer.weights, namesBehind(graph, *part.freezeThrough),
+                                  std::back_inserter(layer.frozen));
   const nd::Graph ops = nd::extract(graph, output, layer.weights);
   layer.graph = toJsonLine(nd::toTree(ops));
 
   nn::GraphConfig config;
   for (const std::string& name : ops.placeholders()) {
-    if (weights.contains(name)) continue;
+    if (std::ranges::binary_search(layer.weights, name)) continue;
+    nd::require(graph.dtypeOf(name) != nd::DataType::String, "a graph that takes strings, as this does in ",
+                quote(name),
+                ", cannot be trained. If dl4cpp wrote it, start from its run, or from an export with --bare.");
     const nn::InputType type = inputTypeOf(graph, part, name);
     if (graph.dtypeOf(name) == nd::DataType::Float64) config.dataType = nd::DataType::Float64;
     config.model.inputs.emplace_back(name, type);

@@ -16,6 +16,16 @@ using Names = std::set<std::string>;
 /// Only a mask holds numbers of this size.
 constexpr double kMaxWeight = 1e3;
 
+/// A mask is of whole numbers, and a table of sines goes from exactly 0 to about 1. Training leaves neither, and only
+/// an array that is the same throughout, such as a bias of zeros, starts so.
+bool looksComputed(const nd::Tensor& values) {
+  const auto holds = [](const nd::Tensor& truths) { return nd::all(truths).item<bool>(); };
+  const double largest = nd::normMax(values).item();
+  if (!(largest < kMaxWeight)) return true;
+  if (largest == 0 || holds(nd::notEqual(values, 0))) return false;
+  return (largest > 0.999 && largest <= 1) || holds(nd::equal(values, nd::round(values)));
+}
+
 /// Returns "MatMul" for both "onnx.MatMul" and "tf.MatMul".
 std::string_view typeOf(const nd::GraphNode& node) { return node.op->name.substr(node.op->name.find('.') + 1); }
 
@@ -37,7 +47,7 @@ bool takesWeight(const nd::GraphNode& node, size_t input) {
   return isDense(node) || type.find("Conv") != std::string_view::npos || isOneOf(node, {"BiasAdd", "Einsum", "PRelu"});
 }
 
-/// Such an op has a weight among its inputs only after the first layer. Before that it normalizes the input.
+/// What such an op takes is a weight, unless it is one number, or is a vector that normalizes the input.
 bool combines(const nd::GraphNode& node) {
   return isOneOf(node, {"Add", "AddV2", "Concat", "ConcatV2", "Mul", "cond", "while"});
 }
@@ -57,8 +67,8 @@ class WeightFinder {
     for (const std::string& name : graph.constants()) {
       const nd::Spec spec{graph.dtypeOf(name).value(), graph.shapeOf(name).value()};
       if (!nd::isFloating(spec.dtype) || spec.shape.empty() || nd::elementCount(spec.shape) == 0) continue;
-      if (nd::normMax(graph.array(name)).item() < kMaxWeight) sources_[name] = {name};
-      if (nd::elementCount(spec.shape) == 1) single_.insert(name);
+      if (!looksComputed(graph.array(name))) sources_[name] = {name};
+      axes_[name] = std::ssize(spec.shape) - std::ranges::count(spec.shape, 1);
     }
     for (const std::string& name : graph.variables()) {
       if (nd::isFloating(graph.array(name).dtype())) variables_.insert(name);
@@ -77,7 +87,7 @@ class WeightFinder {
       for (const std::string& source : Names(sources_[node.inputs[i]])) {
         if (!readsData && handsOn(node, i)) {
           for (const std::string& output : node.outputs) sources_[output].insert(source);
-        } else if (readsData && (takesWeight(node, i) || (learnt && combines(node) && !single_.contains(source)))) {
+        } else if (readsData && (takesWeight(node, i) || (combines(node) && axes_[source] > (learnt ? 0 : 1)))) {
           weights.insert(source);
           learnt = true;
         }
@@ -93,7 +103,7 @@ class WeightFinder {
  private:
   std::map<std::string, Names> sources_;  ///< A value that does not depend on the inputs may stand for these constants.
   std::map<std::string, bool> data_;      ///< These values depend on the inputs, and if true also on a weight.
-  Names single_;
+  std::map<std::string, int64_t> axes_;   ///< A constant varies along so many axes.
   Names variables_;
 };
 

@@ -16,6 +16,8 @@ void Pretrained::fields(Fields& f) {
   f("cut_at", cutAt, "A layer, or a value of a graph, after which the model is cut off.");
   f("layers", layers, "Layers that are added after the cut, or after the model's output.");
   f("lora", lora, "With this, the model's own layers learn only low-rank changes.");
+  f("parameters", parameters, "Constants of a graph that are trained, besides those that look like weights.");
+  f("buffers", buffers, "Constants of a graph that are not trained, though they look like weights.");
   f("signature", signature, "Facts about the model's inputs and outputs that its file does not tell.");
   f("dl4j_release", dl4jRelease,
     "The release of DL4J that wrote the file, such as `beta7`, if its content does not tell.");

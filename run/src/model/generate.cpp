@@ -147,10 +147,12 @@ std::string generate(const Model& model, const std::string& prompt, const Genera
   if (!(options.temperature >= 0) || options.topK.value_or(1) < 1 || !(options.topP > 0 && options.topP <= 1)) {
     throw InputError("the temperature must be at least 0, top-k at least 1, and top-p above 0 and at most 1.");
   }
+  if (model.network() == nullptr)
+    throw UnsupportedError(
+        "a graph of ops keeps no state, so it cannot write a text. Give the run or the folder that it came from.");
   const data::Signature& signature = model.signature();
-  const bool isLanguageModel = model.network() != nullptr && signature.inputs.size() == 1 &&
-                               !signature.outputs.empty() && signature.outputs[0].sequence &&
-                               Alphabet(signature.inputs[0]).size() > 1 &&
+  const bool isLanguageModel = signature.inputs.size() == 1 && !signature.outputs.empty() &&
+                               signature.outputs[0].sequence && Alphabet(signature.inputs[0]).size() > 1 &&
                                signature.outputs[0].size >= Alphabet(signature.inputs[0]).size();
   if (!isLanguageModel)
     throw InputError("this model does not predict the next token or character of a text, so it cannot write one.");

@@ -210,7 +210,9 @@ class TableDrafter {
     if (std::ranges::none_of(uses_, isText)) {
       const auto wordiest = std::ranges::max_element(uses_, {}, words);
       if (source_.window || words(*wordiest) == 0)
-        throw InputError({source_.path}, "the model reads text, and no column holds any.");
+        throw InputError({source_.path},
+                         "a recipe for a pretrained model needs a column of text, and there is none. For other "
+                         "columns, write `model: {from: ...}` yourself.");
       wordiest->second = {Use::Text, "it has the most words"};
     }
     for (auto& entry : uses_) {

@@ -88,7 +88,7 @@ data::Splits openDataFor(const Config& config, const nn::ComputationGraph& netwo
 }
 
 Experiment fromFile(const Config& config, Data which, Observer& observer, const Opener& opener) {
-  Start start = openPretrained(config, /*toTrain=*/which != Data::IfNeeded || config.data);
+  Start start = openPretrained(config, /*toTrain=*/which != Data::IfNeeded || config.data, observer);
   Config settled = config;
   settled.model.pretrained = start.settings;
   const bool withData = which != Data::IfNeeded || start.settings.newOutputs;

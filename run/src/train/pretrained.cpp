@@ -38,9 +38,27 @@ nn::Vertex lossLayerFor(const Config& config, const data::OutputSignature& outpu
           ", activation: ", output.task != Task::Regression && output.logits == true ? squashing : "identity", '}'));
 }
 
+std::string describeConstants(const nd::Graph& graph, const std::vector<std::string>& parameters) {
+  constexpr size_t kMaxListed = 12;
+  const auto listed = [](std::vector<std::string> names) {
+    if (names.size() <= kMaxListed) return names.empty() ? "none" : join(names);
+    const size_t more = names.size() - kMaxListed;
+    names.resize(kMaxListed);
+    return str(join(names), " and ", more, " more");
+  };
+  std::vector<std::string> buffers = graph.constants();
+  std::erase_if(buffers, [&](const std::string& name) {
+    return !nd::isFloating(graph.dtypeOf(name).value()) || graph.shapeOf(name)->empty() ||
+           std::ranges::binary_search(parameters, name);
+  });
+  return str("These constants of the graph are taken for parameters: ", listed(parameters),
+             ".\nThese stay as they are: ", listed(buffers), ". `model.parameters` and `model.buffers` change that.");
+}
+
 /// The signature goes on to describe the network, whose output is never logits.
-Start startFromGraph(const Config& config, const Model& opened, bool toTrain) {
+Start startFromGraph(const Config& config, const Model& opened, bool toTrain, Observer& observer) {
   Pretrained settings = config.model.pretrained.value();
+  if (settings.lora) config.fail("model.lora", "LoRA is for networks of layers, and this is a graph of ops.");
   const nd::Graph& graph = *opened.graph();
   data::Signature signature = (settings.signature ? opened.withSignature(*settings.signature) : opened).signature();
   data::OutputSignature output = signature.outputs.at(0);
@@ -49,11 +67,14 @@ Start startFromGraph(const Config& config, const Model& opened, bool toTrain) {
     settings.layers = {vertexOf(str("{name: output, type: output, loss: ", lossFor({.task = output.task}), '}'))};
   }
   interop::GraphPart part{settings.cutAt.value_or(output.name), settings.freezeThrough};
+  part.parameters = settings.parameters.value_or(part.parameters);
+  part.buffers = settings.buffers.value_or(part.buffers);
   for (const data::InputSignature& input : signature.inputs) {
     if (input.layout) part.layouts.emplace_back(input.name, *input.layout);
   }
   if (output.layout) part.layouts.emplace_back(output.name, *output.layout);
   nn::ComputationGraph network = interop::networkOf(graph, part);
+  if (toTrain) observer.onNote(describeConstants(graph, interop::parametersOf(graph, part)));
 
   if (toTrain && settings.layers.empty()) {
     output.size = std::max<int64_t>(network.layers()[0].output.size, 0);
@@ -77,11 +98,14 @@ Start startFromGraph(const Config& config, const Model& opened, bool toTrain) {
 
 }  // namespace
 
-Start openPretrained(const Config& config, bool toTrain) {
+Start openPretrained(const Config& config, bool toTrain, Observer& observer) {
   const Pretrained& stated = config.model.pretrained.value();
   Contents contents = readModel(stated.from, stated.dl4jRelease.value_or(""));
+  if ((stated.parameters || stated.buffers) && !std::holds_alternative<nd::Graph>(contents))
+    config.fail(stated.parameters ? "model.parameters" : "model.buffers",
+                "this is for a graph of ops, and the model is a network of layers.");
   Start start = std::holds_alternative<nd::Graph>(contents)
-                    ? startFromGraph(config, Model(std::get<nd::Graph>(contents)), toTrain)
+                    ? startFromGraph(config, Model(std::get<nd::Graph>(contents)), toTrain, observer)
                     : Start{std::move(std::get<nn::ComputationGraph>(contents)), stated};
   if (config.dtype && config.dtype != start.network.dataType())
     start.network = start.network.convertDataType(*config.dtype);

@@ -2,6 +2,7 @@
 
 #include "dl4cpp/nn/computation_graph.h"
 #include "dl4cpp/run/config.h"
+#include "dl4cpp/run/observer.h"
 
 namespace dl4cpp::run {
 
@@ -15,7 +16,7 @@ struct Start {
 
 /// Opens the model, cuts it and adds the config's layers. An output that the data are to size has a provisional size. A
 /// graph of ops gets a loss, if it is `toTrain`.
-Start openPretrained(const Config& config, bool toTrain);
+Start openPretrained(const Config& config, bool toTrain, Observer& observer);
 
 /// Applies the config's updater, freezing and LoRA, and with new outputs sizes those for the data.
 nn::ComputationGraph adapted(Start start, const Config& config, const data::Preprocessing& preprocessing);

@@ -1,6 +1,7 @@
 """Writes models.zip: a tiny seeded model of each family, with what PyTorch gave for a picture or some texts.
 
-Each has a folder `gradients`, a model whose weights are the gradients of its cross-entropy. It needs timm and transformers.
+Each has a folder `gradients`, a model whose weights are the gradients of its cross-entropy.
+It needs timm and transformers.
 """
 
 import csv

@@ -66,7 +66,7 @@ def check_columns(run, table):
         feeds[given.name] = np.array(
             [float("nan" if cell in ("", "NA") else cell) for cell in cells] if numbers else cells
         )
-    answers = dict(zip([output.name for output in session.get_outputs()], session.run(None, feeds)))
+    answers = dict(zip([output.name for output in session.get_outputs()], session.run(None, feeds), strict=False))
     expected = list(csv.DictReader(io.StringIO(dl4cpp("predict", run, table).stdout)))
     for name, values in answers.items():
         stem = name.replace("probabilities", "probability_")

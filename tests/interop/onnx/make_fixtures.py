@@ -51,7 +51,7 @@ def record(name, model, feeds):
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 3
     session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    results = dict(zip([output.name for output in session.get_outputs()], session.run(None, feeds)))
+    results = dict(zip([output.name for output in session.get_outputs()], session.run(None, feeds), strict=False))
     keep(name, model.SerializeToString(), inputs=feeds, outputs=results)
 
 
@@ -65,7 +65,11 @@ def op(kind, *inputs, opset=21, outputs=1, **attributes):
         kind,
         [helper.make_tensor_value_info("x0", helper.np_dtype_to_tensor_dtype(first.dtype), first.shape)],
         [helper.make_empty_tensor_value_info(name) for name in results],
-        [numpy_helper.from_array(np.asarray(array), name) for name, array in zip(names[1:], inputs[1:]) if name],
+        [
+            numpy_helper.from_array(np.asarray(array), name)
+            for name, array in zip(names[1:], inputs[1:], strict=False)
+            if name
+        ],
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10)
     record(f"{kind}-{len(files)}", model, {"x0": first})
@@ -76,17 +80,64 @@ def text(name, graph, opset=18, **feeds):
 
 
 def elementwise():
-    for kind in "Abs Acos Asin Asinh Atan Atanh Ceil Cos Cosh Erf Exp Floor Identity Log Neg Reciprocal".split():
+    for kind in [
+        "Abs",
+        "Acos",
+        "Asin",
+        "Asinh",
+        "Atan",
+        "Atanh",
+        "Ceil",
+        "Cos",
+        "Cosh",
+        "Erf",
+        "Exp",
+        "Floor",
+        "Identity",
+        "Log",
+        "Neg",
+        "Reciprocal",
+    ]:
         op(kind, positive(5))
-    for kind in "Elu Gelu HardSigmoid HardSwish LeakyRelu Mish Relu Round Selu Shrink Sigmoid Sign Sin Sinh".split():
+    for kind in [
+        "Elu",
+        "Gelu",
+        "HardSigmoid",
+        "HardSwish",
+        "LeakyRelu",
+        "Mish",
+        "Relu",
+        "Round",
+        "Selu",
+        "Shrink",
+        "Sigmoid",
+        "Sign",
+        "Sin",
+        "Sinh",
+    ]:
         op(kind, real(6))
-    for kind in "Celu Softplus Softsign Tan Tanh ThresholdedRelu".split():
+    for kind in ["Celu", "Softplus", "Softsign", "Tan", "Tanh", "ThresholdedRelu"]:
         op(kind, real(6))
-    for kind in "Add Div Equal Greater GreaterOrEqual Less LessOrEqual Max Mean Min Mul PRelu Sub Sum".split():
+    for kind in [
+        "Add",
+        "Div",
+        "Equal",
+        "Greater",
+        "GreaterOrEqual",
+        "Less",
+        "LessOrEqual",
+        "Max",
+        "Mean",
+        "Min",
+        "Mul",
+        "PRelu",
+        "Sub",
+        "Sum",
+    ]:
         op(kind, real(2, 3), real(3))
-    for kind in "And Or Xor".split():
+    for kind in ["And", "Or", "Xor"]:
         op(kind, real(2, 3) > 0, real(3) > 0)
-    for kind in "BitwiseAnd BitwiseOr BitwiseXor Div Mod".split():
+    for kind in ["BitwiseAnd", "BitwiseOr", "BitwiseXor", "Div", "Mod"]:
         op(kind, whole(6, low=-20, high=20), whole(6, low=1))
     op("Acosh", 1 + positive(4))
     op("Sqrt", positive(4))
@@ -107,7 +158,7 @@ def elementwise():
 
 
 def reductions():
-    for kind in "L1 L2 LogSum LogSumExp Max Mean Min Prod SumSquare".split():
+    for kind in ["L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "SumSquare"]:
         op(f"Reduce{kind}", positive(2, 3, 2), axes=[0, -1], opset=13)
     op("ReduceSum", real(2, 3), ints(1), keepdims=0)
     op("ReduceMax", real(2, 3), noop_with_empty_axes=1)
@@ -117,7 +168,7 @@ def reductions():
     op("CumProd", real(2, 4), np.int64(1), opset=26)
     op("TopK", real(2, 5), ints(2), largest=0, outputs=2)
     op("TopK", real(4, 2), k=2, axis=0, outputs=2, opset=9)
-    for kind in "Hardmax LogSoftmax Softmax".split():
+    for kind in ["Hardmax", "LogSoftmax", "Softmax"]:
         op(kind, real(2, 3, 2), axis=1)
         op(kind, real(2, 3, 2), opset=11)
     op("Gemm", real(3, 2), real(4, 3), real(2, 1), transA=1, transB=1, alpha=0.5, beta=2.0)
@@ -190,7 +241,7 @@ def windows():
     op("AveragePool", x, **pool)
     op("AveragePool", x, count_include_pad=1, **pool)
     op("LpPool", x, kernel_shape=[2, 2], p=3)
-    for kind in "GlobalAveragePool GlobalLpPool GlobalMaxPool".split():
+    for kind in ["GlobalAveragePool", "GlobalLpPool", "GlobalMaxPool"]:
         op(kind, x)
     op("MaxUnpool", real(1, 1, 2), ints(1, 2)[None, None], kernel_shape=[2], strides=[2])
     op("Col2Im", real(1, 8, 6), ints(3, 3), ints(2, 2), pads=[1, 0, 0, 0])

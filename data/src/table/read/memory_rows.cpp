@@ -78,7 +78,7 @@ class MemoryRows : public RowSource {
     if (slots_.isOptional(slot)) return -1;
     throw InputError({kFile, number_, 0, std::string(name)},
                      str("the row has no cell named ", quote(name), ", which the model reads. For a value that is ",
-                         "missing, give std::nullopt."));
+                         "missing, give null, which in C++ is std::nullopt."));
   }
 
   /// Returns the text that a file would have for the cell. A number that is read as one goes into `raw` instead.

@@ -5,6 +5,7 @@
 #include "dl4cpp/interop/onnx.h"
 #include "dl4cpp/nn/internal/tracing.h"
 #include "dl4cpp/nn/model_data.h"
+#include "graph/graph_layer.h"
 #include "onnx/export/emitter.h"
 
 namespace dl4cpp::interop {
@@ -183,6 +184,10 @@ std::string encodeOnnx(const nn::ComputationGraph& network, const data::Signatur
   const nn::Architecture& model = network.config().model;
   const nd::DataType dtype = nn::batchType(network.config());
   Source source{.outputs = model.outputs};
+  for (nn::Vertex vertex : model.layers) {
+    if (const auto* graph = dynamic_cast<const GraphLayer*>(&vertex.layer->innermost()))
+      source.batchSize = graph->batchSize();
+  }
   std::vector<size_t> masked;
   for (const data::ModelHints::Input& hint : nn::modelHints(network.config()).inputs) {
     if (isMasked(signature, source.inputs.size())) masked.push_back(source.inputs.size());

@@ -24,6 +24,9 @@ struct Pretrained {
   std::optional<std::string> cutAt;  ///< Only this layer or value, and what leads to it, is kept.
   std::vector<nn::Vertex> layers;    ///< These are added after it.
   std::optional<nn::Lora> lora;
+  // These name constants of a graph that are trained, or are not, whatever they look like.
+  std::optional<std::vector<std::string>> parameters;
+  std::optional<std::vector<std::string>> buffers;
   std::optional<data::Signature> signature;  ///< These facts take the place of the model's own.
   std::optional<std::string> dl4jRelease;
 };
