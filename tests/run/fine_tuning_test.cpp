@@ -124,6 +124,16 @@ TEST_F(FineTuning, AGraphsMasksAndTablesStayAndTheChoiceCanBeCorrected) {
   EXPECT_TRUE(areClose(exported.result({{"x", x}}), graph.result({{"x", x}}), 1e-6));
 }
 
+TEST_F(FineTuning, TextsThatAreSortedByLengthGetTheirOwnAnswers) {
+  const TrainResult result = train(textConfig("", {"train.epochs=1"}));
+  const nn::ComputationGraph& network = *result.model.network();
+  const data::MultiDataSet whole = network.preprocessing()->open(texts(), {.labels = false}).batches->next();
+  const nd::Tensor expected = network.output(whole.features, whole.featuresMasks)[0];
+  const data::Predictions answers = result.model.predict(texts());
+  for (int64_t i = 0; i < expected.dim(0); ++i) EXPECT_NEAR(answers[i].probabilities[1], expected.at({i, 1}), 1e-5);
+  EXPECT_NEAR(result.epochs[0].validationScore.value(), result.report.outputs()[0].value(eval::Metric::LogLoss), 1e-5);
+}
+
 TEST_F(FineTuning, Gpt2LearnsAText) {
   std::string text;
   for (int i = 0; i < 200; ++i) text += "The cat sat on the mat. ";

@@ -24,7 +24,10 @@ T valueOf(const Node& map, std::string_view key, T fallback) {
 }
 
 std::string typeOf(const Node& description, std::string_view step) {
-  return valueOf(valueOf(description, step, Node()), "type", std::string());
+  const Node* own = description.find(step);
+  // Older files do not state the model's type.
+  if (own == nullptr || own->isNull() || (step == "model" && own->find("type") == nullptr)) return {};
+  return own->at("type").asString();
 }
 
 [[noreturn]] void refuse(const std::string& what) {

@@ -26,6 +26,7 @@ struct ValueDef {
   Names axisNames;                    ///< These name the free sizes, in order, in a file that is written.
 };
 
+struct Body;
 struct GraphDef;
 
 /// An initializer is a node too: a "Constant" with the attribute "value".
@@ -35,7 +36,7 @@ struct NodeDef {
   Names outputs;
   /// Those that the file leaves out have their defaults. A list of floats or of strings is a tensor.
   nd::Attributes attributes;
-  std::vector<std::pair<std::string, GraphDef>> bodies;
+  std::vector<Body> bodies;
   std::string unsupported;  ///< This says what it needs and dl4cpp lacks.
 
   /// Returns the name of its first output, by which errors know it.
@@ -47,6 +48,11 @@ struct GraphDef {
   std::vector<ValueDef> inputs;
   std::vector<ValueDef> outputs;
   std::vector<NodeDef> nodes;  ///< Each comes after those that it reads.
+};
+
+struct Body {
+  std::string attribute;
+  GraphDef graph;
 };
 
 struct ModelDef {

@@ -38,7 +38,7 @@ struct View {
   nd::Tensor values;
   nd::Shape shape = values.shape();
   nd::Strides strides = values.strides();
-  DLManagedTensorVersioned managed{};
+  DLManagedTensorVersioned managed{.dl_tensor = {.device = {kDLCPU, 0}}};
 };
 
 }  // namespace

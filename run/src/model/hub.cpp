@@ -102,7 +102,8 @@ void download(const fs::path& model, const HttpGet& get, Observer& observer) {
 
   std::string listing;
   const auto keep = [&](std::string_view piece) {
-    if ((listing += piece).size() > kMaxJsonBytes) throw IoError({model}, "the hub's list of files is too long.");
+    listing += piece;
+    if (listing.size() > kMaxJsonBytes) throw IoError({model}, "the hub's list of files is too long.");
   };
   try {
     requireOk(get({str(endpoint, "/api/models/", repository.id, "/revision/", repository.revision), token, "", keep}),

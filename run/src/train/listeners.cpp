@@ -6,12 +6,14 @@
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/core/internal/display.h"
 #include "dl4cpp/nd/ops.h"
+#include "model/by_length.h"
 #include "model/evaluation.h"
 
 namespace dl4cpp::run {
 namespace {
 
 constexpr double kSecondsBetweenFlushes = 1;
+constexpr int64_t kTextsSorted = 512;
 
 /// A step checks its score before the update, so the last update is not checked by any.
 void requireFiniteParameters(const nn::ComputationGraph& net) {
@@ -46,15 +48,19 @@ void Scorer::onEpochEnd(nn::ComputationGraph& net) {
     averaged_->setParams(net.averagedParams());
   }
   const nn::ComputationGraph& scored = averaged_ ? *averaged_ : net;
+  std::optional<ByLength> texts;
+  if (data_.validation.rebatch && gainsByLength(data_.preprocessing.signature()))
+    texts.emplace(data_.validation.rebatch({.batchSize = kTextsSorted}, {}).batches);
+  data::MultiDataSetIterator& batches = texts ? *texts : *data_.validation.batches;
   // The best score so far of a run of version 1 has the penalties in it.
-  const double score = scored.score(*data_.validation.batches) + (run_.state.version == 1 ? net.penalty() : 0);
+  const double score = scored.score(batches) + (run_.state.version == 1 ? net.penalty() : 0);
   if (std::isnan(score)) {
     throw NumericError(str("the validation score is NaN after iteration ", net.progress().iteration - 1,
                            ". Lower the learning rate, normalize the data, or look for NaN in it."));
   }
   result.validationScore = score;
   if (data_.preprocessing.outputs().front().task == data::Task::Classification) {
-    result.validationAccuracy = scored.evaluate(*data_.validation.batches).accuracy();
+    result.validationAccuracy = scored.evaluate(batches).accuracy();
   }
   if (const std::optional<eval::Metric> metric = run_.monitored()) {
     result.validationMetric = suiteOn(scored, wholeOf(data_.validation, run_.config)).value(*metric);

@@ -190,7 +190,7 @@ Names scan(In c) {
     node.attributes.set({"scan_input_directions", Shape(sequences, 1)});
     node.attributes.set({"scan_output_directions", Shape(node.outputs.size() - carries, 1)});
   }
-  node.bodies.emplace_back("body", std::move(body.graph));
+  node.bodies.push_back({"body", std::move(body.graph)});
   c.whole.builder.graph.nodes.push_back(std::move(node));
   return outputs;
 }
