@@ -21,6 +21,8 @@ dependencies:
   - nlohmann_json
   - cli11
   - libprotobuf
+  - libonnx=1.22
+  - dlpack
   - libzip
   - expat
   - zlib
@@ -31,6 +33,9 @@ dependencies:
   - fast_float
   - libiconv
   - libutf8proc
+  # Downloads and the server. The server sets its limits through inner calls of this version.
+  - libcurl
+  - cpp-httplib=0.43
   # It is loaded only for a Parquet file.
   - libduckdb
   # Training across machines
