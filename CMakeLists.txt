@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(dl4cpp VERSION 0.2.0 LANGUAGES C CXX)
 
 option(DL4CPP_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(DL4CPP_UNITY_BUILD "Compile each folder as one unit" ON)
 option(DL4CPP_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 
 include(cmake/Module.cmake)

@@ -4,12 +4,14 @@ channels:
 dependencies:
   # Toolchain
   - gxx=14
+  - sysroot_linux-64=2.34 # This is the oldest glibc that the archive runs on.
   - cmake
   - ninja
   - ccache
   - mold
+  - patchelf>=0.19
   - clang-tools=22
-  # Kernels and threads. The threadpool build of oneDNN runs on TBB, so the process has one pool.
+  # Kernels and threads. oneDNN is loaded only for bfloat16, and its threadpool build runs on our threads.
   - onednn=3.13.4=threadpool*
   - tbb-devel
   - eigen

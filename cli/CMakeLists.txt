@@ -1,8 +1,9 @@
 find_package(CLI11 CONFIG REQUIRED)
-find_package(CURL 7.87 REQUIRED)
+find_package(CURL REQUIRED)
 find_package(Threads REQUIRED)
 
-dl4cpp_module(cli PUBLIC dl4cpp::run PRIVATE CLI11::CLI11 CURL::libcurl Threads::Threads)
+dl4cpp_module(cli USES run LIBRARIES CLI11::CLI11 Threads::Threads)
+dl4cpp_plugin(curl CURL::libcurl)
 target_compile_definitions(dl4cpp_cli PRIVATE DL4CPP_VERSION="${PROJECT_VERSION}")
 # The header alone is taken, since its CMake package would bring in TLS.
 find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)

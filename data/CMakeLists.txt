@@ -9,9 +9,8 @@ find_package(WebP CONFIG REQUIRED)
 find_package(utf8proc CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
 
-dl4cpp_module(data PUBLIC dl4cpp::nd
-                   PRIVATE FastFloat::fast_float HighFive::HighFive JPEG::JPEG PNG::PNG Threads::Threads ZLIB::ZLIB
-                           EXPAT::EXPAT utf8proc::utf8proc TIFF::TIFF WebP::webp ${CMAKE_DL_LIBS})
+dl4cpp_module(data USES nd LIBRARIES FastFloat::fast_float HighFive::HighFive JPEG::JPEG PNG::PNG Threads::Threads ZLIB::ZLIB
+                                     EXPAT::EXPAT utf8proc::utf8proc TIFF::TIFF WebP::webp)
 
 # Their loops over pixels are vectorised only at this level.
 dl4cpp_source_options($<$<NOT:$<CONFIG:Debug>>:-O3> src/normalize/scaling.cpp src/images/pixels.cpp
@@ -20,8 +19,5 @@ dl4cpp_source_options($<$<NOT:$<CONFIG:Debug>>:-O3> src/normalize/scaling.cpp sr
 # Without DuckDB the plug-in is left out, and a Parquet file then says so.
 find_library(DUCKDB_LIBRARY duckdb)
 if(DUCKDB_LIBRARY)
-  add_library(dl4cpp_parquet MODULE plugins/parquet.cpp)
-  target_include_directories(dl4cpp_parquet PRIVATE src)
-  target_link_libraries(dl4cpp_parquet PRIVATE ${DUCKDB_LIBRARY})
-  add_dependencies(dl4cpp_data dl4cpp_parquet)
+  dl4cpp_plugin(parquet ${DUCKDB_LIBRARY})
 endif()

@@ -1,1 +1,1 @@
-dl4cpp_module(eval PUBLIC dl4cpp::data)
+dl4cpp_module(eval USES data)

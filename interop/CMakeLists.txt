@@ -1,10 +1,6 @@
 find_package(HighFive CONFIG REQUIRED)
 
-dl4cpp_module(interop PUBLIC dl4cpp::nn PRIVATE HighFive::HighFive)
-
-# Whatever links this library registers ONNX's and TensorFlow's ops as it starts.
-target_sources(dl4cpp_interop INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/cmake/register_ops.cpp>
-                                        $<INSTALL_INTERFACE:lib/cmake/dl4cpp/register_ops.cpp>)
+dl4cpp_module(interop USES nn LIBRARIES HighFive::HighFive)
 
 find_package(Protobuf CONFIG QUIET)
 if(NOT Protobuf_FOUND)

@@ -41,7 +41,7 @@ def included_names(file: Path) -> list[str]:
 
 @dataclass
 class Unit:
-    """A translation unit, with the project's files that it reads."""
+    """A translation unit, which may be a whole folder, with the project's files that it reads."""
 
     source: Path
     command: str
@@ -60,8 +60,7 @@ class Unit:
     def fingerprint(self) -> str:
         """Changes whenever clang-tidy's verdict could, and is the same in every checkout."""
         digest = hashlib.sha256(self.command.replace(str(ROOT), "").encode())
-        settings = [path for folder in self.source.parents if (path := folder / ".clang-tidy").is_file()]
-        for file in [Path(__file__), *settings, *sorted(self.inputs)]:
+        for file in [Path(__file__), ROOT / ".clang-tidy", *sorted(self.inputs)]:
             digest.update(file.read_bytes())
         return digest.hexdigest()
 
@@ -80,12 +79,16 @@ def read_units(build: Path) -> list[Unit]:
     (build / "lint").mkdir(exist_ok=True)
     (build / "lint/compile_commands.json").write_text(json.dumps(entries))
     commands = {Path(entry["file"]): entry["command"] for entry in entries}
-    return [Unit(source, command) for source, command in commands.items() if not source.is_relative_to(build)]
+
+    def is_ours(source: Path) -> bool:
+        return not source.is_relative_to(build) or source.parent.name == "Unity"
+
+    return [Unit(source, command) for source, command in commands.items() if is_ours(source)]
 
 
 def units_for(files: list[Path], units: list[Unit]) -> list[Unit]:
     """The units of the given sources, and enough others to see each of the given headers once."""
-    chosen = [unit for unit in units if unit.source in files]
+    chosen = [unit for unit in units if any(file.suffix != ".h" for file in unit.inputs.intersection(files))]
     for file in files:
         if any(file in unit.inputs for unit in chosen):
             continue

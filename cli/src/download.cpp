@@ -1,95 +1,16 @@
 #include "download.h"
 
-#include <curl/curl.h>
-
-#include <cstdlib>
-
-#include "dl4cpp/run/hub.h"
+#include "dl4cpp/core/internal/plugin.h"
+#include "transfer.h"
 
 namespace dl4cpp::cli {
-namespace {
-
-constexpr long kOk = 200;
-constexpr long kPatienceSeconds = 60;
-
-class Transfer {
- public:
-  Transfer(const run::HttpRequest& request, Console& console) : request_(request), console_(console) {}
-
-  int run() {
-    set(CURLOPT_URL, request_.url.c_str());
-    set(CURLOPT_FOLLOWLOCATION, 1L);
-    set(CURLOPT_REDIR_PROTOCOLS_STR, request_.url.starts_with("https:") ? "https" : "http,https");
-    set(CURLOPT_CONNECTTIMEOUT, kPatienceSeconds / 4);
-    set(CURLOPT_LOW_SPEED_LIMIT, 1L);
-    set(CURLOPT_LOW_SPEED_TIME, kPatienceSeconds);
-    set(CURLOPT_WRITEFUNCTION, receive);
-    set(CURLOPT_WRITEDATA, this);
-    if (!request_.token.empty()) {
-      // libcurl sends it to no other host, port or scheme.
-      set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-      set(CURLOPT_XOAUTH2_BEARER, request_.token.c_str());
-    }
-    // The bundle that libcurl was built with is not on a user's machine.
-    const char* stated = std::getenv("SSL_CERT_FILE");  // NOLINT(concurrency-mt-unsafe): no variable is ever set.
-    for (const char* bundle : {"/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/certs/ca-certificates.crt", stated}) {
-      if (bundle != nullptr && std::filesystem::exists(bundle)) set(CURLOPT_CAINFO, bundle);
-    }
-    const CURLcode result = curl_easy_perform(handle_.get());
-    if (failure_) std::rethrow_exception(failure_);
-    if (result != CURLE_OK) throw IoError(str("cannot fetch ", request_.url, ": ", curl_easy_strerror(result), '.'));
-    if (!request_.title.empty() && received_ > 0)
-      console_.note(str("Fetched ", request_.title, ", ", byteSize(received_)));
-    return static_cast<int>(info<long>(CURLINFO_RESPONSE_CODE));
-  }
-
- private:
-  template <class T>
-  void set(CURLoption option, T value) {
-    curl_easy_setopt(handle_.get(), option, value);
-  }
-
-  template <class T>
-  T info(CURLINFO which) const {
-    T value = 0;
-    curl_easy_getinfo(handle_.get(), which, &value);
-    return value;
-  }
-
-  /// No exception may pass through libcurl.
-  static size_t receive(char* bytes, size_t /*size*/, size_t count, void* self) {
-    auto& own = *static_cast<Transfer*>(self);
-    try {
-      if (own.info<long>(CURLINFO_RESPONSE_CODE) == kOk) own.take({bytes, count});
-      return count;
-    } catch (...) {
-      own.failure_ = std::current_exception();
-      return CURL_WRITEFUNC_ERROR;
-    }
-  }
-
-  void take(std::string_view piece) {
-    request_.receive(piece);
-    received_ += static_cast<double>(piece.size());
-    if (request_.title.empty() || !console_.isLive() || sinceShown_.seconds() < 0.1) return;
-    const auto total = static_cast<double>(info<curl_off_t>(CURLINFO_CONTENT_LENGTH_DOWNLOAD_T));
-    console_.status(
-        str("Fetching ", request_.title, ": ", byteSize(received_), total > 0 ? " of " + byteSize(total) : ""));
-    sinceShown_.restart();
-  }
-
-  const run::HttpRequest& request_;
-  Console& console_;
-  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle_{curl_easy_init(), curl_easy_cleanup};
-  std::exception_ptr failure_;
-  double received_ = 0;
-  Stopwatch sinceShown_;
-};
-
-}  // namespace
 
 void fetch(const std::filesystem::path& model, Console& console) {
-  run::download(model, [&](const run::HttpRequest& request) { return Transfer(request, console).run(); }, console);
+  const auto get = [&](const run::HttpRequest& request) {
+    void* entry = loadPlugin("curl", "Install libcurl, or fetch the model otherwise and give its folder.");
+    return reinterpret_cast<MakeRequest*>(entry)(request, console);
+  };
+  run::download(model, get, console);
 }
 
 run::Config withModelFetched(run::Config config, Console& console) {

@@ -37,9 +37,9 @@ std::string literalOf(std::string_view path) {
 
 }  // namespace
 
-extern "C" dl4cpp::data::ConvertTable dl4cppConvertTable;
+extern "C" dl4cpp::data::ConvertTable dl4cppPlugin;
 
-void dl4cppConvertTable(const char* path, const char* csv, std::string& error) {
+void dl4cppPlugin(const char* path, const char* csv, std::string& error) {
   // It fetches nothing, spills nothing, and with one thread holds a row group at a time.
   const std::string query =
       "SET autoinstall_known_extensions = false; SET autoload_known_extensions = false; SET temp_directory = '';"

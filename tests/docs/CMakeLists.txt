@@ -12,5 +12,5 @@ set_source_files_properties(cpp_samples.cpp PROPERTIES COMPILE_OPTIONS -Wno-unus
 
 add_executable(docs_tests samples_test.cpp cpp_samples.cpp)
 target_include_directories(docs_tests PRIVATE ..)
-target_link_libraries(docs_tests PRIVATE dl4cpp::cli dl4cpp::interop Eigen3::Eigen GTest::gtest_main)
+target_link_libraries(docs_tests PRIVATE dl4cpp::cli Eigen3::Eigen GTest::gtest_main)
 add_test(NAME docs COMMAND docs_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

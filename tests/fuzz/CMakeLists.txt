@@ -2,7 +2,9 @@
 option(DL4CPP_FUZZ "Build the libFuzzer program" OFF)
 
 file(GLOB sources CONFIGURE_DEPENDS targets/*.cpp)
-add_library(fuzz_targets OBJECT target.cpp ${sources})
+add_library(fuzz_targets OBJECT ${sources})
+dl4cpp_unity(fuzz_targets)
+target_sources(fuzz_targets PRIVATE target.cpp)
 target_include_directories(fuzz_targets PUBLIC .. PRIVATE ${PROJECT_SOURCE_DIR}/nn/src ${PROJECT_SOURCE_DIR}/interop/src
                                                   ${PROJECT_SOURCE_DIR}/run/src)
 target_include_directories(fuzz_targets SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/interop)

@@ -2,9 +2,6 @@
 #include <gmock/gmock.h>
 #include <oneapi/tbb/task_group.h>
 
-#include <oneapi/dnnl/dnnl.hpp>
-
-#include "nd/agreement.h"
 #include "nd/tensors.h"
 
 namespace dl4cpp::nd::test {
@@ -18,10 +15,6 @@ void inCancelledGroup(const Work& work) {
     group.cancel();
     work();
   });
-}
-
-Agreement groupedConvolution() {
-  return {{{8, 64, 14, 14}, {64, 32, 3, 3}}, [](const Tensors& in) { return convolution(in[0], in[1], {}, {}, 2); }};
 }
 
 TEST(CancelledGroup, LeavesOpsOnArraysRight) {
@@ -43,20 +36,12 @@ TEST(CancelledGroup, LeavesAPlanAndItsCachedConstantsRight) {
   EXPECT_TRUE(areClose(function({x})[0], full({16, 512}, 1024), 0));
 }
 
-TEST(CancelledGroup, LeavesOneDnnRight) {
+TEST(CancelledGroup, LeavesAConvolutionRight) {
   const Tensor x = ones({8, 64, 14, 14});
   const Tensor weights = ones({64, 32, 3, 3});
   Tensor y;
   inCancelledGroup([&] { y = convolution(x, weights, {}, {}, 2); });
   EXPECT_TRUE(areClose(y, full({8, 64, 12, 12}, 32 * 9), 0));
-}
-
-/// This sets what ONEDNN_DEFAULT_FPMATH_MODE does. It can show a fault only where the processor has bfloat16.
-TEST(OneDnn, KeepsFloat32WhateverItsDefaultMathMode) {
-  const dnnl::fpmath_mode before = dnnl::get_default_fpmath_mode();
-  dnnl::set_default_fpmath_mode(dnnl::fpmath_mode::any);
-  EXPECT_THAT(groupedConvolution().check(2), testing::Contains(testing::HasSubstr("onednn")));
-  dnnl::set_default_fpmath_mode(before);
 }
 
 }  // namespace

@@ -64,10 +64,16 @@ TEST(KernelChoice, Convolutions) {
       {allThree("direct"), {{3, 5, 9, 8}, {20, 5, 3, 3}}, convolving(same)},
       {allThree("winograd"), {{5, 17, 15, 13}, {35, 17, 3, 3}}, convolving(same)},
       {allThree("winograd"), {{3, 20, 9, 10}, {18, 20, 5, 5}}, convolving({{}, {}, {2, 2}, {2, 2}})},
-      {allThree("onednn"), {{2, 6, 9, 8}, {8, 3, 3, 3}}, convolving(same, /*groups=*/2)},
+      {{"convolution: grouped", "convolution_adjoint: col2im", "convolution_weight_gradient: im2col"},
+       {{2, 6, 9, 8}, {8, 3, 3, 3}},
+       convolving(same, /*groups=*/2)},
       {{"convolution_adjoint: scatter"}, {{3, 5, 9, 8}, {20, 5, 3, 3}}, convolving(strided)},
       {{"convolution_adjoint: sparse scatter"}, {{3, 21, 13, 12}, {70, 21, 5, 5}}, pooled},
-      {{"convolution_adjoint: onednn", "convolution_weight_gradient: im2col"},
+      // These have two sizes of chunk, which begin within an example.
+      {{"convolution: grouped", "convolution_adjoint: col2im", "convolution_weight_gradient: im2col"},
+       {{3, 160, 17, 21}, {6, 80, 3, 3}},
+       convolving(same, /*groups=*/2)},
+      {{"convolution_adjoint: col2im", "convolution_weight_gradient: im2col"},
        {{2, 100, 5, 5}, {110, 100, 3, 3}},
        convolving(strided)},
   });

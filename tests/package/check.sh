@@ -10,9 +10,9 @@ cd "$work"
 
 consume() {
   cmake -S "$root/tests/package/consumer" -B consumer -G Ninja "$@" >/dev/null
-  cmake --build consumer --target digits load_graph
+  cmake --build consumer --target digits from_c
   (cd "$root" && env -i "$work/consumer/digits" >/dev/null)
-  env -i consumer/load_graph "$root/tests/interop/tensorflow/fixtures/mlp-saved-by-0.1.zip"
+  (cd "$root" && env -i "$work/consumer/from_c" | grep -q setosa)
 }
 
 case $way in
@@ -27,3 +27,4 @@ fi
 env -i moved/bin/dl4cpp train moved/share/dl4cpp/configs/digits.yaml --out run >/dev/null
 test -s run/report.html
 consume "$@" -DCMAKE_PREFIX_PATH="$work/moved"
+"$root/tests/package/hosts.sh" "$work/moved"

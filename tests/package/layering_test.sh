@@ -35,13 +35,13 @@ if grep -rn --exclude-dir=internal '#include.*/internal/' ./*/include examples; 
   fail "a public header or an example includes an internal header"
 fi
 
-if grep -rn '#include "cpu/' nd | grep -v '^nd/src/cpu/'; then
+if grep -rn '#include "cpu/' nd | grep -vE '^nd/(src/cpu|plugins)/'; then
   fail "only nd/src/cpu/ may include the CPU backend"
 fi
 
 # Ops, graphs, tracing and gradients know of no backend. Outside the backends and the compiler, just three source files
 # do: those that allocate a tensor, run an op at once and compile a Function. No header does, so none passes it on.
-if grep -rnE '#include "(backend|reference|compiler)/' nd |
+if grep -rnE '#include "(backend|reference|compiler)/' nd/src nd/include |
   grep -vE '^nd/src/((backend|reference|compiler|cpu)/|tensor/tensor\.cpp:|engine/(eager|function)\.cpp:)'; then
   fail "the code that traces may not include a backend or the compiler"
 fi

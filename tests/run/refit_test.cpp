@@ -9,7 +9,7 @@
 namespace dl4cpp::run {
 namespace {
 
-constexpr const char* kConfig = R"(
+constexpr const char* kRefitConfig = R"(
 seed: 3
 model: {defaults: {ema_decay: 0.9}, layers: [{type: ensemble_output, members: 2, hidden: [8], hidden_drop_rate: 0.2}]}
 data: {train: {path: configs/data/iris.csv, label: species}, validation: 0.2, test: 0.2, normalize: standardize}
@@ -17,15 +17,16 @@ train: {updater: {learning_rate: {type: one_cycle, max: 0.05}}, batch_size: 16, 
 
 TEST(Refit, IsARunOnAllRowsThatKeepsTheHeldOutScores) {
   const test::Scratch scratch;
-  const TrainResult refitted = train(Config::parse(kConfig), {.folder = scratch / "run"});
-  const TrainResult first = train(Config::parse(kConfig, {"train.refit=false"}));
-  const TrainResult whole = train(Config::parse(kConfig, {"data.test=", "data.validation=", "train.calibrate=false"}));
+  const TrainResult refitted = train(Config::parse(kRefitConfig), {.folder = scratch / "run"});
+  const TrainResult first = train(Config::parse(kRefitConfig, {"train.refit=false"}));
+  const TrainResult whole =
+      train(Config::parse(kRefitConfig, {"data.test=", "data.validation=", "train.calibrate=false"}));
 
   const Model saved = Model::open(scratch / "run");
   EXPECT_TRUE(saved.network()->params().equals(whole.model.network()->params()));
   EXPECT_EQ(saved.signature().outputs[0].temperature.value(), first.model.signature().outputs[0].temperature.value());
   EXPECT_EQ(refitted.report.metrics(), first.report.metrics());
-  EXPECT_EQ(Model::open(Model::beforeRefit(scratch / "run")).evaluate(Config::parse(kConfig)).metrics(),
+  EXPECT_EQ(Model::open(Model::beforeRefit(scratch / "run")).evaluate(Config::parse(kRefitConfig)).metrics(),
             first.report.metrics());
 }
 
@@ -37,7 +38,7 @@ TEST(Refit, ResumesExactlyFromEitherRun) {
     int64_t stepsLeft = 0;
     std::stop_source stop;
   };
-  const Config config = Config::parse(kConfig);
+  const Config config = Config::parse(kRefitConfig);
   const nd::Tensor expected = train(config).model.network()->params();
   for (const int64_t steps : {10, 50}) {
     const test::Scratch scratch;

@@ -180,7 +180,7 @@ struct WithoutLocking {
   static void apply(hid_t list) { H5Pset_file_locking(list, false, true); }
 };
 
-HighFive::File openFile(const std::filesystem::path& path) {
+HighFive::File openHdf5File(const std::filesystem::path& path) {
   try {
     // This process may have the file open already, and HDF5 refuses to open it again with other settings.
     return HighFive::File(path.string(), HighFive::File::ReadOnly);
@@ -204,7 +204,7 @@ Archive openHdf5(const std::filesystem::path& path) {
   requireFile(path);
   const std::string_view fault = isLocked(path) ? kBeingWritten : kDamaged;
   return guarded({{path}}, fault, [&] {
-    const HighFive::File file = openFile(path);
+    const HighFive::File file = openHdf5File(path);
     const std::map<std::string, std::string> datasets = datasetsIn(file);
     const auto open = [path, file, datasets, fault](const std::string& key) {
       const DataPlace from{{.file = path, .name = key}, "dataset"};

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kFractionBits = 22;
 
-struct Taps {
+struct PillowTaps {
   int64_t first;
   std::vector<int32_t> weights;
 };
@@ -24,16 +24,16 @@ double kernelAt(double distance, Interpolation interpolation) {
 }
 
 /// Returns the taps of the `count` middle pixels, once `size` pixels have become `resized`.
-std::vector<Taps> filterFor(int64_t size, int64_t resized, int64_t count, const ImageOptions& options) {
+std::vector<PillowTaps> pillowFilterFor(int64_t size, int64_t resized, int64_t count, const ImageOptions& options) {
   const double step = static_cast<double>(size) / static_cast<double>(resized);
   const double widening = std::max(step, 1.0);
   const double radius = widening * (options.interpolation == Interpolation::Bicubic ? 2 : 1);
   const double margin = static_cast<double>(resized - count) / 2;
   const double start = options.loader == ImageLoader::Torchvision ? std::nearbyint(margin) : std::floor(margin);
-  std::vector<Taps> filter;
+  std::vector<PillowTaps> filter;
   for (int64_t i = 0; i < count; ++i) {
     const double centre = (start + static_cast<double>(i) + 0.5) * step;
-    Taps& taps = filter.emplace_back(Taps{std::max<int64_t>(0, std::llround(centre - radius))});
+    PillowTaps& taps = filter.emplace_back(PillowTaps{std::max<int64_t>(0, std::llround(centre - radius))});
     std::vector<double> weights;
     for (int64_t at = taps.first; at < std::min<int64_t>(size, std::llround(centre + radius)); ++at)
       weights.push_back(kernelAt(std::abs(static_cast<double>(at) - centre + 0.5) / widening, options.interpolation));
@@ -45,7 +45,7 @@ std::vector<Taps> filterFor(int64_t size, int64_t resized, int64_t count, const 
 }
 
 /// Resizes each row, and gives the rows as columns.
-Raster<uint8_t> resizedAndTransposed(const Raster<uint8_t>& image, const std::vector<Taps>& filter) {
+Raster<uint8_t> resizedAndTransposed(const Raster<uint8_t>& image, const std::vector<PillowTaps>& filter) {
   const int64_t channels = image.channels;
   Raster<uint8_t> result(std::ssize(filter), image.height, channels);
   for (int64_t y = 0; y < image.height; ++y) {
@@ -64,7 +64,7 @@ Raster<uint8_t> resizedAndTransposed(const Raster<uint8_t>& image, const std::ve
 }
 
 Raster<uint8_t> transposed(const Raster<uint8_t>& image) {
-  std::vector<Taps> same;
+  std::vector<PillowTaps> same;
   for (int64_t x = 0; x < image.width; ++x) same.push_back({x, {1 << kFractionBits}});
   return resizedAndTransposed(image, same);
 }
@@ -81,8 +81,8 @@ Raster<uint8_t> resizedAsPillow(const Raster<uint8_t>& image, const ImageOptions
     std::tie(height, width) = std::pair(std::max(height, width * image.height / image.width),
                                         std::max(width, height * image.width / image.height));
   }
-  const std::vector<Taps> across = filterFor(image.width, width, options.width, options);
-  const std::vector<Taps> down = filterFor(image.height, height, options.height, options);
+  const std::vector<PillowTaps> across = pillowFilterFor(image.width, width, options.width, options);
+  const std::vector<PillowTaps> down = pillowFilterFor(image.height, height, options.height, options);
   // Pillow 13 starts with the height if that shrinks more than twice as much as the width.
   if (image.height - height > std::max<int64_t>(2 * (image.width - width), 0))
     return transposed(resizedAndTransposed(resizedAndTransposed(transposed(image), down), across));

@@ -14,17 +14,17 @@ namespace dl4cpp::data {
 namespace {
 
 /// libpng reports errors by a jump, so the functions that call it hold nothing with a destructor.
-class Decoder {
+class PngDecoder {
  public:
-  explicit Decoder(std::string_view bytes)
+  explicit PngDecoder(std::string_view bytes)
       : rest_(bytes),
         png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, fail, [](png_structp, png_const_charp) {})),
         info_(png_create_info_struct(png_)) {
     if (info_ == nullptr) throw std::bad_alloc();
   }
-  ~Decoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
-  Decoder(const Decoder&) = delete;
-  Decoder& operator=(const Decoder&) = delete;
+  ~PngDecoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
+  PngDecoder(const PngDecoder&) = delete;
+  PngDecoder& operator=(const PngDecoder&) = delete;
 
   void readHeader(ImageHeader& header) {
     if (setjmp(png_jmpbuf(png_)) != 0) refuse();
@@ -91,12 +91,12 @@ class Decoder {
   [[noreturn]] void refuse() const { throw InputError(str("the PNG image is damaged: ", message_, ".")); }
 
   [[noreturn]] static void fail(png_structp png, png_const_charp message) {
-    static_cast<Decoder*>(png_get_error_ptr(png))->message_ = message;
+    static_cast<PngDecoder*>(png_get_error_ptr(png))->message_ = message;
     png_longjmp(png, 1);
   }
 
   static void read(png_structp png, png_bytep bytes, size_t count) {
-    std::string_view& rest = static_cast<Decoder*>(png_get_io_ptr(png))->rest_;
+    std::string_view& rest = static_cast<PngDecoder*>(png_get_io_ptr(png))->rest_;
     if (count > rest.size()) png_error(png, kCutShort);
     std::memcpy(bytes, rest.data(), count);
     rest.remove_prefix(count);
@@ -112,13 +112,13 @@ class Decoder {
 
 ImageHeader pngHeader(std::string_view bytes) {
   ImageHeader header;
-  Decoder(bytes).readHeader(header);
+  PngDecoder(bytes).readHeader(header);
   return header;
 }
 
 DecodedImage decodePng(std::string_view bytes, const ImageOptions& options) {
   DecodedImage image;
-  Decoder decoder(bytes);
+  PngDecoder decoder(bytes);
   decoder.readHeader(image.header);
   if (image.header.sixteenBits && options.whiteLevel) {
     Raster<uint16_t> deep;

@@ -11,7 +11,7 @@
 namespace dl4cpp::eval {
 namespace {
 
-constexpr size_t kMaxExamples = 400;
+constexpr size_t kMaxExhibits = 400;
 constexpr int64_t kMaxInCell = 6;
 constexpr int64_t kSmallSide = 64;
 constexpr size_t kForecasts = 6;
@@ -55,10 +55,10 @@ void Exhibits::add(const data::BatchOutputs& evaluated, const Scored& scored,
 void Exhibits::addCells(const data::MultiDataSet& batch, const Scored& scored) {
   const Decision decision = decisionOf(preprocessing_);
   const int64_t columns = scored.predictions.dim(1);
-  const int64_t limit = std::clamp<int64_t>(kMaxExamples / columns / columns, 2, kMaxInCell);
+  const int64_t limit = std::clamp<int64_t>(kMaxExhibits / columns / columns, 2, kMaxInCell);
   const Batch answers(scored.labels, scored.predictions, scored.mask, scored.metadata);
   for (const Row& row : answers.rows()) {
-    if (examples_.size() == kMaxExamples || marksNoClass(row)) continue;
+    if (examples_.size() == kMaxExhibits || marksNoClass(row)) continue;
     const int64_t predicted = predictedClass(row, decision.threshold, decision.positive);
     // Two classes keep examples of every score, since the page can move the threshold.
     const double score = classScore(row, columns <= 2 ? decision.positive : predicted);

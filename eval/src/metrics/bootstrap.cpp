@@ -12,7 +12,7 @@
 namespace dl4cpp::eval {
 namespace {
 
-using Example = Outcomes::Example;
+using Drawn = Outcomes::Example;
 using Weights = std::span<const double>;
 
 constexpr int64_t kResamples = 1000;
@@ -59,7 +59,7 @@ class Outcomes::Measure {
     if (!defined_) return kUndefined;
     if (metric_ == Metric::Auc) return auc(weights);
     if (metric_ == Metric::F1) return f1(weights);
-    const auto term = metric_ == Metric::Accuracy || metric_ == Metric::Mae ? &Example::right : &Example::loss;
+    const auto term = metric_ == Metric::Accuracy || metric_ == Metric::Mae ? &Drawn::right : &Drawn::loss;
     double sum = 0;
     double answers = 0;
     for (size_t i = 0; i < examples_.size(); ++i) {
@@ -79,7 +79,7 @@ class Outcomes::Measure {
       double tied = 0;
       const double below = negatives;
       for (const size_t first = i; i < byScore_.size() && (i == first || scoreAt(i) == scoreAt(first)); ++i) {
-        const Example& example = examples_[byScore_[i]];
+        const Drawn& example = examples_[byScore_[i]];
         const bool positive = example.actual == static_cast<double>(own_.decision_.positive);
         (positive ? tied : negatives) += weights[byScore_[i]] * example.answers;
       }
@@ -96,7 +96,7 @@ class Outcomes::Measure {
     std::vector<double> right(own_.names_.size());
     std::vector<double> either(right.size());
     for (size_t i = 0; i < examples_.size(); ++i) {
-      const Example& example = examples_[i];
+      const Drawn& example = examples_[i];
       right[static_cast<size_t>(example.actual)] += 2 * weights[i] * example.right;
       either[static_cast<size_t>(example.actual)] += weights[i] * example.answers;
       either[static_cast<size_t>(example.predicted)] += weights[i] * example.answers;
@@ -106,7 +106,7 @@ class Outcomes::Measure {
   }
 
   const Outcomes& own_;
-  const std::vector<Example>& examples_;
+  const std::vector<Drawn>& examples_;
   Metric metric_;
   bool defined_;
   std::vector<size_t> byScore_;
@@ -135,7 +135,7 @@ double Outcomes::value(Metric metric) const { return Measure(*this, metric)(); }
 Estimate Outcomes::estimate(Metric metric) const {
   const Measure measure(*this, metric);
   if (metric == Metric::Accuracy && horizon_ == 0 && hasSingleAnswers()) {
-    return wilson(measure(), static_cast<double>(std::ranges::count(examples_, 1, &Example::answers)));
+    return wilson(measure(), static_cast<double>(std::ranges::count(examples_, 1, &Drawn::answers)));
   }
   std::vector<double> draws;
   resample([&](Weights weights) { draws.push_back(measure(weights)); });
@@ -145,19 +145,19 @@ Estimate Outcomes::estimate(Metric metric) const {
 std::optional<Difference> Outcomes::minus(const Outcomes& other, Metric metric) const {
   if (task_ != other.task_ || names_.size() != other.names_.size()) return std::nullopt;
   double largest = 0;
-  for (const Example& example : examples_) largest = std::max(largest, std::abs(example.actual));
-  const auto haveOneLabel = [&](const Example& a, const Example& b) {
+  for (const Drawn& example : examples_) largest = std::max(largest, std::abs(example.actual));
+  const auto haveOneLabel = [&](const Drawn& a, const Drawn& b) {
     if (task_ != data::Task::Classification) return std::abs(a.actual - b.actual) <= kLabelRounding * largest;
     return names_[static_cast<size_t>(a.actual)] == other.names_[static_cast<size_t>(b.actual)];
   };
 
   // Several examples may come from one place, as from a line of a text, and are then paired in order.
-  std::unordered_map<double, std::vector<const Example*>> unpaired;
+  std::unordered_map<double, std::vector<const Drawn*>> unpaired;
   for (size_t i = other.examples_.size(); i-- > 0;) unpaired[other.examples_[i].key].push_back(&other.examples_[i]);
-  std::vector<Example> ours;
-  std::vector<Example> theirs;
-  for (const Example& example : examples_) {
-    std::vector<const Example*>& same = unpaired[example.key];
+  std::vector<Drawn> ours;
+  std::vector<Drawn> theirs;
+  for (const Drawn& example : examples_) {
+    std::vector<const Drawn*>& same = unpaired[example.key];
     if (same.empty()) continue;
     // One place with two labels means two files of one name, which have nothing to compare.
     if (!haveOneLabel(example, *same.back())) return std::nullopt;

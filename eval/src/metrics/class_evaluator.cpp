@@ -8,7 +8,7 @@
 namespace dl4cpp::eval {
 namespace {
 
-struct Metric {
+struct ClassMetric {
   double (Counts::*value)() const;
   bool needsPredictions;
   bool needsExamples;
@@ -26,12 +26,12 @@ const char* ruleOf(Undefined undefined) {
   return undefined == Undefined::Zero ? "take 0/0 as 0." : "take 0/0 as 0, and omit those that are neither.";
 }
 
-constexpr Metric kPrecision{&Counts::precision, true, false};
-constexpr Metric kRecall{&Counts::recall, false, true};
-constexpr Metric kF1{&Counts::f1, true, true};
-constexpr Metric kMatthews{&Counts::matthewsCorrelation, false, false};
+constexpr ClassMetric kPrecision{&Counts::precision, true, false};
+constexpr ClassMetric kRecall{&Counts::recall, false, true};
+constexpr ClassMetric kF1{&Counts::f1, true, true};
+constexpr ClassMetric kMatthews{&Counts::matthewsCorrelation, false, false};
 
-double average(const ClassEvaluator& evaluation, const Metric& metric, Averaging averaging) {
+double average(const ClassEvaluator& evaluation, const ClassMetric& metric, Averaging averaging) {
   Counts pooled;
   double sum = 0;
   double weights = 0;
@@ -75,7 +75,7 @@ std::string ClassEvaluator::convention() const {
       twoClasses()
           ? str("Precision, recall and F1 are those of the positive class, ", quote(names()[options_.positive]), '.')
           : str("Precision, recall and F1 are macro averages: plain means over the ", kind, '.');
-  const auto undefined = [&](const Metric& metric) {
+  const auto undefined = [&](const ClassMetric& metric) {
     int64_t count = 0;
     for (int64_t i = 0; i < std::ssize(names()); ++i) count += metric.omits(counts(i), Undefined::Omit);
     return count;

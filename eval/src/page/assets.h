@@ -53,6 +53,14 @@ h3 + .note { margin: -6px 0 10px; }
 .scroll { max-height: max(85vh, 720px); overflow: auto; }
 pre, code { font: 12px/1.5 ui-monospace, "DejaVu Sans Mono", monospace; }
 pre { overflow: auto; }
+.model { display: flex; flex-wrap: wrap; gap: 0 14px; align-items: flex-start; }
+.model pre { flex: 1 1 420px; }
+svg.diagram { max-width: 100%; }
+svg.diagram text { font-size: 12px; fill: var(--ink); }
+svg.diagram text.soft { font-size: 11px; fill: var(--soft); }
+.diagram rect { fill: var(--page); stroke: var(--rule); }
+.diagram rect.block { fill: rgb(var(--right) / .1); stroke: rgb(var(--right)); }
+.diagram .edge { fill: none; stroke: var(--soft); }
 summary { margin: 10px 0; color: rgb(var(--right)); cursor: pointer; }
 
 #verdict { border-left: 5px solid rgb(var(--right)); }

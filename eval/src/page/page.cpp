@@ -118,7 +118,9 @@ std::string Report::html() const {
   if (trials)
     page.add("<h2>Tuning</h2>", card("The best trials", "They were scored on the validation set.", tableOf(*trials)));
   if (const Html cards = trainingCards(curves); !cards.empty()) page.add("<h2>Training</h2>", columns(cards));
-  if (!modelSummary.empty()) page.add("<h2>Model</h2><pre class=card>", modelSummary, "</pre>\n");
+  if (!modelSummary.empty())
+    page.add("<h2>Model</h2><div class=model>", diagramCard(modelDiagram), "<pre class=card>", modelSummary,
+             "</pre></div>\n");
   return pageOf(title.empty() ? "Evaluation" : title, facts, page.add(provenanceCard(provenance)), inProgress);
 }
 

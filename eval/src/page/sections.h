@@ -1,5 +1,6 @@
 #pragma once
 
+#include "dl4cpp/eval/diagram.h"
 #include "dl4cpp/eval/report.h"
 #include "page/html.h"
 
@@ -43,5 +44,8 @@ Html trainingCards(const std::vector<Curves>& curves);
 Html rocCards(const ROC& roc, bool twoClasses);
 Html calibrationCard(const EvaluationCalibration& calibration, bool multiLabel);
 Html residualCards(const RegressionEvaluation& evaluation, int64_t column);
+
+/// It is empty for a network of over 200 layers.
+Html diagramCard(const Diagram& diagram);
 
 }  // namespace dl4cpp::eval

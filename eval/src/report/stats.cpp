@@ -10,7 +10,7 @@ namespace dl4cpp::eval {
 namespace {
 
 constexpr int64_t kMaxRows = 30;
-constexpr int64_t kMaxMatrixClasses = 20;
+constexpr int64_t kMaxPrintedClasses = 20;
 constexpr int64_t kConfusionsListed = 10;
 constexpr size_t kWidestCell = 32;
 constexpr size_t kWidestMatrixHeading = 10;
@@ -26,7 +26,7 @@ std::string figure(std::string_view name, const std::string& value) {
 }
 
 std::string confusionText(const Evaluation& evaluation) {
-  if (evaluation.numClasses() > kMaxMatrixClasses) {
+  if (evaluation.numClasses() > kMaxPrintedClasses) {
     const Table table = confusionsTable(evaluation, kConfusionsListed);
     return table.rows.empty() ? "" : "\nThe most common confusions:\n" + aligned(table);
   }

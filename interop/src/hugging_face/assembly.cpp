@@ -3,7 +3,7 @@
 #include <set>
 
 #include "dl4cpp/interop/hugging_face.h"
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 #include "errors.h"
 
 namespace dl4cpp::interop {

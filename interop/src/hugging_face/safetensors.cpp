@@ -7,7 +7,7 @@
 
 #include "dl4cpp/core/fields.h"
 #include "dl4cpp/core/file.h"
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 #include "errors.h"
 
 // A file is the length of its header in eight bytes, the header as JSON, and the arrays' bytes.

@@ -16,7 +16,7 @@ namespace {
 constexpr double kMaxDeflateRatio = 1100;         // Just above what deflate can reach.
 constexpr double kFreelyUnpackedBytes = 1 << 24;  // A small file may well be all zeros.
 constexpr double kMaxChunks = 1 << 15;            // HDF5 takes several kilobytes for each one that it reads.
-constexpr int kMaxAxes = 8;
+constexpr int kMaxArrayAxes = 8;
 constexpr size_t kMaxPathBytes = 1 << 24;  // Of all paths together. Hard links may lead round in a circle.
 
 /// Owns any HDF5 identifier.
@@ -223,7 +223,7 @@ nd::Tensor Hdf5File::array(const std::string& path) {
 
   const Id space(H5Dget_space(dataset), what);
   const int rank = H5Sget_simple_extent_ndims(space);
-  require(rank >= 0 && rank <= kMaxAxes && H5Sget_simple_extent_type(space) != H5S_NULL, what);
+  require(rank >= 0 && rank <= kMaxArrayAxes && H5Sget_simple_extent_type(space) != H5S_NULL, what);
   std::vector<hsize_t> sizes(rank);
   H5Sget_simple_extent_dims(space, sizes.data(), nullptr);
   auto bytes = static_cast<double>(width);

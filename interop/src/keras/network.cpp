@@ -29,7 +29,7 @@ void checkShape(const nd::Shape& shape) {
 }
 
 /// Sets the layer up alone, in a network of its own.
-nn::LayerInfo describe(const nn::AnyLayer& layer, const Named<nn::InputType>& inputs, const std::string& name) {
+nn::LayerInfo infoOf(const nn::AnyLayer& layer, const Named<nn::InputType>& inputs, const std::string& name) {
   nn::GraphConfig trial;
   trial.model.inputs = inputs;
   trial.model.layers = {{name, layer}};
@@ -81,7 +81,7 @@ Value Network::add(Vertex vertex, const Values& inputs, int64_t channelAxis) {
     vertex.inputs.push_back(input.vertex);
     types.emplace_back(names.claim(vertices_[input.vertex].name), vertices_[input.vertex].type);
   }
-  const nn::LayerInfo info = describe(vertex.layer, types, name);
+  const nn::LayerInfo info = infoOf(vertex.layer, types, name);
   for (const nn::Parameter& parameter : info.parameters) {
     const nd::Shape& stored = vertex.parameters.at(parameter.name).shape();
     if (stored != parameter.shape) {

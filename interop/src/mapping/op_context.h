@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "dl4cpp/nd/graph.h"
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 #include "dl4cpp/nd/ops.h"
 #include "dl4cpp/nd/random.h"
 

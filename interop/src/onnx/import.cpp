@@ -73,8 +73,6 @@ nd::Graph decodeOnnx(std::string_view bytes, const std::vector<std::string>& out
   return importModel(onnx::parseModel(bytes, {}), outputs);
 }
 
-void registerOnnxOps() { onnx::findOpFor(""); }
-
 bool isOnnxModel(const std::filesystem::path& file) {
   // Field 1 is the IR version, a small number. It is followed by one of fields 2 to 8.
   const std::string start = readFileStart(file, 3);

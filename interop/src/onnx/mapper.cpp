@@ -33,6 +33,8 @@ const std::map<std::string_view, Entry>& table() {
   return kEntries;
 }
 
+const bool kHasOps = nd::defineOpsOnDemand("onnx.", [] { table(); });
+
 }  // namespace
 
 Tensors Mapper::checkedOutputs(Tensors outputs, const Attributes& attributes) {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <set>
 
-#include "dl4cpp/nd/internal/attributes.h"
+#include "dl4cpp/nd/attributes.h"
 
 // This is an ONNX model as plain data, so that only the files that read and write it see protobuf and ONNX's library.
 namespace dl4cpp::interop::onnx {

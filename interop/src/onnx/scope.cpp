@@ -82,7 +82,7 @@ Tensors Scope::resultsOf(const NodeDef& node) {
     const auto branch = [&](const char* attribute) {
       return [&, attribute] { return call(node.body(attribute), {}); };
     };
-    return addInlineCond(graph_, inputs[0], branch("then_branch"), branch("else_branch"), name);
+    return addCond(graph_, inputs[0], branch("then_branch"), branch("else_branch"), name);
   }
   const Attributes attributes = node.attributes.with({"opset", opset_}).with({"outputs", node.outputs.size()});
   return addNode(graph_, *findOpFor(node.op), inputs, attributes, outer_ == nullptr ? name : node.name());
@@ -107,7 +107,7 @@ Tensors Scope::repeat(const Tensor& count, const Tensors& carried, std::span<con
     for (size_t i = lists; i < now.size(); ++i) next[i] = emit("SequenceInsert", {now[i], next[i]});
     return next;
   };
-  const Tensors last = addInlineWhile(graph_, state, goesOn, body, str("Loop#", values_.size()));
+  const Tensors last = addWhile(graph_, state, goesOn, body, str("Loop#", values_.size()));
   return {last.begin() + 1, last.end()};
 }
 

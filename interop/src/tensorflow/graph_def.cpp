@@ -10,7 +10,7 @@
 
 #include "dl4cpp/core/internal/encoding.h"
 #include "dl4cpp/core/internal/memory.h"
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 #include "dl4cpp_graph_def.pb.h"
 #include "errors.h"
 #include "tensorflow/attributes.h"

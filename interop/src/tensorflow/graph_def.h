@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <map>
 
-#include "dl4cpp/nd/internal/attributes.h"
+#include "dl4cpp/nd/attributes.h"
 
 // This is a GraphDef as plain data, so that only graph_def.cpp sees protobuf.
 namespace dl4cpp::interop::tensorflow {

@@ -4,7 +4,7 @@
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/core/internal/zip.h"
 #include "dl4cpp/interop/tensorflow.h"
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 #include "errors.h"
 #include "tensorflow/mapper.h"
 #include "tensorflow/scope.h"
@@ -115,8 +115,6 @@ nd::Graph importTensorFlow(std::istream& stream, const std::vector<std::string>&
   if (stream.bad()) throw IoError("reading a GraphDef from a stream failed");
   return importGraphDef(bytes, "<stream>", outputs);
 }
-
-void registerTensorFlowOps() { tensorflow::registerOps(); }
 
 bool isTensorFlowModel(const std::filesystem::path& file) {
   if (holdsSavedModel(file)) return true;

@@ -55,6 +55,8 @@ const std::map<std::string_view, Entry>& table() {
   return kEntries;
 }
 
+const bool kHasOps = nd::defineOpsOnDemand(kOpPrefix, [] { table(); });
+
 }  // namespace
 
 int Mapper::outputIndex(std::string_view output) const {
@@ -78,8 +80,6 @@ Tensors Mapper::checkedOutputs(Tensors outputs, const Attributes& attributes) {
 Tensors Mapper::checkedOutputs(Tensor output, const Attributes& attributes) {
   return checkedOutputs(Tensors{std::move(output)}, attributes);
 }
-
-void registerOps() { table(); }
 
 const Mapper* findMapper(std::string_view name) {
   const auto found = table().find(name);

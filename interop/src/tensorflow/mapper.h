@@ -54,9 +54,6 @@ Mappers recurrentMappers();
 Mappers reduceMappers();
 Mappers resizeMappers();
 
-/// Registers each mapper's op with nd, unless that has been done.
-void registerOps();
-
 /// Returns null if there is none.
 const Mapper* findMapper(std::string_view name);
 /// Returns the mappers in the order of their names.

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <numeric>
 
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 #include "errors.h"
 #include "tensorflow/mapper.h"
 

@@ -203,7 +203,7 @@ Tensors Scope::addIf(const Node& node) {
     return [&, attribute] { return call(functionsOf(def, attribute)[0], arguments, "", true); };
   };
   const Tensor predicate = emit("ToBool", {inputs[0]}, def.name + "#predicate")[0];
-  return addInlineCond(import_.graph, predicate, branch("then_branch"), branch("else_branch"), prefix_ + def.name);
+  return addCond(import_.graph, predicate, branch("then_branch"), branch("else_branch"), prefix_ + def.name);
 }
 
 Tensors Scope::addCase(const Node& node) {
@@ -219,7 +219,7 @@ Tensors Scope::addCase(const Node& node) {
       return [&, from, to] { return to - from > 1 ? among(from, to) : call(branches[from], arguments, "", true); };
     };
     const Tensor isLow = emit("Less", {index, scalar(middle, DataType::UInt32)}, def.name + "#low")[0];
-    return addInlineCond(import_.graph, isLow, half(first, middle), half(middle, end), prefix_ + def.name);
+    return addCond(import_.graph, isLow, half(first, middle), half(middle, end), prefix_ + def.name);
   };
   return among(0, branches.size());
 }
@@ -230,7 +230,7 @@ Tensors Scope::addWhile(const Node& node) {
     return emit("ToBool", {call(functionsOf(def, "cond")[0], state, "", true)[0]}, "#predicate")[0];
   };
   const auto body = [&](const Tensors& state) { return call(functionsOf(def, "body")[0], state, "", true); };
-  return addInlineWhile(import_.graph, inputsOf(node), condition, body, prefix_ + def.name);
+  return nd::addWhile(import_.graph, inputsOf(node), condition, body, prefix_ + def.name);
 }
 
 Tensor Scope::addExit(int exit) {
@@ -258,7 +258,7 @@ Tensors Scope::addFrame(const NodeTable::Frame& frame) {
     for (const int node : wanted) values.push_back(scope.valueAt({node}));
     return values;
   };
-  return addInlineWhile(
+  return nd::addWhile(
       import_.graph, initial, [&](const Tensors& state) { return part(state, {frame.condition})[0]; },
       [&](const Tensors& state) { return part(state, next); },
       str(prefix_, table_[frame.condition].def->name, "#loop"));

@@ -3,7 +3,7 @@
 #include <functional>
 #include <optional>
 
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 #include "engine/elementwise.h"
 
 // What the engine asks a backend to compute, and what it gets back.

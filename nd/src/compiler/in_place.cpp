@@ -7,7 +7,7 @@ namespace {
 
 using Uses = std::vector<std::vector<int>>;
 
-bool isElementwise(const Step& step) { return !step.call.program.instructions.empty(); }
+bool writesElementwise(const Step& step) { return !step.call.program.instructions.empty(); }
 
 /// Whether both walk the same addresses in the same order.
 bool coincide(const Argument& a, const Argument& b) {
@@ -30,7 +30,7 @@ bool redirect(Schedule& schedule, Uses& uses, int index, size_t output, int buff
     if (overwritten != kAbsent || !coincide(step.call.inputs[i], step.call.outputs[output])) return false;
     overwritten = i;
   }
-  if (isElementwise(step)) step.call.program.results[output].overwrites = overwritten;
+  if (writesElementwise(step)) step.call.program.results[output].overwrites = overwritten;
 
   const int old = step.outputBuffers()[output];
   for (const int user : uses[old]) std::ranges::replace(schedule.steps[user].buffers, old, buffer);
@@ -110,7 +110,7 @@ void updateInPlace(Schedule& schedule, const Backend& backend) {
         std::ranges::all_of(uses[state], [&](int user) { return user <= producer || user == index; });
     if (step.call.outputs[0].isConstant || !oldIsDead || producer < lastTap) continue;
     const size_t output = std::ranges::find(step.buffers, value) - step.buffers.begin() - step.inputCount();
-    if (!isElementwise(step) && !overwrites(step, output, state, backend)) continue;
+    if (!writesElementwise(step) && !overwrites(step, output, state, backend)) continue;
     const Argument& result = step.call.outputs[output];
     if (!coincide(result, copy.call.inputs[0]) || !coincide(result, copy.call.outputs[0])) continue;
     if (redirect(schedule, uses, producer, output, state)) {
@@ -125,7 +125,7 @@ void reuseInputs(Schedule& schedule) {
   Uses uses = schedule.uses();
   for (int index = 0; index < std::ssize(schedule.steps); ++index) {
     const Step& step = schedule.steps[index];
-    for (size_t output = 0; isElementwise(step) && output < step.call.outputs.size(); ++output) {
+    for (size_t output = 0; writesElementwise(step) && output < step.call.outputs.size(); ++output) {
       for (size_t input = 0; input < step.inputCount(); ++input) {
         if (takeOver(schedule, uses, index, {output, input})) break;
       }
@@ -137,7 +137,7 @@ void overwriteInputs(Schedule& schedule, const Backend& backend) {
   Uses uses = schedule.uses();
   for (int index = 0; index < std::ssize(schedule.steps); ++index) {
     const Step& step = schedule.steps[index];
-    if (isElementwise(step) || step.kernel.run) continue;
+    if (writesElementwise(step) || step.kernel.run) continue;
     if (const std::optional<Overwrite> overwrite = backend.inPlace(step.call))
       takeOver(schedule, uses, index, *overwrite);
   }

@@ -9,7 +9,7 @@
 namespace dl4cpp::nd::compiler {
 namespace {
 
-enum Capture : uint8_t { Inner, Source };
+enum SinkCapture : uint8_t { Inner, Source };
 
 /// A value is `source.permute(axes)`.
 struct Permutation {

@@ -1,8 +1,8 @@
 #include "cpu/cpu_features.h"
 
 #include <hwy/targets.h>
-#include <oneapi/dnnl/dnnl.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <utility>
 
@@ -12,29 +12,42 @@
 namespace dl4cpp::nd {
 namespace {
 
-bool has(dnnl_cpu_isa_t isa) {
-  return (static_cast<unsigned>(dnnl_get_effective_cpu_isa()) & static_cast<unsigned>(isa)) ==
-         static_cast<unsigned>(isa);
+enum class Isa : uint8_t { Sse, Avx2, Avx512, Avx512Bf16, Amx };
+
+/// Reads oneDNN's limit on the instructions, which our own kernels keep to as well.
+Isa maxIsa() {
+  const char* variable = std::getenv("ONEDNN_MAX_CPU_ISA");
+  std::string name = variable != nullptr ? variable : "";
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  if (name == "sse41" || name == "avx") return Isa::Sse;
+  if (name.starts_with("avx2")) return Isa::Avx2;
+  if (name == "avx512_core" || name == "avx512_core_vnni") return Isa::Avx512;
+  return name == "avx512_core_bf16" || name == "avx512_core_fp16" ? Isa::Avx512Bf16 : Isa::Amx;
 }
 
-/// Our own kernels keep to the vector width that oneDNN is limited to. A lower Highway target is a wider one.
-const bool kIsLimited = [] {
-  if (!std::getenv("ONEDNN_MAX_CPU_ISA") || !HWY_ARCH_X86 || has(dnnl_cpu_isa_avx512_core)) return false;
-  hwy::DisableTargets((has(dnnl_cpu_isa_avx2) ? HWY_AVX2 : HWY_SSE4) - 1);
-  return true;
+/// Applies the limit, and tells which bfloat16 instructions are left. A lower Highway target is a wider one.
+const Isa kIsa = [] {
+#if HWY_ARCH_X86
+  const Isa limit = maxIsa();
+  if (limit < Isa::Avx512) hwy::DisableTargets((limit == Isa::Avx2 ? HWY_AVX2 : HWY_SSE4) - 1);
+  __builtin_cpu_init();
+  if (__builtin_cpu_supports("avx512bf16"))
+    return std::min(limit, __builtin_cpu_supports("amx-bf16") ? Isa::Amx : Isa::Avx512Bf16);
+#endif
+  return Isa::Sse;
 }();
 
 thread_local std::optional<cpu::Arithmetic> forcedArithmetic;
 
 }  // namespace
 
-bool hasBFloat16Hardware() { return has(dnnl_cpu_isa_avx512_core_bf16); }
+bool hasBFloat16Hardware() { return kIsa >= Isa::Avx512Bf16; }
 
 cpu::Arithmetic cpu::arithmetic() {
   if (executionConfig().precision != Precision::BFloat16) return Arithmetic::Float32;
   if (forcedArithmetic) return *forcedArithmetic;
   if (!hasBFloat16Hardware()) return Arithmetic::Float32;
-  return simd::hasBf16DotProduct() && !has(dnnl_cpu_isa_avx512_core_amx) ? Arithmetic::PackedBf16 : Arithmetic::OneDnn;
+  return simd::hasBf16DotProduct() && kIsa != Isa::Amx ? Arithmetic::PackedBf16 : Arithmetic::OneDnn;
 }
 
 cpu::Bf16ArithmeticScope::Bf16ArithmeticScope(Arithmetic forced) : outer_(std::exchange(forcedArithmetic, forced)) {}

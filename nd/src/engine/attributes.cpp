@@ -1,8 +1,8 @@
-#include "dl4cpp/nd/internal/attributes.h"
+#include "dl4cpp/nd/attributes.h"
 
 #include <algorithm>
 
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 
 namespace dl4cpp::nd {
 namespace {

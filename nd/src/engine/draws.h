@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 
 // A compiled call draws what the same code would draw on arrays: the same numbers from a `Random` that it makes, and
 // new ones at every call from a `Random` that outlives it.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 
 // Running one op at once, on arrays, with the backend of their device.
 namespace dl4cpp::nd {

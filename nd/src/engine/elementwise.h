@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 
 namespace dl4cpp::nd {
 

@@ -6,7 +6,7 @@
 #include <format>
 #include <mutex>
 
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 #include "engine/observe.h"
 #include "tensor/impl.h"
 

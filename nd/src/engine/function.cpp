@@ -8,6 +8,7 @@
 #include "compiler/compile.h"
 #include "compiler/constant_cache.h"
 #include "dl4cpp/nd/execution.h"
+#include "dl4cpp/nd/internal/lists.h"
 #include "engine/draws.h"
 #include "engine/trace.h"
 #include "tensor/impl.h"
@@ -51,18 +52,18 @@ struct Entry {
 };
 
 /// The outcome of running the body once.
-struct Recording {
+struct TracedBody {
   std::shared_ptr<Trace> trace = std::make_shared<Trace>();
   std::vector<int> inputs;
   std::vector<int> outputs;
 };
 
-Tensors interpret(const Recording& recording) {
+Tensors interpret(const TracedBody& recording) {
   // Results are copied, since one may be a view of an input, of a constant or of state that is about to change.
   const auto result = [&](int value) {
     if (value == Trace::kAbsent) return Tensor();
     const Tensor array = recording.trace->evaluate(value);
-    return array.impl().items ? array : array.dup();
+    return isList(array) ? withItemsEvaluated(array) : array.dup();
   };
   Tensors outputs;
   Tensors updated;
@@ -119,7 +120,7 @@ class Function::Cache {
     const Settings settings{.backend = &backendFor(device), .cachesConstants = revision.has_value()};
     auto entry = plans_.borrow([&](const Entry& candidate) { return candidate.serves(settings, inputs); });
     if (entry.item.empty()) {
-      const Recording recording = record(inputs);
+      const TracedBody recording = record(inputs);
       if (recording.trace->needsInterpreter()) {
         outputs = interpret(recording);
         return;
@@ -135,9 +136,9 @@ class Function::Cache {
     entry.item.front().plan.run(inputs, outputs, arena.item.front(), revision.value_or(0));
   }
 
-  Recording record(const Tensors& inputs) {
+  TracedBody record(const Tensors& inputs) {
     ++traces_;
-    Recording recording;
+    TracedBody recording;
     Tensors variables;
     for (const Tensor& input : inputs) {
       require(!input.isSymbolic(), "a Function takes arrays, not symbolic tensors");
@@ -151,7 +152,7 @@ class Function::Cache {
     return recording;
   }
 
-  Plan compile(const Recording& recording, const Settings& settings) {
+  Plan compile(const TracedBody& recording, const Settings& settings) {
     return nd::compile(*recording.trace, recording.inputs, recording.outputs, *settings.backend,
                        {.optimize = settings.optimize,
                         .stateIsConstant = revision_ != nullptr,
@@ -172,6 +173,13 @@ class Function::Cache {
 Function::Function(Body body, Revision revision)
     : cache_(std::make_shared<Cache>(std::move(body), std::move(revision))) {}
 
+Function::Function(const std::function<Tensors(const Tensors&)>& body)
+    : Function([body](Tracer& /*tracer*/, const Tensors& inputs) { return body(inputs); }) {}
+
+Tracer* tracerOf(const Tensor& tensor) {
+  return tensor.isSymbolic() ? dynamic_cast<Trace*>(tensor.impl().recorder.get()) : nullptr;
+}
+
 Tensors Function::operator()(const Tensors& inputs) const {
   Tensors outputs;
   run(inputs, outputs);
@@ -181,7 +189,7 @@ Tensors Function::operator()(const Tensors& inputs) const {
 void Function::run(const Tensors& inputs, Tensors& outputs) const { cache_->run(inputs, outputs); }
 
 int64_t Function::arenaBytes(const Tensors& inputs) const {
-  const Recording recording = cache_->record(inputs);
+  const TracedBody recording = cache_->record(inputs);
   const Settings settings{.backend = &backendFor(deviceOf(inputs)), .cachesConstants = false};
   return recording.trace->needsInterpreter() ? 0 : cache_->compile(recording, settings).arenaBytes();
 }

@@ -3,7 +3,9 @@
 #include <cmath>
 
 #include "dl4cpp/nd/function.h"
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
+#include "dl4cpp/nd/ops.h"
+#include "dl4cpp/nd/random.h"
 
 namespace dl4cpp::nd {
 namespace {
@@ -86,6 +88,24 @@ GradientCheck checkGradients(const std::function<Tensor(const Tensors&)>& functi
     }
   }
   return result;
+}
+
+GradientCheck checkGradients(const Op& op, Tensors inputs, const Attributes& attributes,
+                             const GradientCheckConfig& config) {
+  for (Tensor& input : inputs) {
+    if (input.defined() && isFloating(input.dtype())) input = input.castTo(DataType::Float64);
+  }
+  return checkGradients([&](const Tensors& xs) { return randomProjection(nd::apply(op, xs, attributes)); }, inputs,
+                        config);
+}
+
+Tensor randomProjection(const Tensors& outputs) {
+  Random random(1);
+  Tensor total = zeros({}, DataType::Float64);
+  for (const Tensor& y : outputs) {
+    if (y.defined() && isFloating(y.dtype())) total = total + sum(y * random.uniform(y.shape(), 0.5, 1.5, y.dtype()));
+  }
+  return total;
 }
 
 std::string toString(const GradientCheck& check) {

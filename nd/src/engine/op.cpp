@@ -1,7 +1,8 @@
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 
 #include <algorithm>
 #include <map>
+#include <mutex>
 
 #include "dl4cpp/core/internal/placing.h"
 #include "engine/eager.h"
@@ -13,9 +14,15 @@
 namespace dl4cpp::nd {
 namespace {
 
-std::map<std::string_view, const Op*>& registry() {
-  static std::map<std::string_view, const Op*> ops;
-  return ops;
+struct OpRegistry {
+  std::mutex mutex;
+  std::map<std::string_view, const Op*> ops;
+  std::map<std::string_view, void (*)()> onDemand;  ///< This is complete once the library has loaded.
+};
+
+OpRegistry& registry() {
+  static OpRegistry all;
+  return all;
 }
 
 /// Bool, integer, floating, string: a literal never narrows to a lower kind.
@@ -64,7 +71,15 @@ Tensor zerosOf(const Spec& spec) { return zeros({}, spec.dtype).broadcastTo(spec
 std::string toString(const Spec& spec) { return str(spec.dtype, spec.shape); }
 
 Op::Op(const OpDefinition& definition) : OpDefinition(definition) {
-  if (!registry().emplace(name, this).second) throw Error(str("two ops are named ", quote(name)));
+  require(expand || evaluate || (infer && (kernel || elementwise || view)), "the op ", quote(name),
+          " needs an `expand`, or an `infer` and a `kernel`");
+  const std::scoped_lock lock(registry().mutex);
+  if (!registry().ops.emplace(name, this).second) throw Error(str("two ops are named ", quote(name)));
+}
+
+Op::~Op() {
+  const std::scoped_lock lock(registry().mutex);
+  registry().ops.erase(name);
 }
 
 Tensor Op::operator()(Tensors operands, const Attributes& attributes) const {
@@ -72,16 +87,25 @@ Tensor Op::operator()(Tensors operands, const Attributes& attributes) const {
 }
 
 const Op& findOp(std::string_view name) {
-  if (const auto found = registry().find(name); found != registry().end()) return *found->second;
+  for (const auto& [prefix, define] : registry().onDemand) {
+    if (name.starts_with(prefix)) define();
+  }
+  const std::scoped_lock lock(registry().mutex);
+  if (const auto found = registry().ops.find(name); found != registry().ops.end()) return *found->second;
   std::vector<std::string> known;
-  for (const Op* op : registeredOps()) known.emplace_back(op->name);
+  for (const auto& entry : registry().ops) known.emplace_back(entry.first);
   throw UnsupportedError(unknownName("op", name, known));
 }
 
 std::vector<const Op*> registeredOps() {
+  const std::scoped_lock lock(registry().mutex);
   std::vector<const Op*> ops;
-  for (const auto& [name, op] : registry()) ops.push_back(op);
+  for (const auto& [name, op] : registry().ops) ops.push_back(op);
   return ops;
+}
+
+bool defineOpsOnDemand(std::string_view prefix, void (*define)()) {
+  return registry().onDemand.emplace(prefix, define).second;
 }
 
 Specs likeInput(const Tensors& inputs, const Attributes& /*attributes*/) { return {specOf(inputs[0])}; }

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 
 // What happens to every op before it is either computed or recorded.
 namespace dl4cpp::nd {

@@ -71,6 +71,7 @@ Tensors Trace::tensorsOf(const std::vector<int>& values) {
 
 Tensors Trace::record(const Op& op, Tensors inputs, const Attributes& attributes) {
   return resolve(op, std::move(inputs), attributes, [&](const Tensors& resolved) {
+    if (op.inlined) return op.inlined(resolved, attributes, *this);
     if (op.evaluate) return addDynamicNode(op, resolved, attributes);
     return addNode(op, resolved, attributes, op.infer(resolved, attributes));
   });

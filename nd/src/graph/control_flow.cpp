@@ -87,10 +87,15 @@ const Op kCond({
           const Branches branches(inputs, attributes);
           return isTrue(inputs[0]) ? branches.ifTrue() : branches.ifFalse();
         },
+    .inlined =
+        [](Tensors inputs, const Attributes& attributes, Tracer& tracer) {
+          const Branches branches(inputs, attributes);
+          return (isTrue(inputs[0]) ? branches.ifTrue : branches.ifFalse)({}, &dynamic_cast<Trace&>(tracer));
+        },
 });
 
-struct Loop {
-  Loop(const Tensors& inputs, const Attributes& attributes)
+struct BoundLoop {
+  BoundLoop(const Tensors& inputs, const Attributes& attributes)
       : size(attributes.integer("outputs")),
         condition(attributes.subgraph("condition"), inputs, size, size),
         body(attributes.subgraph("body"), inputs, condition.end(), size) {
@@ -106,7 +111,7 @@ struct Loop {
 
 /// Widens the state's shapes until a pass through the body leaves them as they are.
 Specs inferLoop(const Tensors& inputs, const Attributes& attributes) {
-  const Loop loop(inputs, attributes);
+  const BoundLoop loop(inputs, attributes);
   Specs state;
   for (int64_t i = 0; i < loop.size; ++i) state.push_back(specOf(inputs[i]));
   for (Specs before; before != state;) {
@@ -120,21 +125,26 @@ Specs inferLoop(const Tensors& inputs, const Attributes& attributes) {
   return state;
 }
 
-Tensors runLoop(const Tensors& inputs, const Attributes& attributes) {
-  const Loop loop(inputs, attributes);
-  Tensors state(inputs.begin(), inputs.begin() + loop.size);
-  while (isTrue(loop.condition(state)[0])) {
-    state = loop.body(state);
-    for (int64_t i = 0; i < loop.size; ++i) {
-      require(state[i].defined(), "the body left part ", i, " of the state absent");
-      require(state[i].dtype() == inputs[i].dtype(), "the body turned part ", i, " of the state from ",
-              inputs[i].dtype(), " into ", state[i].dtype());
-    }
+Tensors nextState(const BoundLoop& loop, const Tensors& state, Trace* trace = nullptr) {
+  Tensors next = loop.body(state, trace);
+  for (int64_t i = 0; i < loop.size; ++i) {
+    require(next[i].defined(), "the body left part ", i, " of the state absent");
+    // An imported list has no dtype until it has an item.
+    require(next[i].dtype() == state[i].dtype() || isList(state[i]), "the body turned part ", i, " of the state from ",
+            state[i].dtype(), " into ", next[i].dtype());
   }
+  return next;
+}
+
+Tensors runLoop(const Tensors& inputs, const Attributes& attributes) {
+  const BoundLoop loop(inputs, attributes);
+  Tensors state(inputs.begin(), inputs.begin() + loop.size);
+  while (isTrue(loop.condition(state)[0])) state = nextState(loop, state);
   return state;
 }
 
-const Op kWhile({.name = "while", .inputs = -1, .outputs = -1, .infer = inferLoop, .evaluate = runLoop});
+/// This is what is left of a loop that is too long to unroll.
+const Op kLongWhile({.name = "long_while", .inputs = -1, .outputs = -1, .infer = inferLoop, .evaluate = runLoop});
 
 /// Applies the loop as one op. The symbolic items of lists follow its inputs, so that a gradient by them is refused
 /// instead of lost.
@@ -144,11 +154,12 @@ Tensors applyWhole(Tensors inputs, const Attributes& attributes) {
     if (isList(input)) std::ranges::copy_if(itemsOf(input), std::back_inserter(items), &Tensor::isSymbolic);
     input = withItemsEvaluated(input);
   }
-  return nd::apply(kWhile, joined(std::move(inputs), items), attributes);
+  return nd::apply(kLongWhile, joined(std::move(inputs), items), attributes);
 }
 
-Tensors unroll(Tensors inputs, const Attributes& attributes, Trace& trace) {
-  const Loop loop(inputs, attributes);
+Tensors unroll(Tensors inputs, const Attributes& attributes, Tracer& tracer) {
+  auto& trace = dynamic_cast<Trace&>(tracer);
+  const BoundLoop loop(inputs, attributes);
   Tensors state(inputs.begin(), inputs.begin() + loop.size);
   size_t counted = trace.values().size();
   double elements = 0;
@@ -161,23 +172,19 @@ Tensors unroll(Tensors inputs, const Attributes& attributes, Trace& trace) {
       std::ranges::move(state, inputs.begin());
       return applyWhole(std::move(inputs), attributes);
     }
-    state = loop.body(state, &trace);
+    state = nextState(loop, state, &trace);
   }
   return state;
 }
+
+const Op kWhile(
+    {.name = "while", .inputs = -1, .outputs = -1, .infer = inferLoop, .evaluate = runLoop, .inlined = unroll});
 
 Tensors applied(const Application& application) {
   return nd::apply(application.op, application.inputs, application.attributes);
 }
 
 }  // namespace
-
-Tensors applyInline(const Subgraph::Node& node, Tensors inputs, Trace& trace) {
-  require(!inputs.empty(), "it has no inputs");
-  if (node.op == &kWhile) return unroll(std::move(inputs), node.attributes, trace);
-  const Branches branches(inputs, node.attributes);
-  return (isTrue(inputs[0]) ? branches.ifTrue : branches.ifFalse)({}, &trace);
-}
 
 Application recordCond(const Tensor& predicate, const Branch& ifTrue, const Branch& ifFalse) {
   const Body first({}, [&](const Tensors&) { return ifTrue(); });

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 
 namespace dl4cpp::nd {
 

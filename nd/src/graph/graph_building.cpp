@@ -5,8 +5,8 @@
 namespace dl4cpp::nd {
 namespace {
 
-Tensors addInline(Graph& graph, const Application& flow, const std::string& name) {
-  return addNode(graph, flow.op, flow.inputs, flow.attributes.with({"inline", true}), name);
+Tensors addFlow(Graph& graph, const Application& flow, const std::string& name) {
+  return addNode(graph, flow.op, flow.inputs, flow.attributes, name);
 }
 
 }  // namespace
@@ -16,14 +16,14 @@ Tensors addNode(Graph& graph, const Op& op, const Tensors& inputs, const Attribu
   return graph.impl().add(op, inputs, attributes, name);
 }
 
-Tensors addInlineCond(Graph& graph, const Tensor& predicate, const Branch& ifTrue, const Branch& ifFalse,
-                      const std::string& name) {
-  return addInline(graph, recordCond(predicate, ifTrue, ifFalse), name);
+Tensors addCond(Graph& graph, const Tensor& predicate, const Branch& ifTrue, const Branch& ifFalse,
+                const std::string& name) {
+  return addFlow(graph, recordCond(predicate, ifTrue, ifFalse), name);
 }
 
-Tensors addInlineWhile(Graph& graph, const Tensors& initial, const LoopCondition& condition, const LoopBody& body,
-                       const std::string& name) {
-  return addInline(graph, recordWhile(initial, condition, body), name);
+Tensors addWhile(Graph& graph, const Tensors& initial, const LoopCondition& condition, const LoopBody& body,
+                 const std::string& name) {
+  return addFlow(graph, recordWhile(initial, condition, body), name);
 }
 
 }  // namespace dl4cpp::nd

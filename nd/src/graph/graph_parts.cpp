@@ -71,8 +71,7 @@ Graph extract(const Graph& graph, const std::string& name, const Graph::Names& f
 
 Tensors applyGraph(const Graph& graph, const NamedTensors& feeds) {
   for (const auto& [name, feed] : feeds) {
-    if (auto* trace = dynamic_cast<Trace*>(feed.impl().recorder.get()))
-      return graph.trace(*trace, feeds, graph.outputs());
+    if (Tracer* tracer = tracerOf(feed)) return graph.trace(*tracer, feeds, graph.outputs());
   }
   throw Error("applyGraph: no feed belongs to a trace");
 }

@@ -1,6 +1,6 @@
 #include "dl4cpp/nd/internal/lists.h"
 
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 #include "tensor/impl.h"
 
 namespace dl4cpp::nd {

@@ -5,6 +5,7 @@
 
 #include "engine/draws.h"
 #include "engine/elementwise.h"
+#include "engine/resolve.h"
 #include "engine/trace.h"
 
 namespace dl4cpp::nd {
@@ -141,9 +142,10 @@ Tensors SubgraphRunner::run(const Tensors& given, Trace* trace) const {
       error.addContext("node " + quote(name));
       error.locate({.name = name});
     };
-    const bool isInline = trace != nullptr && node.op->evaluate != nullptr && node.attributes.has("inline");
+    // Even if all its inputs are arrays, a list among them may have symbolic items.
+    const bool isInline = trace != nullptr && node.op->inlined != nullptr && !inputs.empty();
     Tensors outputs = amendingErrors(nameNode, [&] {
-      return isInline ? applyInline(node, std::move(inputs), *trace)
+      return isInline ? naming(*node.op, [&] { return node.op->inlined(std::move(inputs), node.attributes, *trace); })
                       : nd::apply(*node.op, std::move(inputs), node.attributes);
     });
     outputs.resize(node.outputCount);

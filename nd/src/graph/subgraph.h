@@ -4,7 +4,7 @@
 #include <span>
 
 #include "dl4cpp/core/internal/placing.h"
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 
 namespace dl4cpp::nd {
 
@@ -59,10 +59,6 @@ void requirePlaceholderShape(const std::string& name, const Shape& shape);
 
 /// Returns the op that takes y and then the values to differentiate it by.
 const Op& gradientsOp();
-
-/// Applies a `cond` or `while` node by recording the ops of the branch taken, or of each pass, so that they compile and
-/// have gradients. A `SubgraphRunner` does this for nodes with the attribute "inline".
-Tensors applyInline(const Subgraph::Node& node, Tensors inputs, Trace& trace);
 
 /// Runs the part of a subgraph that some of its values need.
 class SubgraphRunner {

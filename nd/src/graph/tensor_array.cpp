@@ -1,6 +1,6 @@
 #include "dl4cpp/nd/control_flow.h"
 #include "dl4cpp/nd/internal/lists.h"
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 #include "dl4cpp/nd/ops/shape.h"
 
 namespace dl4cpp::nd {
@@ -10,7 +10,7 @@ std::vector<int64_t> indicesIn(const Tensor& indices, int64_t rank) {
   require(isInteger(indices.dtype()) && indices.rank() == rank,
           rank == 0 ? "the index must be an integer" : "the indices must be a vector of integers", ", not ",
           specOf(indices));
-  return indices.toVector<int64_t>();
+  return indices.eval().toVector<int64_t>();
 }
 
 const Tensor& itemAt(const Tensor& list, int64_t index) {
@@ -44,56 +44,44 @@ Tensors joined(const Tensor& list, const std::vector<int64_t>& indices, Tensor (
 
 Specs someList(const Tensors& inputs, const Attributes&) { return {{inputs[0].dtype(), {-1}}}; }
 
-const Op kUnstack({
-    .name = "list_unstack",
-    .infer = [](const Tensors& inputs, const Attributes&) { return Specs{{inputs[0].dtype(), {inputs[0].dim(0)}}}; },
-    .evaluate =
-        [](const Tensors& inputs, const Attributes&) {
-          checkedListSize(inputs[0].dim(0));
-          return Tensors{listOf(unstack(inputs[0]), inputs[0].dtype())};
-        },
-});
+/// A list's op only moves whole items, so in a trace it takes them symbolic as they are, and gradients pass.
+template <auto kEvaluate>
+constexpr OpDefinition listOp(std::string_view name, int inputs, decltype(OpDefinition::infer) infer = nullptr) {
+  return {.name = name,
+          .inputs = inputs,
+          .infer = infer,
+          .evaluate = kEvaluate,
+          .inlined = [](Tensors given, const Attributes& attributes, Tracer&) { return kEvaluate(given, attributes); }};
+}
 
-const Op kWrite({
-    .name = "list_write",
-    .inputs = 3,
-    .infer = someList,
-    .evaluate = [](const Tensors& inputs,
-                   const Attributes&) { return written(inputs[0], indicesIn(inputs[1], 0), {inputs[2]}); },
-});
+Tensors unstackList(const Tensors& inputs, const Attributes&) {
+  checkedListSize(inputs[0].dim(0));
+  return {listOf(unstack(inputs[0]), inputs[0].dtype())};
+}
+Tensors writeItem(const Tensors& inputs, const Attributes&) {
+  return written(inputs[0], indicesIn(inputs[1], 0), {inputs[2]});
+}
+Tensors scatterItems(const Tensors& inputs, const Attributes&) {
+  return written(inputs[0], indicesIn(inputs[1], 1), unstack(inputs[2]));
+}
+Tensors readItem(const Tensors& inputs, const Attributes&) { return itemsAt(inputs[0], indicesIn(inputs[1], 0)); }
+Tensors gatherItems(const Tensors& inputs, const Attributes&) {
+  return joined(inputs[0], indicesIn(inputs[1], 1), stack);
+}
+template <auto kJoin>
+Tensors joinItems(const Tensors& inputs, const Attributes&) {
+  return joined(inputs[0], allAxes(std::ssize(itemsOf(inputs[0]))), kJoin);
+}
 
-const Op kScatter({
-    .name = "list_scatter",
-    .inputs = 3,
-    .infer = someList,
-    .evaluate = [](const Tensors& inputs,
-                   const Attributes&) { return written(inputs[0], indicesIn(inputs[1], 1), unstack(inputs[2])); },
-});
+Specs unstackedList(const Tensors& inputs, const Attributes&) { return {{inputs[0].dtype(), {inputs[0].dim(0)}}}; }
 
-const Op kRead({
-    .name = "list_read",
-    .inputs = 2,
-    .evaluate = [](const Tensors& inputs, const Attributes&) { return itemsAt(inputs[0], indicesIn(inputs[1], 0)); },
-});
-
-const Op kGather({
-    .name = "list_gather",
-    .inputs = 2,
-    .evaluate = [](const Tensors& inputs,
-                   const Attributes&) { return joined(inputs[0], indicesIn(inputs[1], 1), stack); },
-});
-
-const Op kStack({
-    .name = "list_stack",
-    .evaluate = [](const Tensors& inputs,
-                   const Attributes&) { return joined(inputs[0], allAxes(std::ssize(itemsOf(inputs[0]))), stack); },
-});
-
-const Op kConcat({
-    .name = "list_concat",
-    .evaluate = [](const Tensors& inputs,
-                   const Attributes&) { return joined(inputs[0], allAxes(std::ssize(itemsOf(inputs[0]))), concat); },
-});
+const Op kUnstack(listOp<unstackList>("list_unstack", 1, unstackedList));
+const Op kWrite(listOp<writeItem>("list_write", 3, someList));
+const Op kScatter(listOp<scatterItems>("list_scatter", 3, someList));
+const Op kRead(listOp<readItem>("list_read", 2));
+const Op kGather(listOp<gatherItems>("list_gather", 2));
+const Op kStack(listOp<joinItems<stack>>("list_stack", 1));
+const Op kConcat(listOp<joinItems<concat>>("list_concat", 1));
 
 }  // namespace
 

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <set>
 
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 
 namespace dl4cpp::nd {
 namespace {

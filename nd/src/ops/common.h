@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 #include "tensor/dispatch.h"
 
 // The files of ops share these helpers.

@@ -6,20 +6,13 @@
 #include "dl4cpp/nd/ops/linalg.h"
 #include "dl4cpp/nd/ops/math.h"
 #include "ops/common.h"
+#include "ops/matrices.h"
 
 namespace dl4cpp::nd {
 namespace {
 
 using Matrix = Eigen::MatrixXd;
 using Factors = Eigen::PartialPivLU<Matrix>;
-
-/// Returns matrix `index` of a contiguous batch.
-auto matrixOf(const Tensor& batch, int64_t index) {
-  using RowMajor = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-  const int64_t rows = batch.dim(-2);
-  const int64_t columns = batch.dim(-1);
-  return Eigen::Map<RowMajor>(batch.data<double>() + index * rows * columns, rows, columns);
-}
 
 Shape batchShape(const Tensor& matrices) { return {matrices.shape().begin(), matrices.shape().end() - 2}; }
 

@@ -1,6 +1,6 @@
 #include <Eigen/Core>
 
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 #include "dl4cpp/nd/ops/linalg.h"
 #include "tensor/dispatch.h"
 #include "tensor/walk.h"

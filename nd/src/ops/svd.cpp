@@ -6,15 +6,10 @@
 #include "dl4cpp/nd/ops/linalg.h"
 #include "dl4cpp/nd/ops/math.h"
 #include "ops/common.h"
+#include "ops/matrices.h"
 
 namespace dl4cpp::nd {
 namespace {
-
-using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-
-Eigen::Map<Matrix> matrixOf(const Tensor& batch, int64_t index) {
-  return {batch.data<double>() + index * batch.dim(-2) * batch.dim(-1), batch.dim(-2), batch.dim(-1)};
-}
 
 Specs inferSvd(const Tensors& inputs, const Attributes& attributes) {
   const Tensor& a = inputs[0];
@@ -38,7 +33,7 @@ void svdKernel(const Tensors& inputs, const Tensors& outputs, const Attributes& 
   const unsigned options = attributes.flag("full") ? Eigen::ComputeFullU | Eigen::ComputeFullV  //
                                                    : Eigen::ComputeThinU | Eigen::ComputeThinV;
   for (int64_t i = 0; i < outputs[0].size() / k; ++i) {
-    const Eigen::JacobiSVD<Matrix> factors(Matrix(matrixOf(inputs[0], i)), options);
+    const Eigen::JacobiSVD<RowMajorMatrix> factors(RowMajorMatrix(matrixOf(inputs[0], i)), options);
     require(factors.info() == Eigen::Success, "matrix ", i, " holds NaN or infinity");
     std::copy_n(factors.singularValues().data(), k, outputs[0].data<double>() + i * k);
     matrixOf(outputs[1], i) = factors.matrixU();

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 #include "dl4cpp/nd/ops/math.h"
 
 namespace dl4cpp::nd {

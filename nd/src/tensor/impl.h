@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dl4cpp/nd/internal/layout.h"
+#include "dl4cpp/nd/layout.h"
 #include "dl4cpp/nd/tensor.h"
 #include "tensor/storage.h"
 

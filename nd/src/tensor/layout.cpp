@@ -1,4 +1,4 @@
-#include "dl4cpp/nd/internal/layout.h"
+#include "dl4cpp/nd/layout.h"
 
 #include <algorithm>
 #include <numeric>

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "dl4cpp/nd/internal/layout.h"
+#include "dl4cpp/nd/layout.h"
 
 namespace dl4cpp::nd {
 

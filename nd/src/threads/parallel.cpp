@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "dl4cpp/nd/execution.h"
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 #include "threads/handover.h"
 #include "threads/team.h"
 

@@ -20,7 +20,7 @@ struct Work {
 };
 
 /// This holds the work that one task has left.
-class alignas(128) WorkQueue {
+class alignas(128) SequenceQueue {
  public:
   void assign(Work work) {
     const std::scoped_lock lock(mutex_);
@@ -61,13 +61,13 @@ class alignas(128) WorkQueue {
 
 void runSequences(int tasks, int64_t count, int64_t steps,
                   void (*call)(const void* body, int task, Range sequences, int64_t step), const void* body) {
-  thread_local std::vector<WorkQueue> storage;
-  if (std::ssize(storage) < tasks) storage = std::vector<WorkQueue>(tasks);
-  WorkQueue* queues = storage.data();
+  thread_local std::vector<SequenceQueue> storage;
+  if (std::ssize(storage) < tasks) storage = std::vector<SequenceQueue>(tasks);
+  SequenceQueue* queues = storage.data();
   for (int task = 0; task < tasks; ++task) queues[task].assign({chunkOf(count, task, tasks)});
 
   parallelTasks(tasks, [=](int task) {
-    WorkQueue& own = queues[task];
+    SequenceQueue& own = queues[task];
     for (int other = 1;;) {
       for (; const std::optional<Work> work = own.start(steps); own.finish()) {
         call(body, task, work->sequences, work->step);

@@ -1,11 +1,9 @@
 #include "cluster/transport.h"
 
-#include <dlfcn.h>
-
 #include <cstdlib>
-#include <filesystem>
 
 #include "dl4cpp/core/error.h"
+#include "dl4cpp/core/internal/plugin.h"
 #include "dl4cpp/core/text.h"
 
 namespace dl4cpp::nn {
@@ -32,12 +30,6 @@ void refuseOtherLaunchers() {
 }
 
 /// The plug-in lies beside this library.
-std::filesystem::path pluginPath() {
-  Dl_info self{};
-  ::dladdr(reinterpret_cast<void*>(&pluginPath), &self);
-  return std::filesystem::path(self.dli_fname).replace_filename("libdl4cpp_mpi.so");
-}
-
 }  // namespace
 
 std::unique_ptr<Transport> openTransport() {
@@ -45,16 +37,10 @@ std::unique_ptr<Transport> openTransport() {
     refuseOtherLaunchers();
     return nullptr;
   }
-  const std::filesystem::path path = pluginPath();
-  if (!std::filesystem::exists(path)) {
-    throw UnsupportedError(str("this process is one of several ranks, but dl4cpp was built without MPI: there is no ",
-                               path, ".\nInstall Open MPI and build again, or run it without mpirun."));
-  }
-  // Open MPI's own components look for its symbols in the global scope. It cannot be unloaded.
-  void* library = ::dlopen(path.c_str(), RTLD_NOW | RTLD_GLOBAL);
-  void* start = library != nullptr ? ::dlsym(library, "dl4cppStartMpi") : nullptr;
-  if (start == nullptr) throw Error(str("cannot load MPI: ", ::dlerror()));
-  return std::unique_ptr<Transport>(reinterpret_cast<decltype(&dl4cppStartMpi)>(start)());
+  // Open MPI's own components look for its symbols in the global scope.
+  void* start = loadPlugin("mpi", "This process is one of several ranks, so install Open MPI or run it without mpirun.",
+                           PluginScope::Global);
+  return std::unique_ptr<Transport>(reinterpret_cast<StartMpi*>(start)());
 }
 
 }  // namespace dl4cpp::nn

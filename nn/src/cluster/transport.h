@@ -32,7 +32,7 @@ class Transport {
 /// Gives null unless a launcher started this process as one of several.
 std::unique_ptr<Transport> openTransport();
 
-}  // namespace dl4cpp::nn
+/// The plug-in that links MPI exports this as `dl4cppPlugin`. The caller owns the result.
+using StartMpi = Transport*();
 
-/// This is the one function of that library. The caller owns the result.
-extern "C" dl4cpp::nn::Transport* dl4cppStartMpi();
+}  // namespace dl4cpp::nn

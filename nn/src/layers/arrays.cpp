@@ -13,7 +13,7 @@ using nd::Tensor;
 constexpr double kMinDeviation = 1e-7;
 constexpr double kMaxStep = 1e9;
 
-const bool kRegistered =
+const bool kHasArrays =
     Layer::registry().add<Slice>("slice", "A range of one axis, or one index of it, by Python's rules.") &&
     Layer::registry().add<Reduce>("reduce", "The sum, mean, maximum or minimum over axes.") &&
     Layer::registry().add<Pointwise>("pointwise", "A function of each element.") &&

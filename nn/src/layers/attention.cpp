@@ -5,7 +5,7 @@ namespace {
 
 using nd::Tensor;
 
-const bool kRegistered =
+const bool kHasAttention =
     Layer::registry().add<SelfAttention>("self_attention", "Multi-head attention of each step to all the steps.");
 
 /// Gives `steps` after those that earlier segments of the sequence left under `name`.

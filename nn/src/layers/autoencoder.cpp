@@ -12,7 +12,7 @@ namespace {
 using nd::Tensor;
 using Distribution = VariationalAutoencoder::Distribution;
 
-const bool kRegistered =
+const bool kHasAutoencoder =
     Layer::registry().add<AutoEncoder>("autoencoder", "A dense layer that pretraining teaches to undo noise.") &&
     Layer::registry().add<VariationalAutoencoder>("variational_autoencoder",
                                                   "Outputs the mean of a code that pretraining learns.");
@@ -29,7 +29,7 @@ Tensor dense(Pass& pass, const std::string& name, const Tensor& x) {
   return nd::linear(x, pass.parameter(name + "W"), pass.parameter(name + "b"));
 }
 
-void checkLoss(const Setup& setup, std::string_view key, const Loss& loss, int64_t size) {
+void checkReconstructionLoss(const Setup& setup, std::string_view key, const Loss& loss, int64_t size) {
   if (!loss || loss->labelSize(size) != size) setup.fail(key, "it needs a loss whose labels are like its output.");
 }
 
@@ -75,7 +75,7 @@ void AutoEncoder::fields(Fields& f) {
 
 InputType AutoEncoder::setUp(Setup& setup) {
   const auto [nIn, nOut] = sizes(setup, setup.inputAs({InputType::Kind::FeedForward}));
-  checkLoss(setup, "loss", loss_, nIn);
+  checkReconstructionLoss(setup, "loss", loss_, nIn);
   declareDense(setup, "", nIn, nOut, hasBias_, /*pretrainOnly=*/false);
   if (hasBias_) setup.bias("vb", {nIn}).pretrainOnly = true;
   return InputType::feedForward(nOut);
@@ -121,7 +121,7 @@ void VariationalAutoencoder::check() const {
 
 InputType VariationalAutoencoder::setUp(Setup& setup) {
   const auto [nIn, nOut] = sizes(setup, setup.inputAs({InputType::Kind::FeedForward}));
-  if (loss_) checkLoss(setup, "reconstruction_loss", *loss_, nIn);
+  if (loss_) checkReconstructionLoss(setup, "reconstruction_loss", *loss_, nIn);
   if (!loss_ && !distribution_) distribution_ = Distribution::Gaussian;
   if (!lastActivation_ && loss_) lastActivation_ = (*loss_)->impliedActivation();
   if (!lastActivation_) {

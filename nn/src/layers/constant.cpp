@@ -5,9 +5,9 @@
 namespace dl4cpp::nn {
 namespace {
 
-constexpr size_t kMaxAxes = 4;
+constexpr size_t kMaxConstantAxes = 4;
 
-const bool kRegistered = Layer::registry().add<Constant>(
+const bool kHasConstant = Layer::registry().add<Constant>(
     "constant", "The same array for each example of its input: the parameter `value`, which training leaves as it is.");
 
 }  // namespace
@@ -19,8 +19,8 @@ void Constant::fields(Fields& f) {
 
 InputType Constant::setUp(Setup& setup) {
   requireInputCount(setup, setup.inputs().size() == 1, "one input, which gives the number of examples");
-  if (shape_.empty() || shape_.size() > kMaxAxes) {
-    setup.fail("shape", str("shape is ", shape_, ", but must have 1 to ", kMaxAxes, " sizes."));
+  if (shape_.empty() || shape_.size() > kMaxConstantAxes) {
+    setup.fail("shape", str("shape is ", shape_, ", but must have 1 to ", kMaxConstantAxes, " sizes."));
   }
   setup.statistic("value", shape_, 0);
   return typeOfShape(shape_);

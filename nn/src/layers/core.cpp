@@ -3,7 +3,7 @@
 namespace dl4cpp::nn {
 namespace {
 
-const bool kRegistered =
+const bool kHasCore =
     Layer::registry().add<Dense>("dense",
                                  "activation(x W + b). Flattens an image, and maps a sequence step by step.") &&
     Layer::registry().add<ActivationLayer>("activation", "Applies an activation function.") &&

@@ -14,7 +14,7 @@ enum : uint8_t { Queries, Keys, Values, FirstMask };
 /// This is low enough for a weight of exactly 0, yet finite, so that a query that sees no key gives no NaN.
 constexpr double kHiddenScore = -1e30;
 
-const bool kRegistered = Layer::registry().add<CrossAttention>(
+const bool kHasCrossAttention = Layer::registry().add<CrossAttention>(
     "cross_attention",
     "Attention of queries over keys and values, its first three inputs, without projections. Further inputs, [keys] "
     "or [keys, queries], hide keys where they are 0.");

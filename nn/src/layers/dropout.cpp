@@ -5,7 +5,7 @@
 namespace dl4cpp::nn {
 namespace {
 
-const bool kRegistered =
+const bool kHasDropout =
     Layer::registry().add<DropoutLayer>("dropout", "Plain, spatial, Gaussian or alpha dropout, in training only.") &&
     Layer::registry().add<GaussianNoise>("gaussian_noise", "Adds normal noise, in training only.");
 

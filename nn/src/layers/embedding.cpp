@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 #include "layers/indices.h"
 #include "layers/inputs.h"
 
@@ -13,7 +13,7 @@ namespace {
 
 using nd::Tensor;
 
-const bool kRegistered =
+const bool kHasEmbedding =
     Layer::registry().add<Embedding>("embedding", "Looks up a vector for one index among n_in.") &&
     Layer::registry().add<EmbeddingSequence>("embedding_sequence",
                                              "Looks up a vector for each of a sequence of indices among n_in.") &&

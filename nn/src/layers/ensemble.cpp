@@ -4,7 +4,7 @@
 namespace dl4cpp::nn {
 namespace {
 
-const bool kRegistered = Layer::registry().add<EnsembleOutput>(
+const bool kHasEnsemble = Layer::registry().add<EnsembleOutput>(
     "ensemble_output", "Several small networks that learn side by side and answer together, and a loss.");
 
 /// Gives a name such as `m0_W1`.

@@ -10,7 +10,7 @@ namespace {
 
 using nd::Tensor;
 
-const bool kRegistered = Layer::registry().add<ForecastOutput>(
+const bool kHasForecast = Layer::registry().add<ForecastOutput>(
     "forecast_output", "Continues series from their level, their season and a linear map, and a loss.");
 
 /// The logarithms of smoothing rates have far to go beside the weights, so they move this many times as fast.

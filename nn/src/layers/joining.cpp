@@ -11,7 +11,7 @@ namespace {
 using nd::Tensor;
 using Op = ElementWise::Op;
 
-const bool kRegistered =
+const bool kHasJoining =
     Layer::registry().add<Merge>("merge", "Concatenates its inputs.") &&
     Layer::registry().add<ElementWise>("element_wise", "Combines its inputs element by element.") &&
     Layer::registry().add<Add>("add", "Adds its inputs.") &&

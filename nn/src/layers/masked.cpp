@@ -8,7 +8,7 @@ namespace {
 
 using nd::Tensor;
 
-const bool kRegistered =
+const bool kHasMasked =
     Layer::registry().add<Masked>("masked", "Runs a layer with the values of the last input as its first one's mask.");
 
 /// Gives x [B, C, T] with each masked step replaced by the last unmasked one before it.

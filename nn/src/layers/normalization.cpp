@@ -8,7 +8,7 @@
 namespace dl4cpp::nn {
 namespace {
 
-const bool kRegistered =
+const bool kHasNormalization =
     Layer::registry().add<BatchNorm>(
         "batch_norm",
         "gamma (x - mean) / sqrt(variance + epsilon) + beta for each channel. Training takes the statistics from the "
@@ -33,7 +33,7 @@ struct Moments {
 };
 
 /// Gives a vector with a value for each channel, shaped to broadcast over `x`.
-nd::Tensor perChannel(const nd::Tensor& vector, const nd::Tensor& x) {
+nd::Tensor alongChannels(const nd::Tensor& vector, const nd::Tensor& x) {
   nd::Shape shape(x.rank(), 1);
   shape[1] = x.dim(1);
   return vector.reshape(shape);
@@ -42,7 +42,7 @@ nd::Tensor perChannel(const nd::Tensor& vector, const nd::Tensor& x) {
 nd::Tensor standardize(const nd::Tensor& x, const Moments& moments, const nd::Tensor& gamma, const nd::Tensor& beta,
                        double epsilon) {
   const nd::Tensor scale = gamma * nd::rsqrt(moments.variance + epsilon);
-  return (x - perChannel(moments.mean, x)) * perChannel(scale, x) + perChannel(beta, x);
+  return (x - alongChannels(moments.mean, x)) * alongChannels(scale, x) + alongChannels(beta, x);
 }
 
 /// Gives the number of values that `mask` shows of each channel.
@@ -65,7 +65,7 @@ Moments maskedMoments(const nd::Tensor& x, const nd::Tensor& mask, const Moments
   const nd::Tensor count = maskedCount(x, mask);
   const nd::Tensor divisor = nd::maximum(count, 1);
   const nd::Tensor mean = nd::sum(x, axes) / divisor;
-  const nd::Tensor variance = nd::sum(nd::square(applyMask(x - perChannel(mean, x), mask)), axes) / divisor;
+  const nd::Tensor variance = nd::sum(nd::square(applyMask(x - alongChannels(mean, x), mask)), axes) / divisor;
   const nd::Tensor enough = nd::greater(count, 1);
   return {nd::where(enough, mean, fallback.mean), nd::where(enough, variance, fallback.variance)};
 }

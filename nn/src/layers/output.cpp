@@ -8,7 +8,7 @@ namespace {
 
 using Kind = InputType::Kind;
 
-const bool kRegistered =
+const bool kHasOutput =
     Layer::registry().add<Output>("output", "A dense layer and a loss.") &&
     Layer::registry().add<RnnOutput>("rnn_output", "A dense layer and a loss at every step of a sequence.") &&
     Layer::registry().add<CenterLossOutput>("center_loss_output",

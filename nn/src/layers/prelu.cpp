@@ -5,7 +5,7 @@
 namespace dl4cpp::nn {
 namespace {
 
-const bool kRegistered = Layer::registry().add<PReLU>(
+const bool kHasPrelu = Layer::registry().add<PReLU>(
     "prelu",
     "x where it is positive, else W x. The slopes `W` have the shape of an example, and start at 0 unless this layer "
     "has a weight_init.");

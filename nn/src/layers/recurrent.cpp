@@ -9,7 +9,7 @@ namespace {
 using nd::Tensor;
 using nd::Tensors;
 
-const bool kRegistered =
+const bool kHasRecurrent =
     Layer::registry().add<SimpleRnn>("simple_rnn", "h = activation(x W + h RW + b) at each step.") &&
     Layer::registry().add<LSTM>("lstm", "A long short-term memory.") &&
     Layer::registry().add<GravesLSTM>("graves_lstm", "An LSTM whose gates also see the cell.") &&

@@ -10,9 +10,9 @@ namespace {
 
 using nd::Tensor;
 
-const bool kRegistered = Layer::registry().add<Reshape>("reshape", "Gives each example a new shape.") &&
-                         Layer::registry().add<Flatten>("flatten", "Makes each example a row.") &&
-                         Layer::registry().add<Permute>("permute", "Reorders the axes of each example.");
+const bool kHasReshaping = Layer::registry().add<Reshape>("reshape", "Gives each example a new shape.") &&
+                           Layer::registry().add<Flatten>("flatten", "Makes each example a row.") &&
+                           Layer::registry().add<Permute>("permute", "Reorders the axes of each example.");
 
 constexpr size_t kMaxAxes = 4;
 

@@ -9,7 +9,7 @@ namespace {
 
 using nd::Tensor;
 
-const bool kRegistered = Layer::registry().add<Scale>("scale", "Multiplies by a fixed number.") &&
+const bool kHasScaling = Layer::registry().add<Scale>("scale", "Multiplies by a fixed number.") &&
                          Layer::registry().add<Shift>("shift", "Adds a fixed number.") &&
                          Layer::registry().add<ElementWiseMultiplication>(
                              "element_wise_multiplication", "activation(x * W + b), with a weight for each feature.") &&

@@ -9,7 +9,7 @@ namespace {
 
 using nd::Tensor;
 
-const bool kRegistered =
+const bool kHasSequence =
     Layer::registry().add<Bidirectional>("bidirectional", "Runs a layer forward and backward in time.") &&
     Layer::registry().add<LastTimeStep>("last_time_step", "The last unmasked step of the input or of a layer.") &&
     Layer::registry().add<TimeDistributed>("time_distributed", "Applies a layer to each step by itself.") &&

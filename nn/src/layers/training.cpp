@@ -3,7 +3,7 @@
 namespace dl4cpp::nn {
 namespace {
 
-const bool kRegistered =
+const bool kHasTraining =
     Layer::registry().add<FixedMode>("fixed_mode", "Runs a layer as in training, or as in inference, at all times.") &&
     Layer::registry().add<ActivityPenalty>("activity_penalty",
                                            "Passes x on. In training, the loss gains l1 sum|x| + l2 / 2 sum(x^2).");

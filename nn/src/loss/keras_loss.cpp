@@ -8,20 +8,20 @@ namespace {
 using nd::Tensor;
 using Formula = KerasLoss::Formula;
 
-constexpr double kEpsilon = 1e-7;
+constexpr double kKerasEpsilon = 1e-7;
 
-const bool kRegistered = LossFunction::registry().add<KerasLoss>("keras", "A loss by Keras's formula for it.");
+const bool kHasKerasLoss = LossFunction::registry().add<KerasLoss>("keras", "A loss by Keras's formula for it.");
 
-Tensor clipped(const Tensor& probabilities) { return nd::clip(probabilities, kEpsilon, 1 - kEpsilon); }
+Tensor clipped(const Tensor& probabilities) { return nd::clip(probabilities, kKerasEpsilon, 1 - kKerasEpsilon); }
 
 Tensor columnMean(const Tensor& terms) { return terms * (1 / static_cast<double>(terms.dim(1))); }
 
-Tensor divergence(const Tensor& y, const Tensor& p) {
-  const Tensor target = nd::clip(y, kEpsilon, 1);
-  return target * nd::log(target / nd::clip(p, kEpsilon, 1));
+Tensor kerasDivergence(const Tensor& y, const Tensor& p) {
+  const Tensor target = nd::clip(y, kKerasEpsilon, 1);
+  return target * nd::log(target / nd::clip(p, kKerasEpsilon, 1));
 }
 
-Tensor shiftedLog(const Tensor& x) { return nd::log1p(nd::maximum(x, kEpsilon)); }
+Tensor shiftedLog(const Tensor& x) { return nd::log1p(nd::maximum(x, kKerasEpsilon)); }
 
 /// Gives how far each output is short of a margin of 1. In a batch whose labels are all 0 or 1, 0 stands for -1.
 Tensor shortfall(const Tensor& y, const Tensor& p) {
@@ -30,7 +30,7 @@ Tensor shortfall(const Tensor& y, const Tensor& p) {
 }
 
 Tensor unitLength(const Tensor& x) {
-  return x * nd::rsqrt(nd::maximum(nd::sum(nd::square(x), {1}, true), kEpsilon * kEpsilon));
+  return x * nd::rsqrt(nd::maximum(nd::sum(nd::square(x), {1}, true), kKerasEpsilon * kKerasEpsilon));
 }
 
 }  // namespace
@@ -88,9 +88,9 @@ Tensor KerasLoss::terms(const Tensor& labels, const Prediction& prediction) cons
   // clang-format off
   switch (formula_) {
     case Formula::BinaryCrossEntropy: return columnMean(crossEntropy(y, prediction));
-    case Formula::KlDivergence:       return divergence(y, p);
-    case Formula::Poisson:            return columnMean(p - y * nd::log(p + kEpsilon));
-    case Formula::MAPE:               return columnMean(nd::abs(y - p) / nd::maximum(nd::abs(y), kEpsilon) * 100);
+    case Formula::KlDivergence:       return kerasDivergence(y, p);
+    case Formula::Poisson:            return columnMean(p - y * nd::log(p + kKerasEpsilon));
+    case Formula::MAPE:               return columnMean(nd::abs(y - p) / nd::maximum(nd::abs(y), kKerasEpsilon) * 100);
     case Formula::MSLE:               return columnMean(nd::square(shiftedLog(p) - shiftedLog(y)));
     case Formula::Hinge:              return columnMean(shortfall(y, p));
     case Formula::SquaredHinge:       return columnMean(nd::square(shortfall(y, p)));

@@ -5,7 +5,7 @@
 namespace dl4cpp::nn {
 namespace {
 
-const bool kRegistered =
+const bool kHasMeanLoss =
     LossFunction::registry().add<MeanLoss>("mean", "The weighted mean of another loss over steps or pixels.");
 
 }  // namespace

@@ -57,7 +57,7 @@ class QuantileLoss final : public LossFunction {
   std::vector<double> quantiles_;
 };
 
-const bool kRegistered = LossFunction::registry().add<QuantileLoss>(
+const bool kHasQuantileLoss = LossFunction::registry().add<QuantileLoss>(
     "quantile", "The pinball loss, 2 mean(max(q (y - p), (q - 1) (y - p))), with a unit for each quantile q.");
 
 }  // namespace

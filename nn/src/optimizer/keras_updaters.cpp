@@ -11,7 +11,7 @@ namespace {
 using nd::Tensor;
 using nd::Tensors;
 
-const bool kRegistered =
+const bool kHasKerasUpdaters =
     Updater::registry().add<KerasRmsProp>("keras_rms_prop",
                                           "Keras's RMSprop, which may have momentum and be centred.") &&
     Updater::registry().add<KerasAdaGrad>("keras_ada_grad", "Keras's Adagrad.") &&

@@ -34,7 +34,7 @@ nd::Shape exampleShape(const nd::Graph& graph, const std::string& name) {
 }
 
 /// Returns all that a graph tells of itself, which is only names and shapes.
-data::Signature signatureOf(const nd::Graph& graph, const Names& inputs, const Names& outputs) {
+data::Signature graphSignature(const nd::Graph& graph, const Names& inputs, const Names& outputs) {
   data::Signature signature;
   for (const std::string& name : inputs) signature.inputs.push_back({.name = name, .shape = exampleShape(graph, name)});
   for (const std::string& name : outputs) {
@@ -100,8 +100,8 @@ class GraphEngine : public Engine {
 
   std::shared_ptr<const Engine> withSignature(const data::Signature& stated) const override {
     const data::Signature known = stated_ ? *stated_
-                                          : signatureOf(graph_, namesOf(stated.inputs, inputs(), "inputs"),
-                                                        namesOf(stated.outputs, outputs(), "outputs"));
+                                          : graphSignature(graph_, namesOf(stated.inputs, inputs(), "inputs"),
+                                                           namesOf(stated.outputs, outputs(), "outputs"));
     return std::make_shared<GraphEngine>(graph_, known.overriddenBy(stated));
   }
 
@@ -121,7 +121,9 @@ class GraphEngine : public Engine {
   const nd::Graph* graph() const override { return &graph_; }
 
  private:
-  data::Signature signature() const override { return stated_ ? *stated_ : signatureOf(graph_, inputs(), outputs()); }
+  data::Signature signature() const override {
+    return stated_ ? *stated_ : graphSignature(graph_, inputs(), outputs());
+  }
 
   nd::Tensors forward(const nd::Tensors& features, const nd::Tensors& masks) const {
     nd::NamedTensors feeds;

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cerrno>
 #include <chrono>
+#include "dl4cpp/core/internal/crc32c.h"
 
 // A file is a row of TFRecords, each with an Event of tensorflow/core/util/event.proto.
 namespace dl4cpp::run {
@@ -28,15 +29,7 @@ std::string field(uint64_t number, Wire wire, const std::string& value) {
   return varint(number << 3 | wire) + (wire == Delimited ? varint(value.size()) : "") + value;
 }
 
-/// This is CRC-32C, rotated and shifted as TFRecord asks.
-std::string maskedChecksum(std::string_view bytes) {
-  uint32_t crc = ~0U;
-  for (const char byte : bytes) {
-    crc ^= static_cast<uint8_t>(byte);
-    for (int bit = 0; bit < 8; ++bit) crc = crc >> 1 ^ (crc & 1) * 0x82f63b78;
-  }
-  return bytesOf(std::rotr(~crc, 15) + 0xa282ead8);
-}
+std::string maskedChecksum(std::string_view bytes) { return bytesOf(maskedCrc32c(bytes)); }
 
 double secondsNow() {
   return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();

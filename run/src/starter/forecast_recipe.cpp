@@ -8,7 +8,7 @@ namespace dl4cpp::run {
 namespace {
 
 constexpr int64_t kLongestWindow = 336;
-constexpr int64_t kBatch = 64;
+constexpr int64_t kForecastBatch = 64;
 /// A linear map needs about so many steps, however many windows there are.
 constexpr int64_t kSteps = 2000;
 
@@ -27,7 +27,7 @@ int64_t windowLengthFor(const data::SeriesFindings& series, int64_t horizon) {
 Recipe recipeForForecast(const TableTask& table, const data::SeriesFindings& series, const data::Window& window,
                          HeldOutSets heldOut) {
   const int64_t windows = std::max<int64_t>(1, table.rows - series.count * (window.length + window.horizon - 1));
-  const int64_t batch = std::min(kBatch, windows);
+  const int64_t batch = std::min(kForecastBatch, windows);
   const int64_t epochs = std::clamp<int64_t>(kSteps * batch / windows, 3, kSteps / 4);
   // The map has `length` weights for each step, and windows that overlap are worth less than their number.
   const double shrinkage = std::clamp(4 * static_cast<double>(window.length) / static_cast<double>(windows), 0.05, 0.9);

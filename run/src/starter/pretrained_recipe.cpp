@@ -8,7 +8,7 @@ namespace dl4cpp::run {
 namespace {
 
 /// Training all layers may take about so many multiplications with weights, forward. That is minutes on a laptop.
-constexpr double kBudget = 1.5e13;
+constexpr double kFineTuningBudget = 1.5e13;
 constexpr int64_t kBatch = 32;
 /// Fewer examples cannot move a whole model without spoiling it.
 constexpr int64_t kMinToTrainAll = 500;
@@ -39,7 +39,7 @@ Recipe recipeForPretrained(const PretrainedBody& body, const TableTask& task, He
   const auto rows = static_cast<double>(task.rows);
   // A word is about 1.3 tokens, and a text has one more at each end.
   const double tokens = body.takesText ? 1.3 * static_cast<double>(task.inputs.at(0).values) + 2 : HUGE_VAL;
-  const double affordable = kBudget / (rows * tokens * static_cast<double>(body.weights));
+  const double affordable = kFineTuningBudget / (rows * tokens * static_cast<double>(body.weights));
   const bool trainsAll = task.rows >= kMinToTrainAll && affordable >= 2;
   const int64_t epochs = trainsAll ? std::min<int64_t>(std::llround(affordable), 5)
                                    : std::clamp<int64_t>(kStepsOfHead * kBatch / task.rows, 10, 100);

@@ -45,7 +45,7 @@ Inputs configSeeds() {
   return seeds;
 }
 
-const bool kAdded = addTarget("config", {readConfig, configSeeds});
+const bool kHasConfig = addTarget("config", {readConfig, configSeeds});
 
 }  // namespace
 }  // namespace dl4cpp::fuzz

@@ -148,10 +148,10 @@ Inputs npySeeds() {
   return seeds;
 }
 
-const bool kAdded = addTarget("csv", {readCsv, csvSeeds, false}) && addTarget("idx", {readIdx, idxSeeds, false}) &&
-                    addTarget("npy", {readNpy, npySeeds, false}) &&
-                    addTarget("json_lines", {readJsonLines, jsonLinesSeeds, false}) &&
-                    addTarget("xlsx", {readSheet, sheetSeeds, false}) && addTarget("bmp", {readBmp, bmpSeeds, false});
+const bool kHasData = addTarget("csv", {readCsv, csvSeeds, false}) && addTarget("idx", {readIdx, idxSeeds, false}) &&
+                      addTarget("npy", {readNpy, npySeeds, false}) &&
+                      addTarget("json_lines", {readJsonLines, jsonLinesSeeds, false}) &&
+                      addTarget("xlsx", {readSheet, sheetSeeds, false}) && addTarget("bmp", {readBmp, bmpSeeds, false});
 
 }  // namespace
 }  // namespace dl4cpp::fuzz

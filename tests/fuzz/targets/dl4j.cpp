@@ -32,7 +32,7 @@ Inputs modelSeeds() {
 }
 
 /// `normalizer.bin`, or one array as in `coefficients.bin`.
-void readArrays(std::string_view input) {
+void readDl4jArrays(std::string_view input) {
   interop::dl4j::Stream stream("input", input);
   if (input.find("NORMALIZER") == std::string_view::npos) {
     stream.array().dup();
@@ -49,14 +49,14 @@ Inputs arraySeeds() {
   for (const Parts& parts : models()) {
     for (const auto& [name, bytes] : parts) {
       const bool wanted = name == "normalizer.bin" || (name.ends_with(".bin") && bytes.size() < 400);
-      if (wanted && accepts([&] { readArrays(bytes); })) seeds.push_back(bytes);
+      if (wanted && accepts([&] { readDl4jArrays(bytes); })) seeds.push_back(bytes);
     }
   }
   return seeds;
 }
 
-const bool kAdded =
-    addTarget("dl4j", {readModel, modelSeeds}) && addTarget("dl4j_arrays", {readArrays, arraySeeds, false});
+const bool kHasDl4j =
+    addTarget("dl4j", {readModel, modelSeeds}) && addTarget("dl4j_arrays", {readDl4jArrays, arraySeeds, false});
 
 }  // namespace
 }  // namespace dl4cpp::fuzz

@@ -101,8 +101,8 @@ Inputs graphFileSeeds() {
   return seeds;
 }
 
-const bool kAdded = addTarget("tensorflow", {readTensorFlow, tensorFlowSeeds}) &&
-                    addTarget("graph_file", {readGraphFile, graphFileSeeds});
+const bool kHasGraphs = addTarget("tensorflow", {readTensorFlow, tensorFlowSeeds}) &&
+                        addTarget("graph_file", {readGraphFile, graphFileSeeds});
 
 }  // namespace
 }  // namespace dl4cpp::fuzz

@@ -84,7 +84,7 @@ void dropUnread(Node& node) {
   node = kept;
 }
 
-std::string seedOf(const std::string& name, const std::string& bytes) {
+std::string kerasSeedOf(const std::string& name, const std::string& bytes) {
   Parts parts = name.ends_with(".keras") ? readZip(scratchFile("seed.zip", bytes)) : Parts{{kWeights, bytes}};
   const auto path = scratchFile("seed.h5", parts[kWeights]);
   const Hdf5File file = Hdf5File::fromBytes(parts[kWeights], bytes.size());
@@ -106,13 +106,13 @@ Inputs kerasSeeds() {
   Inputs seeds;
   for (const auto& archive : filesIn("tests/interop/keras/fixtures", ".zip")) {
     for (const auto& [name, bytes] : readZip(archive)) {
-      if (name.ends_with("/model.h5") || name.ends_with("/model.keras")) seeds.push_back(seedOf(name, bytes));
+      if (name.ends_with("/model.h5") || name.ends_with("/model.keras")) seeds.push_back(kerasSeedOf(name, bytes));
     }
   }
   return seeds;
 }
 
-const bool kAdded = addTarget("keras", {readKeras, kerasSeeds});
+const bool kHasKeras = addTarget("keras", {readKeras, kerasSeeds});
 
 }  // namespace
 }  // namespace dl4cpp::fuzz

@@ -85,7 +85,7 @@ Inputs modelFileSeeds() {
   return seeds;
 }
 
-const bool kAdded = addTarget("model_file", {readModelFile, modelFileSeeds});
+const bool kHasModelFile = addTarget("model_file", {readModelFile, modelFileSeeds});
 
 }  // namespace
 }  // namespace dl4cpp::fuzz

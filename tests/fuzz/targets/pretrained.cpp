@@ -55,7 +55,7 @@ Inputs tokenizerSeeds() {
   return seeds;
 }
 
-const bool kAdded =
+const bool kHasPretrained =
     addTarget("onnx",
               {readOnnx, [] { return entriesOf("tests/interop/onnx/cases.zip", ".onnx"); }, /*isText=*/false}) &&
     addTarget("hugging_face", {readFolder, folderSeeds}) && addTarget("tokenizer", {readTokenizer, tokenizerSeeds});

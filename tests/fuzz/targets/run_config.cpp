@@ -81,7 +81,7 @@ Inputs runConfigSeeds() {
   return seeds;
 }
 
-const bool kAdded = addTarget("run_config", {readRunConfig, runConfigSeeds});
+const bool kHasRunConfig = addTarget("run_config", {readRunConfig, runConfigSeeds});
 
 }  // namespace
 }  // namespace dl4cpp::fuzz

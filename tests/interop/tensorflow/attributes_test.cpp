@@ -8,6 +8,7 @@
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/core/internal/zip.h"
 #include "dl4cpp/interop/tensorflow.h"
+#include "interop/tensorflow/text_graphs.h"
 #include "nd/tensors.h"
 #include "support/errors.h"
 #include "support/scratch.h"
@@ -24,24 +25,8 @@ using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-std::string attr(const std::string& key, const std::string& value) {
-  return str("attr { key: '", key, "' value { ", value, " } } ");
-}
-
-std::string node(const std::string& name, const std::string& op, const std::vector<std::string>& inputs,
-                 const std::string& attributes = "") {
-  std::string text = str("node { name: '", name, "' op: '", op, "' ", attributes);
-  for (const std::string& input : inputs) text += str("input: '", input, "' ");
-  return text + "}\n";
-}
-
 std::string placeholder(const std::string& name, const std::string& type = "DT_FLOAT") {
   return node(name, "Placeholder", {}, attr("dtype", "type: " + type));
-}
-
-Graph imported(const std::string& text) {
-  std::istringstream stream(text);
-  return importTensorFlow(stream);
 }
 
 TEST(TensorFlowAttributes, OneThatIsNotKnownStopsTheLoadWhateverItsValue) {

@@ -7,6 +7,7 @@
 #include "dl4cpp/nd/npy.h"
 #include "dl4cpp/nd/ops.h"
 #include "dl4cpp/nn/graph_trainer.h"
+#include "interop/tensorflow/text_graphs.h"
 #include "nd/tensors.h"
 #include "support/errors.h"
 #include "support/scratch.h"
@@ -22,22 +23,6 @@ using testing::HasSubstr;
 using testing::Not;
 
 const std::filesystem::path kFixtures = "tests/interop/tensorflow/fixtures";
-
-nd::Graph imported(const std::string& bytes, const std::vector<std::string>& outputs = {}) {
-  std::istringstream stream(bytes);
-  return importTensorFlow(stream, outputs);
-}
-
-std::string attr(const std::string& key, const std::string& value) {
-  return str("attr { key: '", key, "' value { ", value, " } } ");
-}
-
-std::string node(const std::string& name, const std::string& op, const std::vector<std::string>& inputs = {},
-                 const std::string& attributes = "", const std::string& field = "node") {
-  std::string text = str(field, " { name: '", name, "' op: '", op, "' ", attributes);
-  for (const std::string& input : inputs) text += str("input: '", input, "' ");
-  return text + "}\n";
-}
 
 std::string constant(const std::string& name, const std::string& tensor) {
   return node(name, "Const", {}, attr("value", "tensor { " + tensor + " }"));

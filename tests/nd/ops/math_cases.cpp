@@ -114,7 +114,7 @@ void addBroadcasting(OpCases& cases) {
   }
 }
 
-void addOthers(OpCases& cases) {
+void addOtherMath(OpCases& cases) {
   const Input x = real({3, 4, 5});
   const Input negative = real({4, 1}, -2, -0.25);
   const OpCases rows{
@@ -199,7 +199,7 @@ void addSpecialAndBits(OpCases& cases) {
 
 const AddCases kUnary(addUnary);
 const AddCases kBroadcasting(addBroadcasting);
-const AddCases kOthers(addOthers);
+const AddCases kOtherMath(addOtherMath);
 const AddCases kLinearAlgebra(addLinearAlgebra);
 const AddCases kSpecialAndBits(addSpecialAndBits);
 

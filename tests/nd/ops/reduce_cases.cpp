@@ -3,7 +3,7 @@
 namespace dl4cpp::nd::test {
 namespace {
 
-const Input kCube = real({3, 4, 5});
+const Input kBlock = real({3, 4, 5});
 
 /// NumPy's keyword arguments for the same reduction.
 std::string over(const Axes& axes, bool keepDims = false) {
@@ -24,7 +24,7 @@ void addReductions(OpCases& cases) {
   struct Row {
     Tensor (*function)(const Tensor&, Axes, bool);
     const char* numpy;  ///< Up to the keyword arguments.
-    Input input = kCube;
+    Input input = kBlock;
   };
   const std::vector<Row> table{
       {sum, "sum(a"},
@@ -88,7 +88,7 @@ void addDistances(OpCases& cases) {
   struct Row {
     Tensor (*function)(const Tensor&, const Tensor&, Axes, bool);
     const char* numpy;  ///< With `total` as the sum over the axes.
-    Input input = kCube;
+    Input input = kBlock;
   };
   const std::vector<Row> table{
       {manhattanDistance, "total(abs(a - b))"},
@@ -104,7 +104,7 @@ void addDistances(OpCases& cases) {
     }
     cases.push_back({ND(hammingDistance(floor(a), floor(b), axes)),
                      str("mean(floor(a) != floor(b), ", over(axes), ")"),
-                     {kCube, kCube}});
+                     {kBlock, kBlock}});
   }
 }
 
@@ -114,8 +114,8 @@ void addScans(OpCases& cases) {
       for (const bool reversed : {false, true}) {
         const std::string arguments = str(", a, ", axis, ", ", int{exclusive}, ", ", int{reversed}, ")");
         cases.push_back(
-            {ND(cumsum(a, axis, {exclusive, reversed})), "scan(add" + arguments, {kCube}, Gradient::InEveryLayout});
-        cases.push_back({ND(cumprod(a, axis, {exclusive, reversed})), "scan(multiply" + arguments, {kCube}});
+            {ND(cumsum(a, axis, {exclusive, reversed})), "scan(add" + arguments, {kBlock}, Gradient::InEveryLayout});
+        cases.push_back({ND(cumprod(a, axis, {exclusive, reversed})), "scan(multiply" + arguments, {kBlock}});
       }
     }
   }

@@ -13,7 +13,7 @@ const nn::InputType kVolume = nn::InputType::convolutional3D(3, 4, 3, 2);
 const std::string kShown =
     "{type: activation, activation: relu, inputs: [b]}, {name: shown, type: pointwise, op: not_equal}, ";
 
-const bool kAdded = addLayerCases({
+const bool kHasArrayCases = addLayerCases({
     {"{type: slice, start: 1, stop: -1}", {kRow}},
     {"{type: slice, axis: 2, step: -2}", {kSequence}},
     {"{type: slice, axis: 3, index: -1}", {kImage}},

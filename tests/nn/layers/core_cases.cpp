@@ -8,7 +8,7 @@ const nn::InputType kSequence = nn::InputType::recurrent(3, 5);
 const nn::InputType kImage = nn::InputType::convolutional(3, 4, 2);
 const nn::InputType kVolume = nn::InputType::convolutional3D(2, 3, 2, 2);
 
-const bool kAdded = addLayerCases({
+const bool kHasCoreCases = addLayerCases({
     {"{type: dense, n_out: 3, activation: tanh}", {kRow}},
     {"{type: dense, n_out: 3, activation: gelu, has_bias: false}", {kSequence}},
     {"{type: dense, n_out: 3, has_layer_norm: true}", {kImage}},

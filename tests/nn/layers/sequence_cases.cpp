@@ -15,7 +15,7 @@ const InputType kWide = InputType::recurrent(4, 5);
 const InputType kImage = InputType::convolutional(2, 4, 3);
 const InputType kVideo = InputType::convolutional3D(3, 2, 3, 2);
 
-const bool kAdded = addLayerCases({
+const bool kHasSequenceCases = addLayerCases({
     {"{type: simple_rnn, n_out: 2}", {kSequence}},
     {"{type: simple_rnn, n_out: 2, activation: softsign, has_bias: false, masked_step: reset}", {kSequence, kPair}},
     {"{type: lstm, n_out: 4}", {kSequence}},

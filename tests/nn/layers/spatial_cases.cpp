@@ -9,7 +9,7 @@ const nn::InputType kVolume = nn::InputType::convolutional3D(3, 4, 2, 2);
 /// More channels than a SIMD vector holds.
 const nn::InputType kDeepImage = nn::InputType::convolutional(4, 3, 18);
 
-const bool kAdded = addLayerCases({
+const bool kHasSpatialCases = addLayerCases({
     {"{type: conv1d, n_out: 3, kernel: 3, stride: 2, padding: [2, 1], activation: tanh}", {kSequence}},
     {"{type: conv1d, n_out: 6, kernel: 2, groups: 2, mode: same}", {kSequence}},
     {"{type: conv1d, n_out: 3, kernel: 3, dilation: 2, mode: causal}", {kSequence}},

@@ -7,7 +7,7 @@ const nn::InputType kRow = nn::InputType::feedForward(4);
 const nn::InputType kSequence = nn::InputType::recurrent(3, 4);
 const nn::InputType kImage = nn::InputType::convolutional(3, 4, 2);
 
-const bool kAdded = addLayerCases({
+const bool kHasTrainingCases = addLayerCases({
     {"{name: c, type: constant, shape: [4]}, {type: element_wise, op: product, inputs: [a, c]}", {kRow}},
     {"{type: fixed_mode, layer: {type: batch_norm}}", {kImage}},
     {"{type: fixed_mode, training: true, layer: {type: batch_norm, unbiased_variance: true}}", {kSequence}},

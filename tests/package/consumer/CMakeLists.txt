@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(consumer LANGUAGES CXX)
+project(consumer LANGUAGES C CXX)
 
 if(DL4CPP_REPOSITORY)
   include(FetchContent)
@@ -12,6 +12,5 @@ endif()
 add_executable(digits ../../../examples/digits.cpp)
 target_link_libraries(digits PRIVATE dl4cpp::nn)
 
-add_executable(load_graph load_graph.cpp)
-target_link_libraries(load_graph PRIVATE dl4cpp::interop)
-target_link_options(load_graph PRIVATE LINKER:--as-needed)
+add_executable(from_c ../../../examples/from_c.c)
+target_link_libraries(from_c PRIVATE dl4cpp::run)

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <iterator>
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "dl4cpp/data/dataset.h"
@@ -33,6 +35,29 @@ class Iterator {
   virtual std::optional<int64_t> numBatches() const { return std::nullopt; }
   /// Returns the names of an output's classes or columns, if they are known.
   virtual std::vector<std::string> labelNames(size_t /*output*/) const { return {}; }
+
+  /// The place of a range-based `for`.
+  class Position {
+   public:
+    explicit Position(Iterator& batches) : batches_(&batches) { ++*this; }
+    const Batch& operator*() const { return *batch_; }
+    Position& operator++() {
+      batch_ = batches_->hasNext() ? std::optional(batches_->next()) : std::nullopt;
+      return *this;
+    }
+    bool operator==(std::default_sentinel_t /*end*/) const { return !batch_; }
+
+   private:
+    Iterator* batches_;
+    std::optional<Batch> batch_;
+  };
+
+  /// A range-based `for` calls `reset`, and so goes through one epoch.
+  Position begin() {
+    reset();
+    return Position(*this);
+  }
+  std::default_sentinel_t end() const { return {}; }
 };
 
 using DataSetIterator = Iterator<DataSet>;
@@ -75,6 +100,35 @@ class ListIterator final : public Iterator<Batch> {
 
 using ListDataSetIterator = ListIterator<DataSet>;
 using ListMultiDataSetIterator = ListIterator<MultiDataSet>;
+
+/// The batches that a function makes. It is given each batch's number within the epoch, and ends the epoch by giving
+/// nothing.
+template <class Batch>
+class FunctionIterator final : public Iterator<Batch> {
+ public:
+  explicit FunctionIterator(std::function<std::optional<Batch>(int64_t number)> make) : make_(std::move(make)) {}
+
+  bool hasNext() override {
+    if (!std::exchange(isAsked_, true)) ready_ = make_(number_);
+    return ready_.has_value();
+  }
+  Batch next() override {
+    if (!hasNext()) throw InputError("the epoch has no more batches.");
+    seek(0, number_ + 1);
+    return *std::exchange(ready_, std::nullopt);
+  }
+  void reset() override { seek(0, 0); }
+  void seek(int64_t /*epoch*/, int64_t batch) override {
+    number_ = batch;
+    isAsked_ = false;
+  }
+
+ private:
+  std::function<std::optional<Batch>(int64_t)> make_;
+  std::optional<Batch> ready_;
+  int64_t number_ = 0;
+  bool isAsked_ = false;
+};
 
 /// The batches of `source`, each passed through a function. Like every adapter, it must not outlive its source.
 template <class From, class To = From>

@@ -1,7 +1,6 @@
 #include "table/formats/converted.h"
 
-#include <dlfcn.h>
-
+#include "dl4cpp/core/internal/plugin.h"
 #include "dl4cpp/core/internal/zip.h"
 #include "io/files.h"
 #include "io/input_file.h"
@@ -13,20 +12,6 @@ namespace dl4cpp::data {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// The plug-in lies beside this library, and stays loaded.
-ConvertTable* parquetPlugin(const fs::path& table) {
-  Dl_info self{};
-  ::dladdr(reinterpret_cast<void*>(&parquetPlugin), &self);
-  const fs::path file = fs::path(self.dli_fname).replace_filename("libdl4cpp_parquet.so");
-  void* plugin = ::dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (void* convert = plugin != nullptr ? ::dlsym(plugin, "dl4cppConvertTable") : nullptr) {
-    return reinterpret_cast<ConvertTable*>(convert);
-  }
-  const char* cause = ::dlerror();  // NOLINT(concurrency-mt-unsafe): glibc keeps the message for each thread.
-  throw UnsupportedError({table},
-                         str("the plug-in for Parquet cannot be loaded (", cause, "). Save the table as CSV."));
-}
 
 bool isParquet(const fs::path& path) { return InputFile(path).read(5) == "PAR1\x15"; }
 
@@ -58,7 +43,8 @@ std::shared_ptr<const ConvertedTable> convertTable(const fs::path& path, const C
   table->hasSchema = !workbook;
   if (parquet) {
     std::string error;
-    parquetPlugin(path)(fs::absolute(path).c_str(), table->csv.path().c_str(), error);
+    auto* convert = reinterpret_cast<ConvertTable*>(loadPlugin("parquet", str("Save ", path, " as CSV.")));
+    convert(fs::absolute(path).c_str(), table->csv.path().c_str(), error);
     if (!error.empty()) throw InputError({path}, error);
   } else if (!workbook) {
     convertJsonLines(path, dialect.encoding, table->csv);

@@ -14,7 +14,7 @@
 namespace dl4cpp::data {
 namespace {
 
-using Sample = std::vector<SampleRow>;
+using SampleRows = std::vector<SampleRow>;
 
 constexpr size_t kRowsToDetect = 100;
 constexpr size_t kSampleRows = 1000;
@@ -22,9 +22,9 @@ constexpr size_t kSampleCells = 50'000;
 constexpr size_t kMinSampleRows = 20;
 
 /// Rows with broken quotes are left out here, and reported when the table is read.
-Sample readRows(const TableFile& file, char delimiter, size_t count) {
+SampleRows readRows(const TableFile& file, char delimiter, size_t count) {
   CsvReader reader(file, delimiter);
-  Sample rows;
+  SampleRows rows;
   size_t cells = 0;
   for (size_t tried = 0; tried < count; ++tried) {
     if (cells > (tried < kMinSampleRows ? 4 * kMaxColumns : kSampleCells)) break;
@@ -50,7 +50,7 @@ struct Width {
   size_t rows = 0;
 };
 
-Width commonestWidth(const Sample& rows) {
+Width commonestWidth(const SampleRows& rows) {
   std::map<size_t, size_t> counts;
   for (const SampleRow& row : rows) ++counts[row.cells.size()];
   Width best;
@@ -72,7 +72,7 @@ char statedCharacter(const std::string& text, std::string_view key, std::string_
 }
 
 /// Returns the row with most of the names, or `rows.size()` if none has one.
-size_t findNames(const Sample& rows, const std::vector<std::string>& names) {
+size_t findNames(const SampleRows& rows, const std::vector<std::string>& names) {
   std::set<std::string> wanted;
   for (const std::string& name : names) {
     if (!name.empty() && !isNumber(name)) wanted.insert(columnKey(name));
@@ -96,7 +96,7 @@ char detectDelimiter(const TableFile& file, const Expected& expected) {
   std::string candidates = "\t;|, ";
   if (expected.delimiter) {
     const char known = statedCharacter(*expected.delimiter, "delimiter", "");
-    const Sample rows = readRows(file, known, kRowsToDetect);
+    const SampleRows rows = readRows(file, known, kRowsToDetect);
     const bool fits = expected.header ? findNames(rows, expected.names) < rows.size()
                                       : std::cmp_equal(commonestWidth(rows).cells, expected.width);
     if (fits) return known;
@@ -106,7 +106,7 @@ char detectDelimiter(const TableFile& file, const Expected& expected) {
   size_t bestRows = 0;
   for (const char candidate : candidates) {
     if (candidate == ' ' && bestRows > 0) break;
-    const Sample rows = readRows(file, candidate, kRowsToDetect);
+    const SampleRows rows = readRows(file, candidate, kRowsToDetect);
     if (!rows.empty() && candidate == '\t' && rows[0].cells[0].size() == 5 && rows[0].cells[0].starts_with("sep=")) {
       return rows[0].cells[0].back();
     }
@@ -154,7 +154,7 @@ CsvDialect dialectOf(const ConvertedTable& table, const CsvDialect& stated) {
 
 }  // namespace
 
-char detectDecimal(const Sample& rows, const std::vector<int64_t>& columns) {
+char detectDecimal(const SampleRows& rows, const std::vector<int64_t>& columns) {
   bool points = false;
   bool commas = false;
   for (const SampleRow& row : rows) {
@@ -177,7 +177,7 @@ TableFile inspectTableFile(const std::filesystem::path& path, const CsvDialect& 
   file.firstLine = dialect.skipRows.value_or(0) + 1;
   file.delimiter =
       dialect.delimiter ? statedCharacter(*dialect.delimiter, "delimiter", "") : detectDelimiter(file, expected);
-  Sample rows = readRows(file, file.delimiter, kSampleRows);
+  SampleRows rows = readRows(file, file.delimiter, kSampleRows);
   if (rows.empty()) {
     CsvReader(file, file.delimiter).next();  // This throws if a quote is to blame.
     throw InputError({path}, "the file has no rows.");

@@ -24,7 +24,6 @@ constexpr std::array<std::string_view, 7> kWeekdays{"monday", "tuesday",  "wedne
 constexpr std::array<std::string_view, 9> kFillers{"t", "z", "utc", "gmt", "st", "nd", "rd", "th", "of"};
 constexpr size_t kMaxLength = 64;
 
-bool isDigit(char c) { return c >= '0' && c <= '9'; }
 bool isLetter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
 
 struct Number {

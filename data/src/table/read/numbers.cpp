@@ -13,8 +13,6 @@
 namespace dl4cpp::data {
 namespace {
 
-bool isDigit(char c) { return c >= '0' && c <= '9'; }
-
 std::optional<double> parsePlain(std::string_view text, char decimal) {
   double value = 0;
   const char* start = std::to_address(text.begin());

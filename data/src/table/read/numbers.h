@@ -8,6 +8,8 @@
 
 namespace dl4cpp::data {
 
+inline bool isDigit(char c) { return c >= '0' && c <= '9'; }
+
 /// Parses a run of digits, or returns false. Pixels and counts are most of many tables, and need no general parser.
 inline bool parseDigits(std::string_view text, double& value) {
   if (text.empty() || text.size() > 15) return false;

@@ -8,7 +8,7 @@
 namespace dl4cpp::data {
 namespace {
 
-using Series = std::vector<std::vector<double>>;
+using SeriesValues = std::vector<std::vector<double>>;
 
 constexpr int64_t kLongestSeason = 400;
 /// A season must explain this share of what a trend leaves, and a longer one so much more than a shorter one.
@@ -29,7 +29,7 @@ std::vector<double> withoutTrend(const std::vector<double>& values, int64_t seas
 
 /// Returns the share of the detrended variance that the mean of each phase explains (adjusted R²), over the series that
 /// have the season `cycles` times.
-double strengthOf(const Series& series, int64_t season, double cycles) {
+double strengthOf(const SeriesValues& series, int64_t season, double cycles) {
   double total = 0;
   int64_t count = 0;
   for (const std::vector<double>& values : series) {
@@ -57,7 +57,7 @@ double strengthOf(const Series& series, int64_t season, double cycles) {
 
 }  // namespace
 
-bool isMultiplicative(const Series& series, int64_t span) {
+bool isMultiplicative(const SeriesValues& series, int64_t span) {
   // Over blocks of the series, ln(mean change) has a slope of 1 in ln(level) if they are, and of 0 if they are not.
   std::vector<std::pair<double, double>> blocks;
   for (const std::vector<double>& values : series) {
@@ -88,7 +88,7 @@ bool isMultiplicative(const Series& series, int64_t span) {
   return count >= 4 && xy > 0.5 * xx && xy * xy * (count - 2) > 4 * (xx * yy - xy * xy);
 }
 
-int64_t findSeason(const Series& series, const std::vector<int64_t>& cycles) {
+int64_t findSeason(const SeriesValues& series, const std::vector<int64_t>& cycles) {
   int64_t best = 1;
   double strongest = 0;
   const auto consider = [&](int64_t season, double strength, double margin) {

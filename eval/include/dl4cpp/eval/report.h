@@ -7,6 +7,7 @@
 #include "dl4cpp/data/preprocessing.h"
 #include "dl4cpp/eval/assessment.h"
 #include "dl4cpp/eval/cross_validation.h"
+#include "dl4cpp/eval/diagram.h"
 #include "dl4cpp/eval/forecast.h"
 #include "dl4cpp/eval/table.h"
 
@@ -76,6 +77,7 @@ class Report {
   std::vector<std::string> warnings;
   std::vector<Curves> curves;
   std::string modelSummary;
+  Diagram modelDiagram;
   std::optional<Table> trials;  ///< These are the best of the trials that tuning ran.
   bool inProgress = false;      ///< The page then shows no metrics, and reloads itself.
 

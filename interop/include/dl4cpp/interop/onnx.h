@@ -21,9 +21,6 @@ namespace dl4cpp::interop {
 /// Returns whether the file starts as ONNX's do.
 bool isOnnxModel(const std::filesystem::path& file);
 
-/// Lets `nd::Graph::load` open a saved graph that holds ONNX's ops, as `registerTensorFlowOps` does TensorFlow's.
-void registerOnnxOps();
-
 struct OnnxOptions {
   /// The file takes and gives the model's own tensors, instead of a person's columns or images and the answers.
   bool bare = false;

@@ -18,11 +18,6 @@ namespace dl4cpp::interop {
                                          const std::vector<std::string>& outputs = {});
 [[nodiscard]] nd::Graph importTensorFlow(std::istream& stream, const std::vector<std::string>& outputs = {});
 
-/// Lets `nd::Graph::load` open a saved graph that holds TensorFlow's ops. A program that links `dl4cpp::interop`
-/// through CMake does this as it starts. Any other calls it before it starts threads that load graphs. A second call
-/// does nothing.
-void registerTensorFlowOps();
-
 /// Returns whether the file starts as TensorFlow's do. That includes a SavedModel, which `importTensorFlow` explains
 /// and refuses.
 bool isTensorFlowModel(const std::filesystem::path& file);

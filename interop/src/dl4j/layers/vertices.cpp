@@ -60,7 +60,7 @@ MappedLayers poolHelper(const Object& vertex, const Form& /*from*/) {
   return {{makeLayer("cropping2d", {{"cropping", Node::list({1, 0, 1, 0})}}), image, image}};
 }
 
-MappedLayers lastTimeStep(const Object& vertex, const Form& /*from*/) {
+MappedLayers lastTimeStepVertex(const Object& vertex, const Form& /*from*/) {
   return {maskOf(vertex.text("maskArrayInputName")), {makeLayer("last_time_step"), kSequence, kRows, Keeps::Size}};
 }
 
@@ -92,7 +92,7 @@ MappedLayers mapVertex(const Object& vertex, const Form& from) {
       {"L2", l2},
       {"L2Normalize", l2Normalize},
       {"PoolHelper", poolHelper},
-      {"LastTimeStep", lastTimeStep},
+      {"LastTimeStep", lastTimeStepVertex},
       {"DuplicateToTimeSeries", duplicateToTimeSeries},
       {"ReverseTimeSeries", reverseTimeSeries},
   };

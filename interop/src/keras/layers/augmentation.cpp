@@ -74,7 +74,7 @@ Values brightness(LayerCall& call) {
   return addRandom(call, nn::ColorJitter().brightness({low * width, high * width}).valueRange(range));
 }
 
-constexpr Mapper kMappers[] = {
+constexpr Mapper kAugmentationMappers[] = {
     {"RandomFlip", "`random_flip`", flip},
     {"RandomRotation", "`random_affine`", rotation},
     {"RandomTranslation", "`random_affine`", translation},
@@ -85,6 +85,6 @@ constexpr Mapper kMappers[] = {
 
 }  // namespace
 
-std::span<const Mapper> augmentationMappers() { return kMappers; }
+std::span<const Mapper> augmentationMappers() { return kAugmentationMappers; }
 
 }  // namespace dl4cpp::interop::keras

@@ -256,7 +256,7 @@ Values flatten(LayerCall& call) {
 
 using Kind = nn::Dropout::Kind;
 
-constexpr Mapper kMappers[] = {
+constexpr Mapper kCoreMappers[] = {
     {"Dense", "`dense`, or on images a pointwise convolution", dense, Masks::Kept, kernelsAndBias<1>},
     {"Activation", "`activation`", activation, Masks::Kept},
     {"ReLU LeakyReLU ELU ThresholdedReLU", "`activation`", activationLayer, Masks::Kept},
@@ -288,6 +288,6 @@ constexpr Mapper kMappers[] = {
 
 }  // namespace
 
-std::span<const Mapper> coreMappers() { return kMappers; }
+std::span<const Mapper> coreMappers() { return kCoreMappers; }
 
 }  // namespace dl4cpp::interop::keras

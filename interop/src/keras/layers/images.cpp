@@ -191,7 +191,7 @@ Values centerCrop(LayerCall& call) {
 
 constexpr Masks kDropped = Masks::Dropped;
 
-constexpr Mapper kMappers[] = {
+constexpr Mapper kImagesMappers[] = {
     {"Conv1D Conv2D Conv3D", "`conv1d` and so on", convolution, kDropped, kernelsAndBias<1>},
     {"Conv1DTranspose Conv2DTranspose Conv3DTranspose", "`deconv1d` and so on", transposedConvolution, kDropped,
      kernelsAndBias<1>},
@@ -215,6 +215,6 @@ constexpr Mapper kMappers[] = {
 
 }  // namespace
 
-std::span<const Mapper> imageMappers() { return kMappers; }
+std::span<const Mapper> imageMappers() { return kImagesMappers; }
 
 }  // namespace dl4cpp::interop::keras

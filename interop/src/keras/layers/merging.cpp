@@ -10,7 +10,7 @@ namespace {
 
 using Op = nn::ElementWise::Op;
 
-constexpr double kMinNorm = 1e-7;
+constexpr double kMinDotNorm = 1e-7;
 
 Values masksOf(const Values& inputs) {
   Values masks;
@@ -62,7 +62,7 @@ Values elementWise(LayerCall& call) {
   return {withMask(y, jointMask(call, inputs))};
 }
 
-Values concatenate(LayerCall& call) {
+Values concatenateLayer(LayerCall& call) {
   const Values inputs = call.inputs();
   const int64_t axis = inputs[0].checkedAxis(call.config().integer("axis", kLast));
   const Value y = concatenated(call, inputs, axis);
@@ -84,27 +84,25 @@ Values dot(LayerCall& call) {
   for (size_t i = 0; i < 2; ++i) {
     inputs[i] = call.arranged(inputs[i], axes[i]);
     if (call.config().flag("normalize")) {
-      inputs[i] = call.add("normalized", nn::L2Normalize().axes({1}).epsilon(kMinNorm), {inputs[i]});
+      inputs[i] = call.add("normalized", nn::L2Normalize().axes({1}).epsilon(kMinDotNorm), {inputs[i]});
     }
   }
   return {call.add("", nn::Dot(1, 1), inputs, 1)};
 }
 
-constexpr Masks kMapped = Masks::Mapped;
-
-constexpr Mapper kMappers[] = {
-    {"Add", "`element_wise`", elementWise<Op::Add>, kMapped},
-    {"Subtract", "`element_wise`", elementWise<Op::Subtract>, kMapped},
-    {"Multiply", "`element_wise`", elementWise<Op::Product>, kMapped},
-    {"Average", "`element_wise`", elementWise<Op::Average>, kMapped},
-    {"Maximum", "`element_wise`", elementWise<Op::Max>, kMapped},
-    {"Minimum", "`element_wise`", elementWise<Op::Min>, kMapped},
-    {"Concatenate", "`merge`", concatenate, kMapped},
+constexpr Mapper kMergingMappers[] = {
+    {"Add", "`element_wise`", elementWise<Op::Add>, Masks::Mapped},
+    {"Subtract", "`element_wise`", elementWise<Op::Subtract>, Masks::Mapped},
+    {"Multiply", "`element_wise`", elementWise<Op::Product>, Masks::Mapped},
+    {"Average", "`element_wise`", elementWise<Op::Average>, Masks::Mapped},
+    {"Maximum", "`element_wise`", elementWise<Op::Max>, Masks::Mapped},
+    {"Minimum", "`element_wise`", elementWise<Op::Min>, Masks::Mapped},
+    {"Concatenate", "`merge`", concatenateLayer, Masks::Mapped},
     {"Dot", "`dot`", dot},
 };
 
 }  // namespace
 
-std::span<const Mapper> mergingMappers() { return kMappers; }
+std::span<const Mapper> mergingMappers() { return kMergingMappers; }
 
 }  // namespace dl4cpp::interop::keras

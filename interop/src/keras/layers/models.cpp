@@ -206,7 +206,7 @@ Values bidirectional(LayerCall& call) {
   return both;
 }
 
-constexpr Mapper kMappers[] = {
+constexpr Mapper kModelsMappers[] = {
     {"Sequential", "its layers", sequential, Masks::Mapped},
     {"Functional", "its layers", functional, Masks::Mapped},
     {"InputLayer", "an input", [](LayerCall& call) { return call.inputs(); }, Masks::Mapped},
@@ -216,6 +216,6 @@ constexpr Mapper kMappers[] = {
 
 }  // namespace
 
-std::span<const Mapper> modelMappers() { return kMappers; }
+std::span<const Mapper> modelMappers() { return kModelsMappers; }
 
 }  // namespace dl4cpp::interop::keras

@@ -112,7 +112,7 @@ Values linear(LayerCall& call) {
 }
 
 template <nn::Activation::Kind kKind>
-Values activation(LayerCall& call) {
+Values activationOp(LayerCall& call) {
   const Value y = activated(call, only(call), kKind);
   return {call.keras3() ? y : call.hidingLogits(y)};
 }
@@ -205,7 +205,7 @@ Values getItem(LayerCall& call) {
 using Reduction = nn::Reduce::Op;
 using nn::Activation;
 
-constexpr Mapper kMappers[] = {
+constexpr Mapper kOpsMappers[] = {
     {"ops.Add tf.__operators__.add tf.math.add tf.nn.bias_add",
      "`element_wise`, or with a constant that varies along one axis `rescale`", binary<Op::Add>},
     {"ops.Subtract tf.math.subtract", "likewise", binary<Op::Subtract>},
@@ -219,11 +219,11 @@ constexpr Mapper kMappers[] = {
     {"ops.Sqrt tf.math.sqrt", "`pointwise`", function<Function::Power, 1, 2>},
     {"ops.Absolute ops.Abs tf.math.abs", "`pointwise`", function<Function::Abs>},
     {"ops.Log tf.math.log", "`pointwise`", function<Function::Log>},
-    {"ops.Exp tf.math.exp", "`activation`", activation<Activation::Exp>},
-    {"ops.Relu tf.nn.relu", "`activation`", activation<Activation::Relu>},
-    {"ops.Relu6 tf.nn.relu6", "`activation`", activation<Activation::Relu6>},
-    {"ops.Sigmoid tf.math.sigmoid", "`activation`", activation<Activation::Sigmoid>},
-    {"ops.Tanh tf.math.tanh", "`activation`", activation<Activation::Tanh>},
+    {"ops.Exp tf.math.exp", "`activation`", activationOp<Activation::Exp>},
+    {"ops.Relu tf.nn.relu", "`activation`", activationOp<Activation::Relu>},
+    {"ops.Relu6 tf.nn.relu6", "`activation`", activationOp<Activation::Relu6>},
+    {"ops.Sigmoid tf.math.sigmoid", "`activation`", activationOp<Activation::Sigmoid>},
+    {"ops.Tanh tf.math.tanh", "`activation`", activationOp<Activation::Tanh>},
     {"ops.Negative tf.math.negative", "`rescale`", linear<-1, 0>},
     {"ops.LogicalNot", "`rescale`", linear<-1, 1>},
     {"ops.ZerosLike", "`rescale`", linear<0, 0>},
@@ -247,6 +247,6 @@ constexpr Mapper kMappers[] = {
 
 }  // namespace
 
-std::span<const Mapper> opMappers() { return kMappers; }
+std::span<const Mapper> opMappers() { return kOpsMappers; }
 
 }  // namespace dl4cpp::interop::keras

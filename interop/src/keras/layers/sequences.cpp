@@ -302,24 +302,22 @@ Values attention(LayerCall& call) {
 
 Arrays gainArrays(const Layer& layer) { return {layer.config.flag("use_scale", layer.type != "Attention") ? 1U : 0U}; }
 
-constexpr Masks kMapped = Masks::Mapped;
-
-constexpr Mapper kMappers[] = {
-    {"Embedding", "`embedding_sequence`", embedding, kMapped, [](const Layer&) { return Arrays{1}; }},
-    {"Masking", "a mask, which layers after it take through `masked`", masking, kMapped},
+constexpr Mapper kSequencesMappers[] = {
+    {"Embedding", "`embedding_sequence`", embedding, Masks::Mapped, [](const Layer&) { return Arrays{1}; }},
+    {"Masking", "a mask, which layers after it take through `masked`", masking, Masks::Mapped},
     {"RepeatVector", "`repeat_vector`", repeatVector},
-    {"SimpleRNN", "`simple_rnn`; also `RNN(SimpleRNNCell)`", simpleRnn, kMapped, kernelsAndBias<2>},
-    {"LSTM", "`lstm`; also `RNN(LSTMCell)`", lstm, kMapped, kernelsAndBias<2>},
-    {"GRU", "`gru`; also `RNN(GRUCell)`", gru, kMapped, kernelsAndBias<2>},
-    {"ConvLSTM1D ConvLSTM2D", "`conv_lstm1d`, `conv_lstm2d`; no mask", convLstm, kMapped, kernelsAndBias<2>},
-    {"MultiHeadAttention", "`cross_attention` between `dense` layers", multiHeadAttention, kMapped,
+    {"SimpleRNN", "`simple_rnn`; also `RNN(SimpleRNNCell)`", simpleRnn, Masks::Mapped, kernelsAndBias<2>},
+    {"LSTM", "`lstm`; also `RNN(LSTMCell)`", lstm, Masks::Mapped, kernelsAndBias<2>},
+    {"GRU", "`gru`; also `RNN(GRUCell)`", gru, Masks::Mapped, kernelsAndBias<2>},
+    {"ConvLSTM1D ConvLSTM2D", "`conv_lstm1d`, `conv_lstm2d`; no mask", convLstm, Masks::Mapped, kernelsAndBias<2>},
+    {"MultiHeadAttention", "`cross_attention` between `dense` layers", multiHeadAttention, Masks::Mapped,
      [](const Layer& layer) { return Arrays{4 * kernelsAndBias<1>(layer).trained}; }},
-    {"Attention", "`cross_attention`; `score_mode` dot", attention<Score::Dot>, kMapped, gainArrays},
-    {"AdditiveAttention", "`cross_attention`", attention<Score::Additive>, kMapped, gainArrays},
+    {"Attention", "`cross_attention`; `score_mode` dot", attention<Score::Dot>, Masks::Mapped, gainArrays},
+    {"AdditiveAttention", "`cross_attention`", attention<Score::Additive>, Masks::Mapped, gainArrays},
 };
 
 }  // namespace
 
-std::span<const Mapper> sequenceMappers() { return kMappers; }
+std::span<const Mapper> sequenceMappers() { return kSequencesMappers; }
 
 }  // namespace dl4cpp::interop::keras

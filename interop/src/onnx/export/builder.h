@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 #include "onnx/model_def.h"
 
 // Layers are traced with every size known. So a model is traced several times, with other sizes of its free axes in

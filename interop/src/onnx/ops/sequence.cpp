@@ -14,7 +14,7 @@ Tensors itemsIn(const Tensor& list) {
 }
 
 /// Returns the position in input `index`, or else `fallback`. Either may count from the end.
-int64_t positionOf(In c, size_t index, int64_t size, int64_t fallback, int64_t last) {
+int64_t itemPositionOf(In c, size_t index, int64_t size, int64_t fallback, int64_t last) {
   const int64_t given = c.has(index) ? c.integerAt(index) : fallback;
   require(given >= -size && given <= last, "there is no position ", given, " in a sequence of ", size);
   return given < 0 ? given + size : given;
@@ -23,19 +23,19 @@ int64_t positionOf(In c, size_t index, int64_t size, int64_t fallback, int64_t l
 Tensor inserted(In c) {
   Tensors items = itemsIn(c[0]);
   const int64_t size = checkedListSize(std::ssize(items) + 1) - 1;
-  items.insert(items.begin() + positionOf(c, 2, size, size, size), c[1]);
+  items.insert(items.begin() + itemPositionOf(c, 2, size, size, size), c[1]);
   return listOf(std::move(items), c[1].dtype());
 }
 
 Tensor erased(In c) {
   Tensors items = itemsIn(c[0]);
-  items.erase(items.begin() + positionOf(c, 1, std::ssize(items), -1, std::ssize(items) - 1));
+  items.erase(items.begin() + itemPositionOf(c, 1, std::ssize(items), -1, std::ssize(items) - 1));
   return listOf(std::move(items), c[0].dtype());
 }
 
 Tensor itemAt(In c) {
   const Tensors items = itemsIn(c[0]);
-  return items[positionOf(c, 1, std::ssize(items), -1, std::ssize(items) - 1)];
+  return items[itemPositionOf(c, 1, std::ssize(items), -1, std::ssize(items) - 1)];
 }
 
 Tensor joinedItems(In c) {

@@ -108,7 +108,7 @@ Tensor stitch(In c) {
   return scatter(blank(joined({size}, rowShape), c[count].dtype()), array(indices), concat(rows, 0));
 }
 
-Tensors largest(In c, int64_t k) {
+Tensors largestItems(In c, int64_t k) {
   const TopK top = topK(c[0], k, -1, c.dtype("index_type", DataType::Int32));
   return {top.values, top.indices};
 }
@@ -189,8 +189,8 @@ Mappers indexMappers() {
       {"ListDiff", 2, kUse<difference>, "out idx"},
       {"LowerBound", 2, kUse<searchSorted<false>>},
       {"NthElement", 2, kUse<nthElement>},
-      {"TopK", 1, [](In c) { return largest(c, c.attributes.integer("k")); }, "values indices"},
-      {"TopKV2", 2, [](In c) { return largest(c, c.integerAt(1)); }, "values indices"},
+      {"TopK", 1, [](In c) { return largestItems(c, c.attributes.integer("k")); }, "values indices"},
+      {"TopKV2", 2, [](In c) { return largestItems(c, c.integerAt(1)); }, "values indices"},
       {"Unique", 1, kUse<uniqueValues>, "y idx"},
       {"UniqueWithCounts", 1, kUse<uniqueValues>, "y idx count"},
       {"UnravelIndex", 2, kUse<unravelIndex>},

@@ -4,8 +4,8 @@
 
 #include "dl4cpp/nd/tensor.h"
 
-// Branches, loops and lists work on arrays and on the values of a `Graph`. They are forward only: asking a Graph for a
-// gradient through one throws. A branch or a body may read any tensor from outside.
+// Branches, loops and lists work on arrays and on symbolic tensors. Gradients pass through the branch that is taken,
+// and through each pass of a loop of up to 20,000 ops in all. A branch or a body may read any tensor from outside.
 namespace dl4cpp::nd {
 
 using Branch = std::function<Tensors()>;

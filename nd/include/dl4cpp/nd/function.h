@@ -24,6 +24,9 @@ class Tracer {
   Tracer() = default;
 };
 
+/// Returns the tracer of the Function that a symbolic tensor belongs to, and null for any other tensor.
+Tracer* tracerOf(const Tensor& tensor);
+
 /// Compiles tensor code. The body runs once on symbolic inputs for each new set of input shapes and dtypes. The ops
 /// that it applies become a plan of ready kernel calls over one arena, kept in a bounded cache. A body that needs a
 /// value, through `eval`, control flow or a data-dependent shape, is interpreted at every call instead.
@@ -38,6 +41,9 @@ class Function {
 
   /// With a `revision`, work on the state alone, such as folding and packing weights, is done only when it changes.
   explicit Function(Body body, Revision revision = {});
+
+  /// Takes a body that has no use for the tracer.
+  explicit Function(const std::function<Tensors(const Tensors& inputs)>& body);
 
   Tensors operator()(const Tensors& inputs) const;
 

@@ -2,9 +2,12 @@
 
 #include <functional>
 
+#include "dl4cpp/nd/attributes.h"
 #include "dl4cpp/nd/graph.h"
 
 namespace dl4cpp::nd {
+
+class Op;
 
 /// An element fails when both of its errors are over their limits.
 struct GradientCheckConfig {
@@ -37,9 +40,17 @@ std::string toString(const GradientCheck& check);
 [[nodiscard]] GradientCheck checkGradients(const std::function<Tensor(const Tensors&)>& function, const Tensors& inputs,
                                            const GradientCheckConfig& config = {});
 
+/// Does the same for every floating output of `op`, on float64 copies of the floating inputs.
+[[nodiscard]] GradientCheck checkGradients(const Op& op, Tensors inputs, const Attributes& attributes = {},
+                                           const GradientCheckConfig& config = {});
+
 /// Does the same for `graph.gradients(y, feeds, with)`, by default for every floating variable. The values that are
 /// checked must be float64, and may be of any kind. The graph is left unchanged.
 [[nodiscard]] GradientCheck checkGradients(const Graph& graph, const std::string& y, const NamedTensors& feeds = {},
                                            Graph::Names with = {}, const GradientCheckConfig& config = {});
+
+/// Gives a scalar to which every floating element of `outputs` adds with a weight of its own. A plain sum would hide
+/// a gradient that is right only in total.
+[[nodiscard]] Tensor randomProjection(const Tensors& outputs);
 
 }  // namespace dl4cpp::nd

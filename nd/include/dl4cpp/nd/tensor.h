@@ -4,6 +4,7 @@
 #include <iosfwd>
 #include <limits>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -108,6 +109,12 @@ class Tensor {
     return static_cast<T*>(checkedData(dataTypeOf<std::remove_const_t<T>>()));
   }
   void* rawData() const;
+  /// Gives the elements in place. `T` must match the dtype, and they must be row-major without gaps.
+  template <class T>
+  std::span<T> span() const {
+    if (!isContiguous()) throw InputError("span: the elements have gaps or another order. Call contiguous() first.");
+    return {data<T>(), static_cast<size_t>(size())};
+  }
 
   /// Returns the element at `index`, converted to `T`.
   template <class T = double>
@@ -211,9 +218,51 @@ template <class T>
   return result;
 }
 
-/// Makes a tensor of `shape` that holds a copy of `values` in row-major order.
+template <class T>
+[[nodiscard]] Tensor array(std::initializer_list<T> values) {
+  return array(std::vector<T>(values));
+}
+
+/// Takes a `std::span`, a `std::array` or any other container of numbers.
+template <class Values>
+  requires std::is_arithmetic_v<typename Values::value_type>
+[[nodiscard]] Tensor array(const Values& values) {
+  return array<typename Values::value_type>(std::vector<typename Values::value_type>(values.begin(), values.end()));
+}
+
+/// Makes a matrix of rows that have one length.
+template <class Row>
+  requires std::is_arithmetic_v<typename Row::value_type> && (!std::is_same_v<Row, std::string>)
+[[nodiscard]] Tensor array(const std::vector<Row>& rows) {
+  using T = Row::value_type;
+  std::vector<T> values;
+  for (const Row& row : rows) {
+    if (row.size() != rows[0].size()) throw InputError("array: the rows differ in length.");
+    values.insert(values.end(), row.begin(), row.end());
+  }
+  return array(values).reshape({std::ssize(rows), rows.empty() ? 0 : std::ssize(rows[0])});
+}
+
+template <class T>
+  requires std::is_arithmetic_v<T>
+[[nodiscard]] Tensor array(std::initializer_list<std::initializer_list<T>> rows) {
+  return array(std::vector<std::vector<T>>(rows.begin(), rows.end()));
+}
+
+/// These make a tensor of `shape` that holds a copy of `values` in row-major order.
 template <class T>
 [[nodiscard]] Tensor array(const std::vector<T>& values, Shape shape) {
+  return array(values).reshape(std::move(shape));
+}
+
+template <class T>
+[[nodiscard]] Tensor array(std::initializer_list<T> values, Shape shape) {
+  return array(values).reshape(std::move(shape));
+}
+
+template <class Values>
+  requires std::is_arithmetic_v<typename Values::value_type>
+[[nodiscard]] Tensor array(const Values& values, Shape shape) {
   return array(values).reshape(std::move(shape));
 }
 

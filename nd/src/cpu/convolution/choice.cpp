@@ -4,19 +4,16 @@
 #include "cpu/convolution/padded_image.h"
 #include "cpu/cpu_features.h"
 #include "cpu/epilogue.h"
-#include "cpu/onednn/primitives.h"
+#include "cpu/onednn.h"
 
 // Which method each convolution gets. The choice follows from shapes alone, so that runs can be repeated exactly.
 namespace dl4cpp::nd::cpu::convolution {
 namespace {
 
-enum class Method : uint8_t { Direct, Winograd, Scatter, Sparse, Depthwise, Im2col, OneDnn };
+enum class Method : uint8_t { Direct, Winograd, Scatter, Sparse, Depthwise, Grouped, Im2col, OneDnn };
 
 /// Up to here, the weights stay in the second-level cache from one example to the next.
 constexpr int64_t kMaxCachedWeights = 80'000;
-
-/// The copied windows of a batch may take this many floats.
-constexpr int64_t kMaxPatches = int64_t{1} << 23;
 
 /// Fewer channels than this fill oneDNN's blocks badly.
 constexpr int64_t kMinBlockedChannels = 16;
@@ -27,19 +24,17 @@ constexpr double kMaxSparseDensity = 1.0 / 24;
 constexpr int64_t kOutAxis = 0;
 constexpr int64_t kInAxis = 1;
 
-bool needsOneDnn(const Call& call, const Geometry& geometry) {
-  return call.attributes.integer("groups") > 1 ||
-         (arithmetic() == Arithmetic::OneDnn && geometry.in >= kMinBlockedChannels);
+bool suitsOneDnn(const Geometry& geometry) {
+  return arithmetic() == Arithmetic::OneDnn && geometry.in >= kMinBlockedChannels;
 }
 
-bool isDepthwise(const Call& call, const Geometry& geometry) {
-  const int64_t groups = call.attributes.integer("groups");
+bool isDepthwise(const Geometry& geometry) {
+  const int64_t groups = geometry.groups;
   return groups > 1 && groups == geometry.in && groups == geometry.out && geometry.window.axes.size() <= 2;
 }
 
-bool suitsSparse(const Call& call, const Geometry& geometry) {
-  return call.density <= kMaxSparseDensity && call.attributes.integer("groups") == 1 &&
-         std::in_range<int32_t>(geometry.outputSize());
+bool suitsSparseGradient(const Call& call, const Geometry& geometry) {
+  return call.density <= kMaxSparseDensity && geometry.groups == 1 && std::in_range<int32_t>(geometry.outputSize());
 }
 
 /// For the methods that give each thread whole examples.
@@ -48,16 +43,18 @@ bool suitsWholeExamples(const Geometry& geometry) {
          threadsFor(geometry.batch, geometry.work()) == threadsFor(geometry.batch * geometry.work(), 1);
 }
 
-Method forwardMethod(const Call& call, const Geometry& geometry) {
-  if (isDepthwise(call, geometry)) return Method::Depthwise;
-  if (needsOneDnn(call, geometry)) return Method::OneDnn;
+Method forwardMethod(const Geometry& geometry) {
+  if (isDepthwise(geometry)) return Method::Depthwise;
+  if (suitsOneDnn(geometry)) return Method::OneDnn;
+  if (geometry.groups > 1) return Method::Grouped;
   return suitsWinograd(geometry) ? Method::Winograd : Method::Direct;
 }
 
 Method backwardDataMethod(const Call& call, const Geometry& geometry) {
-  if (suitsSparse(call, geometry)) return Method::Sparse;
-  if (isDepthwise(call, geometry)) return Method::Depthwise;
-  if (needsOneDnn(call, geometry)) return Method::OneDnn;
+  if (suitsSparseGradient(call, geometry)) return Method::Sparse;
+  if (isDepthwise(geometry)) return Method::Depthwise;
+  if (suitsOneDnn(geometry)) return Method::OneDnn;
+  if (geometry.groups > 1) return Method::Im2col;
   const auto turns = [](const WindowAxis& a) { return a.stride == 1 && std::max(a.before, a.after) < a.extent(); };
   if (std::ranges::all_of(geometry.window.axes, turns)) {
     // The flipped convolution multiplies by its padding too.
@@ -66,17 +63,16 @@ Method backwardDataMethod(const Call& call, const Geometry& geometry) {
     if (suitsWinograd(flipped) && flipped.window.positionCount() <= 2 * positions) return Method::Winograd;
     if (4 * flipped.window.positionCount() <= 5 * positions) return Method::Direct;
   }
-  return suitsWholeExamples(geometry) ? Method::Scatter : Method::OneDnn;
+  return suitsWholeExamples(geometry) ? Method::Scatter : Method::Im2col;
 }
 
 Method weightGradientMethod(const Call& call, const Geometry& geometry) {
-  if (suitsSparse(call, geometry)) return Method::Sparse;
-  if (isDepthwise(call, geometry)) return Method::Depthwise;
-  if (needsOneDnn(call, geometry)) return Method::OneDnn;
+  if (suitsSparseGradient(call, geometry)) return Method::Sparse;
+  if (isDepthwise(geometry)) return Method::Depthwise;
+  if (suitsOneDnn(geometry)) return Method::OneDnn;
+  if (geometry.groups > 1) return Method::Im2col;
   if (suitsWinograd(geometry)) return Method::Winograd;
-  if (suitsWholeExamples(geometry)) return Method::Direct;
-  const int64_t patches = geometry.batch * geometry.window.positionCount() * geometry.weightCount() / geometry.out;
-  return geometry.weightCount() > kMaxCachedWeights && patches <= kMaxPatches ? Method::Im2col : Method::OneDnn;
+  return suitsWholeExamples(geometry) ? Method::Direct : Method::Im2col;
 }
 
 /// For a GEMM, lays the weights out as [kernel..., summed, last `runAxes` of the kernel, other], where `summed` is the
@@ -86,7 +82,8 @@ void arrange(Call& call, Method method, int64_t summed, int64_t runAxes = 0) {
   order.insert(order.end() - runAxes, summed);
   order.push_back(summed == kInAxis ? kOutAxis : kInAxis);
   if (method == Method::OneDnn || method == Method::Winograd) order = allAxes(std::ssize(order));
-  call.inputs[1].makeDense(method == Method::Sparse ? channelsLast(std::ssize(order)) : order);
+  if (method == Method::Sparse || method == Method::Im2col) order = channelsLast(std::ssize(order));
+  call.inputs[1].makeDense(order);
   call.inputs[0].makeDense(channelsLast(std::ssize(order)));
   call.outputs[0].makeDense(channelsLast(std::ssize(order)));
   EpilogueBinding::arrange(call);
@@ -99,21 +96,20 @@ const FastKernel kConvolution({
     .epilogue = {.addend = true, .relu = true, .clampMax = true, .reluMask = true},
     .accepts = accepts,
     .arrange =
-        [](Call& call) {
-          arrange(call, forwardMethod(call, {call.inputs[0], call.inputs[1], call.attributes}), kInAxis);
-        },
+        [](Call& call) { arrange(call, forwardMethod({call.inputs[0], call.inputs[1], call.attributes}), kInAxis); },
     .prepare =
         [](const Call& call) {
           const Geometry geometry(call.inputs[0], call.inputs[1], call.attributes);
-          const Method method = forwardMethod(call, geometry);
-          if (method == Method::OneDnn) return onednn::prepareConvolution(call);
+          const Method method = forwardMethod(geometry);
+          if (method == Method::OneDnn) return oneDnn().prepareConvolution(call);
           if (method == Method::Depthwise) return depthwise(call, geometry, /*isBackward=*/false);
+          if (method == Method::Grouped) return grouped(call, geometry);
           if (method == Method::Winograd) return winograd(call, geometry, /*flipsKernel=*/false);
           return direct(call, geometry, /*flipsKernel=*/false);
         },
     .withConsumer = [](const Call& call, const ChainedKernel& consumer) -> std::optional<Kernel> {
       const Geometry geometry(call.inputs[0], call.inputs[1], call.attributes);
-      const Method method = forwardMethod(call, geometry);
+      const Method method = forwardMethod(geometry);
       if (method == Method::Depthwise && consumer.takesInChunks(geometry.out))
         return depthwise(call, geometry, /*isBackward=*/false, consumer);
       if (method != Method::Direct || !geometry.splitsByExample()) return std::nullopt;
@@ -137,9 +133,10 @@ const FastKernel kBackwardData({
         [](const Call& call) {
           const Geometry geometry(call.outputs[0], call.inputs[1], call.attributes);
           const Method method = backwardDataMethod(call, geometry);
-          if (method == Method::OneDnn) return onednn::prepareConvolution(call);
+          if (method == Method::OneDnn) return oneDnn().prepareConvolution(call);
           if (method == Method::Sparse) return sparseBackwardData(call, geometry);
           if (method == Method::Depthwise) return depthwise(call, geometry, /*isBackward=*/true);
+          if (method == Method::Im2col) return col2imBackwardData(call, geometry);
           if (method == Method::Scatter) return scatteringBackwardData(call, geometry);
           if (method == Method::Winograd) return winograd(call, geometry.flipped(), /*flipsKernel=*/true);
           return direct(call, geometry.flipped(), /*flipsKernel=*/true);
@@ -165,7 +162,7 @@ const FastKernel kWeightGradient({
         [](const Call& call) {
           const Geometry geometry(call.inputs[0], call.outputs[0], call.attributes);
           const Method method = weightGradientMethod(call, geometry);
-          if (method == Method::OneDnn) return onednn::prepareConvolution(call);
+          if (method == Method::OneDnn) return oneDnn().prepareConvolution(call);
           if (method == Method::Sparse) return sparseWeightGradient(geometry);
           if (method == Method::Depthwise) return depthwiseWeightGradient(geometry);
           if (method == Method::Im2col) return im2colWeightGradient(geometry);

@@ -3,7 +3,7 @@
 #include "cpu/chained_kernel.h"
 #include "ops/neural/window.h"
 
-// The ways to do a convolution without oneDNN, and its backward-data and backward-weights passes, on channels-last
+// The ways to do a convolution, and its backward-data and backward-weights passes, on channels-last
 // activations.
 namespace dl4cpp::nd::cpu::convolution {
 
@@ -13,6 +13,7 @@ struct Geometry {
         batch(x.dim(0)),
         in(x.dim(1)),
         out(weights.dim(0)),
+        groups(attributes.integer("groups")),
         hasConstantWeights(weights.isConstant) {}
 
   int64_t weightCount() const { return window.cellCount() * in * out; }
@@ -52,6 +53,7 @@ struct Geometry {
   int64_t batch;
   int64_t in;
   int64_t out;
+  int64_t groups;
   bool hasConstantWeights;
 };
 
@@ -67,7 +69,12 @@ Kernel scatteringBackwardData(const Call& call, const Geometry& geometry);
 /// The producer gives the output's gradient.
 Kernel directWeightGradient(const Geometry& geometry, ChainedKernel producer = {});
 
-/// Copies out every window, for one large GEMM. The weights are channels-last.
+/// A GEMM for each group. Weights are [kernel..., in of a group, out].
+Kernel grouped(const Call& call, const Geometry& geometry);
+
+// Large GEMMs on a matrix that has a row for each window. They take groups, and weights that are channels-last.
+
+Kernel col2imBackwardData(const Call& call, const Geometry& geometry);
 Kernel im2colWeightGradient(const Geometry& geometry);
 
 // Each channel by itself, in one or two dimensions. Weights are [kernel..., channels].

@@ -37,9 +37,10 @@ class PaddedImage {
     if (hasPadding()) crop(padded, image);
   }
 
- private:
+  /// Copies the part inside the padding.
   void crop(const float* padded, float* image) const;
 
+ private:
   int64_t size_;
   int64_t unpaddedSize_;
   int64_t lineSize_;

@@ -6,7 +6,7 @@ namespace dl4cpp::nd::cpu {
 namespace {
 
 // A block of a, of this size, stays in the second-level cache while the blocks of b pass through it.
-constexpr int64_t kDepthBlock = 384;
+constexpr int64_t kPrepackedDepthBlock = 384;
 constexpr int64_t kBlockRows = 10 * kPanelRows;
 
 simd::Gemm rowsOf(simd::Gemm gemm, Range rows) {
@@ -28,8 +28,8 @@ void multiplyByBlocks(const simd::Gemm& gemm) {
   // A step of the depth is a cut of one segment, or a group of shallow ones.
   static constexpr simd::Segment kWhole;
   const auto segments = gemm.segments.empty() ? std::span(&kWhole, 1) : gemm.segments;
-  const int64_t cuts = ceilDiv(gemm.depth, kDepthBlock);
-  const int64_t group = std::max<int64_t>(kDepthBlock / gemm.depth, 1);
+  const int64_t cuts = ceilDiv(gemm.depth, kPrepackedDepthBlock);
+  const int64_t group = std::max<int64_t>(kPrepackedDepthBlock / gemm.depth, 1);
   const int64_t steps = cuts * ceilDiv(std::ssize(segments), group);
   const auto blockOf = [&](int64_t step, Range panel) {
     const Range depth = chunkOf(gemm.depth, step % cuts, cuts);

@@ -9,7 +9,7 @@ namespace dl4cpp::nd::cpu {
 namespace {
 
 // A block of b is copied for some rows of a: enough to repay that, and few enough for their sums to stay in cache.
-constexpr int64_t kMinRows = 32;
+constexpr int64_t kMinSparseRows = 32;
 constexpr int64_t kMaxRows = 256;
 
 constexpr int64_t kMinDepth = 32;
@@ -70,7 +70,7 @@ Packing transposing(const GemmShape& shape) {
 bool suitsSparse(const GemmShape& shape) {
   // A partly filled vector costs as much as a whole one, here and in the dense GEMM, so it counts as one.
   const int64_t vectors = ceilDiv(shape.columns, simd::vectorWidth());
-  return !shape.bf16 && shape.rows >= kMinRows && shape.depth >= kMinDepth && vectors >= kMinVectors;
+  return !shape.bf16 && shape.rows >= kMinSparseRows && shape.depth >= kMinDepth && vectors >= kMinVectors;
 }
 
 std::optional<Kernel> sparseGemm(const Call& call, const GemmShape& shape) {
@@ -78,7 +78,7 @@ std::optional<Kernel> sparseGemm(const Call& call, const GemmShape& shape) {
   const int tasks = threadsFor(shape.work(), 1);
   const Panels panels(shape.columns, tasks);
   int64_t bands = ceilDiv(shape.rows, kMaxRows);
-  if (panels.count() % tasks != 0) bands = std::min(roundUp(bands, tasks), shape.rows / kMinRows);
+  if (panels.count() % tasks != 0) bands = std::min(roundUp(bands, tasks), shape.rows / kMinSparseRows);
   if (!keepsBusy(tasks, bands * panels.count())) return std::nullopt;
 
   const auto multiply = [=, epilogue = EpilogueBinding(call)](const Buffers& buffers, int64_t item) {

@@ -10,8 +10,8 @@ namespace dl4cpp::nd::cpu {
 namespace {
 
 /// Sequences are [batch, steps, channels] in memory.
-struct Geometry {
-  explicit Geometry(const Argument& gates)
+struct LstmGeometry {
+  explicit LstmGeometry(const Argument& gates)
       : batch(gates.dim(0)),
         size(gates.dim(1) / 4),
         steps(gates.dim(2)),
@@ -45,7 +45,7 @@ struct Geometry {
   ScratchPlan::PerTask packedA;
 };
 
-void forward(const Geometry& g, const Buffers& buffers, int task, Range examples, int64_t step) {
+void forwardStep(const LstmGeometry& g, const Buffers& buffers, int task, Range examples, int64_t step) {
   const int64_t n = g.size;
   const bool* mask = buffers.in<bool>(4);
   float* output = buffers.out(0);
@@ -84,7 +84,7 @@ void forward(const Geometry& g, const Buffers& buffers, int task, Range examples
   }
 }
 
-void backward(const Geometry& g, const Buffers& buffers, int task, Range examples, int64_t stepsBack) {
+void backwardStep(const LstmGeometry& g, const Buffers& buffers, int task, Range examples, int64_t stepsBack) {
   const int64_t n = g.size;
   const int64_t step = g.steps - 1 - stepsBack;
   const bool* mask = buffers.in<bool>(6);
@@ -125,7 +125,7 @@ void backward(const Geometry& g, const Buffers& buffers, int task, Range example
 }
 
 /// The recurrent weights are input `packed`, read as the matrix `weights`.
-Kernel kernelOf(const Geometry& g, decltype(forward)* pass, size_t packed, const simd::Matrix& weights) {
+Kernel kernelOf(const LstmGeometry& g, decltype(forwardStep)* pass, size_t packed, const simd::Matrix& weights) {
   return {g.bf16 ? "fused cells bf16" : "fused cells", g.scratch.needs(),
           [g, pass](const Buffers& buffers) {
             parallelSequences(g.tasks, g.batch, g.steps,
@@ -134,27 +134,27 @@ Kernel kernelOf(const Geometry& g, decltype(forward)* pass, size_t packed, const
           packingOf(weights, g.bf16, packed)};
 }
 
-void arrange(Call& call) { arrangeAll(call, channelsLast(3)); }
+void arrangeLstm(Call& call) { arrangeAll(call, channelsLast(3)); }
 
 const FastKernel kLstmSteps({
     .op = "lstm_steps",
-    .arrange = arrange,
+    .arrange = arrangeLstm,
     .overwrite = [](const Call&) { return std::optional(Overwrite{.output = 3, .input = 0}); },
     .prepare =
         [](const Call& call) {
-          const Geometry g(call.inputs[0]);
-          return kernelOf(g, forward, 1, {nullptr, 4 * g.size, 1, g.size, 4 * g.size});
+          const LstmGeometry g(call.inputs[0]);
+          return kernelOf(g, forwardStep, 1, {nullptr, 4 * g.size, 1, g.size, 4 * g.size});
         },
 });
 
 const FastKernel kLstmStepsGradient({
     .op = "lstm_steps_gradient",
-    .arrange = arrange,
+    .arrange = arrangeLstm,
     .overwrite = [](const Call&) { return std::optional(Overwrite{.output = 0, .input = 3}); },
     .prepare =
         [](const Call& call) {
-          const Geometry g(call.inputs[3]);
-          return kernelOf(g, backward, 5, {nullptr, 1, 4 * g.size, 4 * g.size, g.size});
+          const LstmGeometry g(call.inputs[3]);
+          return kernelOf(g, backwardStep, 5, {nullptr, 1, 4 * g.size, 4 * g.size, g.size});
         },
 });
 

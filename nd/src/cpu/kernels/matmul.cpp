@@ -4,7 +4,7 @@
 #include "cpu/gemm/prepacked.h"
 #include "cpu/gemm/row_panels.h"
 #include "cpu/gemm/sparse.h"
-#include "cpu/onednn/primitives.h"
+#include "cpu/onednn.h"
 #include "tensor/walk.h"
 #include "threads/parallel.h"
 
@@ -49,7 +49,7 @@ Kernel prepareOne(const Call& call, GemmShape shape) {
   if (kind == Arithmetic::OneDnn) {
     const Layout a{{shape.rows, shape.depth}, {shape.a.row, shape.a.column}};
     const Layout b{{shape.depth, shape.columns}, {shape.b.row, shape.b.column}};
-    if (auto kernel = onednn::prepareMatmul(call, a, b)) return *kernel;
+    if (auto kernel = oneDnn().prepareMatmul(call, a, b)) return *kernel;
   }
   shape.bf16 = kind == Arithmetic::PackedBf16;
   const bool packsOnce = call.inputs[1].isConstant && shape.a.column == 1 && !shape.bf16;
@@ -135,7 +135,7 @@ std::optional<Kernel> prepareLinearWithConsumer(const Call& call, const ChainedK
                                                               : prepareWithConsumer(call, shape, consumer);
 }
 
-Kernel prepareWeightGradient(const Call& call) {
+Kernel prepareLinearWeightGradient(const Call& call) {
   const GemmShape shape = weightGradientShape(call);
   const std::optional<Kernel> sparse = maySkipZeros(call, shape) ? transposedSparseGemm(shape) : std::nullopt;
   return sparse ? *sparse : prepareOne(call, shape);
@@ -177,7 +177,7 @@ const FastKernel kLinearWeightGradient({
           const Axes order = rowsAlong(call.inputs[0], 1);
           for (Argument& input : call.inputs) input.makeDense(order);
         },
-    .prepare = prepareWeightGradient,
+    .prepare = prepareLinearWeightGradient,
     .withConsumer = prepareWeightGradientWithConsumer,
 });
 

@@ -29,7 +29,7 @@ std::optional<Extents> extentsOf(const Call& call, const Axes& order) {
   return extents;
 }
 
-void arrange(Call& call) {
+void arrangeReduction(Call& call) {
   Axes order = axisOrder(call.inputs[0].layout);
   if (!extentsOf(call, order)) {
     // The innermost axis stays so, which keeps the copy cheap.
@@ -73,7 +73,7 @@ Kernel prepare(Reduction reduction, const Call& call) {
 
 template <Reduction kReduction>
 FastKernelDefinition reducer(std::string_view op) {
-  return {.op = op, .arrange = arrange, .prepare = [](const Call& call) { return prepare(kReduction, call); }};
+  return {.op = op, .arrange = arrangeReduction, .prepare = [](const Call& call) { return prepare(kReduction, call); }};
 }
 
 const FastKernel kSum(reducer<Reduction::Sum>("reduce_sum"));

@@ -65,7 +65,7 @@ const Op kAttendGradient({
     },
 });
 
-Specs infer(const Tensors& in, const Attributes& attributes) {
+Specs inferAttention(const Tensors& in, const Attributes& attributes) {
   const Tensor& queries = in[0];
   const Tensor& values = in[2];
   const int64_t heads = attributes.integer("heads");
@@ -89,7 +89,7 @@ Specs infer(const Tensors& in, const Attributes& attributes) {
 
 Tensors expand(const Tensors& in, const Attributes& attributes) {
   const Tensor weights = weightsOf(in[0], in[1], in[3], attributes);
-  return {matmul(byHead(in[2], attributes), weights.transpose()).reshape(infer(in, attributes)[0].shape)};
+  return {matmul(byHead(in[2], attributes), weights.transpose()).reshape(inferAttention(in, attributes)[0].shape)};
 }
 
 Tensors gradient(const Backward& b) {
@@ -106,7 +106,7 @@ const Op kAttend({
     .inputs = 4,
     .optionalInputs = 1,
     .expand = expand,
-    .infer = infer,
+    .infer = inferAttention,
     .gradient = gradient,
 });
 
@@ -118,7 +118,7 @@ const Op kAttention({
     .widensHalves = true,
     .expand = [](const Tensors& in, const Attributes& attributes) -> Tensors {
       if (!in[3].defined() || isBias(in[3])) return {kAttend(in, attributes)};
-      infer(in, attributes);
+      inferAttention(in, attributes);
       const Tensor mask = in[3].castTo(DataType::Bool);
       const auto real = [&](const Tensor& x) { return where(mask.expandDims(1), x, 0); };  // Padding may hold NaN.
       return {kAttend({in[0], real(in[1]), real(in[2]), mask}, attributes)};

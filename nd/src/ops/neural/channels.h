@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 #include "dl4cpp/nd/ops/math.h"
 #include "dl4cpp/nd/ops/reduce.h"
 

@@ -46,7 +46,7 @@ const Op kWeightGradient({
     },
 });
 
-Specs infer(const Tensors& in, const Attributes& attributes) {
+Specs inferLocallyConnected(const Tensors& in, const Attributes& attributes) {
   const Tensor& x = in[0];
   const Window window(x.shape(), attributes.integers("kernel"), attributes);
   const int64_t out = in[1].dim(-1);
@@ -63,9 +63,9 @@ const Op kLocallyConnected({
     .widensHalves = true,
     .expand = [](const Tensors& in, const Attributes& attributes) -> Tensors {
       const Tensor y = matmul(patchesByPosition(in[0], attributes), in[1]).moveAxis(0, 2);
-      return {plusBias(y.reshape(infer(in, attributes)[0].shape), in[2])};
+      return {plusBias(y.reshape(inferLocallyConnected(in, attributes)[0].shape), in[2])};
     },
-    .infer = infer,
+    .infer = inferLocallyConnected,
     .gradient = [](const Backward& b) -> Tensors {
       return {kBackwardData({b.gradient(), b.input(0), b.input(1)}, b.attributes),
               kWeightGradient({b.gradient(), b.input(0)}, b.attributes), biasGradient(b.gradient())};

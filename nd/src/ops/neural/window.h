@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 #include "dl4cpp/nd/ops/neural.h"
 
 namespace dl4cpp::nd {

@@ -10,7 +10,7 @@ using Fill = RandomAffine::Fill;
 
 constexpr nd::DataType kIndex = nd::DataType::Int64;
 
-const bool kRegistered =
+const bool kHasAugmentation =
     Layer::registry().add<RandomFlip>("random_flip", "Mirrors half of the images, in training only.") &&
     Layer::registry().add<RandomAffine>("random_affine",
                                         "Zooms, rotates and shifts each image, in training only. Each amount is drawn "

@@ -17,8 +17,8 @@ constexpr const char* kDescription =
     "n_out, n_in, "
     "kernel...], `RW` [4 n_out, n_out, kernel...] and `b`, each in the order candidate, forget, output, input.";
 
-const bool kRegistered = Layer::registry().add<ConvLSTM1D>("conv_lstm1d", kDescription) &&
-                         Layer::registry().add<ConvLSTM2D>("conv_lstm2d", kDescription);
+const bool kHasConvLstm = Layer::registry().add<ConvLSTM1D>("conv_lstm1d", kDescription) &&
+                          Layer::registry().add<ConvLSTM2D>("conv_lstm2d", kDescription);
 
 nd::Sliding keepingSize(const nd::Shape& kernel) {
   nd::Sliding sliding;

@@ -20,15 +20,15 @@ constexpr const char* kLocallyConnected =
     "A convolution with filters of its own at each position, which ties it to one size of input. Parameters: `W` "
     "[positions, n_in × kernel cells, n_out], `b` [n_out].";
 
-const bool kRegistered = Layer::registry().add<Conv1D>("conv1d", kConv) &&
-                         Layer::registry().add<Conv2D>("conv2d", kConv) &&
-                         Layer::registry().add<Conv3D>("conv3d", kConv) &&
-                         Layer::registry().add<DepthwiseConv1D>("depthwise_conv1d", kDepthwise) &&
-                         Layer::registry().add<DepthwiseConv2D>("depthwise_conv2d", kDepthwise) &&
-                         Layer::registry().add<SeparableConv1D>("separable_conv1d", kSeparable) &&
-                         Layer::registry().add<SeparableConv2D>("separable_conv2d", kSeparable) &&
-                         Layer::registry().add<LocallyConnected1D>("locally_connected1d", kLocallyConnected) &&
-                         Layer::registry().add<LocallyConnected2D>("locally_connected2d", kLocallyConnected);
+const bool kHasConvolution = Layer::registry().add<Conv1D>("conv1d", kConv) &&
+                             Layer::registry().add<Conv2D>("conv2d", kConv) &&
+                             Layer::registry().add<Conv3D>("conv3d", kConv) &&
+                             Layer::registry().add<DepthwiseConv1D>("depthwise_conv1d", kDepthwise) &&
+                             Layer::registry().add<DepthwiseConv2D>("depthwise_conv2d", kDepthwise) &&
+                             Layer::registry().add<SeparableConv1D>("separable_conv1d", kSeparable) &&
+                             Layer::registry().add<SeparableConv2D>("separable_conv2d", kSeparable) &&
+                             Layer::registry().add<LocallyConnected1D>("locally_connected1d", kLocallyConnected) &&
+                             Layer::registry().add<LocallyConnected2D>("locally_connected2d", kLocallyConnected);
 
 /// Such a window can go on where the last segment of a sequence ended.
 bool continuesSegments(const detail::Window& window) {

@@ -12,9 +12,9 @@ constexpr const char* kDeconv =
     "A transposed convolution, which enlarges its input by the stride. Parameters: `b` [n_out], `W` [n_in, n_out / "
     "groups, kernel...], which in three dimensions is [kernel..., n_out / groups, n_in].";
 
-const bool kRegistered = Layer::registry().add<Deconv1D>("deconv1d", kDeconv) &&
-                         Layer::registry().add<Deconv2D>("deconv2d", kDeconv) &&
-                         Layer::registry().add<Deconv3D>("deconv3d", kDeconv);
+const bool kHasDeconvolution = Layer::registry().add<Deconv1D>("deconv1d", kDeconv) &&
+                               Layer::registry().add<Deconv2D>("deconv2d", kDeconv) &&
+                               Layer::registry().add<Deconv3D>("deconv3d", kDeconv);
 
 /// Here padding is cut from the output.
 Placement placeTransposed(const detail::Window& window, const nd::Shape& outputPadding, const Extent& input) {

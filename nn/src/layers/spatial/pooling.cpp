@@ -15,7 +15,7 @@ bool addPools(const char* name, const char* description) {
          Layer::registry().add<Pool<Type, 3>>(str(name, "3d"), description);
 }
 
-const bool kRegistered =
+const bool kHasPooling =
     addPools<PoolingType::Max>("max_pool", "The largest value of each window. Padding is ignored.") &&
     addPools<PoolingType::Avg>("avg_pool", "The mean of each window.") &&
     addPools<PoolingType::Sum>("sum_pool", "The sum of each window.") &&

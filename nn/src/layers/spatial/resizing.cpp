@@ -15,7 +15,7 @@ bool addRanks(const char* name, const char* description) {
          Layer::registry().add<Resizing<3>>(str(name, "3d"), description);
 }
 
-const bool kRegistered =
+const bool kHasResizing =
     addRanks<Upsampling>("upsampling", "Enlarges each axis by a whole factor.") &&
     Layer::registry().add<Resize2D>("resize2d", "Resamples an image to a fixed size, without antialiasing.") &&
     addRanks<ZeroPadding>("zero_padding", "Adds a border of zeros.") &&

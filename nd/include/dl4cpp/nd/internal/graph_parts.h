@@ -1,7 +1,7 @@
 #pragma once
 
 #include "dl4cpp/nd/graph.h"
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 
 // With these a graph becomes a part of something else, such as a layer of a network.
 namespace dl4cpp::nd {

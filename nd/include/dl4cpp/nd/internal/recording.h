@@ -1,7 +1,7 @@
 #pragma once
 
 #include "dl4cpp/nd/function.h"
-#include "dl4cpp/nd/internal/op.h"
+#include "dl4cpp/nd/op.h"
 
 namespace dl4cpp::nd {
 

@@ -35,6 +35,10 @@ namespace dl4cpp::nd {
 [[nodiscard]] Tensor lessEqual(const Operand& a, const Operand& b);
 [[nodiscard]] Tensor greater(const Operand& a, const Operand& b);
 [[nodiscard]] Tensor greaterEqual(const Operand& a, const Operand& b);
+[[nodiscard]] inline Tensor operator<(const Operand& a, const Operand& b) { return less(a, b); }
+[[nodiscard]] inline Tensor operator<=(const Operand& a, const Operand& b) { return lessEqual(a, b); }
+[[nodiscard]] inline Tensor operator>(const Operand& a, const Operand& b) { return greater(a, b); }
+[[nodiscard]] inline Tensor operator>=(const Operand& a, const Operand& b) { return greaterEqual(a, b); }
 [[nodiscard]] Tensor logicalAnd(const Operand& a, const Operand& b);
 [[nodiscard]] Tensor logicalOr(const Operand& a, const Operand& b);
 [[nodiscard]] Tensor logicalXor(const Operand& a, const Operand& b);

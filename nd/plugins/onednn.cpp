@@ -1,4 +1,4 @@
-#include "cpu/onednn/primitives.h"
+#include "cpu/onednn.h"
 
 #include <oneapi/dnnl/dnnl.hpp>
 #if DNNL_CPU_RUNTIME == DNNL_RUNTIME_THREADPOOL
@@ -7,14 +7,13 @@
 #include <oneapi/tbb/task_group.h>
 #endif
 
-#include "cpu/cpu_features.h"
 #include "cpu/epilogue.h"
 #include "cpu/fast_kernel.h"
 #include "dl4cpp/nd/execution.h"
 #include "ops/neural/window.h"
 #include "threads/parallel.h"
 
-namespace dl4cpp::nd::cpu::onednn {
+namespace dl4cpp::nd::cpu {
 namespace {
 
 using Descriptor = dnnl::memory::desc;
@@ -69,8 +68,6 @@ Descriptor describe(const Layout& layout) { return {layout.shape, Type::f32, lay
 Descriptor anyLayout(const Descriptor& like, Type type) {
   return {like.get_dims(), type, dnnl::memory::format_tag::any};
 }
-
-bool usesBFloat16() { return arithmetic() != Arithmetic::Float32; }
 
 /// Whether the epilogue has more than a bias, and so gets a pass of its own. oneDNN's ReLU would turn NaN into 0.
 bool finishesApart(const Call& call) { return call.epilogue.relu || call.epilogue.addend || call.epilogue.reluMask; }
@@ -214,7 +211,6 @@ struct Convolution {
 
   dnnl::primitive_desc bestPrimitive() const {
     for (const Type operands : {Type::bf16, Type::f32}) {
-      if (operands == Type::bf16 && !usesBFloat16()) continue;
       for (const bool looseLayouts : {false, true}) {
         if (dnnl::primitive_desc found = primitive(operands, looseLayouts); isFast(found)) return found;
       }
@@ -238,8 +234,6 @@ Descriptor describeWeights(const Argument& weights, int64_t groups) {
 Descriptor describeActivation(const Argument& activation) {
   return describe(denseLayout(activation.shape(), channelsLast(activation.rank())));
 }
-
-}  // namespace
 
 Kernel prepareConvolution(const Call& call) {
   using enum Convolution::Result;
@@ -271,11 +265,11 @@ Kernel prepareConvolution(const Call& call) {
 std::optional<Kernel> prepareMatmul(const Call& call, const Layout& a, const Layout& b) {
   const bool hasBias = biasOf(call).has_value();
   const auto sequence = std::make_shared<Sequence>();
-  const Type operands = usesBFloat16() ? Type::bf16 : Type::f32;
   const Descriptor c = describe(denseLayout({a.shape[0], b.shape[1]}));
   const Descriptor bias = hasBias ? describe(denseLayout({1, b.shape[1]})) : Descriptor();
-  const dnnl::matmul::primitive_desc primitive(engine(), {a.shape, operands, a.strides}, {b.shape, operands, b.strides},
-                                               bias, c, settings(), /*allow_empty=*/true);
+  const dnnl::matmul::primitive_desc primitive(engine(), {a.shape, Type::bf16, a.strides},
+                                               {b.shape, Type::bf16, b.strides}, bias, c, settings(),
+                                               /*allow_empty=*/true);
   if (!isFast(primitive)) return std::nullopt;
 
   std::vector<Sequence::Binding> bindings{
@@ -284,4 +278,9 @@ std::optional<Kernel> prepareMatmul(const Call& call, const Layout& a, const Lay
   return kernelOf(call, sequence, primitive, bindings);
 }
 
-}  // namespace dl4cpp::nd::cpu::onednn
+}  // namespace
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" const OneDnn dl4cppPlugin{prepareConvolution, prepareMatmul};
+
+}  // namespace dl4cpp::nd::cpu

@@ -1,10 +1,13 @@
 #pragma once
 
 #include "dl4cpp/core/text.h"
-#include "dl4cpp/nd/internal/attributes.h"
-#include "dl4cpp/nd/internal/layout.h"
+#include "dl4cpp/nd/attributes.h"
+#include "dl4cpp/nd/layout.h"
 
+// Your own op is defined as the built-in ones are. docs/tensors.md and examples/custom_op.cpp show how.
 namespace dl4cpp::nd {
+
+class Tracer;
 
 /// All that is known of a value before it is computed.
 struct Spec {
@@ -102,6 +105,9 @@ struct OpDefinition {
   /// Takes arrays and lists, in any layout. Outputs may be lists or absent.
   Tensors (*evaluate)(const Tensors& inputs, const Attributes&) = nullptr;
 
+  /// A dynamic op that has this records other ops in its place when it is traced, so that it has gradients.
+  Tensors (*inlined)(Tensors inputs, const Attributes&, Tracer&) = nullptr;
+
   /// The gradient of each input, written in ops; absent, or left off the end, where it is zero. The engine sums over
   /// the axes along which an input was broadcast. A fused op is differentiated through its expansion if it has no
   /// rule, or if a gradient arrives at a saved output, as in a second derivative. Any other op needs a rule.
@@ -112,12 +118,14 @@ struct OpDefinition {
   bool isFused() const { return expand && infer; }
 };
 
-/// A registered op. Define each as a constant in its source file.
+/// A registered op, which saved graphs refer to by its name. Define each as a constant at namespace scope, since it
+/// must outlive every function and graph that uses it.
 class Op : public OpDefinition {
  public:
   explicit Op(const OpDefinition& definition);
   Op(const Op&) = delete;
   Op& operator=(const Op&) = delete;
+  ~Op();
 
   /// Applies the op and gives its first output.
   Tensor operator()(Tensors operands, const Attributes& attributes = {}) const;
@@ -133,6 +141,16 @@ Tensors apply(const Op& op, Tensors inputs, const Attributes& attributes = {});
 /// Throws if there is none of that name.
 const Op& findOp(std::string_view name);
 std::vector<const Op*> registeredOps();
+/// Has `findOp` call `define` before it looks for a name that starts with `prefix`. Returns true.
+bool defineOpsOnDemand(std::string_view prefix, void (*define)());
+
+/// Calls `action(T{})` with T as float or double, so that one kernel serves float32 and float64.
+template <class Action>
+void forFloatingType(DataType dtype, const Action& action) {
+  if (dtype == DataType::Float32) return action(float{});
+  if (dtype == DataType::Float64) return action(double{});
+  throw InputError(str("does not take ", dtype));
+}
 
 /// The `infer` of an op whose output is like its first input.
 Specs likeInput(const Tensors& inputs, const Attributes& attributes);

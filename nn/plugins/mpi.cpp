@@ -129,4 +129,4 @@ class MpiTransport final : public Transport {
 }  // namespace
 }  // namespace dl4cpp::nn
 
-dl4cpp::nn::Transport* dl4cppStartMpi() { return new dl4cpp::nn::MpiTransport(); }
+extern "C" dl4cpp::nn::Transport* dl4cppPlugin() { return new dl4cpp::nn::MpiTransport(); }
