@@ -21,3 +21,6 @@ add_executable(serve_bench EXCLUDE_FROM_ALL speed/serve_bench.cpp)
 target_link_libraries(serve_bench PRIVATE dl4cpp::run)
 target_compile_definitions(serve_bench PRIVATE DL4CPP_PROGRAM="$<TARGET_FILE:dl4cpp>")
 add_dependencies(serve_bench dl4cpp)
+
+add_executable(gan_bench EXCLUDE_FROM_ALL speed/gan_bench.cpp)
+target_link_libraries(gan_bench PRIVATE dl4cpp::nn)

@@ -114,6 +114,8 @@ std::vector<LossCase> lossCases() {
       {"multi_label", {1, 0, 1}, (exp(b - a) + exp(b - c)) / 2},
       {"log_cosh", {1, 2, -3}, log(std::cosh(0.8) * std::cosh(2.5) * std::cosh(4.1)) / 3},
       {"{type: huber, delta: 2}", {1, 2, -3}, (0.32 + 2 * 1.5 + 2 * 3.1) / 3},
+      {"{type: focal, gamma: 1.5}", {0, 1, 0}, (all - b) * pow(1 - exp(b - all), 1.5)},
+      {"{type: contrastive, margin: 0.5}", {0, 0, 1}, (0.09 + 1 + 1.21) / 2},
       {"{type: mixture_density, mixtures: 1}", {2}, pow((2 - c) / exp(b), 2) / 2 + b + log(2 * std::numbers::pi) / 2},
   };
 }
@@ -246,6 +248,15 @@ TEST(WeightInits, HaveTheirSpreads) {
   EXPECT_LT(distance(nd::matmul(tall.transpose(), tall), nd::eye(4) * 4), 1e-13);
   const Tensor kernel = WeightInit(WeightInit::Identity).draw({2, 2, 3, 1}, {}, random, DataType::Float64);
   EXPECT_THAT(kernel.toVector(), ::testing::ElementsAre(0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0));
+}
+
+TEST(Schedules, APlateauLowersTheRate) {
+  const Schedule schedule = Schedule::plateau(1, 0.5, /*patience=*/1, /*min=*/0.2);
+  const Values scores{5, 4, 4, 4.5, 3, 3, 3, 3, 3};
+  const Values rates{1, 1, 1, 0.5, 0.5, 0.5, 0.25, 0.25, 0.2};  // These are ReduceLROnPlateau's.
+  for (size_t i = 0; i < scores.size(); ++i) {
+    EXPECT_EQ(schedule.at({.epochScores = std::span(scores).first(i + 1)}), rates[i]) << i;
+  }
 }
 
 TEST(Schedules, FollowTheirFormulas) {

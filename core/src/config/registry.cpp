@@ -45,7 +45,10 @@ const RegistryBase::Entry& RegistryBase::entry(const std::string& name, const Lo
 const std::string& RegistryBase::nameOfType(const std::type_info& type) const {
   const auto found = std::ranges::find_if(entries_, [&](const Entry& member) { return *member.type == type; });
   if (found == entries_.end()) {
-    throw UnsupportedError(str("the ", kind_, " class ", type.name(), " has no name. Add it to its registry()."));
+    throw UnsupportedError(str("this ", kind_,
+                               " has no name to be saved under. Add its class to its registry(), or pass a lambda to "
+                               "defineActivation or defineLoss. Its type is ",
+                               type.name(), '.'));
   }
   return found->name;
 }

@@ -43,10 +43,10 @@ std::vector<Diagram::Route> Diagram::routes() const {
   return all;
 }
 
-std::vector<std::string> Diagram::margins() const {
+std::vector<Diagram::Margin> Diagram::margins() const {
   const std::vector<Route> all = routes();
   const size_t lanes = laneCount(all);
-  if (lanes == 0 || lanes > kMaxTextLanes) return std::vector<std::string>(boxes.size());
+  if (lanes == 0 || lanes > kMaxTextLanes) return std::vector<Margin>(boxes.size());
 
   // Column 0 has the arrowheads, and the lanes follow it outward.
   std::vector cells(boxes.size(), std::vector<std::string_view>(lanes + 1, " "));
@@ -62,11 +62,14 @@ std::vector<std::string> Diagram::margins() const {
     join(route, route.source, "");
     for (const size_t reader : route.readers) join(route, reader, ">");
   }
-  std::vector<std::string> lines(boxes.size(), " ");
+  std::vector<Margin> margins(boxes.size(), {" ", " "});
   for (size_t box = 0; box < boxes.size(); ++box) {
-    for (const std::string_view cell : cells[box]) lines[box].insert(0, cell);
+    for (const std::string_view cell : cells[box]) {
+      margins[box].beside.insert(0, cell);
+      margins[box].below.insert(0, cell == "│" || cell == "┌" || cell == "├" ? "│" : " ");
+    }
   }
-  return lines;
+  return margins;
 }
 
 Html diagramCard(const Diagram& diagram) {

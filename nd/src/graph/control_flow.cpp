@@ -146,6 +146,25 @@ Tensors runLoop(const Tensors& inputs, const Attributes& attributes) {
 /// This is what is left of a loop that is too long to unroll.
 const Op kLongWhile({.name = "long_while", .inputs = -1, .outputs = -1, .infer = inferLoop, .evaluate = runLoop});
 
+const Op kItemAfterLongWhile({.name = "long_while_item",
+                              .evaluate = [](const Tensors& inputs, const Attributes& attributes) {
+                                const int64_t index = attributes.integer("index");
+                                require(index >= 0 && index < std::ssize(itemsOf(inputs[0])), "there is no item ",
+                                        index);
+                                return Tensors{itemsOf(inputs[0])[index]};
+                              }});
+
+/// In a trace, the ops on lists take a list of symbolic items, and not a symbolic list.
+Tensor withSymbolicItems(const Tensor& result) {
+  const Tensor value = result.eval();
+  if (!isList(value)) return result;
+  Tensors items = itemsOf(value);
+  for (int64_t i = 0; i < std::ssize(items); ++i) {
+    if (items[i].defined()) items[i] = kItemAfterLongWhile({result}, {{"index", i}});
+  }
+  return listOf(std::move(items), value.dtype());
+}
+
 /// Applies the loop as one op. The symbolic items of lists follow its inputs, so that a gradient by them is refused
 /// instead of lost.
 Tensors applyWhole(Tensors inputs, const Attributes& attributes) {
@@ -154,7 +173,9 @@ Tensors applyWhole(Tensors inputs, const Attributes& attributes) {
     if (isList(input)) std::ranges::copy_if(itemsOf(input), std::back_inserter(items), &Tensor::isSymbolic);
     input = withItemsEvaluated(input);
   }
-  return nd::apply(kLongWhile, joined(std::move(inputs), items), attributes);
+  Tensors results = nd::apply(kLongWhile, joined(std::move(inputs), items), attributes);
+  std::ranges::transform(results, results.begin(), withSymbolicItems);
+  return results;
 }
 
 Tensors unroll(Tensors inputs, const Attributes& attributes, Tracer& tracer) {

@@ -92,5 +92,6 @@ std::string toString(const Tensor& tensor) {
 }
 
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) { return stream << toString(tensor); }
+std::ostream& operator<<(std::ostream& stream, const Shape& shape) { return stream << str(shape); }
 
 }  // namespace dl4cpp::nd

@@ -1,3 +1,4 @@
+#include "dl4cpp/core/internal/saved_json.h"
 #include "network/graph_impl.h"
 
 namespace dl4cpp::nn {
@@ -16,6 +17,8 @@ void ComputationGraph::distribute(Cluster& cluster) {
       for (const StateArray& array : net.optimizer.state(i)) cluster.broadcast(array.storage);
       if (net.optimizer.remainder(i).defined()) cluster.broadcast(net.optimizer.remainder(i));
     }
+    impl_->network.epochScores =
+        fromNode<EpochScores>(parseSavedJson(cluster.gather(toJsonLine(toNode(net.epochScores)))[0]));
     setProgress(fromNode<Progress>(parseJson(cluster.gather(toJson(toNode(progress())))[0])));
   });
   if (impl_->ranks.isDistributed()) return;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <cmath>
+#include <numbers>
 #include "config/tagged.h"
 #include "dl4cpp/nd/ops.h"
 
@@ -35,7 +37,16 @@ nd::Tensor rationalTanh(const nd::Tensor& x) {
   return y * series * 1.7159 / (1 + size * series);
 }
 
+nd::Tensor geluTanh(const nd::Tensor& x, double cubeFactor) {
+  return x * 0.5 * (1 + nd::tanh((x + nd::cube(x) * cubeFactor) * std::sqrt(2 / std::numbers::pi)));
+}
+
 }  // namespace
+
+Registry<ActivationFunction>& ActivationFunction::registry() {
+  static Registry<ActivationFunction> activations("activation");
+  return activations;
+}
 
 nd::Tensor Activation::operator()(const nd::Tensor& x, nd::Random* random) const {
   // clang-format off
@@ -49,7 +60,7 @@ nd::Tensor Activation::operator()(const nd::Tensor& x, nd::Random* random) const
     case Elu:             return nd::elu(x, alpha.value_or(1));
     case Selu:            return nd::selu(x);
     case Gelu:            return nd::gelu(x);
-    case GeluTanh:        return nd::gelu(x, nd::GeluForm::Tanh);
+    case GeluTanh:        return alpha ? geluTanh(x, *alpha) : nd::gelu(x, nd::GeluForm::Tanh);
     case GeluSigmoid:     return nd::gelu(x, nd::GeluForm::Sigmoid);
     case Sigmoid:         return nd::sigmoid(x);
     case HardSigmoid:     return alpha ? nd::clip(x * *alpha + 0.5, 0, 1) : nd::hardSigmoid(x);
@@ -66,6 +77,7 @@ nd::Tensor Activation::operator()(const nd::Tensor& x, nd::Random* random) const
     case Exp:             return nd::exp(x);
     case Softmax:         return nd::softmax(x, 1);
     case LogSoftmax:      return nd::logSoftmax(x, 1);
+    case Own:             if (own) return own->apply(x);
   }
   // clang-format on
   throw InputError("there is no such activation.");
@@ -84,7 +96,7 @@ Interval Activation::range() const {
     case Elu:             return downTo(-alpha.value_or(1));
     case Selu:            return downTo(-1.7581);
     case Gelu:
-    case GeluTanh:        return downTo(-0.1701);
+    case GeluTanh:        return downTo(alpha ? -0.2 : -0.1701);
     case GeluSigmoid:     return downTo(-0.1637);
     case Swish:           return downTo(-0.2785);
     case HardSwish:       return downTo(-0.375);
@@ -100,7 +112,7 @@ Interval Activation::range() const {
     case Softsign:        return {-1, 1};
     case RationalTanh:    return {-1.7159, 1.7159};
     case LogSoftmax:      return {-kNoBound, 0};
-    default:              return {};
+    default:              return own ? own->range() : Interval();
   }
   // clang-format on
 }
@@ -113,11 +125,19 @@ std::vector<std::string> enumNames(Activation::Kind /*kind*/) {
           "softmax",      "log_softmax"};
 }
 
-std::string toString(const Activation& activation) { return toNode(activation.kind).asString(); }
+std::string toString(const Activation& activation) {
+  try {
+    return activation.own ? ActivationFunction::registry().nameOf(*activation.own) : toNode(activation.kind).asString();
+  } catch (const UnsupportedError&) {
+    return "own";
+  }
+}
 
 void Activation::fields(Fields& f) {
   f("type", kind, "The function.").required();
-  f("alpha", alpha, "The negative slope of relu and leaky_relu, the scale of elu, or the slope of hard_sigmoid.");
+  f("alpha", alpha,
+    "The negative slope of relu and leaky_relu, the scale of elu, the slope of hard_sigmoid, or the cube's factor in "
+    "gelu_tanh.");
   f("threshold", threshold, "Where relu and thresholded_relu start to pass their input.");
   f("max", max, "The maximum output of relu.");
   f("lower", lower, "The minimum slope of rrelu.");
@@ -125,8 +145,10 @@ void Activation::fields(Fields& f) {
 }
 
 void Activation::check() const {
+  if (kind == Own) return validate(own);
   const Node type = toNode(kind);
-  allowOnly(kind == Relu || kind == LeakyRelu || kind == Elu || kind == HardSigmoid, alpha, "alpha", type);
+  allowOnly(kind == Relu || kind == LeakyRelu || kind == Elu || kind == HardSigmoid || kind == GeluTanh, alpha, "alpha",
+            type);
   allowOnly(kind == Relu || kind == ThresholdedRelu, threshold, "threshold", type);
   allowOnly(kind == Relu, max, "max", type);
   allowOnly(kind == RRelu, lower, "lower", type);
@@ -141,9 +163,15 @@ void Activation::check() const {
 namespace dl4cpp {
 
 void Codec<nn::Activation>::read(const Node& node, nn::Activation& activation) {
-  activation = nn::readTagged<nn::Activation>(node);
+  const Node* type = node.isMap() ? node.find("type") : &node;
+  const auto& own = nn::ActivationFunction::registry();
+  const bool isOwn = type != nullptr && type->isString() && std::ranges::count(own.names(), type->asString()) > 0;
+  activation = isOwn ? nn::Activation(nn::Activation::Own) : nn::readTagged<nn::Activation>(node);
+  if (isOwn) activation.own = own.read(node);
 }
-Node Codec<nn::Activation>::write(const nn::Activation& activation) { return nn::writeTagged(activation); }
+Node Codec<nn::Activation>::write(const nn::Activation& activation) {
+  return activation.own ? toNode(activation.own) : nn::writeTagged(activation);
+}
 void Codec<nn::Activation>::validate(const nn::Activation& activation) { activation.check(); }
 Node Codec<nn::Activation>::schema() { return nn::taggedSchema<nn::Activation>("activation"); }
 

@@ -1,8 +1,10 @@
 #include "dl4cpp/nn/config.h"
 
 #include <algorithm>
-#include <set>
 
+#include "config/blocks.h"
+#include "config/connections.h"
+#include "dl4cpp/nn/layers/subnetwork.h"
 #include "network/layer_error.h"
 #include "network/summary.h"
 #include "network/topology.h"
@@ -12,38 +14,6 @@ namespace {
 
 constexpr size_t kMaxLayers = 50'000;
 constexpr size_t kMaxInputs = 1'000;  ///< This limit is for the network, and for each layer.
-
-void nameLayers(Architecture& model) {
-  std::set<std::string> taken;
-  for (const auto& input : model.inputs) taken.insert(input.first);
-  for (const Vertex& vertex : model.layers) taken.insert(vertex.name);
-  for (size_t i = 0; i < model.layers.size(); ++i) {
-    Vertex& vertex = model.layers[i];
-    if (!vertex.layer) throw InputError(str("layer ", i + 1, " is empty."));
-    if (!vertex.name.empty()) continue;
-    vertex.name = str(typeNameOf(*vertex.layer), '_', i + 1);
-    while (!taken.insert(vertex.name).second) vertex.name += '_';
-  }
-}
-
-void chainLayers(Architecture& model) {
-  std::vector<std::string> before;
-  for (const auto& input : model.inputs) before.push_back(input.first);
-  for (Vertex& vertex : model.layers) {
-    if (vertex.inputs.empty()) vertex.inputs = before;
-    before = {vertex.name};
-  }
-}
-
-std::vector<std::string> unreadLayers(const Architecture& model) {
-  std::set<std::string> read;
-  for (const Vertex& vertex : model.layers) read.insert(vertex.inputs.begin(), vertex.inputs.end());
-  std::vector<std::string> unread;
-  for (const Vertex& vertex : model.layers) {
-    if (!read.contains(vertex.name)) unread.push_back(vertex.name);
-  }
-  return unread;
-}
 
 }  // namespace
 
@@ -94,9 +64,10 @@ std::string GraphConfig::toYaml() const { return dl4cpp::toYaml(toNode(*this)); 
 
 GraphConfig GraphConfig::named() const {
   GraphConfig config = *this;
-  nameLayers(config.model);
-  chainLayers(config.model);
-  if (model.outputs.empty()) config.model.outputs = unreadLayers(config.model);
+  std::vector<std::string> inputs;
+  for (const auto& input : model.inputs) inputs.push_back(input.first);
+  connect(config.model.layers, inputs);
+  if (model.outputs.empty()) config.model.outputs = unreadLayers(config.model.layers);
   return config;
 }
 
@@ -112,6 +83,8 @@ GraphConfig GraphConfig::resolved() const {
 std::vector<LayerInfo> GraphConfig::describe() const { return describeLayers(Topology(*this)); }
 
 std::string GraphConfig::summary() const { return summarize(Topology(*this)); }
+
+eval::Diagram GraphConfig::diagram() const { return diagramOf(Topology(*this)); }
 
 GraphBuilder& GraphBuilder::seed(uint64_t value) {
   config_.seed = value;
@@ -148,6 +121,18 @@ GraphBuilder& GraphBuilder::addLayer(std::string name, AnyLayer layer, std::vect
   return *this;
 }
 
+GraphBuilder& GraphBuilder::list(InputType input, const std::vector<AnyLayer>& layers) {
+  addInput("input", std::move(input));
+  for (const AnyLayer& layer : layers) addLayer(layer);
+  return *this;
+}
+
+GraphBuilder& GraphBuilder::tie(std::string parameter, Tie to) {
+  if (config_.model.layers.empty()) throw InputError("tie: add the layer first.");
+  config_.model.layers.back().ties.emplace_back(std::move(parameter), std::move(to));
+  return *this;
+}
+
 GraphBuilder& GraphBuilder::setOutputs(std::vector<std::string> names) {
   config_.model.outputs = std::move(names);
   return *this;
@@ -159,20 +144,39 @@ GraphConfig GraphBuilder::build() const { return Topology(config_).config; }
 
 namespace dl4cpp {
 
+void Codec<nn::Architecture>::read(const Node& node, nn::Architecture& model) {
+  node.find("blocks") != nullptr ? Fields::read(nn::withBlocksWrittenOut(node), model) : Fields::read(node, model);
+}
+
+Node Codec<nn::Architecture>::write(const nn::Architecture& model) { return Fields::of(model).write(); }
+
+void Codec<nn::Architecture>::validate(const nn::Architecture& model) { Fields::of(model).validate(); }
+
+Node Codec<nn::Architecture>::schema() {
+  Node schema = Fields::of(nn::Architecture()).schema();
+  schema.find("properties")->set("blocks", nn::blocksSchema());
+  return schema;
+}
+
 void Codec<nn::Vertex>::read(const Node& node, nn::Vertex& vertex) {
   Node own = node;
   if (const Node* name = node.find("name")) vertex.name = name->asString();
   if (const Node* inputs = node.find("inputs")) vertex.inputs = fromNode<std::vector<std::string>>(*inputs);
+  if (const Node* ties = node.find("tie")) vertex.ties = fromNode<Named<nn::Tie>>(*ties);
   if (node.isMap()) {
-    own.erase("name");
-    own.erase("inputs");
+    for (const char* key : {"name", "inputs", "tie", "repeat"}) own.erase(key);
   }
   vertex.layer = fromNode<nn::AnyLayer>(own);
+  if (const Node* times = node.find("repeat")) {
+    if (times->asInt() < 1) times->expected("a count of 1 or more");
+    vertex.layer = nn::Repeat(times->asInt(), vertex.layer);
+  }
   vertex.source = node;
 }
 
 Node Codec<nn::Vertex>::write(const nn::Vertex& vertex) {
-  const Node own = toNode(vertex.layer);
+  const auto* repeat = vertex.layer ? dynamic_cast<const nn::Repeat*>(&*vertex.layer) : nullptr;
+  const Node own = repeat != nullptr ? nn::Layer::registry().write(repeat->layer()) : toNode(vertex.layer);
   Node node = Node::map();
   if (!vertex.name.empty()) node.set("name", vertex.name);
   node.set("type", own.isMap() ? own.at("type") : own);
@@ -180,6 +184,8 @@ Node Codec<nn::Vertex>::write(const nn::Vertex& vertex) {
   if (own.isMap()) {
     for (const Node& entry : own.entries()) node.set(entry.key(), entry);
   }
+  if (repeat != nullptr) node.set("repeat", repeat->times());
+  if (!vertex.ties.empty()) node.set("tie", toNode(vertex.ties));
   return node;
 }
 

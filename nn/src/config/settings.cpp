@@ -130,6 +130,11 @@ void Penalty::fields(Fields& f) {
   f("l2", l2, "The score gains l2 / 2 sum(w^2).").atLeast(0);
 }
 
+void WeightNoise::fields(Fields& f) {
+  f("distribution", distribution, "What is drawn, written as a weight_init is.").required();
+  f("additive", additive, "Whether the draws are added, or multiply the weights.");
+}
+
 void Settings::inherit(const Settings& defaults) {
   const auto fill = [&](auto... members) {
     ((this->*members = this->*members ? this->*members : defaults.*members), ...);
@@ -138,7 +143,8 @@ void Settings::inherit(const Settings& defaults) {
   fill(&S::activation, &S::convolutionMode, &S::weightInit, &S::biasInit, &S::updater, &S::biasUpdater, &S::l1, &S::l2,
        &S::weightDecay, &S::l1Bias, &S::l2Bias, &S::weightDecayBias, &S::weightDecayAppliesRate,
        &S::gradientNormalization, &S::gradientNormalizationThreshold, &S::constraints, &S::weightDropRate,
-       &S::weightNoiseStddev, &S::penalties, &S::decoupledWeightDecay, &S::emaDecay);
+       &S::weightNoiseStddev, &S::penalties, &S::decoupledWeightDecay, &S::emaDecay, &S::learningRateMultiplier,
+       &S::weightNoise, &S::biasNoise);
   if (!dropout.isSet()) dropout = defaults.dropout;
 }
 
@@ -154,6 +160,8 @@ void Settings::trainingFields(Fields& f) {
   f("bias_init", biasInit, "What biases start at; 0 by default.");
   f("updater", updater, "Sgd by default.");
   f("bias_updater", biasUpdater, "For the biases, in place of the updater.");
+  f("learning_rate_multiplier", learningRateMultiplier, "Scales every step of the updater and of weight decay.")
+      .atLeast(0);
   f("l1", l1, "The score gains l1 sum|w|.").atLeast(0);
   f("l2", l2, "The score gains l2 / 2 sum(w^2).").atLeast(0);
   f("weight_decay", weightDecay, "As l2, but it shrinks the weights without passing through the updater.").atLeast(0);
@@ -174,6 +182,9 @@ void Settings::trainingFields(Fields& f) {
   f("constraints", constraints, "Rules that are enforced after every update.");
   f("weight_drop_rate", weightDropRate, "The share of weights that a training step drops.").atLeast(0).below(1);
   f("weight_noise_stddev", weightNoiseStddev, "Of Gaussian noise that a training step adds to weights.").atLeast(0);
+  f("weight_noise", weightNoise,
+    "Noise of any distribution, which a training step adds to weights or multiplies them by.");
+  f("bias_noise", biasNoise, "Whether the three settings above also reach the biases.");
 }
 
 void Settings::check() const { dropout.check(); }

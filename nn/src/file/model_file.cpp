@@ -53,6 +53,7 @@ void ComputationGraph::save(const std::filesystem::path& file, bool withUpdaterS
   archive.attribute(kVersionAttribute, kVersion);
   archive.text({"config"}, toJson(toNode(config())));
   archive.text({"progress"}, toJson(toNode(progress())));
+  if (withUpdaterState) archive.text({"epoch_scores"}, toJsonLine(toNode(impl_->network.epochScores)));
   if (preprocessing()) archive.text({"preprocessing"}, toJsonLine(toNode(*preprocessing())));
   if (!extras().isNull()) archive.text({"extras"}, toJsonLine(extras()));
   for (size_t i = 0; i < impl_->network.parameters.size(); ++i) {
@@ -95,6 +96,8 @@ ComputationGraph ComputationGraph::load(const std::filesystem::path& file) {
 
   ComputationGraph net(std::make_unique<Impl>(std::move(topology)));
   reading(file, [&] { readArrays(archive, net.impl_->network); });
+  if (const Node scores = section("epoch_scores", false); !scores.isNull())
+    net.impl_->network.epochScores = fromNode<EpochScores>(scores);
   net.setProgress(fromNode<Progress>(section("progress", true)));
   if (const Node fitted = section("preprocessing", false); !fitted.isNull()) {
     net.setPreprocessing(fromNode<data::Preprocessing>(fitted));

@@ -34,7 +34,10 @@ Inference::Functions::Functions(const Network& net)
           TracedPass::compile(net, &TracedPass::lossSum,
                               {.scoring = true, .carriesState = net.topology.config.model.tbpttLength.has_value()})),
       penalty(compilePenalty(net)),
-      scoreExamples(TracedPass::compile(net, &TracedPass::scoreExamples, {.scoring = true})) {}
+      scoreExamples(TracedPass::compile(net, &TracedPass::scoreExamples, {.scoring = true})),
+      errorGradients(TracedPass::compile(net, &TracedPass::activationGradients, {.separatesLayers = true})),
+      lossGradients(
+          TracedPass::compile(net, &TracedPass::activationGradients, {.scoring = true, .separatesLayers = true})) {}
 
 nd::Tensors ComputationGraph::output(const nd::Tensors& inputs, const nd::Tensors& masks) const {
   return impl_->inference.functions.output(impl_->network.layout.of(inputs, masks));

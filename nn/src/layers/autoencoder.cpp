@@ -33,6 +33,24 @@ void checkReconstructionLoss(const Setup& setup, std::string_view key, const Los
   if (!loss || loss->labelSize(size) != size) setup.fail(key, "it needs a loss whose labels are like its output.");
 }
 
+int64_t unitsOf(const VariationalAutoencoder::Part& part) {
+  return nd::elementCount({part.size, part.distribution == Distribution::Gaussian ? 2 : 1});
+}
+
+/// Joins what `each(part, its first feature, its units of z)` gives for the parts.
+template <class Each>
+Tensor byPart(const std::vector<VariationalAutoencoder::Part>& parts, const Tensor& z, Each each) {
+  nd::Tensors results;
+  int64_t feature = 0;
+  int64_t unit = 0;
+  for (const VariationalAutoencoder::Part& part : parts) {
+    results.push_back(each(part, feature, z.slice(1, unit, unit + unitsOf(part))));
+    feature += part.size;
+    unit += unitsOf(part);
+  }
+  return results.size() == 1 ? results[0] : nd::concat(results, 1);
+}
+
 /// Gives the terms of -log p(x), where the distribution's parameters are activation(z).
 Tensor surprise(Distribution distribution, const Tensor& x, const Tensor& z, const Activation& activation) {
   if (distribution == Distribution::Bernoulli) return Loss(Loss::XENT)->score(x, z, activation, {});
@@ -100,11 +118,29 @@ Tensor AutoEncoder::expectedInput(const Parameters& parameters, const Tensor& co
 
 std::vector<std::string> enumNames(Distribution /*distribution*/) { return {"gaussian", "bernoulli", "exponential"}; }
 
+void VariationalAutoencoder::Part::fields(Fields& f) {
+  f("size", size, "How many features it has.").required().atLeast(1).atMost(1e12);
+  f("distribution", distribution, "Their distribution given a code.");
+  f("activation", activation, "Applied to its parameters. By default sigmoid for bernoulli, or else identity.");
+}
+
+std::vector<VariationalAutoencoder::Part> VariationalAutoencoder::reconstructed() const {
+  std::vector<Part> all =
+      parts_.empty() ? std::vector<Part>{{*nIn_, distribution_.value_or(Distribution::Bernoulli), lastActivation_}}
+                     : parts_;
+  for (Part& part : all) {
+    if (!part.activation)
+      part.activation = part.distribution == Distribution::Bernoulli ? Activation::Sigmoid : Activation::Identity;
+  }
+  return all;
+}
+
 void VariationalAutoencoder::fields(Fields& f) {
   f("encoder_layer_sizes", encoder_, "The dense layers before the code.").atLeast(1);
   f("decoder_layer_sizes", decoder_, "The dense layers after the code.").atLeast(1);
   f("pzx_activation", pzxActivation_, "Applied to the code's mean and log variance.");
   f("reconstruction_distribution", distribution_, "The distribution of the input given a code; gaussian by default.");
+  f("reconstruction_parts", parts_, "In place of that, a distribution for each part of the input.");
   f("reconstruction_loss", loss_, "A loss in place of that distribution.");
   f("reconstruction_activation", lastActivation_,
     "Applied to the decoder's output. By default sigmoid for bernoulli, what a loss implies, or else identity.");
@@ -117,16 +153,25 @@ void VariationalAutoencoder::check() const {
   if (distribution_ && loss_) {
     throw InputError(R"(give "reconstruction_distribution" or "reconstruction_loss", not both.)");
   }
+  if (!parts_.empty() && (distribution_ || loss_ || lastActivation_)) {
+    throw InputError(R"("reconstruction_parts" takes the place of the other keys of the reconstruction.)");
+  }
 }
 
 InputType VariationalAutoencoder::setUp(Setup& setup) {
   const auto [nIn, nOut] = sizes(setup, setup.inputAs({InputType::Kind::FeedForward}));
   if (loss_) checkReconstructionLoss(setup, "reconstruction_loss", *loss_, nIn);
-  if (!loss_ && !distribution_) distribution_ = Distribution::Gaussian;
+  if (!loss_ && !distribution_ && parts_.empty()) distribution_ = Distribution::Gaussian;
   if (!lastActivation_ && loss_) lastActivation_ = (*loss_)->impliedActivation();
-  if (!lastActivation_) {
-    lastActivation_ = distribution_ == Distribution::Bernoulli ? Activation::Sigmoid : Activation::Identity;
+  if (parts_.empty()) lastActivation_ = reconstructed()[0].activation;
+  int64_t features = 0;
+  int64_t parameters = 0;
+  for (const Part& part : reconstructed()) {
+    features += part.size;
+    parameters += unitsOf(part);
   }
+  if (features != nIn)
+    setup.fail("reconstruction_parts", str("its parts have ", features, " features, but its input has ", nIn, '.'));
 
   const auto declareLayers = [&](char prefix, int64_t size, const std::vector<int64_t>& layers, bool pretrainOnly) {
     for (size_t i = 0; i < layers.size(); ++i) {
@@ -139,7 +184,6 @@ InputType VariationalAutoencoder::setUp(Setup& setup) {
   declareDense(setup, "pZXMean", encoded, nOut, hasBias_, /*pretrainOnly=*/false);
   declareDense(setup, "pZXLogStd2", encoded, nOut, hasBias_, /*pretrainOnly=*/true);
   const int64_t decoded = declareLayers('d', nOut, decoder_, /*pretrainOnly=*/true);
-  const int64_t parameters = nd::elementCount({nIn, distribution_ == Distribution::Gaussian ? 2 : 1});
   declareDense(setup, "pXZ", decoded, parameters, hasBias_, /*pretrainOnly=*/true);
   return InputType::feedForward(nOut);
 }
@@ -159,8 +203,11 @@ Tensor VariationalAutoencoder::throughDecoder(const Parameters& parameters, cons
 }
 
 Tensor VariationalAutoencoder::expectedInput(const Parameters& parameters, const Tensor& codes) const {
-  const Tensor decoded = (*lastActivation_)(throughDecoder(parameters, codes));
-  return distribution_ == Distribution::Exponential ? nd::exp(-decoded) : decoded.slice(1, 0, *nIn_);
+  return byPart(
+      reconstructed(), throughDecoder(parameters, codes), [](const Part& part, int64_t /*first*/, const Tensor& z) {
+        const Tensor decoded = (*part.activation)(z);
+        return part.distribution == Distribution::Exponential ? nd::exp(-decoded) : decoded.slice(1, 0, part.size);
+      });
 }
 
 Tensor VariationalAutoencoder::forward(Pass& pass) const {
@@ -171,8 +218,11 @@ Tensor VariationalAutoencoder::forward(Pass& pass) const {
 Tensor VariationalAutoencoder::reconstructionError(Pass& pass, const Tensor& z) const {
   const Tensor& x = pass.input();
   const Tensor decoded = throughDecoder([&](const std::string& name) { return pass.parameter(name); }, z);
-  const Tensor terms = loss_ ? (*loss_)->score(x, decoded, *lastActivation_, {})
-                             : surprise(*distribution_, x, decoded, *lastActivation_);
+  const auto ofPart = [&](const Part& part, int64_t first, const Tensor& own) {
+    return surprise(part.distribution, x.slice(1, first, first + part.size), own, *part.activation);
+  };
+  const Tensor terms =
+      loss_ ? (*loss_)->score(x, decoded, *lastActivation_, {}) : byPart(reconstructed(), decoded, ofPart);
   if (terms.rank() == 0) throw InputError("its reconstruction loss cannot be told apart by example.");
   return nd::sum(terms.reshape({x.dim(0), -1}), {1}, true);
 }

@@ -7,6 +7,8 @@ namespace {
 
 const bool kHasDropout =
     Layer::registry().add<DropoutLayer>("dropout", "Plain, spatial, Gaussian or alpha dropout, in training only.") &&
+    Layer::registry().add<StochasticDepth>("stochastic_depth",
+                                           "Drops whole examples of a residual branch, in training only.") &&
     Layer::registry().add<GaussianNoise>("gaussian_noise", "Adds normal noise, in training only.");
 
 }  // namespace
@@ -39,6 +41,18 @@ nd::Tensor DropoutLayer::forward(Pass& pass) const {
   nd::Shape draws = x.shape();
   for (const int64_t axis : sharedAxes_) draws[axis] = 1;
   return x * dropout_(nd::ones(draws, x.dtype()), pass.random());
+}
+
+void StochasticDepth::fields(Fields& f) {
+  f("drop_rate", dropRate_, "The share of examples that training drops.").atLeast(0).below(1);
+}
+
+nd::Tensor StochasticDepth::forward(Pass& pass) const {
+  const nd::Tensor& x = pass.input();
+  if (!pass.training()) return x;
+  nd::Shape draws(x.rank(), 1);
+  draws[0] = x.dim(0);
+  return x * Dropout{.dropRate = dropRate_}(nd::ones(draws, x.dtype()), pass.random());
 }
 
 void GaussianNoise::fields(Fields& f) { f("stddev", stddev_, "The noise's standard deviation.").required().atLeast(0); }

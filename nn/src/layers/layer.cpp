@@ -18,6 +18,12 @@ void Layer::setVocabularySize(int64_t /*size*/) {
   throw UnsupportedError("a layer whose vocabulary size is unknown must override setVocabularySize.");
 }
 
+void Tie::fields(Fields& f) {
+  f("layer", layer, "The layer that has the parameter.").required().shorthand();
+  f("parameter", parameter, "Its name there; by default the same.");
+  f("transposed", transposed, "Whether it is used as its transpose.");
+}
+
 Parameter& Setup::weight(std::string name, nd::Shape shape, Fans fans, nd::Order order) {
   return declare({.name = std::move(name), .shape = std::move(shape), .order = order, .fans = fans});
 }

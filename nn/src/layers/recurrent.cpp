@@ -125,16 +125,28 @@ RecurrentLayer::Unrolled RecurrentLayer::unroll(Pass& pass, Tensors state) const
   return {applyMask(outputs[0].permute({1, 2, 0}), mask), last};
 }
 
+void SimpleRnn::fields(Fields& f) {
+  f("has_layer_norm", hasLayerNorm_, "Whether x W and h RW are each standardised and scaled by a gain.");
+  RecurrentLayer::fields(f);
+}
+
 void SimpleRnn::declare(Setup& setup, int64_t nIn, int64_t nOut) {
   setup.weight("W", {nIn, nOut}, Fans::of(nIn, nOut), nd::Order::F);
   declareRecurrentWeights(setup, {nOut, nOut}, Fans::of(nOut, nOut));
   if (hasBias_) setup.bias("b", {nOut});
+  if (hasLayerNorm_) setup.parameter("g", {2 * nOut}, 1);
 }
 
 RecurrentLayer::Cell SimpleRnn::cell(Pass& pass) const {
-  return [this, &pass, recurrent = pass.parameter("RW")](const Tensor& input, const Tensor& hidden,
-                                                         const Tensors& /*state*/) {
-    return Tensors{activate(pass, input + nd::linear(hidden, recurrent))};
+  constexpr double kMinVariance = 1e-12;
+  const Tensor recurrent = pass.parameter("RW");
+  const Tensor bias = pass.parameter("b");
+  const Tensors gains = hasLayerNorm_ ? nd::split(pass.parameter("g"), 2, 0) : Tensors();
+  return [=, this, &pass](const Tensor& input, const Tensor& hidden, const Tensors& /*state*/) {
+    const Tensor fed = nd::linear(hidden, recurrent);
+    if (gains.empty()) return Tensors{activate(pass, input + fed)};
+    const Tensor driven = nd::layerNorm(bias.defined() ? input - bias : input, gains[0], bias, 1, kMinVariance);
+    return Tensors{activate(pass, driven + nd::layerNorm(fed, gains[1], {}, 1, kMinVariance))};
   };
 }
 

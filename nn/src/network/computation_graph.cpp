@@ -37,6 +37,7 @@ ComputationGraph ComputationGraph::convertDataType(nd::DataType dtype) const {
     if (remainder.defined() && dtype == dataType()) remainder.assign(impl_->network.optimizer.remainder(i));
   }
   copy.impl_->manualStep.copyGradients(impl_->manualStep);
+  copy.impl_->network.epochScores = impl_->network.epochScores;
   copy.setProgress(progress());
   copy.rnnSetPreviousState(rnnGetPreviousState());
   copy.impl_->ranks = impl_->ranks;
@@ -54,6 +55,9 @@ const Progress& ComputationGraph::progress() const { return impl_->network.progr
 
 void ComputationGraph::setProgress(const Progress& progress) {
   validate(progress);
+  EpochScores& scores = impl_->network.epochScores;
+  if (std::ssize(scores.ended) > progress.epoch) scores.ended.resize(progress.epoch);
+  if (progress.batch == 0) scores = {std::move(scores.ended)};
   impl_->network.progress = progress;
   impl_->network.syncClock();
 }

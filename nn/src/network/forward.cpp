@@ -71,6 +71,7 @@ class LayerPass final : public Pass {
   bool training() const override { return training_; }
 
   nd::Random& random() override {
+    if (run_.mode.random != nullptr) return *run_.mode.random;
     if (!run_.random) run_.random.emplace(run_.mode.takesKey ? run_.arguments.back() : run_.variables.read(run_.key));
     return *run_.random;
   }
@@ -83,15 +84,15 @@ class LayerPass final : public Pass {
     if (run_.result.statistics[index].defined()) return run_.result.statistics[index];
     nd::Tensor& value = seen_[index];
     if (!value.defined()) value = withNoise(run_.topology.slots[index], run_.variables.read(run_.parameters[index]));
-    return value;
+    return bindings_.transposed.contains(name) ? value.transpose() : value;
   }
 
   Lookup lookUp(const std::string& name, const nd::Tensor& indices) override {
     const size_t index = declared(bindings_.parameters, name);
     const Slot& slot = run_.topology.slots[index];
-    // A shared layer looks up other rows each time, so its gradient is gathered in the whole table.
-    const bool isShared = std::ranges::any_of(run_.topology.stages, &Stage::isShared);
-    if (!run_.mode.sparse || !slot.parameter.sparse || !slot.isTrained() || isShared) return {parameter(name), indices};
+    // Each use of a shared table looks up other rows, so its gradient is gathered in the whole of it.
+    if (!run_.mode.sparse || !slot.parameter.sparse || !slot.isTrained() || run_.topology.sharesParameters)
+      return {parameter(name), indices};
 
     nd::Tensor& rows = run_.result.rows[index];
     if (rows.defined()) throw InputError(str("it looks up its sparse parameter ", quote(name), " twice."));
@@ -138,7 +139,7 @@ class LayerPass final : public Pass {
     const auto bindings = std::ranges::find(bindings_.nested, prefix, &Bindings::prefix);
     if (bindings == bindings_.nested.end())
       throw InputError(str("it set up no layer under the prefix ", quote(prefix), '.'));
-    LayerPass pass(run_, layer, *bindings, std::move(inputs), labels_,
+    LayerPass pass(run_, layer, *bindings, std::move(inputs), nesting.unlabelled ? Signal() : labels_,
                    nesting.training || (training_ && !nesting.inference), carriesState_ && !nesting.stateless);
     Signal output = pass.forward();
     pass.finish();
@@ -153,9 +154,17 @@ class LayerPass final : public Pass {
   }
 
   nd::Tensor withNoise(const Slot& slot, const nd::Tensor& value) {
-    const Dropout noise{.dropRate = slot.settings.weightDropRate, .noiseStddev = slot.settings.weightNoiseStddev};
-    return training_ && slot.parameter.role == Parameter::Role::Weight && noise.isSet() ? noise(value, random())
-                                                                                        : value;
+    const Settings& settings = slot.settings;
+    const Parameter::Role role = slot.parameter.role;
+    const bool isNoisy =
+        role == Parameter::Role::Weight || (role == Parameter::Role::Bias && settings.biasNoise.value_or(false));
+    if (!training_ || !isNoisy) return value;
+    const Dropout noise{.dropRate = settings.weightDropRate, .noiseStddev = settings.weightNoiseStddev};
+    const nd::Tensor noisy = noise.isSet() ? noise(value, random()) : value;
+    if (!settings.weightNoise) return noisy;
+    const nd::Tensor draws =
+        settings.weightNoise->distribution.draw(value.shape(), slot.parameter.fans, random(), value.dtype());
+    return settings.weightNoise->additive ? noisy + draws : noisy * draws;
   }
 
   Run& run_;
@@ -225,6 +234,7 @@ void runStage(Run& run, const Stage& stage) {
     // The compiler then drops the layers before, since nothing reads them.
     const nd::Tensor& given = run.arguments[ArgumentLayout(run.topology).frozenFeatures()];
     if (given.defined() && value == run.topology.frozenFeatures) output.value = given.reshape(output.value.shape());
+    if (run.mode.separatesLayers) output.value = output.value * 1;
     run.result.values[value] = output;
   }
   pass.finish();

@@ -14,8 +14,11 @@ struct ForwardMode {
   bool training = false;
   bool scoring = false;  ///< Labels must be there, and give losses.
   bool carriesState = false;
-  bool sparse = false;                ///< Of a sparse parameter, layers get only the rows that they look up.
-  bool takesKey = false;              ///< The key of the random draws is one more argument, after those of the layout.
+  bool sparse = false;    ///< Of a sparse parameter, layers get only the rows that they look up.
+  bool takesKey = false;  ///< The key of the random draws is one more argument, after those of the layout.
+  bool separatesLayers =
+      false;  ///< A layer that only passes its input on still has a value, and a gradient, of its own.
+  nd::Random* random = nullptr;       ///< Layers draw from this, in place of the key.
   const Stage* pretrained = nullptr;  ///< The pass trains only this stage, stops there and takes its own loss.
 };
 

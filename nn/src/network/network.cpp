@@ -63,6 +63,7 @@ OptimizedParameter optimized(const Topology& topology, const Slot& slot, const n
     parameter.l2 = penalty.l2;
   }
   parameter.decoupledWeightDecay = settings.decoupledWeightDecay;
+  parameter.rateMultiplier = settings.learningRateMultiplier.value_or(1);
   parameter.emaDecay = settings.emaDecay;
   parameter.sparse = slot.parameter.sparse;
   parameter.continuesPrevious = slot.parameter.continuesPrevious;
@@ -120,6 +121,7 @@ size_t Network::slotNamed(const std::string& name) const {
 
 void Network::reconfigure(const GraphConfig& config) {
   topology = Topology(config);
+  ++reconfigurations;
   optimizer.reconfigure(optimized(topology, parameters));
   syncClock();
 }
@@ -128,7 +130,8 @@ Clock Network::clock() const {
   const double inEpoch = fitLength.batches > 0 ? static_cast<double>(progress.batch) / fitLength.batches : 0;
   const double epochs = static_cast<double>(progress.epoch) + inEpoch;
   return {progress.iteration, progress.epoch,
-          fitLength.lastEpoch > 0 ? std::min(1.0, epochs / static_cast<double>(fitLength.lastEpoch)) : 0};
+          fitLength.lastEpoch > 0 ? std::min(1.0, epochs / static_cast<double>(fitLength.lastEpoch)) : 0,
+          epochScores.ended};
 }
 
 void Network::syncClock() {
@@ -139,8 +142,14 @@ void Network::syncClock() {
 }
 
 nd::Tensors Network::withNewKey(nd::Tensors arguments, TrainingCall call) const {
-  const int64_t seed = seedOfPass(topology.config.seed, calls.at(static_cast<size_t>(call))++);
-  arguments.push_back(nd::array<int64_t>({seed, progress.iteration}));
+  const uint64_t pass = calls.at(static_cast<size_t>(call))++;
+  arguments.push_back(keyOf(seedOfPass(topology.config.seed, pass), progress.iteration));
+  return arguments;
+}
+
+nd::Tensors Network::withLastKey(nd::Tensors arguments, TrainingCall call) const {
+  const uint64_t pass = std::max<uint64_t>(calls.at(static_cast<size_t>(call)), 1) - 1;
+  arguments.push_back(keyOf(seedOfPass(topology.config.seed, pass), progress.iteration));
   return arguments;
 }
 

@@ -8,6 +8,7 @@
 #include "network/revision.h"
 #include "network/topology.h"
 #include "optimizer/optimizer.h"
+#include "training/epoch_scores.h"
 
 namespace dl4cpp::nn {
 
@@ -44,6 +45,8 @@ struct Network {
 
   /// Appends a key that `call` has not had at this iteration. The first is the step's own.
   nd::Tensors withNewKey(nd::Tensors arguments, TrainingCall call) const;
+  /// Appends the key that `call` had last, or else the step's own.
+  nd::Tensors withLastKey(nd::Tensors arguments, TrainingCall call) const;
 
   Topology topology;
   ArgumentLayout layout{topology};
@@ -53,6 +56,8 @@ struct Network {
   nd::Tensor key;  ///< Random draws depend on this pair of the seed and the iteration.
   Revision revision;
   Progress progress;
+  EpochScores epochScores;
+  int64_t reconfigurations = 0;
   FitLength fitLength;
   mutable std::array<std::atomic<uint64_t>, 3> calls{};  ///< These count each TrainingCall since `syncClock`.
 };

@@ -11,4 +11,6 @@ double storageBytes(const Topology& topology);
 
 std::string summarize(const Topology& topology);
 
+eval::Diagram diagramOf(const Topology& topology);
+
 }  // namespace dl4cpp::nn

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "dl4cpp/nn/layers/core.h"
+#include "dl4cpp/nn/layers/subnetwork.h"
 #include "dl4cpp/nn/layers/training.h"
 #include "network/layer_error.h"
 #include "network/setup.h"
@@ -206,6 +207,9 @@ int64_t Topology::numParams() const {
 }
 
 std::string typeNameOf(const Layer& layer) {
+  if (const auto* repeat = dynamic_cast<const Repeat*>(&layer)) return typeNameOf(repeat->layer());
+  if (const auto* subnetwork = dynamic_cast<const Subnetwork*>(&layer); subnetwork && !subnetwork->block().empty())
+    return subnetwork->block();
   try {
     return Layer::registry().nameOf(layer);
   } catch (const UnsupportedError&) {
@@ -213,9 +217,11 @@ std::string typeNameOf(const Layer& layer) {
   }
 }
 
-Settings* settingsOf(Layer& layer) {
-  auto* trainable = dynamic_cast<TrainableLayer*>(&layer.innermost());
-  return trainable != nullptr ? &trainable->settings() : nullptr;
+std::vector<Settings*> settingsIn(Layer& layer) {
+  std::vector<Settings*> all;
+  if (auto* trainable = dynamic_cast<TrainableLayer*>(&layer.innermost())) all.push_back(&trainable->settings());
+  for (Layer* part : layer.innermost().parts()) std::ranges::copy(settingsIn(*part), std::back_inserter(all));
+  return all;
 }
 
 }  // namespace dl4cpp::nn

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <set>
 
 #include "dl4cpp/nn/config.h"
 
@@ -29,7 +30,9 @@ struct Bindings {
   bool takesIndices = false;
   std::map<std::string, size_t> parameters;  ///< These index Topology::slots.
   std::map<std::string, size_t> states;      ///< These index Topology::states.
+  std::set<std::string> transposed;          ///< These parameters are tied to the transpose of their slot.
   std::vector<Bindings> nested;
+  LayerInfo info;  ///< A nested layer has its type, output and number of parameters here.
 };
 
 /// A layer that is ready to run.
@@ -67,12 +70,13 @@ struct Topology {
   std::vector<std::string> states;            ///< These name what is carried along a sequence.
   /// This value is the output of a frozen body, if the other layers read nothing else of that body or of the inputs.
   std::optional<size_t> frozenFeatures;
+  bool sharesParameters = false;  ///< Some parameter has several uses.
 };
 
-/// Gives the layer's name in the registry, or `layer`.
+/// Gives the layer's name in the registry, that of its block, or `layer`.
 std::string typeNameOf(const Layer& layer);
 
-/// Gives the settings of the layer inside any wrappers, or null if it has none.
-Settings* settingsOf(Layer& layer);
+/// Gives the settings of the layer inside any wrappers, and those of its parts.
+std::vector<Settings*> settingsIn(Layer& layer);
 
 }  // namespace dl4cpp::nn

@@ -1,5 +1,7 @@
 #include "network/traced_pass.h"
 
+#include <algorithm>
+#include "inference/as_function.h"
 #include "loss/sum.h"
 #include "optimizer/score_check.h"
 
@@ -20,6 +22,7 @@ nd::Function TracedPass::compile(const Network& net, Results results, const Forw
 TracedPass::TracedPass(const Network& net, nd::Tracer& tracer, const Tensors& arguments, const ForwardMode& mode)
     : net_(net),
       topology_(net.topology),
+      arguments_(arguments),
       mode_(mode),
       variables_(tracer),
       forward_(runForward(topology_, net.parameters, net.key, variables_, arguments, mode)) {
@@ -29,14 +32,7 @@ TracedPass::TracedPass(const Network& net, nd::Tracer& tracer, const Tensors& ar
   }
 }
 
-Tensors TracedPass::outputs() {
-  Tensors results;
-  for (size_t i = 0; i < topology_.outputs.size(); ++i) {
-    const Tensor value = stored(forward_.values[topology_.outputs[i]].value);
-    results.push_back(topology_.isChannelsLast(i) ? value.moveAxis(1, -1) : value);
-  }
-  return withState(results);
-}
+Tensors TracedPass::outputs() { return withState(outputsOf(topology_, forward_)); }
 
 Tensors TracedPass::activations() {
   Tensors results;
@@ -72,9 +68,57 @@ Tensors TracedPass::step() {
 
 Tensors TracedPass::gradients() {
   const Tensor total = loss();
-  const Tensors found = gradientsOf(total);
-  Tensors results{addOptional(total, penalty())};
-  for (size_t i = 0; i < found.size(); ++i) {
+  return withPenaltyGradients(addOptional(total, penalty()), gradientsOf(total));
+}
+
+Tensors TracedPass::backpropagated() {
+  Tensor total;
+  for (size_t i = 0; i < topology_.outputs.size(); ++i) {
+    total = addOptional(total, weighted(topology_.outputs[i], arguments_[net_.layout.labels(i)]));
+  }
+  const double examples = topology_.config.model.miniBatch ? static_cast<double>(forward_.examples) : 1;
+  const Tensors found = gradientsOf(
+      total / examples, {arguments_.begin(), arguments_.begin() + std::ssize(topology_.config.model.inputs)});
+  Tensors results = withPenaltyGradients(total, found);
+  for (size_t i = topology_.slots.size(); i < found.size(); ++i)
+    results.push_back(found[i].defined() ? stored(found[i] * examples) : Tensor());
+  return results;
+}
+
+Tensors TracedPass::activationGradients() {
+  const size_t count = forward_.values.size();
+  Tensor total = mode_.scoring ? sumOfAll(forward_.losses) : Tensor();
+  Tensors values;
+  for (size_t i = 0; i < count; ++i) {
+    const Tensor& error = mode_.scoring ? Tensor() : arguments_[arguments_.size() - count + i];
+    if (error.defined()) total = addOptional(total, weighted(i, error));
+    values.push_back(i < topology_.numInputs() ? arguments_[i] : forward_.values[i].value);
+  }
+  trained_.clear();
+  Tensors found = gradientsOf(total, values);
+  found.erase(found.begin(), found.end() - std::ssize(values));
+  for (size_t i = 0; i < count; ++i)
+    found[i] = stored(isChannelsLast(i) && found[i].defined() ? found[i].moveAxis(1, -1) : found[i]);
+  return found;
+}
+
+bool TracedPass::isChannelsLast(size_t value) const {
+  return std::ranges::count(topology_.config.model.channelsLastOutputs, topology_.nameOf(value)) > 0;
+}
+
+Tensor TracedPass::weighted(size_t value, const Tensor& error) const {
+  const Tensor& own = forward_.values[value].value;
+  const Tensor given = isChannelsLast(value) ? own.moveAxis(1, -1) : own;
+  if (!error.defined() || error.shape() != given.shape()) {
+    throw InputError(str("the error of ", quote(topology_.nameOf(value)), " should have shape ", given.shape(),
+                         ", but ", error.defined() ? str("has ", error.shape()) : "is absent", '.'));
+  }
+  return nd::sum(given * error.castTo(given.dtype()));
+}
+
+Tensors TracedPass::withPenaltyGradients(const Tensor& score, const Tensors& found) {
+  Tensors results{score};
+  for (size_t i = 0; i < topology_.slots.size(); ++i) {
     results.push_back(found[i].defined() ? stored(addOptional(found[i], net_.optimizer.penaltyGradient(variables_, i)))
                                          : forward_.statistics[i]);
   }
@@ -97,15 +141,21 @@ Tensor TracedPass::loss() const {
 
 Tensor TracedPass::penalty() { return net_.optimizer.penalty(variables_, trained_); }
 
-Tensors TracedPass::gradientsOf(const Tensor& total) {
-  Tensors results(topology_.slots.size());
-  if (trained_.empty()) return results;
-  Tensors parameters;
+Tensors TracedPass::gradientsOf(const Tensor& total, const Tensors& others) {
+  std::vector<size_t> places = trained_;
+  Tensors sources;
   for (const size_t slot : trained_) {
-    parameters.push_back(forward_.rows[slot].defined() ? forward_.rows[slot] : variables_.read(net_.parameters[slot]));
+    sources.push_back(forward_.rows[slot].defined() ? forward_.rows[slot] : variables_.read(net_.parameters[slot]));
   }
-  const Tensors found = nd::gradients(total, parameters);
-  for (size_t i = 0; i < trained_.size(); ++i) results[trained_[i]] = found[i];
+  for (size_t i = 0; i < others.size(); ++i) {
+    if (!others[i].isSymbolic() || !nd::isFloating(others[i].dtype())) continue;
+    places.push_back(topology_.slots.size() + i);
+    sources.push_back(others[i]);
+  }
+  Tensors results(topology_.slots.size() + others.size());
+  if (sources.empty()) return results;
+  const Tensors found = nd::gradients(total, sources);
+  for (size_t i = 0; i < places.size(); ++i) results[places[i]] = found[i];
   return results;
 }
 

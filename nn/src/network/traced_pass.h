@@ -30,16 +30,28 @@ class TracedPass {
   /// tensor.
   nd::Tensors gradients();
 
+  /// Gives the same from errors of the outputs, which stand in place of their labels. Those of the inputs follow.
+  nd::Tensors backpropagated();
+  /// Gives the gradient of each input and layer. It is that of the losses if the mode is scoring, and otherwise the
+  /// last arguments are an error or an absent tensor for each of them.
+  nd::Tensors activationGradients();
+
  private:
+  bool isChannelsLast(size_t value) const;
+  /// Gives sum(value * error).
+  nd::Tensor weighted(size_t value, const nd::Tensor& error) const;
+  nd::Tensors withPenaltyGradients(const nd::Tensor& score, const nd::Tensors& found);
   nd::Tensor stored(const nd::Tensor& x) const;
   nd::Tensors withState(nd::Tensors results) const;
   nd::Tensor loss() const;
   nd::Tensor penalty();
   /// Gives a gradient for each slot, which is absent for those that this pass does not train.
-  nd::Tensors gradientsOf(const nd::Tensor& total);
+  /// Those of the `others` follow.
+  nd::Tensors gradientsOf(const nd::Tensor& total, const nd::Tensors& others = {});
 
   const Network& net_;
   const Topology& topology_;
+  nd::Tensors arguments_;
   ForwardMode mode_;
   Variables variables_;
   Forward forward_;

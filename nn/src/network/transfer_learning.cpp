@@ -99,7 +99,7 @@ TransferLearning& TransferLearning::cutAt(const std::string& layer) {
 
 TransferLearning& TransferLearning::lora(const Lora& settings) {
   for (Vertex& kept : config_.model.layers) {
-    if (renewed_.contains(kept.name) || settingsOf(*kept.layer) == nullptr) continue;
+    if (renewed_.contains(kept.name) || settingsIn(*kept.layer).empty()) continue;
     if (kept.layer->setLora(settings)) {
       adapted_.insert(kept.name);
     } else {
@@ -127,6 +127,7 @@ TransferLearning& TransferLearning::nOutReplace(const std::string& layer, int64_
   FeedForwardLayer* resized = sized(*vertex(layer).layer);
   if (resized == nullptr) throw InputError(str("layer ", quote(layer), " has no n_out."));
   resized->setOutputSize(nOut);
+  vertex(layer).ties.clear();
   if (init) resized->settings().weightInit = init;
   renewed_.insert(layer);
   reinferAfter(config_.model.layers, layer);
@@ -201,12 +202,13 @@ ComputationGraph TransferLearning::build() const {
   training.activation.reset();
   training.dropout = {};
   for (Vertex& kept : config.model.layers) {
-    Settings* settings = settingsOf(*kept.layer);
-    if (settings == nullptr || added_.contains(kept.name)) continue;
-    const std::optional<WeightInit> init = settings->weightInit;
-    impose(*settings, training);
-    if (init && renewed_.contains(kept.name)) settings->weightInit = init;  // `nOutReplace` may have named it.
-    if (overrides_.dropout.isSet()) settings->dropout = {};
+    if (added_.contains(kept.name)) continue;
+    for (Settings* settings : settingsIn(*kept.layer)) {
+      const std::optional<WeightInit> init = settings->weightInit;
+      impose(*settings, training);
+      if (init && renewed_.contains(kept.name)) settings->weightInit = init;  // `nOutReplace` may have named it.
+      if (overrides_.dropout.isSet()) settings->dropout = {};
+    }
   }
 
   const Topology topology(config);

@@ -165,6 +165,7 @@ void Optimizer::update(Variables& variables, size_t index, const Tensor& gradien
     step = step + (numbers.decayRate ? shrinkage * numbers.decayRate->read(variables) : shrinkage);
   }
   if (!numbers.shrinkage.isZero()) step = step + w * numbers.shrinkage.read(variables);
+  if (parameter.rateMultiplier != 1) step = step * parameter.rateMultiplier;
   // From average' = decay average + (1 - decay) w' follows average' - w' = decay (average - w + step).
   if (offset.defined()) state.push_back((offset + step) * numbers.emaDecay.read(variables));
 

@@ -17,6 +17,7 @@ struct OptimizedParameter {
   bool weightDecayAppliesRate = true;
   std::optional<Schedule> decoupledWeightDecay;
 
+  double rateMultiplier = 1;
   std::optional<double> emaDecay;
   bool sparse = false;  ///< Rows without a gradient stay as they are, and so does their state.
   size_t layer = 0;     ///< The gradients of parameters with the same number are normalised together.

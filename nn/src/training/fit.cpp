@@ -67,13 +67,20 @@ void ComputationGraph::setLearningRate(const Schedule& rate) {
   if (!changed.model.defaults.updater) changed.model.defaults.updater = Sgd();
   change(changed.model.defaults);
   for (Vertex& vertex : changed.model.layers) {
-    if (Settings* settings = settingsOf(*vertex.layer)) change(*settings);
+    for (Settings* settings : settingsIn(*vertex.layer)) change(*settings);
   }
 
   impl_->network.reconfigure(changed);
   impl_->inference.functions = Inference::Functions(impl_->network);
   impl_->trainer.recompile();
   impl_->manualStep.recompile();
+}
+
+void ComputationGraph::setEpochScore(double score) {
+  std::vector<double>& scores = impl_->network.epochScores.ended;
+  if (scores.empty()) throw InputError("setEpochScore: no epoch of `fit` has ended yet.");
+  scores.back() = score;
+  impl_->network.syncClock();
 }
 
 int64_t ComputationGraph::workingBytes(const data::MultiDataSet& batch) const {
@@ -96,6 +103,10 @@ double ComputationGraph::computeGradientAndScore() {
 double ComputationGraph::computeGradientAndScore(const data::MultiDataSet& batch) {
   impl_->network.layout.put(impl_->manualStep.arguments, batch);
   return computeGradientAndScore();
+}
+
+nd::Tensors ComputationGraph::backpropGradient(const nd::Tensors& errors) {
+  return impl_->manualStep.backpropagate(errors);
 }
 
 void ComputationGraph::applyGradient() {

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include <cmath>
 #include "optimizer/optimizer.h"
 #include "optimizer/score_check.h"
+#include "training/epoch_scores.h"
 #include "training/epochs.h"
 
 namespace dl4cpp::nn {
@@ -91,7 +93,7 @@ struct GraphTrainer::Impl {
     return inputs;
   }
 
-  Clock clock() const { return {progress.iteration, progress.epoch}; }
+  Clock clock() const { return {progress.iteration, progress.epoch, 0, epochScores.ended}; }
 
   Step train(const data::MultiDataSet& batch, bool inEpoch) {
     if (!step || revision != graph.revision()) {
@@ -107,8 +109,7 @@ struct GraphTrainer::Impl {
     ++progress.iteration;
     if (inEpoch) {
       ++progress.batch;
-      epochScores += done.score * static_cast<double>(done.examples);
-      epochExamples += done.examples;
+      epochScores.add(done);
     }
     if (config.onStep) config.onStep(done);
     return done;
@@ -124,8 +125,7 @@ struct GraphTrainer::Impl {
   Tensors outputs;
 
   Progress progress;
-  double epochScores = 0;  ///< This adds up the current epoch's scores, each times its examples.
-  int64_t epochExamples = 0;
+  EpochScores epochScores;
 };
 
 GraphTrainer::GraphTrainer(nd::Graph graph, GraphTraining config)
@@ -144,7 +144,8 @@ std::vector<double> GraphTrainer::fit(const IteratorRef& batches, int64_t epochs
     return batch.has_value();
   };
   const auto endEpoch = [&] {
-    scores.push_back(std::exchange(self.epochScores, 0) / static_cast<double>(std::exchange(self.epochExamples, 0)));
+    self.epochScores.endEpoch();
+    scores.push_back(self.epochScores.ended.empty() ? NAN : self.epochScores.ended.back());
   };
   runEpochs(self.progress, *batches, epochs, {.train = train, .onEpochEnd = endEpoch});
   return scores;

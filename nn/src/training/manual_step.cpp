@@ -15,6 +15,10 @@ nd::Function compileGradients(const Network& net) {
   return TracedPass::compile(net, &TracedPass::gradients, {.training = true, .scoring = true, .takesKey = true});
 }
 
+nd::Function compileBackpropagation(const Network& net) {
+  return TracedPass::compile(net, &TracedPass::backpropagated, {.training = true, .takesKey = true});
+}
+
 nd::Function compileUpdate(const Network& net) {
   return nd::Function([&net](nd::Tracer& tracer, const Tensors& pending) {
     Variables variables(tracer);
@@ -38,10 +42,15 @@ nd::Function compileUpdate(const Network& net) {
 }  // namespace
 
 ManualStep::ManualStep(const Network& net)
-    : arguments(net.layout.empty()), net_(net), compute_(compileGradients(net)), apply_(compileUpdate(net)) {}
+    : arguments(net.layout.empty()),
+      net_(net),
+      compute_(compileGradients(net)),
+      backpropagate_(compileBackpropagation(net)),
+      apply_(compileUpdate(net)) {}
 
 void ManualStep::recompile() {
   compute_ = compileGradients(net_);
+  backpropagate_ = compileBackpropagation(net_);
   apply_ = compileUpdate(net_);
 }
 
@@ -50,6 +59,21 @@ double ManualStep::computeGradients() {
   pending_.assign(outputs_.begin() + 1, outputs_.end());
   pendingScore_ = outputs_[0].item();
   return requireFinite(pendingScore_, net_.clock());
+}
+
+Tensors ManualStep::backpropagate(const Tensors& errors) {
+  if (examplesIn(arguments) == 0) throw InputError("call setInputs first.");
+  if (errors.size() != net_.topology.outputs.size()) {
+    throw InputError(
+        str("the network has ", net_.topology.outputs.size(), " outputs, but there are ", errors.size(), " errors."));
+  }
+  Tensors given = arguments;
+  net_.layout.putLabels(given, errors, {});
+  const Tensors results = backpropagate_(net_.withLastKey(given, TrainingCall::FeedForward));
+  const auto inputs = results.begin() + 1 + std::ssize(net_.parameters);
+  pending_.assign(results.begin() + 1, inputs);
+  pendingScore_ = results[0].item();
+  return {inputs, results.end()};
 }
 
 void ManualStep::applyGradients() {

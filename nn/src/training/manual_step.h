@@ -11,6 +11,8 @@ class ManualStep {
 
   /// Finds the gradients for `arguments` and gives the score. They can be inspected even if that is not finite.
   double computeGradients();
+  /// Finds them from errors of the outputs instead, and gives those of the inputs.
+  nd::Tensors backpropagate(const nd::Tensors& errors);
   /// Updates the network, unless the gradients come from a score that was not finite.
   void applyGradients();
 
@@ -28,6 +30,7 @@ class ManualStep {
  private:
   const Network& net_;
   nd::Function compute_;
+  nd::Function backpropagate_;
   nd::Function apply_;
   nd::Tensors outputs_;
   nd::Tensors pending_;  ///< Each slot has its gradient here, a statistic's next value, or an absent tensor.

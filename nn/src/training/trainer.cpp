@@ -83,6 +83,7 @@ void Trainer::fit(ComputationGraph& graph, data::MultiDataSetIterator& batches, 
   const StepMode mode{.position = &net_.progress};
   const auto startEpoch = [&] { notify(listeners, [&](TrainingListener& listener) { listener.onEpochStart(graph); }); };
   const auto endEpoch = [&] {
+    net_.epochScores.endEpoch();
     net_.syncClock();
     notify(listeners, [&](TrainingListener& listener) { listener.onEpochEnd(graph); });
     stopRequested = ranks_.combine({.stop = stopRequested}).stop;
@@ -194,6 +195,7 @@ void Trainer::finishStep(ComputationGraph& graph, int64_t examples, const StepMo
   const Step step{net_.progress.iteration, net_.progress.epoch, examples, score, endsBatch, score + earlierLosses};
   ++net_.progress.iteration;
   if (mode.position != nullptr && endsBatch) ++mode.position->batch;
+  if (mode.position == &net_.progress && endsBatch) net_.epochScores.add(step);
   net_.syncClock();
   notify(listeners, [&](TrainingListener& listener) { listener.iterationDone(graph, step); });
 }

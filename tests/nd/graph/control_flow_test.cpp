@@ -66,18 +66,38 @@ TEST(ControlFlow, NestedLoopsReadOuterValuesAndGrowTheirState) {
   EXPECT_THAT(graph.summary(), HasSubstr("(state_0, state_1, outer_0) -> "));
 }
 
+TEST(ControlFlow, GradientsFollowTheBranchAndTheTurnsTaken) {
+  // y is x^n, for the least n that takes it to 10 or beyond, or -3 x where x is at most 1.
+  const auto power = [](const Tensor& x) {
+    const auto grown = [&] {
+      return whileLoop(
+          {x}, [](const Tensors& s) { return s[0] < 10; }, [&](const Tensors& s) { return Tensors{s[0] * x}; });
+    };
+    return cond(x > 1, grown, [&] { return Tensors{x * -3}; })[0];
+  };
+  const Function slope([&](const Tensors& in) { return gradients(power(in[0]), in); });
+  Graph graph;
+  graph.setName(power(graph.placeholder("x", Float32, {})), "y");
+  for (const auto& [x, expected] : {std::pair{2.0, 4 * 8.0}, {3.0, 3 * 9.0}, {11.0, 1.0}, {0.5, -3.0}}) {
+    EXPECT_EQ(slope({scalar(x)})[0].item(), expected);
+    EXPECT_EQ(graph.gradients("y", {{"x", scalar(x)}}, {"x"}).at("x").item(), expected);
+  }
+}
+
+TEST(ControlFlow, GradientsPassThroughLists) {
+  Graph graph;
+  const TensorArray rows = TensorArray::unstack(graph.variable("x", counting({3, 2})));
+  graph.setName(sum(rows.write(0, rows.read(1) * rows.read(2)).stack()), "y");
+  EXPECT_THAT(graph.gradients("y").at("x").toVector(), ElementsAre(0, 0, 5, 6, 3, 4));
+}
+
 TEST(ControlFlow, RefusesMisuse) {
   Graph graph;
   const Variable x = graph.variable("x", scalar(1));
   const auto below = [](const Tensors& s) { return less(s[0], 3); };
   Tensor leaked;
-  graph.setName(whileLoop({x}, below, [&](const Tensors& s) { return Tensors{leaked = s[0] * 2}; })[0], "looped");
-  graph.setName(cond(greater(x, 0), [&] { return Tensors{x}; }, [&] { return Tensors{-x}; })[0], "chosen");
-  graph.setName(TensorArray(Float32).write(0, x).read(0), "listed");
+  whileLoop({x}, below, [&](const Tensors& s) { return Tensors{leaked = s[0] * 2}; });
 
-  EXPECT_THAT(errorOf([&] { graph.gradients("looped"); }), AllOf(HasSubstr("gradient"), HasSubstr("while")));
-  EXPECT_THAT(errorOf([&] { graph.gradients("chosen"); }), AllOf(HasSubstr("gradient"), HasSubstr("cond")));
-  EXPECT_THAT(errorOf([&] { graph.gradients("listed"); }), AllOf(HasSubstr("gradient"), HasSubstr("list_")));
   EXPECT_THAT(errorOf([&] { leaked + x; }), HasSubstr("used outside"));
   EXPECT_THAT(errorOf([&] { leaked.eval(); }), HasSubstr("inside a branch or a loop"));
   EXPECT_THAT(errorOf([&] { whileLoop({x}, below, [](const Tensors&) { return Tensors(); }); }), HasSubstr("gives 0"));

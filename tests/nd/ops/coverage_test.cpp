@@ -61,9 +61,10 @@ TEST(OpTable, EveryRegisteredOpIsReachedByACase) {
       opCase(std::make_shared<Witness>(seen)->watched(withFloats(opCase.drawInputs(), dtype)));
     }
   });
-  seen.insert("scan");                                          // Only a Function records it, as scan_test.cpp does.
-  seen.insert("long_while");                                    // It is a `while` under another name.
-  seen.insert({"fresh_key", "network", "tf_custom_gradient"});  // Other modules define and test these.
+  seen.insert("scan");                             // Only a Function records it, as scan_test.cpp does.
+  seen.insert({"long_while", "long_while_item"});  // TensorFlow's cases have a loop that is too long to unroll.
+  // Other modules define and test these.
+  seen.insert({"fresh_key", "network", "onnx_name", "sinusoids", "tf_custom_gradient"});
   for (const Op* op : registeredOps()) EXPECT_TRUE(seen.contains(op->name)) << op->name << " has no case";
 }
 

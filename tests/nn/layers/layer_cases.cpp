@@ -6,8 +6,6 @@
 namespace dl4cpp::test {
 namespace {
 
-constexpr nd::DataType kDouble = nd::DataType::Float64;
-
 // The library registers its members as it loads, and the priority puts this before any test's.
 [[gnu::init_priority(101)]] const Node kBuiltIn = Node::map({
     {"layer", nn::Layer::registry().schemas()},
@@ -37,29 +35,6 @@ std::vector<nn::Vertex> verticesOf(const std::string& layers) {
   return fromNode<std::vector<nn::Vertex>>(parseYaml(str('[', layers, ']')));
 }
 
-nn::GraphConfig configOf(const LayerCase& layerCase) {
-  nn::GraphConfig config{.seed = 1, .dataType = kDouble};
-  config.model.defaults.updater = nn::Sgd(0.01);
-  std::vector<nn::Vertex>& layers = config.model.layers;
-  std::vector<std::string> names;
-  for (const nn::InputType& type : layerCase.inputs) {
-    const std::string& name = names.emplace_back(1, static_cast<char>('a' + names.size()));
-    const bool isIndices = layerCase.indices > 0;
-    config.model.inputs.emplace_back(isIndices ? name : "raw_" + name, type);
-    if (!isIndices) layers.push_back({name, Offset(), {"raw_" + name}});
-  }
-  std::vector<nn::Vertex> own = verticesOf(layerCase.layers);
-  if (own[0].inputs.empty()) own[0].inputs = names;
-  layers.insert(layers.end(), own.begin(), own.end());
-  if (layers.back().layer->lossFunction() != nullptr) return config;
-
-  const std::vector<nn::LayerInfo> described = config.describe();
-  const auto last = std::ranges::find(described, config.named().model.layers.back().name, &nn::LayerInfo::name);
-  const std::array types{"loss", "rnn_loss", "cnn_loss", "cnn3d_loss"};
-  layers.push_back(verticesOf(str("{name: score, loss: mse, type: ", types.at(last->output.extent.size()), '}'))[0]);
-  return config;
-}
-
 /// The first example is whole, the second lacks its last two steps, and the third its first.
 nd::Tensor paddedMask(int64_t length) {
   nd::Tensor mask = nd::ones({Trial::kExamples, length}, kDouble);
@@ -79,7 +54,30 @@ const std::vector<LayerCase>& layerCases() { return table(); }
 
 const Node& builtInSchemas(std::string_view family) { return kBuiltIn.at(family); }
 
-Trial::Trial(const LayerCase& layerCase, bool masked) : net(configOf(layerCase)) {
+nn::GraphConfig configOf(const LayerCase& layerCase, bool withOffsets) {
+  nn::GraphConfig config{.seed = 1, .dataType = kDouble};
+  config.model.defaults.updater = nn::Sgd(0.01);
+  std::vector<nn::Vertex>& layers = config.model.layers;
+  std::vector<std::string> names;
+  for (const nn::InputType& type : layerCase.inputs) {
+    const std::string& name = names.emplace_back(1, static_cast<char>('a' + names.size()));
+    const bool hasOffset = withOffsets && layerCase.indices == 0;
+    config.model.inputs.emplace_back(hasOffset ? "raw_" + name : name, type);
+    if (hasOffset) layers.push_back({name, Offset(), {"raw_" + name}});
+  }
+  std::vector<nn::Vertex> own = verticesOf(layerCase.layers);
+  if (own[0].inputs.empty()) own[0].inputs = names;
+  layers.insert(layers.end(), own.begin(), own.end());
+  if (layers.back().layer->lossFunction() != nullptr) return config;
+
+  const std::vector<nn::LayerInfo> described = config.describe();
+  const auto last = std::ranges::find(described, config.named().model.layers.back().name, &nn::LayerInfo::name);
+  const std::array types{"loss", "rnn_loss", "cnn_loss", "cnn3d_loss"};
+  layers.push_back(verticesOf(str("{name: score, loss: mse, type: ", types.at(last->output.extent.size()), '}'))[0]);
+  return config;
+}
+
+Trial::Trial(const LayerCase& layerCase, bool masked) : net(configOf(layerCase, /*withOffsets=*/true)) {
   nd::Random random(2);
   net.setParams(net.params() + random.uniform({net.numParams()}, -0.3, 0.3, kDouble));
   for (const nn::InputType& type : layerCase.inputs) {

@@ -8,6 +8,8 @@
 // One table of cases drives the checks in table_test.cpp, and every built-in layer must appear in it.
 namespace dl4cpp::test {
 
+constexpr nd::DataType kDouble = nd::DataType::Float64;
+
 struct LayerCase {
   /// One layer as YAML, or several with commas between them. The inputs are named a, b and so on, and the first layer
   /// reads them all unless it names its own. The last gets a squared-error loss if it has none.
@@ -25,6 +27,9 @@ const std::vector<LayerCase>& layerCases();
 
 /// A registry's schemas as the library left them, without the members that tests add.
 const Node& builtInSchemas(std::string_view family);
+
+/// Gives the case in float64, with the offsets that a `Trial` has or without.
+nn::GraphConfig configOf(const LayerCase& layerCase, bool withOffsets);
 
 /// A case as a float64 network with random parameters, and a batch for it.
 struct Trial {

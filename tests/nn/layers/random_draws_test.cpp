@@ -10,7 +10,6 @@ namespace {
 
 using testing::ElementsAre;
 
-constexpr nd::DataType kDouble = nd::DataType::Float64;
 constexpr int64_t kExamples = 200;
 
 /// Gives the distinct outputs of the layer `y`, in training, for many copies of one example.

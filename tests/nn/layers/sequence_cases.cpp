@@ -66,6 +66,12 @@ const bool kHasSequenceCases = addLayerCases({
     {"{type: self_attention, n_heads: 2, lora: 2}, {type: dense, n_out: 3, lora: {rank: 1, alpha: 3}}", {kWide}},
     {"{type: self_attention, n_out: 2, n_heads: 3, head_size: 5, causal: true, has_bias: true}", {kSequence}},
     {"{type: self_attention, n_heads: 2, project_input: false}", {kWide}},
+    {"{type: self_attention, n_heads: 4, head_size: 2, n_key_value_heads: 2, rotary_base: 50, causal: true}", {kWide}},
+    {"{type: learned_self_attention, n_heads: 2, n_queries: 3}", {kWide}},
+    {"{type: learned_self_attention, project_input: false}", {kSequence}},
+    {"{type: recurrent_attention, n_out: 4, n_heads: 2}", {kShort}},
+    {"{type: multi_head_attention, n_out: 4, n_heads: 2}", {kShort, kWide, kSequence}},
+    {"{type: simple_rnn, n_out: 3, has_layer_norm: true}", {kSequence}},
 
     {"{type: dropout, drop_rate: 0.3}", {kSequence}},
     {"{type: dropout, keep_probability: 0.7, dropout_type: spatial}", {kImage}},

@@ -15,7 +15,6 @@ using nn::ComputationGraph;
 using nn::InputType;
 using ::testing::HasSubstr;
 
-constexpr nd::DataType kDouble = nd::DataType::Float64;
 constexpr double kExact = 1e-12;
 
 const InputType kSequence = InputType::recurrent(3);
@@ -404,6 +403,21 @@ TEST(SequenceErrors, NameWhatShowsOnlyWithData) {
       errorOf([&] { networkOf("{type: bidirectional, layer: {type: gru, n_out: 2}}", kSequence).rnnTimeStep({x}); }),
       HasSubstr("needs whole sequences"));
   EXPECT_THAT(errorOf([&] { nn::decode(words, "words", x); }), HasSubstr(R"(unknown autoencoder "words")"));
+}
+
+TEST(SimpleRnn, StandardisesItsInputAndItsStateApart) {
+  nn::ComputationGraph net =
+      networkOf("{name: r, type: simple_rnn, n_out: 3, has_layer_norm: true}", nn::InputType::recurrent(2));
+  net.setParams(nd::Random(1).normal({net.numParams()}, 0, 1, kDouble));
+  const nd::Tensor x = nd::Random(2).normal({1, 2, 2}, 0, 1, kDouble);
+  const auto standardised = [&](const nd::Tensor& row, const char* weights, int64_t half) {
+    const nd::Tensor z = nd::matmul(row, net.getParam(weights));
+    return (z - nd::mean(z)) / nd::sqrt(nd::mean(nd::square(z - nd::mean(z)))) *
+           net.getParam("r_g").reshape({2, 3})[half];
+  };
+  const auto driven = [&](int64_t t) { return standardised(x.select(2, t), "r_W", 0) + net.getParam("r_b"); };
+  const nd::Tensor second = nd::tanh(driven(1) + standardised(nd::tanh(driven(0)), "r_RW", 1));
+  EXPECT_LT(distance(net.output(x).select(2, 1), second), 1e-9);
 }
 
 }  // namespace

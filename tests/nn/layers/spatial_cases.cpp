@@ -81,6 +81,9 @@ const bool kHasSpatialCases = addLayerCases({
     {"{type: cropping1d, cropping: [1, 2]}", {kSequence}},
     {"{type: cropping2d, cropping: 1}", {kImage}},
     {"{type: cropping3d, cropping: [1, 0, 1, 2, 0, 1]}", {kVolume}},
+    {"{type: space_to_batch, padding: [0, 1, 1, 1]}, {type: conv2d, n_out: 2, kernel: 1}, {type: unstack, from: 2, "
+     "stack_size: 4}",
+     {nn::InputType::convolutional(3, 4, 2)}},
     {"{type: space_to_depth}", {nn::InputType::convolutional(4, 6, 2)}},
 });
 

@@ -20,8 +20,6 @@ using nn::InputType;
 using testing::HasSubstr;
 using Values = std::vector<double>;
 
-constexpr nd::DataType kDouble = nd::DataType::Float64;
-
 /// first, first + 1, ...
 nd::Tensor counting(const nd::Shape& shape, double first = 1) {
   return nd::arange(first, first + nd::elementCount(shape), 1, kDouble).reshape(shape);

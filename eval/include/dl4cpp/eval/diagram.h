@@ -28,8 +28,13 @@ struct Diagram {
   /// Gives a route for each box that is read by another than the next. Those that overlap have different lanes.
   std::vector<Route> routes() const;
 
-  /// Draws the lanes beside each box as text of one width. It is empty for a chain, or for more than eight lanes.
-  std::vector<std::string> margins() const;
+  struct Margin {
+    std::string beside;
+    std::string below;
+  };
+
+  /// Draws the lanes at each box as text of one width. It is empty for a chain, or for more than eight lanes.
+  std::vector<Margin> margins() const;
 
   std::vector<Box> boxes;
 };

@@ -43,6 +43,7 @@ class ExecutionResult {
   bool isList(const Key& key) const { return std::holds_alternative<Tensors>(value(key)); }
 
   [[nodiscard]] Tensor operator[](const Key& key) const;
+  [[nodiscard]] Tensor at(const Key& key) const { return (*this)[key]; }
   [[nodiscard]] Tensors list(const Key& key) const;
 
   /// An absent output becomes an absent tensor. Throws if one is a list.

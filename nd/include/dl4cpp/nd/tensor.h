@@ -187,6 +187,7 @@ class Operand : public Tensor {
 /// Formats the elements as ND4J prints them. Large tensors are elided.
 std::string toString(const Tensor& tensor);
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
+std::ostream& operator<<(std::ostream& stream, const Shape& shape);
 
 // These create tensors.
 
@@ -267,3 +268,8 @@ template <class Values>
 }
 
 }  // namespace dl4cpp::nd
+
+namespace dl4cpp {
+// A Shape is a vector of the standard library, so its operator is not found through its argument.
+using nd::operator<<;  // NOLINT(misc-unused-using-decls)
+}  // namespace dl4cpp

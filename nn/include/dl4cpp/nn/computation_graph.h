@@ -9,6 +9,7 @@
 #include "dl4cpp/data/preprocessing.h"
 #include "dl4cpp/eval/classification.h"
 #include "dl4cpp/eval/regression.h"
+#include "dl4cpp/nd/graph.h"
 #include "dl4cpp/nn/config.h"
 #include "dl4cpp/nn/iterator_ref.h"
 #include "dl4cpp/nn/listeners.h"
@@ -58,6 +59,20 @@ class ComputationGraph {
   // each further call has new ones. `setProgress(progress())` starts them over.
 
   [[nodiscard]] nd::Tensors output(const nd::Tensors& inputs, const nd::Tensors& masks = {}) const;
+  template <std::same_as<nd::Tensor> Tensor>
+  [[nodiscard]] nd::Tensor output(const Tensor& input) const {
+    return outputSingle(input);
+  }
+  /// These are `output` as a function, which also takes symbolic tensors. In an `nd::Function` the network's parameters
+  /// are read at every call, and an `nd::Graph` gets a copy of them as constants. Gradients pass through it.
+  [[nodiscard]] nd::Tensors operator()(const nd::Tensors& inputs, const nd::Tensors& masks = {}) const;
+  template <std::same_as<nd::Tensor> Tensor>
+  [[nodiscard]] nd::Tensor operator()(const Tensor& input) const {
+    return (*this)(nd::Tensors{input}).at(0);
+  }
+  /// Applies the network within `graph`, where its trained parameters become variables named as in `name/dense_1_W`.
+  /// A second use of the same name shares them.
+  [[nodiscard]] nd::Tensors addTo(nd::Graph& graph, const std::string& name, const nd::Tensors& inputs) const;
   /// Gives the outputs for a batch, with zeros wherever its label masks hide them.
   [[nodiscard]] nd::Tensors output(const data::MultiDataSet& batch) const;
   [[nodiscard]] nd::Tensor outputSingle(const nd::Tensor& input, const nd::Tensor& mask = {}) const;
@@ -67,6 +82,16 @@ class ComputationGraph {
   /// Gives the activations of every input and layer.
   [[nodiscard]] NamedTensors feedForward(const nd::Tensors& inputs, const nd::Tensors& masks = {},
                                          bool training = false) const;
+
+  /// Gives the gradients of sum(activation * error), over the layers that have `errors`, with respect to every input
+  /// and layer. Each has the layout of `feedForward`, but for inputs and outputs, which keep their own.
+  [[nodiscard]] NamedTensors activationGradients(const nd::Tensors& inputs, const NamedTensors& errors,
+                                                 const nd::Tensors& masks = {}) const;
+  /// Gives those of the sum of the examples' losses.
+  [[nodiscard]] NamedTensors activationGradients(const data::MultiDataSet& batch) const;
+  [[nodiscard]] NamedTensors activationGradients(const data::DataSet& batch) const {
+    return activationGradients(data::toMultiDataSet(batch));
+  }
 
   /// Goes on from the state that the call before left. It takes sequences, or single steps without a time axis.
   nd::Tensors rnnTimeStep(const nd::Tensors& inputs);
@@ -95,6 +120,7 @@ class ComputationGraph {
 
   /// Makes one step, or under truncated BPTT one for each segment.
   void fit(const data::MultiDataSet& batch);
+  void fit(const nd::Tensor& features, const nd::Tensor& labels) { fit(data::DataSet{features, labels}); }
   /// Goes on from `progress()` until `epochs` more epochs have ended. An epoch that was stopped counts as the first.
   void fit(const IteratorRef& batches, int64_t epochs = 1);
   /// A listener calls this to make `fit` return, on every rank, once the batch is done and all listeners have heard
@@ -120,11 +146,23 @@ class ComputationGraph {
   void setProgress(const Progress& progress);
   /// Listeners are called in the order in which they were added.
   void addListener(std::shared_ptr<TrainingListener> listener);
+  /// These call a function after every step, and return the listener that does so.
+  const TrainingListener& addListener(std::invocable<ComputationGraph&, const Step&> auto onStep) {
+    const auto listener = std::make_shared<StepListener>(std::move(onStep));
+    addListener(listener);
+    return *listener;
+  }
+  const TrainingListener& addListener(std::invocable<const Step&> auto onStep) {
+    return addListener([onStep](ComputationGraph& /*net*/, const Step& step) mutable { onStep(step); });
+  }
   void removeListener(const TrainingListener& listener);
   void clearListeners();
   /// Sets the rate of every updater that has one, and keeps their state. The step is compiled again, so use a schedule
   /// for a rate that changes often.
   void setLearningRate(const Schedule& rate);
+  /// Replaces the score of the epoch that has just ended, which a `plateau` schedule goes by. It is the training
+  /// score unless a listener gives another, as a run does that of validation.
+  void setEpochScore(double score);
   /// Gives the bytes that a training step on such a batch needs beyond the parameters and the updater state.
   int64_t workingBytes(const data::MultiDataSet& batch) const;
 
@@ -135,6 +173,9 @@ class ComputationGraph {
   /// Runs the inputs and labels that were set forward and backward, in training mode. It changes no parameter.
   double computeGradientAndScore();
   double computeGradientAndScore(const data::MultiDataSet& batch);
+  /// Does the same from an error given from outside: for each output, the gradient of the sum of the examples' losses.
+  /// It has the random draws of the last `feedForward` in training mode. It returns the errors of the inputs.
+  nd::Tensors backpropGradient(const nd::Tensors& errors);
   /// Gives the gradient of the score, penalties included. It has zeros for what is not trained.
   [[nodiscard]] nd::Tensor gradient() const;
   [[nodiscard]] NamedTensors gradientTable() const;

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "dl4cpp/eval/diagram.h"
 #include "dl4cpp/nn/layer.h"
 #include "dl4cpp/nn/loss.h"
 
@@ -14,6 +15,7 @@ struct Vertex {
   AnyLayer layer;
   std::vector<std::string> inputs;  ///< By default it reads the layer before, or else the network's inputs.
   Node source;                      ///< Errors point to this node, if the layer was read from one.
+  Named<Tie> ties;                  ///< These of its parameters are those of earlier layers.
 };
 
 /// The `model` section of a config.
@@ -42,7 +44,8 @@ struct LayerInfo {
   std::optional<Loss> loss;
   std::vector<Parameter> parameters;  ///< A `Shared` layer has none.
   int64_t numParams = 0;
-  bool frozen = false;  ///< It has parameters, and all of them are frozen.
+  bool frozen = false;           ///< It has parameters, and all of them are frozen.
+  std::vector<LayerInfo> parts;  ///< A block has the name, type, output and size of each layer in it here.
 };
 
 /// All that defines a network but its parameters. As YAML it has the keys `seed`, `dtype` and `model`.
@@ -59,6 +62,8 @@ struct GraphConfig {
   std::vector<LayerInfo> describe() const;
   /// Gives a table of the layers with their shapes and parameter counts.
   std::string summary() const;
+  /// Gives the inputs and layers for a report to draw.
+  eval::Diagram diagram() const;
 
   void fields(Fields& f);
   void check() const;
@@ -91,6 +96,11 @@ class GraphBuilder : public SettingsSetters<GraphBuilder> {
   }
   GraphBuilder& addLayer(AnyLayer layer) { return addLayer("", std::move(layer)); }
 
+  /// Adds an input named `input`, and layers that each read the one before.
+  GraphBuilder& list(InputType input, const std::vector<AnyLayer>& layers);
+  /// Makes a parameter of the layer that was added last the same as one of an earlier layer.
+  GraphBuilder& tie(std::string parameter, Tie to);
+
   GraphBuilder& setOutputs(std::vector<std::string> names);
   template <std::convertible_to<std::string>... Names>
   GraphBuilder& setOutputs(Names... names) {
@@ -106,7 +116,16 @@ class GraphBuilder : public SettingsSetters<GraphBuilder> {
 
 }  // namespace dl4cpp::nn
 
-/// A config gives a layer's own keys, with `name` and `inputs` beside them.
+/// A config may also define `blocks`, which are written out as it is read.
+template <>
+struct dl4cpp::Codec<dl4cpp::nn::Architecture> {
+  static void read(const Node& node, nn::Architecture& model);
+  static Node write(const nn::Architecture& model);
+  static void validate(const nn::Architecture& model);
+  static Node schema();
+};
+
+/// A config gives a layer's own keys, with `name`, `inputs`, `tie` and `repeat` beside them.
 template <>
 struct dl4cpp::Codec<dl4cpp::nn::Vertex> {
   static void read(const Node& node, nn::Vertex& vertex);

@@ -49,6 +49,15 @@ struct Parameter {
   bool sparse = false;  ///< It is a matrix, of which a step updates only the rows that `Pass::lookUp` gave.
 };
 
+/// Names the parameter of another layer that one parameter is the same as.
+struct Tie {
+  void fields(Fields& f);
+
+  std::string layer;
+  std::string parameter;  ///< The default is the name of the parameter that is tied.
+  bool transposed = false;
+};
+
 /// What a layer is told and may declare while a network is put together. An InputError thrown meanwhile gains the
 /// layer's name and place.
 class Setup {
@@ -81,8 +90,14 @@ class Setup {
   /// Declares a tensor that is carried from one segment of a sequence to the next.
   virtual void state(const std::string& name) = 0;
 
-  /// Sets up a layer that this one holds. The names of its parameters and state gain `prefix`.
+  /// Sets up a layer that this one holds. The names of its parameters and state gain `prefix`. A prefix that ends in a
+  /// dot makes it a part, which summaries show. A prefix that is given again shares the parameters of its first use.
   virtual InputType nested(const std::string& prefix, Layer& layer, const InputTypes& inputs) = 0;
+  /// Makes a parameter that is yet to be declared the same as an earlier one. Both names have the prefixes of nested
+  /// layers.
+  virtual void tie(const std::string& name, const std::string& to, bool transposed) = 0;
+  /// Has a parameter that was declared, by this layer or a nested one, start from a copy of `values`.
+  virtual void startFrom(const std::string& name, const nd::Tensor& values) = 0;
   /// Keeps what this layer and those nested in it have declared from being trained.
   virtual void freeze() = 0;
 
@@ -108,9 +123,10 @@ struct Lookup {
 
 /// How the pass of a nested layer differs from that of the layer around it.
 struct Nesting {
-  bool inference = false;  ///< It is told that it is not training.
-  bool stateless = false;  ///< Its input is whole even where the outer one is a segment, so it carries no state.
-  bool training = false;   ///< It is told that it is training.
+  bool inference = false;   ///< It is told that it is not training.
+  bool stateless = false;   ///< Its input is whole even where the outer one is a segment, so it carries no state.
+  bool training = false;    ///< It is told that it is training.
+  bool unlabelled = false;  ///< It is not given the labels.
 };
 
 /// What a layer reads and writes in `forward`. Tensors are symbolic but have their shapes, and are in `dataType()`.
@@ -205,6 +221,9 @@ class Layer {
 
   /// Gives the size of the smallest batch that the layer can learn from.
   virtual int64_t minimumBatch() const { return 1; }
+
+  /// Lists the layers that this one is made of and that keep settings of their own.
+  virtual std::vector<Layer*> parts() { return {}; }
 
   /// Gives the layer inside any wrappers, which for most layers is this one.
   const Layer& innermost() const { return wrapped() != nullptr ? wrapped()->innermost() : *this; }

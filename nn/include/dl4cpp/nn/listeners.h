@@ -68,6 +68,16 @@ class CollectScoresListener : public TrainingListener {
   std::vector<Step> steps_;
 };
 
+/// Calls a function after every step.
+class StepListener final : public TrainingListener {
+ public:
+  explicit StepListener(std::function<void(ComputationGraph&, const Step&)> onStep) : onStep_(std::move(onStep)) {}
+  void iterationDone(ComputationGraph& net, const Step& step) override { onStep_(net, step); }
+
+ private:
+  std::function<void(ComputationGraph&, const Step&)> onStep_;
+};
+
 /// Calls a function after every so many epochs, to evaluate or to save the network.
 class EpochListener : public TrainingListener {
  public:

@@ -56,6 +56,18 @@ class LossFunction {
   static Registry<LossFunction>& registry();
 };
 
+namespace detail {
+
+template <class Terms>
+struct LambdaLoss final : LossFunction {
+  explicit LambdaLoss(Terms given) : function(std::move(given)) {}
+  nd::Tensor terms(const nd::Tensor& labels, const Prediction& p) const override { return function(labels, p.output); }
+
+  Terms function;
+};
+
+}  // namespace detail
+
 /// A loss is `Loss::MSE`, `Loss(Loss::MCXENT, {1, 5})` with a weight for each column, or an object of your own class.
 /// docs/training.md has the formulas.
 class Loss : public Handle<LossFunction> {
@@ -85,6 +97,10 @@ class Loss : public Handle<LossFunction> {
 
   using Handle::Handle;
   Loss(Kind kind = MCXENT, const std::vector<double>& weights = {});
+  /// Takes a function from the labels and the output to the terms of the loss. A network with a bare lambda in it
+  /// cannot be saved. `defineLoss` gives it the name that this needs.
+  template <std::invocable<const nd::Tensor&, const nd::Tensor&> Terms>
+  Loss(Terms function) : Handle(detail::LambdaLoss<Terms>(std::move(function))) {}
 
   static Loss huber(double delta);
   static Loss fMeasure(double beta);
@@ -92,6 +108,28 @@ class Loss : public Handle<LossFunction> {
   static Loss mixtureDensity(int64_t mixtures);
   /// The pinball loss. The layer needs a unit for each label at each of the `quantiles`, which must include 0.5.
   static Loss quantile(std::vector<double> quantiles = {0.1, 0.5, 0.9});
+
+  /// Cross-entropy whose terms are scaled by (1 - p)^gamma, for classes of very unequal size. Under a sigmoid, `alpha`
+  /// weighs the positives against the negatives.
+  static Loss focal(double gamma = 2, std::optional<double> alpha = {});
+  /// 1 minus the Dice coefficient of each example and class, over its pixels or steps.
+  static Loss dice(double smoothing = 1);
+  /// The output is the distance of a pair, and the label is 1 for a pair that belongs together.
+  static Loss contrastive(double margin = 1);
+  /// For these two the output is an embedding, and the label is a number that the examples of one class or pair share.
+  /// Each example is compared with the others of its batch.
+  static Loss triplet(double margin = 1);
+  static Loss infoNce(double temperature = 0.1);
+  /// Connectionist temporal classification. Unit 0 is the blank. The labels are [examples, 1, steps]: the numbers of
+  /// the classes in order, filled up with zeros.
+  static Loss ctc();
 };
+
+/// Registers a lambda under `name`, so that configs can name it and models with it save and load. Call it once.
+template <std::invocable<const nd::Tensor&, const nd::Tensor&> Terms>
+Loss defineLoss(std::string name, Terms function) {
+  LossFunction::registry().add<detail::LambdaLoss<Terms>>(std::move(name), "A function of this program's.", function);
+  return function;
+}
 
 }  // namespace dl4cpp::nn

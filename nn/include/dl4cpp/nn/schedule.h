@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 
 #include "dl4cpp/nn/handle.h"
 
@@ -13,6 +14,8 @@ struct Clock {
   int64_t epoch = 0;
   double share =
       0;  ///< In `fit` over epochs, this share of the way to its last epoch's end is done. Otherwise it is 0.
+  /// Each epoch that has ended has a score here: that of validation if one was given, and else that of training.
+  std::span<const double> epochScores;
 };
 
 /// The base of schedules. To write your own, implement `at` and `fields`, and add it to the registry.
@@ -63,6 +66,9 @@ class Schedule : public Handle<ScheduleFunction> {
   static Schedule polynomialDecay(double initial, double end, double power, int64_t length, Per per = Per::Iteration);
   /// Goes linearly from `initial` to the first value of `next`, which starts after `iterations`.
   static Schedule warmUp(double initial, int64_t iterations, Schedule next);
+  /// Multiplies `initial` by `factor`, down to `min`, whenever more than `patience` epochs in a row have not improved
+  /// on the best of `Clock::epochScores`.
+  static Schedule plateau(double initial, double factor = 0.1, int64_t patience = 10, double min = 0);
 
   double at(Clock clock) const { return (*this)->at(clock); }
   /// Gives the value, if it is a plain number.

@@ -93,6 +93,14 @@ struct Penalty {
   double l2 = 0;
 };
 
+/// Random draws that each training step adds to the weights, or multiplies them by.
+struct WeightNoise {
+  void fields(Fields& f);
+
+  WeightInit distribution = WeightInit::Zero;
+  bool additive = true;
+};
+
 /// What a layer may set for itself, and the network for all its layers. What is empty falls back on the network's.
 struct Settings {
   /// Fills in what is empty here.
@@ -127,6 +135,9 @@ struct Settings {
   std::optional<std::vector<Penalty>> penalties;
   std::optional<Schedule> decoupledWeightDecay;
   std::optional<double> emaDecay;
+  std::optional<double> learningRateMultiplier;
+  std::optional<WeightNoise> weightNoise;
+  std::optional<bool> biasNoise;
 };
 
 /// Chainable setters for a class that has `Settings& settings()`.
@@ -157,12 +168,17 @@ class SettingsSetters {
   Self& decoupledWeightDecay(Schedule value) { return put(&Settings::decoupledWeightDecay, std::move(value)); }
   /// Keeps an exponential moving average of the trained parameters, for `ComputationGraph::averagedParams`.
   Self& emaDecay(double value) { return put(&Settings::emaDecay, value); }
+  /// Scales every step of the updater and of weight decay.
+  Self& learningRateMultiplier(double value) { return put(&Settings::learningRateMultiplier, value); }
   Self& dropout(Dropout value) { return put(&Settings::dropout, value); }
   Self& dropRate(double value) { return dropout({.dropRate = value}); }
   Self& keepProbability(double value) { return dropout({.keepProbability = value}); }
   /// Sets DropConnect: the share of weights that each training step sets to zero.
   Self& weightDropRate(double value) { return put(&Settings::weightDropRate, value); }
   Self& weightNoiseStddev(double value) { return put(&Settings::weightNoiseStddev, value); }
+  Self& weightNoise(WeightNoise value) { return put(&Settings::weightNoise, value); }
+  /// With true, the biases get the noise and the DropConnect of the weights too.
+  Self& biasNoise(bool value) { return put(&Settings::biasNoise, value); }
 
  private:
   template <class Member, class Value>

@@ -3,6 +3,7 @@
 #include <limits>
 #include <numeric>
 
+#include "layers/inputs.h"
 #include "layers/spatial/geometry.h"
 
 namespace dl4cpp::nn {
@@ -101,18 +102,27 @@ void GlobalPooling::fields(Fields& f) {
   f("pooling", type_, "How the values are reduced.");
   f("pnorm", pnorm_, "The power p in sum(abs(x)^p)^(1/p).").atLeast(1);
   f("collapse_dimensions", collapseDimensions_, "Whether the pooled axes are dropped, or stay with size 1.");
+  f("axes", axes_, "Those that are pooled, where 2 is the first after the channels; by default all of those.")
+      .atLeast(2);
 }
 
 InputType GlobalPooling::setUp(Setup& setup) {
   using Kind = InputType::Kind;
   const InputType input = setup.inputAs({Kind::Recurrent, Kind::Convolutional, Kind::Convolutional3D});
-  return {input.size, nd::Shape(collapseDimensions_ ? 0 : input.extent.size(), 1)};
+  const nd::Axes pooled = exampleAxes(setup, "axes", axes_);
+  InputType output{input.size};
+  for (int64_t axis = 0; axis < std::ssize(input.extent); ++axis) {
+    const bool isPooled = pooled.empty() || std::ranges::count(pooled, axis + 2) > 0;
+    if (!isPooled || !collapseDimensions_) output.extent.push_back(isPooled ? 1 : input.extent[axis]);
+  }
+  return output;
 }
 
 nd::Tensor GlobalPooling::forward(Pass& pass) const {
   const nd::Tensor x = applyMask(pass.input(), pass.mask());
   nd::Axes axes(x.rank() - 2);
   std::iota(axes.begin(), axes.end(), 2);
+  if (!axes_.empty()) axes = axes_;
   const bool keep = !collapseDimensions_;
   // A mask of steps is used up here, and one of whole examples goes on.
   const bool skipsSteps = pass.mask().defined() && x.rank() == 3;

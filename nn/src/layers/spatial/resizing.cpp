@@ -20,6 +20,8 @@ const bool kHasResizing =
     Layer::registry().add<Resize2D>("resize2d", "Resamples an image to a fixed size, without antialiasing.") &&
     addRanks<ZeroPadding>("zero_padding", "Adds a border of zeros.") &&
     addRanks<Cropping>("cropping", "Removes a border.") &&
+    Layer::registry().add<SpaceToBatch>("space_to_batch",
+                                        "Makes an example of each place within the blocks of an image.") &&
     Layer::registry().add<SpaceToDepth>("space_to_depth",
                                         "Turns each square block of an image into one pixel. Channel c at (i, j) in "
                                         "the block becomes channel (i × block_size + j) × channels + c.");
@@ -165,6 +167,39 @@ nd::Tensor SpaceToDepth::forward(Pass& pass) const {
   return x.reshape({x.dim(0), x.dim(1), blocks[0], blockSize_, blocks[1], blockSize_})
       .permute({0, 3, 5, 1, 2, 4})
       .reshape({x.dim(0), -1, blocks[0], blocks[1]});
+}
+
+void SpaceToBatch::fields(Fields& f) {
+  f("blocks", blocks_, "The height and the width of a block.").atLeast(1).atMost(kMaxSize);
+  f("padding", padding_, "Zeros at the top, the bottom, the left and the right.").atLeast(0).atMost(kMaxSize);
+}
+
+nd::Shape SpaceToBatch::blocksIn(const nd::Shape& extent) const {
+  nd::Shape counts;
+  for (size_t axis = 0; axis < 2; ++axis) {
+    const int64_t padded = extent[axis] + padding_[2 * axis] + padding_[2 * axis + 1];
+    if (extent[axis] != kUnknown && padded % blocks_[axis] != 0) {
+      throw InputError(
+          str("with its padding, an image of ", sizesText(extent), " does not divide into blocks of ", blocks_, '.'));
+    }
+    counts.push_back(extent[axis] == kUnknown ? kUnknown : padded / blocks_[axis]);
+  }
+  return counts;
+}
+
+InputType SpaceToBatch::setUp(Setup& setup) {
+  const InputType input = spatialInput(setup, 2);
+  return {input.size, blocksIn(input.extent)};
+}
+
+nd::Tensor SpaceToBatch::forward(Pass& pass) const {
+  const nd::Tensor x = applyMask(pass.input(), pass.mask());
+  const nd::Shape counts = blocksIn(Extent::of(x).sizes);
+  if (pass.mask().defined()) pass.setMask(nd::tile(pass.mask(), {blocks_[0] * blocks_[1], 1}));
+  return nd::pad(x, {0, 0, padding_[0], padding_[2]}, {0, 0, padding_[1], padding_[3]})
+      .reshape({x.dim(0), x.dim(1), counts[0], blocks_[0], counts[1], blocks_[1]})
+      .permute({3, 5, 0, 1, 2, 4})
+      .reshape({-1, x.dim(1), counts[0], counts[1]});
 }
 
 }  // namespace dl4cpp::nn

@@ -5,7 +5,7 @@
 // These ops rearrange elements. `reshape` and most views, such as `permute` and `slice`, are methods of Tensor.
 namespace dl4cpp::nd {
 
-[[nodiscard]] Tensor concat(const Tensors& parts, int64_t axis);
+[[nodiscard]] Tensor concat(const Tensors& parts, int64_t axis = 0);
 /// Joins the parts along a new axis.
 [[nodiscard]] Tensor stack(const Tensors& parts, int64_t axis = 0);
 

@@ -60,12 +60,23 @@ class VariationalAutoencoder : public LayerOf<VariationalAutoencoder, detail::Ba
     Exponential,  ///< It gives the logs of the rates.
   };
 
+  /// Neighbouring features of the input, and their distribution.
+  struct Part {
+    void fields(Fields& f);
+
+    int64_t size = 1;
+    Distribution distribution = Distribution::Gaussian;
+    std::optional<Activation> activation;
+  };
+
   VariationalAutoencoder& encoderLayerSizes(std::vector<int64_t> sizes) { return set(encoder_, std::move(sizes)); }
   VariationalAutoencoder& decoderLayerSizes(std::vector<int64_t> sizes) { return set(decoder_, std::move(sizes)); }
   /// This is applied to the code's mean and log variance.
   VariationalAutoencoder& pzxActivation(Activation function) { return set(pzxActivation_, function); }
   /// The default distribution is Gaussian.
   VariationalAutoencoder& reconstructionDistribution(Distribution value) { return set(distribution_, value); }
+  /// Gives each part of the input a distribution of its own.
+  VariationalAutoencoder& reconstructionParts(std::vector<Part> parts) { return set(parts_, std::move(parts)); }
   /// A loss takes the place of a distribution.
   VariationalAutoencoder& reconstructionLoss(Loss value) { return set(loss_, std::move(value)); }
   /// This is applied to the decoder's output. The default is sigmoid for Bernoulli, what a loss implies, or identity.
@@ -86,6 +97,8 @@ class VariationalAutoencoder : public LayerOf<VariationalAutoencoder, detail::Ba
   nd::Tensor throughEncoder(Pass& pass) const;
   /// Runs the decoder, but not the reconstruction's activation.
   nd::Tensor throughDecoder(const Parameters& parameters, const nd::Tensor& codes) const;
+  /// Gives the parts, of which there is one unless several were set.
+  std::vector<Part> reconstructed() const;
   /// Gives -log p(x | z) for each example.
   nd::Tensor reconstructionError(Pass& pass, const nd::Tensor& z) const;
 
@@ -93,6 +106,7 @@ class VariationalAutoencoder : public LayerOf<VariationalAutoencoder, detail::Ba
   std::vector<int64_t> decoder_{100};
   Activation pzxActivation_;
   std::optional<Distribution> distribution_;
+  std::vector<Part> parts_;
   std::optional<Loss> loss_;
   std::optional<Activation> lastActivation_;
   int64_t numSamples_ = 1;

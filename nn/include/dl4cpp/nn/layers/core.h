@@ -7,6 +7,11 @@ namespace dl4cpp::nn {
 /// activation(x W + b). An image is flattened first, and a sequence is mapped step by step.
 class Dense : public LayerOf<Dense, FeedForwardLayer> {
  public:
+  Dense() = default;
+  explicit Dense(int64_t units, std::optional<Activation> function = {}) {
+    nOut(units).settings().activation = std::move(function);
+  }
+
   /// Standardises x W over the units and scales it by a gain `g` before the bias is added.
   Dense& hasLayerNorm(bool value) { return set(hasLayerNorm_, value); }
 

@@ -27,6 +27,20 @@ class DropoutLayer : public LayerOf<DropoutLayer> {
   nd::Axes sharedAxes_;
 };
 
+/// Drops whole examples, and scales the others up. At the end of a residual branch, it lets an example skip that.
+class StochasticDepth : public LayerOf<StochasticDepth> {
+ public:
+  StochasticDepth() = default;
+  explicit StochasticDepth(double dropRate) : dropRate_(dropRate) {}
+
+  void fields(Fields& f) override;
+  InputType setUp(Setup& setup) override { return setup.input(); }
+  nd::Tensor forward(Pass& pass) const override;
+
+ private:
+  double dropRate_ = 0.1;
+};
+
 /// Adds normal noise of mean 0.
 class GaussianNoise : public LayerOf<GaussianNoise> {
  public:

@@ -64,6 +64,7 @@ class LossLayerFor : public LayerOf<LossLayerFor<kKind>, BaseLossLayer> {
 class Output : public LayerOf<Output, detail::BaseOutputLayer> {
  public:
   explicit Output(Loss function = {}) { loss(std::move(function)); }
+  explicit Output(std::integral auto units, Loss function = {}) { loss(std::move(function)).nOut(units); }
   Output& loss(Loss function) { return set(loss_, std::move(function)); }
 
  private:

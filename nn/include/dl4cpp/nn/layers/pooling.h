@@ -75,12 +75,15 @@ class GlobalPooling : public LayerOf<GlobalPooling> {
   GlobalPooling& pnorm(double p) { return set(pnorm_, p); }
   /// With false, the pooled axes stay with size 1.
   GlobalPooling& collapseDimensions(bool value) { return set(collapseDimensions_, value); }
+  /// Pools only these axes of an image or a volume. The first after the channels is 2.
+  GlobalPooling& axes(nd::Axes value) { return set(axes_, std::move(value)); }
 
   void fields(Fields& f) override;
   InputType setUp(Setup& setup) override;
   nd::Tensor forward(Pass& pass) const override;
 
  private:
+  nd::Axes axes_;
   PoolingType type_ = PoolingType::Max;
   double pnorm_ = 2;
   bool collapseDimensions_ = true;

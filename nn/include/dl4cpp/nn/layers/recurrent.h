@@ -70,9 +70,18 @@ class RecurrentLayerOf : public LayerOf<Self, Base> {
 
 /// h = activation(x W + h RW + b)
 class SimpleRnn : public RecurrentLayerOf<SimpleRnn> {
+ public:
+  /// Standardises x W and h RW, each by itself, and scales them by the halves of a gain `g`.
+  SimpleRnn& hasLayerNorm(bool value) { return set(hasLayerNorm_, value); }
+
+  void fields(Fields& f) override;
+
  protected:
   void declare(Setup& setup, int64_t nIn, int64_t nOut) override;
   Cell cell(Pass& pass) const override;
+
+ private:
+  bool hasLayerNorm_ = false;
 };
 
 namespace detail {

@@ -119,4 +119,23 @@ class SpaceToDepth : public LayerOf<SpaceToDepth> {
   int64_t blockSize_ = 2;
 };
 
+/// Pads an image, and makes an example of each place within its blocks: [B, C, H, W] becomes
+/// [rows columns B, C, H / rows, W / columns].
+class SpaceToBatch : public LayerOf<SpaceToBatch> {
+ public:
+  SpaceToBatch& blocks(int64_t rows, int64_t columns) { return set(blocks_, std::array{rows, columns}); }
+  /// Sets the zeros at the top, the bottom, the left and the right.
+  SpaceToBatch& padding(std::array<int64_t, 4> sides) { return set(padding_, sides); }
+
+  void fields(Fields& f) override;
+  InputType setUp(Setup& setup) override;
+  nd::Tensor forward(Pass& pass) const override;
+
+ private:
+  nd::Shape blocksIn(const nd::Shape& extent) const;
+
+  std::array<int64_t, 2> blocks_{2, 2};
+  std::array<int64_t, 4> padding_{};
+};
+
 }  // namespace dl4cpp::nn

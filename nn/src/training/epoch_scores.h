@@ -1,0 +1,30 @@
+#pragma once
+
+#include "dl4cpp/core/fields.h"
+#include "dl4cpp/nn/listeners.h"
+
+namespace dl4cpp::nn {
+
+/// The scores that a schedule may go by.
+struct EpochScores {
+  void fields(Fields& f) {
+    f("ended", ended, "The score of each epoch that has ended.");
+    f("sum", sum, "The scores of this epoch's batches, each times its examples.");
+    f("examples", examples, "How many those are.").atLeast(0);
+  }
+
+  void add(const Step& step) {
+    sum += step.batchScore * static_cast<double>(step.examples);
+    examples += step.examples;
+  }
+
+  void endEpoch() {
+    if (examples > 0) ended.push_back(std::exchange(sum, 0) / static_cast<double>(std::exchange(examples, 0)));
+  }
+
+  std::vector<double> ended;
+  double sum = 0;
+  int64_t examples = 0;
+};
+
+}  // namespace dl4cpp::nn
