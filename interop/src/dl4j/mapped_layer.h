@@ -48,6 +48,7 @@ struct MappedLayer {
   bool skipsPointwise = false;  ///< DL4J has pointwise weights for it, and does not apply them.
   /// This says that it is to act along the last axis of DL4J's array, although it acts along the channels.
   bool actsOnLastAxis = false;
+  std::vector<int64_t> inputSizes;  ///< This has the size of each input, where they differ.
 };
 
 using MappedLayers = std::vector<MappedLayer>;

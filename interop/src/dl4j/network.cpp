@@ -161,13 +161,12 @@ void readSharedSettings(const Object& conf, nn::GraphConfig& config, Missing& mi
 
   const auto algorithm = conf.get<std::string>("optimizationAlgo", "STOCHASTIC_GRADIENT_DESCENT");
   if (algorithm != "STOCHASTIC_GRADIENT_DESCENT") missing.toTrain.insert(algorithm);
-  if (!conf.get("minimize", true)) missing.toTrain.insert("minimize(false)");
   if (conf.find("stepFunction")) {
     const Object step = conf.reader().skimming([&] { return conf.child("stepFunction", "StepFunction"); });
     if (!step.is("NegativeGradient") && !step.is("NegativeDefault")) missing.toTrain.insert(step.className());
   }
   // These repeat what the network or the layer says, or serve only the other algorithms.
-  conf.ignore("dataType epochCount iterationCount l1ByParam l2ByParam maxNumLineSearchIterations variables");
+  conf.ignore("dataType epochCount iterationCount l1ByParam l2ByParam maxNumLineSearchIterations minimize variables");
 }
 
 void readTruncation(const Object& root, nn::Architecture& model, Missing& missing) {

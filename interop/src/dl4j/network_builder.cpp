@@ -87,9 +87,10 @@ bool NetworkBuilder::spread(const Link& link) {
   const Form outBefore = out;
   bool learnt = false;
   if (keeps == Keeps::SumOfSizes) shareSum(link);
-  for (const std::string& name : link.inputs) {
-    const Form before = form(name);
-    Form& in = forms_.at(name);
+  for (size_t i = 0; i < link.inputs.size(); ++i) {
+    const Form before = form(link.inputs[i]);
+    Form& in = forms_.at(link.inputs[i]);
+    if (i < link.mapped.inputSizes.size()) learn(in.size, {link.mapped.inputSizes[i]});
     learn(in, link.mapped.in);
     if (keeps == Keeps::Size || keeps == Keeps::Both) share(in.size, out.size);
     if (keeps != Keeps::Size && keeps != Keeps::Nothing) {

@@ -177,14 +177,14 @@ std::optional<nn::WeightInit> weightInitOf(const Object& layer) {
 }
 
 void readWeightNoise(const Object& noise, nn::Settings& settings) {
-  if (noise.get("applyToBias", false) || noise.get("applyToBiases", false)) noise.refuse("biases included");
+  if (noise.get("applyToBias", false) || noise.get("applyToBiases", false)) settings.biasNoise = true;
   if (noise.is("DropConnect")) {
     if (noise.find("weightRetainProbSchedule")) noise.refuse("a schedule");
     settings.weightDropRate = 1 - number(noise, "weightRetainProb");
   } else if (noise.is("WeightNoise")) {
     const auto draws = toDistribution(noise, "distribution");
-    if (!noise.get("additive", true) || !draws || draws->mean != 0.0) noise.refuse("other than added Gaussian noise");
-    settings.weightNoiseStddev = draws->stddev;
+    if (!draws) noise.refuse("a distribution that is neither normal nor uniform");
+    settings.weightNoise = {*draws, noise.get("additive", true)};
   } else {
     throw UnsupportedError(noise.className());
   }
@@ -235,8 +235,8 @@ nn::Loss mapLoss(const Object& loss) {
 nn::Activation toActivation(const Object& owner, std::string_view key) {
   using nn::Activation;
   const Object given = owner.child(key, "Activation");
-  // DL4J cubes that formula's coefficient along with x, so it is none of ours.
-  if (given.is("GELU") && given.get("precise", false)) given.refuse("its precise formula");
+  if (given.is("GELU") && given.get("precise", false)) return {Activation::GeluTanh, kPreciseGeluFactor};
+  if (given.is("PReLU")) given.refuse("its slopes left out, as DL4J saves it");
   // Layers that are built on SameDiff name a member of an enum, and give this one a slope of 0.
   if (given.kind() == "LEAKYRELU") return Activation::Relu;
   const auto kind = given.is("LReLU")  ? Activation::LeakyRelu

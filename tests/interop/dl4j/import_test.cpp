@@ -67,13 +67,15 @@ TEST(Dl4jImport, KeepsRandomLayersRandomInTrainingOnly) {
 }
 
 TEST(Dl4jImport, NamesEveryUnsupportedLayerAtOnce) {
-  EXPECT_THAT(errorOf<UnsupportedError>([] { importDl4j(Dl4jFixture("unsupported_capsules").model()); }),
-              AllOf(HasSubstr("model.zip"), HasSubstr(R"(PrimaryCapsules (layer "0"))"),
-                    HasSubstr(R"(CapsuleStrengthLayer (layer "1"))")));
+  const Dl4jFixture fixture("capsules");
+  const std::filesystem::path file = replaced(fixture, "org.deeplearning4j.nn.conf.layers.Capsule", "com.acme.Capsule");
+  EXPECT_THAT(errorOf<UnsupportedError>([&] { importDl4j(file); }),
+              AllOf(HasSubstr("edited.zip"), HasSubstr(R"(CapsuleLayer (layer "1"))"),
+                    HasSubstr(R"(CapsuleStrengthLayer (layer "2"))")));
 }
 
-TEST(Dl4jImport, RefusesAnActivationWhoseFormulaWeLack) {
-  EXPECT_THAT(refusalOf(Dl4jFixture("unsupported_precise_gelu").model()), HasSubstr("ActivationGELU with its precise"));
+TEST(Dl4jImport, RefusesAnActivationThatDl4jSavesWithoutItsValues) {
+  EXPECT_THAT(refusalOf(Dl4jFixture("unsupported_prelu_activation").model()), HasSubstr("ActivationPReLU"));
 }
 
 TEST(Dl4jImport, RefusesReleasesBeforeAlpha) {

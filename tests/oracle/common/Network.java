@@ -27,6 +27,10 @@ final class Network {
     model.init();
   }
 
+  Network(ComputationGraph graph) {
+    model = graph;
+  }
+
   /** Opens a saved network of the same kind as another. */
   Network(Network like, InputStream saved) throws IOException {
     model = like.model instanceof ComputationGraph
@@ -42,7 +46,8 @@ final class Network {
       graph.clearLayerMaskArrays();
       return outputs;
     }
-    return new INDArray[] {stack().output(copy.getFeatures(0), false, copy.getFeaturesMaskArray(0), null)};
+    INDArray output = stack().output(copy.getFeatures(0), false, copy.getFeaturesMaskArray(0), null);
+    return new INDArray[] {output.rank() == 1 ? output.reshape(-1, 1) : output};
   }
 
   double score(MultiDataSet batch, boolean training) {

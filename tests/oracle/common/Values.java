@@ -10,11 +10,16 @@ enum Values {
   /** One-hot along axis 1. */
   CLASSES,
   /** Whole numbers below {@link #INDEX_LIMIT}. */
-  INDICES;
+  INDICES,
+  /** The labels of YOLO: about half of the cells have the corners of a box around them, and its class. */
+  BOXES;
 
   static final int INDEX_LIMIT = 3;
 
   INDArray draw(Random random, int... shape) {
+    if (this == BOXES) {
+      return boxes(random, shape);
+    }
     double[] values = new double[Arrays.stream(shape).reduce(1, Math::multiplyExact)];
     if (this == CLASSES) {
       int positions = values.length / shape[0] / shape[1];
@@ -25,6 +30,22 @@ enum Values {
       Arrays.setAll(values, i -> next(random));
     }
     return Nd4j.create(values, shape, 'c');
+  }
+
+  private static INDArray boxes(Random random, int... shape) {
+    INDArray labels = Nd4j.zeros(shape);
+    for (int cell = 0; cell < shape[0] * shape[2] * shape[3]; cell += 1 + random.nextInt(3)) {
+      int example = cell / (shape[2] * shape[3]);
+      int[] place = {cell % shape[3], cell / shape[3] % shape[2]};
+      for (int axis = 0; axis < 2; axis++) {
+        double centre = place[axis] + POSITIVE.next(random);
+        double half = 0.2 + POSITIVE.next(random);
+        labels.putScalar(new int[] {example, axis, place[1], place[0]}, centre - half);
+        labels.putScalar(new int[] {example, axis + 2, place[1], place[0]}, centre + half);
+      }
+      labels.putScalar(new int[] {example, 4 + random.nextInt(shape[1] - 4), place[1], place[0]}, 1);
+    }
+    return labels;
   }
 
   double next(Random random) {

@@ -88,7 +88,6 @@ final class FlatCases extends Catalogue {
     }
     activation("leakyrelu_alpha", new ActivationLReLU(0.3));
     activation("elu_alpha", new ActivationELU(0.5)).upTo(Case.Depth.TRUE_GRADIENT);
-    stack("unsupported_precise_gelu", ROW, new ActivationLayer(new ActivationGELU(true)), output());
     activation("thresholdedrelu_theta", new ActivationThresholdedReLU(0.2));
     activation("relu_slope", new ActivationReLU(null, null, 0.2));
     activation("relu_bounded", new ActivationReLU(0.6, 0.1, 0.2)).upTo(Case.Depth.TRUE_GRADIENT);

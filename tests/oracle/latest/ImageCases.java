@@ -78,8 +78,6 @@ final class ImageCases extends Catalogue {
     image("prelu2d", new PReLULayer.Builder().inputShape(2, 5, 4).build());
     image("prelu2d_shared", new PReLULayer.Builder().inputShape(2, 5, 4).sharedAxes(2, 3).build());
     image("spatial_dropout", new DropoutLayer.Builder(new SpatialDropout(0.8)).build()).upTo(Case.Depth.SCORE);
-    stack("unsupported_capsules", IMAGE, new PrimaryCapsules.Builder(2, 1).kernelSize(2, 2).build(),
-        new CapsuleStrengthLayer.Builder().build(), output()).upTo(Case.Depth.OUTPUT);
     stack("cnn_loss_softmax", InputType.convolutional(2, 3, 1), mix(),
         new CnnLossLayer.Builder(LossFunction.MCXENT).activation(Activation.SOFTMAX).build()).labels(Values.CLASSES);
   }

@@ -14,6 +14,7 @@ public final class Main {
     SequenceCases.add();
     GraphCases.add();
     TrainingCases.add();
+    SpecialCases.add();
     Recorder.write(args[0], Catalogue.CASES.stream().filter(subject -> subject.name.matches(args[1])).toList(), null);
   }
 }

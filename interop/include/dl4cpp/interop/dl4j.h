@@ -27,4 +27,10 @@ class UnknownDl4jRelease : public InputError {
 [[nodiscard]] nn::ComputationGraph importDl4j(const std::filesystem::path& file, const nn::InputTypes& inputs = {},
                                               std::string_view release = {});
 
+/// Writes a zip that `ModelSerializer.restoreComputationGraph` of DL4J 1.0.0-M2.1 opens, with the updater state and a
+/// normalizer for the `signature`, which by default is the network's own. An UnsupportedError names every layer that
+/// DL4J lacks. A training setting that it lacks is replaced by the nearest, and the sentences that are returned say so.
+std::vector<std::string> exportDl4j(const nn::ComputationGraph& network, const std::filesystem::path& file,
+                                    const std::optional<data::Signature>& signature = {});
+
 }  // namespace dl4cpp::interop

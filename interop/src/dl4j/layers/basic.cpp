@@ -41,6 +41,7 @@ MappedLayers frozenLayer(const Object& layer, const Form& from) {
 
 MappedLayers frozenWithBackprop(const Object& layer, const Form& from) {
   layer.ignore("idropout");
+  layer.ignore("layer");  // Our exports hold it twice.
   MappedLayers chain = frozen(mapLayer(layer.child("underlying", "Layer"), from));
   for (MappedLayer& mapped : chain) mapped.hasIdleState = true;
   return chain;
@@ -69,9 +70,20 @@ MappedLayers variationalAutoencoder(const Object& layer, const Form& from) {
   Keys keys{{"encoder_layer_sizes", layer["encoderLayerSizes"]},
             {"decoder_layer_sizes", layer["decoderLayerSizes"]},
             {"pzx_activation", toNode(activationAt(layer, "pzxActivationFn"))},
-            {"reconstruction_activation", toNode(activationAt(distribution))},
+            {"reconstruction_activation", distribution.is("Composite") ? Node() : toNode(activationAt(distribution))},
             {"num_samples", layer["numSamples"]}};
-  if (distribution.is("LossFunctionWrapper") || distribution.is("LossWrapper")) {
+  if (distribution.is("Composite")) {
+    const std::vector<Node>& sizes = distribution["distributionSizes"].items();
+    distribution.ignore("totalSize");
+    Node parts = Node::list();
+    for (const Object& part : distribution.children("reconstructionDistributions", "ReconstructionDistribution")) {
+      if (parts.size() == sizes.size()) distribution.refuse("fewer sizes than parts");
+      parts.push(Node::map({{"size", sizes[parts.size()]},
+                            {"distribution", part.in(kDistributions)},
+                            {"activation", toNode(activationAt(part))}}));
+    }
+    keys.emplace_back("reconstruction_parts", parts);
+  } else if (distribution.is("LossFunctionWrapper") || distribution.is("LossWrapper")) {
     keys.emplace_back("reconstruction_loss", toNode(toLoss(distribution, "lossFunction")));
   } else {
     keys.emplace_back("reconstruction_distribution", distribution.in(kDistributions));
@@ -99,6 +111,20 @@ MappedLayers centerLossOutput(const Object& layer, const Form& /*from*/) {
   return {mapped};
 }
 
+MappedLayers ocnnOutput(const Object& layer, const Form& /*from*/) {
+  // These serve the quantile that DL4J sets r to after each epoch. Its gradient leads there too.
+  layer.ignore("configureR hasBias lastEpochSinceRUpdated lossFn nout windowSize");
+  const Keys keys{
+      {"hidden_size", layer["hiddenSize"]}, {"nu", layer["nu"]}, {"initial_r", layer.copy("initialRValue")}};
+  MappedLayer mapped = withTraining({makeLayer("ocnn_output", keys),
+                                     {.axes = 0, .size = layer["nin"].asInt()},
+                                     {.axes = 0, .size = 1},
+                                     Keeps::Nothing},
+                                    layer);
+  dynamic_cast<nn::TrainableLayer&>(*mapped.layer).settings().activation = activationAt(layer);
+  return afterDropout(layer, std::move(mapped));
+}
+
 MappedLayers loss(const Object& layer, const char* type, const Form& form) {
   Keys keys = lossOf(layer);
   keys.emplace_back("activation", toNode(activationAt(layer)));
@@ -122,6 +148,7 @@ const Table<Mapper>& basicLayers() {
       {"FrozenLayerWithBackprop", frozenWithBackprop},
       {"Output", output},
       {"RnnOutput", rnnOutput},
+      {"OCNNOutput", ocnnOutput},
       {"CenterLossOutput", centerLossOutput},
       {"Loss",
        [](const Object& layer, const Form& from) { return loss(layer, from.axes == 1 ? "rnn_loss" : "loss", kRows); }},

@@ -66,6 +66,14 @@ MappedLayer weighted(const Object& layer, std::string type, Keys keys, const For
   return mapped;
 }
 
+Keys headsOf(const Object& attention) {
+  attention.ignore("headSize layerParams");
+  const bool projects = attention.get<bool>("projectInput");
+  return {{"n_heads", attention["nheads"]},
+          {"head_size", projects ? attention["headSize"] : Node()},
+          {"project_input", projects}};
+}
+
 MappedLayer activationOf(const nn::Activation& activation) {
   MappedLayer mapped{makeLayer("activation", {{"activation", toNode(activation)}})};
   mapped.actsOnLastAxis = !activation.isElementwise();
@@ -125,7 +133,7 @@ MappedLayers frozen(MappedLayers chain) {
 
 MappedLayers mapLayer(const Object& layer, const Form& from) {
   layer.ignore(kOfParameters);
-  for (const Table<Mapper>* table : {&basicLayers(), &spatialLayers()}) {
+  for (const Table<Mapper>* table : {&basicLayers(), &spatialLayers(), &objectLayers()}) {
     if (const Mapper* mapper = lookUp(*table, layer.kind())) return (*mapper)(layer, from);
   }
   return layer.in(sequenceLayers())(layer, from);

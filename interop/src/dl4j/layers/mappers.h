@@ -13,6 +13,7 @@ using Mapper = MappedLayers (*)(const Object& object, const Form& from);
 const Table<Mapper>& basicLayers();
 const Table<Mapper>& spatialLayers();
 const Table<Mapper>& sequenceLayers();
+const Table<Mapper>& objectLayers();
 
 using Keys = std::vector<std::pair<std::string, Node>>;
 
@@ -33,6 +34,10 @@ Node enumAt(const Object& object, std::string_view key) {
   return toNode(*value);
 }
 
+/// Returns the keys of a sliding window with so many axes.
+Keys windowOf(const Object& layer, size_t axes, const char* kernelKey = "kernelSize",
+              const char* modeKey = "convolutionMode");
+
 /// Returns the layout that the first of the object's data format fields names. With none, the channels come first.
 Form layoutOf(const Object& object, int axes);
 
@@ -44,6 +49,9 @@ MappedLayer withTraining(MappedLayer mapped, const Object& layer);
 
 /// Makes a layer that maps `nin` features to `nout`, with the activation, dropout and training settings of `layer`.
 MappedLayer weighted(const Object& layer, std::string type, Keys keys, const Form& in);
+
+/// Returns the keys that all kinds of attention have.
+Keys headsOf(const Object& attention);
 
 /// Runs `read`. What it finds unsupported or leaves unread matters only in training, so `mapped` just takes note.
 void forTraining(MappedLayer& mapped, const Object& layer, const std::function<void()>& read);

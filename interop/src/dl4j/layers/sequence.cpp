@@ -9,8 +9,8 @@ namespace dl4cpp::interop::dl4j {
 namespace {
 
 MappedLayers simpleRnn(const Object& layer, const Form& /*from*/) {
-  if (layer.get("hasLayerNorm", false)) layer.refuse("layer normalization");
-  return {weighted(layer, "simple_rnn", {{"masked_step", "reset"}}, layoutOf(layer, 1))};
+  const Keys keys{{"masked_step", "reset"}, {"has_layer_norm", layer.copy("hasLayerNorm")}};
+  return {weighted(layer, "simple_rnn", keys, layoutOf(layer, 1))};
 }
 
 /// DL4J's LSTMs pass a mask on without looking at it, unless a wrapper hands it to them.
@@ -99,13 +99,18 @@ MappedLayers embeddingSequence(const Object& layer, const Form& /*from*/) {
 }
 
 MappedLayers selfAttention(const Object& layer, const Form& /*from*/) {
-  layer.ignore("headSize layerParams");
-  const bool projects = layer.get<bool>("projectInput");
-  const Keys keys{{"n_heads", layer["nheads"]},
-                  {"head_size", projects ? layer["headSize"] : Node()},
-                  {"project_input", projects},
-                  {"has_bias", false}};
-  return {weighted(layer, "self_attention", keys, layoutOf(layer, 1))};
+  return {weighted(layer, "self_attention", headsOf(layer), layoutOf(layer, 1))};
+}
+
+MappedLayers learnedSelfAttention(const Object& layer, const Form& /*from*/) {
+  Keys keys = headsOf(layer);
+  keys.emplace_back("n_queries", layer["nqueries"]);
+  return {weighted(layer, "learned_self_attention", keys, layoutOf(layer, 1))};
+}
+
+MappedLayers recurrentAttention(const Object& layer, const Form& /*from*/) {
+  layer.ignore("timeSteps");  // We take any length.
+  return {weighted(layer, "recurrent_attention", headsOf(layer), layoutOf(layer, 1))};
 }
 
 }  // namespace
@@ -124,6 +129,8 @@ const Table<Mapper>& sequenceLayers() {
       {"RepeatVector", repeatVector},
       {"EmbeddingSequence", embeddingSequence},
       {"SelfAttention", selfAttention},
+      {"LearnedSelfAttention", learnedSelfAttention},
+      {"RecurrentAttention", recurrentAttention},
   };
   return kMappers;
 }

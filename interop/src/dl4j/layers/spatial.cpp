@@ -16,16 +16,6 @@ Node perAxis(const Object& layer, std::string_view key, size_t axes) {
   return sizes;
 }
 
-Keys windowOf(const Object& layer, size_t axes, const char* kernelKey = "kernelSize",
-              const char* modeKey = "convolutionMode") {
-  return {{"kernel", perAxis(layer, kernelKey, axes)},
-          {"stride", perAxis(layer, "stride", axes)},
-          {"dilation", perAxis(layer, "dilation", axes)},
-          {"padding", perAxis(layer, "padding", axes)},
-          {"mode", layer.find(modeKey) ? enumAt<nn::ConvolutionMode>(layer, modeKey) : Node()},
-          {"partial_windows", axes == 1 ? Node(true) : Node()}};
-}
-
 MappedLayers filter(const Object& layer, const char* family, int axes) {
   Keys keys = windowOf(layer, axes);
   if (layer.is("DepthwiseConvolution2D") || layer.is("SeparableConvolution2D")) {
@@ -67,10 +57,34 @@ MappedLayers deconvolution(const Object& layer, const Form& /*from*/) {
   return filter(layer, "deconv", kAxes);
 }
 
+/// DL4J counts and pads the positions of a dilated locally connected layer as such, but its windows have no gaps. So
+/// this pads as it does, and cuts off what its last window leaves unread.
+MappedLayers undilated(const Object& layer, size_t axes, Keys& window) {
+  const auto sizes = [&](const char* key) {
+    const auto values = layer.get<nd::Shape>(key);
+    if (values.size() != axes) layer.refuse(str("the ", key, ' ', values));
+    return values;
+  };
+  const bool isSame = layer.text("cm") == "Same";
+  const nd::Shape before = sizes("padding");
+  const nd::Shape after = isSame ? sizes(axes == 1 ? "paddingR" : "paddingBr") : before;
+  nd::Shape padding;
+  nd::Shape cropping;
+  for (size_t i = 0; i < axes; ++i) {
+    const int64_t unread = nd::elementCount({sizes("kernel")[i] - 1, sizes("dilation")[i] - 1});
+    padding.insert(padding.end(), {before[i], after[i]});
+    cropping.insert(cropping.end(), {0, unread});
+  }
+  window = {window[0], window[1], {"mode", "truncate"}};
+  return {{makeLayer(str("zero_padding", axes, 'd'), {{"padding", toNode(padding)}})},
+          {makeLayer(str("cropping", axes, 'd'), {{"cropping", toNode(cropping)}})}};
+}
+
 template <int kAxes>
 MappedLayers locallyConnected(const Object& layer, const Form& /*from*/) {
   Keys keys = windowOf(layer, kAxes, "kernel", "cm");
-  if (nd::elementCount(layer.get<nd::Shape>("dilation", {})) != 1) layer.refuse("dilation");
+  const bool isDilated = nd::elementCount(layer.get<nd::Shape>("dilation", {})) != 1;
+  const MappedLayers before = isDilated ? undilated(layer, kAxes, keys) : MappedLayers();
   const Form layout = layoutOf(layer, kAxes);
   auto shape = layer.get<nd::Shape>("inputSize");
   shape.insert(shape.begin(), layer["nin"].asInt());
@@ -81,6 +95,7 @@ MappedLayers locallyConnected(const Object& layer, const Form& /*from*/) {
   }
   MappedLayers chain =
       activatedAsAWhole(weighted(layer, str("locally_connected", kAxes, 'd'), std::move(keys), layout));
+  chain.insert(chain.begin(), before.begin(), before.end());
   chain.insert(chain.begin(), assumeShape(shape, *layout.channelsLast));
   return chain;
 }
@@ -108,12 +123,19 @@ MappedLayers subsampling(const Object& layer, const Form& /*from*/) {
 MappedLayers globalPooling(const Object& layer, const Form& from) {
   layer.ignore("idropout pnorm");
   const auto pooled = layer.get<nd::Axes>("poolingDimensions", {});
-  if (!pooled.empty() && from.axes > std::ssize(pooled)) layer.refuse("some axes left unpooled");
+  const bool isPartial = !pooled.empty() && from.axes > std::ssize(pooled);
+  if (isPartial && (from.channelsLast == true || std::ranges::min(pooled) < 2)) layer.refuse(str("the axes ", pooled));
   const Node type = enumAt<nn::PoolingType>(layer, "poolingType");
   const bool collapses = layer.get("collapseDimensions", true);
   MappedLayer mapped{makeLayer("global_pool", {{"pooling", type},
                                                {"pnorm", type.asString() == "pnorm" ? layer["pnorm"] : Node()},
-                                               {"collapse_dimensions", collapses}})};
+                                               {"collapse_dimensions", collapses},
+                                               {"axes", isPartial ? toNode(pooled) : Node()}})};
+  if (isPartial)
+    return {{mapped.layer,
+             {},
+             {.axes = *from.axes - static_cast<int>(collapses ? pooled.size() : 0), .channelsLast = false},
+             Keeps::Size}};
   mapped.in = {.axes = std::max<int>(pooled.size(), 1), .channelsLast = std::ranges::count(pooled, 1) > 0};
   if (collapses) {
     mapped.out = kRows;
@@ -141,6 +163,16 @@ MappedLayers spaceToDepth(const Object& layer, const Form& /*from*/) {
   const Form layout = layoutOf(layer, 2);
   return afterDropout(layer,
                       {makeLayer("space_to_depth", {{"block_size", layer["blockSize"]}}), layout, layout, Keeps::Axes});
+}
+
+MappedLayers spaceToBatch(const Object& layer, const Form& /*from*/) {
+  const Form layout = layoutOf(layer, 2);
+  Node padding = Node::list();
+  for (const Node& axis : layer["padding"].items()) {
+    for (const Node& side : axis.items()) padding.push(side);
+  }
+  return afterDropout(
+      layer, {makeLayer("space_to_batch", {{"blocks", layer["blocks"]}, {"padding", padding}}), layout, layout});
 }
 
 /// DL4J stores an activation and a dropout for it, and applies neither.
@@ -193,6 +225,15 @@ MappedLayers prelu(const Object& layer, const Form& from) {
 
 }  // namespace
 
+Keys windowOf(const Object& layer, size_t axes, const char* kernelKey, const char* modeKey) {
+  return {{"kernel", perAxis(layer, kernelKey, axes)},
+          {"stride", perAxis(layer, "stride", axes)},
+          {"dilation", perAxis(layer, "dilation", axes)},
+          {"padding", perAxis(layer, "padding", axes)},
+          {"mode", layer.find(modeKey) ? enumAt<nn::ConvolutionMode>(layer, modeKey) : Node()},
+          {"partial_windows", axes == 1 ? Node(true) : Node()}};
+}
+
 const Table<Mapper>& spatialLayers() {
   static const Table<Mapper> kMappers{
       {"Convolution1D", convolution1d},
@@ -221,6 +262,7 @@ const Table<Mapper>& spatialLayers() {
       {"Cropping2D", cropping<2>},
       {"Cropping3D", cropping<3>},
       {"SpaceToDepth", spaceToDepth},
+      {"SpaceToBatch", spaceToBatch},
       {"BatchNormalization", batchNorm},
       {"LocalResponseNormalization", localResponseNorm},
       {"PReLU", prelu},

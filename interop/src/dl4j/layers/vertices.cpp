@@ -1,5 +1,6 @@
 #include "dl4cpp/nn/layers/vertices.h"
 
+#include <numeric>
 #include "dl4j/layers/mappers.h"
 
 namespace dl4cpp::interop::dl4j {
@@ -36,11 +37,34 @@ MappedLayers unstack(const Object& vertex, const Form& /*from*/) {
   return {{makeLayer("unstack", {{"from", vertex["from"]}, {"stack_size", vertex["stackSize"]}})}};
 }
 
-MappedLayers reshape(const Object& vertex, const Form& /*from*/) {
-  if (vertex.text("reshapeOrder") == "f") vertex.refuse("column-major order");
+/// Reverses the axes of each example, which has these besides its channels.
+MappedLayer reversedAxes(int axes) {
+  nd::Axes order(axes + 1);
+  std::iota(order.rbegin(), order.rend(), 1);
+  const Form form{.axes = axes, .channelsLast = false};
+  return {makeLayer("permute", {{"axes", toNode(order)}}), form, form, Keeps::Nothing};
+}
+
+MappedLayers reshape(const Object& vertex, const Form& from) {
   const auto shape = vertex.get<nd::Shape>("newShape");
   if (shape.size() < 2) vertex.refuse(str("the shape ", shape));
-  return {reshapeTo({shape.begin() + 1, shape.end()})};
+  if (vertex.text("reshapeOrder") != "f") return {reshapeTo({shape.begin() + 1, shape.end()})};
+  if (!from.axes) vertex.refuse("column-major order, on an input of unknown rank");
+  return {reversedAxes(*from.axes), reshapeTo({shape.rbegin(), shape.rend() - 1}),
+          reversedAxes(static_cast<int>(shape.size()) - 2)};
+}
+
+MappedLayers attention(const Object& vertex, const Form& /*from*/) {
+  vertex.ignore("dataType name ninKeys ninValues nout vertexParams");
+  Keys keys = headsOf(vertex);
+  keys.emplace_back("n_in", vertex["ninQueries"]);
+  const Node& size = vertex[vertex.get<bool>("projectInput") ? "nout" : "ninValues"];
+  keys.emplace_back("n_out", size);
+  MappedLayer mapped = withTraining(
+      {makeLayer("multi_head_attention", keys), kSequence, {1, size.asInt(), false}, Keeps::Nothing}, vertex);
+  for (const char* key : {"ninQueries", "ninKeys", "ninValues"}) mapped.inputSizes.push_back(vertex[key].asInt());
+  vertex.ignore("biasUpdater gradientNormalizationThreshold regularization regularizationBias updater");
+  return {mapped};
 }
 
 MappedLayers l2(const Object& vertex, const Form& /*from*/) {
@@ -89,6 +113,7 @@ MappedLayers mapVertex(const Object& vertex, const Form& from) {
       {"Shift",
        [](const Object& v, const Form&) { return MappedLayers{{makeLayer("shift", {{"offset", v["shiftFactor"]}})}}; }},
       {"Reshape", reshape},
+      {"Attention", attention},
       {"L2", l2},
       {"L2Normalize", l2Normalize},
       {"PoolHelper", poolHelper},
