@@ -41,13 +41,13 @@ bool hasShortFlags(const ModelArgument& flags) {
 }  // namespace
 
 run::Model ModelArgument::open(const std::optional<run::Config>& config) const {
-  std::string release = dl4jRelease;
-  if (release.empty() && config && config->model.pretrained) {
-    const run::Pretrained& pretrained = *config->model.pretrained;
-    if (std::error_code ignored; equivalent(path, pretrained.from, ignored))
-      release = pretrained.dl4jRelease.value_or("");
+  run::ImportOptions options = importOptions;
+  if (std::error_code ignored;
+      config && config->model.pretrained && equivalent(path, config->model.pretrained->from, ignored)) {
+    if (options.dl4jRelease.empty()) options.dl4jRelease = config->model.pretrained->dl4jRelease.value_or("");
+    if (options.tfSignature.empty()) options.tfSignature = config->model.pretrained->tfSignature.value_or("");
   }
-  run::Model model = run::Model::open(config ? run::Model::beforeRefit(path) : path, release);
+  run::Model model = run::Model::open(config ? run::Model::beforeRefit(path) : path, options);
   if (!signature.empty()) model = model.withSignature(fromNode<data::Signature>(readYaml(signature)));
   return hasShortFlags(*this) ? model.withSignature(factsOf(*this, model.signature())) : model;
 }

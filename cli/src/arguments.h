@@ -20,7 +20,7 @@ struct ModelArgument {
   std::vector<std::filesystem::path> files() const { return {run::Model::fileOf(path), signature}; }
 
   std::filesystem::path path;
-  std::string dl4jRelease;
+  run::ImportOptions importOptions;
   std::filesystem::path signature;
   // These are short for keys of a signature.
   std::string normalize;

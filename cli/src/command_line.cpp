@@ -114,15 +114,17 @@ class CommandLine {
     app.add_option(name, path, description)->required()->option_text(" ");
   }
 
-  static void addRelease(CLI::App& app, ModelArgument& model) {
-    app.add_option("--dl4j-release", model.dl4jRelease,
+  static void addImportOptions(CLI::App& app, ModelArgument& model) {
+    app.add_option("--dl4j-release", model.importOptions.dl4jRelease,
                    "The release of DL4J that wrote the model, such as beta7 or M1.1")
+        ->option_text("NAME");
+    app.add_option("--tf-signature", model.importOptions.tfSignature, "The signature of a SavedModel to take")
         ->option_text("NAME");
   }
 
   static void addModel(CLI::App& app, ModelArgument& model) {
     addPath(app, "MODEL", model.path, "A model, a run folder or hf:OWNER/NAME");
-    addRelease(app, model);
+    addImportOptions(app, model);
     addSignature(app, model);
   }
 
@@ -278,7 +280,7 @@ class CommandLine {
         "run", run_, "Pass tensors through a model as they are",
         {"model.h5 --input x.npy --output y.npy", "graph.pb --input a=a.npy --input b=b.npy --output logits=y.npy"});
     addPath(app, "MODEL", run_.model.path, "A model, a run folder or hf:OWNER/NAME");
-    addRelease(app, run_.model);
+    addImportOptions(app, run_.model);
     app.add_option("--input", run_.inputs, "One for each input, by name or in order")->option_text("[NAME=]X.npy");
     app.add_option("--output", run_.outputs, "One for each result wanted, by name or in order")
         ->required()
@@ -289,7 +291,7 @@ class CommandLine {
     CLI::App& app =
         add("summary", summary_, "List layers, shapes, parameters and memory", {"configs/digits.yaml", "model.keras"});
     addPath(app, "MODEL_OR_CONFIG", summary_.model.path, "A model file, a run folder or a YAML file");
-    addRelease(app, summary_.model);
+    addImportOptions(app, summary_.model);
     addSignature(app, summary_.model);
     addSettings(app, summary_.settings);
   }

@@ -39,6 +39,7 @@ TEST_F(Commands, EveryShippedConfigLearnsOrAtLeastLoads) {
                                           {"sentences", {"accuracy", 0.75}},
                                           {"digit-sequences", {"accuracy", 0.6, {"--set", "train.epochs=4"}}},
                                           {"digits", {"accuracy", 0.96}},
+                                          {"gpt", {"accuracy", 0.3, {"--set", "train.epochs=2"}}},
                                           {"iris", {"accuracy", 0.9}},
                                           {"penguin-mass", {"r2", 0.75}},
                                           {"penguins", {"accuracy", 0.95}},

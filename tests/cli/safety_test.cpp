@@ -118,7 +118,7 @@ TEST_F(Safety, WhatWasSavedOpensBeyondTheLimitsOfAConfig) {
 
 TEST_F(Safety, ConvertWritesNoFormatUnderTheNameOfAnother) {
   succeed(train());
-  for (const char* name : {"m.keras", "m.KERAS", "m.zip", "m.safetensors"}) {
+  for (const char* name : {"m.keras", "m.KERAS", "m.safetensors"}) {
     EXPECT_THAT(refusal({"convert", run, folder / name}), HasSubstr("end the name in .h5"));
     EXPECT_FALSE(fs::exists(folder / name));
   }

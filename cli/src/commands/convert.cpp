@@ -8,7 +8,11 @@ void ConvertCommand::run(Console& console) const {
   const run::Model opened = model.open();
   const run::Model converted = dtype.empty() ? opened : opened.convertDataType(nd::parseDataType(dtype));
   if (bare && out.extension() != ".onnx") throw InputError("--bare is for ONNX, so end the name in .onnx.");
-  bare ? converted.saveOnnx(out, {.bare = true}) : converted.save(out);
+  if (out.extension() == ".zip" && converted.network() != nullptr) {
+    for (const std::string& difference : converted.saveDl4j(out)) console.onWarning(difference);
+  } else {
+    bare ? converted.saveOnnx(out, {.bare = true}) : converted.save(out);
+  }
   console.note(str("Wrote ", out));
 }
 

@@ -1,20 +1,15 @@
 #include "tensorflow/graph_def.h"
 
-#include <google/protobuf/io/tokenizer.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-#include <google/protobuf/text_format.h>
-
 #include <algorithm>
 #include <cstring>
 #include <tuple>
 
 #include "dl4cpp/core/internal/encoding.h"
-#include "dl4cpp/core/internal/memory.h"
 #include "dl4cpp/nd/op.h"
-#include "dl4cpp_graph_def.pb.h"
 #include "errors.h"
 #include "tensorflow/attributes.h"
 #include "tensorflow/budget.h"
+#include "tensorflow/proto.h"
 
 namespace dl4cpp::interop::tensorflow {
 namespace {
@@ -23,34 +18,11 @@ using nd::DataType;
 using nd::require;
 using nd::Tensor;
 
-constexpr int kMaxNesting = 100;
-/// Protobuf may allocate this much for a file, beyond four times its size.
-constexpr uint64_t kMaxStructureBytes = uint64_t{256} << 20;
-/// TensorFlow numbers a reference to a variable this much above the variable's type.
-constexpr int kReferenceOffset = 100;
 /// Before this version of the format, a placeholder's empty shape meant an unknown one.
 constexpr int kFirstWithScalarPlaceholders = 22;
 
-std::optional<DataType> findDataType(int type) {
-  using enum DataType;
-  static const std::map<int, DataType> kTypes{
-      {proto::DT_BOOL, Bool},      {proto::DT_INT8, Int8},         {proto::DT_INT16, Int16},
-      {proto::DT_INT32, Int32},    {proto::DT_INT64, Int64},       {proto::DT_UINT8, UInt8},
-      {proto::DT_UINT16, UInt16},  {proto::DT_UINT32, UInt32},     {proto::DT_UINT64, UInt64},
-      {proto::DT_HALF, Float16},   {proto::DT_BFLOAT16, BFloat16}, {proto::DT_FLOAT, Float32},
-      {proto::DT_DOUBLE, Float64}, {proto::DT_STRING, String}};
-  const auto found = kTypes.find(type > kReferenceOffset ? type - kReferenceOffset : type);
-  return found == kTypes.end() ? std::nullopt : std::optional(found->second);
-}
-
 std::string describeType(int type) {
   return "dtype " + (proto::DataType_IsValid(type) ? std::string(proto::DataType_Name(type)) : str("number ", type));
-}
-
-nd::Shape shapeOf(const proto::TensorShapeProto& shape) {
-  nd::Shape sizes;
-  for (const auto& dim : shape.dim()) sizes.push_back(dim.size());
-  return sizes;
 }
 
 template <class T, class Field>
@@ -230,63 +202,6 @@ class Converter {
   const proto::GraphDef& graph_;
 };
 
-/// Keeps the first error, and keeps the warnings about fields that the schema lacks off the terminal.
-class FirstError final : public google::protobuf::io::ErrorCollector {
- public:
-#if GOOGLE_PROTOBUF_VERSION >= 4022000
-  void RecordError(int line, int column, absl::string_view text) override { keep(line, column, std::string(text)); }
-#else
-  void AddError(int line, int column, const std::string& text) override { keep(line, column, text); }
-#endif
-
-  Place place;
-  std::string message;
-
- private:
-  void keep(int line, int column, const std::string& text) {
-    if (!message.empty()) return;
-    place.line = line + 1;
-    place.column = column + 1;
-    message = text;
-  }
-};
-
-/// Hands a parser the bytes in blocks, and ends them early once what it has made of them is too large. Two bytes can be
-/// a message that takes a hundred.
-class MemoryLimitedStream final : public google::protobuf::io::ZeroCopyInputStream {
- public:
-  MemoryLimitedStream(std::string_view bytes, const google::protobuf::Arena& arena)
-      : source_(bytes.data(), static_cast<int>(bytes.size()), 1 << 18),
-        arena_(arena),
-        maxBytes_(std::min<uint64_t>(memoryLimit() / 4, kMaxStructureBytes + 4 * bytes.size())) {}
-
-  bool Next(const void** data, int* size) override { return !isSpent() && source_.Next(data, size); }
-  void BackUp(int count) override { source_.BackUp(count); }
-  bool Skip(int count) override { return source_.Skip(count); }
-  int64_t ByteCount() const override { return source_.ByteCount(); }
-
-  void check() const { require(!isSpent(), "its nodes are past the limit of ", maxBytes_ >> 20, " MiB of memory"); }
-
- private:
-  bool isSpent() const { return arena_.SpaceAllocated() > maxBytes_; }
-
-  google::protobuf::io::ArrayInputStream source_;
-  const google::protobuf::Arena& arena_;
-  uint64_t maxBytes_;
-};
-
-void parseText(MemoryLimitedStream& stream, proto::GraphDef& graph, const std::filesystem::path& file) {
-  google::protobuf::TextFormat::Parser parser;
-  FirstError error;
-  error.place.file = file;
-  parser.RecordErrorsTo(&error);
-  parser.AllowUnknownField(true);
-  parser.SetRecursionLimit(kMaxNesting);
-  const bool isParsed = parser.Parse(&stream, &graph);
-  stream.check();
-  if (!isParsed) throw InputError(error.place, error.message);
-}
-
 /// Takes the start of a nested message or a string with this tag off `bytes`, and gives its length.
 std::optional<size_t> takeHeader(std::string_view& bytes, char tag) {
   if (!bytes.starts_with(tag)) return std::nullopt;
@@ -339,16 +254,11 @@ Encoding encodingOf(std::string_view start) {
   return isSavedModel ? Encoding::SavedModel : Encoding::Unknown;
 }
 
-void refuseSavedModel(const std::filesystem::path& file) {
-  throw UnsupportedError({file},
-                         "this is a SavedModel, not a frozen graph. Freeze its function with "
-                         "convert_variables_to_constants_v2, and write the result with tf.io.write_graph.");
-}
-
 GraphDef parseGraphDef(std::string_view bytes, const std::filesystem::path& file) {
   require(bytes.size() <= kMaxFileBytes, "it is longer than the 2 GiB that a GraphDef can be");
   const Encoding encoding = encodingOf(bytes);
-  if (encoding == Encoding::SavedModel) refuseSavedModel(file);
+  require(encoding != Encoding::SavedModel,
+          "this is the graph of a SavedModel, whose variables lie beside it. Name its folder");
   // Without a mark the text goes to protobuf as it is, since a string constant may hold any bytes.
   std::string decoded;
   if (encoding == Encoding::Text && markedEncoding(bytes)) {
@@ -359,15 +269,12 @@ GraphDef parseGraphDef(std::string_view bytes, const std::filesystem::path& file
 
   google::protobuf::Arena arena;
   proto::GraphDef& graph = *proto::GraphDef::default_instance().New(&arena);
-  MemoryLimitedStream stream(bytes, arena);
-  if (encoding == Encoding::Text) {
-    parseText(stream, graph, file);
-  } else {
-    const bool isParsed = graph.ParseFromZeroCopyStream(&stream);
-    stream.check();
-    require(isParsed, encoding == Encoding::Binary ? "this GraphDef is cut short or damaged"
-                                                   : "this is not a TensorFlow GraphDef");
-  }
+  require(parseProto(bytes, encoding == Encoding::Text, graph, file),
+          encoding == Encoding::Binary ? "this GraphDef is cut short or damaged" : "this is not a TensorFlow GraphDef");
+  return convertGraph(graph);
+}
+
+GraphDef convertGraph(const proto::GraphDef& graph) {
   require(graph.node_size() > 0, "this is not a TensorFlow GraphDef, or is one without nodes");
   checkSize(graph);
   return Converter(graph).convert();

@@ -5,7 +5,7 @@
 
 #include "dl4cpp/nd/attributes.h"
 
-// This is a GraphDef as plain data, so that only graph_def.cpp sees protobuf.
+// This is a GraphDef as plain data, so that few files see protobuf.
 namespace dl4cpp::interop::tensorflow {
 
 /// Protobuf reads no more, and TensorFlow writes no more.
@@ -46,9 +46,6 @@ enum class Encoding : uint8_t { Unknown, Binary, Text, SavedModel };
 inline constexpr size_t kStartBytes = size_t{1} << 14;
 
 Encoding encodingOf(std::string_view start);
-
-/// Throws an UnsupportedError that says how to freeze the model.
-[[noreturn]] void refuseSavedModel(const std::filesystem::path& file);
 
 /// `file` is the place of a syntax error.
 GraphDef parseGraphDef(std::string_view bytes, const std::filesystem::path& file);

@@ -4,9 +4,11 @@
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/core/internal/zip.h"
 #include "dl4cpp/interop/tensorflow.h"
+#include "dl4cpp/nd/internal/graph_building.h"
 #include "dl4cpp/nd/op.h"
 #include "errors.h"
 #include "tensorflow/mapper.h"
+#include "tensorflow/saved_model.h"
 #include "tensorflow/scope.h"
 
 namespace dl4cpp::interop {
@@ -39,18 +41,6 @@ std::vector<int> defaultRoots(const NodeTable& table) {
   return nodes;
 }
 
-/// Returns whether this is a folder or a zip with a SavedModel in it.
-bool holdsSavedModel(const std::filesystem::path& file) {
-  const auto isGraph = [](const std::filesystem::path& name) {
-    return name.filename() == "saved_model.pb" || name.filename() == "saved_model.pbtxt";
-  };
-  std::error_code absent;
-  if (is_directory(file, absent)) return exists(file / "saved_model.pb") || exists(file / "saved_model.pbtxt");
-  return is_regular_file(file, absent) && recognises([&] {
-           return readFileStart(file, 2) == "PK" && std::ranges::any_of(ZipReader(file).names(), isGraph);
-         });
-}
-
 /// Returns the results that nothing reads or waits for, leaving out the loose ends of TensorFlow's control flow.
 nd::Graph::Names lastResults(const NodeTable& table, const tensorflow::Scope& scope, const nd::Graph& graph,
                              const std::vector<bool>& isUsed) {
@@ -67,9 +57,10 @@ nd::Graph::Names lastResults(const NodeTable& table, const tensorflow::Scope& sc
   return names;
 }
 
-nd::Graph importGraphDef(std::string_view bytes, const std::filesystem::path& file,
-                         const std::vector<std::string>& outputs) {
-  const tensorflow::GraphDef def = tensorflow::parseGraphDef(bytes, file);
+/// The `inputs` are the first placeholders, even if nothing reads them. `restore` is called on each node that is
+/// needed.
+nd::Graph importGraph(const tensorflow::GraphDef& def, const std::vector<std::string>& outputs,
+                      const std::vector<std::string>& inputs = {}, const std::function<void(int node)>& restore = {}) {
   tensorflow::SupportCheck support(def);
   const NodeTable& table = support.main();
 
@@ -78,16 +69,19 @@ nd::Graph importGraphDef(std::string_view bytes, const std::filesystem::path& fi
     roots.push_back(table.find(name).node);
     nd::require(table[roots.back()].depth <= 0, quote(name), " is inside a loop, so it cannot be an output");
   }
+  std::vector<int> placeholders;
+  for (const std::string& name : inputs) placeholders.push_back(roots.emplace_back(table.find(name).node));
   const std::vector<int> needed = support.check(roots);
+  if (restore) std::ranges::for_each(needed, restore);
   std::vector<bool> isUsed(table.size());
   for (const int node : needed) {
     for (const int source : table.sourcesOf(node)) isUsed[source] = true;
   }
 
   // Inputs are given by position in the order of the placeholders, so those that nothing reads come last.
-  std::vector<int> placeholders;
   std::ranges::copy_if(needed, std::back_inserter(placeholders), [&](int node) { return isPlaceholder(table[node]); });
-  std::ranges::stable_partition(placeholders, [&](int node) { return isUsed[node]; });
+  std::stable_partition(placeholders.begin() + std::ssize(inputs), placeholders.end(),
+                        [&](int node) { return isUsed[node]; });
 
   tensorflow::Import shared{support};
   tensorflow::Scope scope(shared, table);
@@ -97,12 +91,57 @@ nd::Graph importGraphDef(std::string_view bytes, const std::filesystem::path& fi
   return shared.graph;
 }
 
+/// Gives the inputs and outputs the signature's names. Any other value that has one of those gives way.
+void nameAsInSignature(nd::Graph& graph, const tensorflow::SavedModel& model) {
+  Named<nd::Tensor> values;
+  for (const auto& [key, tensor] : model.inputs) values.emplace_back(key, graph[tensor]);
+  nd::Graph::Names outputs;
+  for (const auto& [key, tensor] : model.outputs) {
+    const bool isTaken = std::ranges::count(values, key, &Named<nd::Tensor>::value_type::first) > 0;
+    // Two outputs may be one tensor, or an input.
+    const nd::Tensor own =
+        nd::addNode(graph, *tensorflow::findMapper("Identity")->op, {graph[tensor]}, {}, "#output")[0];
+    values.emplace_back(outputs.emplace_back(isTaken ? key + "_output" : key), own);
+  }
+  for (const auto& [name, value] : values) {
+    if (graph.contains(name) && graph.nameOf(value) != name) graph.setName(graph[name], name + "#");
+    graph.setName(value, name);
+  }
+  graph.setOutputs(outputs);
+}
+
+std::vector<std::string> tensorNames(const Named<std::string>& tensors) {
+  std::vector<std::string> names;
+  for (const auto& [key, tensor] : tensors) names.push_back(tensor);
+  return names;
+}
+
 }  // namespace
 
+nd::Graph importSavedModel(const std::filesystem::path& model, const std::string& signature) {
+  if (!std::filesystem::is_directory(model)) requireFile(model);
+  if (!tensorflow::holdsSavedModel(model))
+    throw InputError({model}, "this is no SavedModel, which is a folder with a saved_model.pb or a zip of one.");
+  return inFile(model, [&] {
+    tensorflow::SavedModel saved(model, signature);
+    nd::require(!saved.outputs.empty(), "its signature has no output");
+    std::vector<tensorflow::NodeDef>& nodes = saved.graph.main.nodes;
+    nd::Graph graph = importGraph(saved.graph, tensorNames(saved.outputs), tensorNames(saved.inputs), [&](int node) {
+      if (node < std::ssize(nodes)) saved.restore(nodes[node]);
+    });
+    nameAsInSignature(graph, saved);
+    return graph;
+  });
+}
+
 nd::Graph importTensorFlow(const std::filesystem::path& file, const std::vector<std::string>& outputs) {
-  if (holdsSavedModel(file)) tensorflow::refuseSavedModel(file);
+  if (tensorflow::holdsSavedModel(file)) {
+    nd::Graph graph = importSavedModel(file);
+    if (!outputs.empty()) graph.setOutputs(outputs);
+    return graph;
+  }
   const std::string bytes = readFile(file, tensorflow::kMaxFileBytes);
-  return inFile(file, [&] { return importGraphDef(bytes, file, outputs); });
+  return inFile(file, [&] { return importGraph(tensorflow::parseGraphDef(bytes, file), outputs); });
 }
 
 nd::Graph importTensorFlow(std::istream& stream, const std::vector<std::string>& outputs) {
@@ -113,11 +152,11 @@ nd::Graph importTensorFlow(std::istream& stream, const std::vector<std::string>&
     bytes.append(block, 0, stream.read(block.data(), std::ssize(block)).gcount());
   }
   if (stream.bad()) throw IoError("reading a GraphDef from a stream failed");
-  return importGraphDef(bytes, "<stream>", outputs);
+  return importGraph(tensorflow::parseGraphDef(bytes, "<stream>"), outputs);
 }
 
 bool isTensorFlowModel(const std::filesystem::path& file) {
-  if (holdsSavedModel(file)) return true;
+  if (tensorflow::holdsSavedModel(file)) return true;
   return !is_directory(file) && recognises([&] {
     return tensorflow::encodingOf(readFileStart(file, tensorflow::kStartBytes)) != tensorflow::Encoding::Unknown;
   });

@@ -30,7 +30,9 @@ std::vector<int> reachedFrom(const NodeTable& table, const std::vector<int>& roo
   return reached;
 }
 
-bool isVariable(const std::string& op) { return op == "Variable" || op == "VariableV2" || op.ends_with("VariableOp"); }
+bool isVariable(const std::string& op) {
+  return op == "Variable" || op == "VariableV2" || op == "VarHandleOp" || op == "ReadVariableOp";
+}
 
 }  // namespace
 

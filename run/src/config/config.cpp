@@ -21,6 +21,7 @@ void Pretrained::fields(Fields& f) {
   f("signature", signature, "Facts about the model's inputs and outputs that its file does not tell.");
   f("dl4j_release", dl4jRelease,
     "The release of DL4J that wrote the file, such as `beta7`, if its content does not tell.");
+  f("tf_signature", tfSignature, "The signature of a SavedModel to take, in place of its default.");
 }
 
 void CheckpointConfig::fields(Fields& f) {
@@ -194,8 +195,10 @@ Node Codec<run::ModelConfig>::write(const run::ModelConfig& model) {
 }
 
 Node Codec<run::ModelConfig>::schema() {
-  return Node::map(
-      {{"title", "model"}, {"oneOf", Node::list({schemaOf<nn::Architecture>(), schemaOf<run::Pretrained>()})}});
+  // A schema cannot know the names and arguments of a config's own blocks.
+  const Node withBlocks = Node::map({{"type", "object"}, {"required", Node::list({"blocks"})}});
+  return Node::map({{"title", "model"},
+                    {"anyOf", Node::list({schemaOf<nn::Architecture>(), schemaOf<run::Pretrained>(), withBlocks})}});
 }
 
 }  // namespace dl4cpp

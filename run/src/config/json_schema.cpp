@@ -93,6 +93,8 @@ Node Config::jsonSchema() {
   Node place = Node::map({{"name", schemaOf<std::string>()}, {"inputs", schemaOf<std::vector<std::string>>()}});
   place.find("name")->set("description", "By default the layer's type and position, such as dense_2.");
   place.find("inputs")->set("description", "The layers or inputs that it reads. By default the layer before.");
+  place.set("repeat", schemaOf<int64_t>()).set("description", "So many copies of it follow one another.");
+  place.set("tie", schemaOf<Named<nn::Tie>>()).set("description", "Those of its parameters that earlier layers have.");
 
   Node schema = Node::map({{"$schema", "https://json-schema.org/draft/2020-12/schema"}, {"title", "dl4cpp config"}});
   const Node config = schemaOf<Config>();

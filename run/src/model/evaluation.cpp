@@ -31,6 +31,7 @@ eval::Report reportOn(const Model& model, const data::Preprocessing& preprocessi
   eval::Report report(preprocessing);
   const nn::ComputationGraph* network = model.network();
   report.modelSummary = network != nullptr ? network->summary() : model.graph()->summary();
+  if (network != nullptr) report.modelDiagram = network->config().diagram();
   if (network != nullptr) report.facts = {{"Parameters", grouped(network->numParams())}};
   if (!examples.batches) return report;
   report.trainedOn = examples.trainedOn;

@@ -99,8 +99,8 @@ bool Model::isModel(const path& path) {
   return !startsAsText(file) || formatOf(file) != nullptr;
 }
 
-Model Model::open(const path& path, std::string_view dl4jRelease) {
-  return std::visit([](auto contents) { return Model(std::move(contents)); }, readModel(path, dl4jRelease));
+Model Model::open(const path& path, const ImportOptions& options) {
+  return std::visit([](auto contents) { return Model(std::move(contents)); }, readModel(path, options));
 }
 
 std::string extensionOf(const path& file) {
@@ -115,17 +115,18 @@ void requireOwnExtension(const path& file, bool isNetwork) {
       ".mlpackage", ".npy", ".npz",         ".ort",    ".pb",   ".pbtxt",  ".pkl",  ".pmml",  ".pt",
       ".pt2",       ".pth", ".safetensors", ".tflite", ".xml",  ".yaml",   ".yml"};
   const std::string extension = extensionOf(file);
-  const bool otherKind = isNetwork ? extension == ".zip" : extension == ".h5" || extension == ".hdf5";
+  const bool otherKind = !isNetwork && (extension == ".h5" || extension == ".hdf5");
   if (!otherKind && !kForeign.contains(extension)) return;
   throw UnsupportedError({file}, str("dl4cpp cannot write this model as a ", extension, " file. Its own format is ",
                                      isNetwork ? "HDF5, so end the name in .h5." : "a zip, so end the name in .zip."));
 }
 
-Contents readModel(const path& model, std::string_view dl4jRelease) {
+Contents readModel(const path& model, const ImportOptions& options) {
   const path file = Model::fileOf(model);
-  if (!dl4jRelease.empty()) {
+  if (!options.tfSignature.empty()) return interop::importSavedModel(file, options.tfSignature);
+  if (!options.dl4jRelease.empty()) {
     if (!interop::isDl4jModel(file)) throw InputError({file}, "a DL4J release is stated, but this is no DL4J model.");
-    return interop::importDl4j(file, {}, dl4jRelease);
+    return interop::importDl4j(file, {}, options.dl4jRelease);
   }
   if (const Format* format = formatOf(file)) return format->open(file);
   if (const std::string advice = adviceFor(file); !advice.empty()) throw UnsupportedError({file}, advice);

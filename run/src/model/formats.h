@@ -9,7 +9,7 @@ namespace dl4cpp::run {
 using Contents = std::variant<nn::ComputationGraph, nd::Graph>;
 
 /// Opens what `Model::open` does, as something that may be changed.
-Contents readModel(const std::filesystem::path& model, std::string_view dl4jRelease = {});
+Contents readModel(const std::filesystem::path& model, const ImportOptions& options = {});
 
 /// Returns it in lower case.
 std::string extensionOf(const std::filesystem::path& file);

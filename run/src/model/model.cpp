@@ -2,6 +2,7 @@
 
 #include "config/files.h"
 #include "dl4cpp/core/file.h"
+#include "dl4cpp/interop/dl4j.h"
 #include "dl4cpp/nd/ops.h"
 #include "dl4cpp/run/error.h"
 #include "model/engine.h"
@@ -156,8 +157,14 @@ std::string Model::summary() const { return str(engine_->summary(), '\n', signat
 
 void Model::save(const std::filesystem::path& file) const {
   if (extensionOf(file) == ".onnx") return saveOnnx(file);
+  if (extensionOf(file) == ".zip" && network() != nullptr) return static_cast<void>(saveDl4j(file));
   requireOwnExtension(file, network() != nullptr);
   engine_->save(file);
+}
+
+std::vector<std::string> Model::saveDl4j(const std::filesystem::path& file) const {
+  if (network() == nullptr) throw UnsupportedError({file}, "only a network of layers can be written for DL4J.");
+  return interop::exportDl4j(*network(), file, signature());
 }
 
 void Model::saveOnnx(const std::filesystem::path& file, const interop::OnnxOptions& options) const {

@@ -59,6 +59,7 @@ void Scorer::onEpochEnd(nn::ComputationGraph& net) {
                            ". Lower the learning rate, normalize the data, or look for NaN in it."));
   }
   result.validationScore = score;
+  net.setEpochScore(score);
   if (data_.preprocessing.outputs().front().task == data::Task::Classification) {
     result.validationAccuracy = scored.evaluate(batches).accuracy();
   }

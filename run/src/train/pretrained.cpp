@@ -100,7 +100,7 @@ Start startFromGraph(const Config& config, const Model& opened, bool toTrain, Ob
 
 Start openPretrained(const Config& config, bool toTrain, Observer& observer) {
   const Pretrained& stated = config.model.pretrained.value();
-  Contents contents = readModel(stated.from, stated.dl4jRelease.value_or(""));
+  Contents contents = readModel(stated.from, {stated.dl4jRelease.value_or(""), stated.tfSignature.value_or("")});
   if ((stated.parameters || stated.buffers) && !std::holds_alternative<nd::Graph>(contents))
     config.fail(stated.parameters ? "model.parameters" : "model.buffers",
                 "this is for a graph of ops, and the model is a network of layers.");

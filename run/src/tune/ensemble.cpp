@@ -97,6 +97,7 @@ nn::ComputationGraph averageOf(std::vector<nn::ComputationGraph> members) {
       std::ranges::transform(vertex.inputs, vertex.inputs.begin(), renamed);
       if (const auto* shared = dynamic_cast<const nn::Shared*>(&*vertex.layer))
         vertex.layer = nn::Shared(renamed(shared->original()));
+      for (auto& [parameter, tie] : vertex.ties) tie.layer = renamed(tie.layer);
       model.layers.push_back(std::move(vertex));
     }
     for (size_t k = 0; k < outputs.size(); ++k) outputs[k].push_back(renamed(own.outputs.at(k)));

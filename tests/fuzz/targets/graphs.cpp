@@ -87,6 +87,20 @@ Inputs tensorFlowSeeds() {
   return seeds;
 }
 
+void readSavedModel(std::string_view input) { use(interop::importSavedModel(scratchZip(splitParts(input)))); }
+
+Inputs savedModelSeeds() {
+  Parts archive = readZip(kFixtures / "saved-models.zip");
+  Inputs seeds;
+  for (const char* name :
+       {"version_1.zip", "keras2_pictures.zip", "keras3_attention.zip", "keras3_pictures.zip", "keras3_words.zip"}) {
+    Parts parts = readZip(scratchFile(name, archive.at(name)));
+    std::erase_if(parts, [](const auto& part) { return part.first.ends_with('/'); });
+    seeds.push_back(joinParts(parts));
+  }
+  return seeds;
+}
+
 /// The file that `nd::Graph::save` writes.
 void readGraphFile(std::string_view input) { use(nd::Graph::load(scratchZip(splitParts(input)))); }
 
@@ -102,6 +116,7 @@ Inputs graphFileSeeds() {
 }
 
 const bool kHasGraphs = addTarget("tensorflow", {readTensorFlow, tensorFlowSeeds}) &&
+                        addTarget("saved_model", {readSavedModel, savedModelSeeds, /*isText=*/false}) &&
                         addTarget("graph_file", {readGraphFile, graphFileSeeds});
 
 }  // namespace

@@ -19,7 +19,7 @@ using test::LayerCase;
 using testing::HasSubstr;
 
 /// Returns the case's network in float32, with random parameters and with as many sizes left open as it allows.
-nn::ComputationGraph networkOf(const LayerCase& layerCase) {
+nn::ComputationGraph networkOfCase(const LayerCase& layerCase) {
   nn::GraphConfig config{
       .seed = 1, .model = {.layers = fromNode<std::vector<nn::Vertex>>(parseYaml(str('[', layerCase.layers, ']')))}};
   std::vector<std::string> names;
@@ -91,7 +91,7 @@ TEST(OnnxExport, EveryLayerGivesTheSameAtOtherSizes) {
   for (const LayerCase& layerCase : test::layerCases()) {
     if (drawsAlways(layerCase)) continue;
     try {
-      const nn::ComputationGraph network = networkOf(layerCase);
+      const nn::ComputationGraph network = networkOfCase(layerCase);
       free += expectSameOnceExported(layerCase, network, /*masked=*/false) ? 1 : 0;
       if (!std::ranges::all_of(layerCase.inputs, &nn::InputType::isSequence)) continue;
       expectSameOnceExported(layerCase, network, /*masked=*/true);
@@ -117,14 +117,14 @@ TEST(OnnxExport, RandomChainsOfLayersGiveTheSame) {
       const LayerCase longer{str(chain.layers, ", ", link.layers), chain.inputs, chain.indices};
       try {
         if (link.indices > 0 ||
-            !nd::all(nd::isFinite(networkOf(longer).output(inputsFor(longer, 2, 0)).back())).item<bool>())
+            !nd::all(nd::isFinite(networkOfCase(longer).output(inputsFor(longer, 2, 0)).back())).item<bool>())
           continue;
         chain = longer;
         ++length;
       } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): these layers do not fit together.
       }
     }
-    EXPECT_NO_THROW(expectSameOnceExported(chain, networkOf(chain), /*masked=*/false)) << chain.layers;
+    EXPECT_NO_THROW(expectSameOnceExported(chain, networkOfCase(chain), /*masked=*/false)) << chain.layers;
   }
 }
 

@@ -121,15 +121,5 @@ TEST(TensorFlowConventions, WhatFreezingALoopLeavesBehindIsNoInput) {
   EXPECT_THAT(graph.placeholders(), ElementsAre("x"));
 }
 
-TEST(TensorFlowConventions, AZippedSavedModelIsExplained) {
-  const dl4cpp::test::Scratch scratch;
-  for (const char* entry : {"saved_model.pb", "exported/1/saved_model.pbtxt"}) {
-    writeZip(scratch / "model.zip", {{"README", "text"}, {entry, "\x08\x01\x12"}});
-    EXPECT_TRUE(isTensorFlowModel(scratch / "model.zip"));
-    EXPECT_THAT(errorOf<UnsupportedError>([&] { importTensorFlow(scratch / "model.zip"); }),
-                AllOf(HasSubstr("model.zip"), HasSubstr("this is a SavedModel")));
-  }
-}
-
 }  // namespace
 }  // namespace dl4cpp::interop::tensorflow

@@ -106,7 +106,7 @@ TEST(TensorFlowImport, TellsItsFilesByTheirContent) {
   EXPECT_FALSE(isTensorFlowModel(scratch.write("run.yaml", "\n\n\nnodes: {seed: 1}\n")));
   scratch.write("saved/saved_model.pb", "\x08\x01\x12\x01x");
   EXPECT_TRUE(isTensorFlowModel(scratch / "saved"));
-  EXPECT_THAT(errorOf<UnsupportedError>([&] { importTensorFlow(scratch / "saved"); }), HasSubstr("Freeze"));
+  EXPECT_THAT(errorOf([&] { importTensorFlow(scratch / "saved"); }), HasSubstr("saved_model.pb is cut short"));
 }
 
 TEST(TensorFlowImport, AGraphThatAnEarlierReleaseSavedStillRuns) {

@@ -35,14 +35,14 @@ struct Source {
   nd::Function::Body apply;
 };
 
-/// Returns the shapes of the inputs in one trial. With `tied`, all inputs have the same lengths.
-nd::Specs specsOf(const Source& source, size_t trial, const std::array<StandIns, 3>& lengths, bool tied) {
+/// Returns the shapes of the inputs in one trial. The inputs after `tied` have its lengths.
+nd::Specs specsOf(const Source& source, size_t trial, const std::array<StandIns, 3>& lengths, size_t tied) {
   nd::Specs specs;
   std::vector<size_t> firstFree;
   size_t free = 0;
   for (const Input& input : source.inputs) {
     nd::Shape shape{source.batchSize.value_or(kBatchSizes.at(trial))};
-    if (tied) free = 0;
+    if (specs.size() > tied) free = firstFree[tied];
     if (const auto owner = source.masked.find(specs.size()); owner != source.masked.end())
       free = firstFree[owner->second];
     firstFree.push_back(free);
@@ -57,7 +57,8 @@ nd::Specs specsOf(const Source& source, size_t trial, const std::array<StandIns,
 std::vector<nd::Recording> recordTrials(const Source& source) {
   std::exception_ptr firstError;
   for (const auto* lengths : {&kLengths, &kRoundLengths, &kShortLengths}) {
-    for (const bool tied : {false, true}) {
+    // Attention needs keys and values of one length, but not queries.
+    for (const size_t tied : {source.inputs.size(), size_t{1}, size_t{0}}) {
       try {
         std::vector<nd::Recording> trials;
         while (trials.size() < kTrials)

@@ -29,6 +29,7 @@ struct Pretrained {
   std::optional<std::vector<std::string>> buffers;
   std::optional<data::Signature> signature;  ///< These facts take the place of the model's own.
   std::optional<std::string> dl4jRelease;
+  std::optional<std::string> tfSignature;
 };
 
 /// The `model` section, which names a file if it has the key `from` and lists layers otherwise.

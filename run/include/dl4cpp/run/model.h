@@ -17,6 +17,13 @@
 
 namespace dl4cpp::run {
 
+/// What another framework's file may leave open.
+struct ImportOptions {
+  std::string
+      dl4jRelease;  ///< Such as `beta7`, for a DL4J model whose meaning depends on a release that it does not tell.
+  std::string tfSignature;  ///< This is the signature of a SavedModel to take, in place of its default.
+};
+
 struct ReadOptions {
   std::optional<std::string> encoding;  ///< A table or a text is in this encoding, by any name that iconv knows.
   Observer* observer = nullptr;
@@ -37,9 +44,8 @@ class Model {
   using Names = std::vector<std::string>;
 
   /// Opens a run folder, or a dl4cpp, DL4J, Keras, TensorFlow, ONNX or Hugging Face model. The format is told from the
-  /// content. `dl4jRelease`, such as `beta7`, is needed only for a DL4J model whose meaning depends on an unknown
-  /// release.
-  static Model open(const std::filesystem::path& path, std::string_view dl4jRelease = {});
+  /// content.
+  static Model open(const std::filesystem::path& path, const ImportOptions& options = {});
   /// Returns the file that `open` would read: the model of a run folder, or else `path` itself.
   static std::filesystem::path fileOf(const std::filesystem::path& path);
   /// A run that was refitted has learnt from its config's held-out sets. This returns its model from before that if
@@ -90,6 +96,8 @@ class Model {
   /// signature. A name that promises another format is refused.
   void save(const std::filesystem::path& file) const;
   void saveOnnx(const std::filesystem::path& file, const interop::OnnxOptions& options = {}) const;
+  /// Writes a zip for DL4J, as `save` does under such a name, and returns how DL4J will treat the model differently.
+  std::vector<std::string> saveDl4j(const std::filesystem::path& file) const;
 
   /// One of these is null.
   const nn::ComputationGraph* network() const;
