@@ -1,4 +1,7 @@
-"""Trains a config from Python, and predicts a row. From the project's folder: python from_python.py PATH/libdl4cpp.so"""
+"""Trains a config from Python, and predicts a row.
+
+From the project's folder: python from_python.py PATH/libdl4cpp.so
+"""
 
 import ctypes
 import json

@@ -36,7 +36,8 @@ int main(int argc, char** argv) {
 
   const nd::Tensors real{nd::Random(1).uniform({batch, pixels})};
   std::vector<double> times;
-  for (double total = 0; total < 1500; total += times.back()) {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(1500);
+  while (std::chrono::steady_clock::now() < end) {
     const auto start = std::chrono::steady_clock::now();
     step(real);
     times.push_back(std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());

@@ -58,6 +58,36 @@ TEST_F(Commands, EveryShippedConfigLearnsOrAtLeastLoads) {
   }
 }
 
+TEST_F(Commands, TrainAnEmbeddingAndPredictIt) {
+  const fs::path config = folder.write("triplet.yaml", str(R"(
+model: {layers: [{type: dense, n_out: 16, activation: relu}, {type: output, loss: triplet, n_out: 2}]}
+train: {updater: {type: adam, learning_rate: 0.02}, epochs: 30}
+data: {validation: {split: 0.2}, normalize: standardize, train: {label: species, path: )",
+                                                           fs::absolute("configs/data/iris.csv"), "}}"));
+  succeed({"train", config, "--out", run});
+  const auto lines = split(succeed({"predict", run, "configs/data/iris.csv"}).out);
+  const auto apart = [&](size_t a, size_t b) {
+    const auto first = split(lines.at(a), ','), second = split(lines.at(b), ',');
+    return std::hypot(std::stod(first.at(0)) - std::stod(second.at(0)),
+                      std::stod(first.at(1)) - std::stod(second.at(1)));
+  };
+  EXPECT_LT(2 * apart(1, 2), apart(1, 101)) << "The first two rows are of one species.";
+  EXPECT_THAT(refusal({"evaluate", run, config, "--out", folder / "again"}), HasSubstr("embedding"));
+  EXPECT_THAT(refusal({"tune", config, "--trials", "2", "--out", folder / "tuned"}), HasSubstr("embedding"));
+}
+
+TEST_F(Commands, TuneTheArgumentOfABlock) {
+  const fs::path config = folder.write("blocks.yaml", str(R"(
+model:
+  blocks: {wide: {args: {size: 2}, layers: [{type: dense, n_out: $size}]}}
+  layers: [{name: body, type: wide}, output]
+tune: {space: {model.layers.body.size: [7]}}
+data: {validation: {split: 0.2}, train: {label: species, path: )",
+                                                          fs::absolute("configs/data/iris.csv"), "}}"));
+  succeed({"tune", config, "--trials", "1", "--out", run});
+  EXPECT_EQ(readYaml(run / "config.yaml").at("model").at("layers").items()[0].at("layers").items()[0].at("n_out"), 7);
+}
+
 TEST_F(Commands, TrainWritesTheRunFolder) {
   const Outcome outcome = succeed(trainIris() + Arguments{"--set", "train.epochs=2"});
   EXPECT_THAT(outcome.out, AllOf(StartsWith("On the test set"), HasSubstr("Accuracy")));

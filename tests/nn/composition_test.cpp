@@ -112,6 +112,7 @@ TEST(Blocks, NameTheirMistakes) {
   EXPECT_THAT(errorIn(wide, "wide"), HasSubstr("needs \"size\""));
   EXPECT_THAT(errorIn(wide, "{type: wide, sise: 3}"), HasSubstr("size"));
   EXPECT_THAT(errorIn(wide, "{type: wide, size: big}"), HasSubstr("big"));
+  EXPECT_THAT(errorIn(wide, "wid"), HasSubstr("\"wide\""));
   EXPECT_THAT(errorIn("{a: {layers: [b]}, b: {layers: [a]}}", "a"), HasSubstr("uses itself"));
   EXPECT_THAT(errorIn("{dense: {layers: [flatten]}}", "dense"), HasSubstr("name of a layer"));
 
@@ -122,6 +123,26 @@ TEST(Blocks, NameTheirMistakes) {
                       "{type: repeat, times: 1000, layer: {type: repeat, times: 1000, layer: {type: repeat, "
                       "times: 1000, layer: flatten}}}"),
               HasSubstr("more than"));
+}
+
+TEST(Blocks, TakeLoraAndKeepWhatStillFits) {
+  ComputationGraph net(builder(InputType::recurrent(3, 2))
+                           .addLayer("first", Dense(4))
+                           .addLayer("stack", Repeat(2, Dense(4)))
+                           .addLayer("block", Transformer().hiddenSize(6))
+                           .build());
+  net.setParams(noise({net.numParams()}));
+  const ComputationGraph wider = TransferLearning(net).nOutReplace("first", 5).build();
+  EXPECT_EQ(distance(wider.getParam("stack_2.W"), net.getParam("stack_2.W")), 0);
+  EXPECT_EQ(nd::normMax(wider.getParam("stack_1.b")).item(), 0);
+
+  const Tensor x = noise({2, 3, 2});
+  ComputationGraph adapted = TransferLearning(net).lora({.rank = 1}).build();
+  EXPECT_LT(distance(adapted.output(x), net.output(x)), 1e-12);
+  adapted.setInputs({x});
+  adapted.backpropGradient({noise({2, 4, 2})});
+  EXPECT_GT(nd::normMax(adapted.gradientTable().at("block_expand.W_B")).item(), 0);
+  EXPECT_EQ(nd::normMax(adapted.gradientTable().at("block_norm1.gamma")).item(), 0);
 }
 
 TEST(Blocks, MakeTheNetworksOfThePapers) {
@@ -163,6 +184,8 @@ TEST(NaturalForms, TakeLambdasAndLists) {
     builtIn.fit(batch());
     EXPECT_NEAR(score, builtIn.score(), 1e-12);
   }
+  const Loss mean = [](const Tensor& y, const Tensor& p) { return nd::mean(nd::square(p - y)); };
+  EXPECT_THAT(errorOf([&] { net({}, mean).fit(batch()); }), HasSubstr("each example"));
   const test::Scratch scratch;
   EXPECT_THAT(errorOf<Error>([&] { own.save(scratch / "model.h5"); }), HasSubstr("define"));
 }

@@ -79,6 +79,45 @@ TEST(TrainingSteps, DrawAnewAndRepeatWithTheSeed) {
   EXPECT_EQ(distance(z, draws()), 0);
 }
 
+TEST(TrainingSteps, FollowANetworkThatIsReplaced) {
+  ComputationGraph online(perceptron(builder().updater(Sgd(1)))), target(perceptron(builder().seed(8)));
+  const Tensor x = batch().features;
+  TrainingStep step([&](Training& training, const nd::Tensors& in) {
+    training.minimize(online, crossEntropy(training.forward(online, in[0]), target(in[0])));
+    return nd::Tensors{target(in[0]), target(x)};
+  });
+  const std::vector<std::function<void()>> changes{[] {}, [&] { target = online.clone(); },
+                                                   [&] { target.setParams(target.params() * 2); },
+                                                   [&] { std::swap(online, target); }};
+  for (const auto& change : changes) {
+    change();
+    for (const Tensor& seen : step({x})) EXPECT_LT(distance(seen, target.output(x)), 1e-14);
+  }
+
+  TrainingStep slip([&](Training& training, const nd::Tensors& in) {
+    training.minimize(target, nd::sum(nd::square(training.forward(online, in[0]))));
+    return nd::Tensors();
+  });
+  EXPECT_THAT(errorOf([&] { slip({x}); }), HasSubstr("does not depend"));
+}
+
+TEST(TrainingSteps, HaveEpochsOnceThoseAreEnded) {
+  const GraphConfig config = perceptron(builder().updater(Sgd(Schedule::plateau(9, 0.5, /*patience=*/0))));
+  ComputationGraph net(config), fitted(config);
+  TrainingStep step([&](Training& training, const nd::Tensors& in) {
+    training.minimize(net, crossEntropy(training.forward(net, in[0]), in[1]));
+    return nd::Tensors();
+  });
+  for (int epoch = 0; epoch < 6; ++epoch) {
+    step({batch().features, batch().labels});
+    net.endEpoch();
+  }
+  fitted.fit(batch(), 6);
+  EXPECT_LT(net.config().model.defaults.updater->learningRate().at(net.clock()), 9);
+  EXPECT_EQ(net.progress(), fitted.progress());
+  EXPECT_LT(distance(net.params(), fitted.params()), 1e-8);
+}
+
 TEST(ActivationGradients, FollowTheChainRule) {
   ComputationGraph net(perceptron());
   const data::DataSet set = batch();
@@ -86,6 +125,7 @@ TEST(ActivationGradients, FollowTheChainRule) {
   const Tensor ofHidden = nd::matmul(net.output(set.features) - set.labels, net.getParam("out_W").transpose());
   const NamedTensors gradients = net.activationGradients(set);
   EXPECT_LT(distance(gradients.at("hidden"), ofHidden), 1e-13);
+  EXPECT_FALSE(gradients.contains("out"));
   const Tensor ofInput = nd::matmul(ofHidden * (1 - hidden * hidden), net.getParam("hidden_W").transpose());
   EXPECT_LT(distance(gradients.at("in"), ofInput), 1e-13);
   EXPECT_LT(distance(net.activationGradients({set.features}, {{"hidden", ofHidden}}).at("in"), ofInput), 1e-13);

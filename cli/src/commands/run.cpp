@@ -50,7 +50,12 @@ void RunCommand::run(Console& /*console*/) const {
     }
   }
   const std::vector<Binding> wanted = bindingsOf(outputs, opened.outputs(), "output");
-  for (const Binding& output : wanted) requireHarmless(output.file, read);
+  for (const Binding& output : wanted) {
+    if (given.contains(output.name)) {
+      throw InputError(str(quote(output.name), " is an input. The outputs are ", opened.outputs(), '.'));
+    }
+    requireHarmless(output.file, read);
+  }
   std::vector<std::string> names;
   std::ranges::transform(wanted, std::back_inserter(names), &Binding::name);
   const nd::NamedTensors results = opened.run(given, names);

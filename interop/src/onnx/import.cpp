@@ -74,6 +74,7 @@ nd::Graph decodeOnnx(std::string_view bytes, const std::vector<std::string>& out
 }
 
 bool isOnnxModel(const std::filesystem::path& file) {
+  if (file.filename() == "saved_model.pb") return false;  // TensorFlow's starts with the same fields.
   // Field 1 is the IR version, a small number. It is followed by one of fields 2 to 8.
   const std::string start = readFileStart(file, 3);
   return start.size() == 3 && start[0] == '\x08' && start[1] > 0 && start[1] < 64 &&

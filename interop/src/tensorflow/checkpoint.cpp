@@ -100,9 +100,12 @@ nd::Tensor Checkpoint::at(const std::string& key) {
   proto::BundleEntryProto entry;
   require(entries_.contains(key) && entry.ParseFromString(entries_[key]), "variables.index lacks ", quote(key));
   const std::optional<nd::DataType> dtype = findDataType(entry.dtype());
-  if (!dtype || dtype == nd::DataType::String || entry.slices_size() > 0) {
-    throw UnsupportedError(str("the variable ", quote(key), " is saved in slices, or is not of real numbers"));
+  if (entry.slices_size() > 0) {
+    throw UnsupportedError(
+        str("the variable ", quote(key), " is saved in slices. Save the model without a sharding callback"));
   }
+  if (!dtype || dtype == nd::DataType::String)
+    throw UnsupportedError(str("the variable ", quote(key), " is not of real numbers"));
   require(entry.shard_id() >= 0 && entry.shard_id() < shardCount_, "variables.index is damaged");
   const auto padded = [](int32_t number) { return str(100'000 + int64_t{number}).substr(1); };
   const std::string file = str(prefix_, ".data-", padded(entry.shard_id()), "-of-", padded(shardCount_));

@@ -122,6 +122,17 @@ std::map<std::string, std::string> checkpointKeys(const GraphDef& graph) {
         keys[nodeOf(call.inputs[i])] = ofArguments.at(function.arguments[i]);
     }
   }
+  // Keras 3 restores a copy of each variable that a signature reads, and the graph tells which by how it starts that.
+  std::map<std::string, std::string> readFrom;
+  for (const NodeDef& node : graph.main.nodes) {
+    if (node.op == "ReadVariableOp" && !node.inputs.empty()) readFrom[node.name] = nodeOf(node.inputs[0]);
+  }
+  for (const NodeDef& node : graph.main.nodes) {
+    if (node.op != "AssignVariableOp" || node.inputs.size() < 2) continue;
+    const auto copy = keys.find(nodeOf(node.inputs[0]));
+    const auto source = readFrom.find(nodeOf(node.inputs[1]));
+    if (copy != keys.end() && source != readFrom.end()) keys.try_emplace(source->second, copy->second);
+  }
   return keys;
 }
 

@@ -43,6 +43,8 @@ Tensor nextKey(const Tensor& key) { return kNextKey({key}, {{"runs", zeros({}, D
 DrawScope::DrawScope(Trace& trace) : trace_(trace), outer_(std::exchange(innermost, this)) {}
 DrawScope::~DrawScope() { innermost = outer_; }
 
+DrawScope* DrawScope::active() { return innermost; }
+
 void DrawScope::noteKey(const Tensor& key) {
   if (innermost != nullptr) innermost->ownKeys_.push_back(key);
 }

@@ -23,6 +23,11 @@ class DrawScope {
   /// Returns how many draws this thread has made.
   static int64_t drawCount();
 
+  static DrawScope* active();
+  Trace& trace() const { return trace_; }
+
+  std::vector<std::weak_ptr<const void>> tokens;  ///< The trace holds only while all of these live.
+
  private:
   Trace& trace_;
   Tensors ownKeys_;

@@ -8,6 +8,7 @@
 #include "compiler/compile.h"
 #include "compiler/constant_cache.h"
 #include "dl4cpp/nd/execution.h"
+#include "dl4cpp/nd/internal/active_body.h"
 #include "dl4cpp/nd/internal/lists.h"
 #include "engine/draws.h"
 #include "engine/trace.h"
@@ -39,7 +40,9 @@ struct Entry {
   Settings settings;
   std::vector<std::optional<Spec>> inputs;
   Plan plan;
+  std::vector<std::weak_ptr<const void>> tokens;
 
+  bool isStale() const { return std::ranges::any_of(tokens, &std::weak_ptr<const void>::expired); }
   size_t capacity() const { return std::clamp<size_t>(kMaxSteps / (plan.stepCount() + 1), kMinPlans, kMaxPlans); }
 
   bool serves(const Settings& wanted, const Tensors& given) const {
@@ -56,6 +59,7 @@ struct TracedBody {
   std::shared_ptr<Trace> trace = std::make_shared<Trace>();
   std::vector<int> inputs;
   std::vector<int> outputs;
+  std::vector<std::weak_ptr<const void>> tokens;
 };
 
 Tensors interpret(const TracedBody& recording) {
@@ -119,13 +123,14 @@ class Function::Cache {
     const Device device = deviceOf(inputs);
     const Settings settings{.backend = &backendFor(device), .cachesConstants = revision.has_value()};
     auto entry = plans_.borrow([&](const Entry& candidate) { return candidate.serves(settings, inputs); });
+    entry.item.remove_if([](const Entry& found) { return found.isStale(); });
     if (entry.item.empty()) {
       const TracedBody recording = record(inputs);
       if (recording.trace->needsInterpreter()) {
         outputs = interpret(recording);
         return;
       }
-      entry.item.push_back({settings, {}, compile(recording, settings)});
+      entry.item.push_back({settings, {}, compile(recording, settings), recording.tokens});
       for (const Tensor& input : inputs) {
         entry.item.front().inputs.push_back(input.defined() ? std::optional(specOf(input)) : std::nullopt);
       }
@@ -145,10 +150,11 @@ class Function::Cache {
       variables.push_back(input.defined() ? recording.trace->input(specOf(input), input) : Tensor());
       recording.inputs.push_back(recording.trace->valueOf(variables.back()));
     }
-    const DrawScope draws(*recording.trace);
+    DrawScope draws(*recording.trace);
     for (const Tensor& output : body_(*recording.trace, variables)) {
       recording.outputs.push_back(recording.trace->valueOf(output));
     }
+    recording.tokens = std::move(draws.tokens);
     return recording;
   }
 
@@ -178,6 +184,21 @@ Function::Function(const std::function<Tensors(const Tensors&)>& body)
 
 Tracer* tracerOf(const Tensor& tensor) {
   return tensor.isSymbolic() ? dynamic_cast<Trace*>(tensor.impl().recorder.get()) : nullptr;
+}
+
+Tracer* activeTracer() { return DrawScope::active() != nullptr ? &DrawScope::active()->trace() : nullptr; }
+
+void retraceAfter(std::weak_ptr<const void> token) {
+  if (DrawScope* scope = DrawScope::active()) scope->tokens.push_back(std::move(token));
+}
+
+bool dependsOn(const Tensor& y, const Tensors& xs) {
+  Trace& trace = DrawScope::active()->trace();
+  std::vector<int> sources;
+  for (const Tensor& x : xs) sources.push_back(trace.valueOf(x));
+  return std::ranges::any_of(trace.nodesBetween(sources, {trace.valueOf(y)}), [&](const Trace::Node* node) {
+    return std::ranges::find_first_of(node->inputs, sources) != node->inputs.end();
+  });
 }
 
 Tensors Function::operator()(const Tensors& inputs) const {

@@ -39,11 +39,11 @@ Node withChildren(const Node& node, Change change) {
 class BlockWriter {
  public:
   explicit BlockWriter(const Node& definitions) {
-    const std::vector<std::string> layers = Layer::registry().names();
     for (const Node& definition : definitions.entries()) {
-      if (std::ranges::count(layers, definition.key()) > 0) {
+      if (std::ranges::count(types_, definition.key()) > 0) {
         definition.fail(str("the block ", quote(definition.key()), " has the name of a layer. Give it another."));
       }
+      types_.push_back(definition.key());
       for (const auto& [name, value] :
            blocks_.emplace_back(definition.key(), fromNode<Block>(definition)).second.args) {
         if (isOfVertex(name) || name == "type") value.fail(str("an argument cannot be named ", quote(name), '.'));
@@ -58,6 +58,9 @@ class BlockWriter {
       return type != nullptr && type->isString() && type->asString() == entry.first;
     });
     if (block != blocks_.end()) return subnetworkFor(layer, block->first, block->second);
+    if (type != nullptr && type->isString() && std::ranges::count(types_, type->asString()) == 0) {
+      type->fail(unknownName("layer or block", type->asString(), types_));
+    }
     return withChildren(layer, [&](const Node& child) {
       return layer.isList() || child.key() == "layer" || child.key() == "layers" ? writtenOut(child) : child;
     });
@@ -96,21 +99,23 @@ class BlockWriter {
   }
 
   Node substituted(const Node& node, Named<Node>& args) {
-    const bool isArgument = node.isString() && node.asString().starts_with('$');
-    return isArgument ? counted(argument(args, node.asString().substr(1), node))
-                      : withChildren(counted(node, /*deep=*/false),
-                                     [&](const Node& child) { return substituted(child, args); });
+    if (node.isString() && node.asString().starts_with('$')) {
+      Node value = argument(args, node.asString().substr(1), node);
+      count(value, /*deep=*/true);
+      return value;
+    }
+    count(node, /*deep=*/false);
+    return withChildren(node, [&](const Node& child) { return substituted(child, args); });
   }
 
-  const Node& counted(const Node& node, bool deep = true) {
+  void count(const Node& node, bool deep) {
     if (++nodes_ > kMaxBlockNodes)
       node.fail(str("written out, the blocks have more than ", kMaxBlockNodes, " values."));
-    if (deep && node.size() > 0) {
-      for (const Node& child : node.isMap() ? node.entries() : node.items()) counted(child);
-    }
-    return node;
+    if (!deep || node.size() == 0) return;
+    for (const Node& child : node.isMap() ? node.entries() : node.items()) count(child, deep);
   }
 
+  std::vector<std::string> types_ = Layer::registry().names();
   Named<Block> blocks_;
   std::vector<std::string> open_;
   size_t nodes_ = 0;

@@ -142,6 +142,7 @@ data::ModelHints modelHints(const GraphConfig& config) {
     if (isAmount(output.form) && output.size > 0) {
       output.size = (*layer.lossFunction())->labelSize(output.size);
     }
+    if (output.form != LabelForm::Any && (*layer.lossFunction())->embeds()) output.size = 0;  // Any classes suit it.
     hints.outputs.push_back(output);
   }
   return hints;

@@ -38,7 +38,12 @@ NamedTensors ComputationGraph::activationGradients(const nd::Tensors& inputs, co
 
 NamedTensors ComputationGraph::activationGradients(const data::MultiDataSet& batch) const {
   const Network& net = impl_->network;
-  return gradientsByName(net.topology, impl_->inference.functions.lossGradients(net.layout.of(batch)));
+  NamedTensors table = gradientsByName(net.topology, impl_->inference.functions.lossGradients(net.layout.of(batch)));
+  // A loss is computed from what comes before its layer's activation.
+  for (const LayerInfo& layer : net.layers) {
+    if (layer.loss) table.erase(layer.name);
+  }
+  return table;
 }
 
 }  // namespace dl4cpp::nn

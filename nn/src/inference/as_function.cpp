@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dl4cpp/core/internal/saved_json.h"
+#include "dl4cpp/nd/internal/active_body.h"
 #include "dl4cpp/nd/op.h"
 #include "dl4cpp/nn/internal/tracing.h"
 #include "network/graph_impl.h"
@@ -63,8 +64,12 @@ nd::Tensors applyLayers(const Topology& topology, const nd::Tensors& parameters,
 
 nd::Tensors ComputationGraph::operator()(const nd::Tensors& inputs, const nd::Tensors& masks) const {
   const auto symbolic = std::ranges::find_if(inputs, &nd::Tensor::isSymbolic);
+  // Within a body, even the output for a constant must follow the parameters.
+  if (nd::Tracer* tracer = symbolic == inputs.end() ? nd::activeTracer() : nd::tracerOf(*symbolic)) {
+    nd::retraceAfter(impl_->network.token);
+    return traceOutputs(*this, *tracer, inputs, masks);
+  }
   if (symbolic == inputs.end()) return output(inputs, masks);
-  if (nd::Tracer* tracer = nd::tracerOf(*symbolic)) return traceOutputs(*this, *tracer, inputs, masks);
   return addNetworkNode(impl_->network, impl_->network.parameters, inputs, masks);
 }
 

@@ -51,6 +51,7 @@ InputType detail::Block::setUp(Setup& setup) {
   shared.dropout = {.dropRate = 0.0};
   body_ = Subnetwork(layersFor(setup));
   for (Settings* own : settingsIn(body_)) own->inherit(shared);
+  if (lora_) body_.setLora(*lora_);
   return body_.setUp(setup);
 }
 
@@ -130,6 +131,7 @@ void Transformer::fields(Fields& f) {
   f("norm", norm_, "The kind of normalization.");
   f("norm_first", normFirst_, "Whether each norm comes before its branch, or after its sum.");
   f("residual_drop_rate", residualDropRate_, "The dropout of each branch's output.").atLeast(0).below(1);
+  f("lora", lora_, "As in self_attention and dense. The norms are then frozen.");
   Block::fields(f);
 }
 

@@ -66,9 +66,12 @@ Subnetwork::Subnetwork(const GraphConfig& config, const std::string& output) {
   if (output.empty() && model.outputs.size() != 1) {
     throw InputError(str("a subnetwork has one output. Name one of ", model.outputs, '.'));
   }
-  inputs_.clear();
-  for (const auto& [name, type] : model.inputs) inputs_.push_back(name);
   layers_ = layersBehind(topology, output.empty() ? model.outputs[0] : output);
+  inputs_.clear();
+  for (const std::string& name : std::views::keys(model.inputs)) {
+    const auto readsIt = [&](const Vertex& vertex) { return std::ranges::count(vertex.inputs, name) > 0; };
+    if (std::ranges::any_of(layers_, readsIt)) inputs_.push_back(name);
+  }
   for (Vertex& vertex : layers_) {
     for (Settings* settings : settingsIn(*vertex.layer)) settings->updater = settings->biasUpdater = {};
   }
@@ -110,15 +113,14 @@ InputType Subnetwork::setUp(Setup& setup) {
   for (size_t i = 0; i < layers_.size(); ++i) {
     const Vertex& vertex = layers_[i];
     within(vertex, [&] {
+      if (types.contains(vertex.name)) throw KeyError("name", str("the name ", quote(vertex.name), " is used twice."));
       validate(vertex.layer);
       for (const auto& [name, tie] : vertex.ties) {
         setup.tie(str(vertex.name, '.', name), str(tie.layer, '.', tie.parameter.empty() ? name : tie.parameter),
                   tie.transposed);
       }
       Vertex& owner = layers_[ownerAt(i)];
-      if (!types.emplace(vertex.name, setup.nested(owner.name + '.', *owner.layer, readBy(vertex, types))).second) {
-        throw KeyError("name", str("the name ", quote(vertex.name), " is used twice."));
-      }
+      types[vertex.name] = setup.nested(owner.name + '.', *owner.layer, readBy(vertex, types));
     });
   }
   for (const auto& [name, values] : start_) setup.startFrom(name, values);
@@ -158,6 +160,20 @@ std::vector<Layer*> Subnetwork::parts() {
   std::vector<Layer*> all;
   for (Vertex& vertex : layers_) all.push_back(&*vertex.layer);
   return all;
+}
+
+bool Subnetwork::setLora(const Lora& lora) {
+  std::vector<Vertex> changed = layers_;
+  bool isAdapted = false;
+  for (Vertex& vertex : changed) {
+    if (vertex.layer->setLora(lora)) {
+      isAdapted = true;
+    } else if (!settingsIn(*vertex.layer).empty()) {
+      vertex.layer = Frozen(vertex.layer);
+    }
+  }
+  if (isAdapted) layers_ = std::move(changed);
+  return isAdapted;
 }
 
 void Repeat::fields(Fields& f) {

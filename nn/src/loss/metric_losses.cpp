@@ -40,8 +40,9 @@ class PairwiseLoss : public LossFunction {
 
   int64_t labelSize(int64_t /*nOut*/) const final { return 1; }
   int64_t unitsFor(int64_t /*labelSize*/) const final { throw InputError("give n_out, the size of an embedding."); }
-  Tensor expectedLabels(const Tensor& /*output*/) const final {
-    throw UnsupportedError("an embedding predicts no label. Use `output` or `score` on this network.");
+  bool embeds() const final { return true; }
+  data::LabelForm labelForm(const std::optional<Activation>& /*activation*/) const final {
+    return data::LabelForm::ClassNumber;
   }
 
  private:

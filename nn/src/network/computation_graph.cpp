@@ -19,8 +19,14 @@ ComputationGraph::ComputationGraph(const GraphConfig& config, const NamedTensors
 
 ComputationGraph::ComputationGraph(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 ComputationGraph::ComputationGraph(ComputationGraph&&) noexcept = default;
-ComputationGraph& ComputationGraph::operator=(ComputationGraph&&) noexcept = default;
 ComputationGraph::~ComputationGraph() = default;
+
+ComputationGraph& ComputationGraph::operator=(ComputationGraph&& other) noexcept {
+  impl_ = std::move(other.impl_);
+  // After a swap, what was compiled from this network would else be run for another.
+  if (impl_) impl_->network.token = std::make_shared<int>();
+  return *this;
+}
 
 ComputationGraph ComputationGraph::clone() const { return convertDataType(dataType()); }
 

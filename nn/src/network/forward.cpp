@@ -160,7 +160,7 @@ class LayerPass final : public Pass {
         role == Parameter::Role::Weight || (role == Parameter::Role::Bias && settings.biasNoise.value_or(false));
     if (!training_ || !isNoisy) return value;
     const Dropout noise{.dropRate = settings.weightDropRate, .noiseStddev = settings.weightNoiseStddev};
-    const nd::Tensor noisy = noise.isSet() ? noise(value, random()) : value;
+    nd::Tensor noisy = noise.isSet() ? noise(value, random()) : value;
     if (!settings.weightNoise) return noisy;
     const nd::Tensor draws =
         settings.weightNoise->distribution.draw(value.shape(), slot.parameter.fans, random(), value.dtype());

@@ -121,7 +121,7 @@ size_t Network::slotNamed(const std::string& name) const {
 
 void Network::reconfigure(const GraphConfig& config) {
   topology = Topology(config);
-  ++reconfigurations;
+  token = std::make_shared<int>();
   optimizer.reconfigure(optimized(topology, parameters));
   syncClock();
 }

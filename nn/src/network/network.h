@@ -57,7 +57,8 @@ struct Network {
   Revision revision;
   Progress progress;
   EpochScores epochScores;
-  int64_t reconfigurations = 0;
+  /// This is replaced when plans that others compiled from the network no longer hold.
+  std::shared_ptr<const int> token = std::make_shared<int>();
   FitLength fitLength;
   mutable std::array<std::atomic<uint64_t>, 3> calls{};  ///< These count each TrainingCall since `syncClock`.
 };

@@ -109,6 +109,7 @@ class LayerSetup final : public Setup {
   }
 
   std::string inputName(size_t index) const override {
+    if (prefix_.find('.') != std::string::npos) return str("input ", index + 1);  // A block keeps its own names.
     return context_.vertex.inputs[std::min(index, context_.vertex.inputs.size() - 1)];
   }
 

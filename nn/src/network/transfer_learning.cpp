@@ -216,15 +216,20 @@ ComputationGraph TransferLearning::build() const {
     const auto found = parameters_.find(slot.name);
     return found != parameters_.end() && found->second.shape() == slot.parameter.shape ? found->second : nd::Tensor();
   };
-  std::set<std::string> renewed = renewed_;
+  // A layer in which a shape has changed starts afresh. In a block, that is only the part that has the parameter.
+  const auto layerOf = [&](const Slot& slot) -> const std::string& { return config.model.layers[slot.vertex].name; };
+  const auto partOf = [](const Slot& slot) {
+    return std::pair(slot.vertex, slot.parameter.name.substr(0, slot.parameter.name.rfind('.') + 1));
+  };
+  std::set<std::pair<size_t, std::string>> changed;
   for (const Slot& slot : topology.slots) {
-    const std::string& layer = config.model.layers[slot.vertex].name;
-    if (!original(slot).defined() && (slot.frozen || !adapted_.contains(layer))) renewed.insert(layer);
+    if (!original(slot).defined() && (slot.frozen || !adapted_.contains(layerOf(slot)))) changed.insert(partOf(slot));
   }
   NamedTensors kept;
   for (const Slot& slot : topology.slots) {
-    if (original(slot).defined() && !renewed.contains(config.model.layers[slot.vertex].name))
+    if (original(slot).defined() && !renewed_.contains(layerOf(slot)) && !changed.contains(partOf(slot))) {
       kept[slot.name] = original(slot);
+    }
   }
   ComputationGraph net(config, kept);
 

@@ -14,8 +14,9 @@ struct EpochScores {
   }
 
   void add(const Step& step) {
-    sum += step.batchScore * static_cast<double>(step.examples);
-    examples += step.examples;
+    const int64_t weight = std::max<int64_t>(step.examples, 1);  // A step of a user's own may have no input.
+    sum += step.batchScore * static_cast<double>(weight);
+    examples += weight;
   }
 
   void endEpoch() {

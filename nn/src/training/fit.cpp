@@ -76,9 +76,17 @@ void ComputationGraph::setLearningRate(const Schedule& rate) {
   impl_->manualStep.recompile();
 }
 
+Clock ComputationGraph::clock() const { return impl_->network.clock(); }
+
+void ComputationGraph::endEpoch() {
+  Progress& progress = impl_->network.progress;
+  progress = {progress.iteration, progress.epoch + 1};
+  impl_->trainer.finishEpoch(*this);
+}
+
 void ComputationGraph::setEpochScore(double score) {
   std::vector<double>& scores = impl_->network.epochScores.ended;
-  if (scores.empty()) throw InputError("setEpochScore: no epoch of `fit` has ended yet.");
+  if (scores.empty()) throw InputError("setEpochScore: no epoch has ended yet.");
   scores.back() = score;
   impl_->network.syncClock();
 }

@@ -79,13 +79,17 @@ void Trainer::fitBatch(ComputationGraph& graph, const data::MultiDataSet& batch,
   });
 }
 
+void Trainer::finishEpoch(ComputationGraph& graph) {
+  net_.epochScores.endEpoch();
+  net_.syncClock();
+  notify(listeners, [&](TrainingListener& listener) { listener.onEpochEnd(graph); });
+}
+
 void Trainer::fit(ComputationGraph& graph, data::MultiDataSetIterator& batches, int64_t epochs) {
   const StepMode mode{.position = &net_.progress};
   const auto startEpoch = [&] { notify(listeners, [&](TrainingListener& listener) { listener.onEpochStart(graph); }); };
   const auto endEpoch = [&] {
-    net_.epochScores.endEpoch();
-    net_.syncClock();
-    notify(listeners, [&](TrainingListener& listener) { listener.onEpochEnd(graph); });
+    finishEpoch(graph);
     stopRequested = ranks_.combine({.stop = stopRequested}).stop;
   };
   const EpochHooks hooks{.train = [&](const auto& batch) { return trainInEpoch(graph, batch, mode); },
@@ -195,7 +199,7 @@ void Trainer::finishStep(ComputationGraph& graph, int64_t examples, const StepMo
   const Step step{net_.progress.iteration, net_.progress.epoch, examples, score, endsBatch, score + earlierLosses};
   ++net_.progress.iteration;
   if (mode.position != nullptr && endsBatch) ++mode.position->batch;
-  if (mode.position == &net_.progress && endsBatch) net_.epochScores.add(step);
+  if (!mode.pretrained && endsBatch) net_.epochScores.add(step);
   net_.syncClock();
   notify(listeners, [&](TrainingListener& listener) { listener.iterationDone(graph, step); });
 }

@@ -19,6 +19,8 @@ class Trainer {
 
   /// On a cluster, a batch is this rank's share.
   void fitBatch(ComputationGraph& graph, const data::MultiDataSet& batch, const StepMode& mode = {});
+  /// Call it once the progress has moved on to the next epoch.
+  void finishEpoch(ComputationGraph& graph);
   void fit(ComputationGraph& graph, data::MultiDataSetIterator& batches, int64_t epochs);
   /// Pretraining counts iterations but not epochs, so listeners hear only of its steps.
   void pretrain(ComputationGraph& graph, size_t vertex, data::MultiDataSetIterator& batches, int64_t epochs);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dl4cpp/nd/internal/active_body.h"
 #include "dl4cpp/nd/internal/tap.h"
 #include "inference/as_function.h"
 #include "network/graph_impl.h"
@@ -17,17 +18,8 @@ struct TrainingStep::Impl {
 
     ComputationGraph* graph;
     bool isMinimized = false;
-    const Network* traced = &net();
-    int64_t reconfigurations = net().reconfigurations;
     double score = 0;
   };
-
-  /// A plan holds the addresses of its networks' tensors, which `setLearningRate` and assignment replace.
-  bool isStale() const {
-    return std::ranges::any_of(members, [](const Member& member) {
-      return member.traced != &member.net() || member.reconfigurations != member.net().reconfigurations;
-    });
-  }
 
   void syncKey() {
     uint64_t seed = 0;
@@ -42,7 +34,7 @@ struct TrainingStep::Impl {
   nd::Tensors trace(nd::Tracer& tracer, const nd::Tensors& inputs);
 
   Body body;
-  std::optional<nd::Function> function;
+  nd::Function function{[this](nd::Tracer& tracer, const nd::Tensors& inputs) { return trace(tracer, inputs); }};
   std::vector<Member> members;
   nd::Tensor key = nd::zeros({2}, nd::DataType::Int64);
 };
@@ -81,6 +73,9 @@ class TracedTraining final : public Training {
       trained.push_back(i);
       parameters.push_back(variables_.read(net.parameters[i]));
     }
+    if (!nd::dependsOn(loss, parameters)) {
+      throw InputError("minimize: the loss does not depend on any parameter that this network trains.");
+    }
     const nd::Tensor score = net.optimizer.penalty(variables_, trained, loss.reshape({}));
     taps.push_back(nd::tap(score.castTo(computeTypeOf(score.dtype())), static_cast<int64_t>(number)));
 
@@ -102,6 +97,7 @@ class TracedTraining final : public Training {
       throw UnsupportedError("a step of your own cannot train a distributed network.");
     const auto found = std::ranges::find(members, &graph, &Member::graph);
     if (found != members.end()) return found - members.begin();
+    nd::retraceAfter(graph.impl().network.token);
     members.push_back({&graph});
     return members.size() - 1;
   }
@@ -126,10 +122,6 @@ TrainingStep::TrainingStep(Body body) : impl_(std::make_shared<Impl>(std::move(b
 
 nd::Tensors TrainingStep::operator()(const nd::Tensors& inputs) {
   Impl& self = *impl_;
-  if (!self.function || self.isStale()) {
-    self.members.clear();
-    self.function.emplace([&self](nd::Tracer& tracer, const nd::Tensors& given) { return self.trace(tracer, given); });
-  }
   self.syncKey();
   nd::Tensors results;
   {
@@ -137,7 +129,7 @@ nd::Tensors TrainingStep::operator()(const nd::Tensors& inputs) {
       Impl::Member& member = self.members[number];
       member.score = requireFinite(scalarOf(score), member.net().clock());
     });
-    self.function->run(inputs, results);
+    self.function.run(inputs, results);
   }
   for (const Impl::Member& member : self.members) member.net().revision.advance();
   for (const Impl::Member& member : self.members) {

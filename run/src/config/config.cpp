@@ -178,7 +178,13 @@ Node Codec<run::Range>::schema() {
 
 void Codec<run::ModelConfig>::read(const Node& node, run::ModelConfig& model) {
   if (node.find("from") != nullptr) {
-    model.pretrained = fromNode<run::Pretrained>(node);
+    Node own = node;
+    if (node.find("blocks") != nullptr && node.find("layers") != nullptr) {
+      const Node added = Node::map({{"blocks", node.at("blocks")}, {"layers", node.at("layers")}});
+      own.set("layers", toNode(fromNode<nn::Architecture>(added).layers));
+      own.erase("blocks");
+    }
+    model.pretrained = fromNode<run::Pretrained>(own);
     // A name on the hub does not start at the config's folder.
     if (run::isHubName(node.at("from").asString())) model.pretrained->from = node.at("from").asString();
   } else {

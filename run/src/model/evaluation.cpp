@@ -50,6 +50,11 @@ eval::Report reportOn(const Model& model, const data::Preprocessing& preprocessi
   return report;
 }
 
+bool embeds(const nn::ComputationGraph& network) {
+  return std::ranges::any_of(network.layers(),
+                             [](const nn::LayerInfo& layer) { return layer.loss && (*layer.loss)->embeds(); });
+}
+
 data::Part wholeOf(const data::Part& part, const TrainConfig& config) {
   return part.batches ? part.rebatch({.batchSize = config.batchSize}, {}) : data::Part();
 }

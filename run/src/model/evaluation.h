@@ -18,4 +18,7 @@ nd::Tensors outputsOf(const nn::ComputationGraph& network, const data::Signature
 /// Counts the answers of a network's first output. The network must have its preprocessing.
 eval::EvaluationSuite suiteOn(const nn::ComputationGraph& network, const data::Part& examples);
 
+/// Tells whether an output is an embedding. The network is then scored but not evaluated, and answers with numbers.
+bool embeds(const nn::ComputationGraph& network);
+
 }  // namespace dl4cpp::run

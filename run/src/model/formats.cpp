@@ -68,6 +68,12 @@ std::string adviceFor(const path& file) {
     if (!start.starts_with("\x1F\x8B")) return {};
     return "this is a gzip file, not a model. If it holds one, unpack it with gunzip.";
   }
+  std::error_code unreadable;
+  for (const path& inner : std::filesystem::directory_iterator(file, unreadable)) {
+    if (std::filesystem::exists(inner / "saved_model.pb", unreadable)) {
+      return str("this holds SavedModels. Name the folder of one, such as ", inner, '.');
+    }
+  }
   if (!std::filesystem::exists(file / "configuration.json")) return {};
   return "this looks like a DL4J model that was unzipped. Name the zip, or put the files at the top of a new one.";
 }

@@ -78,6 +78,9 @@ std::vector<std::filesystem::path> filesIn(const data::Examples& examples) {
 
 /// `data` is examples or a config.
 eval::Report evaluateOn(const Model& model, const auto& data, ReadOptions options) {
+  if (model.network() != nullptr && embeds(*model.network())) {
+    throw UnsupportedError("this model gives embeddings, which predict no label and so cannot be evaluated.");
+  }
   WarningLog log(options.observer);
   options.observer = &log;
   const auto [preprocessing, examples] = read(model, data, Labels::Needed, options);

@@ -4,6 +4,7 @@
 
 #include "dl4cpp/nn/cluster.h"
 #include "dl4cpp/nn/model_data.h"
+#include "model/evaluation.h"
 #include "model/imported.h"
 #include "model/signature.h"
 #include "observing.h"
@@ -141,6 +142,11 @@ Experiment Experiment::open(const Config& config, Data data, Observer& observer,
 }
 
 void Experiment::requireTrainable() const {
+  const TrainConfig& train = config.train;
+  if (embeds(network) && (config.data.value().folds || train.refit || train.threshold ||
+                          (train.earlyStopping && train.earlyStopping->monitor.metric))) {
+    config.fail("model", "an embedding has no metrics, so it takes no folds, refit, threshold or monitor.");
+  }
   const auto pretrainable = [](const nn::Vertex& vertex) { return vertex.layer->isPretrainable(); };
   if (config.train.pretrainEpochs && std::ranges::none_of(network.config().model.layers, pretrainable)) {
     config.fail("train.pretrain_epochs", "the network has no layer that can be pretrained, such as an autoencoder.");

@@ -60,7 +60,7 @@ void Scorer::onEpochEnd(nn::ComputationGraph& net) {
   }
   result.validationScore = score;
   net.setEpochScore(score);
-  if (data_.preprocessing.outputs().front().task == data::Task::Classification) {
+  if (data_.preprocessing.outputs().front().task == data::Task::Classification && !embeds(net)) {
     result.validationAccuracy = scored.evaluate(batches).accuracy();
   }
   if (const std::optional<eval::Metric> metric = run_.monitored()) {

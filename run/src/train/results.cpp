@@ -32,7 +32,9 @@ eval::Assessor::Training trainingOf(const nn::ComputationGraph& network, const C
 TrainResult resultOf(const Model& model, const Config& config, const Course& course, const data::Splits& data,
                      Observer& observer) {
   const nn::ComputationGraph& network = *model.network();
-  const data::Part heldOut = wholeOf(data.test.batches ? data.test : data.validation, config.train);
+  const bool hasLabels = !embeds(network);
+  const data::Part heldOut =
+      hasLabels ? wholeOf(data.test.batches ? data.test : data.validation, config.train) : data::Part();
   TrainResult result{
       .finished = true,
       .model = model,
@@ -46,7 +48,7 @@ TrainResult resultOf(const Model& model, const Config& config, const Course& cou
   report.facts.emplace_back("Epochs", grouped(std::ssize(result.epochs)));
   if (course.bestEpoch) report.facts.emplace_back("Best epoch", grouped(*course.bestEpoch));
   if (!heldOut.batches) {
-    if (!config.data.value().folds)
+    if (hasLabels && !config.data.value().folds)
       observer.onNote("Nothing was held out to evaluate on. To do so, add `test: {split: 0.2}` to `data`.");
     return result;
   }

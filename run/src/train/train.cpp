@@ -95,6 +95,19 @@ void fit(Run& run, const nn::Progress& start, const data::Splits& data, const Ru
   }
 }
 
+/// The classes that an embedding learnt from are not what it answers with.
+data::Preprocessing asEmbedding(const nn::ComputationGraph& network) {
+  data::Signature signature = network.preprocessing().value().signature();
+  for (size_t i = 0; i < signature.outputs.size(); ++i) {
+    const auto& layer =
+        *std::ranges::find(network.layers(), network.config().model.outputs.at(i), &nn::LayerInfo::name);
+    if (!layer.loss || !(*layer.loss)->embeds()) continue;
+    signature.outputs[i] = {
+        .name = signature.outputs[i].name, .task = data::Task::Regression, .size = layer.output.size};
+  }
+  return data::Preprocessing(std::move(signature));
+}
+
 TrainResult trainOnThisRank(const Config& config, const TrainOptions& options, const Inner& inner = {});
 
 /// A fold or a refit has a run folder of its own among the checkpoints, and so resumes like any run. Only rank 0 is
@@ -208,8 +221,10 @@ TrainResult trainOnThisRank(const Config& config, const TrainOptions& options, c
   if (course.bestEpoch)
     observer.onNote(str("The model is that of epoch ", *course.bestEpoch, ", the best on the validation set."));
   nn::ComputationGraph network = run.result();
-  const Calibration calibration =
-      inner.calibration ? *inner.calibration : Calibration::fit(network, data, config.train, log);
+  if (embeds(network)) network.setPreprocessing(asEmbedding(network));
+  const Calibration calibration = embeds(network)     ? Calibration()
+                                  : inner.calibration ? *inner.calibration
+                                                      : Calibration::fit(network, data, config.train, log);
   const Model model = calibration.applyTo(std::move(network));
   if (inner.folds != nullptr) {
     inner.folds->add(model, wholeOf(data.test, config.train));

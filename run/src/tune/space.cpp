@@ -127,6 +127,12 @@ Space::Space(const Config& config) : name_(config.name), implied_(!config.tune |
     plain.train.updater = nn::Adam();
   tree_ = toNode(plain);
   if (!implied_) {
+    // A config holds its blocks written out, and the space may name their arguments.
+    if (const Node* model = config.source.find("model"); model != nullptr && model->find("blocks") != nullptr) {
+      for (const char* key : {"blocks", "layers"}) {
+        if (model->find(key) != nullptr) tree_.find("model")->set(key, model->at(key));
+      }
+    }
     for (const auto& [key, range] : config.tune.value().space) axes_.push_back(checked(key, range, config));
     return;
   }

@@ -90,6 +90,7 @@ class Tuner {
     if (usesFolder) RunFolder::requireUsable(options_.folder, options_.ifExists, config_);
     Experiment first = data_.open(config_);
     first.requireTrainable();
+    if (embeds(first.network)) first.config.fail("model", "an embedding has no metrics to tune it by.");
     nn::requireLabelsInRange(first.network, *first.data.train.batches);
     const eval::Metric metric = metricOf(config_, first.data.preprocessing);
     first.requireMetric(metric, "tune.metric");

@@ -52,8 +52,7 @@ bool expectSameInDl4j(const std::string& name, nn::ComputationGraph& net, const 
   results.set("featuresMasks", recorded(batch.featuresMasks));
   results.set("labels", recorded(batch.labels));
   results.set("labelsMasks", recorded(batch.labelsMasks));
-  if (net.preprocessing() &&
-      net.preprocessing()->signature().inputs[0].scaling.value_or(data::Scaling()).center.size() > 0) {
+  if (net.preprocessing() && !net.preprocessing()->signature().inputs[0].scaling.value_or(data::Scaling()).empty()) {
     const nd::Tensors normalized = net.preprocessing()->normalizer().transform(batch).features;
     EXPECT_LT(test::distance(twin.preprocessing().value().normalizer().transform(batch).features[0], normalized[0]),
               1e-6);

@@ -81,6 +81,8 @@ def models():
         yield f"keras2_{make.__name__}", model.save, inputs
         model, inputs = make(keras)
         yield f"keras3_{make.__name__}", model.export, inputs
+    dense = shaken(keras.Sequential([keras.Input((3,)), keras.layers.Dense(3), keras.layers.Dense(3)]))
+    yield "keras3_saved", lambda folder: tf.saved_model.save(dense, folder), {"inputs": real(2, 3)}
     module = Module()
     signatures = {"encode": module.encode, "judge": module.judge}
     yield "module", lambda folder: tf.saved_model.save(module, folder, signatures), {"x": real(4, 3)}

@@ -15,11 +15,13 @@ namespace {
 /// Returns the network with training settings that DL4J has, and in a dtype that it trains in.
 nn::ComputationGraph loweredNetwork(const nn::ComputationGraph& net, Notes& notes) {
   nn::GraphConfig config = net.config().resolved();
+  nn::Clock now = net.clock();
+  now.share = 1;
   config.model.defaults = {};
   if (nd::isHalf(config.dataType)) config.dataType = nd::DataType::Float32;
   for (nn::Vertex& vertex : config.model.layers) {
     auto* layer = dynamic_cast<nn::TrainableLayer*>(&vertex.layer->innermost());
-    if (layer != nullptr) lowerTraining(layer->settings(), {net.progress().iteration, net.progress().epoch, 1}, notes);
+    if (layer != nullptr) lowerTraining(layer->settings(), now, notes);
   }
   nn::ComputationGraph lowered(config, net.paramTable());
   const nn::NamedTensors kept = net.updaterStateTable();

@@ -87,7 +87,7 @@ class ComputationGraph {
   /// and layer. Each has the layout of `feedForward`, but for inputs and outputs, which keep their own.
   [[nodiscard]] NamedTensors activationGradients(const nd::Tensors& inputs, const NamedTensors& errors,
                                                  const nd::Tensors& masks = {}) const;
-  /// Gives those of the sum of the examples' losses.
+  /// Gives those of the sum of the examples' losses, but for the layers that have the losses.
   [[nodiscard]] NamedTensors activationGradients(const data::MultiDataSet& batch) const;
   [[nodiscard]] NamedTensors activationGradients(const data::DataSet& batch) const {
     return activationGradients(data::toMultiDataSet(batch));
@@ -144,6 +144,11 @@ class ComputationGraph {
   double score() const;
   const Progress& progress() const;
   void setProgress(const Progress& progress);
+  /// Gives what schedules go by. It lasts until the network is next trained.
+  Clock clock() const;
+  /// Counts an epoch and tells the listeners, as `fit` over an iterator does. A loop of your own calls it for the sake
+  /// of schedules that go by epochs.
+  void endEpoch();
   /// Listeners are called in the order in which they were added.
   void addListener(std::shared_ptr<TrainingListener> listener);
   /// These call a function after every step, and return the listener that does so.

@@ -34,6 +34,8 @@ class LossFunction {
   virtual int64_t unitsFor(int64_t labelSize) const { return labelSize; }
   /// Gives the labels that an output [B, nOut, ...] predicts, for answers and evaluations.
   virtual nd::Tensor expectedLabels(const nd::Tensor& output) const { return output; }
+  /// Tells whether the output is an embedding, which predicts no label.
+  virtual bool embeds() const { return false; }
   /// A loss whose outputs are quantiles of the labels gives their probabilities, which rise and include 0.5. The units
   /// are then all labels at the first, all at the second, and so on.
   virtual std::vector<double> quantiles() const { return {}; }
@@ -61,7 +63,11 @@ namespace detail {
 template <class Terms>
 struct LambdaLoss final : LossFunction {
   explicit LambdaLoss(Terms given) : function(std::move(given)) {}
-  nd::Tensor terms(const nd::Tensor& labels, const Prediction& p) const override { return function(labels, p.output); }
+  nd::Tensor terms(const nd::Tensor& labels, const Prediction& p) const override {
+    nd::Tensor all = function(labels, p.output);
+    if (all.rank() == 0) throw InputError("a loss gives the terms of each example. Leave out their mean or sum.");
+    return all;
+  }
 
   Terms function;
 };

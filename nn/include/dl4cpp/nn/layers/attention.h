@@ -90,9 +90,8 @@ class RecurrentAttention : public detail::AttentionOf<RecurrentAttention> {
  public:
   RecurrentAttention() { hasBias_ = true; }
 
-  void inherit(const Settings& defaults) override {
-    FeedForwardLayer::inherit(defaults);
-  }  // NOLINT(bugprone-parent-virtual-call)
+  // NOLINTNEXTLINE(bugprone-parent-virtual-call): unlike the others, it takes the default activation.
+  void inherit(const Settings& defaults) override { FeedForwardLayer::inherit(defaults); }
   InputType setUp(Setup& setup) override;
   nd::Tensor forward(Pass& pass) const override;
 

@@ -21,6 +21,7 @@ class Block : public TrainableLayer {
   void addSum(std::vector<Vertex>& layers, const std::string& suffix, const std::string& skipped) const;
 
   double dropPathRate_ = 0;
+  std::optional<Lora> lora_;
 
  private:
   Subnetwork body_;
@@ -102,6 +103,10 @@ class Transformer : public LayerOf<Transformer, detail::Block> {
   Transformer& dropPathRate(double rate) { return set(dropPathRate_, rate); }
 
   void fields(Fields& f) override;
+  bool setLora(const Lora& lora) override {
+    lora_ = lora;
+    return true;
+  }
 
  private:
   std::vector<Vertex> layersFor(Setup& setup) override;

@@ -16,7 +16,7 @@ class Subnetwork : public LayerOf<Subnetwork> {
   /// Takes a network up to the layer `output`, which by default is its only output. The layers keep their settings but
   /// for their updaters, since the network around them trains them.
   explicit Subnetwork(const GraphConfig& config, const std::string& output = {});
-  /// This also starts from a copy of the network's present parameters.
+  /// This also starts from a copy of the network's present parameters. A model file keeps those, and YAML does not.
   explicit Subnetwork(const ComputationGraph& network, const std::string& output = {});
 
   /// Gives the name of the block that a config wrote it out from, if any.
@@ -34,6 +34,8 @@ class Subnetwork : public LayerOf<Subnetwork> {
   void setVocabularySize(int64_t size) override { layers_.front().layer->setVocabularySize(size); }
   int64_t minimumBatch() const override;
   std::vector<Layer*> parts() override;
+  /// Freezes the layers that cannot be adapted, unless none can.
+  bool setLora(const Lora& lora) override;
 
  private:
   const Layer* last() const { return layers_.empty() || !layers_.back().layer ? nullptr : &*layers_.back().layer; }
