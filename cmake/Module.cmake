@@ -12,6 +12,8 @@ set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
 
 # Designated initialisers leave fields at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare)
+# GCC spends a twentieth of its time collecting garbage, unless it may take this many kilobytes first.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=786432>)
 if(DL4CPP_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()

@@ -102,8 +102,10 @@ data::Preprocessing asEmbedding(const nn::ComputationGraph& network) {
     const auto& layer =
         *std::ranges::find(network.layers(), network.config().model.outputs.at(i), &nn::LayerInfo::name);
     if (!layer.loss || !(*layer.loss)->embeds()) continue;
-    signature.outputs[i] = {
-        .name = signature.outputs[i].name, .task = data::Task::Regression, .size = layer.output.size};
+    signature.outputs[i] = {.name = signature.outputs[i].name,
+                            .task = data::Task::Regression,
+                            .size = layer.output.size,
+                            .scaling = data::Scaling()};
   }
   return data::Preprocessing(std::move(signature));
 }
