@@ -47,7 +47,10 @@ isolate() {
 
 # shellcheck disable=SC2016 # The loader expands $ORIGIN.
 {
+  mpi=$([[ ! -e libdl4cpp_mpi.so ]] || patchelf --print-rpath libdl4cpp_mpi.so)
   for file in *; do isolate "$file" '$ORIGIN'; done
+  # MPI is not bundled. That on LD_LIBRARY_PATH comes first, and then the one that dl4cpp was built with.
+  [[ -z $mpi ]] || patchelf --set-rpath '$ORIGIN':"$mpi" libdl4cpp_mpi.so
   isolate ../libdl4cpp.so '$ORIGIN/dl4cpp'
   isolate ../../bin/dl4cpp '$ORIGIN/../lib:$ORIGIN/../lib/dl4cpp'
 }
