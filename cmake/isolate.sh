@@ -24,6 +24,8 @@ bundled=(!(libdl4cpp_*))
 defined "${bundled[@]}" | comm -23 - <(defined "$runtime"*) | awk '{ print $1, "dl4cpp." $1 }' >"$work/private"
 echo RAND_bytes dl4cppRandomBytes >>"$work/private"
 for file in "${bundled[@]}"; do mv "$file" "$(private_name "$(patchelf --print-soname "$file")")"; done
+# TBB looks for its allocator by name, and would find a host's. Under a name of the same length it finds none.
+sed -i 's/libtbbmalloc\.so/libdl4cpp-no.so/g' libdl4cpp-tbb.so*
 
 isolate() {
   local file=$1 search=$2 name edits=()

@@ -20,7 +20,8 @@ for file in "${loaded[@]}"; do
   [[ $file != *@(ssl|crypto|curl|aws|duckdb|dnnl)* ]] || fail "it loads $file"
   [[ $file == "$prefix"/* || $file == */lib@(c|m|dl|rt|pthread|gcc_s|stdc++).so* ]] || fail "it takes $file from the system"
 done
-if nm --dynamic --defined-only --without-symbol-versions "$library" | grep -iv dl4cpp; then fail "it exports those"; fi
+if nm --dynamic --defined-only --without-symbol-versions --print-file-name "$library" "$prefix"/lib/dl4cpp/libdl4cpp_*.so |
+  cut -d" " -f3 | grep -iv dl4cpp; then fail "it exports those"; fi
 newest=$(objdump -T "$prefix"/bin/dl4cpp "$library" "$prefix"/lib/dl4cpp/* | grep -o 'GLIBC_[0-9.]*' | sort -V | tail -1)
 [[ $(printf '%s\n' "$newest" GLIBC_2.34 | sort -V | tail -1) == GLIBC_2.34 ]] || fail "it needs $newest"
 
