@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <charconv>
-
 #include <set>
+
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/core/internal/memory.h"
 #include "dl4cpp/core/internal/zip.h"

@@ -1,9 +1,9 @@
 #include "dl4cpp/nn/activation.h"
 
 #include <algorithm>
-
 #include <cmath>
 #include <numbers>
+
 #include "config/tagged.h"
 #include "dl4cpp/nd/ops.h"
 

@@ -45,15 +45,6 @@ nd::Tensors addNetworkNode(const Network& net, nd::Tensors parameters, const nd:
 
 }  // namespace
 
-nd::Tensors outputsOf(const Topology& topology, const Forward& forward) {
-  nd::Tensors outputs;
-  for (size_t i = 0; i < topology.outputs.size(); ++i) {
-    const nd::Tensor value = forward.values[topology.outputs[i]].value.castTo(topology.config.dataType);
-    outputs.push_back(topology.isChannelsLast(i) ? value.moveAxis(1, -1) : value);
-  }
-  return outputs;
-}
-
 nd::Tensors applyLayers(const Topology& topology, const nd::Tensors& parameters, const nd::Tensors& inputs,
                         const nd::Tensors& masks) {
   Variables variables;

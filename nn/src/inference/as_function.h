@@ -4,9 +4,6 @@
 
 namespace dl4cpp::nn {
 
-/// Gives the outputs of a pass, as callers have them.
-nd::Tensors outputsOf(const Topology& topology, const Forward& forward);
-
 /// Runs the layers as in inference, on these parameters. Any of the tensors may be symbolic.
 nd::Tensors applyLayers(const Topology& topology, const nd::Tensors& parameters, const nd::Tensors& inputs,
                         const nd::Tensors& masks = {});

@@ -1,4 +1,5 @@
 #include <cmath>
+
 #include "dl4cpp/nd/internal/scan.h"
 #include "dl4cpp/nd/ops.h"
 #include "dl4cpp/nn/loss.h"

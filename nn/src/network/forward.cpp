@@ -264,4 +264,13 @@ Forward runForward(const Topology& topology, const nd::Tensors& parameters, cons
   return std::move(run.result);
 }
 
+nd::Tensors outputsOf(const Topology& topology, const Forward& forward) {
+  nd::Tensors outputs;
+  for (size_t i = 0; i < topology.outputs.size(); ++i) {
+    const nd::Tensor value = forward.values[topology.outputs[i]].value.castTo(topology.config.dataType);
+    outputs.push_back(topology.isChannelsLast(i) ? value.moveAxis(1, -1) : value);
+  }
+  return outputs;
+}
+
 }  // namespace dl4cpp::nn

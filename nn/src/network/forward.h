@@ -38,4 +38,7 @@ struct Forward {
 Forward runForward(const Topology& topology, const nd::Tensors& parameters, const nd::Tensor& key, Variables& variables,
                    const nd::Tensors& arguments, const ForwardMode& mode);
 
+/// Gives the outputs of a pass, as callers have them.
+nd::Tensors outputsOf(const Topology& topology, const Forward& forward);
+
 }  // namespace dl4cpp::nn

@@ -1,7 +1,7 @@
 #include "network/traced_pass.h"
 
 #include <algorithm>
-#include "inference/as_function.h"
+
 #include "loss/sum.h"
 #include "optimizer/score_check.h"
 

@@ -1,9 +1,9 @@
 #include "dl4cpp/nn/graph_trainer.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
-#include <cmath>
 #include "optimizer/optimizer.h"
 #include "optimizer/score_check.h"
 #include "training/epoch_scores.h"

@@ -4,7 +4,7 @@
 
 #include "dl4cpp/nd/internal/active_body.h"
 #include "dl4cpp/nd/internal/tap.h"
-#include "inference/as_function.h"
+#include "network/forward.h"
 #include "network/graph_impl.h"
 #include "optimizer/score_check.h"
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cerrno>
 #include <chrono>
+
 #include "dl4cpp/core/internal/crc32c.h"
 
 // A file is a row of TFRecords, each with an Event of tensorflow/core/util/event.proto.

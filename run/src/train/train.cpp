@@ -223,10 +223,12 @@ TrainResult trainOnThisRank(const Config& config, const TrainOptions& options, c
   if (course.bestEpoch)
     observer.onNote(str("The model is that of epoch ", *course.bestEpoch, ", the best on the validation set."));
   nn::ComputationGraph network = run.result();
-  if (embeds(network)) network.setPreprocessing(asEmbedding(network));
-  const Calibration calibration = embeds(network)     ? Calibration()
-                                  : inner.calibration ? *inner.calibration
-                                                      : Calibration::fit(network, data, config.train, log);
+  Calibration calibration;
+  if (embeds(network)) {
+    network.setPreprocessing(asEmbedding(network));
+  } else {
+    calibration = inner.calibration ? *inner.calibration : Calibration::fit(network, data, config.train, log);
+  }
   const Model model = calibration.applyTo(std::move(network));
   if (inner.folds != nullptr) {
     inner.folds->add(model, wholeOf(data.test, config.train));

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
-
 #include <ranges>
+
 #include "dl4cpp/core/internal/zip.h"
 #include "dl4cpp/interop/dl4j.h"
 #include "dl4cpp/nn/layers/convolution.h"

@@ -1,6 +1,7 @@
 // This writes convolution, pooling, resizing, normalisation and the layers that find objects.
 
 #include <cmath>
+
 #include "dl4j/export/layers.h"
 
 namespace dl4cpp::interop::dl4j {

@@ -1,6 +1,7 @@
 #include "dl4cpp/nn/layers/vertices.h"
 
 #include <numeric>
+
 #include "dl4j/layers/mappers.h"
 
 namespace dl4cpp::interop::dl4j {
