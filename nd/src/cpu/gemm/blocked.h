@@ -19,19 +19,28 @@ class BlockedGemm {
                  const simd::Epilogue& epilogue) const;
 
  private:
-  enum class Split : uint8_t { Rows, Columns, Depth };
+  /// Says into how many parts each axis is cut. A task takes one part at a time.
+  struct Grid {
+    int64_t rows = 1;
+    int64_t depth = 1;
+    int64_t columns = 1;
+
+    int64_t parts() const { return rows * depth * columns; }
+  };
   struct Block;
   struct Operands;
 
-  BlockedGemm(const GemmShape& shape, int tasks, Split split, int64_t parts, ScratchPlan& scratch);
+  BlockedGemm(const GemmShape& shape, int tasks, Grid grid, ScratchPlan& scratch);
+  static Grid largeGrid(const GemmShape& shape, int tasks);
   Block partOf(int64_t index) const;
   Block firstBlockOf(const Block& part) const;
+  simd::PrefetchQueue prefetchesDuring(const Block& block, int64_t row, const Block& next,
+                                       const Operands& operands) const;
   void run(const Buffers& buffers, int task, int64_t index, const Operands& operands) const;
 
   GemmShape shape_;
   int tasks_;
-  Split split_;
-  int64_t parts_;
+  Grid grid_;
   bool isLarge_;
   bool packs_;
   int64_t depthBlock_;
