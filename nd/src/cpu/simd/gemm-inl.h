@@ -101,16 +101,20 @@ HWY_INLINE void multiplyTile(const Gemm& gemm, const Panel& panel, int64_t first
     }
   }
 
-  const Epilogue then = gemm.epilogue;  // Copies, which the stores cannot alias.
-  const Rows cRows = gemm.cRows;
-  const int64_t start = panel.start;
+  const Epilogue then = gemm.epilogue;  // The stores cannot alias this copy.
   if (const float* bias = then.bias) {
     unrolled<kRows * kVectors>([&](int i) DL4CPP_INLINED {
       sums[i / kVectors][i % kVectors] += lanes.load(bias + panel.start + column(i % kVectors));
     });
   }
-  // Row by row, since the rows of c may overlap.
-  unrolled<kRows>([&](int r) DL4CPP_INLINED { storeRow(sums[r], then, c, start + cRows[first + r], column, lanes); });
+  int64_t at[kRows];
+  forRows<kRows>(gemm.cRows, first, [&](int r, int64_t offset) DL4CPP_INLINED { at[r] = panel.start + offset; });
+  // The rows of c may overlap, so they go one by one. The two usual epilogues get code without a branch in each row.
+  const auto store = [&](const Epilogue& epilogue) DL4CPP_INLINED {
+    unrolled<kRows>([&](int r) DL4CPP_INLINED { storeRow(sums[r], epilogue, c, at[r], column, lanes); });
+  };
+  if (then.relu || then.reluMask) return store(then);
+  then.addend ? store({.addend = then.addend}) : store({});
 }
 
 /// Covers the rows from `first` on with tiles of `kRows`, and what is left with smaller ones, which fetch nothing.
