@@ -5,7 +5,9 @@
 namespace dl4cpp::eval {
 namespace {
 
-std::vector<double> columnsLast(const nd::Tensor& tensor) { return tensor.moveAxis(1, -1).toVector<double>(); }
+nd::Tensor columnsLast(const nd::Tensor& tensor) {
+  return tensor.moveAxis(1, -1).contiguous().castTo(nd::DataType::Float64);
+}
 
 /// Gives labels or a mask without a column axis one of size 1.
 nd::Tensor withColumnAxis(const nd::Tensor& tensor, int64_t rank) {
@@ -53,17 +55,20 @@ Batch::Batch(const nd::Tensor& labels, nd::Tensor predictions, const nd::Tensor&
   labelColumns_ = alignedLabels.dim(1);
   sequence_ = shape.size() > 2;
   steps_ = nd::elementCount({shape.begin() + 2, shape.end()});
-  mask_ = mask.defined() ? columnsLast(spreadMask(mask, shape)) : std::vector<double>(columns_, 1);
+  mask_ = mask.defined() ? columnsLast(spreadMask(mask, shape)) : nd::ones({columns_}, nd::DataType::Float64);
   labels_ = columnsLast(alignedLabels);
   predictions_ = columnsLast(predictions);
 }
 
 std::vector<Row> Batch::rows() const {
+  const auto labels = labels_.span<const double>();
+  const auto predictions = predictions_.span<const double>();
+  const auto mask = mask_.span<const double>();
   std::vector<Row> rows;
-  for (int64_t i = 0; i < std::ssize(predictions_) / columns_; ++i) {
-    const Row row{.labels = std::span(labels_).subspan(i * labelColumns_, labelColumns_),
-                  .predictions = std::span(predictions_).subspan(i * columns_, columns_),
-                  .mask = std::span(mask_).subspan(i * columns_ % std::ssize(mask_), columns_),
+  for (int64_t i = 0; i < std::ssize(predictions) / columns_; ++i) {
+    const Row row{.labels = labels.subspan(i * labelColumns_, labelColumns_),
+                  .predictions = predictions.subspan(i * columns_, columns_),
+                  .mask = mask.subspan(i * columns_ % std::ssize(mask), columns_),
                   .metadata = metadata_,
                   .example = i / steps_,
                   .step = sequence_ ? i % steps_ : -1};

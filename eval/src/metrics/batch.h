@@ -21,9 +21,9 @@ class Batch {
   int64_t labelColumns_ = 0;
   int64_t steps_ = 1;
   bool sequence_ = false;
-  std::vector<double> labels_;
-  std::vector<double> predictions_;
-  std::vector<double> mask_;  ///< Without a mask, all rows share one row of ones.
+  nd::Tensor labels_;
+  nd::Tensor predictions_;
+  nd::Tensor mask_;  ///< Without a mask, all rows share one row of ones.
   const data::Metadata* metadata_;
 };
 

@@ -65,8 +65,9 @@ double EvaluationCalibration::brierScore() const { return perAnswer(squaredError
 double EvaluationCalibration::logLoss() const { return perAnswer(surprise_); }
 
 void EvaluationCalibration::addTo(size_t diagram, double probability, bool positive) {
-  const auto index = static_cast<int64_t>(std::ceil(probability * options_.bins)) - 1;
-  bins_[diagram * options_.bins + std::max<int64_t>(index, 0)].add({1, positive, probability});
+  const double place = probability * options_.bins;
+  const int64_t index = place <= 1 ? 0 : static_cast<int64_t>(std::ceil(place)) - 1;
+  bins_[diagram * options_.bins + index].add({1, positive, probability});
 }
 
 void EvaluationCalibration::add(const Row& row) {

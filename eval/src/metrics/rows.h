@@ -7,8 +7,14 @@
 // Reads rows that Evaluator::eval has already checked.
 namespace dl4cpp::eval {
 
+/// `std::max_element` loads the best value again at each step, which makes it several times slower on long rows.
 inline int64_t firstLargest(std::span<const double> values) {
-  return std::ranges::max_element(values) - values.begin();
+  int64_t best = 0;
+  for (auto at = values.begin(); at != values.end();) {
+    best = at - values.begin();
+    at = std::find_if(at + 1, values.end(), [largest = *at](double value) { return value > largest; });
+  }
+  return best;
 }
 
 /// Labels may be smoothed, or be -1 and 1.
@@ -48,7 +54,9 @@ void forEachAnswer(const Row& row, bool multiLabel, Answer answer) {
 }
 
 /// Such a row adds nothing to a cross-entropy loss either, and is how padding looks without its mask.
-inline bool marksNoClass(const Row& row) { return row.labels.size() > 1 && row.labels[firstLargest(row.labels)] <= 0; }
+inline bool marksNoClass(const Row& row) {
+  return row.labels.size() > 1 && std::ranges::all_of(row.labels, [](double label) { return label <= 0; });
+}
 
 /// Throws unless the row is of one class, and is masked wholly or not at all.
 void checkClass(const Row& row);
