@@ -44,7 +44,9 @@ HWY_INLINE void apply(const Function& function, const void* first, const void* s
 
 template <auto kFunction>
 void loop(const void* first, const void* second, const void* third, void* result, int64_t count) {
-  apply(kFunction, first, second, third, result, count);
+  // GCC would call a function pointer for each vector, and inlines a lambda.
+  const auto function = [](auto... x) DL4CPP_INLINED -> decltype(kFunction(x...)) { return kFunction(x...); };
+  apply(function, first, second, third, result, count);
 }
 
 HWY_INLINE Vec truth(hn::Mask<Floats> mask) { return hn::IfThenElseZero(mask, splat(1)); }
@@ -183,19 +185,20 @@ int64_t findNonzeros(const float* x, int64_t count, int32_t* positions) {
 
 void bernoulli(uint64_t state, uint64_t threshold, float* to, int64_t count) {
   const hn::ScalableTag<uint64_t> tag;
-  const hn::Rebind<float, decltype(tag)> floats;
   const auto all = [&](uint64_t value) DL4CPP_INLINED { return hn::Set(tag, value); };
-  const auto lanes = static_cast<int64_t>(hn::Lanes(tag));
   auto states = all(state) + hn::Iota(tag, 0) * all(SplitMix::kIncrement);
-  for (int64_t i = 0; i < count; i += lanes, states += all(lanes * SplitMix::kIncrement)) {
+  const auto next = [&]() DL4CPP_INLINED {
     auto words = (states ^ hn::ShiftRight<30>(states)) * all(SplitMix::kFirstFactor);
     words = (words ^ hn::ShiftRight<27>(words)) * all(SplitMix::kSecondFactor);
     words = words ^ hn::ShiftRight<31>(words);
-    const auto borrows = hn::ShiftRight<63>(hn::ShiftRight<11>(words) - all(threshold));
-    const auto bits = hn::TruncateTo(hn::RebindToUnsigned<decltype(floats)>(), borrows);
-    hn::StoreN(hn::ConvertTo(floats, hn::BitCast(hn::RebindToSigned<decltype(floats)>(), bits)), floats, to + i,
-               count - i);
-  }
+    states += all(hn::Lanes(tag) * SplitMix::kIncrement);
+    return hn::BitCast(kFloats, hn::ShiftRight<11>(words) - all(threshold));
+  };
+  forVectors(count, [&](int64_t i, auto lanes) HWY_ATTR {
+    // The upper half of each difference has the sign that tells whether the word is below the threshold.
+    const Vec low = next();
+    lanes.store(hn::IfNegativeThenElseZero(hn::ConcatOdd(kFloats, next(), low), splat(1)), to + i);
+  });
 }
 
 void toTruth(const float* from, bool* to, int64_t count) {

@@ -50,7 +50,7 @@ template <class Share>
 HWY_INLINE void spread(const Windows windows, float* target, Share share) {
   for (size_t index = 0; index < windows.positions.size(); ++index) {
     float* window = target + windows.positions[index];
-    const auto visit = [&](int64_t c, auto lanes) HWY_ATTR {
+    const auto visit = [&](int64_t c, auto lanes) DL4CPP_INLINED {
       Vec number = zero();
       for (const int64_t cell : windows.cells) {
         const Vec value = share(index, index * windows.channels + c, number, lanes);
@@ -67,13 +67,13 @@ HWY_INLINE void spread(const Windows windows, float* target, Share share) {
 }
 
 void maxPoolGradient(const Windows& windows, const float* gradient, const float* winners, float* target) {
-  spread(windows, target, [=](size_t, int64_t at, Vec number, auto lanes) HWY_ATTR {
+  spread(windows, target, [=](size_t, int64_t at, Vec number, auto lanes) DL4CPP_INLINED {
     return hn::IfThenElseZero(hn::Eq(lanes.load(winners + at), number), lanes.load(gradient + at));
   });
 }
 
 void sumPoolGradient(const Windows& windows, const float* scales, const float* gradient, float* target) {
-  spread(windows, target, [=](size_t index, int64_t at, Vec, auto lanes) HWY_ATTR {
+  spread(windows, target, [=](size_t index, int64_t at, Vec, auto lanes) DL4CPP_INLINED {
     return lanes.load(gradient + at) * splat(scales[index]);
   });
 }

@@ -23,7 +23,7 @@ HWY_INLINE Vec largest(const float* x, int64_t length) {
 /// Writes exp(scale (x - top)) and gives its sum.
 HWY_INLINE float exponentiate(const float* x, int64_t length, Vec top, Vec scale, float* y) {
   Vec sum = zero();
-  forVectors(length, [&](int64_t i, auto lanes) HWY_ATTR {
+  forVectors(length, [&](int64_t i, auto lanes) DL4CPP_INLINED {
     const Vec value = lanes.padded(exp((lanes.load(x + i) - top) * scale), zero());
     lanes.store(value, y + i);
     sum += value;
