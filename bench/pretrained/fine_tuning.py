@@ -1,38 +1,70 @@
-"""Fine-tunes a sentence model on texts by `dl4cpp init --from`, and then by the same recipe in PyTorch.
+"""Fine-tunes a sentence model on texts by `dl4cpp init --from`, and by the same recipe in PyTorch.
 
 Usage: ./dev build && python bench/pretrained/fine_tuning.py MODEL TRAIN.csv TEST.csv
 The tables have a text and then a class. Each time is from raw text to a trained model; dl4cpp's includes its
-validation, its report and its files. PyTorch gets as many rows, batched by length too, and fused Adam.
+validation, its report and its files. PyTorch gets as many rows, batched by length too, and fused Adam. The two take
+turns of a few seconds, so that a machine whose speed drifts slows both alike.
 Needs transformers.
 """
 
 import argparse
 import csv
 import io
+import multiprocessing
+import os
+import signal
+import subprocess
 import tempfile
 import time
+from collections.abc import Callable
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 import torch
 import transformers
 import yaml  # type: ignore[import-untyped]
-from models import THREADS, mean_of_tokens, run
+from models import PROGRAMS, THREADS, mean_of_tokens, run
+
+TURN_SECONDS = 3
 
 Rows = list[list[str]]
+# A process's id, and a function that waits so many seconds for its work and says whether it is done.
+Contestant = tuple[int, Callable[[float], bool]]
 
 
 def rows_of(text: str) -> Rows:
     return list(csv.reader(io.StringIO(text)))[1:]
 
 
-def with_dl4cpp(config: Path, test: Path) -> tuple[float, list[str]]:
-    start = time.perf_counter()
-    run("dl4cpp", "train", config, "--out", config.parent / "run", "--threads", THREADS)
-    seconds = time.perf_counter() - start
-    return seconds, [row[0] for row in rows_of(run("dl4cpp", "predict", config.parent / "run", test))]
+def in_turns(contestants: dict[str, Contestant]) -> dict[str, float]:
+    """Lets one run at a time, and returns for how many seconds each ran."""
+    seconds = dict.fromkeys(contestants, 0.0)
+    waiting = list(contestants)
+    for pid, _ in contestants.values():
+        os.kill(pid, signal.SIGSTOP)
+    while waiting:
+        name = waiting.pop(0)
+        pid, is_done_within = contestants[name]
+        start = time.perf_counter()
+        os.kill(pid, signal.SIGCONT)
+        if not is_done_within(TURN_SECONDS):
+            os.kill(pid, signal.SIGSTOP)
+            waiting.append(name)
+        seconds[name] += time.perf_counter() - start
+    return seconds
 
 
-def with_torch(config: Path, folder: Path, train: Rows, test: Rows) -> tuple[float, list[str]]:
+def exits_within(process: subprocess.Popen[bytes], seconds: float) -> bool:
+    try:
+        process.wait(seconds)
+    except subprocess.TimeoutExpired:
+        return False
+    return True
+
+
+def with_torch(config: Path, folder: Path, train: Rows, test: Rows, parent: Connection) -> None:
+    """Tells the parent when it starts and when it has trained, and sends its answers once it is asked."""
+    torch.manual_seed(1)
     recipe = yaml.safe_load(config.read_text())
     size, epochs = recipe["train"]["batch_size"], recipe["train"]["epochs"]
     rates = [
@@ -41,7 +73,7 @@ def with_torch(config: Path, folder: Path, train: Rows, test: Rows) -> tuple[flo
     kept = round(len(train) * (1 - recipe["data"]["validation"]["split"] - recipe["data"]["test"]["split"]))
     train = [train[i] for i in torch.randperm(len(train))[:kept]]
 
-    start = time.perf_counter()
+    parent.send("started")
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     body = transformers.AutoModel.from_pretrained(folder, attention_probs_dropout_prob=0.0).train()
     classes = sorted({label for _, label in train})
@@ -66,12 +98,12 @@ def with_torch(config: Path, folder: Path, train: Rows, test: Rows) -> tuple[flo
             ).backward()
             optimizer.step()
             schedule.step()
-    seconds = time.perf_counter() - start
+    parent.send("trained")
+    parent.recv()
     body.eval()
     with torch.no_grad():
-        return seconds, [
-            classes[best] for at in range(0, len(test), size) for best in logits(test[at : at + size]).argmax(1)
-        ]
+        best = torch.cat([logits(test[at : at + size]).argmax(1) for at in range(0, len(test), size)])
+    parent.send([classes[index] for index in best])
 
 
 def main() -> None:
@@ -79,19 +111,31 @@ def main() -> None:
     for name in ("model", "train", "test"):
         parser.add_argument(name, type=Path)
     options = parser.parse_args()
-    torch.manual_seed(1)
     train, test = rows_of(options.train.read_text()), rows_of(options.test.read_text())
     with tempfile.TemporaryDirectory() as scratch:
         config = Path(scratch) / "config.yaml"
         run("dl4cpp", "init", options.train, "--from", options.model, "--out", config)
-        results = {
-            "dl4cpp": with_dl4cpp(config, options.test),
-            "PyTorch": with_torch(config, options.model, train, test),
+        context = multiprocessing.get_context("spawn")
+        pipe, other_end = context.Pipe()
+        peer = context.Process(target=with_torch, args=(config, options.model, train, test, other_end), daemon=True)
+        peer.start()
+        other_end.close()
+        pipe.recv()
+        assert peer.pid is not None
+        folder = config.parent / "run"
+        ours = subprocess.Popen([PROGRAMS / "dl4cpp", "train", config, "--out", folder, f"--threads={THREADS}"])
+        seconds = in_turns(
+            {"dl4cpp": (ours.pid, lambda wait: exits_within(ours, wait)), "PyTorch": (peer.pid, pipe.poll)}
+        )
+        pipe.recv()
+        pipe.send("answer")
+        answers = {
+            "dl4cpp": [row[0] for row in rows_of(run("dl4cpp", "predict", folder, options.test))],
+            "PyTorch": pipe.recv(),
         }
-    for name, (seconds, answers) in results.items():
-        right = sum(answer == label for answer, (_, label) in zip(answers, test, strict=True))
-        share = seconds / results["PyTorch"][0]
-        print(f"{name:8}{seconds:6.0f} s, {share:.2f} of PyTorch's time, {right / len(test):.2%} right")
+    for name, own in seconds.items():
+        right = sum(answer == label for answer, (_, label) in zip(answers[name], test, strict=True))
+        print(f"{name:8}{own:6.0f} s, {own / seconds['PyTorch']:.2f} of PyTorch's time, {right / len(test):.2%} right")
 
 
 if __name__ == "__main__":
