@@ -33,12 +33,10 @@ class Patches {
 
   /// Makes the GEMM of `shapeOf(rows)` for each size of chunk. There are at most two.
   template <class ShapeOf>
-  std::map<int64_t, BlockedGemm> gemms(ScratchPlan& scratch, ShapeOf shapeOf) const {
-    std::map<int64_t, BlockedGemm> bySize;
-    for (const int64_t rows : std::set{rows_ / chunks_, ceilDiv(rows_, chunks_)}) {
-      const GemmShape shape = shapeOf(rows);
-      bySize.emplace(rows, BlockedGemm::sharedBy(shape, threadsFor(shape.work(), 1), scratch));
-    }
+  std::map<int64_t, SharedGemm> gemms(ScratchPlan& scratch, ShapeOf shapeOf) const {
+    std::map<int64_t, SharedGemm> bySize;
+    for (const int64_t rows : std::set{rows_ / chunks_, ceilDiv(rows_, chunks_)})
+      bySize.emplace(rows, sharedGemm(shapeOf(rows), scratch));
     return bySize;
   }
 
@@ -102,8 +100,7 @@ Kernel col2imBackwardData(const Call& call, const Geometry& geometry) {
                         [&](int64_t begin, int64_t end) { simd::fill(images + begin, end - begin, 0); });
             patches.forChunks([&](Range rows) {
               for (int64_t group = 0; group < geometry.groups; ++group) {
-                gemms.at(rows.size())
-                    .runShared(buffers, buffers.in(0) + rows.begin * geometry.out + group * out,
+                gemms.at(rows.size())(buffers, buffers.in(0) + rows.begin * geometry.out + group * out,
                                buffers.in(1) + group * out * patches.width, patches.chunk.in(buffers), {});
                 addBack(patches.chunk.in(buffers), rows, group, images);
               }
@@ -150,8 +147,7 @@ Kernel im2colWeightGradient(const Geometry& geometry) {
               for (int64_t group = 0; group < geometry.groups; ++group) {
                 float* sums = buffers.out(0) + group * out * patches.width;
                 copyOut(images, rows, group, patches.chunk.in(buffers));
-                gemms.at(rows.size())
-                    .runShared(buffers, buffers.in(1) + rows.begin * geometry.out + group * out,
+                gemms.at(rows.size())(buffers, buffers.in(1) + rows.begin * geometry.out + group * out,
                                patches.chunk.in(buffers), sums, {.addend = rows.begin > 0 ? sums : nullptr});
               }
             });

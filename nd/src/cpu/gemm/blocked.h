@@ -5,7 +5,7 @@
 
 namespace dl4cpp::nd::cpu {
 
-/// A GEMM of any size, cut into blocks of b that stay in the second-level cache.
+/// A GEMM that is cut into parts, one task's each, and those into blocks of b that stay in the second-level cache.
 class BlockedGemm {
  public:
   /// Reserves scratch memory for `tasks` threads that each do whole GEMMs.
@@ -14,34 +14,23 @@ class BlockedGemm {
 
   /// Reserves scratch memory for `tasks` threads that share one GEMM.
   static BlockedGemm sharedBy(const GemmShape& shape, int tasks, ScratchPlan& scratch);
-
   void runShared(const Buffers& buffers, const float* a, const float* b, float* c,
                  const simd::Epilogue& epilogue) const;
 
  private:
-  /// Says into how many parts each axis is cut. A task takes one part at a time.
-  struct Grid {
-    int64_t rows = 1;
-    int64_t depth = 1;
-    int64_t columns = 1;
-
-    int64_t parts() const { return rows * depth * columns; }
-  };
+  enum class Split : uint8_t { Rows, Columns, Depth };
   struct Block;
   struct Operands;
 
-  BlockedGemm(const GemmShape& shape, int tasks, Grid grid, ScratchPlan& scratch);
-  static Grid largeGrid(const GemmShape& shape, int tasks);
+  BlockedGemm(const GemmShape& shape, int tasks, Split split, int64_t parts, ScratchPlan& scratch);
   Block partOf(int64_t index) const;
   Block firstBlockOf(const Block& part) const;
-  simd::PrefetchQueue prefetchesDuring(const Block& block, int64_t row, const Block& next,
-                                       const Operands& operands) const;
   void run(const Buffers& buffers, int task, int64_t index, const Operands& operands) const;
 
   GemmShape shape_;
   int tasks_;
-  Grid grid_;
-  bool isLarge_;
+  Split split_;
+  int64_t parts_;
   bool packs_;
   int64_t depthBlock_;
   int64_t columnBlock_;
@@ -49,5 +38,11 @@ class BlockedGemm {
   ScratchPlan::PerTask rowPanel_;
   ScratchPlan::Shared sums_;
 };
+
+/// Sets c to a b, after the epilogue, on as many threads as pay.
+using SharedGemm = std::function<void(const Buffers&, const float* a, const float* b, float* c, const simd::Epilogue&)>;
+
+/// Chooses between a `BlockedGemm` and a `LargeGemm`, and reserves its scratch memory.
+SharedGemm sharedGemm(const GemmShape& shape, ScratchPlan& scratch);
 
 }  // namespace dl4cpp::nd::cpu

@@ -61,23 +61,35 @@ void multiplyByBlocks(const simd::Gemm& gemm) {
 
 }  // namespace
 
-Packing packingOf(simd::Matrix b, bool bf16, size_t input) {
+void packInParallel(const simd::Matrix& b, float* packed, bool bf16) {
   const int64_t rows = bf16 ? simd::packedBf16Size(b.rows) : b.rows;
   // Threads take whole panels. The last two count as one, since their widths depend on each other.
   const int64_t width = simd::usualPanelWidth();
   const int64_t units = std::max<int64_t>(b.columns % width == 0 ? b.columns / width : b.columns / width - 1, 1);
+  parallelFor(units, 4 * rows * width, [&](int64_t begin, int64_t end) {
+    simd::Matrix part = b;
+    part.data += begin * width * b.columnStride;
+    part.columns = (end == units ? b.columns : end * width) - begin * width;
+    simd::pack(part, packed + begin * width * rows, bf16);
+  });
+}
+
+Packing packingOf(simd::Matrix b, bool bf16, size_t input) {
   return {str("pack ", b.rows, 'x', b.columns, bf16 ? " bf16" : ""),
-          {"panels", {b.rows, b.columns, b.rowStride, b.columnStride, width, bf16}},
+          {"panels", {b.rows, b.columns, b.rowStride, b.columnStride, simd::usualPanelWidth(), bf16}},
           input,
-          rows * b.columns * int64_t{sizeof(float)},
+          (bf16 ? simd::packedBf16Size(b.rows) : b.rows) * b.columns * int64_t{sizeof(float)},
           [=](const Buffers& buffers) {
-            parallelFor(units, 4 * rows * width, [&](int64_t begin, int64_t end) {
-              simd::Matrix part = b;
-              part.data = buffers.in(0) + begin * width * b.columnStride;
-              part.columns = (end == units ? b.columns : end * width) - begin * width;
-              simd::pack(part, buffers.out(0) + begin * width * rows, bf16);
-            });
+            packInParallel({buffers.in(0), b.rowStride, b.columnStride, b.rows, b.columns}, buffers.out(0), bf16);
           }};
+}
+
+simd::Gemm withColumns(simd::Gemm gemm, Range columns) {
+  // The last panel may start a vector early.
+  const int64_t slack = simd::usualPanelWidth() / 2;
+  gemm.firstColumn = columns.begin - slack;
+  gemm.endColumn = columns.end >= gemm.columns ? gemm.columns : columns.end - slack;
+  return gemm;
 }
 
 void multiplyChunk(const simd::Gemm& gemm, int part, int parts) {
@@ -92,11 +104,9 @@ void multiplyChunk(const simd::Gemm& gemm, int part, int parts) {
   const Range columns = splitsColumns ? chunkOf(panels, part, parts) : Range{0, panels};
   if (rows.size() == 0 || columns.size() == 0) return;
 
-  simd::Gemm share = gemm;
-  share.firstColumn = columns.begin * width - width / 2;
-  share.endColumn = columns.end == panels ? gemm.columns : columns.end * width - width / 2;
+  const simd::Gemm share = withColumns(gemm, {columns.begin * width, columns.end * width});
   const bool isCached = depth * gemm.columns <= kMaxCachedFloats;
-  const int64_t evenHeight = roundUp(ceilDiv(rows.size(), ceilDiv(rows.size(), kBlockRows)), kPanelRows);
+  const int64_t evenHeight = evenBlock(rows.size(), kBlockRows, kPanelRows);
   const int64_t height = !isCached ? evenHeight : gemm.columns <= width ? gemm.rows : kPanelRows;
   for (int64_t i = rows.begin; i < rows.end; i += height)
     (isCached ? simd::multiply : multiplyByBlocks)(rowsOf(share, rows.from(i).first(height)));

@@ -15,4 +15,10 @@ Packing packingOf(simd::Matrix b, bool bf16, size_t input = 1);
 /// Does share `part` of `parts` of a GEMM whose b is packed whole and whose c has evenly spaced rows.
 void multiplyChunk(const simd::Gemm& gemm, int part, int parts);
 
+/// Does what `simd::pack` does, on as many threads as pay.
+void packInParallel(const simd::Matrix& b, float* packed, bool bf16);
+
+/// Limits a GEMM to the panels of some columns. Their ends are multiples of the usual panel width, or past the last.
+simd::Gemm withColumns(simd::Gemm gemm, Range columns);
+
 }  // namespace dl4cpp::nd::cpu

@@ -6,9 +6,6 @@
 namespace dl4cpp::nd::cpu {
 namespace {
 
-/// A row panel has at least this much work, in the units of `threadsFor`, to repay starting it.
-constexpr int64_t kMinRowPanelWork = 1 << 14;
-
 /// A thread has at least this many rows to repay bringing b into its cache.
 constexpr int64_t kMinRows = 4 * kPanelRows;
 
@@ -27,7 +24,7 @@ bool suitsRowPanels(const GemmShape& shape) {
 
 Kernel rowPanelGemm(const Call& call, const GemmShape& shape, ChainedKernel consumer) {
   const int tasks = threadsFor(shape.work(), 1);
-  const int64_t height = kPanelRows * ceilDiv(kMinRowPanelWork, kPanelRows * shape.depth * ceilDiv(shape.columns, 16));
+  const int64_t height = rowPanelHeight(shape.depth, shape.columns);
   ScratchPlan scratch;
   const auto buffer = scratch.floatsEach(height * (shape.depth + 1), tasks);
   consumer.reserve(scratch, tasks, height * shape.columns);

@@ -45,8 +45,21 @@ struct GemmShape {
                       float* buffer) const;
 };
 
+/// Gives the size of each of the fewest even blocks, none much above `maxSize`, that cover `count`.
+constexpr int64_t evenBlock(int64_t count, int64_t maxSize, int64_t unit) {
+  return roundUp(ceilDiv(count, ceilDiv(count, maxSize)), unit);
+}
+
 /// Whole register tiles of any height. A row panel of a stays in the first-level cache while b streams past it.
 inline constexpr int64_t kPanelRows = 24;
+
+/// A row panel has at least this much work, in the units of `threadsFor`, to repay starting it.
+inline constexpr int64_t kMinRowPanelWork = 1 << 14;
+
+/// Gives a height for row panels, in whole `kPanelRows`, at which each has that much work.
+constexpr int64_t rowPanelHeight(int64_t depth, int64_t columns) {
+  return kPanelRows * ceilDiv(kMinRowPanelWork, kPanelRows * depth * ceilDiv(columns, 16));
+}
 
 /// This much of b stays in any second-level cache.
 inline constexpr int64_t kBlockFloats = 40 * int64_t{1024};

@@ -58,9 +58,9 @@ Kernel prepareOne(const Call& call, GemmShape shape) {
   if (packsOnce) return prepackedGemm(call, shape);
 
   ScratchPlan scratch;
-  const auto gemm = BlockedGemm::sharedBy(shape, threadsFor(shape.work(), 1), scratch);
+  const SharedGemm gemm = sharedGemm(shape, scratch);
   return {shape.nameOf("blocks"), scratch.needs(), [gemm, epilogue = EpilogueBinding(call)](const Buffers& buffers) {
-            gemm.runShared(buffers, buffers.in(0), buffers.in(1), buffers.out(0), epilogue.in(buffers));
+            gemm(buffers, buffers.in(0), buffers.in(1), buffers.out(0), epilogue.in(buffers));
           }};
 }
 
