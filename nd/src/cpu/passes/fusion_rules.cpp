@@ -183,6 +183,18 @@ bool sumBeforeUnpooling(Rewriter& graph, const Match& match) {
   return true;
 }
 
+/// (x^T g)^T = g^T x, so the gradient of weights that are kept as [out, in] needs no transposing. Only the second
+/// operand's zeros can be skipped, which saves more.
+bool transposeWeightGradient(Rewriter& graph, const Match& match) {
+  Node gradient = *graph.producerOf(match[Producer]);
+  const Shape& shape = graph.specOf(match[Producer]).shape;
+  const bool transposes = checkedAxes(graph.root().attributes.integers("axes"), 2) == Axes{1, 0};
+  if (!transposes || gradient.density < 1 || isTooNarrow(shape[1], shape[0])) return false;
+  std::ranges::reverse(gradient.inputs);
+  graph.replaceRoot(std::move(gradient));
+  return true;
+}
+
 }  // namespace
 
 void applyFusionRules(compiler::Dataflow& flow) {
@@ -214,6 +226,7 @@ void applyFusionRules(compiler::Dataflow& flow) {
       {"fusing padding", op("convolution", kPadded), fusePadding},
       {"masking before unpooling", op("relu_gradient", kUnpooled, kOther), maskBeforeUnpooling},
       {"summing before unpooling", op("reduce_sum", kUnpooled.usedAs(pattern::Use::Shared)), sumBeforeUnpooling},
+      {"transposing a weight gradient", op("permute", op("linear_weight_gradient").as(Producer)), transposeWeightGradient},
   };
   compiler::rewrite(flow, kRules);
 }

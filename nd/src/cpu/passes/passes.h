@@ -5,6 +5,10 @@
 // The compiler passes of the CPU backend, in the order that they run.
 namespace dl4cpp::nd::cpu {
 
+/// Whether the GEMM that gives the transpose of this result is quicker. Vectors run along the columns, so a narrow side
+/// had better be the rows.
+constexpr bool isTooNarrow(int64_t rows, int64_t columns) { return columns < rows && columns < 64; }
+
 /// Turns each convolution with a kernel of one cell, and its gradients, into the GEMM that it is.
 void lowerPointwiseConvolutions(compiler::Dataflow& flow);
 

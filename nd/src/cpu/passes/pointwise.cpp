@@ -44,9 +44,7 @@ bool lowerWeightGradient(Rewriter& graph, const pattern::Match& /*match*/) {
     const Op& product = findOp("linear_weight_gradient");
     const Tensor x = graph.trace().tensorOf(node.inputs[0]);
     const Tensor gradient = graph.trace().tensorOf(node.inputs[1]);
-    // Vectors run along the columns of a GEMM, so a narrow side had better be its rows.
-    constexpr int64_t kNarrow = 64;
-    const bool swaps = shape[1] < std::min(shape[0], kNarrow);
+    const bool swaps = isTooNarrow(shape[0], shape[1]);
     return {(swaps ? product({x, gradient}).transpose() : product({gradient, x})).reshape(shape)};
   });
   return true;
