@@ -49,6 +49,7 @@ void expectBf16(const std::vector<Shape>& shapes, const Computation& computation
 void expectBf16Kernels() {
   expectBf16({{131, 701}, {701, 93}}, [](const Tensors& x) { return linear(x[0], x[1]); });
   expectBf16({{300, 801}, {801, 270}}, [](const Tensors& x) { return linear(x[0], x[1]); });
+  expectBf16({{19, 4401}, {4401, 131}}, [](const Tensors& x) { return linear(x[0], x[1]); });
   expectBf16({{601, 75}, {75, 50}}, [](const Tensors& x) { return linear(x[0], x[1]); });
   expectBf16({{7, 20, 12, 11}, {50, 20, 4, 4}}, [](const Tensors& x) { return convolution(x[0], x[1]); });
   expectBf16({{5, 16, 20, 20}, {10, 16, 3, 3}},

@@ -93,5 +93,19 @@ TEST(Fusion, ABiasGradientIsSummedBeforeUnpooling) {
   EXPECT_THAT(log.str(), HasSubstr("reduce_sum(float32[2, 4, 3, 3]) -> float32[1, 4, 1, 1]"));
 }
 
+TEST(Fusion, TheGradientOfTransposedWeightsIsComputedInTheirLayout) {
+  const auto layer = [](X x) { return linear(x[0], x[1].transpose()); };
+  const auto logOf = [&](int64_t in, int64_t out) {
+    Agreement({{9, in}, {out, in}}, layer).check(2);
+    std::ostringstream log;
+    const ExecutionScope scope({.log = &log});
+    resultAndGradients(layer, {ones({9, in}), ones({out, in})});
+    return log.str();
+  };
+  EXPECT_THAT(logOf(70, 80), HasSubstr("linear_weight_gradient(float32[9, 80], float32[9, 70])"));
+  // Three columns would not fill a vector.
+  EXPECT_THAT(logOf(3, 80), HasSubstr("linear_weight_gradient(float32[9, 3], float32[9, 80])"));
+}
+
 }  // namespace
 }  // namespace dl4cpp::nd::test

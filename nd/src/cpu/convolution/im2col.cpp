@@ -101,7 +101,7 @@ Kernel col2imBackwardData(const Call& call, const Geometry& geometry) {
             patches.forChunks([&](Range rows) {
               for (int64_t group = 0; group < geometry.groups; ++group) {
                 gemms.at(rows.size())(buffers, buffers.in(0) + rows.begin * geometry.out + group * out,
-                               buffers.in(1) + group * out * patches.width, patches.chunk.in(buffers), {});
+                                      buffers.in(1) + group * out * patches.width, patches.chunk.in(buffers), {});
                 addBack(patches.chunk.in(buffers), rows, group, images);
               }
             });
@@ -148,7 +148,7 @@ Kernel im2colWeightGradient(const Geometry& geometry) {
                 float* sums = buffers.out(0) + group * out * patches.width;
                 copyOut(images, rows, group, patches.chunk.in(buffers));
                 gemms.at(rows.size())(buffers, buffers.in(1) + rows.begin * geometry.out + group * out,
-                               patches.chunk.in(buffers), sums, {.addend = rows.begin > 0 ? sums : nullptr});
+                                      patches.chunk.in(buffers), sums, {.addend = rows.begin > 0 ? sums : nullptr});
               }
             });
           }};

@@ -113,7 +113,8 @@ void BlockedGemm::run(const Buffers& buffers, int task, int64_t index, const Ope
     }
     simd::PrefetchQueue ahead;
     shape_.prefetchB(b, block.depth, block.columns, ahead);
-    if (endsColumns && rows.size() * depthBlock_ <= 2 * kBlockFloats) shape_.prefetchA(a, block.rows, block.depth, ahead);
+    if (endsColumns && rows.size() * depthBlock_ <= 2 * kBlockFloats)
+      shape_.prefetchA(a, block.rows, block.depth, ahead);
 
     simd::Epilogue epilogue = endsDepth ? last : simd::Epilogue();
     epilogue.addend = depth.begin > part.depth.begin ? c : last.addend;

@@ -80,7 +80,8 @@ void LargeGemm::run(const Buffers& buffers, const float* a, const float* b, floa
 
     const MatrixStrides strides = shape_.b;
     const float* corner = b + depth.begin * strides.row + columns.begin * strides.column;
-    packInParallel({corner, strides.row, strides.column, depth.size(), columns.size()}, packed_.in(buffers), shape_.bf16);
+    packInParallel({corner, strides.row, strides.column, depth.size(), columns.size()}, packed_.in(buffers),
+                   shape_.bf16);
 
     parallelItems(tasks_, blocks_ * rowPanels, [&](int task, int64_t item) {
       const int64_t block = item / rowPanels;

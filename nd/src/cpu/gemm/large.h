@@ -26,10 +26,10 @@ class LargeGemm {
 
   GemmShape shape_;
   int tasks_;
-  int64_t depth_;    ///< This and the next are the size of a slice.
+  int64_t depth_;  ///< This and the next are the size of a slice.
   int64_t columns_;
-  int64_t height_;   ///< A row panel has so many rows.
-  int64_t blocks_;   ///< A slice has so many blocks, side by side.
+  int64_t height_;  ///< A row panel has so many rows.
+  int64_t blocks_;  ///< A slice has so many blocks, side by side.
   ScratchPlan::Shared packed_;
   ScratchPlan::PerTask rowPanel_;
 };

@@ -226,7 +226,8 @@ void applyFusionRules(compiler::Dataflow& flow) {
       {"fusing padding", op("convolution", kPadded), fusePadding},
       {"masking before unpooling", op("relu_gradient", kUnpooled, kOther), maskBeforeUnpooling},
       {"summing before unpooling", op("reduce_sum", kUnpooled.usedAs(pattern::Use::Shared)), sumBeforeUnpooling},
-      {"transposing a weight gradient", op("permute", op("linear_weight_gradient").as(Producer)), transposeWeightGradient},
+      {"transposing a weight gradient", op("permute", op("linear_weight_gradient").as(Producer)),
+       transposeWeightGradient},
   };
   compiler::rewrite(flow, kRules);
 }
