@@ -9,7 +9,7 @@ target_compile_options(dl4cpp_onednn PRIVATE $<$<CONFIG:Release>:-O1>)
 
 # Integer ops wrap around by definition. Nothing reads errno, and keeping it up to date blocks vectorisation.
 target_compile_options(dl4cpp_nd PRIVATE -fwrapv -fno-math-errno)
-dl4cpp_source_options("$<$<CONFIG:Release>:-O3;-fno-trapping-math>" src/tensor/convert.cpp src/ops/neural/embedding.cpp)
+dl4cpp_source_options("$<$<CONFIG:Release>:-O3;-fno-trapping-math>" src/tensor/convert.cpp)
 
 # Each Highway target is another compilation of every SIMD kernel. These add nothing for float32 over the ones that
 # remain, and the kernels' register blocks need vectors of a fixed size.

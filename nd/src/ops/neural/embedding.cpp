@@ -1,8 +1,7 @@
 #include "ops/neural/embedding.h"
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
+#include <map>
 
 #include "dl4cpp/nd/internal/rows.h"
 #include "dl4cpp/nd/ops.h"
@@ -21,7 +20,7 @@ void requireBag(const Tensors& in) {
 }
 
 template <class T>
-void addScaled(const T* __restrict from, T weight, T* __restrict to, int64_t count) {
+void addScaled(const T* from, T weight, T* to, int64_t count) {
   for (int64_t i = 0; i < count; ++i) to[i] += weight * from[i];
 }
 
@@ -123,20 +122,13 @@ void findUniqueRows(const Tensors& in, const Tensors& out, const Attributes& att
   requireRows(indices, attributes.integer("size"));
   if (rows.empty()) return;
 
-  // This is a hash table of positions in `rows`, with linear probing and Fibonacci hashing.
-  std::vector<int64_t> positions(std::bit_ceil(2 * rows.size()), -1);
-  const int shift = std::countl_zero(positions.size()) + 1;
-  int64_t count = 0;
+  std::map<int64_t, int64_t> positions;
   for (const int64_t row : indices) {
-    size_t at = static_cast<uint64_t>(row) * 0x9e3779b97f4a7c15 >> shift;
-    while (positions[at] >= 0 && rows[positions[at]] != row) at = (at + 1) & (positions.size() - 1);
-    if (positions[at] < 0) {
-      positions[at] = count;
-      rows[count++] = row;
-    }
-    *inverse++ = positions[at];
+    const int64_t position = positions.try_emplace(row, std::ssize(positions)).first->second;
+    rows[position] = row;
+    *inverse++ = position;
   }
-  std::fill(rows.begin() + count, rows.end(), rows[0]);
+  std::fill(rows.begin() + std::ssize(positions), rows.end(), rows[0]);
 }
 
 const Op kUniqueRows({
