@@ -18,7 +18,10 @@ PACKAGES = {
     "jax": ["jax", "jaxlib=*=cpu*", "optax"],
     "onnx": ["pytorch-cpu", "onnx", "onnxruntime=*=*cpu"],
 }
-NETWORKS = ["tabular", "mlp", "lenet", "resnet", "lstm", "local", "transformer"]
+SETS = {
+    "small": ["tabular", "mlp", "lenet", "resnet", "lstm", "local", "transformer"],
+    "large": ["gpt", "gru", "mobilenet", "resnet18", "textcnn", "wide"],
+}
 
 # The peers allocate at every step, and are much faster if glibc does not hand the memory back in between.
 KEEP_MEMORY = {
@@ -69,7 +72,9 @@ def measure(command: Command, environment: dict[str, str]) -> tuple[float, float
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("networks", nargs="*", metavar="NETWORK", help=f"of {', '.join(NETWORKS)}; all by default")
+    parser.add_argument(
+        "networks", nargs="*", metavar="NETWORK", default=list(SETS), help="one of networks/, or the set small or large"
+    )
     parser.add_argument("--program", type=Path, default=FOLDER.parents[1] / "build/bin/dl4cpp")
     parser.add_argument("--precision", choices=["f32", "bf16"], default="f32")
     parser.add_argument("--inference", type=int, metavar="BATCH", help="time inference at this batch size")
@@ -81,7 +86,7 @@ def main() -> None:
 
     column, unit, environment = (1, "MB", {}) if options.memory else (0, "ms", KEEP_MEMORY)
     ratios = []
-    for network in options.networks or NETWORKS:
+    for network in (one for given in options.networks for one in SETS.get(given, [given])):
         commands = contestants(network, options)
         rounds = [[measure(run, environment)[column] for run in commands.values()] for _ in range(options.rounds)]
         ours, *others = medians = [statistics.median(results) for results in zip(*rounds, strict=True)]

@@ -10,7 +10,9 @@ import numpy as np
 
 THREADS = 2
 BATCHES = 32
-VOCABULARY = 2000
+# MobileNetV2's stages: the expansion, the channels, how many blocks, and the stride of the first.
+MOBILENET = [(1, 16, 1, 1), (6, 24, 2, 2), (6, 32, 3, 2), (6, 64, 4, 2), (6, 96, 3, 1), (6, 160, 3, 2), (6, 320, 1, 1)]
+RESNET18 = [64, 64, 128, 128, 256, 256, 512, 512]
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class Task:
     batch: int
     example: tuple[int, ...]  # Channels last.
     classes: int
-    tokens: bool = False
+    tokens: int = 0  # The size of the vocabulary, if the input is text.
     label_per_step: bool = False
 
     def draw(self, batch: int = 0) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -26,7 +28,7 @@ class Task:
         shape = (batch or self.batch, *self.example)
         return [
             (
-                random.integers(VOCABULARY, size=shape) if self.tokens else random.standard_normal(shape, np.float32),
+                random.integers(self.tokens, size=shape) if self.tokens else random.standard_normal(shape, np.float32),
                 random.integers(self.classes, size=shape[: 2 if self.label_per_step else 1]),
             )
             for _ in range(BATCHES)
@@ -40,7 +42,13 @@ TASKS = {
     "resnet": Task(64, (32, 32, 3), 10),
     "lstm": Task(32, (50, 77), 77, label_per_step=True),
     "local": Task(64, (28, 28, 1), 10),
-    "transformer": Task(32, (64,), 4, tokens=True),
+    "transformer": Task(32, (64,), 4, tokens=2000),
+    "gpt": Task(8, (128,), 10000, tokens=10000, label_per_step=True),
+    "gru": Task(32, (300, 9), 12),
+    "mobilenet": Task(16, (224, 224, 3), 1000),
+    "resnet18": Task(16, (224, 224, 3), 1000),
+    "textcnn": Task(32, (256,), 5, tokens=60000),
+    "wide": Task(512, (120,), 10),
 }
 
 
