@@ -6,6 +6,9 @@
 // In a batch of texts as they come, most steps are padding, which costs a pretrained model as much as tokens do.
 namespace dl4cpp::run {
 
+/// A batch of so many texts falls into parts with little padding.
+inline constexpr int64_t kTextsSorted = 512;
+
 /// Returns whether the model reads only subwords, and has one answer for a whole text.
 bool gainsByLength(const data::Signature& signature);
 

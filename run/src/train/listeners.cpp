@@ -13,7 +13,6 @@ namespace dl4cpp::run {
 namespace {
 
 constexpr double kSecondsBetweenFlushes = 1;
-constexpr int64_t kTextsSorted = 512;
 
 /// A step checks its score before the update, so the last update is not checked by any.
 void requireFiniteParameters(const nn::ComputationGraph& net) {

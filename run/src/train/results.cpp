@@ -5,6 +5,7 @@
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/core/internal/display.h"
 #include "dl4cpp/nn/model_data.h"
+#include "model/by_length.h"
 #include "model/evaluation.h"
 #include "report/linear_baseline.h"
 
@@ -15,10 +16,16 @@ namespace {
 constexpr int64_t kTrainingExamples = 1024;
 constexpr int64_t kTrainingCells = 1 << 20;
 
+/// The model itself cuts a batch of texts into parts by length.
+TrainConfig forScoring(TrainConfig config, const data::Splits& data) {
+  if (gainsByLength(data.preprocessing.signature())) config.batchSize = kTextsSorted;
+  return config;
+}
+
 eval::Assessor::Training trainingOf(const nn::ComputationGraph& network, const Config& config, const Course& course,
                                     const data::Splits& data) {
   eval::Assessor::Training training{
-      .examples = sampleOf(data.train, config.train.batchSize, kTrainingExamples, kTrainingCells),
+      .examples = sampleOf(data.train, forScoring(config.train, data).batchSize, kTrainingExamples, kTrainingCells),
       .validated = !course.epochs.empty() && course.epochs[0].validationScore,
       .crossValidated = config.data.value().folds.has_value(),
       .keptBest = course.bestEpoch.has_value(),
@@ -34,7 +41,7 @@ TrainResult resultOf(const Model& model, const Config& config, const Course& cou
   const nn::ComputationGraph& network = *model.network();
   const bool hasLabels = !embeds(network);
   const data::Part heldOut =
-      hasLabels ? wholeOf(data.test.batches ? data.test : data.validation, config.train) : data::Part();
+      hasLabels ? wholeOf(data.test.batches ? data.test : data.validation, forScoring(config.train, data)) : data::Part();
   TrainResult result{
       .finished = true,
       .model = model,
