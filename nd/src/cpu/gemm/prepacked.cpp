@@ -9,6 +9,9 @@ namespace {
 constexpr int64_t kPrepackedDepthBlock = 384;
 constexpr int64_t kBlockRows = 10 * kPanelRows;
 
+/// Fewer rows make less than a register tile. They read b once and in order, which the processor sees coming.
+constexpr int64_t kMinBlockRows = 6;
+
 simd::Gemm rowsOf(simd::Gemm gemm, Range rows) {
   gemm.rows = rows.size();
   gemm.a += rows.begin * gemm.aRows.stride;
@@ -105,11 +108,11 @@ void multiplyChunk(const simd::Gemm& gemm, int part, int parts) {
   if (rows.size() == 0 || columns.size() == 0) return;
 
   const simd::Gemm share = withColumns(gemm, {columns.begin * width, columns.end * width});
-  const bool isCached = depth * gemm.columns <= kMaxCachedFloats;
+  const bool byBlocks = depth * gemm.columns > kMaxCachedFloats && rows.size() >= kMinBlockRows;
   const int64_t evenHeight = evenBlock(rows.size(), kBlockRows, kPanelRows);
-  const int64_t height = !isCached ? evenHeight : gemm.columns <= width ? gemm.rows : kPanelRows;
+  const int64_t height = byBlocks ? evenHeight : gemm.columns <= width ? gemm.rows : kPanelRows;
   for (int64_t i = rows.begin; i < rows.end; i += height)
-    (isCached ? simd::multiply : multiplyByBlocks)(rowsOf(share, rows.from(i).first(height)));
+    (byBlocks ? multiplyByBlocks : simd::multiply)(rowsOf(share, rows.from(i).first(height)));
 }
 
 }  // namespace dl4cpp::nd::cpu
