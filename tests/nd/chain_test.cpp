@@ -57,6 +57,10 @@ TEST(Chain, AGemmRunsItsActivation) {
   EXPECT_GE(chainsInAgreement({411, 30}, {30, 70}, [](X x, X w) { return Tensors{gelu(linear(x, w))}; }), 1);
 }
 
+TEST(Chain, TheGradientOfTransposedWeightsRunsItsUpdate) {
+  EXPECT_EQ(chainsInAgreement({30, 70}, {411, 70}, [](X x, X w) { return Tensors{linear(x, w.transpose())}; }), 1);
+}
+
 TEST(Chain, TheConsumerMayBroadcastWithAnyPeriod) {
   const Tensor byStep = Random(2).normal({7});
   const Tensor byExample = Random(3).normal({59, 1, 1});

@@ -62,7 +62,9 @@ bool sink(Rewriter& graph, std::set<int>& moved) {
   }
   const auto followsFusedOp = [&](int value) {
     const Node* producer = graph.producerOf(value);
-    return moved.contains(value) || (producer && producer->op->isFused() && producer->outputs[0] == value);
+    // A weight gradient is followed by an updater, whose state would then be permuted and copied at every step.
+    return moved.contains(value) || (producer && producer->op->isFused() && producer->outputs[0] == value &&
+                                     !producer->op->name.ends_with("weight_gradient"));
   };
   for (const int input : node.inputs) {
     const std::optional<Permutation> permutation = permutationOf(graph, input);
