@@ -305,6 +305,8 @@ TEST_F(Tables, LabelsThatDoNotSuitTheLossAreRefused) {
   EXPECT_THAT(refused("1,2.5,0\n2,1,0", "label: y", {.form = LabelForm::Binary}), HasSubstr("takes 0 to 1"));
   EXPECT_THAT(refused("1,u,0\n2,v,0", "label: y", {.form = LabelForm::OneHot, .size = 5}),
               HasSubstr("has n_out: 5. Set it to 2"));
+  EXPECT_THAT(refused("1,3,0\n2,5,0", "label: y", {.form = LabelForm::ClassNumber, .size = 5}),
+              HasSubstr("\"5\" is not one from 0 to 4"));
 }
 
 TEST_F(Tables, SeveralInputsAndOutputsComeInTheModelsOrder) {

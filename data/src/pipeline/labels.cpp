@@ -185,10 +185,18 @@ void finishOutputs(std::vector<OutputSignature>& outputs, const ModelHints& mode
       output.classNumbers = hint.form == LabelForm::ClassNumber;
     }
     if (hint.size > 0 && hint.size != output.size) {
-      throw source.error("the labels have ", output.classes.size(),
-                         output.task == Task::Regression ? " columns (" : " classes (", someOf(output.classes),
-                         "), but ", layerName(hint), " has n_out: ", hint.size, ". Set it to ", output.size,
-                         " or leave it out.");
+      // Class numbers need not all occur, so one that is out of range is the likelier mistake.
+      const auto isInRange = [&](const std::string& name) { return indexBelow(name, hint.size).has_value(); };
+      const auto stray = std::ranges::find_if_not(output.classes, isInRange);
+      const bool hasStray = output.task == Task::Classification && output.size < hint.size &&
+                            stray != output.classes.end() && std::ranges::any_of(output.classes, isInRange);
+      throw source.error(
+          "the labels have ", output.classes.size(), output.task == Task::Regression ? " columns (" : " classes (",
+          someOf(output.classes), "), but ", layerName(hint), " has n_out: ", hint.size, ". Set it to ", output.size,
+          " or leave it out.",
+          hasStray
+              ? str(" If the labels are class numbers, ", quote(*stray), " is not one from 0 to ", hint.size - 1, ".")
+              : "");
     }
   }
 }
