@@ -41,7 +41,8 @@ TrainResult resultOf(const Model& model, const Config& config, const Course& cou
   const nn::ComputationGraph& network = *model.network();
   const bool hasLabels = !embeds(network);
   const data::Part heldOut =
-      hasLabels ? wholeOf(data.test.batches ? data.test : data.validation, forScoring(config.train, data)) : data::Part();
+      hasLabels ? wholeOf(data.test.batches ? data.test : data.validation, forScoring(config.train, data))
+                : data::Part();
   TrainResult result{
       .finished = true,
       .model = model,

@@ -7,7 +7,7 @@ namespace {
 
 constexpr int64_t kLargeDepthBlock = 384;
 
-/// A block of b fills over half of the usual second-level cache. A narrower one would have a read more often.
+/// A block of b fills over half of the usual second-level cache. With narrower ones, `a` would be read more often.
 int64_t largeBlockFloats() { return kLargeDepthBlock * std::max<int64_t>(4 * simd::usualPanelWidth(), 192); }
 
 }  // namespace
@@ -32,23 +32,24 @@ bool LargeGemm::suits(const GemmShape& shape) {
 LargeGemm::LargeGemm(const GemmShape& shape, int tasks, ScratchPlan& scratch) : shape_(shape), tasks_(tasks) {
   const int64_t valuesPerFloat = shape.bf16 ? 2 : 1;
   const int64_t width = simd::usualPanelWidth();
-  depth_ = evenBlock(shape.depth, kLargeDepthBlock * valuesPerFloat, valuesPerFloat);
-  const int64_t blockColumns = largeBlockFloats() * valuesPerFloat / depth_;
-  columns_ = evenBlock(shape.columns, tasks * blockColumns, width);
+  sliceDepth_ = evenBlock(shape.depth, kLargeDepthBlock * valuesPerFloat, valuesPerFloat);
+  const int64_t blockColumns = largeBlockFloats() * valuesPerFloat / sliceDepth_;
+  sliceColumns_ = evenBlock(shape.columns, tasks * blockColumns, width);
 
   // Blocks are made narrower where the tasks would otherwise have few row panels each to even out their times with.
   const int64_t enough = ceilDiv(kMaxChunksEach * tasks, ceilDiv(shape.rows, kPanelRows));
-  blocks_ = std::clamp(ceilDiv(columns_, blockColumns), std::min(enough, columns_ / width), columns_ / width);
-  height_ = rowPanelHeight(depth_, columns_ / blocks_);
-  packed_ = scratch.floats(depth_ / valuesPerFloat * columns_);
-  rowPanel_ = scratch.floatsEach(depth_ * height_, tasks);
+  blocks_ =
+      std::clamp(ceilDiv(sliceColumns_, blockColumns), std::min(enough, sliceColumns_ / width), sliceColumns_ / width);
+  height_ = rowPanelHeight(sliceDepth_, sliceColumns_ / blocks_);
+  packed_ = scratch.floats(sliceDepth_ / valuesPerFloat * sliceColumns_);
+  rowPanel_ = scratch.floatsEach(sliceDepth_ * height_, tasks);
 }
 
 /// Slices go down the depth, so that their part of c stays in cache, and then across. Those past the end are empty.
 LargeGemm::Slice LargeGemm::sliceAt(int64_t index) const {
-  const int64_t down = ceilDiv(shape_.depth, depth_);
-  return {Range{0, shape_.depth}.from(index % down * depth_).first(depth_),
-          Range{0, shape_.columns}.from(index / down * columns_).first(columns_)};
+  const int64_t down = ceilDiv(shape_.depth, sliceDepth_);
+  return {Range{0, shape_.depth}.from(index % down * sliceDepth_).first(sliceDepth_),
+          Range{0, shape_.columns}.from(index / down * sliceColumns_).first(sliceColumns_)};
 }
 
 /// A row panel fetches the next one, and its share of the block that takes its own block's place.

@@ -26,8 +26,8 @@ class LargeGemm {
 
   GemmShape shape_;
   int tasks_;
-  int64_t depth_;  ///< This and the next are the size of a slice.
-  int64_t columns_;
+  int64_t sliceDepth_;
+  int64_t sliceColumns_;
   int64_t height_;  ///< A row panel has so many rows.
   int64_t blocks_;  ///< A slice has so many blocks, side by side.
   ScratchPlan::Shared packed_;

@@ -183,8 +183,8 @@ bool sumBeforeUnpooling(Rewriter& graph, const Match& match) {
   return true;
 }
 
-/// (x^T g)^T = g^T x, so the gradient of weights that are kept as [out, in] needs no transposing. Only the second
-/// operand's zeros can be skipped, which saves more.
+/// (x^T g)^T = g^T x, so the gradient of weights that are kept as [out, in] needs no transposing. A sparse g
+/// stays the second operand, since only there can its zeros be skipped.
 bool transposeWeightGradient(Rewriter& graph, const Match& match) {
   Node gradient = *graph.producerOf(match[Producer]);
   const Shape& shape = graph.specOf(match[Producer]).shape;
