@@ -204,5 +204,23 @@ TEST_F(Verdicts, TheLinearModelOfATextIsNotLedAstrayByRareWords) {
   EXPECT_NEAR(valueOf(found, Kind::Linear), 0.9, 0.03);
 }
 
+TEST_F(Verdicts, TheLinearModelOfASequenceIgnoresItsPadding) {
+  // The labels are noise, so many answers are close calls that any weight on the padding would turn.
+  std::string text = "text,y\n";
+  for (int i = 0; i < 4000; ++i) {
+    for (auto left = 1 + random() % 30; left > 0; --left) text += str('w', random() % 50, ' ');
+    text += random() % 2 == 0 ? ",yes\n" : ",no\n";
+  }
+  scratch.write("t.csv", text);
+  const auto inBatchesOf = [&](int size) {
+    return valueOf(assess("mcxent", {"data.train.text=[text]", "data.train.inputs={text: [text]}",
+                                     "data.train.tokenizer={sequence: true}",
+                                     "data.normalize=", "model.layers.0={type: embedding_bag, n_out: 2}",
+                                     "train.epochs=1", str("train.batch_size=", size)}),
+                   Kind::Linear);
+  };
+  EXPECT_EQ(inBatchesOf(2), inBatchesOf(256));
+}
+
 }  // namespace
 }  // namespace dl4cpp::run

@@ -56,13 +56,21 @@ class Features {
   nd::Tensors operator()(const MultiDataSet& batch) const {
     nd::Tensors features;
     if (hasNumbers()) features.push_back((rowsOf(batch) - center_) * scale_);
-    for (const size_t input : indexed) features.push_back(batch.features[input]);
+    for (const size_t input : indexed) features.push_back(bagOf(batch, input));
     return features;
   }
 
   std::vector<size_t> indexed;
 
  private:
+  /// A sequence of indices [N, 1, T] gets its mask as a row of weights, so that its padding counts for nothing.
+  static Tensor bagOf(const MultiDataSet& batch, size_t input) {
+    const Tensor& x = batch.features[input];
+    if (x.rank() != 3 || x.dim(1) != 1) return x;
+    const Tensor mask = batch.featuresMask(input);
+    return nd::concat({x, mask.defined() ? mask.castTo(x.dtype()).expandDims(1) : nd::ones(x.shape(), x.dtype())}, 1);
+  }
+
   /// A sequence whose length varies gives its mean over time.
   Tensor rowsOf(const MultiDataSet& batch) const {
     nd::Tensors parts;
