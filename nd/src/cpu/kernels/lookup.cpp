@@ -100,8 +100,9 @@ Kernel prepareGather(const Call& call) {
             parallelFor(tables.dim(0) * count, width, [&](int64_t begin, int64_t end) {
               for (int64_t i = begin / count; i * count < end; ++i) {
                 const Range own{std::max(begin, i * count), std::min(end, (i + 1) * count)};
-                simd::copyRows({buffers.in(0) + i * tables.stride(0), width, tables.stride(1), tables.stride(2)},
-                               rows.subspan(own.begin - i * count, own.size()), buffers.out(0) + own.begin * width);
+                simd::copyRows(
+                    {buffers.in(0) + i * tables.stride(0), tables.stride(1), tables.stride(2), tables.dim(1), width},
+                    rows.subspan(own.begin - i * count, own.size()), buffers.out(0) + own.begin * width);
               }
             });
           }};
@@ -124,7 +125,7 @@ Kernel prepareBags(const Call& call) {
             requireRows(rows, size);
             parallelFor(bags, length * width, [&](int64_t begin, int64_t end) {
               for (int64_t i = begin; i < end; ++i) {
-                simd::sumRows({buffers.in(0), width, width}, rows.subspan(i * length, length),
+                simd::sumRows({buffers.in(0), width, 1, size, width}, rows.subspan(i * length, length),
                               buffers.in(2) + i * length, buffers.out(0) + i * width);
               }
             });
