@@ -2,13 +2,15 @@
 
 Usage: ./dev build && python bench/pretrained/fine_tuning.py MODEL TRAIN.csv TEST.csv
 The tables have a text and then a class. Each time is from raw text to a trained model; dl4cpp's includes its
-validation, its report and its files. PyTorch gets as many rows, batched by length too, and fused Adam. The two take
-turns of a few seconds, so that a machine whose speed drifts slows both alike.
+validation, its report and its files. PyTorch gets as many rows, batched by length too, and fused Adam. For the recipe's
+mixed precision it gets autocast where the processor has bfloat16 instructions; elsewhere float32 is its fastest.
+dl4cpp also runs in float32. They take turns of a few seconds, so that a machine whose speed drifts slows all alike.
 Needs transformers.
 """
 
 import argparse
 import csv
+import functools
 import io
 import multiprocessing
 import os
@@ -26,6 +28,9 @@ import yaml  # type: ignore[import-untyped]
 from models import PROGRAMS, THREADS, mean_of_tokens, run
 
 TURN_SECONDS = 3
+OUR_RUNS = {"dl4cpp": [], "dl4cpp-f32": ["--set=train.precision=f32"]}
+# A run saves a checkpoint each minute by the clock, which goes on while the others have their turns.
+CHECKPOINTS = f"--set=train.checkpoint.every_seconds={60 * (len(OUR_RUNS) + 1)}"
 
 Rows = list[list[str]]
 # A process's id, and a function that waits so many seconds for its work and says whether it is done.
@@ -70,6 +75,7 @@ def with_torch(config: Path, folder: Path, train: Rows, test: Rows, parent: Conn
     rates = [
         float(part["updater"]["learning_rate"]["max"]) for part in (recipe["train"], recipe["model"]["layers"][-1])
     ]
+    is_mixed = recipe["train"].get("precision") == "mixed" and torch.cpu._is_avx512_bf16_supported()
     kept = round(len(train) * (1 - recipe["data"]["validation"]["split"] - recipe["data"]["test"]["split"]))
     train = [train[i] for i in torch.randperm(len(train))[:kept]]
 
@@ -82,7 +88,8 @@ def with_torch(config: Path, folder: Path, train: Rows, test: Rows, parent: Conn
 
     def logits(rows: Rows) -> torch.Tensor:
         given = tokenizer([text for text, _ in rows], padding=True, return_tensors="pt")
-        return head(mean_of_tokens(body(**given)[0], given.attention_mask))
+        with torch.autocast("cpu", torch.bfloat16, enabled=is_mixed):
+            return head(mean_of_tokens(body(**given)[0], given.attention_mask)).float()
 
     optimizer = torch.optim.Adam([{"params": body.parameters()}, {"params": head.parameters()}], fused=True)
     steps = epochs * -(-len(train) // size)
@@ -122,20 +129,20 @@ def main() -> None:
         other_end.close()
         pipe.recv()
         assert peer.pid is not None
-        folder = config.parent / "run"
-        ours = subprocess.Popen([PROGRAMS / "dl4cpp", "train", config, "--out", folder, f"--threads={THREADS}"])
-        seconds = in_turns(
-            {"dl4cpp": (ours.pid, lambda wait: exits_within(ours, wait)), "PyTorch": (peer.pid, pipe.poll)}
-        )
+        contestants: dict[str, Contestant] = {"PyTorch": (peer.pid, pipe.poll)}
+        for name, changes in OUR_RUNS.items():
+            options_of_run = [f"--out={config.parent / name}", f"--threads={THREADS}", CHECKPOINTS, *changes]
+            ours = subprocess.Popen([PROGRAMS / "dl4cpp", "train", config, *options_of_run])
+            contestants[name] = (ours.pid, functools.partial(exits_within, ours))
+        seconds = in_turns(contestants)
         pipe.recv()
         pipe.send("answer")
-        answers = {
-            "dl4cpp": [row[0] for row in rows_of(run("dl4cpp", "predict", folder, options.test))],
-            "PyTorch": pipe.recv(),
-        }
+        answers = {"PyTorch": pipe.recv()}
+        for name in OUR_RUNS:
+            answers[name] = [row[0] for row in rows_of(run("dl4cpp", "predict", config.parent / name, options.test))]
     for name, own in seconds.items():
         right = sum(answer == label for answer, (_, label) in zip(answers[name], test, strict=True))
-        print(f"{name:8}{own:6.0f} s, {own / seconds['PyTorch']:.2f} of PyTorch's time, {right / len(test):.2%} right")
+        print(f"{name:10}{own:6.0f} s, {own / seconds['PyTorch']:.2f} of PyTorch's time, {right / len(test):.2%} right")
 
 
 if __name__ == "__main__":

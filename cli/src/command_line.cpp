@@ -311,7 +311,7 @@ class CommandLine {
                          "model.keras --inference --input-shape 3x224x224 --set train.batch_size=1"});
     addPath(app, "CONFIG", bench_.config, "A YAML file, or a model");
     app.add_option("--precision", bench_.precision, "In place of the config's train.precision")
-        ->option_text("f32|bf16");
+        ->option_text("f32|bf16|int16|mixed");
     app.add_option("--input-shape", bench_.inputShapes, "For an input that summary shows with a ?; may be repeated")
         ->allow_extra_args(false)
         ->option_text("[NAME=]SHAPE");

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "cpu/simd/bf16.h"
+#include "cpu/simd/sparse.h"
 #include "dl4cpp/nd/execution.h"
 
 namespace dl4cpp::nd {
@@ -43,10 +44,18 @@ thread_local std::optional<cpu::Arithmetic> forcedArithmetic;
 
 bool hasBFloat16Hardware() { return kIsa >= Isa::Avx512Bf16; }
 
+Precision usedPrecision(Precision asked) {
+  if (asked == Precision::Float32 || asked == Precision::Int16) return asked;
+  if (hasBFloat16Hardware()) return Precision::BFloat16;
+  // AVX2's vectors have 8 floats. AVX-512 multiplies and adds floats as fast as it does 16-bit integers.
+  return asked == Precision::Mixed && cpu::simd::vectorWidth() == 8 ? Precision::Int16 : Precision::Float32;
+}
+
 cpu::Arithmetic cpu::arithmetic() {
-  if (executionConfig().precision != Precision::BFloat16) return Arithmetic::Float32;
-  if (forcedArithmetic) return *forcedArithmetic;
-  if (!hasBFloat16Hardware()) return Arithmetic::Float32;
+  const Precision asked = executionConfig().precision;
+  if (forcedArithmetic && asked == Precision::BFloat16) return *forcedArithmetic;
+  const Precision used = usedPrecision(asked);
+  if (used != Precision::BFloat16) return used == Precision::Int16 ? Arithmetic::Int16 : Arithmetic::Float32;
   return simd::hasBf16DotProduct() && kIsa != Isa::Amx ? Arithmetic::PackedBf16 : Arithmetic::OneDnn;
 }
 

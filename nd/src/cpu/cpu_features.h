@@ -10,6 +10,7 @@ enum class Arithmetic : uint8_t {
   Float32,
   PackedBf16,  ///< Our own kernels multiply them in bfloat16.
   OneDnn,      ///< oneDNN multiplies them in bfloat16.
+  Int16,       ///< A `QuantizedGemm` multiplies them, and the other kernels stay in float32.
 };
 
 /// Returns the arithmetic that the execution config in force and the processor allow.

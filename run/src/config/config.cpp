@@ -45,7 +45,9 @@ void TrainConfig::fields(Fields& f) {
   f("epochs", epochs, "Passes over the training data.").atLeast(1);
   f("pretrain_epochs", pretrainEpochs, "Passes in which each autoencoder first learns without labels.").atLeast(1);
   f("shuffle", shuffle, "Whether each epoch has a new order.");
-  f("precision", precision, "With `bf16`, matrix multiplications take bfloat16 operands and the weights stay float32.");
+  f("precision", precision,
+    "What large matrix multiplications round their operands to. `mixed` is the fastest that the processor has. The "
+    "weights stay float32.");
   f("early_stopping", earlyStopping, "Ends the run once validation stops improving, and keeps the best epoch.");
   f("calibrate", calibrate, "Whether a temperature, fitted on the validation set, corrects the probabilities.");
   f("threshold", threshold,

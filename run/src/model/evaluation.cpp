@@ -4,6 +4,7 @@
 
 #include "dl4cpp/core/internal/display.h"
 #include "dl4cpp/eval/internal/scoring.h"
+#include "model/by_length.h"
 #include "model/engine.h"
 
 namespace dl4cpp::run {
@@ -22,6 +23,20 @@ int64_t affordablePasses(const Model& model, const data::Preprocessing& preproce
   return static_cast<int64_t>(std::min(
       kMaxPasses,
       kBudget / static_cast<double>(1 + weights * steps + kCostOfOutput * preprocessing.outputs().at(0).size)));
+}
+
+nd::Tensors outputsInOnePass(const nn::ComputationGraph& network, const data::Signature& signature,
+                             const data::MultiDataSet& batch) {
+  const std::vector<data::OutputSignature>& outputs = signature.outputs;
+  const auto hasQuantiles = [](const data::OutputSignature& output) { return !output.quantiles.empty(); };
+  if (std::ranges::all_of(outputs, hasQuantiles) && !outputs.empty())
+    return network.output(batch.features, batch.featuresMasks);
+  nd::Tensors answers = network.expectedLabels(batch.features, batch.featuresMasks);
+  // The signature itself takes the median from among quantiles.
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (hasQuantiles(outputs[i])) answers.at(i) = network.output(batch.features, batch.featuresMasks)[i];
+  }
+  return answers;
 }
 
 }  // namespace
@@ -59,18 +74,15 @@ data::Part wholeOf(const data::Part& part, const TrainConfig& config) {
   return part.batches ? part.rebatch({.batchSize = config.batchSize}, {}) : data::Part();
 }
 
+TrainConfig forScoring(TrainConfig config, const data::Splits& data) {
+  if (gainsByLength(data.preprocessing.signature())) config.batchSize = kTextsSorted;
+  return config;
+}
+
 nd::Tensors outputsOf(const nn::ComputationGraph& network, const data::Signature& signature,
                       const data::MultiDataSet& batch) {
-  const std::vector<data::OutputSignature>& outputs = signature.outputs;
-  const auto hasQuantiles = [](const data::OutputSignature& output) { return !output.quantiles.empty(); };
-  if (std::ranges::all_of(outputs, hasQuantiles) && !outputs.empty())
-    return network.output(batch.features, batch.featuresMasks);
-  nd::Tensors answers = network.expectedLabels(batch.features, batch.featuresMasks);
-  // The signature itself takes the median from among quantiles.
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    if (hasQuantiles(outputs[i])) answers.at(i) = network.output(batch.features, batch.featuresMasks)[i];
-  }
-  return answers;
+  const auto inOnePass = [&](const data::MultiDataSet& set) { return outputsInOnePass(network, signature, set); };
+  return gainsByLength(signature) ? forwardByLength(batch, inOnePass) : inOnePass(batch);
 }
 
 eval::EvaluationSuite suiteOn(const nn::ComputationGraph& network, const data::Part& examples) {

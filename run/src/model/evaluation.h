@@ -11,7 +11,10 @@ eval::Report reportOn(const Model& model, const data::Preprocessing& preprocessi
 /// Returns a part of a config's data in order, with the examples of all ranks. An absent part stays so.
 data::Part wholeOf(const data::Part& part, const TrainConfig& config);
 
-/// Returns the outputs of a network as its signature takes them.
+/// Returns the config with the batch size that suits `outputsOf`.
+TrainConfig forScoring(TrainConfig config, const data::Splits& data);
+
+/// Returns the outputs of a network as its signature takes them. A batch of texts is cut into parts by length.
 nd::Tensors outputsOf(const nn::ComputationGraph& network, const data::Signature& signature,
                       const data::MultiDataSet& batch);
 

@@ -3,7 +3,6 @@
 #include "dl4cpp/core/internal/display.h"
 #include "dl4cpp/nn/model_data.h"
 #include "dl4cpp/run/error.h"
-#include "model/by_length.h"
 #include "model/engine.h"
 #include "model/evaluation.h"
 #include "model/signature.h"
@@ -33,9 +32,7 @@ class NetworkEngine : public Engine {
   nd::DataType batchType() const override { return nn::batchType(network_.config()); }
 
   nd::Tensors forward(const data::MultiDataSet& batch) const override {
-    const data::Signature& own = preprocessing().signature();
-    const auto whole = [&](const data::MultiDataSet& set) { return outputsOf(network_, own, set); };
-    return gainsByLength(own) ? forwardByLength(batch, whole) : whole(batch);
+    return outputsOf(network_, preprocessing().signature(), batch);
   }
 
   Names inputs() const override { return keysOf(network_.config().model.inputs); }

@@ -55,15 +55,19 @@ Recipe recipeForPretrained(const PretrainedBody& body, const TableTask& task, He
                trainsAll ? ", updater: {type: adam, learning_rate: {type: one_cycle, max: 0.003, warm_up: 0.1}}" : "",
                "}\n");
   const bool validates = heldOut == HeldOutSets::ValidationAndTest && !trainsAll;
-  return {.model = model,
-          .preparation = task.task == data::Task::Regression ? "  normalize_labels: true\n" : "",
-          .training = str("  updater: {type: adam, learning_rate: {type: one_cycle, max: ", trainsAll ? 0.0002 : 0.003,
-                          ", warm_up: 0.1}}\n  batch_size: ", kBatch, "\n  epochs: ", epochs, '\n',
-                          validates ? str("  early_stopping: {patience: ", epochs, "}\n") : "",
-                          heldOut == HeldOutSets::ValidationAndTest && task.task != data::Task::Regression
-                              ? "  calibrate: true\n"
-                              : ""),
-          .heldOutShare = std::clamp(std::round(3e4 / rows) / 100, 0.01, 0.15)};
+  return {
+      .model = model,
+      .preparation = task.task == data::Task::Regression ? "  normalize_labels: true\n" : "",
+      .training = str(
+          "  updater: {type: adam, learning_rate: {type: one_cycle, max: ", trainsAll ? 0.0002 : 0.003,
+          ", warm_up: 0.1}}\n  batch_size: ", kBatch, "\n  epochs: ", epochs, '\n',
+          trainsAll
+              ? "  precision: mixed  # large products take 16-bit operands, where the processor is faster with them\n"
+              : "",
+          validates ? str("  early_stopping: {patience: ", epochs, "}\n") : "",
+          heldOut == HeldOutSets::ValidationAndTest && task.task != data::Task::Regression ? "  calibrate: true\n"
+                                                                                           : ""),
+      .heldOutShare = std::clamp(std::round(3e4 / rows) / 100, 0.01, 0.15)};
 }
 
 }  // namespace dl4cpp::run

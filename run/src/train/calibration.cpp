@@ -45,7 +45,7 @@ std::vector<std::optional<double>> fitTemperatures(const nn::ComputationGraph& n
   for (examples.batches->seek(0, 0); examples.batches->hasNext();) {
     const data::MultiDataSet next = examples.batches->next();
     const data::BatchOutputs seen =
-        preprocessing.forEvaluation(next, network.output(next.features, next.featuresMasks));
+        preprocessing.forEvaluation(next, outputsOf(network, preprocessing.signature(), next));
     for (size_t i = 0; i < outputs.size(); ++i) {
       const Tensor& probabilities = seen.outputs[i];
       if (outputs[i].task == data::Task::Regression || probabilities.rank() != 2) continue;
@@ -120,10 +120,11 @@ Calibration Calibration::fit(const nn::ComputationGraph& network, const data::Sp
                              Observer& observer) {
   Calibration calibration;
   if (config.calibrate)
-    calibration.temperatures = fitTemperatures(network, data.preprocessing, wholeOf(data.validation, config));
+    calibration.temperatures =
+        fitTemperatures(network, data.preprocessing, wholeOf(data.validation, forScoring(config, data)));
   if (!config.threshold) return calibration;
   calibration.threshold = fitThreshold(network, calibration.applyTo(data.preprocessing),
-                                       wholeOf(data.validation, config), *config.threshold);
+                                       wholeOf(data.validation, forScoring(config, data)), *config.threshold);
   if (calibration.threshold) {
     observer.onNote(
         str("The threshold is ", significant(*calibration.threshold, 3), ", as chosen on the validation set."));

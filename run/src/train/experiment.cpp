@@ -204,11 +204,11 @@ Node withNewDefaults(const Node& fullConfig) {
 
 nd::ExecutionConfig executionFor(nd::Precision precision, Observer& observer) {
   nd::ExecutionConfig execution = nd::executionConfig();
-  execution.precision = precision;
-  if (precision == nd::Precision::BFloat16 && !nd::hasBFloat16Hardware()) {
-    observer.onWarning("this processor has no bfloat16 instructions, so float32 is used.");
-    execution.precision = nd::Precision::Float32;
-  }
+  execution.precision = nd::usedPrecision(precision);
+  if (precision == nd::Precision::BFloat16 && !nd::hasBFloat16Hardware())
+    observer.onWarning(
+        "this processor has no bfloat16 instructions, so float32 is used. `precision: mixed` takes the fastest that it "
+        "has.");
   return execution;
 }
 

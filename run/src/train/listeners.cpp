@@ -63,7 +63,7 @@ void Scorer::onEpochEnd(nn::ComputationGraph& net) {
     result.validationAccuracy = scored.evaluate(batches).accuracy();
   }
   if (const std::optional<eval::Metric> metric = run_.monitored()) {
-    result.validationMetric = suiteOn(scored, wholeOf(data_.validation, run_.config)).value(*metric);
+    result.validationMetric = suiteOn(scored, wholeOf(data_.validation, forScoring(run_.config, data_))).value(*metric);
     if (!std::isnan(*result.validationMetric)) return;
     throw InputError({.name = "train.early_stopping.monitor"},
                      str("the validation set has no ", titleOf(*metric),

@@ -5,7 +5,6 @@
 #include "dl4cpp/core/file.h"
 #include "dl4cpp/core/internal/display.h"
 #include "dl4cpp/nn/model_data.h"
-#include "model/by_length.h"
 #include "model/evaluation.h"
 #include "report/linear_baseline.h"
 
@@ -15,12 +14,6 @@ namespace {
 /// So many training examples, or values in them, show whether the model does far better there.
 constexpr int64_t kTrainingExamples = 1024;
 constexpr int64_t kTrainingCells = 1 << 20;
-
-/// The model itself cuts a batch of texts into parts by length.
-TrainConfig forScoring(TrainConfig config, const data::Splits& data) {
-  if (gainsByLength(data.preprocessing.signature())) config.batchSize = kTextsSorted;
-  return config;
-}
 
 eval::Assessor::Training trainingOf(const nn::ComputationGraph& network, const Config& config, const Course& course,
                                     const data::Splits& data) {

@@ -29,12 +29,15 @@ class Profiler {
   std::vector<Entry> entries_;
 };
 
+/// Says to what the large GEMMs on float32 tensors round their operands. Their results are float32 all the same.
 enum class Precision : uint8_t {
   Float32,
-  BFloat16,  ///< Float32 GEMMs round their operands to bfloat16, where `hasBFloat16Hardware()`.
+  BFloat16,  ///< It needs `hasBFloat16Hardware()`.
+  Int16,     ///< Each row and column is quantized with a scale of its own. Convolutions and LSTMs stay in float32.
+  Mixed,     ///< This stands for whichever of the others is the fastest on the processor.
 };
 
-inline std::vector<std::string> enumNames(Precision) { return {"f32", "bf16"}; }
+inline std::vector<std::string> enumNames(Precision) { return {"f32", "bf16", "int16", "mixed"}; }
 
 /// Says how ops run.
 struct ExecutionConfig {
@@ -72,6 +75,9 @@ int threadCount();
 void setThreadCount(int threads);
 
 bool hasBFloat16Hardware();
+
+/// Returns what this processor does when it is asked for a precision. That is never `Mixed`.
+Precision usedPrecision(Precision asked);
 
 /// Returns how many buffers have been allocated for tensors and arenas since the process began.
 int64_t allocationCount();

@@ -2,6 +2,7 @@
 #include "cpu/epilogue.h"
 #include "cpu/gemm/blocked.h"
 #include "cpu/gemm/prepacked.h"
+#include "cpu/gemm/quantized.h"
 #include "cpu/gemm/row_panels.h"
 #include "cpu/gemm/sparse.h"
 #include "cpu/onednn.h"
@@ -26,8 +27,10 @@ void arrangeMatrices(Argument& matrices) {
 }
 
 Arithmetic arithmeticFor(const GemmShape& shape) {
-  const bool isLarge = shape.work() >= kMinBFloat16Work && shape.rows >= kMinBFloat16Rows;
-  return isLarge ? arithmetic() : Arithmetic::Float32;
+  const Arithmetic allowed = arithmetic();
+  const bool pays = allowed == Arithmetic::Int16 ? QuantizedGemm::suits(shape)
+                                                 : shape.work() >= kMinBFloat16Work && shape.rows >= kMinBFloat16Rows;
+  return pays ? allowed : Arithmetic::Float32;
 }
 
 /// With weights that are packed once for many calls.
@@ -44,8 +47,18 @@ Kernel prepackedGemm(const Call& call, const GemmShape& shape) {
           packingOf(shape.weights(), shape.bf16)};
 }
 
+Kernel kernelOf(const Call& call, std::string name, const SharedGemm& gemm, const ScratchPlan& scratch) {
+  return {std::move(name), scratch.needs(), [gemm, epilogue = EpilogueBinding(call)](const Buffers& buffers) {
+            gemm(buffers, buffers.in(0), buffers.in(1), buffers.out(0), epilogue.in(buffers));
+          }};
+}
+
 Kernel prepareOne(const Call& call, GemmShape shape) {
   const Arithmetic kind = arithmeticFor(shape);
+  ScratchPlan scratch;
+  if (kind == Arithmetic::Int16)
+    return kernelOf(call, shape.nameOf("panels") + " int16",
+                    std::bind_front(&QuantizedGemm::run, QuantizedGemm(shape, scratch)), scratch);
   if (kind == Arithmetic::OneDnn) {
     const Layout a{{shape.rows, shape.depth}, {shape.a.row, shape.a.column}};
     const Layout b{{shape.depth, shape.columns}, {shape.b.row, shape.b.column}};
@@ -56,18 +69,14 @@ Kernel prepareOne(const Call& call, GemmShape shape) {
   if (suitsRowPanels(shape) && (!packsOnce || shape.depth * shape.columns <= kMaxCachedFloats))
     return rowPanelGemm(call, shape);
   if (packsOnce) return prepackedGemm(call, shape);
-
-  ScratchPlan scratch;
-  const SharedGemm gemm = sharedGemm(shape, scratch);
-  return {shape.nameOf("blocks"), scratch.needs(), [gemm, epilogue = EpilogueBinding(call)](const Buffers& buffers) {
-            gemm(buffers, buffers.in(0), buffers.in(1), buffers.out(0), epilogue.in(buffers));
-          }};
+  return kernelOf(call, shape.nameOf("blocks"), sharedGemm(shape, scratch), scratch);
 }
 
 std::optional<Kernel> prepareWithConsumer(const Call& call, GemmShape shape, const ChainedKernel& consumer) {
   const Arithmetic kind = arithmeticFor(shape);
   shape.bf16 = kind == Arithmetic::PackedBf16;
-  if (kind == Arithmetic::OneDnn || !suitsRowPanels(shape) || !consumer.takesInChunks(shape.columns))
+  if (kind == Arithmetic::OneDnn || kind == Arithmetic::Int16 || !suitsRowPanels(shape) ||
+      !consumer.takesInChunks(shape.columns))
     return std::nullopt;
   return rowPanelGemm(call, shape, consumer);
 }
