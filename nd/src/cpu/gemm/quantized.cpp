@@ -68,14 +68,11 @@ void QuantizedGemm::run(const Buffers& buffers, const float* a, const float* b, 
       float* panel = panel_.in(buffers, task);
       simd::quantize(partOf(larger, slice.depth, own), panel);
 
-      simd::PrefetchQueue ahead;
-      ahead.add(partOf(larger, slice.depth, panelOf({0, larger.columns}, i + 1)));
-
       const Range rows = isSwapped ? own : slice.width;
       const Range columns = isSwapped ? slice.width : own;
       const int64_t at = rows.begin * shape_.columns + columns.begin;
       simd::multiplyInt16({rows.size(), columns.size(), slice.depth.size(), isSwapped ? panel : shared,
-                           isSwapped ? shared : panel, c + at, shape_.columns, then.from(at, columns.begin), &ahead});
+                           isSwapped ? shared : panel, c + at, shape_.columns, then.from(at, columns.begin)});
     });
   }
 }

@@ -62,15 +62,15 @@ HWY_INLINE void multiplyTile(const Gemm& gemm, const Panel& panel, int64_t first
   forRows<kRows>(gemm.aRows, first, [&](int r, int64_t offset) DL4CPP_INLINED { a[r] = gemm.a + offset; });
   unrolled<kRows * kVectors>([&](int i) DL4CPP_INLINED { sums[i / kVectors][i % kVectors] = zero(); });
   if (gemm.depth > kMinDepthToPrefetch) {
-    const auto prefetch = [&](const float* rows) DL4CPP_INLINED {
+    const auto prefetch = [&](const float* rows, auto fetch) DL4CPP_INLINED {
       forRows<kRows>(gemm.cRows, first, [&](int, int64_t offset) DL4CPP_INLINED {
-        unrolled<kVectors>([&](int v) DL4CPP_INLINED { hwy::Prefetch(rows + offset + column(v)); });
+        unrolled<kVectors>([&](int v) DL4CPP_INLINED { fetch(rows + offset + column(v)); });
       });
     };
-    prefetch(c + panel.start);
+    prefetch(c + panel.start, fetchToWrite);
     if (kFetches && gemm.epilogue.addend && gemm.epilogue.addend != gemm.c)
-      prefetch(gemm.epilogue.addend + panel.start);
-    if (kFetches && gemm.epilogue.reluMask) prefetch(gemm.epilogue.reluMask + panel.start);
+      prefetch(gemm.epilogue.addend + panel.start, hwy::Prefetch<float>);
+    if (kFetches && gemm.epilogue.reluMask) prefetch(gemm.epilogue.reluMask + panel.start, hwy::Prefetch<float>);
   }
 
   const int64_t aStep = gemm.aStep;

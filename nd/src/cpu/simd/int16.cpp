@@ -97,7 +97,7 @@ void quantize(const Matrix from, float* panel) {
 HWY_INLINE void sumRows(const float* a, const float* b, int64_t pairs, int32_t* to) {
   Words sums[kRows][kVectors];
   unrolled<kRows * kVectors>([&](int i) DL4CPP_INLINED { sums[i / kVectors][i % kVectors] = hn::Zero(kWords); });
-#pragma GCC unroll 4
+#pragma GCC unroll 8
   for (const float* end = b + pairs * kInt16Panel; b < end; a += kInt16Panel, b += kInt16Panel) {
     unrolled<kRows>([&](int r) DL4CPP_INLINED {
       const auto factor = hn::BitCast(kHalves, splat(a[r]));
@@ -126,19 +126,28 @@ HWY_INLINE void multiplyTile(const Int16Gemm& gemm, int64_t row, int64_t column)
   HWY_ALIGN int32_t sums[kInt16Panel][kInt16Panel];
   for (int64_t first = 0; first < rows; first += kRows) {
     unrolled<kRows>([&](int r) DL4CPP_INLINED {
-      hwy::Prefetch(gemm.c + corner + (first + r) * gemm.cStride);
+      fetchToWrite(gemm.c + corner + (first + r) * gemm.cStride);
       if (gemm.epilogue.addend) hwy::Prefetch(gemm.epilogue.addend + corner + (first + r) * gemm.cStride);
     });
-    gemm.prefetches->step();
     sumRows(a + kInt16Panel + first, b + kInt16Panel, (gemm.depth + 1) / 2, sums[first]);
   }
-  forVectors(HWY_MIN(kInt16Panel, gemm.columns - column), [&](int64_t j, auto lanes) DL4CPP_INLINED {
-    const Vec scales = Whole::load(b + j);
-    for (int64_t i = 0, at = corner + j; i < rows; ++i, at += gemm.cStride) {
-      const Vec sum = hn::ConvertTo(kFloats, hn::Load(kWords, sums[i] + j)) * (splat(a[i]) * scales);
-      lanes.store(finished(sum, gemm.epilogue, at, column + j, lanes), gemm.c + at);
-    }
-  });
+  const auto store = [&](const Epilogue& then) DL4CPP_INLINED {
+    forVectors(HWY_MIN(kInt16Panel, gemm.columns - column), [&](int64_t j, auto lanes) DL4CPP_INLINED {
+      const Vec scales = Whole::load(b + j);
+      const Vec bias = gemm.epilogue.bias ? lanes.load(gemm.epilogue.bias + column + j) : zero();
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < rows; ++i) {
+        const Vec sum = hn::MulAdd(hn::ConvertTo(kFloats, hn::Load(kWords, sums[i] + j)), splat(a[i]) * scales, bias);
+        const int64_t at = corner + i * gemm.cStride + j;
+        lanes.store(finished(sum, then, at, 0, lanes), gemm.c + at);
+      }
+    });
+  };
+  // The two usual epilogues get code without a branch in each row.
+  Epilogue then = gemm.epilogue;
+  then.bias = nullptr;
+  if (then.relu || then.reluMask) return store(then);
+  then.addend ? store({.addend = then.addend}) : store({});
 }
 
 void multiplyInt16(const Int16Gemm& given) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cpu/simd/epilogue.h"
-#include "cpu/simd/prefetch_queue.h"
+#include "cpu/simd/matrix.h"
 
 // GEMMs in 16-bit integers, of which AVX2 multiplies twice as many at a time as it does floats.
 //
@@ -32,7 +32,6 @@ struct Int16Gemm {
   float* c;
   int64_t cStride;
   Epilogue epilogue;
-  PrefetchQueue* prefetches;
 };
 
 /// Runs on the calling thread.

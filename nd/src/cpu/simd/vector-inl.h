@@ -27,6 +27,15 @@ inline constexpr int64_t kAhead = 512;
 /// Asks for a stream in main memory to come to the second-level cache, which can wait for more lines than the first.
 HWY_INLINE void fetchAhead(const float* at) { __builtin_prefetch(at + 2 * kAhead, 0, 2); }
 
+/// Asks for a line that is about to be written. Another core may hold it, and a store would wait for that to let go.
+HWY_INLINE void fetchToWrite(const float* at) {
+#if HWY_ARCH_X86
+  asm volatile("prefetchw (%0)" : : "r"(at));  // The builtin gives a plain prefetch on Highway's targets.
+#else
+  __builtin_prefetch(at, 1);
+#endif
+}
+
 HWY_INLINE Vec splat(float value) { return hn::Set(kFloats, value); }
 HWY_INLINE Vec zero() { return hn::Zero(kFloats); }
 HWY_INLINE float total(Vec v) { return hn::ReduceSum(kFloats, v); }
