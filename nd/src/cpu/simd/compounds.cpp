@@ -130,9 +130,37 @@ HWY_INLINE Results<3> adamUpdate(Vec w, Vec m, Vec beta1, Vec g, Vec share1, Vec
   return results;
 }
 
+/// Where a gradient and both moments are 0, Adam changes nothing. That holds for most rows of a pretrained embedding,
+/// and passing over them spares two thirds of the traffic to memory.
+void adamUpdateOfNonzeros(const Compound::Operands& all, int64_t count) {
+  constexpr auto kLoop = compound<kAdamUpdate, adamUpdate>("").loop;
+  constexpr int64_t kRun = 128;
+  const auto [w, m, g, v, gAgain] = all.arrays;
+  const bool isInPlace = std::ranges::equal(all.results, std::array{m, v, w}) && g == gAgain;
+  if (!isInPlace || count < kRun || v[0] != 0) return kLoop(all, count);
+  const auto isZero = [&](int64_t at) DL4CPP_INLINED {
+    if (at + kRun > count || v[at] != 0) return false;
+    Vec bits = zero();
+    for (int64_t i = at; i < at + kRun; i += kLanes) {
+      hwy::Prefetch(m + i + kAhead);
+      hwy::Prefetch(v + i + kAhead);
+      bits = hn::Or3(bits, Whole::load(g + i), hn::Or(Whole::load(m + i), Whole::load(v + i)));
+    }
+    return hn::AllTrue(kFloats, hn::Eq(bits, zero()));
+  };
+  for (int64_t begin = 0, end = 0; begin < count; begin = end += kRun) {
+    while (end < count && !isZero(end)) end += kRun;
+    if (end == begin) continue;
+    Compound::Operands run = all;
+    for (const float*& array : run.arrays) array += begin;
+    for (float*& result : run.results) result += begin;
+    kLoop(run, std::min(end, count) - begin);
+  }
+}
+
 std::span<const Compound> listCompounds() {
   static constexpr Compound kCompounds[] = {
-      compound<kAdamUpdate, adamUpdate>("adam_update"),
+      {"adam_update", &kAdamUpdate, adamUpdateOfNonzeros},
       compound<kAdamStep, adamStep>("adam_step"),
       compound<kRmsPropUpdate, rmsPropUpdate>("rms_prop_update"),
       compound<kAdaptiveUpdate, adaptiveUpdate>("adaptive_update"),
