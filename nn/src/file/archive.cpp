@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include <atomic>
+#include <cstdlib>
 #include <highfive/H5File.hpp>
 #include <highfive/H5Utility.hpp>
 
@@ -56,13 +57,42 @@ auto guarded(const std::string& what, Action action) {
   }
 }
 
+/// The memory in which HDF5 builds a file. It is ours, so that it can outlast the file and need not be copied.
+struct FileImage {
+  H5FD_file_image_callbacks_t callbacks() {
+    return {
+        .image_malloc = [](size_t bytes, H5FD_file_image_op_t, void* self) { return resize(self, bytes); },
+        .image_realloc = [](void*, size_t bytes, H5FD_file_image_op_t, void* self) { return resize(self, bytes); },
+        .image_free = [](void*, H5FD_file_image_op_t, void*) { return 0; },
+        .udata_copy = [](void* self) { return self; },
+        .udata_free = [](void*) { return 0; },
+        .udata = this,
+    };
+  }
+
+  /// Unlike a vector, `realloc` grows a large block without copying it.
+  static void* resize(void* self, size_t bytes) {
+    auto& image = *static_cast<FileImage*>(self);
+    char* moved = static_cast<char*>(std::realloc(image.data.get(), bytes));
+    if (moved == nullptr) return nullptr;
+    std::ignore = image.data.release();
+    image.data.reset(moved);
+    image.size = bytes;
+    return moved;
+  }
+
+  std::unique_ptr<char, void (*)(void*)> data{nullptr, std::free};
+  size_t size = 0;
+};
+
 }  // namespace
 
 struct ArchiveWriter::File {
-  static HighFive::File create() {
+  static HighFive::File create(H5FD_file_image_callbacks_t callbacks) {
     static std::atomic<int64_t> count;  // HDF5 takes open files of one name for the same file.
     HighFive::RawPropertyList<HighFive::PropertyType::FILE_ACCESS> access;
     access.add(H5Pset_fapl_core, size_t{1} << 20U, false);
+    access.add(H5Pset_file_image_callbacks, &callbacks);
     // From this version of the format on, HDF5's own records have checksums.
     access.add(H5Pset_libver_bounds, H5F_LIBVER_V18, H5F_LIBVER_V18);
     return HighFive::File(str("dl4cpp-model-in-memory-", count++), HighFive::File::Truncate, access);
@@ -70,12 +100,13 @@ struct ArchiveWriter::File {
 
   void add(const ArchivePath& path, const HighFive::DataSpace& space, const HighFive::DataType& type, const void* data,
            size_t bytes) {
-    HighFive::DataSet set = file.createDataSet(joined(path), space, type);
+    HighFive::DataSet set = file.value().createDataSet(joined(path), space, type);
     set.write_raw(static_cast<const char*>(data), type);
     set.createAttribute(kChecksum, checksum(data, bytes));
   }
 
-  HighFive::File file = create();
+  FileImage image;
+  std::optional<HighFive::File> file = create(image.callbacks());
 };
 
 constexpr const char* kCannotWrite = "the model file could not be put together";
@@ -85,7 +116,7 @@ ArchiveWriter::ArchiveWriter() : file_(guarded<IoError>(kCannotWrite, [] { retur
 ArchiveWriter::~ArchiveWriter() = default;
 
 void ArchiveWriter::attribute(const std::string& name, int64_t value) {
-  guarded<IoError>(kCannotWrite, [&] { file_->file.createAttribute(name, value); });
+  guarded<IoError>(kCannotWrite, [&] { file_->file.value().createAttribute(name, value); });
 }
 
 void ArchiveWriter::text(const ArchivePath& path, const std::string& text) {
@@ -104,13 +135,13 @@ void ArchiveWriter::array(const ArchivePath& path, const nd::Tensor& values) {
   });
 }
 
-std::string ArchiveWriter::bytes() {
+std::string_view ArchiveWriter::finish() {
   return guarded<IoError>(kCannotWrite, [&] {
-    file_->file.flush();
-    const hid_t id = file_->file.getId();
-    std::string image(std::max<ssize_t>(H5Fget_file_image(id, nullptr, 0), 0), '\0');
-    if (H5Fget_file_image(id, image.data(), image.size()) <= 0) throw IoError(str(kCannotWrite, '.'));
-    return image;
+    file_->file.value().flush();
+    const ssize_t size = H5Fget_file_image(file_->file.value().getId(), nullptr, 0);
+    if (size <= 0) throw IoError(str(kCannotWrite, '.'));
+    file_->file.reset();
+    return std::string_view(file_->image.data.get(), file_->image.size).substr(0, size);
   });
 }
 

@@ -24,8 +24,9 @@ class ArchiveWriter {
   void text(const ArchivePath& path, const std::string& text);
   void array(const ArchivePath& path, const nd::Tensor& values);
 
-  /// Gives the whole file. It is built in memory so that only `writeFile` has to deal with a failing disk.
-  std::string bytes();
+  /// Closes the file and gives its bytes, which last as long as the writer. It is built in memory so that only
+  /// `writeFile` has to deal with a failing disk.
+  std::string_view finish();
 
  private:
   struct File;

@@ -65,7 +65,7 @@ void ComputationGraph::save(const std::filesystem::path& file, bool withUpdaterS
     const nd::Tensor& remainder = impl_->network.optimizer.remainder(i);
     if (remainder.defined()) archive.array({"remainders", name}, remainder);
   }
-  writeFile(file, archive.bytes());
+  writeFile(file, archive.finish());
 }
 
 ComputationGraph ComputationGraph::load(const std::filesystem::path& file) {

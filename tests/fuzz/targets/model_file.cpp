@@ -30,7 +30,7 @@ void readModelFile(std::string_view input) {
     throw InputError(error.what());  // Not every list of paths can be one file's.
   }
 
-  nn::ComputationGraph net = nn::ComputationGraph::load(scratchFile("model.h5", archive.bytes()));
+  nn::ComputationGraph net = nn::ComputationGraph::load(scratchFile("model.h5", archive.finish()));
   if (const auto& preprocessing = net.preprocessing()) {
     for (const std::filesystem::path& data :
          {scratchFile("table.csv", kTable), {"configs/data/digit-images/one/1.png"}}) {
