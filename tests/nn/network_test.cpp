@@ -44,6 +44,11 @@ TEST(Network, OutputAndScoreFollowTheFormulas) {
 
   data::ListDataSetIterator uneven(batch(), 4);
   EXPECT_NEAR(net.score(uneven), nd::mean(losses).item(), 1e-13);
+  const auto [score, evaluation] = net.scoreAndEvaluate(uneven);
+  EXPECT_NEAR(score, nd::mean(losses).item(), 1e-13);
+  EXPECT_DOUBLE_EQ(
+      evaluation.accuracy(),
+      nd::sum(nd::equal(nd::argMax(expected, {1}), nd::argMax(y, {1})).castTo(DataType::Float64)).item() / 6);
   EXPECT_NEAR(ComputationGraph(perceptron(builder().miniBatch(false))).score(batch()),
               6 * ComputationGraph(perceptron()).score(batch()), 1e-12);
 }
@@ -261,6 +266,7 @@ TEST(Network, PaddedValuesNeverChangeAResult) {
     EXPECT_LT(distance(gradientOf(padded), (gradientOf(longer) + gradientOf(shorter)) / 2), 1e-13);
     data::ListDataSetIterator batches(padded, 2);
     EXPECT_EQ(net.evaluate(batches).numExamples(), 7);
+    EXPECT_EQ(net.scoreAndEvaluate(batches).second, net.evaluate(batches));
   }
 }
 

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <cmath>
 
+#include "dl4cpp/nn/internal/tracing.h"
 #include "layers/mask.h"
 #include "network/graph_impl.h"
 #include "training/splitting.h"
@@ -62,6 +64,40 @@ bool isLoneLogit(const ComputationGraph& net, size_t output, const nd::Tensor& p
   return signature.logits == true && signature.task != data::Task::Regression;
 }
 
+/// Adds the output at `index` to an evaluation. `expected` is what `expectedLabels` gives for the batch.
+void addBatch(const ComputationGraph& net, const data::MultiDataSet& batch, const nd::Tensors& expected, size_t index,
+              eval::Evaluator& evaluation) {
+  if (index >= batch.labels.size() || !batch.labels[index].defined()) {
+    throw InputError(str("the batch has no labels for the output ", quote(net.config().model.outputs[index]), '.'));
+  }
+  const nd::Tensor& given = expected[index];
+  const auto channelsFirst = [&](const nd::Tensor& x) {
+    return net.impl().network.topology.isChannelsLast(index) && x.defined() && x.rank() == given.rank()
+               ? x.moveAxis(-1, 1)
+               : x;
+  };
+  nd::Tensor predictions = channelsFirst(given);
+  if (isLoneLogit(net, index, predictions)) predictions = nd::sigmoid(predictions);
+  evaluation.eval(channelsFirst(batch.labels[index]), predictions,
+                  channelsFirst(evaluationMask(batch, index, predictions)), batch.metadata);
+}
+
+/// Gives the mean loss of the examples of all ranks, where `sumOf` adds up the losses of a batch.
+template <class Sum>
+double meanLoss(const ProcessGroup& ranks, data::MultiDataSetIterator& batches, Sum sumOf) {
+  double total = 0;
+  double examples = 0;
+  const auto add = [&](const data::MultiDataSet& batch) {
+    total += sumOf(batch);
+    examples += static_cast<double>(batch.numExamples());
+  };
+  ranks.guard([&] { forEachBatch(batches, add); });
+  total = ranks.sum(total);
+  examples = ranks.sum(examples);
+  if (examples == 0) throw InputError("there are no examples to score.");
+  return total / examples;
+}
+
 }  // namespace
 
 double ComputationGraph::score(const data::MultiDataSet& batch, bool training) const {
@@ -76,17 +112,7 @@ double ComputationGraph::penalty() const {
 }
 
 double ComputationGraph::score(const IteratorRef& batches) const {
-  double total = 0;
-  double examples = 0;
-  const auto add = [&](const data::MultiDataSet& batch) {
-    total += lossSum(*impl_, batch);
-    examples += static_cast<double>(batch.numExamples());
-  };
-  impl_->ranks.guard([&] { forEachBatch(*batches, add); });
-  total = impl_->ranks.sum(total);
-  examples = impl_->ranks.sum(examples);
-  if (examples == 0) throw InputError("there are no examples to score.");
-  return total / examples;
+  return meanLoss(impl_->ranks, *batches, [&](const data::MultiDataSet& batch) { return lossSum(*impl_, batch); });
 }
 
 nd::Tensor ComputationGraph::scoreExamples(const data::MultiDataSet& batch, bool withPenalties) const {
@@ -105,21 +131,27 @@ eval::RegressionEvaluation ComputationGraph::evaluateRegression(const IteratorRe
   return evaluation;
 }
 
+std::pair<double, eval::Evaluation> ComputationGraph::scoreAndEvaluate(const IteratorRef& batches) const {
+  eval::Evaluation evaluation(labelNames(*this, *batches));
+  const double score = meanLoss(impl_->ranks, *batches, [&](const data::MultiDataSet& batch) {
+    // Under truncated BPTT, the losses are of segments and the outputs of whole sequences.
+    const bool isTruncated = config().model.tbpttLength.has_value();
+    nd::Tensors outputs = isTruncated ? output(batch.features, batch.featuresMasks)
+                                      : impl_->inference.functions.outputsAndLossSum(impl_->network.layout.of(batch));
+    const double sum = isTruncated ? lossSum(*impl_, batch) : outputs.back().item();
+    outputs.resize(config().model.outputs.size());
+    if (!std::isnan(sum)) addBatch(*this, batch, expectedLabelsOf(*this, outputs), 0, evaluation);
+    return sum;
+  });
+  impl_->ranks.merge(evaluation);
+  return {score, std::move(evaluation)};
+}
+
 void ComputationGraph::doEvaluation(const IteratorRef& batches, eval::Evaluator& evaluation, size_t index) const {
   const Topology& topology = impl_->network.topology;
   if (index >= topology.outputs.size()) throw InputError(str("the network has no output ", index, '.'));
   forEachBatch(*batches, [&](const data::MultiDataSet& batch) {
-    if (index >= batch.labels.size() || !batch.labels[index].defined()) {
-      throw InputError(str("the batch has no labels for the output ", quote(config().model.outputs[index]), '.'));
-    }
-    const nd::Tensor given = expectedLabels(batch.features, batch.featuresMasks)[index];
-    const auto channelsFirst = [&](const nd::Tensor& x) {
-      return topology.isChannelsLast(index) && x.defined() && x.rank() == given.rank() ? x.moveAxis(-1, 1) : x;
-    };
-    nd::Tensor predictions = channelsFirst(given);
-    if (isLoneLogit(*this, index, predictions)) predictions = nd::sigmoid(predictions);
-    evaluation.eval(channelsFirst(batch.labels[index]), predictions,
-                    channelsFirst(evaluationMask(batch, index, predictions)), batch.metadata);
+    addBatch(*this, batch, expectedLabels(batch.features, batch.featuresMasks), index, evaluation);
   });
 }
 

@@ -33,6 +33,7 @@ Inference::Functions::Functions(const Network& net)
       lossSum(
           TracedPass::compile(net, &TracedPass::lossSum,
                               {.scoring = true, .carriesState = net.topology.config.model.tbpttLength.has_value()})),
+      outputsAndLossSum(TracedPass::compile(net, &TracedPass::outputsAndLossSum, {.scoring = true})),
       penalty(compilePenalty(net)),
       scoreExamples(TracedPass::compile(net, &TracedPass::scoreExamples, {.scoring = true})),
       errorGradients(TracedPass::compile(net, &TracedPass::activationGradients, {.separatesLayers = true})),

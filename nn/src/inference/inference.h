@@ -17,7 +17,8 @@ struct Inference {
     nd::Function timeStep;  ///< This gives the outputs, then the state.
     std::array<nd::Function, 2> activations;
     std::array<nd::Function, 2> score;
-    nd::Function lossSum;         ///< This gives the sum, then under truncated BPTT the state.
+    nd::Function lossSum;  ///< This gives the sum, then under truncated BPTT the state.
+    nd::Function outputsAndLossSum;
     nd::Function penalty;         ///< This takes no argument.
     nd::Function scoreExamples;   ///< This gives the scores without the penalty, and with it.
     nd::Function errorGradients;  ///< This also takes an error for each input and layer.

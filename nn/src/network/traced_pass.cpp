@@ -44,6 +44,12 @@ Tensors TracedPass::score() { return {addOptional(loss(), penalty())}; }
 
 Tensors TracedPass::lossSum() { return withState({sumOfAll(forward_.losses)}); }
 
+Tensors TracedPass::outputsAndLossSum() {
+  Tensors results = outputsOf(topology_, forward_);
+  results.push_back(sumOfAll(forward_.losses));
+  return results;
+}
+
 Tensors TracedPass::scoreExamples() {
   Tensor scores;
   for (const Tensor& terms : forward_.losses) {

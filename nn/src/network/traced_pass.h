@@ -23,6 +23,8 @@ class TracedPass {
   nd::Tensors score();
   /// Gives the sum of all examples' losses.
   nd::Tensors lossSum();
+  /// Gives the outputs, and then that sum.
+  nd::Tensors outputsAndLossSum();
   nd::Tensors scoreExamples();
   /// Updates the parameters and statistics, for `runStep`. If it carries state, the penalties follow the score.
   nd::Tensors step();

@@ -51,17 +51,18 @@ void Scorer::onEpochEnd(nn::ComputationGraph& net) {
   if (data_.validation.rebatch && gainsByLength(data_.preprocessing.signature()))
     texts.emplace(data_.validation.rebatch({.batchSize = kTextsSorted}, {}).batches);
   data::MultiDataSetIterator& batches = texts ? *texts : *data_.validation.batches;
+  const bool classifies = data_.preprocessing.outputs().front().task == data::Task::Classification && !embeds(net);
+  auto [score, evaluation] =
+      classifies ? scored.scoreAndEvaluate(batches) : std::pair(scored.score(batches), eval::Evaluation());
   // The best score so far of a run of version 1 has the penalties in it.
-  const double score = scored.score(batches) + (run_.state.version == 1 ? net.penalty() : 0);
+  if (run_.state.version == 1) score += net.penalty();
   if (std::isnan(score)) {
     throw NumericError(str("the validation score is NaN after iteration ", net.progress().iteration - 1,
                            ". Lower the learning rate, normalize the data, or look for NaN in it."));
   }
   result.validationScore = score;
   net.setEpochScore(score);
-  if (data_.preprocessing.outputs().front().task == data::Task::Classification && !embeds(net)) {
-    result.validationAccuracy = scored.evaluate(batches).accuracy();
-  }
+  if (classifies) result.validationAccuracy = evaluation.accuracy();
   if (const std::optional<eval::Metric> metric = run_.monitored()) {
     result.validationMetric = suiteOn(scored, wholeOf(data_.validation, forScoring(run_.config, data_))).value(*metric);
     if (!std::isnan(*result.validationMetric)) return;

@@ -112,6 +112,8 @@ class ComputationGraph {
   /// These evaluate the first output over all batches.
   eval::Evaluation evaluate(const IteratorRef& batches) const;
   eval::RegressionEvaluation evaluateRegression(const IteratorRef& batches) const;
+  /// Gives `score(batches)` and `evaluate(batches)` for the work of one. It evaluates no batch whose loss is NaN.
+  std::pair<double, eval::Evaluation> scoreAndEvaluate(const IteratorRef& batches) const;
   /// Adds all batches to an evaluation of any kind, for the output at `index`.
   void doEvaluation(const IteratorRef& batches, eval::Evaluator& evaluation, size_t index = 0) const;
 
@@ -130,8 +132,9 @@ class ComputationGraph {
   /// Makes a step accumulate its gradients over this many micro-batches, which takes less memory.
   void setAccumulation(int64_t microBatches);
   /// Gives every rank the parameters, updater state and progress of rank 0. From then on, each passes its share of a
-  /// batch to `fit` and `pretrain`, and its share of the data to `score`, `evaluate` and `evaluateRegression` of an
-  /// iterator, and gets the result for the whole. All ranks must make these calls, in one order.
+  /// batch to `fit` and `pretrain`, and its share of the data to `score`, `evaluate`, `scoreAndEvaluate` and
+  /// `evaluateRegression` of an iterator, and gets the result for the whole. All ranks must make these calls, in one
+  /// order.
   void distribute(Cluster& cluster);
 
   /// These train one layer, such as an autoencoder, on its own loss. They do not use labels.
