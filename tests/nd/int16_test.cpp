@@ -39,7 +39,7 @@ TEST(Int16, ErrorsAreSmallBesideTheNormsOfTheirRowAndColumn) {
   atEachVectorWidth([](int64_t) {
     Random random(1);
     const auto magnitudes = [&](const Shape& shape) { return exp(random.uniform(shape, -30, 30, DataType::Float32)); };
-    for (const Shape& s : {Shape{48, 48, 48}, {61, 385, 131}, {203, 799, 50}, {1043, 49, 1061}}) {
+    for (const Shape& s : {Shape{128, 128, 512}, {131, 385, 203}, {203, 799, 130}, {1043, 129, 1061}}) {
       const Tensor a = normals(random, {s[0], s[1]}) * magnitudes({s[0], 1});
       const Tensor b = normals(random, {s[1], s[2]}) * magnitudes({1, s[2]});
       EXPECT_LE(errorOf(a, b), 6e-5) << str(s);
@@ -62,35 +62,40 @@ TEST(Int16, TheLargestSumsDoNotOverflow) {
 TEST(Int16, ZerosStayZerosAndWhatIsNotFiniteSpoilsOnlyItsRowOrColumn) {
   atEachVectorWidth([](int64_t) {
     Random random(2);
-    Tensor a = normals(random, {50, 401});
-    Tensor b = normals(random, {401, 60});
+    Tensor a = normals(random, {150, 401});
+    Tensor b = normals(random, {401, 160});
     a[3].assign(0);
     a[7][0].assign(kNaN);
-    b[400][59].assign(-kInfinity);
+    b[400][159].assign(-kInfinity);
     const Tensor c = product(a, b);
     EXPECT_TRUE(isFinite(c).equals(isFinite(matmul(doubles(a), doubles(b)))));
-    EXPECT_EQ(normMax(c[3].slice(0, 0, 59)).item(), 0);
+    EXPECT_EQ(normMax(c[3].slice(0, 0, 159)).item(), 0);
   });
 }
 
 TEST(Int16, ARowsResultDependsNeitherOnTheOtherRowsNorOnTheThreads) {
   Random random(3);
   const Tensor a = normals(random, {300, 500});
-  const Tensor b = normals(random, {500, 100});
-  EXPECT_TRUE(product(a, b, 3).slice(0, 5, 70).equals(product(a.slice(0, 5, 70), b, 1)));
+  const Tensor b = normals(random, {500, 200});
+  EXPECT_TRUE(product(a, b, 3).slice(0, 5, 140).equals(product(a.slice(0, 5, 140), b, 1)));
 }
 
 TEST(Int16, LayersAndTheirGradientsAgreeWithFloat64) {
   Random random(4);
-  const Tensors x{normals(random, {70, 401}), normals(random, {401, 401}), normals(random, {401})};
+  const Tensors x{normals(random, {130, 401}), normals(random, {401, 401}), normals(random, {401})};
   const Tensors exact{doubles(x[0]), doubles(x[1]), doubles(x[2])};
   const auto expectClose = [](const Tensor& actual, const Tensor& expected) {
     EXPECT_LE(normMax(actual - expected).item(), 3e-4 * normMax(expected).item());
   };
-  const Computation layer = [](const Tensors& in) { return linear(relu(in[0]), in[1], in[2]) + in[0]; };
-  const Tensors actual = inInt16(3, 2, [&] { return resultAndGradients(layer, x); });
-  const Tensors expected = resultAndGradients(layer, exact);
-  for (size_t i = 0; i < expected.size(); ++i) expectClose(actual[i], expected[i]);
+  const auto expectAgreement = [&](int64_t gemms, const Computation& computation) {
+    const Tensors actual = inInt16(gemms, 2, [&] { return resultAndGradients(computation, x); });
+    const Tensors expected = resultAndGradients(computation, exact);
+    for (size_t i = 0; i < expected.size(); ++i) expectClose(actual[i], expected[i]);
+  };
+  const Computation layer = [](const Tensors& in) { return linear(in[0], in[1], in[2]) + in[0]; };
+  expectAgreement(3, layer);
+  // The forward pass skips the zeros instead.
+  expectAgreement(2, [](const Tensors& in) { return linear(relu(in[0]), in[1], in[2]); });
 
   const Function rectified([&](Tracer&, const Tensors& in) { return Tensors{relu(layer(in))}; });
   expectClose(inInt16(1, 2, [&] { return rectified(x)[0]; }), rectified(exact)[0]);

@@ -13,6 +13,12 @@ void ConvertCommand::run(Console& console) const {
   } else {
     bare ? converted.saveOnnx(out, {.bare = true}) : converted.save(out);
   }
+  for (const data::OutputSignature& output : converted.signature().outputs) {
+    if (!bare || !output.temperature) continue;
+    console.onWarning(
+        str("the bare network is not calibrated. For the probabilities that `predict` gives, divide the logits of ",
+            quote(output.name), " by ", *output.temperature, '.'));
+  }
   console.note(str("Wrote ", out));
 }
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "cpu/simd/bf16.h"
-#include "cpu/simd/sparse.h"
+#include "cpu/simd/int16.h"
 #include "dl4cpp/nd/execution.h"
 
 namespace dl4cpp::nd {
@@ -47,8 +47,7 @@ bool hasBFloat16Hardware() { return kIsa >= Isa::Avx512Bf16; }
 Precision usedPrecision(Precision asked) {
   if (asked == Precision::Float32 || asked == Precision::Int16) return asked;
   if (hasBFloat16Hardware()) return Precision::BFloat16;
-  // AVX2's vectors have 8 floats. AVX-512 multiplies and adds floats as fast as it does 16-bit integers.
-  return asked == Precision::Mixed && cpu::simd::vectorWidth() == 8 ? Precision::Int16 : Precision::Float32;
+  return asked == Precision::Mixed && cpu::simd::hasFastInt16() ? Precision::Int16 : Precision::Float32;
 }
 
 cpu::Arithmetic cpu::arithmetic() {

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <highfive/H5File.hpp>
 #include <highfive/H5Utility.hpp>
+#include <utility>
 
 #include "dl4cpp/core/node.h"
 
@@ -139,9 +140,9 @@ std::string_view ArchiveWriter::finish() {
   return guarded<IoError>(kCannotWrite, [&] {
     file_->file.value().flush();
     const ssize_t size = H5Fget_file_image(file_->file.value().getId(), nullptr, 0);
-    if (size <= 0) throw IoError(str(kCannotWrite, '.'));
     file_->file.reset();
-    return std::string_view(file_->image.data.get(), file_->image.size).substr(0, size);
+    if (size <= 0 || std::cmp_greater(size, file_->image.size)) throw IoError(str(kCannotWrite, '.'));
+    return std::string_view(file_->image.data.get(), size);
   });
 }
 

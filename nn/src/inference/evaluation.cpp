@@ -56,6 +56,14 @@ double lossSum(const ComputationGraph::Impl& graph, const data::MultiDataSet& ba
   return sum;
 }
 
+std::pair<nd::Tensors, double> outputsAndLossSum(const ComputationGraph& net, const data::MultiDataSet& batch) {
+  const ComputationGraph::Impl& graph = net.impl();
+  // Under truncated BPTT, the losses are of segments and the outputs of whole sequences.
+  if (net.config().model.tbpttLength) return {net.output(batch.features, batch.featuresMasks), lossSum(graph, batch)};
+  const nd::Tensors results = graph.inference.functions.outputsAndLossSum(graph.network.layout.of(batch));
+  return {{results.begin(), results.end() - 1}, results.back().item()};
+}
+
 /// Evaluators split a lone unit at 0.5, so one that the signature calls a logit must become a probability first.
 bool isLoneLogit(const ComputationGraph& net, size_t output, const nd::Tensor& predictions) {
   const std::optional<data::Preprocessing>& fitted = net.preprocessing();
@@ -134,12 +142,7 @@ eval::RegressionEvaluation ComputationGraph::evaluateRegression(const IteratorRe
 std::pair<double, eval::Evaluation> ComputationGraph::scoreAndEvaluate(const IteratorRef& batches) const {
   eval::Evaluation evaluation(labelNames(*this, *batches));
   const double score = meanLoss(impl_->ranks, *batches, [&](const data::MultiDataSet& batch) {
-    // Under truncated BPTT, the losses are of segments and the outputs of whole sequences.
-    const bool isTruncated = config().model.tbpttLength.has_value();
-    nd::Tensors outputs = isTruncated ? output(batch.features, batch.featuresMasks)
-                                      : impl_->inference.functions.outputsAndLossSum(impl_->network.layout.of(batch));
-    const double sum = isTruncated ? lossSum(*impl_, batch) : outputs.back().item();
-    outputs.resize(config().model.outputs.size());
+    const auto [outputs, sum] = outputsAndLossSum(*this, batch);
     if (!std::isnan(sum)) addBatch(*this, batch, expectedLabelsOf(*this, outputs), 0, evaluation);
     return sum;
   });

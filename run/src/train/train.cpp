@@ -79,6 +79,8 @@ void fit(Run& run, const nn::Progress& start, const data::Splits& data, const Ru
   network.setAccumulation(run.config.accumulate);
 
   const nd::ExecutionConfig execution = executionFor(run.config.precision, observer);
+  if (run.config.precision == nd::Precision::Mixed)
+    observer.onNote(str("On this processor, mixed precision is ", toNode(execution.precision), '.'));
   observer.onTrainingStart(network, data.train.examples, reporter->progress());
   try {
     if (!ranks::any(options.stop.stop_requested())) {

@@ -7,7 +7,10 @@ namespace {
 
 using simd::kInt16Panel;
 
-constexpr int64_t kMinQuantizedSide = 48;
+// Below these, float32 is as fast. The work is in the units of `threadsFor`.
+constexpr int64_t kMinQuantizedSide = 128;
+constexpr int64_t kMinQuantizedWork = 1 << 19;
+
 constexpr int64_t kMaxSliceWidth = 1024;
 
 simd::Matrix partOf(const simd::Matrix& whole, Range rows, Range columns) {
@@ -20,7 +23,7 @@ Range panelOf(Range all, int64_t index) { return all.from(all.begin + index * kI
 }  // namespace
 
 bool QuantizedGemm::suits(const GemmShape& shape) {
-  return std::min({shape.rows, shape.depth, shape.columns}) >= kMinQuantizedSide;
+  return std::min({shape.rows, shape.depth, shape.columns}) >= kMinQuantizedSide && shape.work() >= kMinQuantizedWork;
 }
 
 /// The part of the smaller operand that is quantized at one time. Its width is in rows of a, or columns of b.

@@ -126,9 +126,12 @@ GemmShape weightGradientShape(const Call& call) {
   return {in, call.inputs[0].size() / in, out, {1, in}, {out, 1}};
 }
 
-/// A constant b, such as the weights in inference, is left to the GEMMs that pack it once.
+/// A constant b, such as the weights in inference, is left to the GEMMs that pack it once. Skipping zeros saves more
+/// than int16 does, and less than bfloat16.
 bool maySkipZeros(const Call& call, const GemmShape& shape) {
-  return call.isSparse() && !call.inputs[1].isConstant && arithmeticFor(shape) == Arithmetic::Float32;
+  const Arithmetic kind = arithmeticFor(shape);
+  const bool gains = kind == Arithmetic::Float32 || kind == Arithmetic::Int16;
+  return call.isSparse() && !call.inputs[1].isConstant && gains;
 }
 
 Kernel prepareLinear(const Call& call) {

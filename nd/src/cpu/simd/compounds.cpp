@@ -137,25 +137,27 @@ void adamUpdateOfNonzeros(const Compound::Operands& all, int64_t count) {
   constexpr int64_t kRun = 128;
   const auto [w, m, g, v, gAgain] = all.arrays;
   const bool isInPlace = std::ranges::equal(all.results, std::array{m, v, w}) && g == gAgain;
+  // Looking for zeros would slow a dense layer down, and the first value gives nearly every one away.
   if (!isInPlace || count < kRun || v[0] != 0) return kLoop(all, count);
-  const auto isZero = [&](int64_t at) DL4CPP_INLINED {
-    if (at + kRun > count || v[at] != 0) return false;
+
+  const auto update = [&](int64_t begin, int64_t end) HWY_ATTR {
+    Compound::Operands part = all;
+    for (const float*& array : part.arrays) array += begin;
+    for (float*& result : part.results) result += begin;
+    if (begin < end) kLoop(part, end - begin);
+  };
+  int64_t done = 0;
+  for (int64_t run = 0; run + kRun <= count; run += kRun) {
+    if (v[run] != 0) continue;
     Vec bits = zero();
-    for (int64_t i = at; i < at + kRun; i += kLanes) {
+    for (int64_t i = run; i < run + kRun; i += kLanes) {
       hwy::Prefetch(m + i + kAhead);
       hwy::Prefetch(v + i + kAhead);
       bits = hn::Or3(bits, Whole::load(g + i), hn::Or(Whole::load(m + i), Whole::load(v + i)));
     }
-    return hn::AllTrue(kFloats, hn::Eq(bits, zero()));
-  };
-  for (int64_t begin = 0, end = 0; begin < count; begin = end += kRun) {
-    while (end < count && !isZero(end)) end += kRun;
-    if (end == begin) continue;
-    Compound::Operands run = all;
-    for (const float*& array : run.arrays) array += begin;
-    for (float*& result : run.results) result += begin;
-    kLoop(run, std::min(end, count) - begin);
+    if (hn::AllTrue(kFloats, hn::Eq(bits, zero()))) update(std::exchange(done, run + kRun), run);
   }
+  update(done, count);
 }
 
 std::span<const Compound> listCompounds() {

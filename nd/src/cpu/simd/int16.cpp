@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/simd/sparse.h"
 #include "cpu/simd/transpose.h"
 
 // AVX-512 multiplies and adds floats as fast as it does these integers.
@@ -77,8 +78,9 @@ void quantizeColumns(const float* values, int64_t depth, float* panel) {
 
 void quantize(const Matrix from, float* panel) {
   HWY_ALIGN float values[(kMaxInt16Depth + 3) * kInt16Panel];
-  const int64_t known = from.columns == kInt16Panel ? from.rows : 0;
-  std::fill(values + known * kInt16Panel, values + (from.rows + 3) * kInt16Panel, 0.0F);
+  // Zeros follow the last row, and stand in for the columns that a narrow panel lacks.
+  const int64_t firstZeroed = from.columns == kInt16Panel ? from.rows : 0;
+  std::fill(values + firstZeroed * kInt16Panel, values + (from.rows + 3) * kInt16Panel, 0.0F);
   if (from.columnStride != 1) {
     transpose(from.data, from.columnStride, values, kInt16Panel, from.columns, from.rows);
   } else if (from.columns == kInt16Panel) {
@@ -131,6 +133,7 @@ HWY_INLINE void multiplyTile(const Int16Gemm& gemm, int64_t row, int64_t column)
     });
     sumRows(a + kInt16Panel + first, b + kInt16Panel, (gemm.depth + 1) / 2, sums[first]);
   }
+  // A panel starts with its scales.
   const auto store = [&](const Epilogue& then) DL4CPP_INLINED {
     forVectors(HWY_MIN(kInt16Panel, gemm.columns - column), [&](int64_t j, auto lanes) DL4CPP_INLINED {
       const Vec scales = Whole::load(b + j);
@@ -147,7 +150,8 @@ HWY_INLINE void multiplyTile(const Int16Gemm& gemm, int64_t row, int64_t column)
   Epilogue then = gemm.epilogue;
   then.bias = nullptr;
   if (then.relu || then.reluMask) return store(then);
-  then.addend ? store({.addend = then.addend}) : store({});
+  if (then.addend) return store({.addend = then.addend});
+  store({});
 }
 
 void multiplyInt16(const Int16Gemm& given) {
@@ -167,6 +171,7 @@ namespace dl4cpp::nd::cpu::simd {
 HWY_EXPORT(quantize);
 HWY_EXPORT(multiplyInt16);
 
+bool hasFastInt16() { return HWY_ARCH_X86 && vectorWidth() * sizeof(float) == 32; }
 void quantize(const Matrix& from, float* panel) { HWY_DYNAMIC_DISPATCH(quantize)(from, panel); }
 void multiplyInt16(const Int16Gemm& gemm) { HWY_DYNAMIC_DISPATCH(multiplyInt16)(gemm); }
 

@@ -9,8 +9,8 @@
 // sqrt(2^31). By the Cauchy-Schwarz inequality, no dot product of two of them overflows 32 bits.
 namespace dl4cpp::nd::cpu::simd {
 
-/// A panel has so many rows of a, or columns of b. The two are stored alike: their scales, and then one row for each
-/// pair of values that is summed over.
+/// A panel has so many rows of a, or columns of b. The two are stored alike, in 32-bit words: a row of scales, and then
+/// a row for each two steps of the depth, with a pair of integers in the place of each float.
 inline constexpr int64_t kInt16Panel = 16;
 
 /// Two panels of this depth stay in the first-level cache. Their integers then have about 11 bits, besides the sign.
@@ -36,5 +36,8 @@ struct Int16Gemm {
 
 /// Runs on the calling thread.
 void multiplyInt16(const Int16Gemm& gemm);
+
+/// Whether the float32 kernels run on AVX2. With AVX-512 they are as fast as these.
+bool hasFastInt16();
 
 }  // namespace dl4cpp::nd::cpu::simd
