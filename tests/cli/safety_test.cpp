@@ -124,6 +124,17 @@ TEST_F(Safety, ConvertWritesNoFormatUnderTheNameOfAnother) {
   }
 }
 
+TEST_F(Safety, ABareExportSaysThatItLeavesTheCalibrationOut) {
+  succeed(train({"train.calibrate=true", "data.validation={split: 0.2}"}));
+  EXPECT_THAT(succeed({"convert", run, folder / "bare.onnx", "--bare"}).err, HasSubstr("is not calibrated"));
+  EXPECT_THAT(succeed({"convert", run, folder / "whole.onnx"}).err, testing::Not(HasSubstr("calibrated")));
+}
+
+TEST_F(Safety, ARunSaysWhatMixedPrecisionStandsFor) {
+  const Outcome outcome = succeed(train({"train.precision=mixed"}));
+  EXPECT_THAT(outcome.err, HasSubstr(str("mixed precision is ", toNode(nd::usedPrecision(nd::Precision::Mixed)))));
+}
+
 TEST_F(Safety, PredictGivesTheValuesOfAnInnerLayer) {
   succeed(train({"data.normalize=none"}));
   const nn::ComputationGraph network = nn::ComputationGraph::load(run / "model.h5");
