@@ -5,7 +5,7 @@ The tables have a text and then a class. Each time is from raw text to a trained
 validation, its report and its files. PyTorch gets as many rows, batched by length too, and fused Adam. For the recipe's
 mixed precision it gets autocast where the processor has bfloat16 instructions; elsewhere float32 is its fastest.
 dl4cpp also runs in float32. They take turns of a few seconds, so that a machine whose speed drifts slows all alike.
-Needs transformers.
+Needs timm and transformers.
 """
 
 import argparse
